@@ -1,0 +1,1 @@
+"""Rewrite TensorFlow 1 programs as native TensorFlow 2."""

@@ -1,0 +1,54 @@
+"""Lets a function that runs at every step do its setup work only the first time."""
+
+import contextvars
+import functools
+from collections.abc import Callable
+from typing import Any
+
+import tensorflow as tf
+
+# What the running function made on its first call, and how far the present call has come.
+_memory: contextvars.ContextVar[Any] = contextvars.ContextVar("memory", default=None)
+
+
+class keeps_state:
+    """Decorates a function or method, so that `once` inside it remembers its results."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        functools.update_wrapper(self, function)
+        self.function = function
+        self.made: list[Any] = []
+
+    def __get__(self, instance: Any, owner: type | None = None) -> Any:
+        if instance is None:
+            return self
+        method = keeps_state(self.function.__get__(instance))
+        return vars(instance).setdefault(self.function.__name__, method)
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        token = _memory.set((self.made, iter(list(self.made))))
+        try:
+            return self.function(*args, **kwargs)
+        finally:
+            _memory.reset(token)
+
+
+def once(make: Callable[[], Any]) -> Any:
+    """Call `make` eagerly the first time here; later calls get the same result, in order."""
+    made, earlier = _memory.get() or ([], iter(()))
+    for result in earlier:
+        return result
+    token = _memory.set(None)
+    try:
+        with tf.init_scope():
+            made.append(make())
+    finally:
+        _memory.reset(token)
+    return made[-1]
+
+
+def first_call() -> bool:
+    """True only the first time that a `keeps_state` function comes here."""
+    calls = once(list)
+    calls.append(None)
+    return len(calls) == 1
