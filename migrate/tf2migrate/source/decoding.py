@@ -1,0 +1,97 @@
+"""Between a file's bytes and plain text: encoding, byte-order mark and newlines."""
+
+import codecs
+import difflib
+import re
+from collections import Counter
+from dataclasses import dataclass
+
+from tf2migrate.source.errors import SourceError
+
+_CODING_LINE = re.compile(rb"(?:[ \t\f]*(?:#[^\r\n]*)?(?:\r\n?|\n))??[ \t\f]*#[^\r\n]*?coding[:=]"
+                          rb"[ \t]*([-\w.]+)")  # fmt: skip
+_NEWLINE = re.compile(rb"\r\n?|\n")
+
+
+def split_lines(text: str) -> list[str]:
+    """Lines with their ends. Unlike `str.splitlines`, only "\\n" ends a line, as in Python code."""
+    *whole, last = text.split("\n")
+    return [line + "\n" for line in whole] + ([last] if last else [])
+
+
+@dataclass(frozen=True)
+class DecodedText:
+    """A file as text in which every line ends in "\\n", and the way back to its bytes."""
+
+    path: str
+    raw: bytes
+    encoding: str
+    text: str
+
+    def encode(self, new_text: str) -> bytes:
+        if new_text == self.text:
+            return self.raw
+        body = self.raw.removeprefix(codecs.BOM_UTF8)
+        try:
+            lines = self._encode_lines(body, split_lines(new_text))
+        except UnicodeEncodeError as error:
+            raise SourceError.at(
+                self.path,
+                f"The new code holds {error.object[error.start]!r}, which the file's encoding, "
+                f"{self.encoding}, cannot store. Save the file as UTF-8.",
+            ) from None
+        if lines and body and not body.endswith((b"\n", b"\r")):
+            lines[-1] = lines[-1].rstrip(b"\r\n")
+        encoded = self.raw[: len(self.raw) - len(body)] + b"".join(lines)
+        if decode(self.path, encoded).text.rstrip("\n") != new_text.rstrip("\n"):
+            raise SourceError.at(
+                self.path, f"The new code cannot be stored as {self.encoding}. Save it as UTF-8."
+            )
+        return encoded
+
+    def _encode_lines(self, body: bytes, new_lines: list[str]) -> list[bytes]:
+        endings = Counter(_NEWLINE.findall(body))
+        newline = endings.most_common(1)[0][0] if endings else b"\n"
+        lines = [line.removesuffix("\n").encode(self.encoding) + newline for line in new_lines]
+        if len(endings) <= 1 and self.encoding == "utf-8":
+            return lines
+        # Mixed newlines, or a codec with two spellings for a character: reuse the old bytes.
+        old = body.splitlines(keepends=True)
+        if old and not old[-1].endswith((b"\n", b"\r")):
+            old[-1] += newline
+        matcher = difflib.SequenceMatcher(None, split_lines(self.text), new_lines, autojunk=False)
+        for old_start, new_start, size in matcher.get_matching_blocks():
+            lines[new_start : new_start + size] = old[old_start : old_start + size]
+        for index in range(1, len(lines)):
+            if lines[index] == b"\n" and lines[index - 1].endswith(b"\r"):
+                lines[index] = b"\r"  # Or the two would read as one CRLF.
+        return lines
+
+
+def decode(path: str, raw: bytes) -> DecodedText:
+    """Read bytes as Python does. Raises SourceError if they are not text."""
+    if raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        raise SourceError.at(path, "The file is UTF-16, which Python cannot run. Save it as UTF-8.")
+    if b"\0" in raw:
+        raise SourceError.at(path, "The file is binary, not Python source. Exclude it.")
+    body = raw.removeprefix(codecs.BOM_UTF8)
+    declared = _CODING_LINE.match(body) if len(body) == len(raw) else None
+    name = declared[1].decode() if declared else "utf-8"
+    try:
+        # Python ignores the suffix that Emacs adds for the newline style.
+        encoding = codecs.lookup(re.sub(r"-(unix|dos|mac)$", "", name)).name
+        encoding = encoding.removesuffix("-sig")
+        text = body.decode(encoding)
+    except UnicodeDecodeError as error:
+        raise SourceError.at(
+            path,
+            f"Byte 0x{body[error.start]:02x} is not valid {name}. Save the file as UTF-8, or name "
+            "its encoding in a `# coding:` line.",
+            line=len(_NEWLINE.findall(body, 0, error.start)) + 1,
+        ) from None
+    except (LookupError, UnicodeError):
+        raise SourceError.at(
+            path, f"The coding line names an unknown encoding, {name!r}. Correct that line."
+        ) from None
+    text = text.replace("\r\n", "\n").replace("\r", "\n")
+    return DecodedText(path, raw, encoding, text if text[-1:] in ("", "\n") else text + "\n")

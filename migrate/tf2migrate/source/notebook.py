@@ -1,0 +1,170 @@
+"""A notebook's code cells as one program, and that program back in the notebook's JSON."""
+
+import bisect
+import json
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from tf2migrate.source import magics
+from tf2migrate.source.decoding import split_lines
+from tf2migrate.source.errors import SourceError
+from tf2migrate.source.lines import corresponding_lines
+from tf2migrate.source.parsing import parse, syntax_error
+
+_MARKER = re.compile(r"[ \t]*# %% notebook cell (\d+)\n?")
+_SEPARATOR = re.compile(r"[\s,:]*")
+_DECODER = json.JSONDecoder()
+
+
+@dataclass(frozen=True)
+class _Cell:
+    number: int  # Among all cells, from 1.
+    source: str
+    code: str  # Masked, and ending in a newline.
+    start: int  # Where the source's JSON value lies in the document.
+    end: int
+
+
+class Notebook:
+    """`text` holds each Python cell after a marker comment, `# %% notebook cell N`."""
+
+    def __init__(self, path: str, raw: bytes) -> None:
+        self.path, self.raw = path, raw
+        try:
+            self._document = raw.decode()
+            self._cells = list(_python_cells(self._document))
+        except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
+            cause = error.msg if isinstance(error, json.JSONDecodeError) else "unexpected content"
+            raise SourceError.at(
+                path,
+                f"This is not a valid notebook ({cause}). Repair it in Jupyter, or exclude it.",
+                getattr(error, "lineno", 1),
+            ) from None
+        self.text = "".join(f"# %% notebook cell {c.number}\n{c.code}" for c in self._cells)
+
+    def document_position(self, line: int, column: int) -> tuple[int, int]:
+        """Where a position in `text` lies in the JSON, to the line at least."""
+        for cell in self._cells:
+            length = cell.code.count("\n") + 1
+            if line <= length:
+                offset = self._offset_in(cell, max(line - 2, 0), column)
+                line_start = self._document.rfind("\n", 0, offset) + 1
+                return self._document.count("\n", 0, offset) + 1, offset - line_start + 1
+            line -= length
+        return 1, 1
+
+    def _offset_in(self, cell: _Cell, index: int, column: int) -> int:
+        if self._document[cell.start] != "[":
+            return cell.start
+        items = list(_members(self._document, cell.start))
+        if index >= len(items):
+            return cell.start
+        _, line, start, _ = items[index]
+        ascii_only = self._document[cell.start : cell.end].isascii()
+        return start + len(json.dumps(line[: column - 1], ensure_ascii=ascii_only)) - 1
+
+    def encode(self, new_text: str) -> bytes:
+        if new_text == self.text:
+            return self.raw
+        document = self._document
+        for cell, code in reversed(list(zip(self._cells, self._split(new_text), strict=True))):
+            if code != cell.code:
+                document = document[: cell.start] + self._dump(cell, code) + document[cell.end :]
+        return document.encode(errors="backslashreplace")
+
+    def _split(self, new_text: str) -> list[str]:
+        """Each cell's new code. Markers may have been moved, indented or dropped."""
+        lines = split_lines(new_text)
+        markers = {i: int(m[1]) for i, line in enumerate(lines) if (m := _MARKER.fullmatch(line))}
+        found = {number: index for index, number in reversed(markers.items())}
+        old_lines = split_lines(self.text)
+        followed = corresponding_lines(old_lines, lines) if len(found) < len(self._cells) else []
+        try:
+            body = parse(self.path, new_text).body
+        except SyntaxError as error:
+            raise syntax_error(self.path, new_text, error) from None
+        firsts = [min(n.lineno for n in (s, *getattr(s, "decorator_list", ()))) - 1 for s in body]
+
+        starts, old_index = [], 0
+        for cell in self._cells:
+            start = found[cell.number] if cell.number in found else followed[old_index]
+            old_index += cell.code.count("\n") + 1
+            if enclosing := bisect.bisect_left(firsts, start):
+                start = max(start, body[enclosing - 1].end_lineno or 0)  # Never cut a statement.
+            starts.append(start)
+        starts[0] = 0
+        for index in reversed(range(len(starts) - 1)):
+            starts[index] = min(starts[index], starts[index + 1])
+        return [
+            "".join(lines[i] for i in range(start, end) if i not in markers)
+            for start, end in zip(starts, [*starts[1:], len(lines)], strict=True)
+        ]
+
+    def _dump(self, cell: _Cell, code: str) -> str:
+        """The JSON for a cell's new source, laid out as the old one was."""
+        old_lines = split_lines(cell.source)
+        source = magics.unmask(code).strip("\n")
+        source = cell.source[: len(cell.source) - len(cell.source.lstrip("\n"))] + source
+        source += cell.source[len(cell.source.rstrip("\n")) :] if source.strip() else ""
+        # A cell magic only works on the first line, above any new imports.
+        lines = sorted(split_lines(source + "\n"), key=lambda line: not _is_header(line, old_lines))
+        source = "".join(lines)[:-1]
+        if "\r\n" in self._original_source(cell):
+            source = source.replace("\n", "\r\n")
+        old = self._document[cell.start : cell.end]
+        ascii_only = self._document.isascii()
+        if not old.startswith("["):
+            return json.dumps(source, ensure_ascii=ascii_only)
+        items = [json.dumps(line, ensure_ascii=ascii_only) for line in split_lines(source)]
+        opening = old[1 : len(old) - len(old[1:].lstrip())]
+        closing = old[len(old[:-1].rstrip()) : -1]
+        return "[" + opening + f",{opening}".join(items) + closing + "]" if items else "[]"
+
+    def _original_source(self, cell: _Cell) -> str:
+        return "".join(json.loads(self._document[cell.start : cell.end]))
+
+
+def _is_header(line: str, old_lines: list[str]) -> bool:
+    return line.startswith("%%") and line in old_lines[:1]
+
+
+def _members(document: str, start: int) -> Iterator[tuple[str, Any, int, int]]:
+    """The key, value and extent of each member of the valid JSON object or array at `start`."""
+    position = start + 1
+    while document[position := _skip(document, position)] not in "]}":
+        key = ""
+        if document[start] == "{":
+            key, position = _DECODER.raw_decode(document, position)
+            position = _skip(document, position)
+        value, end = _DECODER.raw_decode(document, position)
+        yield key, value, position, end
+        position = end
+
+
+def _skip(document: str, position: int) -> int:
+    match = _SEPARATOR.match(document, position)
+    return match.end() if match else position
+
+
+def _extent(document: str, start: int, key: str) -> tuple[int, int]:
+    return {name: (begin, end) for name, _, begin, end in _members(document, start)}[key]
+
+
+def _python_cells(document: str) -> Iterator[_Cell]:
+    content = json.loads(document.removeprefix("\ufeff"))
+    language = content.get("metadata", {}).get("kernelspec", {}).get("language") or "python"
+    if not language.lower().startswith("python"):
+        return
+    holder, key = document.index("{"), "source"
+    if "worksheets" in content:  # Format 3.
+        holder, key = _skip(document, _extent(document, holder, "worksheets")[0] + 1), "input"
+    cells = _members(document, _extent(document, holder, "cells")[0])
+    for number, (_, cell, start, _) in enumerate(cells, 1):
+        if cell["cell_type"] != "code":
+            continue
+        source = "".join(cell[key]).replace("\r\n", "\n").replace("\r", "\n")
+        if source.strip() and magics.holds_python(source):
+            code = magics.mask(source.removesuffix("\n") + "\n")
+            yield _Cell(number, source, code, *_extent(document, start, key))
