@@ -3,79 +3,90 @@
 import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from pathspec import GitIgnoreSpec
 
 SUFFIXES = (".py", ".ipynb")
-_TOOL_FOLDERS = frozenset(
-    [
-        ".git",
-        ".hg",
-        ".svn",
-        ".tox",
-        ".nox",
-        ".eggs",
-        ".ipynb_checkpoints",
-        ".mypy_cache",
-        ".pytest_cache",
-        ".ruff_cache",
-        "__pycache__",
-        "node_modules",
-        "site-packages",
-    ]
-)
+OUTPUT_MANIFEST = ".tf2migrate-out.json"
+UNDO_FOLDER = ".tf2migrate-undo"
 
-# Patterns, each with the folder prefix that they are relative to.
-_Ignores = tuple[tuple[str, GitIgnoreSpec], ...]
+_VERSION_CONTROL = (".git", ".hg", ".svn")
+_CACHES = ("__pycache__", ".ipynb_checkpoints", ".mypy_cache", ".pytest_cache", ".ruff_cache")
+_INSTALLED = (".tox", ".nox", ".eggs", "node_modules", "site-packages")
+
+
+class _Patterns(NamedTuple):
+    base: str  # The absolute folder that they are relative to, with its final slash.
+    spec: GitIgnoreSpec
+
+    def verdict(self, path: str) -> bool | None:
+        return self.spec.check_file(path.removeprefix(self.base)).include
 
 
 def is_tool_folder(folder: Path) -> bool:
-    """Version control, caches and virtual environments: never the user's own code."""
-    return folder.name in _TOOL_FOLDERS or any(
-        os.path.lexists(folder / sign) for sign in ("pyvenv.cfg", "conda-meta")
+    """Version control, caches, virtual environments and earlier output: not the user's code."""
+    return folder.name in (*_VERSION_CONTROL, *_CACHES, *_INSTALLED, UNDO_FOLDER) or any(
+        os.path.lexists(folder / sign) for sign in ("pyvenv.cfg", "conda-meta", OUTPUT_MANIFEST)
     )
 
 
-def project_files(root: Path, exclude: Sequence[str] = ()) -> Iterator[str]:
+def folders_up_to_repository(folder: Path) -> list[Path]:
+    """`folder` and those above it up to the top of its git repository, if it is in one."""
+    chain = [folder, *folder.parents]
+    top = next((i for i, parent in enumerate(chain) if os.path.lexists(parent / ".git")), 0)
+    return chain[: top + 1]
+
+
+def project_files(root: Path, exclude: Sequence[str], exclude_base: Path) -> Iterator[str]:
     """Every file that is not ignored, relative to `root`. Links to folders are not followed."""
-    excluded = _patterns(exclude)
-    waiting: list[tuple[str, _Ignores]] = [("", ())]
+    # A folder that was asked for by name is searched, even if it is itself ignored.
+    above = [_read_gitignore(folder) for folder in reversed(folders_up_to_repository(root)[1:])]
+    inherited = [patterns for patterns in above if not patterns.verdict(_with_slash(root))]
+    excluded = _compile(exclude_base, exclude)
+    overrides = [] if excluded.verdict(_with_slash(root)) else [excluded]
+    waiting = [(root, inherited)]
     while waiting:
-        prefix, ignores = waiting.pop()
+        folder, ignores = waiting.pop()
         try:
-            entries = list(os.scandir(root / prefix))
+            entries = list(os.scandir(folder))
         except OSError:
-            yield f"{prefix}__init__.py"  # Reading this reports the folder's error.
+            # Reading this reports the folder's error.
+            yield (folder / "__init__.py").relative_to(root).as_posix()
             continue
         if any(entry.name == ".gitignore" for entry in entries):
-            ignores = (*ignores, (prefix, _read_gitignore(root / prefix / ".gitignore")))
+            ignores = [*ignores, _read_gitignore(folder)]
         for entry in entries:
-            is_folder = entry.is_dir(follow_symlinks=False)
-            path = prefix + entry.name + ("/" if is_folder else "")
-            if excluded.match_file(path) or _is_ignored(path, ignores):
+            path, is_folder = folder / entry.name, entry.is_dir(follow_symlinks=False)
+            if _is_ignored(
+                _with_slash(path) if is_folder else path.as_posix(), ignores + overrides
+            ):
                 continue
             if not is_folder:
-                yield path
-            elif not is_tool_folder(Path(entry.path)):
+                yield path.relative_to(root).as_posix()
+            elif not is_tool_folder(path):
                 waiting.append((path, ignores))
 
 
-def _is_ignored(path: str, ignores: _Ignores) -> bool:
-    for prefix, spec in reversed(ignores):
-        if (verdict := spec.check_file(path.removeprefix(prefix)).include) is not None:
-            return verdict
-    return False
+def _with_slash(folder: Path) -> str:
+    return folder.as_posix().removesuffix("/") + "/"
 
 
-def _read_gitignore(path: Path) -> GitIgnoreSpec:
+def _is_ignored(path: str, ignores: list[_Patterns]) -> bool:
+    verdicts = (patterns.verdict(path) for patterns in reversed(ignores))
+    return next((verdict for verdict in verdicts if verdict is not None), False)
+
+
+def _read_gitignore(folder: Path) -> _Patterns:
+    path = folder / ".gitignore"
     try:
         text = path.read_text("utf-8-sig", errors="replace") if path.is_file() else ""
     except OSError:
         text = ""
-    return _patterns(text.splitlines())
+    return _compile(folder, text.splitlines())
 
 
-def _patterns(lines: Sequence[str]) -> GitIgnoreSpec:
+def _compile(base: Path, lines: Sequence[str]) -> _Patterns:
     """As git does, skip a line that is not a pattern."""
 
     def is_valid(line: str) -> bool:
@@ -85,4 +96,4 @@ def _patterns(lines: Sequence[str]) -> GitIgnoreSpec:
             return False
         return True
 
-    return GitIgnoreSpec.from_lines(filter(is_valid, lines))
+    return _Patterns(_with_slash(base), GitIgnoreSpec.from_lines(filter(is_valid, lines)))

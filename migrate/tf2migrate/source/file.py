@@ -98,9 +98,19 @@ class SourceFile:
         end = self._position_in_file(span.end_line, span.end_column)
         return Span(self.path, *start, *max(start, end))
 
-    def _position_in_file(self, line: int, column: int) -> tuple[int, int]:
+    def cell_position(self, line: int) -> tuple[int, int] | None:
+        """In a notebook, the cell that a line of `text` is in, and its line there."""
+        if isinstance(self._form, Notebook):
+            return self._form.cell_position(self._line_before_porting(line))
+        return None
+
+    def _line_before_porting(self, line: int) -> int:
         if self.was_python2 and line <= len(self._lines_before_porting):
-            line = self._lines_before_porting[line - 1] + 1
+            return self._lines_before_porting[line - 1] + 1
+        return line
+
+    def _position_in_file(self, line: int, column: int) -> tuple[int, int]:
+        line = self._line_before_porting(line)
         if isinstance(self._form, Notebook):
             return self._form.document_position(line, column)
         return line, column

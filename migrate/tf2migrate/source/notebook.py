@@ -44,16 +44,22 @@ class Notebook:
             ) from None
         self.text = "".join(f"# %% notebook cell {c.number}\n{c.code}" for c in self._cells)
 
-    def document_position(self, line: int, column: int) -> tuple[int, int]:
-        """Where a position in `text` lies in the JSON, to the line at least."""
+    def cell_position(self, line: int) -> tuple[int, int]:
+        """The number of the cell that a line of `text` is in, and its line within that cell."""
         for cell in self._cells:
             length = cell.code.count("\n") + 1
             if line <= length:
-                offset = self._offset_in(cell, max(line - 2, 0), column)
-                line_start = self._document.rfind("\n", 0, offset) + 1
-                return self._document.count("\n", 0, offset) + 1, offset - line_start + 1
+                return cell.number, max(line - 1, 1)
             line -= length
         return 1, 1
+
+    def document_position(self, line: int, column: int) -> tuple[int, int]:
+        """Where a position in `text` lies in the JSON, to the line at least."""
+        number, line = self.cell_position(line)
+        cell = next((cell for cell in self._cells if cell.number == number), None)
+        offset = self._offset_in(cell, line - 1, column) if cell else 0
+        line_start = self._document.rfind("\n", 0, offset) + 1
+        return self._document.count("\n", 0, offset) + 1, offset - line_start + 1
 
     def _offset_in(self, cell: _Cell, index: int, column: int) -> int:
         if self._document[cell.start] != "[":

@@ -54,5 +54,6 @@ def syntax_error(path: str, text: str, error: SyntaxError) -> SourceError:
     if start >= 0 and _CONFLICT.match(text, start):
         message = "The file holds an unresolved merge conflict. Resolve it first."
         return SourceError.at(path, message, text.count("\n", 0, start) + 1)
-    message = f"This is valid in neither Python 3 nor Python 2: {error.msg}. Fix the syntax first."
+    cause = re.sub(r" on line \d+|\. .*", "", error.msg)
+    message = f"This is valid in neither Python 3 nor Python 2: {cause}. Fix the syntax first."
     return SourceError.at(path, message, error.lineno or 1, max(error.offset or 1, 1))

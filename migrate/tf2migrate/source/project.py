@@ -40,8 +40,8 @@ class Project:
         self._in_use: WeakValueDictionary[str, SourceFile] = WeakValueDictionary()
 
     @classmethod
-    def open(cls, path: Path, exclude: Sequence[str] = ()) -> Self:
-        """`exclude` holds patterns as in .gitignore."""
+    def open(cls, path: Path, exclude: Sequence[str] = (), base: Path | None = None) -> Self:
+        """`exclude` holds patterns as in .gitignore, relative to `base`: `path` or one above it."""
         path = Path(os.path.abspath(path))
         try:
             is_folder = stat.S_ISDIR(path.stat().st_mode)
@@ -51,7 +51,7 @@ class Project:
             raise UsageError(f"Cannot read {path}: {error.strerror}.") from None
         if not is_folder:
             return cls(path.parent, [path.name])
-        return cls(path, *_partition(list(project_files(path, exclude))))
+        return cls(path, *_partition(list(project_files(path, exclude, base or path))))
 
     @classmethod
     def from_texts(cls, texts: Mapping[str, str]) -> Self:

@@ -7,7 +7,7 @@ from contextlib import suppress
 from functools import cache
 from typing import Any, NamedTuple
 
-from fissix import refactor
+from fissix import pytree, refactor
 from fissix.pgen2 import parse as pgen_parse
 from fissix.pgen2 import token, tokenize
 
@@ -64,10 +64,9 @@ def _refactoring_tool() -> Any:
 
     def transform(node: Any, results: Any) -> Any:
         # `print("a", 1)` was meant as a call, though Python 2 printed it as a tuple.
-        arguments = node.children[1:]
-        if len(arguments) == 1 and arguments[0].type == fixer.syms.atom:
-            if arguments[0].children[0].type == token.LPAR:
-                return None
+        is_call = len(node.children) == 2 and node.children[1].type == fixer.syms.atom
+        if is_call and node.children[1].children[0].type == token.LPAR:
+            return None
         return add_parentheses(node, results)
 
     fixer.transform = transform
@@ -79,8 +78,7 @@ def _parse_python2(text: str) -> Any:
     failure = SyntaxError("invalid syntax")
     without_print = tool.grammar.copy()
     without_print.keywords.pop("print", None)
-    has_print_function = re.search(r"^from\s+__future__\b[^\n]*print_function", text, re.MULTILINE)
-    for grammar in [without_print] if has_print_function else [tool.grammar, without_print]:
+    for grammar in (tool.grammar, without_print):
         tool.driver.grammar = grammar
         try:
             tree = tool.driver.parse_string(text)
@@ -122,11 +120,21 @@ def _respell_unicode(tree: Any) -> None:
                 leaf.value = "u" + re.sub(r"\\(?![uU])", r"\\\\", leaf.value[2:])
             else:
                 leaf.value = leaf.value[1:]
-        elif leaf.type == token.NAME and leaf.value in ("unicode", "unichr"):
-            before, after = leaf.prev_sibling, leaf.next_sibling
-            is_attribute = before is not None and before.type == token.DOT
-            if not is_attribute and not (after is not None and after.type == token.EQUAL):
-                leaf.value = "str" if leaf.value == "unicode" else "chr"
+    for old, new in (("unicode", "str"), ("unichr", "chr")):
+        uses = [leaf for leaf in _leaves(tree) if leaf.value == old and not _is_attribute(leaf)]
+        if not any(map(_is_binding, uses)):
+            for leaf in uses:
+                leaf.value = new
+
+
+def _is_attribute(leaf: Any) -> bool:
+    return leaf.prev_sibling is not None and leaf.prev_sibling.type == token.DOT
+
+
+def _is_binding(leaf: Any) -> bool:
+    binders = ("funcdef", "parameters", "typedargslist", "import_from", "import_as_names")
+    is_assigned = leaf.next_sibling is not None and leaf.next_sibling.type == token.EQUAL
+    return is_assigned or pytree.type_repr(leaf.parent.type) in binders
 
 
 def _expand_mixed_tabs(text: str) -> str:

@@ -1,0 +1,173 @@
+"""Re-pinning a project's declared dependencies for TensorFlow 2."""
+
+import ast
+import posixpath
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from fnmatch import fnmatch
+
+from tf2migrate.findings import Change, FileEdit, Finding, Kind, Span
+from tf2migrate.source.errors import SourceError
+from tf2migrate.source.file import SourceFile
+from tf2migrate.source.project import Project
+
+RULE = "requirements-pin"
+MESSAGE = (
+    "This requirement does not ask for the TensorFlow that the converted code needs. "
+    "`convert` updates it, and lifts the pins that cannot be installed beside it."
+)
+_TENSORFLOW_VERSION = (2, 20)
+_PYTHON_VERSION = "3.11"
+
+_FILE_NAMES = ("*requirements*.txt", "setup.py", "pyproject.toml", "environment*.y*ml")
+_TENSORFLOW = ("tensorflow", "tensorflow-gpu", "tensorflow-cpu")
+# TensorFlow's own dependencies, and packages that are compiled against numpy or one Python.
+_TIED_TO_TENSORFLOW = re.compile(
+    "absl-py|astunparse|flatbuffers|gast|google-pasta|grpcio|h5py|keras|markdown|matplotlib|numpy"
+    "|opencv-python|opt-einsum|pandas|pillow|protobuf|scikit-image|scikit-learn|scipy|six"
+    "|tensorboard|tensorflow-base|termcolor|typing-extensions|werkzeug|wrapt"
+)
+_DISTRIBUTIONS = {"PIL": "pillow", "imageio": "imageio", "scipy": "scipy"}
+
+_NAME = r"(?P<name>[A-Za-z][\w.-]*)"
+_VERSIONS = r"(?P<extras>\[[\w, -]*\])?(?P<versions>(?: *,? *(?:[<>=!~]=?=?) *\d[\w.*+=]*)*)"
+_LINE = re.compile(rf"^[ \t]*{_NAME}{_VERSIONS}(?=[ \t]*(?:[;#\r\n]|\Z))", re.MULTILINE)
+_LIST_ITEM = re.compile(rf"^[ \t]*- +{_NAME}{_VERSIONS}(?=[ \t]*(?:[;#\r\n]|\Z))", re.MULTILINE)
+_QUOTED = re.compile(rf"(?P<quote>['\"]){_NAME}{_VERSIONS}(?= *;|(?P=quote))")
+_POETRY = re.compile(
+    rf"^{_NAME} *= *(?:{{ *version *= *)?(?P<quote>['\"])(?P<versions>[\^~<>=\d*][^'\"\n]*)",
+    re.MULTILINE,
+)
+# Where a quoted name is a requirement even without a version, unlike in `keywords`.
+_REQUIREMENT_LIST = re.compile(
+    r"(?i)(?:requi\w*|dependencies|\bdeps|\breqs)\w*['\"]? *[=:]\s*[\[({]"
+    r"(?:\"[^\"\n]*\"|'[^'\n]*'|#.*+|[^\])}'\"#])*+"
+)
+
+
+@dataclass(frozen=True)
+class _Requirement:
+    match: re.Match[str]
+
+    @property
+    def name(self) -> str:
+        return re.sub(r"[_.]", "-", self.match["name"].lower())
+
+    @property
+    def is_capped(self) -> bool:
+        return bool(re.search(r"<|\^|~|(?<![>!])=|^\d", self.match["versions"]))
+
+    @property
+    def is_current_tensorflow(self) -> bool:
+        lowest = re.search(r"(?:^|[>=^~]) *(\d+)\.(\d+)", self.match["versions"].split("<")[0])
+        is_recent = lowest is not None and tuple(map(int, lowest.groups())) >= _TENSORFLOW_VERSION
+        return is_recent and self.name != "tensorflow-gpu"
+
+
+def repin_requirements(project: Project, extra_packages: Sequence[str] = ()) -> Change:
+    """Edits to every file that declares TensorFlow: its new pin, and the extra packages."""
+    edits, findings = [], []
+    for path in (*project.paths, *project.other_paths):
+        if not any(fnmatch(_file_name(path), pattern) for pattern in _FILE_NAMES):
+            continue
+        with suppress(SourceError):
+            before = project.read_bytes(path)
+            # `pip freeze` under PowerShell writes UTF-16. Latin-1 keeps any other bytes intact.
+            codec = {b"\xff\xfe": "utf-16-le", b"\xfe\xff": "utf-16-be"}.get(before[:2], "latin-1")
+            text = before.decode(codec, errors="replace")
+            bom = next((b for b in ("\ufeff", "\xef\xbb\xbf") if text.startswith(b)), "")
+            text = text.removeprefix(bom)
+            requirements = sorted(_requirements(path, text), key=lambda r: r.match.start())
+            tensorflow = [r for r in requirements if r.name in _TENSORFLOW]
+            if tensorflow and (new := _repin(text, requirements, extra_packages)) != text:
+                edits.append(FileEdit(path, before, (bom + new).encode(codec)))
+                findings.append(Finding(_span(path, tensorflow[0]), RULE, Kind.REWRITE, MESSAGE))
+    return Change(tuple(edits), tuple(findings))
+
+
+def _file_name(path: str) -> str:
+    folder, name = posixpath.split(path)
+    return f"requirements-{name}" if posixpath.basename(folder) == "requirements" else name
+
+
+def _requirements(path: str, text: str) -> Iterator[_Requirement]:
+    if path.endswith((".txt", "ml")) and not path.endswith(".toml"):
+        yield from map(
+            _Requirement, (_LINE if path.endswith(".txt") else _LIST_ITEM).finditer(text)
+        )
+        return
+    lists = [range(*match.span()) for match in _REQUIREMENT_LIST.finditer(text)]
+    for match in _QUOTED.finditer(text):
+        if match["versions"] or any(match.start() in extent for extent in lists):
+            yield _Requirement(match)
+    if path.endswith(".toml"):
+        yield from map(_Requirement, _POETRY.finditer(text))
+
+
+def _span(path: str, requirement: _Requirement) -> Span:
+    text, (start, end) = requirement.match.string, requirement.match.span("name")
+    line, column = text.count("\n", 0, start) + 1, start - text.rfind("\n", 0, start)
+    return Span(path, line, column, line, column + end - start)
+
+
+def _repin(text: str, requirements: list[_Requirement], extra_packages: Sequence[str]) -> str:
+    tensorflow = [r for r in requirements if r.name in _TENSORFLOW]
+    outdated = [r for r in tensorflow if not r.is_current_tensorflow]
+    replacements: list[tuple[int, int, str]] = []
+    for requirement in requirements if outdated else ():
+        match, versions = requirement.match, None
+        if requirement in outdated:
+            versions = ">={}.{}".format(*_TENSORFLOW_VERSION)
+            if requirement.name == "tensorflow-gpu":  # Now part of the plain package.
+                replacements.append((*match.span("name"), "tensorflow"))
+        elif requirement.name == "python" and re.search(r"\b(2|3\.\d)\b", match["versions"]):
+            versions = f"^{_PYTHON_VERSION}" if match.re is _POETRY else f"={_PYTHON_VERSION}"
+        elif requirement.is_capped and _TIED_TO_TENSORFLOW.fullmatch(requirement.name):
+            versions = "*" if match.re is _POETRY else ""
+        if versions is not None:
+            replacements.append((*match.span("versions"), versions))
+    if missing := sorted(set(extra_packages) - {r.name for r in requirements}):
+        replacements.append(_insertion(tensorflow[0].match, missing))
+    for start, end, new in sorted(replacements, reverse=True):
+        text = text[:start] + new + text[end:]
+    return text
+
+
+def _insertion(tensorflow: re.Match[str], packages: list[str]) -> tuple[int, int, str]:
+    """New requirements go before TensorFlow's, in the same form."""
+    text, start = tensorflow.string, tensorflow.start()
+    newline = "\r\n" if "\r\n" in text else "\n"
+    if tensorflow.re is _POETRY:
+        return start, start, "".join(f'{name} = "*"{newline}' for name in packages)
+    if tensorflow.re is _QUOTED:
+        quote, indent = tensorflow["quote"], text[text.rfind("\n", 0, start) + 1 : start]
+        if not re.search(r"[\[(,]\s*(#.*\s*)*\Z", text[:start]):
+            return start, start, ""  # A lone string: there is no list to add to.
+        separator = " " if indent.strip() else newline + indent
+        return start, start, "".join(f"{quote}{name}{quote},{separator}" for name in packages)
+    lead = text[start : tensorflow.start("name")]
+    return start, start, "".join(f"{lead}{name}{newline}" for name in packages)
+
+
+def packages_newly_needed(edits: Iterable[FileEdit]) -> list[str]:
+    """What the new code uses, the old code did not, and TensorFlow does not install."""
+    needed: set[str] = set()
+    for edit in edits:
+        if b"tf.summary." in edit.after:
+            needed.add("tensorboard")
+        for module, distribution in _DISTRIBUTIONS.items():
+            is_new = module.encode() in edit.after and module.encode() not in (edit.before or b"")
+            if is_new and module in _imported_packages(edit):
+                needed.add(distribution)
+    return sorted(needed)
+
+
+def _imported_packages(edit: FileEdit) -> Iterator[str]:
+    with suppress(SourceError):
+        for node in ast.walk(SourceFile(edit.path, edit.after).tree):
+            if isinstance(node, ast.Import):
+                yield from (alias.name.partition(".")[0] for alias in node.names)
+            elif isinstance(node, ast.ImportFrom) and node.module:
+                yield node.module.partition(".")[0]
