@@ -1,0 +1,121 @@
+"""slim's variables, embeddings and repeated layers."""
+
+from typing import Any
+
+import tensorflow as tf
+
+from tf2migrate.support.arg_scopes import add_arg_scope
+from tf2migrate.support.layer_parts import _activated
+from tf2migrate.support.store import store
+
+
+@add_arg_scope
+def slim_variable(
+    name: str,
+    shape: Any = None,
+    dtype: Any = None,
+    initializer: Any = None,
+    regularizer: Any = None,
+    trainable: bool = True,
+    collections: Any = None,
+) -> Any:
+    """`store.get_variable`, open to `arg_scope`."""
+    return store.get_variable(name, shape, dtype, initializer, regularizer, trainable, collections)
+
+
+@add_arg_scope
+def model_variable(
+    name: str,
+    shape: Any = None,
+    dtype: Any = tf.float32,
+    initializer: Any = None,
+    regularizer: Any = None,
+    trainable: bool = True,
+    collections: Any = None,
+) -> Any:
+    """A variable that is also listed in "model_variables"."""
+    keys = [*(collections or []), "variables", "model_variables"]
+    return store.get_variable(name, shape, dtype, initializer, regularizer, trainable, keys)
+
+
+def slim_get_variables(
+    scope: Any = None, suffix: str | None = None, collection: str = "variables"
+) -> list[Any]:
+    """The variables whose names start with `scope` and end with `suffix`."""
+    pattern = getattr(scope, "name", scope) or ""
+    if suffix is not None:
+        pattern += ".*" + suffix + ("" if ":" in suffix else ":")
+    return store.get_collection(collection, pattern)
+
+
+def get_model_variables(scope: Any = None, suffix: str | None = None) -> list[Any]:
+    """The variables of slim's layers."""
+    return slim_get_variables(scope, suffix, "model_variables")
+
+
+def get_variables_to_restore(include: Any = None, exclude: Any = None) -> list[Any]:
+    """The variables under the `include` scopes (by default all) but not under `exclude`."""
+    unwanted = {v.ref() for scope in exclude or [] for v in slim_get_variables(scope)}
+    scopes = [None] if include is None else include
+    return [v for scope in scopes for v in slim_get_variables(scope) if v.ref() not in unwanted]
+
+
+@add_arg_scope
+def slim_bias_add(
+    inputs: Any,
+    activation_fn: Any = None,
+    initializer: Any = tf.zeros,
+    regularizer: Any = None,
+    reuse: Any = None,
+    *,
+    trainable: bool = True,
+    scope: Any = None,
+) -> Any:
+    """Add learned `biases` along the last axis."""
+    x = tf.convert_to_tensor(inputs)
+    with store.variable_scope(scope, "BiasAdd", reuse=reuse):
+        biases = model_variable(
+            "biases", x.shape[-1:], x.dtype, initializer, regularizer, trainable
+        )
+        return _activated(tf.nn.bias_add(x, biases), activation_fn)
+
+
+def embed_sequence(
+    ids: Any,
+    vocab_size: int | None = None,
+    embed_dim: int | None = None,
+    *,
+    initializer: Any = None,
+    regularizer: Any = None,
+    trainable: bool = True,
+    scope: Any = None,
+    reuse: Any = None,
+) -> Any:
+    """Look `ids` up in a learned table, `embeddings`."""
+    with store.variable_scope(scope, "EmbedSequence", reuse=reuse):
+        shape = [vocab_size, embed_dim] if vocab_size and embed_dim else None
+        table = model_variable("embeddings", shape, tf.float32, initializer, regularizer, trainable)
+        return tf.nn.embedding_lookup(table, ids)
+
+
+def _chain(x: Any, layer: Any, arguments: Any, default_name: str, kwargs: dict[str, Any]) -> Any:
+    """Apply `layer` once for each list of arguments, in scopes numbered from 1."""
+    scope = kwargs.pop("scope", None)
+    own = getattr(getattr(layer, "func", layer), "__name__", default_name.lower())
+    # Unnamed scopes are called after the function, by the name that it had in slim.
+    own = own.removeprefix("slim_").replace("conv2d", "convolution2d") if "slim_" in own else own
+    with store.variable_scope(scope, default_name):
+        for number, args in enumerate(arguments, 1):
+            x = layer(x, *args, scope=f"{scope or own}_{number}", **kwargs)
+    return x
+
+
+def slim_repeat(inputs: Any, repetitions: int, layer: Any, *args: Any, **kwargs: Any) -> Any:
+    """Apply `layer` several times, each with variables of its own."""
+    return _chain(inputs, layer, [args] * repetitions, "Repeat", kwargs)
+
+
+def slim_stack(inputs: Any, layer: Any, stack_args: Any, **kwargs: Any) -> Any:
+    """Apply `layer` once for each item of `stack_args`."""
+    arguments = [args if isinstance(args, list | tuple) else [args] for args in stack_args]
+    return _chain(inputs, layer, arguments, "Stack", kwargs)
