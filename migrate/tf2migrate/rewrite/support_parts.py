@@ -1,0 +1,155 @@
+"""Reads the top-level definitions of the support package from its source, without importing it."""
+
+import ast
+import functools
+import graphlib
+import symtable
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+PACKAGE = "tf2migrate.support"
+FOLDER = Path(__file__).parents[1] / "support"
+
+
+@dataclass(frozen=True)
+class Import:
+    """One imported name: `import module`, or `from module import member`."""
+
+    module: str
+    member: str = ""
+    alias: str = ""
+
+    @property
+    def bound(self) -> str:
+        return self.alias or self.member or self.module.partition(".")[0]
+
+
+@dataclass(eq=False)
+class Part:
+    """A top-level statement with the comments above it."""
+
+    names: tuple[str, ...]
+    node: ast.stmt
+    lines: list[str]
+    first_line: int
+    imports: list[Import]
+
+    def text(self, without: frozenset[str] = frozenset()) -> str:
+        """The source, less some methods of the class."""
+        dropped = {row for name in without for row in self.methods[name]}
+        return "".join(line for row, line in enumerate(self.lines) if row not in dropped).strip()
+
+    def method_text(self, name: str) -> str:
+        return "".join(self.lines[row] for row in self.methods[name])
+
+    @functools.cached_property
+    def methods(self) -> dict[str, list[int]]:
+        """For each method of the class, its rows in `lines`, with the gap above it."""
+        rows: dict[str, list[int]] = {}
+        body = self.node.body if isinstance(self.node, ast.ClassDef) else []
+        for before, node in zip(body, body[1:], strict=False):
+            if isinstance(node, ast.FunctionDef):
+                span = range(last_line(before) - self.first_line, last_line(node) - self.first_line)
+                rows.setdefault(node.name, []).extend(row + 1 for row in span)
+        return rows
+
+
+def last_line(node: ast.stmt) -> int:
+    return node.end_lineno or node.lineno
+
+
+def bound_names(node: ast.stmt) -> tuple[str, ...]:
+    """The names that a top-level statement defines, imports aside."""
+    if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef):
+        return (node.name,)
+    if isinstance(node, ast.Assign | ast.AnnAssign):
+        targets = node.targets if isinstance(node, ast.Assign) else [node.target]
+        stored = (inner for target in targets for inner in ast.walk(target))
+        return tuple(
+            n.id for n in stored if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store)
+        )
+    inner = (child for child in ast.iter_child_nodes(node) if isinstance(child, ast.stmt))
+    return tuple(name for child in inner for name in bound_names(child))
+
+
+def imports_of(tree: ast.Module) -> Iterator[Import]:
+    for node in tree.body:
+        if isinstance(node, ast.Import):
+            yield from (Import(alias.name, "", alias.asname or "") for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            module = node.module or ""
+            yield from (Import(module, alias.name, alias.asname or "") for alias in node.names)
+
+
+def _split(source: str, tree: ast.Module) -> list[Part]:
+    lines = source.splitlines(keepends=True)
+    imports = [found for found in imports_of(tree) if not found.module.startswith(PACKAGE)]
+    parts: list[Part] = []
+    done = 0
+    for node in tree.body:
+        own = lines[done : last_line(node)]
+        if names := bound_names(node):
+            parts.append(Part(names, node, own, done + 1, imports))
+        elif parts and not isinstance(node, ast.Import | ast.ImportFrom):
+            # A registration or the like belongs to the definition above it.
+            parts[-1].lines += own
+        done = last_line(node)
+    return parts
+
+
+@functools.cache
+def load_parts() -> Mapping[str, Part]:
+    """Every top-level name of the package, in an order in which the definitions can run."""
+    sources = {
+        f"{PACKAGE}.{path.stem}": path.read_text("utf-8") for path in sorted(FOLDER.glob("*.py"))
+    }
+    trees = {module: ast.parse(source) for module, source in sources.items()}
+    needs = {
+        module: [found.module for found in imports_of(tree) if found.module in trees]
+        for module, tree in trees.items()
+    }
+    parts: dict[str, Part] = {}
+    for module in graphlib.TopologicalSorter(needs).static_order():
+        for part in _split(sources[module], trees[module]):
+            for name in part.names:
+                if parts.setdefault(name, part) is not part:
+                    raise ValueError(f"{module} defines {name}, which is already a support name")
+    return parts
+
+
+def _quoted_names(tree: ast.AST) -> Iterator[str]:
+    for node in ast.walk(tree):
+        annotation = getattr(node, "annotation", None) or getattr(node, "returns", None)
+        for inner in ast.walk(annotation) if annotation else ():
+            if isinstance(inner, ast.Constant) and isinstance(inner.value, str):
+                words = "".join(c if c.isalnum() or c in "_." else " " for c in inner.value)
+                yield from (word.partition(".")[0] for word in words.split())
+
+
+@functools.cache
+def global_names(source: str) -> frozenset[str]:
+    """The module-level names that a piece of source reads."""
+    found = set(_quoted_names(ast.parse(source)))
+    tables = [symtable.symtable(source, "support", "exec")]
+    for table in tables:
+        tables += table.get_children()
+        # A class body may read a global and then bind the same name, as in `name = name`.
+        open_scope = table.get_type() != "function"
+        found |= {
+            symbol.get_name()
+            for symbol in table.get_symbols()
+            if symbol.is_global() or (open_scope and symbol.is_referenced())
+        }
+    return frozenset(found)
+
+
+@functools.cache
+def mentioned_words(source: str) -> frozenset[str]:
+    """Everything by which a piece of source could reach a method."""
+    words = set()
+    for node in ast.walk(ast.parse(source)):
+        match node:
+            case ast.Attribute(attr=word) | ast.Name(id=word) | ast.Constant(value=str(word)):
+                words.add(word)
+    return frozenset(words)
