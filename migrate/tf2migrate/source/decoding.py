@@ -4,6 +4,7 @@ import codecs
 import difflib
 import re
 from collections import Counter
+from contextlib import suppress
 from dataclasses import dataclass
 
 from tf2migrate.source.errors import SourceError
@@ -66,6 +67,15 @@ class DecodedText:
             if lines[index] == b"\n" and lines[index - 1].endswith(b"\r"):
                 lines[index] = b"\r"  # Or the two would read as one CRLF.
         return lines
+
+
+def as_saved(text: str) -> bytes:
+    """The bytes of a file that holds `text`, in the encoding that its coding line names."""
+    raw = text.encode(errors="surrogatepass")
+    if declared := _CODING_LINE.match(raw):
+        with suppress(LookupError, UnicodeError):
+            return text.encode(declared[1].decode())
+    return raw
 
 
 def decode(path: str, raw: bytes) -> DecodedText:

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, Self
 from weakref import WeakValueDictionary
 
+from tf2migrate.source.decoding import as_saved
 from tf2migrate.source.discovery import SUFFIXES, project_files
 from tf2migrate.source.errors import SourceError, UsageError
 from tf2migrate.source.file import SourceFile, read_form
@@ -55,7 +56,7 @@ class Project:
 
     @classmethod
     def from_texts(cls, texts: Mapping[str, str]) -> Self:
-        contents = {path: text.encode() for path, text in texts.items()}
+        contents = {path: as_saved(text) for path, text in texts.items()}
         return cls(Path(), *_partition(list(contents)), contents)
 
     def __reduce__(self) -> tuple[Any, ...]:

@@ -3,7 +3,7 @@
 import ast
 import posixpath
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from fnmatch import fnmatch
@@ -66,11 +66,13 @@ class _Requirement:
         return is_recent and self.name != "tensorflow-gpu"
 
 
-def repin_requirements(project: Project, extra_packages: Sequence[str] = ()) -> Change:
+def repin_requirements(
+    project: Project, extra_packages: Sequence[str] = (), skip: Collection[str] = ()
+) -> Change:
     """Edits to every file that declares TensorFlow: its new pin, and the extra packages."""
     edits, findings = [], []
     for path in (*project.paths, *project.other_paths):
-        if not any(fnmatch(_file_name(path), pattern) for pattern in _FILE_NAMES):
+        if path in skip or not any(fnmatch(_file_name(path), pattern) for pattern in _FILE_NAMES):
             continue
         with suppress(SourceError):
             before = project.read_bytes(path)

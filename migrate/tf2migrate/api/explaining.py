@@ -1,0 +1,50 @@
+"""`explain`."""
+
+import difflib
+from collections.abc import Sequence
+from pathlib import Path
+
+from tf2migrate.findings import Kind
+from tf2migrate.report.explanation import Explanation
+from tf2migrate.source import requirements
+from tf2migrate.source.configuration import load_configuration
+from tf2migrate.source.errors import UsageError
+
+_REQUIREMENTS = Explanation(
+    requirements.RULE,
+    Kind.REWRITE,
+    requirements.MESSAGE,
+    "When a program is converted, requirements*.txt, setup.py, pyproject.toml and environment.yml\n"
+    "get the new TensorFlow pin, and the packages that the new code needs. Old pins of what\n"
+    "TensorFlow depends on, and of packages built against numpy, are lifted. Others stay.",
+    (("tensorflow-gpu==1.12.0\nnumpy==1.15.4\n", "tensorflow>=2.20\nnumpy\n"),),
+)
+
+
+def all_explanations(plugins: Sequence[str]) -> dict[str, Explanation]:
+    from tf2migrate.engine import all_rules  # Slow to import; `verify` does without.
+
+    explanations = [_REQUIREMENTS]
+    for rule in all_rules(plugins):
+        examples = tuple((example.before, example.after) for example in rule.examples)
+        explanations.append(
+            Explanation(rule.id, rule.kind, rule.message, rule.explanation, examples)
+        )
+    return {each.rule: each for each in sorted(explanations, key=lambda each: each.rule)}
+
+
+def plugins_configured_for(folder: Path) -> tuple[str, ...]:
+    return load_configuration(folder.absolute()).plugins
+
+
+def explain(rule: str, *, plugins: Sequence[str] | None = None) -> Explanation:
+    """What a rule finds, why it matters, and examples.
+
+    `plugins` defaults to those that the working folder's configuration enables.
+    """
+    known = all_explanations(plugins_configured_for(Path()) if plugins is None else plugins)
+    if rule in known:
+        return known[rule]
+    close = difflib.get_close_matches(rule, known) or [name for name in known if rule in name][:3]
+    hint = f"Did you mean {' or '.join(close)}?" if close else "`tf2migrate explain` lists them."
+    raise UsageError(f"There is no rule {rule!r}. {hint}")

@@ -1,0 +1,189 @@
+"""One path with its configuration, and the engine's conclusions about it as users see them."""
+
+import os
+import posixpath
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from fnmatch import fnmatchcase
+from itertools import groupby
+from pathlib import Path
+from typing import Self
+
+from tf2migrate.api.explaining import all_explanations
+from tf2migrate.findings import Change, Conversion, Finding, Kind, Program, Status
+from tf2migrate.source import Project, SourceError, SourceFile, requirements
+from tf2migrate.source.configuration import Configuration, load_configuration
+from tf2migrate.source.discovery import SUFFIXES
+from tf2migrate.source.errors import UsageError
+from tf2migrate.source.in_place import roll_back, was_interrupted
+from tf2migrate.source.out_folder import OutFolder, files_needed
+from tf2migrate.source.silencing import silenced_rules
+
+PathLike = str | os.PathLike[str]
+
+
+@dataclass(frozen=True)
+class Job:
+    project: Project
+    configuration: Configuration
+    entries: tuple[str, ...] = ()
+    is_single_file: bool = False
+
+    @classmethod
+    def open(cls, path: PathLike, entries: Sequence[str] = (), *, recover: bool = False) -> Self:
+        """With `recover`, an in-place conversion that was interrupted is undone first."""
+        path = Path(os.path.abspath(path))
+        is_file = os.path.isfile(path)
+        root = path.parent if is_file else path
+        if is_file and not path.name.endswith(SUFFIXES) and not _is_python_script(path):
+            raise UsageError(f"{path} is neither a Python file nor a notebook.")
+        if recover:
+            roll_back(root)
+        elif was_interrupted(root):
+            raise UsageError(
+                f"An in-place conversion of {root} was interrupted. Run it again: it starts by "
+                "restoring the old files."
+            )
+        configuration = load_configuration(root)
+        project = Project.open(path, configuration.exclude, configuration.folder)
+        configured = [] if is_file else [entry.path for entry in configuration.entries]
+        chosen = [_entry_path(root, entry) for entry in entries] or configured
+        return cls(project, configuration, tuple(dict.fromkeys(chosen)), is_file)
+
+    def convert(self, *, fast: bool = False, edits: bool = True) -> Conversion:
+        from tf2migrate.engine import convert_project  # Slow to import; `verify` does without.
+
+        plugins, disabled = self.configuration.plugins, self._rules(self.configuration.disable)
+        conversion = convert_project(
+            self.project, self.entries, fast=fast, plugins=plugins, disabled=disabled, edits=edits
+        )
+        conversion = self._as_reported(conversion, disabled)
+        return conversion if requirements.RULE in disabled else self._with_pins(conversion)
+
+    def assess(self, *, edits: bool) -> Conversion:
+        """The conversion, with only the findings that the configuration selects."""
+        conversion = self.convert(edits=edits)
+        if selected := self._rules(self.configuration.select):
+            findings = tuple(f for f in conversion.findings if f.rule in selected)
+            return replace(conversion, findings=findings)
+        return conversion
+
+    def write_copy(self, out: OutFolder, conversion: Conversion) -> None:
+        only = None
+        if self.is_single_file:
+            modules = {file for program in conversion.programs for file in program.files}
+            only = files_needed(self.project, modules.union(self.project.paths))
+        out.write(self.project.root, conversion.changes, only)
+
+    def _rules(self, patterns: Sequence[str]) -> set[str]:
+        known = all_explanations(self.configuration.plugins) if patterns else {}
+        matches = {p: [rule for rule in known if fnmatchcase(rule, p)] for p in patterns}
+        for pattern, rules in matches.items():
+            if not rules:
+                raise UsageError(
+                    f"{self.configuration.folder / 'pyproject.toml'} names the rule {pattern!r}, "
+                    "which does not exist. `tf2migrate explain` lists the rules."
+                )
+        return {rule for rules in matches.values() for rule in rules}
+
+    def _as_reported(self, conversion: Conversion, disabled: set[str]) -> Conversion:
+        """Point findings into the files as saved, and drop those that are silenced."""
+        located, hidden = {}, set()
+        for path, group in groupby(sorted(_all_findings(conversion)), lambda f: f.span.path):
+            try:
+                source = self.project.load(path)
+            except SourceError:
+                continue  # Then the finding is that error, and is already in place.
+            silenced = silenced_rules(source.text)
+            for finding in group:
+                located[finding] = _in_saved_file(finding, source)
+                if finding.rule in disabled or finding.rule in silenced.get(finding.span.line, ()):
+                    hidden.add(located[finding])
+        conversion = _with_findings(conversion, lambda finding: located.get(finding, finding))
+        # A refusal keeps its reason, and a change its cause, even when silenced.
+        programs = tuple(
+            replace(p, findings=tuple(f for f in p.findings if _stays(f, p) or f not in hidden))
+            for p in conversion.programs
+        )
+        findings = tuple(sorted(set(conversion.findings) - hidden))
+        return Conversion(programs, conversion.changes, findings)
+
+    def _with_pins(self, conversion: Conversion) -> Conversion:
+        if not any(program.status is Status.CONVERTED for program in conversion.programs):
+            return conversion
+        edits = [edit for change in conversion.changes for edit in change.edits]
+        extra = requirements.packages_newly_needed(edits)
+        pins = requirements.repin_requirements(self.project, extra, {edit.path for edit in edits})
+        if not pins.edits:
+            return conversion
+        findings = tuple(sorted(conversion.findings + pins.findings))
+        return Conversion(conversion.programs, (*conversion.changes, pins), findings)
+
+
+def is_repair(finding: Finding) -> bool:
+    return finding.rule.startswith("repair-")
+
+
+def _stays(finding: Finding, program: Program) -> bool:
+    return is_repair(finding) or (finding.kind is Kind.MANUAL and program.status is Status.REFUSED)
+
+
+def _is_python_script(path: Path) -> bool:
+    try:
+        with path.open("rb") as file:
+            first_line = file.readline(200)
+    except OSError as error:
+        raise UsageError(f"Cannot read {path}: {error.strerror}.") from None
+    return first_line.startswith(b"#!") and b"python" in first_line
+
+
+def _entry_path(root: Path, entry: str) -> str:
+    """An entry is relative to the root; as a shell completes it, to the working folder."""
+    for candidate in (root / entry, Path(entry)):
+        path = Path(os.path.abspath(candidate))
+        if path.is_relative_to(root) and os.path.isfile(path):
+            return path.relative_to(root).as_posix()
+    raise UsageError(f"The entry {entry} is not a file inside {root}.")
+
+
+def _in_saved_file(finding: Finding, source: SourceFile) -> Finding:
+    message = finding.message
+    if cell := source.cell_position(finding.span.line):
+        message = f"In cell {cell[0]}, line {cell[1]}: {message}"
+    return replace(finding, span=source.span_in_file(finding.span), message=message)
+
+
+def _all_findings(conversion: Conversion) -> set[Finding]:
+    holders: Iterable[Program | Change] = (*conversion.programs, *conversion.changes)
+    return set(conversion.findings).union(*(holder.findings for holder in holders))
+
+
+def _with_findings(conversion: Conversion, alter: Callable[[Finding], Finding]) -> Conversion:
+    return Conversion(
+        tuple(replace(p, findings=tuple(map(alter, p.findings))) for p in conversion.programs),
+        tuple(replace(c, findings=tuple(map(alter, c.findings))) for c in conversion.changes),
+        tuple(map(alter, conversion.findings)),
+    )
+
+
+def under_folder(conversion: Conversion, folder: str) -> Conversion:
+    """The same conversion, with `folder` before every path."""
+
+    def path(name: str) -> str:
+        return posixpath.normpath(posixpath.join(folder, name))
+
+    moved = _with_findings(
+        conversion, lambda f: replace(f, span=replace(f.span, path=path(f.span.path)))
+    )
+    return Conversion(
+        tuple(
+            replace(p, entry=path(p.entry), files=tuple(map(path, p.files))) for p in moved.programs
+        ),
+        tuple(
+            replace(
+                change, edits=tuple(replace(edit, path=path(edit.path)) for edit in change.edits)
+            )
+            for change in moved.changes
+        ),
+        moved.findings,
+    )

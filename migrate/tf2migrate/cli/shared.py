@@ -1,0 +1,54 @@
+"""Options and output that several commands have in common."""
+
+import os
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import click
+
+from tf2migrate.findings import Conversion, Status
+from tf2migrate.report.text import printable
+
+# Whether a path can be used is for the library to say, in the same words for every caller.
+PATH = click.Path(path_type=Path, readable=False)
+
+entries_option = click.option(
+    "--entry",
+    "entries",
+    multiple=True,
+    metavar="FILE",
+    help="A program's main file, relative to PATH. Repeatable. By default, entries are found.",
+)
+fast_option = click.option(
+    "--fast", is_flag=True, help="Write training steps for speed rather than for reading."
+)
+
+
+def examples(*command_lines: str) -> str:
+    return "\b\nExamples:\n" + "\n".join(f"  tf2migrate {line}" for line in command_lines)
+
+
+def show(lines: Iterable[str], *, err: bool = False) -> None:
+    """Print styled lines: in colour on a terminal, unless NO_COLOR is set."""
+    colour = False if os.environ.get("NO_COLOR") or os.environ.get("TERM") == "dumb" else None
+    if text := "\n".join(lines):
+        click.echo(text, err=err, color=colour)
+
+
+def any_refused(conversion: Conversion) -> bool:
+    return any(program.status is Status.REFUSED for program in conversion.programs)
+
+
+@contextmanager
+def progress_line() -> Iterator[Callable[[str], None] | None]:
+    """A spinner with the latest message, on a terminal only."""
+    if not sys.stderr.isatty():
+        yield None
+        return
+    from rich.console import Console
+    from rich.text import Text
+
+    with Console(stderr=True).status("Starting") as status:
+        yield lambda message: status.update(Text(printable(message)))

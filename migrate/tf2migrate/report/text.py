@@ -1,0 +1,158 @@
+"""Findings and summaries for a terminal or a pipe."""
+
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cache
+
+from click import style
+
+from tf2migrate.findings import Conversion, Finding, Kind, Program, Status
+from tf2migrate.report.patch import Replacement, has_plain_lines, replacements
+from tf2migrate.report.saved_files import SavedFiles
+
+_COLOURS = {Kind.REWRITE: "cyan", Kind.FAULT: "red", Kind.MANUAL: "yellow"}
+_FRAME_WIDTH = 160
+_FIX_LINES = 8
+_BLOCKERS_SHOWN = 30
+
+
+def printable(text: str) -> str:
+    """Users' text with its control characters spelled out, so it cannot drive a terminal."""
+    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number} {noun}" if number == 1 else f"{number} {noun}s"
+
+
+def _place(finding: Finding) -> str:
+    return f"{printable(finding.span.path)}:{finding.span.line}:{finding.span.column}"
+
+
+def finding_line(finding: Finding) -> str:
+    kind = style(finding.kind.value, fg=_COLOURS[finding.kind], bold=True)
+    message = printable(" ".join(finding.message.split()))
+    return f"{style(_place(finding), bold=True)}: {kind}: {message} [{finding.rule}]"
+
+
+def check_text(conversion: Conversion, frames_from: SavedFiles | None = None) -> Iterator[str]:
+    """One line for each finding, or a code frame and its fix; then what would convert."""
+    edits = {edit.path: edit for change in conversion.changes for edit in change.edits}
+    settled = {finding for change in conversion.changes for finding in change.findings}
+
+    @cache
+    def fixes_in(path: str) -> list[Replacement]:
+        return replacements(edits[path]) if path in edits and has_plain_lines(edits[path]) else []
+
+    for finding in conversion.findings:
+        yield finding_line(finding)
+        if frames_from:
+            yield from _frame(finding, frames_from)
+            yield from _fix(finding, fixes_in(finding.span.path) if finding in settled else [])
+            yield ""
+    if conversion.findings and not frames_from:
+        yield ""
+    for program in conversion.programs:
+        if program.status is Status.CONVERTED:
+            yield f"{style('converts', fg='green')}  {printable(program.entry)}"
+        elif program.status is Status.REFUSED:
+            yield f"{style('blocked', fg='yellow')}   {printable(program.entry)}{_by(program)}"
+    yield _check_totals(conversion.findings)
+
+
+def _by(program: Program) -> str:
+    blockers = sorted(_blockers([program]))
+    more = f" and {len(blockers) - 1} more" if len(blockers) > 1 else ""
+    return f", by {_place(blockers[0])}{more}" if blockers else ""
+
+
+def _check_totals(findings: Sequence[Finding]) -> str:
+    if not findings:
+        return "No findings."
+    kinds = Counter(finding.kind for finding in findings)
+    listed = ", ".join(f"{kinds[kind]} {kind}" for kind in Kind if kinds[kind])
+    return f"{counted(len(findings), 'finding')}: {listed}. `tf2migrate explain RULE` says more."
+
+
+def _shown(code: str) -> str:
+    return printable(code.replace("\t", "    "))
+
+
+def _width(text: str) -> int:
+    visible = (c for c in text if not unicodedata.combining(c))
+    return sum(2 if unicodedata.east_asian_width(c) in "WF" else 1 for c in visible)
+
+
+def _frame(finding: Finding, files: SavedFiles) -> Iterator[str]:
+    span = finding.span
+    if not (line := files.line(span.path, span.line)):
+        return
+    start = span.column - 1
+    end = span.end_column - 1 if span.end_line == span.line else len(line)
+    left = start - 40 if start > _FRAME_WIDTH - 40 else 0
+    right = left + _FRAME_WIDTH
+    carets = "^" * max(_width(_shown(line[start : min(end, right)])), 1)
+    yield style(f"{span.line:>5} | ", dim=True) + _shown(line[left:right])
+    padding = " " * _width(_shown(line[left:start]))
+    yield style("      | ", dim=True) + padding + style(carets, fg=_COLOURS[finding.kind])
+
+
+def _fix(finding: Finding, fixes: list[Replacement]) -> Iterator[str]:
+    fix = next((fix for fix in fixes if fix.start <= finding.span.line < fix.end), None)
+    if fix is None:
+        return
+    lines = [line.decode() for line in fix.content.splitlines()]
+    if not lines:
+        yield style("  fix | ", dim=True) + "`convert` removes this, or moves it."
+    for index, line in enumerate(lines[:_FIX_LINES]):
+        gutter = style("      + " if index else "  fix + ", dim=True)
+        yield gutter + style(_shown(line[:_FRAME_WIDTH]), fg="green")
+    if len(lines) > _FIX_LINES:
+        rest = counted(len(lines) - _FIX_LINES, "more line")
+        yield style(f"      + ... {rest}; see `convert --diff`", dim=True)
+
+
+def conversion_text(conversion: Conversion) -> Iterator[str]:
+    """What was converted, and the faults that were found on the way."""
+    for program in conversion.programs:
+        if program.status is Status.CONVERTED:
+            rewrites = sum(finding.kind is Kind.REWRITE for finding in program.findings)
+            notes = [counted(rewrites, "rewrite")]
+            notes += ["placeholders kept as Input keys"] if program.uses_input else []
+            label = style("converted", fg="green")
+            yield f"{label}  {printable(program.entry)} ({', '.join(notes)})"
+        elif program.status is Status.REFUSED:
+            yield f"{style('refused', fg='yellow')}    {printable(program.entry)}{_by(program)}"
+    edits = sorted((e for c in conversion.changes for e in c.edits), key=lambda edit: edit.path)
+    for edit in edits:
+        yield f"  {'added  ' if edit.before is None else 'changed'}  {printable(edit.path)}"
+    yield from (finding_line(f) for f in conversion.findings if f.kind is Kind.FAULT)
+    statuses = Counter(program.status for program in conversion.programs)
+    listed = ", ".join(f"{statuses[status]} {status}" for status in Status if statuses[status])
+    total = counted(len(conversion.programs), "program")
+    yield f"{total}: {listed}." if listed else "No TensorFlow 1 program was found."
+
+
+def _blockers(programs: Iterable[Program]) -> Counter[Finding]:
+    return Counter(
+        finding
+        for program in programs
+        if program.status is Status.REFUSED
+        for finding in set(program.findings)
+        if finding.kind is Kind.MANUAL
+    )
+
+
+def blockers_text(conversion: Conversion) -> Iterator[str]:
+    """What needs a person. Whatever blocks the most programs comes last, next to the prompt."""
+    blocked = _blockers(conversion.programs)
+    ordered = sorted(blocked, key=lambda finding: (-blocked[finding], finding))
+    if len(ordered) > _BLOCKERS_SHOWN:
+        yield f"\n`tf2migrate check` lists {len(ordered) - _BLOCKERS_SHOWN} more than these."
+    heading = 0
+    for finding in reversed(ordered[:_BLOCKERS_SHOWN]):
+        if blocked[finding] != heading:
+            heading = blocked[finding]
+            yield f"\nBlocking {counted(heading, 'program')}, left as TensorFlow 1:"
+        yield finding_line(finding)
