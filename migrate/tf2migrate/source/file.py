@@ -1,6 +1,7 @@
 """One script or notebook, seen as Python 3."""
 
 import ast
+import re
 from collections import Counter
 from functools import cached_property
 
@@ -10,6 +11,16 @@ from tf2migrate.source.errors import SourceError
 from tf2migrate.source.lines import corresponding_lines, indentation
 from tf2migrate.source.notebook import Notebook
 from tf2migrate.source.parsing import MAX_CODE_BYTES, check_size, parse, syntax_error
+
+# `print >>f, x` parses in Python 3, and fails when it runs.
+_REDIRECTED_PRINT = re.compile(r"print *>>")
+
+
+def _shifts_print(node: ast.AST) -> bool:
+    match node:
+        case ast.BinOp(left=ast.Name(id="print"), op=ast.RShift()):
+            return True
+    return False
 
 
 def read_form(path: str, raw: bytes) -> DecodedText | Notebook:
@@ -37,7 +48,12 @@ class SourceFile:
 
     def _parse(self) -> ast.Module:
         try:
-            return parse(self.path, self.text)
+            tree = parse(self.path, self.text)
+            if not (
+                _REDIRECTED_PRINT.search(self.text) and any(map(_shifts_print, ast.walk(tree)))
+            ):
+                return tree
+            failure = SyntaxError("`print >>` is Python 2")
         except SyntaxError as error:
             failure = error
         from tf2migrate.source.python2 import port  # Slow to import, and rarely needed.

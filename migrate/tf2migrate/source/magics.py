@@ -34,7 +34,8 @@ def holds_python(cell: str) -> bool:
 def mask(cell: str) -> str:
     """The cell as Python, with as many lines."""
     masked, scanner, in_magic = [], LineScanner(), False
-    for line in split_lines(cell):
+    margin = indentation(cell.lstrip("\n"))  # IPython ignores the first line's indentation.
+    for line in (line.removeprefix(margin) for line in split_lines(cell)):
         indent, code = indentation(line), line.lstrip(" \t").removesuffix("\n")
         if in_magic:
             masked.append(f"# ipython continued:{line}")

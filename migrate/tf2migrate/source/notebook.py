@@ -138,6 +138,8 @@ def _is_header(line: str, old_lines: list[str]) -> bool:
 
 def _members(document: str, start: int) -> Iterator[tuple[str, Any, int, int]]:
     """The key, value and extent of each member of the valid JSON object or array at `start`."""
+    if document[start] not in "[{":
+        raise ValueError("expected an object or an array")
     position = start + 1
     while document[position := _skip(document, position)] not in "]}":
         key = ""

@@ -35,7 +35,7 @@ _NAME = r"(?P<name>[A-Za-z][\w.-]*)"
 _VERSIONS = r"(?P<extras>\[[\w, -]*\])?(?P<versions>(?: *,? *(?:[<>=!~]=?=?) *\d[\w.*+=]*)*)"
 _LINE = re.compile(rf"^[ \t]*{_NAME}{_VERSIONS}(?=[ \t]*(?:[;#\r\n]|\Z))", re.MULTILINE)
 _LIST_ITEM = re.compile(rf"^[ \t]*- +{_NAME}{_VERSIONS}(?=[ \t]*(?:[;#\r\n]|\Z))", re.MULTILINE)
-_QUOTED = re.compile(rf"(?P<quote>['\"]){_NAME}{_VERSIONS}(?= *;|(?P=quote))")
+_QUOTED = re.compile(rf"(?P<quote>['\"]){_NAME}{_VERSIONS}(?= *;|(?P=quote)(?! *:))")
 _POETRY = re.compile(
     rf"^{_NAME} *= *(?:{{ *version *= *)?(?P<quote>['\"])(?P<versions>[\^~<>=\d*][^'\"\n]*)",
     re.MULTILINE,
