@@ -48,10 +48,6 @@ class _CellWrapper(RNNCell):
         self.cell = self.wrapped_cell = cell
         self.state_size, self.output_size = cell.state_size, cell.output_size
 
-    @property
-    def variables(self) -> Any:
-        return list({v.ref(): v for v in self.cell.variables + super().variables}.values())
-
     def zero_state(self, batch_size: Any, dtype: Any) -> Any:
         return self.cell.zero_state(batch_size, dtype)
 

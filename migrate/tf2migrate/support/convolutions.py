@@ -4,7 +4,8 @@ from typing import Any
 
 import tensorflow as tf
 
-from tf2migrate.support.layer_parts import _activated, _layer_scope, _weight
+from tf2migrate.support.layer_parts import Layer, _activated, _layer_scope, _weight
+from tf2migrate.support.store import store
 
 
 def _per_axis(size: Any, x: Any) -> list[int]:
@@ -54,7 +55,7 @@ def _convolve_separably(
     return x if pointwise is None else tf.nn.conv2d(x, pointwise, 1, "VALID")
 
 
-def convolution(
+def conv2d(
     inputs: Any,
     filters: int,
     kernel_size: Any,
@@ -89,9 +90,44 @@ def convolution(
         return _activated(restore(x), activation)
 
 
-conv1d = convolution
-conv2d = convolution
-conv3d = convolution
+conv1d = conv2d
+conv3d = conv2d
+
+
+class Conv2D(Layer):
+    """`conv2d` as an object, whose calls share one kernel and bias."""
+
+    def __init__(
+        self,
+        filters: int,
+        kernel_size: Any,
+        strides: Any = 1,
+        padding: str = "valid",
+        data_format: str = "channels_last",
+        dilation_rate: Any = 1,
+        activation: Any = None,
+        use_bias: bool = True,
+        kernel_initializer: Any = None,
+        bias_initializer: Any = tf.zeros,
+        kernel_regularizer: Any = None,
+        bias_regularizer: Any = None,
+        *,
+        trainable: bool = True,
+        name: str | None = None,
+        _reuse: Any = None,
+    ) -> None:
+        super().__init__(trainable, name, _reuse=_reuse)
+        self._geometry = filters, kernel_size, strides, padding, data_format, dilation_rate
+        self._options = activation, use_bias, kernel_initializer, bias_initializer
+        self._regularizers = kernel_regularizer, bias_regularizer
+
+    def call(self, inputs: Any) -> Any:
+        arguments = *self._geometry, *self._options, *self._regularizers
+        return conv2d(inputs, *arguments, trainable=self.trainable, name=store.get_variable_scope())
+
+
+class Conv1D(Conv2D):
+    """`conv1d` as an object, whose calls share one kernel and bias."""
 
 
 def conv2d_transpose(

@@ -48,7 +48,7 @@ def _weight(
     known = once(lambda: len(store.global_variables()))
     variable = store.get_variable(name, shape, dtype, initializer, None, trainable, collections)
     if regularizer and once(lambda: len(store.global_variables()) > known):
-        store.regularize(variable, regularizer, store.unique_name(name))
+        store.regularize(variable, regularizer, store.unique_name(f"{name}/Regularizer"))
     return variable
 
 
@@ -122,7 +122,10 @@ class Layer:
         inputs = tf.nest.map_structure(tf.convert_to_tensor, inputs)
         self._lasting, own = once(lambda: self._prepare(inputs, scope))
         vars(self).update(self._lasting.built)
-        with store.variable_scope(own, auxiliary_name_scope=False) as inside:
+        with (
+            store.variable_scope(own, auxiliary_name_scope=False) as inside,
+            store.name_scope(own.original_name_scope),
+        ):
             if "scope" in inspect.signature(self.call).parameters:
                 kwargs["scope"] = inside
             return self.call(inputs, *args, **kwargs)

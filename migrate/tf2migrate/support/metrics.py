@@ -138,6 +138,9 @@ def metric_auc(
         "false_positives": tf.reduce_sum(above * (weights - positive), 1),
     }
 
+    if curve == "PR":  # This curve does not need them, so TF1 never counted them.
+        amounts["true_negatives"] = tf.zeros([num_thresholds])
+
     def area(tp: Any, fn: Any, tn: Any, fp: Any) -> Any:
         recall, precision = ((tp + 1e-6) / (tp + other + 1e-6) for other in (fn, fp))
         x, y = {"ROC": (fp / (fp + tn + 1e-6), recall), "PR": (recall, precision)}[curve]

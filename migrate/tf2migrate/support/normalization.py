@@ -6,6 +6,7 @@ from typing import Any
 import tensorflow as tf
 
 from tf2migrate.support.layer_parts import _layer_scope, _weight, _when
+from tf2migrate.support.memory import once
 from tf2migrate.support.store import store
 
 
@@ -53,7 +54,7 @@ def _batch_norm(
         rate = tf.cast(1.0 - momentum, average.dtype) * tf.cast(training, average.dtype)
         return average.assign_sub((average - tf.stop_gradient(value)) * rate)
 
-    if tf.is_tensor(training) or training:
+    if once(lambda: tf.is_tensor(training) or training):
         for name, value in (("moving_mean", mean), ("moving_variance", variance)):
             # Cached, so that asking twice in one step moves the average once.
             pending = functools.cache(functools.partial(update, weights[name], value))

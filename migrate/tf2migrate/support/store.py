@@ -44,6 +44,8 @@ class VariableStore(_Collections):
             if start is None:
                 raise ValueError(f"give the initial value of {name} as a function: lambda: ...")
         trainable = trainable is None or bool(trainable)
+        if isinstance(start, tf.Variable):
+            start = start.read_value  # A copy follows its source through `initialize`.
         if not callable(start):
             start = tf.convert_to_tensor(start, dtype)
         # The final slash keeps TensorFlow's own name scopes out of the name.
@@ -102,12 +104,12 @@ class VariableStore(_Collections):
 
         variable, is_new = once(find)
         if is_new:
-            self.regularize(variable, regularizer or scope.regularizer, path)
+            self.regularize(variable, regularizer or scope.regularizer, f"{path}/Regularizer")
         return variable
 
     def regularize(self, variable: Any, regularizer: Any, name: str) -> None:
         """List `regularizer(variable)` in "regularization_losses"; each read computes it."""
-        entry = once(lambda: self._add(_Entry("regularization_losses", name + "/Regularizer")))
+        entry = once(lambda: self._add(_Entry("regularization_losses", name)))
         if regularizer:
             entry.compute = functools.partial(regularizer, variable)
 
