@@ -78,8 +78,12 @@ def render_support(names: Iterable[str], existing: str | None = None) -> str:
             if early in added:
                 insert(above, f"\n\n{added.pop(early)}\n")
         insert(last_line(node), "".join(map(part.method_text, methods)))
-    for text in added.values():
-        insert(len(lines), f"\n\n{text}\n")
+    after_imports = source is HEADER
+    for part, text in added.items():
+        is_assignment = isinstance(part.node, ast.Assign | ast.AnnAssign)
+        gap = "\n" if after_imports and is_assignment else "\n\n"
+        insert(len(lines), f"{gap}{text}\n")
+        after_imports = False
     output = insertions.get(0, "")
     for number, raw in enumerate(lines, 1):
         output += raw.decode()

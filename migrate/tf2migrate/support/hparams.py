@@ -17,10 +17,10 @@ class HParams:
         return key in self._types
 
     def __str__(self) -> str:
-        return str(sorted(self.values().items()))
+        return ",".join(f"{name}={value}" for name, value in self.values().items())
 
     def __repr__(self) -> str:
-        return f"{type(self).__name__}({self})"
+        return f"{type(self).__name__}({sorted(self.values().items())})"
 
     def add_hparam(self, name: str, value: Any) -> None:
         """Add a setting: one value, or a list that is not empty."""
@@ -70,7 +70,7 @@ class HParams:
             name, several, single = match.groups()
             if name not in self:
                 raise ValueError(f"Unknown hyperparameter type for {name}")
-            kind, is_list = self._types[name]
+            kind = self._types[name][0]
             texts = [single] if several is None else re.findall(r"[^ ,]+", several)
             items = [
                 (truths[text] if text in truths else bool(int(text)))
@@ -78,7 +78,7 @@ class HParams:
                 else kind(text)
                 for text in texts
             ]
-            self.set_hparam(name, items[0] if several is None and not is_list else items)
+            self.set_hparam(name, items[0] if several is None else items)
         return self
 
     def parse_json(self, values_json: str) -> "HParams":

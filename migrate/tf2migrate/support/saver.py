@@ -2,7 +2,7 @@
 
 import os
 import re
-import time
+from time import time as _now
 from typing import Any
 
 import tensorflow as tf
@@ -14,7 +14,7 @@ from tf2migrate.support.store import store
 
 def _checkpoint_files(prefix: str) -> list[str]:
     """The files that make up one checkpoint."""
-    escaped = re.sub(r"([][*?])", r"\\\1", prefix)
+    escaped = re.sub(r"[][*?]", r"\\\g<0>", prefix)  # Never match another checkpoint's files.
     return list(tf.io.gfile.glob([escaped + end for end in (".index", ".data-*-of-*", ".meta")]))
 
 
@@ -56,7 +56,7 @@ class Saver:
         self._variables = dict(var_list)
         self._max_to_keep = max_to_keep
         self._keep_every = keep_checkpoint_every_n_hours * 3600
-        self._keep_after = time.time() + self._keep_every
+        self._keep_after = _now() + self._keep_every
         self._step_format = "{}-{:08d}" if pad_step_number else "{}-{}"
         self._relative = save_relative_paths
         self._kept: dict[str, float] = {}
@@ -108,7 +108,7 @@ class Saver:
         expired = None
         if self._max_to_keep:
             self._kept.pop(path, None)
-            self._kept[path] = time.time()
+            self._kept[path] = _now()
             if len(self._kept) > self._max_to_keep:
                 expired = next(iter(self._kept))
                 written = self._kept.pop(expired)

@@ -4,8 +4,8 @@ import itertools
 import os
 import platform
 import re
-import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from time import time as _now
 from typing import Any
 
 import tensorflow as tf
@@ -14,17 +14,14 @@ from tf2migrate.support.messages import Event, Summary, _message_class
 from tf2migrate.support.store import store
 
 
-def _summary_tag(name: str, family: str | None = None) -> str:
-    """The name without illegal characters, under the open name scopes, numbered if taken."""
+def _add_summary(
+    make: Callable[[str], Any], name: str, collections: Iterable[str] | None, family: str | None
+) -> Any:
+    """Call `make` with TF1's tag: the name, cleaned, under the open scopes, numbered if taken."""
     name, family = (re.sub(r"[^-/\w.]", "_", text).lstrip("/") for text in (name, family or ""))
-    return (
-        f"{family}/{store.unique_name(f'{family}/{name}')}" if family else store.unique_name(name)
-    )
-
-
-def _collect_summary(summary: Any, tag: str, collections: Iterable[str] | None) -> Any:
-    """Add the summary to its collections, named by its tag so that a scope can select it."""
-    with store.name_scope(tag + "/"):
+    group = f"{family}/" if family else ""
+    with store.name_scope(group + name) as scope:
+        summary = make(group + scope.rstrip("/"))
         for key in ["summaries"] if collections is None else collections:
             store.add_to_collection(key, summary)
     return summary
@@ -34,17 +31,20 @@ def scalar_summary(
     name: str, tensor: Any, collections: Iterable[str] | None = None, family: str | None = None
 ) -> Any:
     """A serialized Summary of one number."""
-    tag = _summary_tag(name, family)
-    return _collect_summary(tf.raw_ops.ScalarSummary(tags=tag, values=tensor), tag, collections)
+    return _add_summary(
+        lambda tag: tf.raw_ops.ScalarSummary(tags=tag, values=tensor), name, collections, family
+    )
 
 
 def histogram_summary(
     name: str, values: Any, collections: Iterable[str] | None = None, family: str | None = None
 ) -> Any:
     """A serialized Summary of the distribution of the values."""
-    tag = _summary_tag(name, family)
-    summary = tf.raw_ops.HistogramSummary(tag=tag, values=tf.convert_to_tensor(values))
-    return _collect_summary(summary, tag, collections)
+
+    def make(tag: str) -> Any:
+        return tf.raw_ops.HistogramSummary(tag=tag, values=tf.convert_to_tensor(values))
+
+    return _add_summary(make, name, collections, family)
 
 
 def image_summary(
@@ -55,9 +55,11 @@ def image_summary(
     family: str | None = None,
 ) -> Any:
     """A serialized Summary of the first images of a batch."""
-    tag = _summary_tag(name, family)
-    summary = tf.raw_ops.ImageSummary(tag=tag, tensor=tensor, max_images=max_outputs)
-    return _collect_summary(summary, tag, collections)
+
+    def make(tag: str) -> Any:
+        return tf.raw_ops.ImageSummary(tag=tag, tensor=tensor, max_images=max_outputs)
+
+    return _add_summary(make, name, collections, family)
 
 
 def audio_summary(
@@ -69,21 +71,25 @@ def audio_summary(
     family: str | None = None,
 ) -> Any:
     """A serialized Summary of the first sounds of a batch."""
-    tag = _summary_tag(name, family)
-    summary = tf.raw_ops.AudioSummaryV2(
-        tag=tag, tensor=tensor, sample_rate=sample_rate, max_outputs=max_outputs
-    )
-    return _collect_summary(summary, tag, collections)
+
+    def make(tag: str) -> Any:
+        return tf.raw_ops.AudioSummaryV2(
+            tag=tag, tensor=tensor, sample_rate=sample_rate, max_outputs=max_outputs
+        )
+
+    return _add_summary(make, name, collections, family)
 
 
 def text_summary(name: str, tensor: Any, collections: Iterable[str] | None = None) -> Any:
     """A serialized Summary of a string tensor."""
-    tag = _summary_tag(name)
     metadata = _message_class("SummaryMetadata")(plugin_data={"plugin_name": "text"})
-    summary = tf.raw_ops.TensorSummaryV2(
-        tag=tag, tensor=tensor, serialized_summary_metadata=metadata.SerializeToString()
-    )
-    return _collect_summary(summary, tag, collections)
+
+    def make(tag: str) -> Any:
+        return tf.raw_ops.TensorSummaryV2(
+            tag=tag, tensor=tensor, serialized_summary_metadata=metadata.SerializeToString()
+        )
+
+    return _add_summary(make, name, collections, None)
 
 
 def merge_summaries(
@@ -135,9 +141,9 @@ class FileWriter:
         if self._file is None:
             tf.io.gfile.makedirs(self._logdir)
             stem = os.path.join(self._logdir, "events.out.tfevents")
-            paths = (f"{stem}.{at}.{self._suffix}" for at in itertools.count(int(time.time())))
+            paths = (f"{stem}.{at}.{self._suffix}" for at in itertools.count(int(_now())))
             self._file = tf.io.TFRecordWriter(next(p for p in paths if not tf.io.gfile.exists(p)))
-            self.add_event(Event(wall_time=time.time(), file_version="brain.Event:2"))
+            self.add_event(Event(wall_time=_now(), file_version="brain.Event:2"))
 
     def add_event(self, event: Any) -> None:
         """Write an Event. As in TF1, a closed writer drops it with a warning."""
@@ -152,7 +158,7 @@ class FileWriter:
         summary = summary.numpy() if tf.is_tensor(summary) else summary
         summary = Summary.FromString(summary) if isinstance(summary, bytes) else summary
         step = None if global_step is None else int(global_step)
-        self.add_event(Event(wall_time=time.time(), step=step, summary=summary))
+        self.add_event(Event(wall_time=_now(), step=step, summary=summary))
 
     def flush(self) -> None:
         """Make sure that everything is in the file."""
