@@ -1,0 +1,29 @@
+PYTHON ?= python3
+VENV ?= .venv
+RUN = PATH="$(abspath $(VENV))/bin:$$PATH"
+
+.PHONY: demo test lint
+
+demo: $(VENV)/.installed
+	$(RUN) tf2migrate migrate samples/regression --out build/demo
+
+test: lint
+	$(RUN) pytest -n 2
+
+lint: $(VENV)/.installed-dev
+	$(RUN) ruff check
+	$(RUN) ruff format --check
+	$(RUN) mypy
+	$(RUN) lint-imports
+
+$(VENV)/bin/pip:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Needs Python 3.11 or later: make PYTHON=python3.11")'
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/.installed: pyproject.toml | $(VENV)/bin/pip
+	$(VENV)/bin/pip install --quiet --disable-pip-version-check --editable .
+	touch $@
+
+$(VENV)/.installed-dev: pyproject.toml | $(VENV)/bin/pip
+	$(VENV)/bin/pip install --quiet --disable-pip-version-check --editable '.[dev]'
+	touch $@ $(VENV)/.installed
