@@ -1,0 +1,132 @@
+"""Compares two recordings."""
+
+import math
+from collections import Counter, defaultdict
+
+from tf2migrate.verification.calls import compare_results, input_hint
+from tf2migrate.verification.matching import match
+from tf2migrate.verification.recording import Recording, Variable, place
+from tf2migrate.verification.tolerance import Tolerance, magnitude
+from tf2migrate.verification.tracks import Mismatch, Track
+
+# Within one event, causes come before their effects.
+_ORDER = ("initial value", "no counterpart", "missing gradient", "gradient")
+
+
+class Comparison:
+    def __init__(self, original: Recording, port: Recording, tolerance: Tolerance) -> None:
+        self.original, self.port, self.tolerance = original, port, tolerance
+        self.pairs = match(original, port)
+        largest: dict[int, float] = defaultdict(float)
+        for item in original.by_kind["computed"] + original.by_kind["applied"]:
+            largest[item.step] = max(largest[item.step], magnitude(item.array))
+        self.tracks = {
+            one: Track(one, self.pairs[one], original.history(one), tolerance, largest)
+            for one in original.variables
+            if one in self.pairs
+        }
+        horizon = max((track.horizon for track in self.tracks.values()), default=-1)
+        # Once the original has ended, anything more that the port does is a difference.
+        self._end = math.inf if original.ending == "finished" else horizon
+        for track in self.tracks.values():
+            track.check_end(self._end, original.steps)
+
+        self.alone = [
+            variable
+            for variable in original.variables
+            if variable.values and variable.role != "optimizer" and variable not in self.pairs
+        ]
+        taken = set(self.pairs.values())
+        self.added = [v for v in port.variables if v not in taken and v.role == "model"]
+        self.results = compare_results(original, port, tolerance)
+        found = [track.mismatches for track in self.tracks.values()]
+        self.mismatches = sorted(
+            [
+                *(min(each, key=_earliest) for each in found if each),
+                *map(self._lost, filter(self._matters, self.alone)),
+                *map(self._trained_too, filter(self._is_trained, self.added)),
+                *self.results.mismatches[:1],
+                *self._lost_shuffle(),
+            ],
+            key=_earliest,
+        )
+
+    @property
+    def compared_training(self) -> bool:
+        return any(track.value_errors or track.gradient_errors for track in self.tracks.values())
+
+    @property
+    def laid_out_differently(self) -> bool:
+        """The same number of trained weights, cut into variables of other shapes."""
+        ours = sum(v.size for v in self.alone if v.gradients)
+        return ours > 0 and ours == sum(v.size for v in self.added if v.gradients)
+
+    def hints(self) -> list[str]:
+        """Likely causes of the first mismatch."""
+        first = self.mismatches[0]
+        found = [input_hint(self.original, self.port, first), self._noise_hint(first)]
+        return [hint for hint in found if hint]
+
+    def _noise_hint(self, first: Mismatch) -> str | None:
+        at_start = first.kind == "initial value"
+
+        def census(recording: Recording, event: int | None) -> Counter[tuple[str, int]]:
+            return Counter(
+                (draw["kind"], draw["size"])
+                for draw in recording.draws
+                if (draw["phase"] == "setup" if at_start else draw["event"] == event)
+                and (at_start or draw["phase"] != "setup")
+            )
+
+        for draw in self.port.draws:
+            if draw.get("repeated") and draw["event"] <= (first.port_event or 0):
+                where = f" at {draw['site'][0]}:{draw['site'][1]}" if draw["site"] else ""
+                return f"The port's random draw{where} repeats an earlier one, from the same seed."
+        ours, theirs = census(self.original, first.event), census(self.port, first.port_event)
+        when = "for its initial values" if at_start else "in this step"
+        for (kind, size), _ in (ours - theirs).most_common(1):
+            return f"The original draws {size} {kind} numbers {when} that the port does not."
+        for (kind, size), _ in (theirs - ours).most_common(1):
+            return f"The port draws {size} {kind} numbers {when} that the original does not."
+        return None
+
+    def _matters(self, variable: Variable) -> bool:
+        """A constant, a step counter, a rate or a metric may live on as a Python value."""
+        if variable.gradients:
+            return True
+        is_counter = variable.size == 1 and variable.dtype.startswith("int")
+        moves = len(self.original.history(variable)) > 1
+        return moves and variable.role == "model" and not is_counter
+
+    def _is_trained(self, variable: Variable) -> bool:
+        return any(g.event <= self._end and magnitude(g.array) > 0 for g in variable.applied)
+
+    def _lost(self, variable: Variable) -> Mismatch:
+        first = (variable.gradients or self.original.history(variable)[1:])[0]
+        text = f"the port has no variable like {variable.label}, of shape {list(variable.shape)}"
+        kind = "no counterpart" if variable.gradients else "lost state"
+        sites = [variable.site]
+        # A port may make its variables as late as the step that first needs them.
+        return Mismatch(
+            kind, first.step, first.event, text, variable, original_sites=sites, ran_out=True
+        )
+
+    def _trained_too(self, variable: Variable) -> Mismatch:
+        text = (
+            f"the port trains {variable.label}, of shape {list(variable.shape)}, which the "
+            "original lacks"
+        )
+        step = variable.applied[0].step
+        return Mismatch("extra variable", step, 1 << 60, text, converted_sites=[variable.site])
+
+    def _lost_shuffle(self) -> list[Mismatch]:
+        shuffles = self.original.header["shuffles"]
+        if not shuffles or self.port.header["shuffles"]:
+            return []
+        text = "the original shuffles its dataset, and the port does not"
+        return [Mismatch("lost shuffle", 1, 1 << 60, text, original_sites=[place(shuffles[0])])]
+
+
+def _earliest(mismatch: Mismatch) -> tuple[int, int, int]:
+    rank = _ORDER.index(mismatch.kind) if mismatch.kind in _ORDER else len(_ORDER)
+    return (mismatch.step, mismatch.event if mismatch.step else 0, rank)

@@ -1,0 +1,222 @@
+"""Reaches a verdict. A mismatch counts only after the innocent explanations are ruled out:
+a port that was stopped too soon, draws made in another order, and rounding errors that grew.
+"""
+
+from collections import Counter
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from tf2migrate.verification import evidence
+from tf2migrate.verification.comparison import Comparison
+from tf2migrate.verification.program import NoRecording, Program
+from tf2migrate.verification.recording import Recording
+from tf2migrate.verification.result import Verdict, Verification
+from tf2migrate.verification.tolerance import Tolerance, first_unsteady_step
+
+_JITTER_ULPS = 16
+_CHAOS = 0.01  # Beyond this much noise, ten times the noise would excuse real faults.
+_STEADY_STEPS_NEEDED = 3
+_LONGER = 4
+
+
+@dataclass
+class Attempt:
+    """A comparison, and how both sides were run for it."""
+
+    comparison: Comparison
+    draw_mode: str
+    port_options: dict[str, Any]
+
+
+def judge(original: Program, port: Program, keep_recording: bool = False) -> Verification:
+    try:
+        recording = _record_original(original, "distinct")
+        if recording.ending == "failed":
+            return evidence.original_failed(original, port, recording)
+        attempt = _attempt(recording, port, "distinct")
+        result = _settle(attempt, original, port)
+    except NoRecording as error:
+        return evidence.bare(Verdict.INCONCLUSIVE, str(error), original, port)
+    verification, attempt = result
+    if keep_recording:
+        replay = {"port_options": attempt.port_options, "noise": attempt.comparison.tolerance.noise}
+        verification = replace(
+            verification, recording=attempt.comparison.original.to_bytes(**replay)
+        )
+    return verification
+
+
+def replay(recording: Recording, port: Program) -> Verification:
+    """Judge the port against a stored recording of the original."""
+    tolerance = Tolerance(port.settings.rtol, port.settings.atol, recording.header["noise"])
+    try:
+        found = port.record(plan=recording.draws, **recording.header["port_options"])
+    except NoRecording as error:
+        return evidence.bare(Verdict.INCONCLUSIVE, str(error), None, port)
+    return evidence.conclude(Comparison(recording, found, tolerance), None, port)
+
+
+def _record_original(original: Program, mode: str, purpose: str = "", **options: Any) -> Recording:
+    return original.record(purpose, reach_train_ops=True, draw_mode=mode, **options)
+
+
+def _attempt(recording: Recording, port: Program, mode: str, **options: Any) -> Attempt:
+    def run(steps: int, purpose: str) -> Attempt:
+        job = {
+            "steps": steps,
+            "expects_gradients": recording.header["expects_gradients"],
+            **options,
+        }
+        found = port.record(purpose, plan=recording.draws, **job)
+        tolerance = Tolerance(port.settings.rtol, port.settings.atol)
+        return Attempt(Comparison(recording, found, tolerance), mode, job)
+
+    # A port may split one of the original's steps into several.
+    generous = _LONGER * recording.steps + 10
+    if recording.ending == "finished":
+        return run(generous, "")
+    attempt = run(max(recording.steps, port.settings.steps), "")
+    mismatches = attempt.comparison.mismatches
+    if mismatches and mismatches[0].ran_out and attempt.comparison.port.ending == "stopped":
+        longer = run(generous, "for longer")
+        later = longer.comparison.mismatches
+        if not later or later[0].step > mismatches[0].step:
+            return longer
+    return attempt
+
+
+def _settle(attempt: Attempt, original: Program, port: Program) -> tuple[Verification, Attempt]:
+    def conclude(chosen: Attempt, *notes: str) -> tuple[Verification, Attempt]:
+        return evidence.conclude(chosen.comparison, original, port, notes), chosen
+
+    def undecided(cause: str) -> tuple[Verification, Attempt]:
+        found, _ = conclude(attempt)
+        return replace(found, verdict=Verdict.INCONCLUSIVE, summary=cause, differences=()), attempt
+
+    comparison = attempt.comparison
+    if comparison.port.ending == "failed" or not comparison.mismatches:
+        return conclude(attempt)
+    if comparison.laid_out_differently:
+        return undecided(
+            "The port keeps the same number of weights in variables of other shapes, so they "
+            f"cannot be paired: {comparison.mismatches[0].text}."
+        )
+
+    unsteady = _allow_for_noise(attempt, original)
+    if unsteady is not None:
+        again = _record_original(original, "distinct", "again")
+        if (step := first_unsteady_step(comparison.original, again, 1e-4)) is not None:
+            when = f"at step {step}" if step else "before training"
+            return undecided(
+                f"The original disagrees with itself {when}: two runs of it differ. It may take "
+                "a seed from the clock, or draw from a generator that cannot be aligned."
+            )
+    if attempt.comparison.mismatches and _has_lookalike_draws(attempt.comparison):
+        attempt, unsteady = _reorder_draws(attempt, unsteady, original, port)
+    if attempt.comparison.mismatches:
+        if _only_initial_draws_differ(attempt.comparison):
+            return undecided(
+                f"{attempt.comparison.mismatches[0].variable.label} starts from a like "  # type: ignore[union-attr]
+                "distribution on both sides, but drawn in ways that cannot be aligned."
+            )
+        return conclude(attempt)
+    if unsteady is not None and unsteady <= _STEADY_STEPS_NEEDED:
+        return undecided(
+            f"The original is too sensitive to rounding to compare with: a change in the last "
+            f"digits of its initial values moves its numbers by over {_CHAOS:.0%} at step {unsteady}."
+        )
+    notes = []
+    if unsteady is not None:
+        notes.append(
+            f"From step {unsteady} on, rounding alone moves the original's numbers by over "
+            f"{_CHAOS:.0%}, so later steps are weak evidence."
+        )
+    elif attempt.comparison.tolerance.noise:
+        notes.append("Some errors exceed the tolerance, but not the original's own rounding noise.")
+    if attempt.draw_mode == "shared noise":
+        notes.append(
+            "The port draws its noise in another order, so draws of one size within a step were "
+            "given the same values; which of them goes where was not checked."
+        )
+    return conclude(attempt, *notes)
+
+
+def _allow_for_noise(attempt: Attempt, original: Program) -> int | None:
+    """Widen the tolerance by what rounding does to the original; return where that gets large.
+
+    Both signs are tried, so that one run crosses any threshold that the port crossed by rounding.
+    """
+    before = attempt.comparison
+    tolerance = Tolerance(before.tolerance.rtol, before.tolerance.atol)
+    steps = []
+    for jitter in (_JITTER_ULPS, -_JITTER_ULPS):
+        shaken = _record_original(original, attempt.draw_mode, "rounding check", jitter=jitter)
+        tolerance.add_noise(before.original, shaken)
+        steps.append(first_unsteady_step(before.original, shaken, _CHAOS))
+        attempt.comparison = Comparison(before.original, before.port, tolerance)
+        if not attempt.comparison.mismatches or attempt.comparison.mismatches[0].step == 0:
+            break
+    return min((step for step in steps if step is not None), default=None)
+
+
+def _lookalikes(recording: Recording, setup: bool) -> bool:
+    draws = (draw for draw in recording.draws if (draw["phase"] == "setup") == setup)
+    counts = Counter((d["kind"], d["size"], setup or d["event"]) for d in draws)
+    return max(counts.values(), default=0) > 1
+
+
+def _has_lookalike_draws(comparison: Comparison) -> bool:
+    if any(draw.get("repeated") for draw in comparison.port.draws):
+        return False
+    return _lookalikes(comparison.original, True) or _lookalikes(comparison.original, False)
+
+
+def _reorder_draws(
+    first: Attempt, unsteady: int | None, original: Program, port: Program
+) -> tuple[Attempt, int | None]:
+    """Find out whether the order of draws of one size is to blame.
+
+    With all such draws equal, order cannot matter, and the variables can be paired by how they
+    move. The verdict then comes from a run in which each pair has its own initial values again.
+    """
+
+    def run(recording: Recording, mode: str, **options: Any) -> tuple[Attempt, int | None]:
+        attempt = _attempt(recording, port, mode, **options)
+        mismatches = attempt.comparison.mismatches
+        return attempt, _allow_for_noise(attempt, original) if mismatches else None
+
+    distinct = first.comparison.original
+    shared, _ = run(_record_original(original, "shared", "equal draws"), "shared")
+    if shared.comparison.mismatches:
+        later = shared.comparison.mismatches[0].step > first.comparison.mismatches[0].step
+        return (shared if later else first), unsteady
+
+    ours = {draw["serial"]: draw for draw in distinct.draws}
+    theirs = {draw["serial"]: draw for draw in shared.comparison.port.draws}
+    keys = {}
+    for one, other in shared.comparison.pairs.items():
+        for a, b in zip(distinct.variables[one.index].draws, other.draws, strict=False):
+            if a in ours and b in theirs:
+                keys[str(b)] = ours[a]["key"]
+    outcome = run(distinct, "distinct", chosen_keys=keys)
+    if outcome[0].comparison.mismatches and _lookalikes(distinct, setup=False):
+        recording = _record_original(original, "shared noise", "equal noise")
+        outcome = run(recording, "shared noise", chosen_keys=keys)
+    return outcome
+
+
+def _only_initial_draws_differ(comparison: Comparison) -> bool:
+    """Whether just one side drew the first values with TensorFlow, from a like distribution."""
+    starts = [m.variable for m in comparison.mismatches if m.kind == "initial value" and m.variable]
+    for one in starts:
+        other = comparison.pairs[one]
+        a = np.sort(comparison.original.history(one)[0].array)
+        b = np.sort(comparison.port.history(other)[0].array)
+        if bool(one.draws) == bool(other.draws) or a.size < 16 or a.size != b.size:
+            return False
+        gap = np.abs(np.searchsorted(a, b, "right") - np.searchsorted(b, b, "right")).max()
+        if gap / a.size > 1.95 * np.sqrt(2 / a.size):  # Kolmogorov-Smirnov, at the 0.1% level.
+            return False
+    return bool(starts)

@@ -1,0 +1,201 @@
+"""Collects observations, divides them into events and steps, and decides when to stop.
+
+An event is one `Session.run`, one call of a `tf.function`, or a stretch of eager code in which
+no variable is written twice. A step is an event that updates variables.
+"""
+
+from __future__ import annotations
+
+import json
+import threading
+from typing import Any, Callable
+
+import numpy as np
+import tensorflow as tf
+
+from .digest import digest, expand
+from .draws import Draws
+from .sites import Site, Sources
+
+FORMAT_VERSION = 1
+_EXTRA_STEPS = 10  # How many times the steps asked for may be spent on reaching every train op.
+_EXTRA_EVENTS = 30
+_EXTRA_BYTES = 256 << 20
+_CALLS_KEPT = 4  # Inputs and results are kept for this many calls between two steps.
+_ARRAYS_KEPT = 32
+
+
+class Watched:
+    """A variable of the program, and what is known about it."""
+
+    def __init__(self, variable: Any, index: int, role: str, site: Site) -> None:
+        self.variable, self.index, self.role, self.site = variable, index, role, site
+        self.shape = variable.shape.as_list() if variable.shape.is_fully_defined() else None
+        self.draws: list[int] = []
+        self.last: Any = None
+        self.dirty = True
+
+    def describe(self) -> dict[str, Any]:
+        return {
+            "name": self.variable.name.rsplit(":", 1)[0],
+            "shape": self.shape,
+            "dtype": self.variable.dtype.base_dtype.name,
+            "trainable": bool(self.variable.trainable),
+            "role": self.role,
+            "site": self.site,
+            "draws": self.draws,
+        }
+
+
+class Recorder:
+    def __init__(
+        self,
+        job: dict[str, Any],
+        sources: Sources,
+        send: Callable[..., None],
+        stop: Callable[[], None],
+    ) -> None:
+        self.job, self.sources, self.stop, self._send = job, sources, stop, send
+        self.draws = Draws(job)
+        self.variables: list[Watched] = []
+        self.by_identity: dict[int, Watched] = {}
+        self.read_eager: Callable[[], list[tuple[Watched, Any]]] = list
+        self.event = self.call = self.steps = 0
+        self.expects_gradients = bool(job["expects_gradients"])
+        self.train_ops: list[dict[str, Any]] = []
+        self.losses: dict[Any, tuple[Any, Site]] = {}  # By the op that records their gradient.
+        self.shuffles: list[Site] = []
+        self.running = 0  # Depth of calls into TensorFlow's runtime.
+        self.creating = 0  # Depth of variable constructors.
+        self.applying = 0  # Depth of optimizer updates.
+        self.training_call = False
+        self._observations: list[dict[str, Any]] = []
+        self._lock = threading.RLock()
+        self._bytes = self._busy_events = self._calls_since_step = 0
+        self._has_gradient = self._has_applied = self._gradient_waits = False
+        self._cut: tuple[int, int, int] | None = None
+        self._nudge = job["nudge"]
+
+    def expect_gradients(self) -> None:
+        """From now on only updates that follow a gradient count as steps."""
+        if not self.expects_gradients:
+            self.expects_gradients, self.steps = True, 0
+
+    def observe(self, kind: str, array: Any, **details: Any) -> None:
+        with self._lock:
+            place = {"event": self.event, "call": self.call, "step": self.steps + 1}
+            self._observations.append({"kind": kind, "array": array, **place, **details})
+            self._bytes += array.nbytes
+            if kind in ("computed", "applied"):
+                self._has_gradient = self._gradient_waits = True
+                self._has_applied |= kind == "applied"
+
+    def observe_call(self, site: Site, inputs: list[Any], results: list[Any]) -> None:
+        self._calls_since_step += 1
+        if self._calls_since_step > _CALLS_KEPT and not self._has_gradient:
+            return
+        self.observe("call", np.zeros(0), site=site)
+        for kind, values in (("input", inputs), ("result", results)):
+            for value in values[:_ARRAYS_KEPT]:
+                array = np.asarray(value)
+                if array.dtype.kind in "biuf":
+                    details = {"shape": array.shape, "dtype": array.dtype.name}
+                    self.observe(kind, digest(array, brief=True), site=site, **details)
+
+    def close_event(self, values: Any = None, site: Site = None) -> None:
+        """End the event, given the (variable, value) pairs that may have changed in it."""
+        with self._lock:
+            changed = False
+            for watched, value in self.read_eager() if values is None else values:
+                changed |= self._take_value(watched, value, site)
+            updated = changed or self._has_applied
+            busy = updated or self._has_gradient
+            self.draws.close_event(self.event, busy)
+            self.event += 1
+            self._busy_events += busy
+            self._has_gradient = self._has_applied = False
+            if updated and (self._gradient_waits or not self.expects_gradients):
+                self.steps += 1
+                self._gradient_waits, self._calls_since_step = False, 0
+                self._send(step=self.steps)
+            if busy and self._has_enough():
+                self.stop()
+
+    def begin_call(self) -> None:
+        """Note that a forward pass may start here."""
+        self.call += 1
+        self.apply_nudge()
+
+    def apply_nudge(self) -> None:
+        """For finite differences: move one variable just before the chosen forward pass."""
+        nudge = self._nudge
+        if nudge and nudge["call"] == self.call and nudge["variable"] < len(self.variables):
+            self._nudge = None
+            variable = self.variables[nudge["variable"]].variable
+            value = variable.numpy()
+            shift = expand(np.array(nudge["shift"]), np.size(value)).reshape(np.shape(value))
+            type(variable).assign.__wrapped__(variable, (value + shift).astype(value.dtype))
+
+    def jittered(self, watched: Watched, value: Any) -> Any:
+        """A first value moved by about a rounding error, or None if it is to stay."""
+        size = self.job["jitter"]
+        if not size or watched.last is not None or not watched.variable.dtype.is_floating:
+            return None
+        if not watched.variable.trainable or not np.any(value):
+            return None
+        ulp = np.finfo(value.dtype).eps if value.dtype.kind == "f" else 2.0**-7
+        scale = size * max(ulp, 1e-8)  # TF1 rounds hyperparameters to float32 in any dtype.
+        noise = np.random.RandomState(watched.index).uniform(-1, 1, np.shape(value))
+        return (value * (1 + scale * noise)).astype(value.dtype)
+
+    def save(self, path: str, **details: Any) -> None:
+        observations, steps = self._observations, self.steps
+        if details["ending"] == "stopped" and self._cut and self._cut[2] == self._reached():
+            # The extra steps reached nothing new, and rounding errors only grow.
+            observations, steps = observations[: self._cut[0]], self._cut[1]
+        arrays = {str(index): item["array"] for index, item in enumerate(observations)}
+        header = {
+            "version": FORMAT_VERSION,
+            "steps": steps,
+            "expects_gradients": self.expects_gradients,
+            "variables": [watched.describe() for watched in self.variables],
+            "observations": [{k: v for k, v in o.items() if k != "array"} for o in observations],
+            "draws": self.draws.log,
+            "shuffles": self.shuffles,
+            "idle_train_ops": self._idle_train_ops(),
+            **details,
+        }
+        with open(path, "wb") as file:
+            np.savez(file, header=np.frombuffer(json.dumps(header).encode(), np.uint8), **arrays)
+
+    def _take_value(self, watched: Watched, value: Any, site: Site) -> bool:
+        watched.dirty = False
+        new, old = digest(value), watched.last
+        if old is not None and old.tobytes() == new.tobytes():
+            return False
+        watched.last = new
+        if watched.shape is None:
+            watched.shape = list(np.shape(value))
+        self.observe("value", new, variable=watched.index, site=site)
+        return old is not None and watched.role != "optimizer"
+
+    def _has_enough(self) -> bool:
+        wanted = self.job["steps"]
+        if self.steps < wanted:
+            return self._busy_events >= _EXTRA_EVENTS * wanted
+        if not self.job["reach_train_ops"] or self._reached() == len(self.train_ops):
+            return True
+        self._cut = self._cut or (len(self._observations), self.steps, self._reached())
+        return self.steps >= _EXTRA_STEPS * wanted or self._bytes > _EXTRA_BYTES
+
+    def _reached(self) -> int:
+        return sum(op["runs"] > 0 for op in self.train_ops)
+
+    def _idle_train_ops(self) -> list[Site]:
+        return [op["site"] for op in self.train_ops if not op["runs"]]
+
+
+def in_eager_code(recorder: Recorder) -> bool:
+    """Whether the program's own Python is running now, and not a trace or a runtime callback."""
+    is_main = threading.current_thread() is threading.main_thread()
+    return is_main and not recorder.running and bool(tf.executing_eagerly())

@@ -1,0 +1,60 @@
+"""Makes `random` and numpy draw the same numbers on both sides, seeded by the program or not."""
+
+from __future__ import annotations
+
+import importlib
+import itertools
+import random
+import sys
+from typing import Any
+
+import numpy as np
+
+from .sites import Sources
+
+# Modules that take seeds from `random` for their own use, and what they call it.
+_BORROWERS = {
+    "keras.src.random.seed_generator": "python_random",
+    "tf_keras.src.backend": "random",
+}
+
+
+def install(sources: Sources) -> None:
+    counter = itertools.count(1)
+
+    def entropy(bits: int = 0) -> int:
+        """Libraries differ between the sides, so only the program's requests are counted."""
+        return next(counter) if sources.owns(sys._getframe(1).f_code.co_filename) else 0
+
+    for module in (random, np.random):
+        module.seed(0)
+        module.seed = _without_entropy(module.seed)  # type: ignore[attr-defined]
+    for name in ("bit_generator", "_bit_generator"):
+        try:
+            vars(importlib.import_module("numpy.random." + name))["randbits"] = entropy
+        except ImportError:
+            continue
+
+    construct = random.Random.__init__
+
+    def seeded(self: random.Random, x: Any = None) -> None:
+        if x is None and sources.owns(sys._getframe(1).f_code.co_filename):
+            x = next(counter)
+        construct(self, x)
+
+    random.Random.__init__ = seeded  # type: ignore[method-assign]
+    for name, alias in _BORROWERS.items():
+        if vars(sys.modules.get(name, sys)).get(alias) is random:
+            setattr(sys.modules[name], alias, random.Random(0))
+
+
+def _without_entropy(seed: Any) -> Any:
+    """Ignore reseeding from the system, and TF1's dataset readers reseeding behind the program."""
+
+    def reseed(*args: Any, **kwargs: Any) -> None:
+        value = args[0] if args else kwargs.get("seed", kwargs.get("a"))
+        caller = sys._getframe(1).f_globals.get("__name__", "")
+        if value is not None and not caller.startswith("tensorflow"):
+            seed(*args, **kwargs)
+
+    return reseed

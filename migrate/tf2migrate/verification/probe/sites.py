@@ -1,0 +1,52 @@
+"""Finds the line of the user's program that is behind a call."""
+
+from __future__ import annotations
+
+import os
+import sys
+from types import FrameType
+from typing import Any, Iterable, Iterator, List, Optional
+
+from .internals import internal
+
+Site = Optional[List[Any]]  # A relative path and a line.
+SUPPORT_FILE = "tf2_support.py"
+
+
+def frames() -> Iterator[FrameType]:
+    frame: FrameType | None = sys._getframe(1)
+    while frame is not None:
+        yield frame
+        frame = frame.f_back
+
+
+class Sources:
+    """The files of the program under test."""
+
+    def __init__(self, root: str) -> None:
+        self.root = os.path.realpath(root)
+
+    def owns(self, path: str | None) -> bool:
+        if not path or path.startswith("<") or not path.endswith((".py", ".pyw")):
+            return False
+        return os.path.abspath(path).startswith(self.root + os.sep)
+
+    def relative(self, path: str) -> str:
+        return os.path.relpath(path, self.root).replace(os.sep, "/")
+
+    def here(self) -> Site:
+        places = [(frame.f_code.co_filename, frame.f_lineno) for frame in frames()]
+        if any("__autograph_generated_file" in path for path, _ in places):
+            mapped = internal("util.tf_stack").extract_stack()
+            places = [(frame.filename, frame.lineno) for frame in mapped][::-1]
+        return self.best(places)
+
+    def best(self, innermost_first: Iterable[tuple[str, int | None]]) -> Site:
+        """The innermost place in the user's own code, or failing that in the support file."""
+        found: Site = None
+        for path, line in innermost_first:
+            if line and self.owns(path):
+                if os.path.basename(path) != SUPPORT_FILE:
+                    return [self.relative(path), line]
+                found = found or [self.relative(path), line]
+        return found

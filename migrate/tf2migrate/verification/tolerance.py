@@ -1,0 +1,122 @@
+"""How large an error may be: a share of the expected size, plus rounding, plus measured noise."""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from tf2migrate.verification.recording import Array, Observation, Recording
+
+# For each dtype: the default relative tolerance, and the spacing of numbers near 1.
+_PRECISION = {
+    "float64": (2e-5, 2.0**-52),
+    "complex128": (2e-5, 2.0**-52),
+    "float32": (2e-4, 2.0**-23),
+    "complex64": (2e-4, 2.0**-23),
+    "float16": (2e-2, 2.0**-10),
+    "bfloat16": (1e-1, 2.0**-7),
+}
+NOISE_MARGIN = 10
+
+
+def magnitude(array: Array) -> float:
+    sizes = np.abs(array.astype(np.float64))
+    return float(sizes[np.isfinite(sizes)].max(initial=0.0))
+
+
+def distance(expected: Array, found: Array) -> float:
+    """The largest difference. NaN equals NaN, and is infinitely far from a number."""
+    if expected.shape != found.shape:
+        return float("inf")
+    a, b = expected.astype(np.float64), found.astype(np.float64)
+    with np.errstate(invalid="ignore"):
+        gaps = np.abs(a - b)
+    if np.isfinite(largest := gaps.max(initial=0.0)):
+        return float(largest)
+    gaps[(a == b) | (np.isnan(a) & np.isnan(b))] = 0
+    return float(np.nan_to_num(gaps, nan=np.inf, posinf=np.inf).max())
+
+
+def movement(value: Observation, start: Observation) -> Array:
+    if value.array.shape != start.array.shape:
+        return value.array
+    return value.array.astype(np.float64) - np.nan_to_num(start.array, posinf=0, neginf=0)
+
+
+@dataclass
+class Tolerance:
+    """`noise` maps "kind:variable" to each step's relative error between runs of the original."""
+
+    rtol: float | None = None
+    atol: float | None = None
+    noise: dict[str, dict[str, float]] = field(default_factory=dict)
+
+    def relative(self, *dtypes: str) -> float:
+        """Integers must be equal. Where the sides' dtypes differ, the coarser one counts."""
+        floats = [_PRECISION[dtype][0] for dtype in dtypes if dtype in _PRECISION]
+        if not floats:
+            return 0.0
+        return max(floats) if self.rtol is None else self.rtol
+
+    def spacing(self, *dtypes: str) -> float:
+        return max(_PRECISION.get(dtype, (0.0, 0.0))[1] for dtype in dtypes)
+
+    def noise_at(self, kind: str, variable: int | str, step: int) -> float:
+        """The most seen up to the next step: an error may take off a step earlier in the port."""
+        steps = self.noise.get(f"{kind}:{variable}", {})
+        seen = max((error for at, error in steps.items() if int(at) <= step + 1), default=0.0)
+        return NOISE_MARGIN * seen
+
+    def add_noise(self, first: Recording, second: Recording) -> None:
+        """Take note of how far two runs of the original are apart."""
+        for one, other in zip(first.variables, second.variables, strict=False):
+            for kind in ("computed", "applied"):
+                for a, b in _by_step(getattr(one, kind), getattr(other, kind)):
+                    error = min(distance(a.array, item.array) for item in b)
+                    self._note(f"gradient:{one.index}", a.step, error, magnitude(a.array))
+            ours, theirs = first.history(one), second.history(other)
+            scale = 0.0
+            for a, b in _by_step(ours[1:], theirs[1:]):
+                moved = movement(a, ours[0])
+                scale = max(scale, magnitude(moved))
+                error = min(distance(moved, movement(item, theirs[0])) for item in b)
+                self._note(f"value:{one.index}", a.step, error, scale)
+        for a, c in zip(first.by_kind["result"], second.by_kind["result"], strict=False):
+            self._note(f"result:{a.site}", a.step, distance(a.array, c.array), magnitude(a.array))
+
+    def _note(self, key: str, step: int, error: float, scale: float) -> None:
+        steps = self.noise.setdefault(key, {})
+        relative = min(error / scale, 1.0) if scale else float(error > 0)
+        steps[str(step)] = max(steps.get(str(step), 0.0), relative)
+
+
+def _by_step(
+    ours: list[Observation], theirs: list[Observation]
+) -> list[tuple[Observation, list[Observation]]]:
+    steps = defaultdict(list)
+    for item in theirs:
+        steps[item.step].append(item)
+    return [(item, steps[item.step]) for item in ours if steps[item.step]]
+
+
+def first_unsteady_step(first: Recording, second: Recording, limit: float) -> int | None:
+    """The first step at which two runs of one program are apart by `limit` of its largest number.
+
+    Step 0 is the start. A variable whose gradient is all rounding error does not count.
+    """
+    errors: dict[int, float] = defaultdict(float)
+    scales: dict[int, float] = defaultdict(float)
+    for one, other in zip(first.variables, second.variables, strict=False):
+        ours, theirs = first.history(one), second.history(other)
+        pairs = [(0, ours[0], theirs[0])] if ours and theirs else []
+        if first.first_gradient_event is None:
+            pairs += [(a.step, a, b) for a, b in zip(ours[1:], theirs[1:], strict=False)]
+        for a, found in _by_step(one.gradients, other.gradients):
+            pairs.append((a.step, a, min(found, key=lambda b: distance(a.array, b.array))))  # noqa: B023
+        for step, a, b in pairs:
+            errors[step] = max(errors[step], distance(a.array, b.array))
+            scales[step] = max(scales[step], magnitude(a.array))
+    unsteady = [step for step, error in errors.items() if error > limit * scales[step]]
+    if len(first.variables) != len(second.variables) and first.steps == second.steps:
+        unsteady.append(0)
+    return min(unsteady, default=None)

@@ -1,0 +1,72 @@
+"""The entry point: checks a request and starts the two interpreters."""
+
+import math
+import os
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+from pathlib import Path
+
+from tf2migrate.verification.result import Verification, VerificationError
+from tf2migrate.verification.runner import Runner
+from tf2migrate.verification.workspace import Tree
+
+DEFAULT_TIMEOUT = 300.0
+
+
+def verify(
+    original: Path,
+    converted: Path,
+    entry: str,
+    *,
+    args: Sequence[str] = (),
+    steps: int = 10,
+    tf1_python: str | None = None,
+    python: str | None = None,
+    timeout: float = DEFAULT_TIMEOUT,
+    rtol: float | None = None,
+    atol: float | None = None,
+    cwd: str | None = None,
+    repaired: bool = False,
+    keep_recording: bool = False,
+    progress: Callable[[str], None] | None = None,
+) -> Verification:
+    """Run both programs for `steps` training steps and compare them. This runs their code.
+
+    `entry` and `cwd` are relative to each tree; `cwd` defaults to the entry's folder. `timeout`
+    is in seconds for each run. With `repaired` the original is not run, and the port's gradients
+    are checked against finite differences. `keep_recording` keeps what `emit_tests` needs.
+    """
+    check_numbers(steps, timeout, rtol, atol)
+    before, after = Tree.locate(Path(original), entry), Tree.locate(Path(converted), entry)
+    for tree in (before, after):
+        if cwd is not None and not _is_folder_of(tree, cwd):
+            raise VerificationError(f"the working folder {cwd} is not a folder inside {tree.root}")
+
+    with ExitStack() as stack:
+        new = stack.enter_context(Runner(python))
+        old = None if repaired else stack.enter_context(Runner(tf1_python, as_tf1=before.uses_tf1))
+        # These import numpy, which now overlaps with the children's start.
+        from tf2migrate.verification.finite_differences import check_repaired
+        from tf2migrate.verification.judge import judge
+        from tf2migrate.verification.program import Program, Settings
+
+        settings = Settings(tuple(args), steps, timeout, rtol, atol, cwd, progress)
+        port = Program("converted", after, before, new, settings)
+        if old is None:
+            return check_repaired(port)
+        return judge(Program("original", before, after, old, settings), port, keep_recording)
+
+
+def check_numbers(steps: int, timeout: float, rtol: float | None, atol: float | None) -> None:
+    if steps < 1:
+        raise VerificationError(f"steps must be at least 1, not {steps}")
+    if not timeout > 0:
+        raise VerificationError(f"the time limit must be above 0 seconds, not {timeout}")
+    for name, value in (("rtol", rtol), ("atol", atol)):
+        if value is not None and not 0 <= value < math.inf:
+            raise VerificationError(f"{name} must be a finite number from 0 up, not {value}")
+
+
+def _is_folder_of(tree: Tree, name: str) -> bool:
+    folder = Path(os.path.normpath(tree.root / name))
+    return not os.path.isabs(name) and folder.is_relative_to(tree.root) and folder.is_dir()
