@@ -52,6 +52,15 @@ def test_magics_survive_an_edit_of_their_cell(cell):
     assert edited == [cell.replace("old", "new").replace("    new = 1\n    ", "new = 1\n")]
 
 
+def test_an_edited_notebook_no_longer_asks_for_tensorflow1():
+    setup = (
+        "%tensorflow_version {}\n!pip -q install '{}' tensorflow-hub==0.1\n!echo tensorflow==1.4"
+    )
+    source = notebook(setup.format("1.x", "tensorflow-gpu==1.15.0"), "old = 1")
+    edited = code_cells(source.encode(source.text.replace("old", "new")))
+    assert edited == [setup.format("2.x", "tensorflow"), "new = 1"]
+
+
 def test_cells_in_other_languages_are_left_out():
     source = notebook("%%bash\nfor f in *; do echo $f; done", "a = 1")
     assert len(source.tree.body) == 1

@@ -12,7 +12,8 @@ import pytest
 from tf2migrate import Change, FileEdit, Tf2MigrateError
 from tf2migrate.source import Project
 from tf2migrate.source.in_place import roll_back, was_interrupted, write_in_place
-from tf2migrate.source.out_folder import OutFolder, files_needed
+from tf2migrate.source.neighbours import files_needed
+from tf2migrate.source.out_folder import OutFolder
 from trees import read_tree, write_tree
 
 OLD = {"a.py": b"old a", "pkg/b.py": b"old b"}
@@ -171,15 +172,16 @@ def test_links_in_the_copy_still_work_and_carry_no_edit_outside(root, tmp_path):
 
 
 def test_a_single_file_brings_its_modules_and_the_data_that_it_names(tmp_path):
-    main = "open('words.txt'); open('./data/%d.csv' % 1); '.'; '..'; '/'; ''\n"
+    main = "import os, lib.m; open('words.txt'); open('./data/%d.csv' % 1); '.'; '..'; '/'; ''\n"
     needed = {
         "main.py": main,
         "lib/__init__.py": "",
-        "lib/m.py": "",
+        "lib/m.py": "from . import n",
+        "lib/n.py": "",
         "words.txt": "",
         "data/1.csv": "",
     }
     root = write_tree(tmp_path / "home", needed | {"diary.txt": "", "lib/other.py": ""})
-    only = files_needed(Project.open(root / "main.py"), ["main.py", "lib/m.py"])
+    only = files_needed(Project.open(root / "main.py"), ["main.py"])
     OutFolder(tmp_path / "new").write(root, [], only)
     assert output(tmp_path / "new").keys() == needed.keys()

@@ -16,7 +16,8 @@ from tf2migrate.source.configuration import Configuration, load_configuration
 from tf2migrate.source.discovery import SUFFIXES
 from tf2migrate.source.errors import UsageError
 from tf2migrate.source.in_place import roll_back, was_interrupted
-from tf2migrate.source.out_folder import OutFolder, files_needed
+from tf2migrate.source.neighbours import files_needed
+from tf2migrate.source.out_folder import OutFolder
 from tf2migrate.source.silencing import silenced_rules
 
 PathLike = str | os.PathLike[str]

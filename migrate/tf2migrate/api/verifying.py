@@ -1,16 +1,15 @@
 """`verify` and `migrate`. Both run the user's code."""
 
 import os
-import tempfile
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from tf2migrate import verification
 from tf2migrate.api.converting import convert_into
 from tf2migrate.api.job import Job, PathLike, is_repair
-from tf2migrate.findings import Change, Conversion, FileEdit, Program, Status
+from tf2migrate.api.stand_ins import runnable
+from tf2migrate.findings import Conversion, Status
 from tf2migrate.source.configuration import load_configuration
 from tf2migrate.source.errors import UsageError, WriteError
 from tf2migrate.source.out_folder import OutFolder
@@ -18,10 +17,6 @@ from tf2migrate.verification import Verdict, Verification
 from tf2migrate.verification.verifier import DEFAULT_TIMEOUT, check_numbers
 
 _REPORT_NAME = "tf2migrate-report.html"
-_PORTED_WARNING = (
-    "The original is Python 2, so a copy with its syntax ported to Python 3 stood in for it. "
-    "The verdict does not cover that port: check any `/` between integers."
-)
 
 
 @dataclass(frozen=True)
@@ -67,22 +62,29 @@ def verify(
     configured = configuration.entry(Path(entry).as_posix())
     if report is not None and os.path.isdir(report):
         raise UsageError(f"The report {os.fspath(report)} is a folder. Name a file.")
-    result = verification.verify(
-        Path(original),
-        Path(converted),
-        entry,
-        args=configured.args if args is None else args,
-        cwd=configured.cwd if cwd is None else cwd,
-        steps=steps,
-        tf1_python=_interpreter(tf1_python),
-        python=_interpreter(python),
-        timeout=timeout,
-        rtol=rtol,
-        atol=atol,
-        repaired=repaired,
-        keep_recording=emit_tests is not None,
-        progress=progress,
-    )
+    if emit_tests is not None and entry.endswith(".ipynb"):
+        raise UsageError("Tests can be written for a script, not for a notebook.")
+    with runnable(original, entry, port=True) as before, runnable(converted, entry) as after:
+        result = verification.verify(
+            before.path,
+            after.path,
+            f"{entry}.py" if entry.endswith(".ipynb") else entry,
+            args=configured.args if args is None else args,
+            cwd=configured.cwd if cwd is None else cwd,
+            steps=steps,
+            tf1_python=_interpreter(tf1_python),
+            python=_interpreter(python),
+            timeout=timeout,
+            rtol=rtol,
+            atol=atol,
+            repaired=repaired,
+            keep_recording=emit_tests is not None,
+            progress=progress,
+        )
+    if after.path != Path(converted):
+        result = replace(result, entry=entry, converted=Path(converted).absolute())
+    warnings = dict.fromkeys((*result.warnings, *before.warnings, *after.warnings))
+    result = replace(result, warnings=tuple(warnings))
     try:
         if report is not None:
             Path(report).parent.mkdir(parents=True, exist_ok=True)
@@ -129,40 +131,22 @@ def migrate(
     if progress:
         progress("Converting")
     conversion = convert_into(job, folder, fast=fast)
-    verifications = []
-    for program in conversion.programs:
-        if program.status is not Status.CONVERTED:
-            continue
-        configured = job.configuration.entry(program.entry)
-        with _runnable_original(job, program) as (original, warnings):
-            result = verify(
-                original,
-                folder.path,
-                program.entry,
-                args=configured.args if args is None else args,
-                cwd=configured.cwd if cwd is None else cwd,
-                steps=steps,
-                tf1_python=tf1_python,
-                python=python,
-                timeout=timeout,
-                repaired=any(map(is_repair, program.findings)),
-                progress=progress,
-            )
-        verifications.append(replace(result, warnings=result.warnings + warnings))
+    verifications = tuple(
+        verify(
+            job.project.root / program.entry if job.is_single_file else path,
+            folder.path,
+            program.entry,
+            args=args,
+            cwd=cwd,
+            steps=steps,
+            tf1_python=tf1_python,
+            python=python,
+            timeout=timeout,
+            repaired=any(map(is_repair, program.findings)),
+            progress=progress,
+        )
+        for program in conversion.programs
+        if program.status is Status.CONVERTED
+    )
     report = folder.add(_REPORT_NAME, _html(verifications, conversion))
-    return Migration(conversion, tuple(verifications), report)
-
-
-@contextmanager
-def _runnable_original(job: Job, program: Program) -> Iterator[tuple[Path, tuple[str, ...]]]:
-    """Where the original is, and warnings. No TensorFlow that we can run has Python 2."""
-    sources = (job.project.load(path) for path in program.files if job.project.exists(path))
-    ports = tuple(FileEdit(s.path, s.raw, s.encode(s.text)) for s in sources if s.was_python2)
-    if not ports:
-        root = job.project.root
-        yield root / program.entry if job.is_single_file else root, ()
-        return
-    with tempfile.TemporaryDirectory(prefix="tf2migrate-") as scratch:
-        copy = OutFolder(Path(scratch, "original"))
-        job.write_copy(copy, Conversion((program,), (Change(ports, ()),), ()))
-        yield copy.path, (_PORTED_WARNING,)
+    return Migration(conversion, verifications, report)

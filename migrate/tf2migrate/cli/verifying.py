@@ -9,7 +9,6 @@ import click
 import tf2migrate
 from tf2migrate.cli.shared import PATH, entries_option, examples, fast_option, progress_line, show
 from tf2migrate.report import text
-from tf2migrate.report.formats import json_text
 
 _Command = TypeVar("_Command", bound=Callable[..., int])
 
@@ -83,11 +82,11 @@ def verify(original: Path, converted: Path, entry: str, form: str, **options: An
     The port can be anyone's. This runs both, in scratch copies, with ARGS. The exit status is 1
     unless the verdict is `equivalent`.
     """
-    from tf2migrate.report.verdict_text import verdict_text
+    from tf2migrate.report.verdict_text import verdict_json, verdict_text
 
     with progress_line() as progress:
         result = tf2migrate.verify(original, converted, entry, progress=progress, **_given(options))
-    show([json_text(result.to_json()) if form == "json" else verdict_text(result).rstrip("\n")])
+    show([verdict_json(result) if form == "json" else verdict_text(result).rstrip("\n")])
     if options["emit_tests"] and result.recording is None:
         show(["No tests were written, as the original left no recording."], err=True)
     return 0 if result.verdict is tf2migrate.Verdict.EQUIVALENT else 1

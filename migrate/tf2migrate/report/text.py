@@ -45,11 +45,16 @@ def check_text(conversion: Conversion, frames_from: SavedFiles | None = None) ->
     def fixes_in(path: str) -> list[Replacement]:
         return replacements(edits[path]) if path in edits and has_plain_lines(edits[path]) else []
 
+    shown: set[tuple[str, Replacement]] = set()
     for finding in conversion.findings:
         yield finding_line(finding)
         if frames_from:
             yield from _frame(finding, frames_from)
-            yield from _fix(finding, fixes_in(finding.span.path) if finding in settled else [])
+            path, line = finding.span.path, finding.span.line
+            for fix in fixes_in(path) if finding in settled else ():
+                if fix.start <= line < fix.end:
+                    yield from _fix(fix, is_repeat=(path, fix) in shown)
+                    shown.add((path, fix))
             yield ""
     if conversion.findings and not frames_from:
         yield ""
@@ -98,9 +103,9 @@ def _frame(finding: Finding, files: SavedFiles) -> Iterator[str]:
     yield style("      | ", dim=True) + padding + style(carets, fg=_COLOURS[finding.kind])
 
 
-def _fix(finding: Finding, fixes: list[Replacement]) -> Iterator[str]:
-    fix = next((fix for fix in fixes if fix.start <= finding.span.line < fix.end), None)
-    if fix is None:
+def _fix(fix: Replacement, *, is_repeat: bool) -> Iterator[str]:
+    if is_repeat:
+        yield style("  fix | as above", dim=True)
         return
     lines = [line.decode() for line in fix.content.splitlines()]
     if not lines:

@@ -1,13 +1,13 @@
 """Between a file's bytes and plain text: encoding, byte-order mark and newlines."""
 
 import codecs
-import difflib
 import re
 from collections import Counter
 from contextlib import suppress
 from dataclasses import dataclass
 
 from tf2migrate.source.errors import SourceError
+from tf2migrate.source.lines import line_matcher
 
 _CODING_LINE = re.compile(rb"(?:[ \t\f]*(?:#[^\r\n]*)?(?:\r\n?|\n))??[ \t\f]*#[^\r\n]*?coding[:=]"
                           rb"[ \t]*([-\w.]+)")  # fmt: skip
@@ -60,7 +60,7 @@ class DecodedText:
         old = body.splitlines(keepends=True)
         if old and not old[-1].endswith((b"\n", b"\r")):
             old[-1] += newline
-        matcher = difflib.SequenceMatcher(None, split_lines(self.text), new_lines, autojunk=False)
+        matcher = line_matcher(split_lines(self.text), new_lines)
         for old_start, new_start, size in matcher.get_matching_blocks():
             lines[new_start : new_start + size] = old[old_start : old_start + size]
         for index in range(1, len(lines)):

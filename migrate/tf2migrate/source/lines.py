@@ -46,11 +46,15 @@ def indentation(line: str) -> str:
     return line[: len(line) - len(line.lstrip(" \t"))]
 
 
+def line_matcher(old: Sequence[str], new: Sequence[str]) -> difflib.SequenceMatcher[str]:
+    # Matching frequent lines, such as blank ones, is more exact but takes quadratic time.
+    return difflib.SequenceMatcher(None, old, new, autojunk=len(new) > 3000)
+
+
 def corresponding_lines(old: Sequence[str], new: Sequence[str]) -> list[int]:
     """For each index into `old`, the index of the line of `new` that took its place."""
     places: list[int] = []
-    matcher = difflib.SequenceMatcher(None, old, new, autojunk=False)
-    for _, old_start, old_end, new_start, new_end in matcher.get_opcodes():
+    for _, old_start, old_end, new_start, new_end in line_matcher(old, new).get_opcodes():
         last = max(new_start, new_end - 1)
         places += [min(new_start + offset, last) for offset in range(old_end - old_start)]
     return places

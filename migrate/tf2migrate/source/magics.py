@@ -17,6 +17,9 @@ _MASKED_LINE = re.compile(rf"^([ \t]*)({_STRING})$", re.MULTILINE)
 _MASKED_VALUE = re.compile(rf"get_ipython\(\)\.run_cell\(({_STRING})\)")
 _MASKED_TIMER = re.compile(r"^([ \t]*)(.*?)  # ipython: (%time\w*(?: .*)?)$", re.MULTILINE)
 
+_TENSORFLOW1_PIN = re.compile(
+    r"(?<![\w-])tensorflow(?:[-_][cg]pu)?(?:[=~]?=[01]\.|<=?1\.|<2)[\w.*]*"
+)
 _PYTHON_CELL_MAGICS = ("time", "timeit", "capture", "prun")
 _ESCAPED = re.compile(
     r"[%!?]|[\w.*]+\?\??\s*$|(?:pip3?|conda|cd|ls|cat|mkdir|rm|cp|mv) +(?:[\w~'\"]|\.\.|[-./]\S)"
@@ -71,6 +74,18 @@ def _is_statement(code: str) -> bool:
     with suppress(SyntaxError, ValueError, RecursionError, MemoryError):
         return bool(ast.parse(code).body)
     return False
+
+
+def request_tensorflow2(code: str) -> str:
+    """Masked code in which no magic selects or installs TensorFlow 1 any more."""
+
+    def update(match: re.Match[str]) -> str:
+        magic = re.sub(r"^(%tensorflow_version +)1\S*", r"\g<1>2.x", _unquote(match[2]))
+        if re.search(r"\b(pip3?|conda)\b.* install ", magic):
+            magic = _TENSORFLOW1_PIN.sub("tensorflow", magic)
+        return match[1] + _quote(magic)
+
+    return _MASKED_LINE.sub(update, code)
 
 
 def unmask(code: str) -> str:

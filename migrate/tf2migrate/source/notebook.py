@@ -74,7 +74,8 @@ class Notebook:
     def encode(self, new_text: str) -> bytes:
         if new_text == self.text:
             return self.raw
-        document = self._document
+        # The new code is TensorFlow 2, and would fail after a cell that installs the old one.
+        document, new_text = self._document, magics.request_tensorflow2(new_text)
         for cell, code in reversed(list(zip(self._cells, self._split(new_text), strict=True))):
             if code != cell.code:
                 document = document[: cell.start] + self._dump(cell, code) + document[cell.end :]

@@ -4,7 +4,6 @@ A manifest in the folder holds a digest of each file written. A later run replac
 only files that still have that digest.
 """
 
-import ast
 import hashlib
 import json
 import os
@@ -17,9 +16,8 @@ from pathlib import Path
 
 from tf2migrate.findings import Change
 from tf2migrate.source.discovery import OUTPUT_MANIFEST, is_tool_folder
-from tf2migrate.source.errors import SourceError, UsageError, WriteError
+from tf2migrate.source.errors import UsageError, WriteError
 from tf2migrate.source.in_place import edits_by_real_path, real_path_within
-from tf2migrate.source.project import Project
 
 _MANIFEST_VERSION = 1
 _PARTIAL = ".tf2migrate-partial"
@@ -200,24 +198,3 @@ def _link_target(root: Path, path: str) -> str:
     if os.path.isabs(target) or posixpath.normpath(posixpath.join(folder, target)).startswith(".."):
         return posixpath.relpath(f"/{inside}", f"/{folder}")
     return target
-
-
-def files_needed(project: Project, modules: Iterable[str]) -> list[str]:
-    """The modules, with their packages and the files and folders that their strings name."""
-    needed = set(modules)
-    for module in sorted(needed):
-        needed.update(f"{folder.as_posix()}/__init__.py" for folder in Path(module).parents[:-1])
-        with suppress(SourceError):
-            for node in ast.walk(project.load(module).tree):
-                if isinstance(node, ast.Constant) and isinstance(node.value, str):
-                    needed.update(_named_paths(node.value))
-    return sorted(path for path in needed if project.exists(path))
-
-
-def _named_paths(text: str) -> Iterator[str]:
-    if len(text) < 256 and text.isprintable():
-        # Of "data/%s.csv" or "data/*.png", the folder is what can be known.
-        pattern_start = min((text.find(c) for c in "%{*" if c in text), default=None)
-        path = text if pattern_start is None else posixpath.dirname(text[:pattern_start])
-        if (path := posixpath.normpath(path)) != ".":
-            yield path

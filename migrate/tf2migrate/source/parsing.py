@@ -11,7 +11,7 @@ MAX_NOTEBOOK_BYTES = 64 * 2**20  # Outputs make notebooks far larger than their 
 MAX_PYTHON2_BYTES = 512 * 2**10  # The Python 2 parser is written in Python, and slow.
 MAX_DEPTH = 150  # libcst overflows the stack from about 200 levels.
 
-_CONFLICT = re.compile(r"^<{7} .*?^={7}$.*?^>{7} ", re.MULTILINE | re.DOTALL)
+_CONFLICT = re.compile(r"^<{7} ", re.MULTILINE)
 _TOO_DEEP = (
     f"The code nests more than {MAX_DEPTH} levels deep. Split the expression or block into parts."
 )
@@ -50,10 +50,9 @@ def _check_depth(path: str, tree: ast.Module) -> None:
 
 
 def syntax_error(path: str, text: str, error: SyntaxError) -> SourceError:
-    start = text.find("<<<<<<< ")
-    if start >= 0 and _CONFLICT.match(text, start):
+    if (conflict := _CONFLICT.search(text)) and "\n>>>>>>> " in text:
         message = "The file holds an unresolved merge conflict. Resolve it first."
-        return SourceError.at(path, message, text.count("\n", 0, start) + 1)
+        return SourceError.at(path, message, text.count("\n", 0, conflict.start()) + 1)
     cause = re.sub(r" on line \d+|\. .*", "", error.msg)
     message = f"This is valid in neither Python 3 nor Python 2: {cause}. Fix the syntax first."
     return SourceError.at(path, message, error.lineno or 1, max(error.offset or 1, 1))

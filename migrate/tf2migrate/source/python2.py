@@ -86,8 +86,8 @@ def _parse_python2(text: str) -> Any:
             line, column = error.context[1]
             if line > (failure.lineno or 0):
                 failure.lineno, failure.offset = line, column + 1
-        except (tokenize.TokenError, IndentationError, IndexError):
-            pass
+        except (tokenize.TokenError, IndentationError, IndexError, AssertionError):
+            pass  # The tokenizer asserts on some malformed text.
         else:
             tree.future_features = frozenset()
             return tree
