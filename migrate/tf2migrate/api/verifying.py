@@ -89,7 +89,7 @@ def verify(
         if report is not None:
             Path(report).parent.mkdir(parents=True, exist_ok=True)
             Path(report).write_bytes(_html([result], None))
-        if emit_tests is not None and result.recording is not None:
+        if emit_tests is not None and can_emit_tests(result):
             from tf2migrate.report import emitted_tests  # Slow to import, for jinja2.
 
             emitted_tests.emit_tests(result, Path(emit_tests))
@@ -99,6 +99,11 @@ def verify(
             f"{error.strerror}."
         ) from None
     return result
+
+
+def can_emit_tests(result: Verification) -> bool:
+    """False when a comparison ended before the original was recorded."""
+    return result.recording is not None or result.method != "comparison"
 
 
 def _interpreter(path: PathLike | None) -> str | None:

@@ -82,12 +82,13 @@ def verify(original: Path, converted: Path, entry: str, form: str, **options: An
     The port can be anyone's. This runs both, in scratch copies, with ARGS. The exit status is 1
     unless the verdict is `equivalent`.
     """
+    from tf2migrate.api.verifying import can_emit_tests
     from tf2migrate.report.verdict_text import verdict_json, verdict_text
 
     with progress_line() as progress:
         result = tf2migrate.verify(original, converted, entry, progress=progress, **_given(options))
     show([verdict_json(result) if form == "json" else verdict_text(result).rstrip("\n")])
-    if options["emit_tests"] and result.recording is None:
+    if options["emit_tests"] and not can_emit_tests(result):
         show(["No tests were written, as the original left no recording."], err=True)
     return 0 if result.verdict is tf2migrate.Verdict.EQUIVALENT else 1
 
