@@ -54,9 +54,9 @@ def loss_chart(verification: Verification) -> Chart | None:
 def error_grid(verification: Verification, of: str) -> Grid | None:
     """`of` is "gradient" or "value". A long run keeps each first failure and a spread of steps."""
     rows = [
-        (match.original or match.converted or "", {error.step: error for error in errors})
+        (match.original or match.converted or "", {error.step: error for error in found})
         for match in verification.variables
-        if (errors := match.gradient_errors if of == "gradient" else match.value_errors)
+        if (found := match.gradient_errors if of == "gradient" else match.value_errors)
     ]
     if not rows:
         return None
@@ -64,6 +64,6 @@ def error_grid(verification: Verification, of: str) -> Grid | None:
     shown = set(steps[:: math.ceil(len(steps) / _MOST_COLUMNS)])
     for _, errors in rows:
         shown.update([step for step, error in errors.items() if not error.within_tolerance][:1])
-        shown.add(max(errors, key=lambda step: errors[step].relative))  # noqa: B023
+        shown.add(max(errors, key=lambda step: errors[step].relative))
     steps = sorted(shown)
     return Grid(steps, [(name, [errors.get(step) for step in steps]) for name, errors in rows])

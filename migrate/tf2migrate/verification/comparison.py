@@ -64,7 +64,8 @@ class Comparison:
     def hints(self) -> list[str]:
         """Likely causes of the first mismatch."""
         first = self.mismatches[0]
-        if first.kind not in ("initial value", "gradient", "update"):
+        by_hand = first.kind == "update" and self.original.first_gradient_event is None
+        if first.kind not in ("initial value", "gradient") and not by_hand:
             return []
         found = [input_hint(self.original, self.port, first), self._noise_hint(first)]
         return [hint for hint in found if hint]

@@ -143,7 +143,7 @@ def _agreement(comparison: Comparison) -> tuple[Verdict, str]:
     parts += [f"the updates of {count(moved, 'variable')}"] if moved else []
     steps = comparison.original.steps
     text = " and ".join(parts) + " agree" + (f" over {count(steps, 'step')}" if steps else "")
-    largest = max((error for error in slopes if error < 1), default=None)
+    largest = max(slopes, default=None)
     text += "." if largest is None else f" (largest relative gradient error {largest:.1e})."
     return Verdict.EQUIVALENT, text[0].upper() + text[1:]
 

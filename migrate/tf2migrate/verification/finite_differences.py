@@ -41,7 +41,8 @@ def _check(port: Program) -> Verification:
         found = (crash,) if verdict is Verdict.DIFFERENT else ()
         return replace(evidence.bare(verdict, crash.message, None, port), differences=found)
 
-    matches, differences = [], []
+    matches: list[VariableMatch] = []
+    differences = []
     unexercised = list(evidence.unreached(recording, port, ("step function",)))
     for variable in recording.variables:
         slope = _first_gradient(recording, variable)

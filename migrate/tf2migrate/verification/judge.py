@@ -1,9 +1,12 @@
 """Reaches a verdict. A mismatch counts only after the innocent explanations are ruled out:
-a port that was stopped too soon, draws made in another order, and rounding errors that grew.
+a port that was stopped too soon, a race in the original, rounding errors that grew, and draws
+made in another order.
 """
 
+import copy
+import math
 from collections import Counter
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -19,6 +22,10 @@ _JITTER_ULPS = 16
 _CHAOS = 0.01  # Beyond this much noise, ten times the noise would excuse real faults.
 _STEADY_STEPS_NEEDED = 3
 _LONGER = 4
+_RACE = (
+    "An update of the original reads a variable that the same run writes, which TF1 may do in "
+    "either order"
+)
 
 
 @dataclass
@@ -28,6 +35,7 @@ class Attempt:
     comparison: Comparison
     draw_mode: str
     port_options: dict[str, Any]
+    op_order: list[list[str]] = field(default_factory=list)  # Imposed on the original.
 
 
 def judge(original: Program, port: Program, keep_recording: bool = False) -> Verification:
@@ -104,10 +112,12 @@ def _settle(attempt: Attempt, original: Program, port: Program) -> tuple[Verific
             f"cannot be paired: {comparison.mismatches[0].text}."
         )
 
-    unsteady = _allow_for_noise(attempt, original)
+    orders = _other_orders(attempt, original)
+    attempt = max([*orders, attempt], key=_steps_agreed)
+    unsteady = _allow_for_noise(attempt, original) if attempt.comparison.mismatches else None
     if unsteady is not None:
-        again = _record_original(original, "distinct", "again")
-        if (step := first_unsteady_step(comparison.original, again, 1e-4)) is not None:
+        again = _record_original(original, "distinct", "again", op_order=attempt.op_order)
+        if (step := first_unsteady_step(attempt.comparison.original, again, 1e-4)) is not None:
             when = f"at step {step}" if step else "before training"
             return undecided(
                 f"The original disagrees with itself {when}: two runs of it differ. It may take "
@@ -116,6 +126,11 @@ def _settle(attempt: Attempt, original: Program, port: Program) -> tuple[Verific
     if attempt.comparison.mismatches and _has_lookalike_draws(attempt.comparison):
         attempt, unsteady = _reorder_draws(attempt, unsteady, original, port)
     if attempt.comparison.mismatches:
+        if orders and _within_race(attempt.comparison, orders):
+            return undecided(
+                f"{_RACE}, and the port's error is within the spread of those orders: "
+                f"{attempt.comparison.mismatches[0].text}."
+            )
         if _only_initial_draws_differ(attempt.comparison):
             return undecided(
                 f"{attempt.comparison.mismatches[0].variable.label} starts from a like "  # type: ignore[union-attr]
@@ -125,9 +140,10 @@ def _settle(attempt: Attempt, original: Program, port: Program) -> tuple[Verific
     if unsteady is not None and unsteady <= _STEADY_STEPS_NEEDED:
         return undecided(
             f"The original is too sensitive to rounding to compare with: a change in the last "
-            f"digits of its initial values moves its numbers by over {_CHAOS:.0%} at step {unsteady}."
+            f"digits of its initial values moves its numbers by over {_CHAOS:.0%} at step "
+            f"{unsteady}."
         )
-    notes = []
+    notes = [f"{_RACE}. The port agrees with one of them."] if attempt.op_order else []
     if unsteady is not None:
         notes.append(
             f"From step {unsteady} on, rounding alone moves the original's numbers by over "
@@ -143,6 +159,33 @@ def _settle(attempt: Attempt, original: Program, port: Program) -> tuple[Verific
     return conclude(attempt, *notes)
 
 
+def _other_orders(attempt: Attempt, original: Program) -> list[Attempt]:
+    """The comparison with each race in the original won by the read, and then by the write."""
+    before = attempt.comparison
+    races = before.original.header["races"]
+    attempts = []
+    for order in (races, [pair[::-1] for pair in races]) if races else ():
+        recording = _record_original(original, attempt.draw_mode, "other order", op_order=order)
+        if recording.ending != "failed":
+            comparison = Comparison(recording, before.port, before.tolerance)
+            attempts.append(replace(attempt, comparison=comparison, op_order=order))
+    return attempts
+
+
+def _steps_agreed(attempt: Attempt) -> float:
+    return next((mismatch.step for mismatch in attempt.comparison.mismatches), math.inf)
+
+
+def _within_race(comparison: Comparison, orders: list[Attempt]) -> bool:
+    """Whether some mixture of the orders might explain the port."""
+    if comparison.mismatches[0].kind not in ("update", "gradient"):
+        return False
+    tolerance = copy.deepcopy(comparison.tolerance)
+    for other in orders:
+        tolerance.add_noise(comparison.original, other.comparison.original, weight=0.2)
+    return not Comparison(comparison.original, comparison.port, tolerance).mismatches
+
+
 def _allow_for_noise(attempt: Attempt, original: Program) -> int | None:
     """Widen the tolerance by what rounding does to the original; return where that gets large.
 
@@ -152,7 +195,8 @@ def _allow_for_noise(attempt: Attempt, original: Program) -> int | None:
     tolerance = Tolerance(before.tolerance.rtol, before.tolerance.atol)
     steps = []
     for jitter in (_JITTER_ULPS, -_JITTER_ULPS):
-        shaken = _record_original(original, attempt.draw_mode, "rounding check", jitter=jitter)
+        options = {"jitter": jitter, "op_order": attempt.op_order}
+        shaken = _record_original(original, attempt.draw_mode, "rounding check", **options)
         tolerance.add_noise(before.original, shaken)
         steps.append(first_unsteady_step(before.original, shaken, _CHAOS))
         attempt.comparison = Comparison(before.original, before.port, tolerance)

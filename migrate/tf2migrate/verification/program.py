@@ -65,6 +65,7 @@ class Program:
                 "draw_mode": "distinct",
                 "plan": None,
                 "chosen_keys": {},
+                "op_order": [],
                 "jitter": 0,
                 "nudge": None,
                 **options,

@@ -40,7 +40,8 @@ def distance(expected: Array, found: Array) -> float:
 def movement(value: Observation, start: Observation) -> Array:
     if value.array.shape != start.array.shape:
         return value.array
-    return value.array.astype(np.float64) - np.nan_to_num(start.array, posinf=0, neginf=0)
+    moved: Array = value.array.astype(np.float64) - np.nan_to_num(start.array, posinf=0, neginf=0)
+    return moved
 
 
 @dataclass
@@ -67,27 +68,28 @@ class Tolerance:
         seen = max((error for at, error in steps.items() if int(at) <= step + 1), default=0.0)
         return NOISE_MARGIN * seen
 
-    def add_noise(self, first: Recording, second: Recording) -> None:
+    def add_noise(self, first: Recording, second: Recording, weight: float = 1.0) -> None:
         """Take note of how far two runs of the original are apart."""
+
+        def note(key: str, step: int, error: float, scale: float) -> None:
+            steps = self.noise.setdefault(key, {})
+            relative = min(error / scale, 1.0) if scale else float(error > 0)
+            steps[str(step)] = max(steps.get(str(step), 0.0), weight * relative)
+
         for one, other in zip(first.variables, second.variables, strict=False):
             for kind in ("computed", "applied"):
                 for a, b in _by_step(getattr(one, kind), getattr(other, kind)):
                     error = min(distance(a.array, item.array) for item in b)
-                    self._note(f"gradient:{one.index}", a.step, error, magnitude(a.array))
+                    note(f"gradient:{one.index}", a.step, error, magnitude(a.array))
             ours, theirs = first.history(one), second.history(other)
             scale = 0.0
             for a, b in _by_step(ours[1:], theirs[1:]):
                 moved = movement(a, ours[0])
                 scale = max(scale, magnitude(moved))
                 error = min(distance(moved, movement(item, theirs[0])) for item in b)
-                self._note(f"value:{one.index}", a.step, error, scale)
+                note(f"value:{one.index}", a.step, error, scale)
         for a, c in zip(first.by_kind["result"], second.by_kind["result"], strict=False):
-            self._note(f"result:{a.site}", a.step, distance(a.array, c.array), magnitude(a.array))
-
-    def _note(self, key: str, step: int, error: float, scale: float) -> None:
-        steps = self.noise.setdefault(key, {})
-        relative = min(error / scale, 1.0) if scale else float(error > 0)
-        steps[str(step)] = max(steps.get(str(step), 0.0), relative)
+            note(f"result:{a.site}", a.step, distance(a.array, c.array), magnitude(a.array))
 
 
 def _by_step(
@@ -112,7 +114,7 @@ def first_unsteady_step(first: Recording, second: Recording, limit: float) -> in
         if first.first_gradient_event is None:
             pairs += [(a.step, a, b) for a, b in zip(ours[1:], theirs[1:], strict=False)]
         for a, found in _by_step(one.gradients, other.gradients):
-            pairs.append((a.step, a, min(found, key=lambda b: distance(a.array, b.array))))  # noqa: B023
+            pairs.append((a.step, a, min(found, key=lambda b: distance(a.array, b.array))))
         for step, a, b in pairs:
             errors[step] = max(errors[step], distance(a.array, b.array))
             scales[step] = max(scales[step], magnitude(a.array))

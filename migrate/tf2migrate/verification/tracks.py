@@ -15,6 +15,7 @@ from tf2migrate.verification.tolerance import Tolerance, distance, magnitude, mo
 
 _GRADIENT_ULPS = 16
 _VALUE_ULPS = 2
+_NEGLIGIBLE = 0.01
 
 
 @dataclass
@@ -217,7 +218,9 @@ class Track:
         return any(mismatch.kind == "gradient" for mismatch in self.mismatches)
 
     def _note_gradient(self, expected: Observation, error: float, within: bool) -> None:
-        share = _share(error, magnitude(expected.array))
+        # A gradient that is zero but for rounding has no size of its own to measure by.
+        floor = _NEGLIGIBLE * self._largest_gradient[expected.step]
+        share = _share(error, max(magnitude(expected.array), floor))
         self.gradient_errors.append(StepError(expected.step, share, within))
 
     def _slack(self, expected: Observation) -> float:

@@ -58,7 +58,12 @@ class Draws:
     def take(self, source: Source, size: int, fingerprint: bytes, setting: str) -> Any:
         """The values of the next draw. `setting` is "setup", "eager", "training" or "other"."""
         with self._lock:
-            draw = {"serial": self._serial, "kind": source.kind, "size": size, "site": source.site}
+            draw: dict[str, Any] = {
+                "serial": self._serial,
+                "kind": source.kind,
+                "size": size,
+                "site": source.site,
+            }
             self._serial += 1
             source.serials.append(self._serial - 1)
             identity = (source.kind, size, fingerprint)

@@ -65,6 +65,7 @@ class Recorder:
         self.train_ops: list[dict[str, Any]] = []
         self.losses: dict[Any, tuple[Any, Site]] = {}  # By the op that records their gradient.
         self.shuffles: list[Site] = []
+        self.races: list[list[str]] = []
         self.running = 0  # Depth of calls into TensorFlow's runtime.
         self.creating = 0  # Depth of variable constructors.
         self.applying = 0  # Depth of optimizer updates.
@@ -161,6 +162,7 @@ class Recorder:
             "variables": [watched.describe() for watched in self.variables],
             "observations": [{k: v for k, v in o.items() if k != "array"} for o in observations],
             "draws": self.draws.log,
+            "races": self.races,
             "shuffles": self.shuffles,
             "idle_train_ops": self._idle_train_ops(),
             **details,
@@ -180,7 +182,7 @@ class Recorder:
         return old is not None and watched.role != "optimizer"
 
     def _has_enough(self) -> bool:
-        wanted = self.job["steps"]
+        wanted: int = self.job["steps"]
         if self.steps < wanted:
             return self._busy_events >= _EXTRA_EVENTS * wanted
         if not self.job["reach_train_ops"] or self._reached() == len(self.train_ops):

@@ -9,6 +9,7 @@ from typing import Any, Iterator
 import numpy as np
 import tensorflow as tf
 
+from . import races
 from .internals import PROBE_OP, ancestors, hook, internal, may_write
 from .recorder import Recorder, Watched
 
@@ -28,6 +29,8 @@ class _Run:
             for watched in (recorder.variables if self.writes else [])
             if getattr(watched.variable, "_initializer_op", None) in ops
         ]
+        if self.writes and not self.initialized:
+            recorder.races += races.find(recorder, ops)
         taps = [target for op, target in recorder.losses.items() if op in ops]
         self.trains = bool(taps)
         self.losses = list(
@@ -71,6 +74,7 @@ def install(recorder: Recorder) -> None:
 
     @hook(_client.BaseSession, "run")
     def run(original: Any, session: Any, fetches: Any, feed_dict: Any = None, *a: Any, **k: Any):  # type: ignore[no-untyped-def]
+        races.impose(session.graph, recorder.job["op_order"])
         plan = analyse(session.graph, fetches, feed_dict) if _is_watched(recorder) else None
         if plan is None:
             return original(session, fetches, feed_dict, *a, **k)

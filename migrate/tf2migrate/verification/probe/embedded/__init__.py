@@ -13,15 +13,30 @@ from typing import Any
 
 import tensorflow as tf
 
+from ..internals import internal
 from ..sites import Sources
 from . import contrib, mnist, removed_names
 from .namespace import Namespace
 
 _UNCHANGED = ("python", "core", "compat", "tools")
+_MOVED = {
+    "framework.ops": ("IndexedSlices", "Tensor", "convert_to_tensor_or_indexed_slices"),
+    "ops.array_ops": ("stack", "unstack"),
+    "ops.control_flow_ops": ("Assert", "case", "cond", "switch_case", "while_loop"),
+}
 
 
 def prepare() -> None:
     tf.compat.v1.disable_v2_behavior()
+    # TensorFlow and tf-slim look for these where they used to be.
+    legacy = importlib.import_module("tf_keras.src.legacy_tf_layers")
+    sys.modules["tf_keras.legacy_tf_layers"] = legacy
+    for name in ("base", "convolutional", "core", "normalization", "pooling"):
+        module = importlib.import_module(f"{legacy.__name__}.{name}")
+        sys.modules["tf_keras.legacy_tf_layers." + name] = module
+    for home, names in _MOVED.items():
+        for name in names:
+            vars(internal(home)).setdefault(name, getattr(tf.compat.v1, name))
 
 
 def install(sources: Sources) -> None:
@@ -56,11 +71,13 @@ def install(sources: Sources) -> None:
             module = _walk(facade, name, rest)
         return module if fromlist else facade
 
-    builtins.__import__ = redirect  # type: ignore[assignment]
+    builtins.__import__ = redirect
 
 
 def _walk(top: Any, name: str, parts: list[str]) -> Any:
     try:
         return functools.reduce(getattr, parts, top)
     except AttributeError:
+        if parts[0] == "contrib":
+            raise ModuleNotFoundError(f"No module named {name!r}", name=name) from None
         return importlib.import_module(name)
