@@ -38,6 +38,8 @@ class RecordedOnce(Program):
     """The original is the same for every mutant."""
 
     def record(self, purpose="", **options):
+        if options.get("steering"):
+            return super().record(purpose, **options)
         known = vars(self).setdefault("known", {})
         if (key := json.dumps(options)) not in known:
             known[key] = super().record(purpose, **options)

@@ -91,7 +91,9 @@ def test_it_runs_on_to_a_late_train_op_and_lists_what_it_never_reached(compare):
     port = EAGER.replace("range(4)", "range(10**6)")
     assert compare(original, port, steps=2).differences[0].step == 6
 
-    port += "        if step == 4:\n            w.assign_sub(0.1 * (tf.sin(w) + w * tf.cos(w)))\n"
+    port += """        if step == 4:
+            tf.function(lambda: w.assign_sub(0.1 * tf.gradients(tf.sin(w) * w, w)[0]))()
+    """
     result = compare(original, port, steps=2)
     assert {(item.kind, item.site.code) for item in result.unexercised} >= {
         ("train op", "never = tf.train.GradientDescentOptimizer(0.2).minimize(loss)"),
@@ -140,6 +142,14 @@ def test_rounding_that_adam_magnifies_is_no_difference(compare):
     assert "rounding noise" in result.warnings[0]
     wrong = compare(original.replace("(loss)", "(cost())"), port.replace("Adam(0.1", "Adam(0.101"))
     assert wrong.differences[0].kind == "update"
+
+
+def test_a_gradient_element_that_cancels_on_one_side_only_is_no_difference(compare):
+    loss = "tf.reduce_sum(tf.sin(w) * w)"
+    original = DESCENT.replace(loss, "w[0] * w[1] + 0 * w[2]")
+    result = compare(original, EAGER.replace(loss, "w[0] * w[1] + 1e-8 * w[2]"))
+    assert result.verdict == "equivalent", result.summary
+    assert "rounding noise" in result.warnings[0]
 
 
 def test_one_wrong_row_of_a_large_sparse_table_shows(compare):

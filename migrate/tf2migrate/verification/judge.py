@@ -13,7 +13,7 @@ import numpy as np
 
 from tf2migrate.verification import evidence
 from tf2migrate.verification.comparison import Comparison
-from tf2migrate.verification.program import NoRecording, Program
+from tf2migrate.verification.program import NoRecording, Program, Steering
 from tf2migrate.verification.recording import Recording
 from tf2migrate.verification.result import Verdict, Verification
 from tf2migrate.verification.tolerance import Tolerance, first_unsteady_step
@@ -22,6 +22,8 @@ _JITTER_ULPS = 16
 _CHAOS = 0.01  # Beyond this much noise, ten times the noise would excuse real faults.
 _STEADY_STEPS_NEEDED = 3
 _LONGER = 4
+_GROSS = 0.1
+_MOST_STEERED_NUMBERS = 50_000_000
 _RACE = (
     "An update of the original reads a variable that the same run writes, which TF1 may do in "
     "either order"
@@ -36,6 +38,11 @@ class Attempt:
     draw_mode: str
     port_options: dict[str, Any]
     op_order: list[list[str]] = field(default_factory=list)  # Imposed on the original.
+    steering: Steering | None = None
+
+    def rerun(self, original: Program, purpose: str, **changes: Any) -> Recording:
+        options = {"op_order": self.op_order, "steering": self.steering, **changes}
+        return _record_original(original, self.draw_mode, purpose, **options)
 
 
 def judge(original: Program, port: Program, keep_recording: bool = False) -> Verification:
@@ -114,9 +121,9 @@ def _settle(attempt: Attempt, original: Program, port: Program) -> tuple[Verific
 
     orders = _other_orders(attempt, original)
     attempt = max([*orders, attempt], key=_steps_agreed)
-    unsteady = _allow_for_noise(attempt, original) if attempt.comparison.mismatches else None
+    unsteady = _allow_for_noise(attempt, original, port) if attempt.comparison.mismatches else None
     if unsteady is not None:
-        again = _record_original(original, "distinct", "again", op_order=attempt.op_order)
+        again = attempt.rerun(original, "again")
         if (step := first_unsteady_step(attempt.comparison.original, again, 1e-4)) is not None:
             when = f"at step {step}" if step else "before training"
             return undecided(
@@ -149,8 +156,8 @@ def _settle(attempt: Attempt, original: Program, port: Program) -> tuple[Verific
             f"From step {unsteady} on, rounding alone moves the original's numbers by over "
             f"{_CHAOS:.0%}, so later steps are weak evidence."
         )
-    elif attempt.comparison.tolerance.noise:
-        notes.append("Some errors exceed the tolerance, but not the original's own rounding noise.")
+    elif attempt.comparison.tolerance.noise or attempt.steering:
+        notes.append("Some errors exceed the tolerance, and were traced to rounding noise.")
     if attempt.draw_mode == "shared noise":
         notes.append(
             "The port draws its noise in another order, so draws of one size within a step were "
@@ -165,7 +172,7 @@ def _other_orders(attempt: Attempt, original: Program) -> list[Attempt]:
     races = before.original.header["races"]
     attempts = []
     for order in (races, [pair[::-1] for pair in races]) if races else ():
-        recording = _record_original(original, attempt.draw_mode, "other order", op_order=order)
+        recording = attempt.rerun(original, "other order", op_order=order)
         if recording.ending != "failed":
             comparison = Comparison(recording, before.port, before.tolerance)
             attempts.append(replace(attempt, comparison=comparison, op_order=order))
@@ -186,23 +193,61 @@ def _within_race(comparison: Comparison, orders: list[Attempt]) -> bool:
     return not Comparison(comparison.original, comparison.port, tolerance).mismatches
 
 
-def _allow_for_noise(attempt: Attempt, original: Program) -> int | None:
+def _steer(attempt: Attempt, original: Program, port: Program) -> None:
+    """Let the original apply the port's gradients wherever they are close to its own.
+
+    Adam and its kin blow a gradient element that is pure rounding error up to a full step.
+    Steered, both sides take that same step, and the original's own gradients are still compared.
+    """
+    before = attempt.comparison
+    first = before.mismatches[0]
+    errors = (
+        before.tracks[first.variable].gradient_errors if first.variable in before.tracks else []
+    )
+    is_gross = any(e.step == first.step and e.relative > _GROSS for e in errors)
+    if first.kind not in ("gradient", "update", "result") or (is_gross and first.step == 1):
+        return
+    pairs = {one: other for one, other in before.pairs.items() if one.applied and other.gradients}
+    large = [other for other in pairs.values() if other.gradients[0].array.size < other.size]
+    found = before.port
+    if large and sum(v.size * len(v.gradients) for v in large) <= _MOST_STEERED_NUMBERS:
+        options = {"whole_gradients": {v.index: v.gradients[0].kind for v in large}}
+        options.update(attempt.port_options)
+        found = port.record("whole gradients", plan=before.original.draws, **options)
+    steering = {}
+    for one, other in pairs.items():
+        gradients = found.variables[other.index].whole if other in large else other.gradients
+        if gradients:
+            steering[str(one.index)] = np.stack([gradient.array for gradient in gradients])
+    if not steering:
+        return
+    recording = attempt.rerun(original, "following the port", steering=steering)
+    steered = replace(attempt, comparison=Comparison(recording, before.port, before.tolerance))
+    if recording.ending != "failed" and _steps_agreed(steered) >= first.step:
+        attempt.comparison, attempt.steering = steered.comparison, steering
+
+
+def _allow_for_noise(attempt: Attempt, original: Program, port: Program) -> int | None:
     """Widen the tolerance by what rounding does to the original; return where that gets large.
 
     Both signs are tried, so that one run crosses any threshold that the port crossed by rounding.
     """
+    _steer(attempt, original, port)
     before = attempt.comparison
+    if not before.mismatches:
+        return None
     tolerance = Tolerance(before.tolerance.rtol, before.tolerance.atol)
     steps = []
     for jitter in (_JITTER_ULPS, -_JITTER_ULPS):
-        options = {"jitter": jitter, "op_order": attempt.op_order}
-        shaken = _record_original(original, attempt.draw_mode, "rounding check", **options)
+        shaken = attempt.rerun(original, "rounding check", jitter=jitter)
         tolerance.add_noise(before.original, shaken)
         steps.append(first_unsteady_step(before.original, shaken, _CHAOS))
         attempt.comparison = Comparison(before.original, before.port, tolerance)
         if not attempt.comparison.mismatches or attempt.comparison.mismatches[0].step == 0:
             break
-    return min((step for step in steps if step is not None), default=None)
+    unsteady = min((step for step in steps if step is not None), default=None)
+    # Steps that agreed without the allowance are good evidence, however unsteady.
+    return unsteady and max(unsteady, before.mismatches[0].step)
 
 
 def _lookalikes(recording: Recording, setup: bool) -> bool:
@@ -229,7 +274,7 @@ def _reorder_draws(
     def run(recording: Recording, mode: str, **options: Any) -> tuple[Attempt, int | None]:
         attempt = _attempt(recording, port, mode, **options)
         mismatches = attempt.comparison.mismatches
-        return attempt, _allow_for_noise(attempt, original) if mismatches else None
+        return attempt, _allow_for_noise(attempt, original, port) if mismatches else None
 
     distinct = first.comparison.original
     shared, _ = run(_record_original(original, "shared", "equal draws"), "shared")

@@ -8,10 +8,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from tf2migrate.verification.recording import Place, Recording
 from tf2migrate.verification.result import Site
 from tf2migrate.verification.runner import Runner, RunTimeout
 from tf2migrate.verification.workspace import Tree, stage
+
+Steering = dict[str, Any]  # By the index of a variable: the gradients to apply in its place.
 
 
 class NoRecording(Exception):
@@ -38,7 +42,9 @@ class Program:
     settings: Settings
     builder: dict[str, str] | None = None
 
-    def record(self, purpose: str = "", **options: Any) -> Recording:
+    def record(
+        self, purpose: str = "", steering: Steering | None = None, **options: Any
+    ) -> Recording:
         """Run it once. `options` override the defaults of the probe's job."""
         settings = self.settings
         title = f"{self.side}{f' ({purpose})' if purpose else ''}"
@@ -51,6 +57,8 @@ class Program:
         with tempfile.TemporaryDirectory(prefix="tf2migrate-", ignore_cleanup_errors=True) as name:
             scratch = Path(name).resolve()
             output, log = scratch / "recording.npz", scratch / "output.txt"
+            if steering:
+                np.savez(scratch / "steering.npz", **steering)
             job = {
                 "root": str(stage(self.tree, self.other, settings.args, scratch / "copy")),
                 "entry": self.tree.entry,
@@ -66,6 +74,8 @@ class Program:
                 "plan": None,
                 "chosen_keys": {},
                 "op_order": [],
+                "whole_gradients": {},
+                "steering": str(scratch / "steering.npz") if steering else None,
                 "jitter": 0,
                 "nudge": None,
                 **options,

@@ -47,6 +47,7 @@ class Variable:
     values: list[Observation] = field(default_factory=list)
     computed: list[Observation] = field(default_factory=list)
     applied: list[Observation] = field(default_factory=list)
+    whole: list[Observation] = field(default_factory=list)  # Large gradients, on request.
     absent: list[Observation] = field(default_factory=list)
 
     @property

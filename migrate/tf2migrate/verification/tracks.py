@@ -168,7 +168,10 @@ class Track:
             steps[item.step][0].append(item)
         for item in one.applied:
             steps[item.step][1].append(item)
-        waiting, since = other.applied, -1
+        # A port may use an optimizer for one train op, and update by hand for another.
+        optimized = {item.step for item in other.applied}
+        waiting = [g for g in everything if g.kind == "applied" or g.step not in optimized]
+        since = -1
         for _, (computed, applied) in sorted(steps.items()):
             fresh = [item for item in everything if item.event > since]
             found: list[Observation | None] = []

@@ -37,9 +37,10 @@ def install(recorder: Recorder, coverage: Coverage) -> None:
             watched.dirty = True
         return original(variable, *args, **kwargs)
 
-    for name in dir(_resources.BaseResourceVariable):
-        if name.startswith(("assign", "scatter_", "batch_scatter_")):
-            hook(_resources.BaseResourceVariable, name)(write)
+    for owner in (_resources.BaseResourceVariable, _resources.ResourceVariable):
+        for name in list(vars(owner)):
+            if name.startswith(("assign", "scatter_", "batch_scatter_")):
+                hook(owner, name)(write)
 
     @hook(tf.GradientTape, "__enter__")
     def enter(original: Any, tape: Any) -> Any:

@@ -16,6 +16,7 @@ from .recorder import Recorder, Watched, in_eager_code
 from .sites import Site
 from .variables import find
 
+_STEERABLE = 0.1
 # The method of each optimizer family that sees the gradients last, where there is one.
 _OPTIMIZERS = (
     ("tensorflow.python.training.optimizer", "Optimizer", "apply_gradients"),
@@ -173,6 +174,8 @@ def _tap(
         else:
             array = digest(values)
         recorder.observe(kind, array, variable=watched.index, site=site, sparse=sparse)
+        if recorder.job["whole_gradients"].get(str(watched.index)) == kind and not sparse:
+            recorder.observe("whole", np.array(values).ravel(), variable=watched.index)
         if train_op:
             train_op["runs"] += 1
 
@@ -182,7 +185,23 @@ def _tap(
     # A session runs only what its fetches need, so the gradient must need the tap.
     with tf.control_dependencies([op]):
         values = tf.identity(slope.values if sparse else slope)
-    return tf.IndexedSlices(values, slope.indices, slope.dense_shape) if sparse else values, op
+    if sparse:
+        return tf.IndexedSlices(values, slope.indices, slope.dense_shape), op
+    if kind == "applied" and watched.index in recorder.steering:
+        values = _steered(values, recorder.steering[watched.index])
+    return values, op
+
+
+def _steered(slope: Any, theirs: list[Any]) -> Any:
+    """Swap in the port's next gradient if it is close, so that no drift builds up."""
+
+    def choose(own: Any) -> Any:
+        other = theirs.pop(0).reshape(own.shape).astype(own.dtype) if theirs else own
+        return other if np.abs(other - own).max() <= _STEERABLE * np.abs(own).max() else own
+
+    (chosen,) = call_python(choose, [slope], [slope.dtype])
+    chosen.set_shape(slope.shape)
+    return chosen
 
 
 def _observe(record: Callable[..., None], tensors: list[Any]) -> Any:

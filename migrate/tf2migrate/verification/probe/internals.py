@@ -56,6 +56,11 @@ def call_python(function: Callable[..., Any], inputs: list[Any], types: list[Any
         return tf.compat.v1.py_func(function, inputs, types, name=PROBE_OP)
 
 
+def overwrite(variable: Any, value: Any) -> None:
+    """Set an eager variable without that counting as one of the program's writes."""
+    tf.raw_ops.AssignVariableOp(resource=variable.handle, value=value)
+
+
 def may_write(op: Any) -> bool:
     """Whether `op` could change a variable."""
     if op.type in _READERS:

@@ -15,6 +15,7 @@ import tensorflow as tf
 
 from .digest import digest, expand
 from .draws import Draws
+from .internals import overwrite
 from .sites import Site, Sources
 
 FORMAT_VERSION = 1
@@ -76,6 +77,10 @@ class Recorder:
         self._has_gradient = self._has_applied = self._gradient_waits = False
         self._cut: tuple[int, int, int] | None = None
         self._nudge = job["nudge"]
+        self.steering: dict[int, list[Any]] = {}  # By variable: the gradients the port applied.
+        if job["steering"]:
+            with np.load(job["steering"]) as file:
+                self.steering = {int(name): list(file[name]) for name in file.files}
 
     def expect_gradients(self) -> None:
         """From now on only updates that follow a gradient count as steps."""
@@ -135,7 +140,7 @@ class Recorder:
             variable = self.variables[nudge["variable"]].variable
             value = variable.numpy()
             shift = expand(np.array(nudge["shift"]), np.size(value)).reshape(np.shape(value))
-            type(variable).assign.__wrapped__(variable, (value + shift).astype(value.dtype))
+            overwrite(variable, tf.constant(value + shift, variable.dtype))
 
     def jittered(self, watched: Watched, value: Any) -> Any:
         """A first value moved by about a rounding error, or None if it is to stay."""

@@ -46,7 +46,7 @@ def install(recorder: Recorder) -> None:
         try:
             with graph.as_default():
                 elements = _client._FetchMapper.for_fetch(fetches).unique_fetches()
-            keys = tf.nest.flatten(list(feed_dict or ()), expand_composites=True)
+            keys = [part for key in tf.nest.flatten(list(feed_dict or ())) for part in _parts(key)]
             fed = {graph.as_graph_element(key).name for key in keys if key is not None}
         except (TypeError, ValueError, KeyError):
             return None  # The real run has the better message.
@@ -115,6 +115,13 @@ def install(recorder: Recorder) -> None:
 def _is_watched(recorder: Recorder) -> bool:
     """Runs from other threads fill queues, and do not line up with the steps."""
     return threading.current_thread() is threading.main_thread() and not recorder.running
+
+
+def _parts(key: Any) -> list[Any]:
+    """The tensors of a feed key. Asking a sparse one for its shape would make it unfeedable."""
+    if isinstance(key, (tf.SparseTensor, tf.IndexedSlices)):
+        return [key.indices, key.values, key.dense_shape]
+    return [key]
 
 
 def _graph_of(variable: Any) -> Any:

@@ -7,7 +7,7 @@ from typing import Any
 
 import tensorflow as tf
 
-from .internals import hook, internal
+from .internals import hook, internal, overwrite
 from .recorder import Recorder, Watched, in_eager_code
 from .sites import frames
 
@@ -58,7 +58,7 @@ def _register(recorder: Recorder, variable: Any) -> None:
     if in_eager_code(recorder):
         moved = recorder.jittered(watched, variable.numpy()) if recorder.job["jitter"] else None
         if moved is not None:
-            type(variable).assign.__wrapped__(variable, moved)
+            overwrite(variable, tf.constant(moved))
         recorder.apply_nudge()
 
 
