@@ -46,6 +46,11 @@ def test_noise_may_be_drawn_in_another_order(compare):
     assert "another order" in result.warnings[0]
 
 
+def test_initialising_twice_in_a_row_need_not_be_ported(compare):
+    line = "        sess.run(tf.global_variables_initializer())\n"
+    assert compare(TWO_LAYERS.replace(line, 2 * line), PORT).verdict == "equivalent"
+
+
 def test_one_draw_in_place_of_two_is_different(compare):
     result = compare(TWO_LAYERS, PORT.replace(NOISE, "1.5 * tf.random.normal([4, 4])"))
     assert result.verdict == "different", result.summary

@@ -81,7 +81,7 @@ def _check(port: Program) -> Verification:
 
 def _verdict(port: Program, checked: int, differences: list[Difference]) -> tuple[Verdict, str]:
     if not checked:
-        return Verdict.INCONCLUSIVE, "Nothing was compared: the port computed no gradient."
+        return Verdict.INCONCLUSIVE, "Nothing was compared: the port differentiates no variable."
     if not differences:
         agreeing = evidence.count(checked, "variable")
         return Verdict.EQUIVALENT, f"{_PREFACE}. The gradients of {agreeing} agree."

@@ -51,10 +51,12 @@ def judge(original: Program, port: Program, keep_recording: bool = False) -> Ver
         if recording.ending == "failed":
             return evidence.original_failed(original, port, recording)
         attempt = _attempt(recording, port, "distinct")
-        result = _settle(attempt, original, port)
+        first = replace(attempt)
+        verification, attempt = _settle(attempt, original, port)
     except NoRecording as error:
         return evidence.bare(Verdict.INCONCLUSIVE, str(error), original, port)
-    verification, attempt = result
+    if attempt.steering and verification.verdict is not Verdict.EQUIVALENT:
+        attempt = first  # A recording must not carry a wrong port's gradients.
     if keep_recording:
         replay = {"port_options": attempt.port_options, "noise": attempt.comparison.tolerance.noise}
         verification = replace(
@@ -232,6 +234,7 @@ def _allow_for_noise(attempt: Attempt, original: Program, port: Program) -> int 
 
     Both signs are tried, so that one run crosses any threshold that the port crossed by rounding.
     """
+    unsteered = attempt.comparison
     _steer(attempt, original, port)
     before = attempt.comparison
     if not before.mismatches:
@@ -245,6 +248,12 @@ def _allow_for_noise(attempt: Attempt, original: Program, port: Program) -> int 
         attempt.comparison = Comparison(before.original, before.port, tolerance)
         if not attempt.comparison.mismatches or attempt.comparison.mismatches[0].step == 0:
             break
+    if attempt.steering and _steps_agreed(attempt) <= unsteered.mismatches[0].step:
+        # Steering explained nothing, so report on the original as it really runs.
+        attempt.comparison = Comparison(unsteered.original, before.port, tolerance)
+        attempt.steering = None
+        if not attempt.comparison.mismatches:
+            attempt.comparison = unsteered
     unsteady = min((step for step in steps if step is not None), default=None)
     # Steps that agreed without the allowance are good evidence, however unsteady.
     return unsteady and max(unsteady, before.mismatches[0].step)

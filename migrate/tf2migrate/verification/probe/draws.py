@@ -25,6 +25,7 @@ class Source:
     def __init__(self, index: int, kind: str, site: Site, creating: bool) -> None:
         self.index, self.kind, self.site = index, kind, site
         self.initial = creating  # It gives a variable its first value.
+        self.in_pipeline = False  # It runs ahead of the steps, in a dataset.
         self.loop = index  # The index of the first source in the same loop.
         self.runs = 0
         self.op: Any = None
@@ -39,6 +40,7 @@ class Draws:
         self.log: list[dict[str, Any]] = []
         self.sources: dict[Any, Source] = {}  # By op.
         self.made = 0
+        self.steps_trained: int | None = None  # None until the program has gradients.
         self._mode = job["draw_mode"]
         self._replays = job["plan"] is not None
         self._chosen = {int(serial): key for serial, key in job["chosen_keys"].items()}
@@ -122,8 +124,10 @@ class Draws:
             self._pending, self._event = [], event + 1
 
     def _new_key(self, source: Source, setting: str) -> list[int]:
-        if source.initial:
-            return [0] if self._mode == "shared" else [source.index, source.runs]
+        if source.initial and self._mode == "shared":
+            return [0]
+        if source.initial and self.steps_trained is not None:
+            return [source.index, self.steps_trained]  # A port need not initialise twice over.
         if self._mode == "distinct" or setting == "setup":
             return [source.index, source.runs]
         return [0, self._event]

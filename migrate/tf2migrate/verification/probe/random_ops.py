@@ -51,7 +51,7 @@ def _draw(recorder: Recorder, kind: str, shape: Any, given: Arguments) -> Any:
             source.live = not in_function or has_effect(source.op)
         if not source.live or not size or not np.any(rate):
             return np.full(dimensions, 0.5, np.float32)  # No result depends on these.
-        if source.initial or (source.op is not None and not recorder.running):
+        if source.initial or source.in_pipeline or (source.op is not None and not recorder.running):
             setting = "setup"
         elif source.op is None:
             setting = eager_setting
@@ -68,8 +68,7 @@ def _draw(recorder: Recorder, kind: str, shape: Any, given: Arguments) -> Any:
         (result,) = call_python(values, inputs, [tf.float32])
         result.set_shape(internal("framework.tensor_util").constant_value_as_shape(dimensions))
     source.op, source.size = result.op, result.shape.num_elements()
-    if _in_pipeline(result.graph):
-        source.initial = True  # It runs ahead of the steps, so it has a queue of its own.
+    source.in_pipeline = _in_pipeline(result.graph)
     loop = _loop_of(result.op)
     if loop is not None:
         source.loop = vars(loop).setdefault("_tf2migrate_first_draw", source.index)

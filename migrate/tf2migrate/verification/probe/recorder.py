@@ -130,6 +130,7 @@ class Recorder:
     def begin_call(self) -> None:
         """Note that a forward pass may start here."""
         self.call += 1
+        self.draws.steps_trained = self.steps if self.expects_gradients else None
         self.apply_nudge()
 
     def apply_nudge(self) -> None:
