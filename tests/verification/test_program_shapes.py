@@ -23,6 +23,7 @@ EAGER = """
     for step in range(4):
         train()
 """
+BREAKS_THE_PROBE = "\n    del tf.nest.flatten"
 OWN_ADAM = """
     class Adam:
         slots = None
@@ -199,6 +200,7 @@ def test_finite_differences_judge_a_repair(compare):
         ("import os; os._exit(3)", EAGER, "inconclusive", "status 3"),
         ("pass", "pass", "inconclusive", "Nothing was compared"),
         (DESCENT, EAGER + "    tf.Session()", "different", "fails at main.py:14"),
+        (DESCENT, BREAKS_THE_PROBE + EAGER, "inconclusive", "inside tf2migrate's probe"),
         (DESCENT, "import not_installed_here", "inconclusive", "not_installed_here"),
     ],
 )

@@ -56,11 +56,12 @@ def original_failed(original: Program, port: Program, recording: Recording) -> V
 def failure(recording: Recording) -> str:
     error = recording.header["error"]
     where = f" at {error['site'][0]}:{error['site'][1]}" if error["site"] else ""
-    return f"{where} with {error['type']}: {error['message'].rstrip('.')}"
+    blame = " inside tf2migrate's probe" if error["in_probe"] else ""
+    return f"{where}{blame} with {error['type']}: {error['message'].rstrip('.')}"
 
 
 def port_failure(recording: Recording, port: Program) -> tuple[Verdict, Difference]:
-    """A package that is not installed says nothing about the port; any other failure does."""
+    """A package that is not installed, or a fault in the probe, says nothing about the port."""
     error = recording.header["error"]
     name = error["message"].removeprefix("No module named ").strip("'")
     is_third_party = not name.startswith(("tensorflow", "keras", "tf2_support")) and not any(
@@ -72,7 +73,7 @@ def port_failure(recording: Recording, port: Program) -> tuple[Verdict, Differen
     where = sites(port, [place(error["site"])])
     message = f"The converted program fails{failure(recording)}."
     difference = Difference("failure", recording.steps + 1, message, sites=where)
-    return Verdict.INCONCLUSIVE if absent else Verdict.DIFFERENT, difference
+    return Verdict.INCONCLUSIVE if absent or error["in_probe"] else Verdict.DIFFERENT, difference
 
 
 def conclude(

@@ -39,6 +39,7 @@ class Draws:
     def __init__(self, job: dict[str, Any]) -> None:
         self.log: list[dict[str, Any]] = []
         self.sources: dict[Any, Source] = {}  # By op.
+        self.loops: dict[Any, int] = {}  # The index of the first source in each.
         self.made = 0
         self.steps_trained: int | None = None  # None until the program has gradients.
         self._mode = job["draw_mode"]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import importlib
+import os
 from typing import Any, Callable
 
 import tensorflow as tf
@@ -20,6 +21,7 @@ _READERS = {
     "VarIsInitializedOp",
     "VariableShape",
 }
+own_faults: list[str] = []
 
 
 def internal(name: str) -> Any:
@@ -37,11 +39,25 @@ def hook(owner: Any, name: str) -> Callable[[Callable[..., Any]], None]:
 
         @functools.wraps(original)
         def wrapper(*args: Any, **kwargs: Any) -> Any:
-            return replacement(original, *args, **kwargs)
+            with _FaultWatch():
+                return replacement(original, *args, **kwargs)
 
         setattr(owner, name, unconverted(wrapper))
 
     return install
+
+
+class _FaultWatch:
+    """Remembers an error raised in the probe itself, so that the program is not blamed for it."""
+
+    def __enter__(self) -> None:
+        return None
+
+    def __exit__(self, kind: Any, error: Any, trace: Any) -> None:
+        while trace and trace.tb_next:
+            trace = trace.tb_next
+        if trace and trace.tb_frame.f_code.co_filename.startswith(os.path.dirname(__file__)):
+            own_faults.append(str(error))
 
 
 def unconverted(function: Any) -> Any:
@@ -52,8 +68,13 @@ def unconverted(function: Any) -> Any:
 
 def call_python(function: Callable[..., Any], inputs: list[Any], types: list[Any]) -> Any:
     """Add an op that calls `function` with arrays, unseen by any tape."""
+
+    def guarded(*arrays: Any) -> Any:
+        with _FaultWatch():
+            return function(*arrays)
+
     with tapes.stop_recording():
-        return tf.compat.v1.py_func(function, inputs, types, name=PROBE_OP)
+        return tf.compat.v1.py_func(guarded, inputs, types, name=PROBE_OP)
 
 
 def overwrite(variable: Any, value: Any) -> None:

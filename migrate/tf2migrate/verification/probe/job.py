@@ -17,6 +17,7 @@ import tensorflow as tf
 
 from . import eager, embedded, gradients, random_ops, seeding, sessions, variables
 from .coverage import Coverage
+from .internals import own_faults
 from .recorder import Recorder
 from .sites import Sources
 
@@ -114,11 +115,13 @@ def _describe(error: BaseException, sources: Sources) -> dict[str, Any]:
     # AutoGraph puts the true place in the message.
     places += [(p, int(n)) for p, n in re.findall(r'File "(.+?)", line (\d+)', str(error))]
     lines = [line.strip() for line in str(error).splitlines() if line.strip()] or [""]
+    lines = [line.replace(type(error).__name__ + ": ", "", 1) for line in lines]
     telling = lines[-1] if lines[0].startswith(("in user code", "Graph execution")) else lines[0]
     if lines[0].startswith("Graph execution"):
         telling = next((a for a, b in zip(lines, lines[1:]) if b.startswith("[[")), telling)
     return {
         "type": type(error).__name__,
         "message": telling.replace(sources.root + os.sep, "")[:400],
+        "in_probe": any(fault and fault in str(error) for fault in own_faults),
         "site": sources.best(reversed(places)),
     }

@@ -71,7 +71,7 @@ def _draw(recorder: Recorder, kind: str, shape: Any, given: Arguments) -> Any:
     source.in_pipeline = _in_pipeline(result.graph)
     loop = _loop_of(result.op)
     if loop is not None:
-        source.loop = vars(loop).setdefault("_tf2migrate_first_draw", source.index)
+        source.loop = draws.loops.setdefault(loop, source.index)
     draws.sources[result.op] = source
     return result
 
