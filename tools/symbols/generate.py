@@ -7,6 +7,7 @@ The table maps each public TF1 name to:
     type         module, function, class or constant
     params       TF1's parameters
     canonical    the name that stands for all public aliases of the object, if it is another
+    gone         TF2 has nothing under this name
     v2           the TF2 name; absent if none is sound
     same         the TF2 symbol is a drop-in; otherwise arguments move by the next four fields
     v2_params    TF2's parameters; a call that uses one with no place here has no conversion
@@ -121,6 +122,8 @@ def build(old):
         if (canonical := preferred(own or aliases)) != name:
             row["canonical"] = canonical
         row |= counterpart(name, aliases, entry, exported)
+        if look_up(tf, name) is MISSING:
+            row["gone"] = True
         if entry["type"] == "function":
             row |= behaviour(aliases, entry)
         table[name] = row

@@ -1,0 +1,165 @@
+"""Reading and writing attributes, with inheritance."""
+
+from __future__ import annotations
+
+import ast
+
+from tf2migrate.analysis.call import Call
+from tf2migrate.analysis.containers import Containers
+from tf2migrate.analysis.graph import Node
+from tf2migrate.analysis.heap import Cell, Place
+from tf2migrate.analysis.trace import Read
+from tf2migrate.analysis.values import (
+    NONE,
+    Argument,
+    Choice,
+    Class,
+    Const,
+    Container,
+    Entry,
+    External,
+    Function,
+    Handle,
+    Instance,
+    Method,
+    Module,
+    Native,
+    Super,
+    Unknown,
+    Value,
+    either,
+)
+
+
+def find_in_class(cls: Class, name: str, after: Class | None = None) -> Cell | None:
+    start = cls.ancestry.index(after) + 1 if after in cls.ancestry and after else 0
+    for ancestor in cls.ancestry[start:]:
+        cell = ancestor.scope.cells.get(name) if isinstance(ancestor, Class) else None
+        if cell and cell.current:
+            return cell
+    return None
+
+
+def foreign_base(cls: Class | None) -> Value | None:
+    """The first base class from outside the project."""
+    bases = (base for base in (cls.ancestry if cls else ()) if not isinstance(base, Class))
+    return next((base for base in bases if base != External("builtins.object")), None)
+
+
+class Access(Containers):
+    def external(self, dotted: str) -> Value:
+        name = self.library.resolve(dotted)
+        return self._library_attribute(name, None) or External(name)
+
+    def _library_attribute(self, name: str, owner: Value | None) -> Value | None:
+        if (handler := self.library.attribute(name)) is None:
+            return None
+        call = Call(self, name, [], owner)
+        call.written = True
+        self.trace.calls.append(call)
+        call.result = handler(call) or Unknown(name)
+        return call.result
+
+    def get_attribute(self, owner: Value, name: str) -> Value:
+        if isinstance(owner, Choice):
+            usable = either(option for option in owner.options if option != NONE)
+            return self.each(usable, lambda option: self.get_attribute(option, name))
+        if isinstance(owner, External):
+            return self.external(f"{owner.name}.{name}")
+        if isinstance(owner, Module):
+            cell = owner.scope.cells.get(name) if owner.scope else None
+            if cell and cell.current:
+                return self.read(cell)
+            return owner.children.get(name) or Unknown(f"`{name}`, which its module lacks")
+        if isinstance(owner, Instance | Class | Super):
+            return self._member(owner, name)
+        if isinstance(owner, Node | Handle):
+            kind = owner.kind if isinstance(owner, Handle) else "Tensor"
+            found = self._library_attribute(f"{kind}.{name}", owner)
+            return found or Method(External(f"{kind}.{name}"), owner)
+        if isinstance(owner, Container):
+            if name in owner.fields:
+                return self.get_item(owner, Const(owner.fields.index(name)))
+            return Native(lambda arguments: self.container_method(owner, name, arguments))
+        if isinstance(owner, Function):
+            if name in owner.cells and owner.cells[name].current:
+                return self.read(owner.cells[name])
+            return Const(getattr(owner.node, "name", "")) if name == "__name__" else Unknown()
+        if isinstance(owner, Unknown):
+            return self._opaque_attribute(owner, name)
+        return Method(External(f"object.{name}"), owner)
+
+    def _opaque_attribute(self, owner: Unknown, name: str) -> Value:
+        if owner.dimension and (found := self._library_attribute(f"Dimension.{name}", owner)):
+            return found
+        if name in ("run", "eval") or self._is_called():
+            return Method(External(f"object.{name}"), owner)
+        cell = self.cell_of(owner, name)
+        if not cell.history:
+            # The value that it had before the program touched it, on every path.
+            array = owner.array and name not in ("shape", "size", "ndim")
+            self.write(cell, Unknown(owner.reason, array=array))
+            cell.history[0] = (0, cell.history[0][1])
+        first = cell.history[0][1]
+        self.trace.reads.append(Read(self.site(), cell.current or first, first.value))
+        return first.value
+
+    def _is_called(self) -> bool:
+        return self.node in self.callees
+
+    def _member(self, owner: Instance | Class | Super, name: str) -> Value:
+        receiver = owner.receiver if isinstance(owner, Super) else owner
+        cls = receiver.of if isinstance(receiver, Instance) else receiver
+        cls = cls if isinstance(cls, Class) else None
+        if isinstance(owner, Instance):
+            if name in owner.cells and owner.cells[name].current:
+                return self.read(owner.cells[name])
+            if name == "__class__" and cls:
+                return cls
+            if name == "__dict__":
+                return self.attributes_as_dict(owner)
+        elif name == "__name__" and cls:
+            return Const(cls.node.name)
+        after = owner.after if isinstance(owner, Super) else None
+        if cls and (cell := find_in_class(cls, name, after)):
+            return self.each(self.read(cell), lambda value: self._bind(value, receiver, cls))
+        if isinstance(owner, Instance) and cls and (hook := find_in_class(cls, "__getattr__")):
+            return self.call(Method(self.read(hook), owner), [Argument(Const(name))])
+        base = foreign_base(cls)
+        if isinstance(base, External) and self.library.handler(f"{base.name}.{name}"):
+            return Method(External(f"{base.name}.{name}"), receiver)
+        return Unknown(f"the attribute `{name}`, whose definition was not found")
+
+    def _bind(self, value: Value, receiver: Value, cls: Class) -> Value:
+        if not isinstance(value, Function) or value.flavour == "staticmethod":
+            return value
+        if value.flavour == "classmethod":
+            return Method(value, cls)
+        if not isinstance(receiver, Instance):
+            return value
+        method = Method(value, receiver)
+        return self.call(method, []) if value.flavour == "property" else method
+
+    def attributes_as_dict(self, owner: Instance) -> Value:
+        """A copy of `vars(owner)`. Writes to it are not followed, so it may hold anything more."""
+        held = [Entry(Const(n), self.read(c)) for n, c in owner.cells.items() if c.current]
+        table = self.table([*held, Entry(Unknown(), Unknown(), certain=False)])
+        self.trace.fact("attribute dicts").append(table)
+        return table
+
+    def set_attribute(self, owner: Value, name: str, value: Value, target: ast.AST) -> None:
+        if isinstance(owner, Choice):
+            self.each(owner, lambda option: self.set_attribute(option, name, value, target))
+        elif isinstance(owner, Instance | Function):
+            if name not in owner.cells:
+                owner.cells[name] = Cell(Place.ATTRIBUTE, name, owner)
+            self.write(owner.cells[name], value, target)
+        elif isinstance(owner, Class | Module) and owner.scope:
+            self.write(owner.scope.cell(name), value, target)
+        elif isinstance(owner, Handle):
+            self.call_library(f"{owner.kind}.__setattr__", [Argument(value)], owner)
+        else:
+            self.forbid_graph_values(value, f"the attribute `{name}` of an outside object")
+            if isinstance(owner, Unknown):
+                self._opaque_attribute(owner, name)
+                self.write(self.cell_of(owner, name), value, target)

@@ -1,0 +1,420 @@
+"""Models of the built-in and standard functions that move values around.
+
+A model that returns None leaves the call to be treated as an unknown one.
+"""
+
+from __future__ import annotations
+
+import builtins
+from collections.abc import Callable
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from tf2migrate.analysis.access import find_in_class, foreign_base
+from tf2migrate.analysis.graph import Node, Role, nodes_in
+from tf2migrate.analysis.machine import PathEnd
+from tf2migrate.analysis.operators import fold, vague
+from tf2migrate.analysis.values import (
+    NONE,
+    Argument,
+    Class,
+    Const,
+    Container,
+    Entry,
+    External,
+    Function,
+    Handle,
+    Instance,
+    Items,
+    Native,
+    Partial,
+    Super,
+    Unknown,
+    Value,
+    either,
+    options,
+)
+
+if TYPE_CHECKING:
+    from tf2migrate.analysis.calls import Calls
+
+Model = Callable[["Calls", list[Argument]], Value | None]
+MODELS: dict[str, Model] = {}
+
+
+def models(*names: str) -> Callable[[Model], Model]:
+    def register(model: Model) -> Model:
+        MODELS.update({name if "." in name else f"builtins.{name}": model for name in names})
+        return model
+
+    return register
+
+
+def plain(arguments: list[Argument]) -> list[Value]:
+    return [argument.value for argument in arguments if not argument.keyword]
+
+
+@models("range", "xrange", "six.moves.range", "six.moves.xrange", "builtins.range")
+def _range(machine: Calls, arguments: list[Argument]) -> Value:
+    bounds = [a.value.value if isinstance(a.value, Const) else None for a in arguments]
+    whole = [bound for bound in bounds if isinstance(bound, int)]
+    if whole and len(whole) == len(bounds) <= 3 and whole[2:] != [0]:
+        return Const(range(*whole))
+    return Unknown("a range of unknown length")
+
+
+@models("len")
+def _len(machine: Calls, arguments: list[Argument]) -> Value:
+    value = either(plain(arguments))
+    if isinstance(value, Instance):
+        return machine.call(machine.get_attribute(value, "__len__"), [])
+    if any(isinstance(option, Node) for option in options(value)):
+        machine.inspect(value, "length")
+    elif any(isinstance(option, Container) for option in options(value)):
+        items = machine.iterate(value)
+        if items.rest is None and isinstance(value, Container) and value.kind != "set":
+            return Const(len(items.known))
+    return fold(len, value) or Unknown("a length")
+
+
+def _convert(kind: str) -> Model:
+    def convert(machine: Calls, arguments: list[Argument]) -> Value:
+        given = plain(arguments)
+        items = machine.iterate(given[0]) if given else Items()
+        if kind == "set" and any(map(nodes_in, items.every())):
+            raise machine.refuse(
+                "TF2 tensors and variables cannot go in a set. Use a list, or their names."
+            )
+        if kind in ("set", "sorted") and items.every():
+            items = Items((), either(items.every(), widen=True))
+        for key in (a.value for a in arguments if a.keyword == "key" and items.rest):
+            machine.call(key, [Argument(items.rest or NONE)])
+        return machine.sequence("list" if kind == "sorted" else kind, items)
+
+    return convert
+
+
+for _kind in ("list", "tuple", "set", "sorted"):
+    models(_kind)(_convert(_kind))
+models("collections.deque")(_convert("sorted"))
+models("iter", "tqdm.tqdm")(_convert("iterator"))
+
+
+@models("reversed")
+def _reversed(machine: Calls, arguments: list[Argument]) -> Value:
+    items = machine.iterate(either(plain(arguments)))
+    flipped = Items((), either(items.every())) if items.rest else Items(items.known[::-1])
+    return machine.sequence("iterator", flipped)
+
+
+@models("next")
+def _next(machine: Calls, arguments: list[Argument]) -> Value | None:
+    source, *default = plain(arguments) or [NONE]
+    if not isinstance(source, Container):
+        return None
+    items = machine.iterate(source)
+    machine.scramble(source)
+    return either([*items.every(), *default], widen=True)
+
+
+@models("zip", "six.moves.zip", "itertools.izip")
+def _zip(machine: Calls, arguments: list[Argument]) -> Value:
+    columns = [machine.iterate(value) for value in plain(arguments)]
+    if loose := [argument.value for argument in arguments if argument.keyword == "*"]:
+        rows = [*columns, machine.iterate(either(loose))]
+        across = machine.iterate(either([*plain(arguments), *loose]))
+        made = [machine.sequence("tuple", Items((), item)) for item in across.every()]
+        count = len(across.known) if len(rows) else 0
+        return machine.sequence("iterator", Items(tuple(made[:count]), (made[count:] or [None])[0]))
+    sure = min((len(column.known) for column in columns), default=0)
+    known = [machine.sequence("tuple", (c.known[i] for c in columns)) for i in range(sure)]
+    tails = [column.every()[sure:] for column in columns]
+    rest = machine.sequence("tuple", (either(t, True) for t in tails)) if all(tails) else None
+    return machine.sequence("iterator", Items(tuple(known), rest if columns else None))
+
+
+@models("enumerate")
+def _enumerate(machine: Calls, arguments: list[Argument]) -> Value:
+    items = machine.iterate(arguments[0].value if arguments else NONE)
+    start = arguments[1].value if len(arguments) > 1 else Const(0)
+
+    def pair(index: Value, item: Value) -> Value:
+        return machine.sequence("tuple", (fold(int.__add__, start, index) or Unknown(), item))
+
+    known = tuple(pair(Const(index), item) for index, item in enumerate(items.known))
+    return machine.sequence("iterator", Items(known, items.rest and pair(Unknown(), items.rest)))
+
+
+@models("map", "six.moves.map")
+def _map(machine: Calls, arguments: list[Argument]) -> Value:
+    rows = machine.iterate(_zip(machine, arguments[1:]) or NONE)
+    result = machine.sequence("iterator", ())
+
+    def apply(row: Value) -> None:
+        given = [Argument(value) for value in machine.iterate(row).every()]
+        machine.extend(result, Items((machine.call(arguments[0].value, given),)))
+
+    for row in rows.known:
+        apply(row)
+    if rest := rows.rest:
+        machine.repeat(lambda: apply(rest))
+    return result
+
+
+@models("filter")
+def _filter(machine: Calls, arguments: list[Argument]) -> Value:
+    test, source = (*plain(arguments), NONE, NONE)[:2]
+    item = either(machine.iterate(source).every(), widen=True)
+    if test != NONE:
+        machine.call(test, [Argument(item)])
+    return machine.sequence("iterator", Items((), item))
+
+
+@models("itertools.chain")
+def _chain(machine: Calls, arguments: list[Argument]) -> Value:
+    items = Items()
+    for argument in arguments:
+        more = machine.iterate(argument.value)
+        loose = argument.keyword and more.every()
+        items = machine.concatenate(items, Items((), either(more.every())) if loose else more)
+    return machine.sequence("iterator", items)
+
+
+@models("functools.reduce", "six.moves.reduce")
+def _reduce(machine: Calls, arguments: list[Argument]) -> Value:
+    function, source, *start = plain(arguments)
+    items = machine.iterate(source)
+    total, *others = [*start, *items.every(), *([items.rest] if items.rest else [])] or [NONE]
+    for item in others:
+        total = machine.call(function, [Argument(total), Argument(item)])
+    return Unknown() if isinstance(total, Const) else total
+
+
+@models("sum", "abs", "numpy.sum")
+def _sum(machine: Calls, arguments: list[Argument]) -> Value | None:
+    values = plain(arguments)
+    if not (inputs := machine.consume(*values)):
+        return None
+    if isinstance(values[-1], Container) and len(values) == 2:  # sum(lists, []) flattens.
+        inner = [machine.iterate(row).every() for row in machine.iterate(values[0]).every()]
+        return machine.sequence("list", Items((), either(v for row in inner for v in row)))
+    return machine.make(Role.TENSOR, "Add", inputs)
+
+
+def _scalar(name: str) -> Model:
+    def convert(machine: Calls, arguments: list[Argument]) -> Value | None:
+        values = plain(arguments)
+        if len(values) < len(arguments) or any(map(nodes_in, values)):
+            return None
+        for value in values:
+            machine.consume(value)
+        return fold(getattr(builtins, name), *values) or replace(
+            vague(*values), array=False, dimension=name in ("min", "max") and vague(*values).dimension
+        )
+
+    return convert
+
+
+for _name in ("int", "float", "str", "round", "min", "max"):
+    models(_name)(_scalar(_name))
+
+
+@models("bool", "callable", "any", "all")
+def _test(machine: Calls, arguments: list[Argument]) -> Value:
+    machine.consume(*plain(arguments))
+    return Unknown()
+
+
+@models("dict", "collections.OrderedDict", "collections.defaultdict")
+def _dict(machine: Calls, arguments: list[Argument]) -> Value:
+    table, given = machine.table(), plain(arguments)
+    if given and isinstance(given[0], External | Function | Class):
+        table.factory = given[0]
+        arguments = arguments[1:]
+    loose = [Entry(Unknown(), a.value, certain=False) for a in arguments if a.keyword == "**"]
+    if known := [argument for argument in arguments if argument.keyword != "**"]:
+        machine.container_method(table, "update", known)
+    for entry in loose:
+        machine.set_item(table, entry.key, entry.value)
+    return table
+
+
+@models("six.iteritems")
+def _iteritems(machine: Calls, arguments: list[Argument]) -> Value:
+    return machine.call(machine.get_attribute(arguments[0].value, "items"), [])
+
+
+@models("copy.copy", "copy.deepcopy")
+def _copy(machine: Calls, arguments: list[Argument]) -> Value | None:
+    value = either(plain(arguments))
+    return machine.container_method(value, "copy", []) if isinstance(value, Container) else None
+
+
+@models("isinstance")
+def _isinstance(machine: Calls, arguments: list[Argument]) -> Value:
+    value, wanted = (*plain(arguments), NONE, NONE)[:2]
+    classes = machine.iterate(wanted).every() if isinstance(wanted, Container) else (wanted,)
+    if any(isinstance(option, Node | Handle) for option in options(value)):
+        machine.inspect(value, "type")
+    answers = set()
+    for option in options(value):
+        found = {_is_instance(option, cls) for cls in classes}
+        answers.add(True if True in found else None if None in found else False)
+    return Const(answers.pop()) if answers in ({True}, {False}) else Unknown()
+
+
+def _is_instance(value: Value, cls: Value) -> bool | None:
+    if isinstance(value, Unknown):
+        return None
+    if isinstance(cls, Class):
+        return isinstance(value, Instance) and value.of is not None and cls in value.of.ancestry
+    name = cls.name.removeprefix("builtins.") if isinstance(cls, External) else ""
+    scalars = ("int", "float", "str", "bool", "bytes")
+    if name in scalars or name in ("list", "tuple", "dict", "set"):
+        if isinstance(value, Const):
+            return isinstance(value.value, getattr(builtins, name))
+        if isinstance(value, Container):
+            return value.kind == name
+        return False if name in scalars else None
+    return None
+
+
+@models("getattr")
+def _getattr(machine: Calls, arguments: list[Argument]) -> Value:
+    owner, name, *default = plain(arguments)
+
+    def named(option: Value) -> Value:
+        if isinstance(option, Const) and isinstance(option.value, str):
+            found = machine.get_attribute(owner, option.value)
+            if isinstance(found, External):
+                machine.trace.fact("computed symbols").append((machine.site(), found.name))
+            if default and _hasattr(machine, [Argument(owner), Argument(option)]) != Const(True):
+                return either([found, *default])
+            return found
+        if isinstance(owner, Unknown):
+            return Unknown(owner.reason)
+        if isinstance(owner, Instance) and not any(
+            nodes_in(cell.current.value) for cell in owner.cells.values() if cell.current
+        ):
+            return Unknown("an attribute chosen when the program runs")
+        if isinstance(owner, External) and not owner.name.startswith("tf"):
+            return Unknown("an attribute chosen when the program runs")
+        raise machine.refuse(
+            "This attribute is chosen when the program runs, so the analysis cannot tell what it "
+            "builds. Choose from a dict that spells out the candidates.",
+            "dynamic-code",
+        )
+
+    return machine.each(name, named)
+
+
+@models("hasattr")
+def _hasattr(machine: Calls, arguments: list[Argument]) -> Value:
+    owner, name = (*plain(arguments), NONE, NONE)[:2]
+    if not (isinstance(owner, Instance) and isinstance(name, Const)):
+        return Unknown()
+    if (cell := owner.cells.get(name.value)) and cell.current:
+        machine.read(cell)
+        return Const(True) if cell.current.on_every_path else Unknown()
+    if owner.of and find_in_class(owner.of, name.value):
+        return Const(True)
+    machine.trace.fact("absent attributes").append((machine.site(), owner, name.value))
+    return Unknown() if foreign_base(owner.of) or "*" in owner.cells else Const(False)
+
+
+@models("setattr")
+def _setattr(machine: Calls, arguments: list[Argument]) -> Value:
+    owner, name, value = plain(arguments)
+    if isinstance(name, Const):
+        machine.set_attribute(owner, str(name.value), value, machine.node)
+        return NONE
+    machine.forbid_graph_values(value, "an attribute with a computed name")
+    if isinstance(owner, Instance):
+        for known, cell in list(owner.cells.items()):
+            if cell.current and isinstance(cell.current.value, Const):
+                machine.set_attribute(owner, known, Unknown("set by name"), machine.node)
+        machine.set_attribute(owner, "*", value, machine.node)
+    return NONE
+
+
+@models("super")
+def _super(machine: Calls, arguments: list[Argument]) -> Value:
+    given, function = plain(arguments), machine.frame.function
+    if len(given) == 2 and isinstance(given[0], Class):
+        return Super(given[0], given[1])
+    if function and function.owner and machine.frame.receiver:
+        return Super(function.owner, machine.frame.receiver)
+    return Unknown("a base class that was not found")
+
+
+@models("type")
+def _type(machine: Calls, arguments: list[Argument]) -> Value | None:
+    value = either(plain(arguments))
+    return value.of if isinstance(value, Instance) else None
+
+
+def _flavour(name: str) -> Model:
+    def decorate(machine: Calls, arguments: list[Argument]) -> Value:
+        value = either(plain(arguments)[:1])
+        return replace(value, flavour=name) if isinstance(value, Function) else value
+
+    return decorate
+
+
+for _name in ("staticmethod", "classmethod", "property"):
+    models(_name)(_flavour(_name))
+models("functools.cached_property")(_flavour("property"))
+
+
+@models("functools.partial")
+def _partial(machine: Calls, arguments: list[Argument]) -> Value:
+    return Partial(arguments[0].value, tuple(arguments[1:]))
+
+
+@models("functools.wraps")
+def _wraps(machine: Calls, arguments: list[Argument]) -> Value:
+    return Native(lambda given: given[0].value)
+
+
+@models("collections.namedtuple")
+def _namedtuple(machine: Calls, arguments: list[Argument]) -> Value | None:
+    spec = arguments[1].value if len(arguments) > 1 else NONE
+    if isinstance(spec, Const):
+        fields = tuple(str(spec.value).replace(",", " ").split())
+    else:
+        items = machine.iterate(spec).every()
+        fields = tuple(item.value for item in items if isinstance(item, Const))
+        if len(fields) < len(items):
+            return None
+
+    def construct(given: list[Argument]) -> Value:
+        named = {**dict(zip(fields, plain(given), strict=False)), **{a.keyword: a.value for a in given}}
+        loose = either(named[mark] for mark in ("*", "**") if mark in named)
+        return machine.sequence("tuple", (named.get(field, loose) for field in fields), fields)
+
+    return Native(construct)
+
+
+@models("types.SimpleNamespace", "argparse.Namespace")
+def _namespace(machine: Calls, arguments: list[Argument]) -> Value:
+    instance = Instance(None, machine.action)
+    for argument in arguments:
+        machine.set_attribute(instance, argument.keyword or "*", argument.value, machine.node)
+    return instance
+
+
+@models("exit", "quit", "sys.exit", "os._exit")
+def _exit(machine: Calls, arguments: list[Argument]) -> Value:
+    raise PathEnd
+
+
+@models("exec", "eval", "locals", "globals")
+def _run_text(machine: Calls, arguments: list[Argument]) -> Value:
+    machine.trace.fact("dynamic code").append(machine.site())
+    if any(nodes_in(value) for value in plain(arguments)):
+        raise machine.refuse(
+            "This runs text as code, with tensors at hand, so the analysis cannot see what it "
+            "builds. Write that code out.",
+            "dynamic-code",
+        )
+    return Unknown("the result of running text as code")

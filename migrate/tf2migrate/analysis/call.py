@@ -1,0 +1,256 @@
+"""One use of a library symbol: what a rule is shown, and how it states its rewrite."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any
+
+from tf2migrate.analysis.graph import Node, Role, Trait
+from tf2migrate.analysis.trace import Refusal, Site
+from tf2migrate.analysis.values import (
+    NONE,
+    Argument,
+    Const,
+    Handle,
+    Items,
+    Unknown,
+    Value,
+)
+from tf2migrate.findings import Finding, Kind
+
+if TYPE_CHECKING:
+    from tf2migrate.analysis.machine import Machine
+
+
+@dataclass(frozen=True)
+class ArgumentEdit:
+    """Changes one written argument, or adds one where `node` is None. No template drops it."""
+
+    node: ast.expr | None
+    keyword: str | None
+    template: str | None = "{}"
+
+
+@dataclass(frozen=True)
+class Spelling:
+    """How TF2 writes a call.
+
+    Texts are Python in which `tf.`, `np.` and `support.` get the file's own names, `{name}` is an
+    argument's source (`{self}` the receiver's, `{positional}` that of all without a keyword),
+    `{tape}` is the tape, and any other `{name}` is a fresh local.
+    """
+
+    callee: str | None = None
+    arguments: tuple[ArgumentEdit, ...] = ()
+    expression: str | None = None
+    statements: tuple[str, ...] = ()  # Go before `expression`; the call must be a whole statement.
+    wrapper: str | None = None  # Goes around the edited call, which `{}` stands for.
+    removed: bool = False  # As a statement or a `with` item it goes; elsewhere it is None.
+
+
+class Call:
+    """A call of a library function or method, or a read of one of its attributes."""
+
+    def __init__(
+        self, machine: Machine, name: str, arguments: list[Argument], receiver: Value | None
+    ) -> None:
+        self.machine, self.name, self.arguments, self.receiver = machine, name, arguments, receiver
+        self.site = machine.site()
+        self.trace = machine.trace
+        self.state = machine.state
+        self.default_graph = machine.state.get("graph")
+        self.bound: dict[str, Argument] = {}
+        self.positional: list[str] = []
+        self.spelling = Spelling()
+        self.rule: str | None = None
+        self.result: Value = NONE
+        self.written = False  # The callee stands at the call, rather than being passed around.
+        self.entry: dict[str, Any] = {}  # What the symbol table says about the callee.
+        self.keeps_state = False  # The TF2 form remembers its setup work by itself.
+        self.does_setup = False  # Must happen once, however often the code around it runs.
+        self.belongs_to_setup = False  # And is better moved out of per-step code.
+        self.needs_own_statement = False  # Its spelling may take several statements.
+        self.suggested_name = ""  # For its result, should that need a name.
+        self.leftover = "None"  # What stands for a removed call whose value is still used.
+        self.suggested_action = ""  # For a function that does nothing else.
+        self.splits_function = False  # The function around it cannot just be called again.
+        self.extra_inputs: dict[str, Value] = {}  # Tensors for the spelling, beyond arguments.
+        self.tape: str | None = None  # Set by the planner, where a tape can give its gradients.
+        self.whole_arguments: tuple[str, ...] = ()  # If they compute, they get their own statement.
+        self.needs_graph = False  # No tape can take this gradient.
+        self.planned = False  # `tape` is final.
+        self.takes_first_item = False  # Its spelling replaces the `[0]` after it too.
+        self.lifts_arguments = False  # All that its brackets compute must move before it.
+        self.changes_scope = False  # What follows it in the scope must be built after it.
+        self.deferred: list[Callable[[], None]] = []
+
+    def bind(self, parameters: str | Sequence[str]) -> Call:
+        """Name the arguments by a parameter list such as "x, axis=None, *, name=None"."""
+        texts = parameters.split(", ") if isinstance(parameters, str) else parameters
+        names = [text.partition("=")[0] for text in texts if text]
+        star = next((i for i, name in enumerate(names) if name.startswith("*")), len(names))
+        self.positional, self.bound = names[:star], {}
+        takes_more = star < len(names) and names[star] != "*" and names[star][1] != "*"
+        for index, argument in enumerate(self.arguments):
+            if argument.keyword in ("*", "**"):
+                continue
+            name = argument.keyword or (names[index] if index < star else None)
+            if name is None and takes_more:
+                continue
+            if name is None:
+                raise self._unbound(f"number {index + 1}")
+            if name not in names and not any(known.startswith("**") for known in names):
+                raise self._unbound(name)
+            self.bound[name] = argument
+        return self
+
+    def _unbound(self, name: str) -> Refusal:
+        return self.refuse(
+            f"The argument {name} of {self.name} has no TF2 counterpart here. Remove it if it "
+            "does not matter, or port this call by hand."
+        )
+
+    def __getitem__(self, name: str) -> Value | None:
+        """An argument's value; None where it is absent or is Python's None."""
+        argument = self.bound.get(name)
+        return argument.value if argument and argument.value != NONE else None
+
+    def constant(self, name: str, default: Any = None) -> Any:
+        """An argument as a Python value, or the abstract value where it is not known."""
+        value = self[name]
+        return default if value is None else value.value if isinstance(value, Const) else value
+
+    def source_of(self, name: str) -> ast.expr | None:
+        if name == "self":
+            node = self.site.node
+            function = node.func if isinstance(node, ast.Call) else node
+            return function.value if isinstance(function, ast.Attribute) else None
+        return self.bound[name].node if name in self.bound else None
+
+    def source_text(self, name: str) -> str:
+        return ast.unparse(node) if (node := self.source_of(name)) else ""
+
+    @staticmethod
+    def argument(node: ast.expr) -> Argument:
+        """For naming a part of the source in `bound`, so that a spelling can use it."""
+        return Argument(Unknown(), None, node)
+
+    @property
+    def is_named_at_call(self) -> bool:
+        """Whether the callee is written out, rather than held in a variable."""
+        callee = getattr(self.site.node, "func", None)
+        written = getattr(callee, "attr", None) or getattr(callee, "id", "")
+        return self.written and self.name.endswith(f".{written}")
+
+    def contains(self, site: Site) -> bool:
+        """Whether `site` was reached in evaluating this call's own brackets."""
+        inside = set(ast.walk(self.site.node))
+        return any(outer.node in inside for outer in site.callers())
+
+    # What the call means.
+
+    def inputs(self) -> list[Node]:
+        return self.machine.consume(self.receiver, *(a.value for a in self.arguments))
+
+    def node(
+        self, role: Role, traits: Trait = Trait.NONE, inputs: Iterable[Value | None] | None = None
+    ) -> Node:
+        needs = self.inputs() if inputs is None else self.machine.consume(*inputs)
+        node = self.machine.make(role, self.name, needs, traits)
+        node.call = self
+        return node
+
+    def tensor(
+        self, traits: Trait = Trait.NONE, inputs: Iterable[Value | None] | None = None
+    ) -> Node:
+        """A tensor computed from `inputs`, by default from all arguments."""
+        return self.node(Role.TENSOR, traits, inputs)
+
+    def handle(self, kind: str, **info: Any) -> Handle:
+        return Handle(kind, self.site.action, {"call": self, **info})
+
+    def list_of(self, items: Iterable[Value] = (), rest: Value | None = None) -> Value:
+        return self.machine.sequence("list", Items(tuple(items), rest))
+
+    def tuple_of(self, items: Iterable[Value], fields: tuple[str, ...] = ()) -> Value:
+        return self.machine.sequence("tuple", items, fields)
+
+    def items(self, value: Value) -> Items:
+        return self.machine.iterate(value)
+
+    def invoke(self, function: Value, *values: Value, **named: Value) -> Value:
+        """Call one of the user's functions, as TensorFlow would."""
+        arguments = [Argument(value) for value in values]
+        arguments += [Argument(value, keyword) for keyword, value in named.items()]
+        return self.machine.call(function, arguments)
+
+    def opaque(self, array: bool = False) -> Unknown:
+        return Unknown(f"the result of {self.name}", array=array)
+
+    def acts(self) -> None:
+        """Note that the call has an effect outside the graph."""
+        self.trace.side_effects.append(self.site)
+
+    def refuse(self, message: str) -> Refusal:
+        return self.site.refuse(message, self.rule or "unsupported")
+
+    def fault(self, rule: str, message: str) -> None:
+        self.trace.findings.append(Finding(self.site.span, rule, Kind.FAULT, message))
+
+    # How TF2 spells it.
+
+    def rename(self, callee: str) -> None:
+        self.spelling = replace(self.spelling, callee=callee)
+
+    def replace(self, expression: str, *, before: Sequence[str] = ()) -> None:
+        self.spelling = Spelling(expression=expression, statements=tuple(before))
+
+    def keep(self) -> None:
+        """Forget earlier edits: only the callee changes, to its reference."""
+        self.spelling = Spelling()
+
+    def remove_statement(self) -> None:
+        self.trace.fact("removed statements").append(self.site.action)
+
+    def wrap(self, wrapper: str) -> None:
+        self.spelling = replace(self.spelling, wrapper=wrapper)
+
+    def remove(self) -> None:
+        self.spelling = Spelling(removed=True)
+
+    def change(self, name: str, template: str | None = "{}", keyword: str | None = None) -> None:
+        """Rewrite an argument, if it was given: `{}` is its source. No template drops it."""
+        if name not in self.bound:
+            return
+        argument = self.bound[name]
+        if argument.node is None:
+            raise self.refuse(
+                f"The argument {name} of {self.name} must change, but it is not written at the "
+                "call. Spell the arguments out."
+            )
+        self._edit(ArgumentEdit(argument.node, keyword or argument.keyword, template))
+
+    def drop(self, *names: str) -> None:
+        for name in names:
+            self.change(name, None)
+
+    def add(self, keyword: str, text: str) -> None:
+        self._edit(ArgumentEdit(None, keyword, text))
+
+    def name_arguments_from(self, first: str) -> None:
+        """Pass `first` and the parameters after it by keyword, since their order changes."""
+        for name in self.positional[self.positional.index(first) :]:
+            argument = self.bound.get(name)
+            edited = argument and any(e.node is argument.node for e in self.spelling.arguments)
+            if argument and not argument.keyword and not edited:
+                self.change(name, keyword=name)
+
+    def _edit(self, edit: ArgumentEdit) -> None:
+        others = [e for e in self.spelling.arguments if e.node is None or e.node is not edit.node]
+        self.spelling = replace(self.spelling, arguments=(*others, edit))
+
+    def later(self, decide: Callable[[], None]) -> None:
+        """Choose the spelling once the whole program is known."""
+        self.deferred.append(decide)

@@ -1,0 +1,185 @@
+"""Calls of the project's own functions and classes, and of whatever lies outside it."""
+
+from __future__ import annotations
+
+import ast
+from dataclasses import replace
+
+from tf2migrate.analysis.access import find_in_class, foreign_base
+from tf2migrate.analysis.call import Call
+from tf2migrate.analysis.graph import nodes_in
+from tf2migrate.analysis.machine import PathEnd
+from tf2migrate.analysis.outside import call_outside
+from tf2migrate.analysis.statements import Returned, Statements
+from tf2migrate.analysis.syntax import Bindings, bindings
+from tf2migrate.analysis.trace import Frame
+from tf2migrate.analysis.values import (
+    NONE,
+    Argument,
+    Choice,
+    Class,
+    Const,
+    Entry,
+    External,
+    Function,
+    Handle,
+    Instance,
+    Items,
+    Method,
+    Native,
+    Partial,
+    Scope,
+    Unknown,
+    Value,
+    either,
+)
+
+DEEPEST_CALLS = 60
+_DEEPEST_UNSURE_RECURSION = 2
+
+
+class Calls(Statements):
+    known_bindings: dict[ast.AST, Bindings]
+
+    def call(self, callee: Value, arguments: list[Argument]) -> Value:
+        if isinstance(callee, Choice):
+            usable = either(option for option in callee.options if option != NONE)
+            return self.each(usable, lambda option: self.call(option, arguments))
+        if isinstance(callee, Function):
+            return self._call_function(callee, arguments)
+        if isinstance(callee, Method):
+            if isinstance(callee.function, External):
+                return self.call_library(callee.function.name, arguments, callee.receiver)
+            return self.call(callee.function, [Argument(callee.receiver), *arguments])
+        if isinstance(callee, Class):
+            return self._instantiate(callee, arguments)
+        if isinstance(callee, Partial):
+            overridden = {argument.keyword for argument in arguments} - {None}
+            fixed = [replace(a, node=None) for a in callee.arguments if a.keyword not in overridden]
+            merged = sorted([*fixed, *arguments], key=lambda argument: bool(argument.keyword))
+            return self.call(callee.function, merged)
+        if isinstance(callee, Native):
+            return callee.run(arguments)
+        if isinstance(callee, Instance):
+            return self.call(self.get_attribute(callee, "__call__"), arguments)
+        if isinstance(callee, Handle):
+            return self.call_library(f"{callee.kind}.__call__", arguments, callee)
+        if isinstance(callee, External):
+            return self.call_library(callee.name, arguments)
+        return call_outside(self, "object.__call__", arguments, callee)
+
+    def call_library(
+        self, name: str, arguments: list[Argument], receiver: Value | None = None
+    ) -> Value:
+        if (handler := self.library.handler(name)) is None:
+            return call_outside(self, name, arguments, receiver)
+        call = Call(self, name, arguments, receiver)
+        call.written = self._is_written_out(arguments)
+        self.trace.calls.append(call)
+        call.result = handler(call) or NONE
+        return call.result
+
+    def _is_written_out(self, arguments: list[Argument]) -> bool:
+        """Whether the expression at hand is this very call, not one that leads to it."""
+        if not isinstance(self.node, ast.Call):
+            return isinstance(self.node, ast.Compare | ast.Subscript)
+        return self.calling is arguments
+
+    def _instantiate(self, cls: Class, arguments: list[Argument]) -> Value:
+        base = foreign_base(cls)
+        if isinstance(base, Native):  # A named tuple.
+            return base.run(arguments)
+        instance = Instance(cls, self.action)
+        self.trace.fact("instances").append(instance)
+        if find_in_class(cls, "__init__") or not self._fill_fields(instance, cls, arguments):
+            self.call(self.get_attribute(instance, "__init__"), arguments)
+        return instance
+
+    def _fill_fields(self, instance: Instance, cls: Class, arguments: list[Argument]) -> bool:
+        """Construct a dataclass or a typed named tuple."""
+        fields = [
+            statement.target.id
+            for statement in cls.node.body
+            if isinstance(statement, ast.AnnAssign) and isinstance(statement.target, ast.Name)
+        ]
+        for field, argument in zip(fields, arguments, strict=False):
+            self.set_attribute(instance, argument.keyword or field, argument.value, self.node)
+        if fields and find_in_class(cls, "__post_init__"):
+            self.call(self.get_attribute(instance, "__post_init__"), [])
+        return bool(fields)
+
+    def _call_function(self, function: Function, arguments: list[Argument]) -> Value:
+        stack = list(self.frame.stack())
+        again = [frame for frame in stack if frame.node is function.node and frame.caller]
+        unsure = again and again[-1].caller and again[-1].caller.action.guards != self.guards
+        if unsure and len(again) >= _DEEPEST_UNSURE_RECURSION:
+            held = [argument.value for argument in arguments if nodes_in(argument.value)]
+            if not held:
+                return Unknown("the result of a recursion")
+            raise PathEnd  # The shallower calls already cover what this one would build.
+        if len(stack) > DEEPEST_CALLS:
+            raise self.refuse(
+                f"Calls nest more than {DEEPEST_CALLS} deep here. Replace the recursion by a loop.",
+                "limit",
+            )
+        if function.node not in self.known_bindings:
+            self.known_bindings[function.node] = bindings(function.node)
+        names = self.known_bindings[function.node]
+        frame = Frame(function.node, function.source, self.site(), function)
+        frame.scope = Scope(frame, function.closure, names.local_names, names.global_names)
+        if function.owner and function.flavour != "staticmethod" and arguments:
+            frame.receiver = arguments[0].value
+        self.trace.frames.append(frame)
+        saved = (self.frame, self.scope, self.returns, self.loop, self.node)
+        self._bind_parameters(frame.scope, function, arguments)
+        self.frame, self.scope, self.loop = frame, frame.scope, None
+        try:
+            frame.result = self._run_body(function, names.is_generator)
+            return frame.result
+        finally:
+            frame.end = self.tick()
+            self.frame, self.scope, self.returns, self.loop, self.node = saved
+
+    def _run_body(self, function: Function, is_generator: bool) -> Value:
+        if isinstance(function.node, ast.Lambda):
+            return self.evaluate(function.node.body)
+        produced = self.sequence("iterator", ()) if is_generator else None
+        if produced:
+            self.write(self.scope.cell("<yielded>"), produced)
+        junction = self.returns = self.junction()
+        try:
+            self.execute(function.node.body)
+            if not junction.outcomes:
+                return produced or NONE
+            self.arrive(junction)
+        except Returned as returned:
+            return produced or returned.value
+        except PathEnd:
+            pass
+        result = self.close(junction)
+        return produced or result
+
+    def _bind_parameters(self, scope: Scope, function: Function, arguments: list[Argument]) -> None:
+        given = function.node.args
+        ordered = [*given.posonlyargs, *given.args]
+        plain = [argument.value for argument in arguments if not argument.keyword]
+        loose = {
+            mark: [a.value for a in arguments if a.keyword == mark] for mark in ("*", "**")
+        }
+        named = {a.keyword: a.value for a in arguments if a.keyword and a.keyword not in loose}
+        for index, parameter in enumerate([*ordered, *given.kwonlyargs]):
+            if index < min(len(plain), len(ordered)):
+                value = plain[index]
+            elif parameter.arg in named:
+                value = named.pop(parameter.arg)
+            else:
+                default = function.defaults.get(parameter.arg)
+                value = either([*loose["*"], *loose["**"], *([default] if default else [])])
+            self.write(scope.cell(parameter.arg), value, parameter)
+        if given.vararg:
+            rest = Items(tuple(plain[len(ordered) :]), either(loose["*"]) if loose["*"] else None)
+            self.write(scope.cell(given.vararg.arg), self.sequence("tuple", rest), given.vararg)
+        if given.kwarg:
+            entries = [Entry(Const(name), value) for name, value in named.items()]
+            entries += [Entry(Unknown(), value, certain=False) for value in loose["**"]]
+            self.write(scope.cell(given.kwarg.arg), self.table(entries), given.kwarg)

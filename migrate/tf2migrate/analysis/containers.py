@@ -1,0 +1,287 @@
+"""Lists, tuples, sets and dicts: their items and their methods."""
+
+from __future__ import annotations
+
+import ast
+from dataclasses import replace
+
+from tf2migrate.analysis.graph import Node, Role, Trait
+from tf2migrate.analysis.machine import Machine, PathEnd
+from tf2migrate.analysis.values import (
+    NONE,
+    Argument,
+    Choice,
+    Const,
+    Container,
+    Entries,
+    Entry,
+    Handle,
+    Instance,
+    Items,
+    Unknown,
+    Value,
+    either,
+    meet,
+    options,
+)
+
+_LONGEST_RANGE = 64
+_PASSED_ON = Trait.STRUCTURED | Trait.MAYBE_NONE
+
+
+def _may_match(key: Value, wanted: Value) -> bool:
+    vague = (Unknown, Container)
+    return any(
+        a == b
+        or (isinstance(a, vague) and not isinstance(b, Node))
+        or (isinstance(b, vague) and not isinstance(a, Node))
+        for a in options(key)
+        for b in options(wanted)
+    )
+
+
+class Containers(Machine):
+    @staticmethod
+    def concatenate(first: Items, second: Items) -> Items:
+        if first.rest is None:
+            return Items(first.known + second.known, second.rest)
+        return Items(first.known, either((first.rest, *second.every()), widen=True))
+
+    def extend(self, container: Container, more: Items) -> None:
+        self.write(container.cell, self.concatenate(self.iterate(container), more), self.node)
+
+    def piece(self, tensor: Node, *indices: Value) -> Node:
+        """A slice of a tensor, or an item of a structure of tensors."""
+        inputs = [tensor, *self.consume(*indices)]
+        piece = self.make(Role.TENSOR, "piece", inputs, tensor.traits & _PASSED_ON)
+        piece.control = ()
+        return piece
+
+    def iterate(self, value: Value) -> Items:
+        if isinstance(value, Choice):
+            contents = [self.iterate(option) for option in value.options if option != NONE]
+            joined = meet(list(contents), widen=False)
+            return joined if isinstance(joined, Items) else Items()
+        if isinstance(value, Container):
+            content = self.read(value.cell)
+            return content if isinstance(content, Items) else self._view(value, "keys")
+        if isinstance(value, Const) and isinstance(value.value, range | str):
+            head = tuple(map(Const, value.value[:_LONGEST_RANGE]))
+            return Items(head, Unknown() if value.value[_LONGEST_RANGE:] else None)
+        if isinstance(value, Node):
+            return Items((), self.piece(value))
+        if isinstance(value, Instance):
+            produced = self.call(self.get_attribute(value, "__iter__"), [])
+            if not isinstance(produced, Instance):
+                return self.iterate(produced)
+        if isinstance(value, Handle):
+            return Items((), self.get_item(value, Unknown()))
+        return Items((), self.get_item(value, Unknown()) if isinstance(value, Unknown) else Unknown())
+
+    def entries(self, value: Value) -> tuple[Entry, ...]:
+        """The items of anything that `dict()` accepts."""
+        if isinstance(value, Choice):
+            tables = [Entries(self.entries(option)) for option in value.options]
+            joined = meet(list(tables), widen=False)
+            return joined.known if isinstance(joined, Entries) else ()
+        if isinstance(value, Container) and isinstance(content := self.read(value.cell), Entries):
+            return content.known
+        if value == NONE:
+            return ()
+        items, found = self.iterate(value), tuple[Entry, ...]()
+        for item in items.every():
+            key, held = self.unpack(item, 2)
+            found = self.with_entry(found, Entry(key, held, certain=item is not items.rest))
+        return found
+
+    def unpack(self, value: Value, count: int) -> list[Value]:
+        if isinstance(value, Node):
+            return [self.piece(value) for _ in range(count)]
+        items = self.iterate(value)
+        return [*items.known, *[items.rest or Unknown()] * count][:count]
+
+    @staticmethod
+    def with_entry(entries: tuple[Entry, ...], new: Entry) -> tuple[Entry, ...]:
+        if any(isinstance(option, Unknown) for option in options(new.key)):
+            new = replace(new, certain=False)
+        for index, old in enumerate(entries):
+            if old.key == new.key or isinstance(old.key, Unknown) and isinstance(new.key, Unknown):
+                value = new.value if new.certain else either((old.value, new.value), widen=True)
+                spelt = tuple(dict.fromkeys(old.spelt + new.spelt))
+                merged = Entry(old.key, value, old.certain or new.certain, spelt)
+                return (*entries[:index], merged, *entries[index + 1 :])
+        return (*entries, new)
+
+    def look_up(self, table: Container, key: Value) -> tuple[list[Value], bool]:
+        """What a dict may hold under `key`, and whether it surely holds something."""
+        content = table.content()
+        assert isinstance(content, Entries)
+        hits = [entry for entry in content.known if _may_match(entry.key, key)]
+        found = [entry.value for entry in hits]
+        self.read(table.cell, either(found))
+        return found, any(entry.certain and entry.key == key for entry in hits)
+
+    def contains(self, collection: Value, item: Value) -> bool | None:
+        if isinstance(collection, Container) and collection.kind == "dict":
+            found, sure = self.look_up(collection, item)
+            return sure or (None if found else False)
+        if isinstance(collection, Container):
+            items = self.iterate(collection)
+            if isinstance(item, Const) and item in items.known:
+                return True
+            known = all(isinstance(value, Const) for value in (item, *items.known))
+            return False if known and items.rest is None else None
+        if isinstance(collection, Const) and isinstance(item, Const):
+            texts = isinstance(collection.value, str) and isinstance(item.value, str)
+            return item.value in collection.value if texts else None
+        return None
+
+    def get_item(self, owner: Value, key: Value) -> Value:
+        if isinstance(owner, Choice):
+            usable = either(option for option in owner.options if option != NONE)
+            return self.each(usable, lambda option: self.get_item(option, key))
+        if isinstance(owner, Node):
+            return self.piece(owner, key)
+        if isinstance(owner, Instance):
+            return self.call(self.get_attribute(owner, "__getitem__"), [Argument(key)])
+        if isinstance(owner, Handle):
+            return self.call_library(f"{owner.kind}.__getitem__", [Argument(key)], owner)
+        if isinstance(owner, Container):
+            if owner.kind != "dict":
+                return self._index(owner, key)
+            found, sure = self.look_up(owner, key)
+            if owner.factory and not sure and not found:
+                found = [self.call(owner.factory, [])]
+                self.set_item(owner, key, found[0])
+            return either(found)
+        if isinstance(owner, Unknown):
+            return Unknown(owner.reason, owner.array, owner.dimension)
+        if isinstance(owner, Const) and isinstance(key, Const) and isinstance(owner.value, str):
+            try:
+                return Const(owner.value[key.value])
+            except (IndexError, TypeError):
+                raise PathEnd from None
+        return Unknown()
+
+    def _index(self, sequence: Container, key: Value) -> Value:
+        items = sequence.content()
+        assert isinstance(items, Items)
+        index = key.value if isinstance(key, Const) else None
+        if isinstance(index, slice) or isinstance(key, Container) and key.kind == "slice":
+            self.read(sequence.cell)
+            if index and items.rest is None:
+                return self.sequence(sequence.kind, items.known[index])
+            rest = either(items.every(), widen=True) if items.every() else None
+            return self.sequence(sequence.kind, Items((), rest))
+        count = len(items.known)
+        if isinstance(index, int) and (0 if items.rest else -count) <= index < count:
+            value = items.known[index]
+        elif isinstance(index, int) and items.rest:
+            value = either([items.rest, *(items.known[index:] if index < 0 else ())])
+        else:
+            value = either(items.every(), widen=True)
+        self.read(sequence.cell, value)
+        return value
+
+    def set_item(
+        self, owner: Value, key: Value, value: Value, spelt: ast.expr | None = None
+    ) -> None:
+        if isinstance(owner, Choice):
+            self.each(owner, lambda option: self.set_item(option, key, value, spelt))
+        elif isinstance(owner, Instance):
+            self.call(self.get_attribute(owner, "__setitem__"), [Argument(key), Argument(value)])
+        elif isinstance(owner, Container) and owner.kind == "dict":
+            entries = self.with_entry(self.entries(owner), Entry(key, value, spelt=(spelt,)))
+            self.write(owner.cell, Entries(entries), self.node)
+        elif isinstance(owner, Container):
+            items = self.iterate(owner)
+            index, known = key.value if isinstance(key, Const) else None, list(items.known)
+            if isinstance(index, int) and (0 if items.rest else -len(known)) <= index < len(known):
+                known[index] = value
+                self.write(owner.cell, Items(tuple(known), items.rest), self.node)
+            else:
+                is_slice = isinstance(index, slice) or isinstance(key, Container)
+                self.scramble(owner, *(self.iterate(value).every() if is_slice else [value]))
+        elif isinstance(owner, Unknown):
+            for stored in (key, value):
+                self.forbid_graph_values(stored, f"a container that is {owner.reason}")
+            self.write(self.cell_of(owner), value, self.node)
+
+    def scramble(self, container: Value, *added: Value) -> None:
+        """Forget the order and the number of a container's items."""
+        for option in options(container):
+            if isinstance(option, Unknown):
+                self.write(self.cell_of(option), Unknown(), self.node)
+            elif isinstance(option, Container) and option.kind == "dict":
+                entries = tuple(replace(entry, certain=False) for entry in self.entries(option))
+                self.write(option.cell, Entries(entries), self.node)
+            elif isinstance(option, Container):
+                held = [*self.iterate(option).every(), *added]
+                rest = either(held, widen=True) if held else None
+                self.write(option.cell, Items((), rest), self.node)
+
+    def _view(self, table: Container, name: str) -> Items:
+        items = Items()
+        for entry in self.entries(table):
+            item = {"keys": entry.key, "values": entry.value}.get(name) or self.sequence(
+                "tuple", (entry.key, entry.value)
+            )
+            items = self.concatenate(items, Items((item,)) if entry.certain else Items((), item))
+        return items
+
+    def container_method(self, owner: Container, name: str, arguments: list[Argument]) -> Value:
+        values = [argument.value for argument in arguments if not argument.keyword]
+        if owner.kind == "dict":
+            return self._dict_method(owner, name.removeprefix("iter"), values, arguments)
+        items = self.iterate(owner)
+        if name in ("append", "add") and values:
+            self.extend(owner, Items((values[0],)))
+        elif name in ("extend", "update") and values:
+            self.extend(owner, self.iterate(values[0]))
+        elif name == "insert" and values[:1] == [Const(0)]:
+            self.write(owner.cell, Items((values[-1], *items.known), items.rest), self.node)
+        elif name == "reverse" and items.rest is None:
+            self.write(owner.cell, Items(items.known[::-1]), self.node)
+        elif name == "pop" and not values and items.known and items.rest is None:
+            self.write(owner.cell, Items(items.known[:-1]), self.node)
+            return items.known[-1]
+        elif name == "copy":
+            return self.sequence(owner.kind, items)
+        elif name in ("index", "count"):
+            return Unknown()
+        elif name in ("union", "intersection", "difference", "_replace", "_asdict"):
+            for value in (owner, *(argument.value for argument in arguments)):
+                self.forbid_graph_values(value, f"`{name}`")
+            return Unknown()
+        else:
+            self.scramble(owner, *values[-1:])
+            return either(items.every(), widen=True) if name.startswith("pop") else NONE
+        return NONE
+
+    def _dict_method(
+        self, table: Container, name: str, values: list[Value], arguments: list[Argument]
+    ) -> Value:
+        if name in ("keys", "values", "items"):
+            return self.sequence("iterator", self._view(table, name))
+        if name == "copy":
+            return self.table(self.entries(table))
+        if name == "update":
+            entries = self.entries(table)
+            named = [Entry(Const(a.keyword), a.value) for a in arguments if a.keyword]
+            for entry in (*(self.entries(values[0]) if values else ()), *named):
+                entries = self.with_entry(entries, entry)
+            self.write(table.cell, Entries(entries), self.node)
+            return NONE
+        if name in ("get", "pop", "setdefault") and values:
+            found, sure = self.look_up(table, values[0])
+            default = values[1:] or ([] if name == "pop" else [NONE])
+            value = either(found if sure else found + default)
+            if name == "setdefault":
+                self.set_item(table, values[0], value)
+            elif name == "pop":
+                self.scramble(table)
+            return value
+        held = either(self._view(table, "items").every())
+        if name in ("clear", "popitem"):
+            self.scramble(table)
+        return held if name == "popitem" else Unknown()

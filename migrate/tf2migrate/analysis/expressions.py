@@ -1,0 +1,247 @@
+"""Evaluation of expressions."""
+
+from __future__ import annotations
+
+import ast
+import builtins
+from collections.abc import Callable
+
+from tf2migrate.analysis.access import Access
+from tf2migrate.analysis.graph import nodes_in
+from tf2migrate.analysis.operators import Operators
+from tf2migrate.analysis.syntax import FunctionNode, bound_names
+from tf2migrate.analysis.values import (
+    NONE,
+    Argument,
+    Const,
+    Container,
+    Entry,
+    External,
+    Function,
+    Items,
+    Scope,
+    Unknown,
+    Value,
+    either,
+    options,
+)
+
+_LONGEST_LITERAL = 64
+_LONGEST_UNROLLED = 32
+
+
+class Expressions(Operators, Access):
+    def evaluate(self, node: ast.expr) -> Value:
+        self.spend()
+        outer, self.node = self.node, node
+        try:
+            method = getattr(self, f"_evaluate_{type(node).__name__}", None)
+            value: Value = method(node) if method else Unknown()
+            return value
+        finally:
+            self.node = outer
+
+    def _evaluate_Constant(self, node: ast.Constant) -> Value:
+        return Const(node.value)
+
+    def _evaluate_Name(self, node: ast.Name) -> Value:
+        scope: Scope | None = self.scope
+        if node.id in self.scope.global_names:
+            scope = self.scope.module()
+        while scope:
+            cell = scope.cells.get(node.id)
+            if cell and cell.current:
+                return self.read(cell)
+            if scope.local_names and node.id in scope.local_names:
+                return Unknown(f"`{node.id}`, which has no value here")
+            scope = scope.parent
+        for module in reversed(self.scope.module().star_imports):
+            if self.library.exports(module, node.id):
+                return self.external(f"{module}.{node.id}")
+        if hasattr(builtins, node.id) or node.id == "xrange":
+            return External(f"builtins.{node.id}")
+        return Unknown(f"`{node.id}`, whose definition was not found")
+
+    def _evaluate_Attribute(self, node: ast.Attribute) -> Value:
+        return self.get_attribute(self.evaluate(node.value), node.attr)
+
+    def _evaluate_Subscript(self, node: ast.Subscript) -> Value:
+        return self.get_item(self.evaluate(node.value), self.evaluate(node.slice))
+
+    def _evaluate_Slice(self, node: ast.Slice) -> Value:
+        bounds = [self.evaluate(n) if n else NONE for n in (node.lower, node.upper, node.step)]
+        known = [bound.value for bound in bounds if isinstance(bound, Const)]
+        return Const(slice(*known)) if len(known) == 3 else self.sequence("slice", bounds)
+
+    def _evaluate_List(self, node: ast.List | ast.Tuple | ast.Set) -> Value:
+        kind = type(node).__name__.lower()
+        if len(node.elts) > _LONGEST_LITERAL and all(
+            isinstance(element, ast.Constant) for element in node.elts
+        ):
+            return self.sequence(kind, Items((), Unknown("an item of a long literal")))
+        items = Items()
+        for element in node.elts:
+            if isinstance(element, ast.Starred):
+                items = self.concatenate(items, self.iterate(self.evaluate(element.value)))
+            else:
+                items = self.concatenate(items, Items((self.evaluate(element),)))
+        return self.sequence(kind, items)
+
+    _evaluate_Tuple = _evaluate_Set = _evaluate_List
+
+    def _evaluate_Dict(self, node: ast.Dict) -> Value:
+        entries: tuple[Entry, ...] = ()
+        for key, value in zip(node.keys, node.values, strict=True):
+            added = (
+                [Entry(self.evaluate(key), self.evaluate(value), spelt=(key,))]
+                if key
+                else self.entries(self.evaluate(value))
+            )
+            for entry in added:
+                entries = self.with_entry(entries, entry)
+        return self.table(entries)
+
+    def _evaluate_BinOp(self, node: ast.BinOp) -> Value:
+        return self.binary(node.op, self.evaluate(node.left), self.evaluate(node.right))
+
+    def _evaluate_UnaryOp(self, node: ast.UnaryOp) -> Value:
+        return self.unary(node.op, self.evaluate(node.operand))
+
+    def _evaluate_Compare(self, node: ast.Compare) -> Value:
+        values = [self.evaluate(part) for part in (node.left, *node.comparators)]
+        results = [self.compare(op, *values[i : i + 2]) for i, op in enumerate(node.ops)]
+        if len(results) == 1:
+            return results[0]
+        truths = {self.truth(result) for result in results}
+        return Unknown() if None in truths else Const(False not in truths)
+
+    def _evaluate_BoolOp(self, node: ast.BoolOp, index: int = 0) -> Value:
+        value = self.evaluate(node.values[index])
+        if index + 1 == len(node.values):
+            return value
+        stops_on, truth = isinstance(node.op, ast.Or), self.truth(value)
+        if truth is not None:
+            return value if truth is stops_on else self._evaluate_BoolOp(node, index + 1)
+        kept = either(o for o in options(value) if self.truth(o) in (None, stops_on))
+        return self.fork([lambda: kept, lambda: self._evaluate_BoolOp(node, index + 1)])
+
+    def _evaluate_IfExp(self, node: ast.IfExp) -> Value:
+        return self.branch(
+            node.test, lambda: self.evaluate(node.body), lambda: self.evaluate(node.orelse)
+        )
+
+    def branch(
+        self, test: ast.expr, then: Callable[[], Value | None], other: Callable[[], Value | None]
+    ) -> Value:
+        truth = self.truth(self.evaluate(test))
+        if truth is None:
+            return self.fork([then, other])
+        return (then() if truth else other()) or NONE
+
+    def _evaluate_NamedExpr(self, node: ast.NamedExpr) -> Value:
+        value = self.evaluate(node.value)
+        self.assign(node.target, value)
+        return value
+
+    def _evaluate_JoinedStr(self, node: ast.JoinedStr) -> Value:
+        texts: list[str | None] = []
+        for part in node.values:
+            value = self.evaluate(part.value if isinstance(part, ast.FormattedValue) else part)
+            self.show(value)
+            plain = not isinstance(part, ast.FormattedValue) or (
+                part.conversion == -1 and not part.format_spec
+            )
+            texts.append(str(value.value) if plain and isinstance(value, Const) else None)
+        return Unknown() if None in texts else Const("".join(map(str, texts)))
+
+    def _evaluate_Lambda(self, node: FunctionNode) -> Function:
+        given = node.args
+        names = [parameter.arg for parameter in (*given.posonlyargs, *given.args)]
+        pairs = [
+            *zip(names[len(names) - len(given.defaults) :], given.defaults, strict=True),
+            *zip((p.arg for p in given.kwonlyargs), given.kw_defaults, strict=True),
+        ]
+        closure = self.scope.parent if self.scope.is_class and self.scope.parent else self.scope
+        defaults = {name: self.evaluate(default) for name, default in pairs if default}
+        return Function(node, self.frame.source, closure, defaults)
+
+    def _evaluate_Yield(self, node: ast.Yield | ast.YieldFrom) -> Value:
+        value = self.evaluate(node.value) if node.value else NONE
+        produced = self.scope.cell("<yielded>").current
+        if produced and isinstance(produced.value, Container):
+            more = self.iterate(value) if isinstance(node, ast.YieldFrom) else Items((value,))
+            self.extend(produced.value, more)
+        return Unknown()
+
+    _evaluate_YieldFrom = _evaluate_Yield
+
+    def _evaluate_Call(self, node: ast.Call) -> Value:
+        self.callees.add(node.func)
+        callee = self.evaluate(node.func)
+        arguments: list[Argument] = []
+        for given in node.args:
+            if isinstance(given, ast.Starred):
+                items = self.iterate(self.evaluate(given.value))
+                arguments += map(Argument, items.known)
+                arguments += [Argument(items.rest, "*")] if items.rest else []
+            else:
+                arguments.append(Argument(self.evaluate(given), None, given))
+        for keyword in node.keywords:
+            value = self.evaluate(keyword.value)
+            if keyword.arg:
+                arguments.append(Argument(value, keyword.arg, keyword.value))
+                continue
+            for entry in self.entries(value):
+                named = isinstance(entry.key, Const) and entry.certain
+                name = entry.key.value if named and isinstance(entry.key, Const) else "**"
+                arguments.append(Argument(entry.value, name))
+        self.calling = arguments
+        return self.call(callee, arguments)
+
+    def _evaluate_ListComp(
+        self, node: ast.ListComp | ast.SetComp | ast.GeneratorExp | ast.DictComp
+    ) -> Value:
+        kinds = {ast.ListComp: "list", ast.SetComp: "set", ast.GeneratorExp: "iterator"}
+        result = self.sequence(kinds[type(node)], ()) if type(node) in kinds else self.table()
+
+        def collect(index: int) -> None:
+            if index < len(node.generators):
+                self._generate(node.generators[index], lambda: collect(index + 1))
+            elif isinstance(node, ast.DictComp):
+                key = self.evaluate(node.key)
+                self.set_item(result, key, self.evaluate(node.value), node.key)
+            else:
+                self.extend(result, Items((self.evaluate(node.elt),)))
+
+        names = frozenset(bound_names(generator.target for generator in node.generators))
+        first = self.iterate(self.evaluate(node.generators[0].iter))
+        outer, self.scope = self.scope, Scope(self.frame, self.scope, names)
+        try:
+            self._generate(node.generators[0], lambda: collect(1), first)
+        finally:
+            self.scope = outer
+        return result
+
+    _evaluate_SetComp = _evaluate_GeneratorExp = _evaluate_DictComp = _evaluate_ListComp
+
+    def _generate(
+        self, generator: ast.comprehension, body: Callable[[], None], items: Items | None = None
+    ) -> None:
+        def passing(index: int) -> None:
+            if index == len(generator.ifs):
+                body()
+            else:
+                self.branch(generator.ifs[index], lambda: passing(index + 1), lambda: None)
+
+        def turn(item: Value) -> None:
+            self.assign(generator.target, item)
+            passing(0)
+
+        items = items or self.iterate(self.evaluate(generator.iter))
+        known, rest = items.known, items.every()[len(items.known) :]
+        if len(known) > _LONGEST_UNROLLED and not any(map(nodes_in, known)):
+            known, rest = (), items.every()
+        for item in known:
+            turn(item)
+        if rest:
+            self.repeat(lambda: turn(either(rest, widen=True)))

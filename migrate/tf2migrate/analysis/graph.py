@@ -1,0 +1,97 @@
+"""The TensorFlow graph that a program builds, as far as dependence and effects go."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from enum import Enum, Flag, auto
+from typing import TYPE_CHECKING, Any
+
+from tf2migrate.analysis.values import Value, within
+
+if TYPE_CHECKING:
+    from tf2migrate.analysis.call import Call
+    from tf2migrate.analysis.trace import Site
+
+
+class Role(Enum):
+    TENSOR = auto()
+    VARIABLE = auto()
+    PLACEHOLDER = auto()
+    OP = auto()
+
+
+class Trait(Flag):
+    NONE = 0
+    RANDOM = auto()
+    VARYING = auto()  # Reads state that is not among its inputs, as a layer reads its weights.
+    EFFECT = auto()  # Changes state, so it must run exactly when it is fetched.
+    GROUPING = auto()  # Only names other ops.
+    INITIALIZER = auto()
+    GRADIENT = auto()  # info: "targets" and "sources".
+    NO_GRADIENT = auto()
+    STRUCTURED = auto()  # May be a list, a tuple or a sparse value rather than one dense tensor.
+    MAYBE_NONE = auto()
+    GATHERS = auto()  # Gives a sparse gradient.
+    UNTRAINABLE = auto()
+    STEP_COLLECTION = auto()  # Read from a collection that each step fills anew.
+
+
+@dataclass(eq=False)
+class Node(Value):
+    """A tensor, variable, placeholder or op. One made in a loop of unknown length stands for many.
+
+    A variable has no inputs: what it starts from is in `initial`.
+    """
+
+    role: Role
+    symbol: str
+    site: Site
+    inputs: tuple[Node, ...] = ()
+    control: tuple[Node, ...] = ()
+    traits: Trait = Trait.NONE
+    call: Call | None = None
+    initial: tuple[Node, ...] = ()
+    info: dict[str, Any] = field(default_factory=dict)
+
+    def has(self, trait: Trait) -> bool:
+        return bool(self.traits & trait)
+
+    @property
+    def expression(self) -> ast.AST:
+        return self.site.node
+
+    def __repr__(self) -> str:
+        return f"<{self.symbol} line {getattr(self.site.node, 'lineno', 0)}>"
+
+
+def nodes_in(value: Value | None, time: int | None = None) -> list[Node]:
+    if value is None:
+        return []
+    if isinstance(value, Node):
+        return [value]
+    return [part for part in within(value, time) if isinstance(part, Node)]
+
+
+def ancestors(
+    nodes: Iterable[Node], stop: Callable[[Node], bool] | None = None, control: bool = True
+) -> set[Node]:
+    """`nodes` and all that they need. A node that `stop` accepts is included, but not entered."""
+    found, waiting = set(), list(nodes)
+    while waiting:
+        if (node := waiting.pop()) not in found:
+            found.add(node)
+            if not (stop and stop(node)):
+                waiting += node.inputs
+                waiting += node.control if control else ()
+    return found
+
+
+def differentiable_ancestors(nodes: Iterable[Node]) -> set[Node]:
+    """The nodes that a gradient of `nodes` can reach."""
+    return ancestors(nodes, stop=lambda node: node.has(Trait.NO_GRADIENT), control=False)
+
+
+def in_order(nodes: Iterable[Node]) -> list[Node]:
+    return sorted(nodes, key=lambda node: node.site.time)

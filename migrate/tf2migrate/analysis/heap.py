@@ -1,0 +1,101 @@
+"""Mutable state as cells with a history, and a journal that lets branches be undone and joined."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from enum import Enum, auto
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    import ast
+
+    from tf2migrate.analysis.trace import Action
+    from tf2migrate.analysis.values import Value
+
+
+class Place(Enum):
+    NAME = auto()
+    ATTRIBUTE = auto()
+    CONTENT = auto()  # What a list, dict or array holds.
+
+
+@dataclass(eq=False, slots=True)
+class Cell:
+    """One name, attribute or container's content. `owner` is its scope or object."""
+
+    place: Place
+    name: str
+    owner: object
+    current: Write | None = None
+    history: list[tuple[int, Write]] = field(default_factory=list)
+
+    def at(self, time: int) -> Write | None:
+        return next((write for when, write in reversed(self.history) if when <= time), None)
+
+    def writes_between(self, start: float, end: float) -> list[Write]:
+        return [
+            write
+            for when, write in self.history
+            if start < when <= end and write.time == when and not write.joined
+        ]
+
+
+@dataclass(eq=False, slots=True)
+class Write:
+    """A value put in a cell, or the meeting of the writes in `joined` after a branch."""
+
+    cell: Cell
+    value: Value
+    action: Action
+    time: int
+    target: ast.AST | None = None
+    joined: tuple[Write, ...] = ()
+    on_every_path: bool = True
+
+    def origins(self) -> Iterator[Write]:
+        seen, waiting = set(), [self]
+        while waiting:
+            if (write := waiting.pop()) not in seen:
+                seen.add(write)
+                waiting += write.joined
+                if not write.joined:
+                    yield write
+
+
+Outcome = dict[Cell, Write | None]
+
+
+class Journal:
+    def __init__(self) -> None:
+        self._undo: list[tuple[Cell, Write | None]] = []
+
+    def mark(self) -> int:
+        return len(self._undo)
+
+    def put(self, cell: Cell, write: Write | None, time: int) -> None:
+        self._undo.append((cell, cell.current))
+        cell.current = write
+        if write:
+            cell.history.append((time, write))
+
+    def changes_since(self, mark: int) -> Outcome:
+        return {cell: cell.current for cell, _ in self._undo[mark:]}
+
+    def roll_back(self, mark: int) -> None:
+        while len(self._undo) > mark:
+            cell, write = self._undo.pop()
+            cell.current = write
+
+    def join(
+        self, outcomes: list[Outcome], time: int, meet: Callable[[Cell, list[Write], bool], Write]
+    ) -> None:
+        """Make the state one that covers all `outcomes`, each taken from the present state."""
+        for cell in {cell: None for outcome in outcomes for cell in outcome}:
+            found = [outcome.get(cell, cell.current) for outcome in outcomes]
+            writes = list({write: None for write in found if write})
+            everywhere = None not in found
+            if len(writes) == 1 and (everywhere or cell.place is Place.CONTENT):
+                self.put(cell, writes[0], time)
+            else:
+                self.put(cell, meet(cell, writes, everywhere) if writes else None, time)

@@ -1,0 +1,183 @@
+"""Finding and executing the project's modules. Nothing is really imported."""
+
+from __future__ import annotations
+
+import ast
+import copy
+import functools
+import posixpath
+import sys
+from abc import abstractmethod
+from collections.abc import Iterator
+
+from tf2migrate.analysis.calls import Calls
+from tf2migrate.analysis.machine import PathEnd
+from tf2migrate.analysis.trace import Frame
+from tf2migrate.analysis.values import Const, External, Module, Scope, Unknown, Value
+from tf2migrate.source import Project, SourceFile
+
+SUPPORT_MODULE = "tf2_support"
+# A folder without `__init__.py` does not hide these.
+_INSTALLED = sys.stdlib_module_names | {"tensorflow", "keras", "numpy", "scipy", "sklearn"}
+
+
+class ModuleFinder:
+    """Maps imports to project files, as Python would from the entry's folder."""
+
+    def __init__(self, project: Project) -> None:
+        self.exists = functools.cache(project.exists)
+        self.folders = {folder for path in project.paths for folder in _parents(path)}
+        self.is_one_file = len(project.paths) == 1
+        self.roots = [""]
+
+    def for_entry(self, entry: str) -> ModuleFinder:
+        finder = copy.copy(self)
+        finder.roots = list(dict.fromkeys([posixpath.dirname(entry), "", *_parents(entry)]))
+        return finder
+
+    def files_along(self, dotted: str, level: int, importer: str, anywhere: bool) -> Iterator[str]:
+        """The files that importing a dotted name runs."""
+        names = dotted.split(".")
+        if level:
+            found: str | None = posixpath.normpath(posixpath.join(importer, *[".."] * level))
+            found = self.at(f"{found}/") or found
+        else:
+            found = None if names[0] == SUPPORT_MODULE else self.top_level(dotted, importer, anywhere)
+            names = names[1:]
+        for name in [*names, None]:
+            if found and found.endswith(".py"):
+                yield found
+            if not found or not name or (found.endswith(".py") and not found.endswith("/__init__.py")):
+                return
+            found = self.at(posixpath.join(found.removesuffix("/__init__.py"), name))
+
+    def at(self, stem: str) -> str | None:
+        """The file, or else the folder, for a path without its suffix."""
+        stem = posixpath.normpath(stem)
+        found = (path for path in (f"{stem}/__init__.py", f"{stem}.py") if self.exists(path))
+        is_folder = stem in self.folders or (self.is_one_file and self.exists(stem))
+        return next(found, stem if is_folder else None)
+
+    def top_level(self, dotted: str, importer: str, searches_anywhere: bool) -> str | None:
+        """Where the first name in `dotted` is. After edits of `sys.path`, a unique match will do."""
+        name, _, rest = dotted.partition(".")
+        for root in (*self.roots, posixpath.dirname(importer)):
+            found = self.at(posixpath.join(root, name))
+            if found and found.endswith(".py") and (found != importer or root in self.roots):
+                return found
+        for root in self.roots:
+            folder = self.at(posixpath.join(root, name))
+            if folder and name not in _INSTALLED and (not rest or self.at(f"{folder}/{rest.split('.')[0]}")):
+                return folder
+        if searches_anywhere:
+            found_all = {self.at(f"{folder}/{name}") for folder in self.folders} - {None}
+            files = sorted(path for path in found_all if path and path.endswith(".py"))
+            return files[0] if len(files) == 1 else None
+        return None
+
+
+def _parents(path: str) -> list[str]:
+    parts = path.split("/")[:-1]
+    return ["/".join(parts[:count]) for count in range(len(parts), 0, -1)]
+
+
+class Imports(Calls):
+    finder: ModuleFinder
+    loaded: dict[str, Module]
+    edits_path = False
+
+    @abstractmethod
+    def load_source(self, path: str) -> SourceFile: ...
+
+    def run_module(self, path: str, name: str) -> Module:
+        is_file = path.endswith((".py", ".ipynb"))
+        is_package = not is_file or path.endswith("/__init__.py")
+        module = Module(path.removesuffix("/__init__.py") if is_package else None, None)
+        if name != "__main__":
+            self.loaded[path] = module
+        if not is_file:
+            return module
+        source = self.trace.sources[path] = self.load_source(path)
+        self.edits_path |= "sys.path" in source.text
+        importing = name != "__main__"
+        frame = Frame(source.tree, source, self.site() if importing else None)
+        module.scope = frame.scope = Scope(frame)
+        self.trace.modules.append(frame)
+        self.trace.frames.append(frame)
+        saved = (self.frame, self.scope) if importing else (frame, frame.scope)
+        self.frame, self.scope = frame, frame.scope
+        try:
+            self.execute([ast.Pass(lineno=1, col_offset=0, end_lineno=1, end_col_offset=0)])
+            self.write(frame.scope.cell("__name__"), Const(name))
+            self.execute(source.tree.body)
+        except PathEnd:
+            if importing:
+                raise
+        finally:
+            frame.end = self.tick()
+            self.frame, self.scope = saved
+        return module
+
+    def _module_at(self, path: str) -> Module:
+        module = self.loaded.get(path)
+        # A module first imported on another branch is not there on this one.
+        if module and (not module.scope or module.scope.cell("__name__").current):
+            return module
+        return self.run_module(path, path.removesuffix(".py").replace("/", "."))
+
+    def _child(self, package: Value, name: str) -> Value | None:
+        if isinstance(package, External):
+            return self.external(f"{package.name}.{name}")
+        if isinstance(package, Module) and package.folder is not None:
+            if path := self.finder.at(posixpath.join(package.folder, name)):
+                package.children[name] = self._module_at(path)
+                return package.children[name]
+        return None
+
+    def import_chain(self, dotted: str, level: int = 0) -> list[Value]:
+        """The modules along a dotted name, outermost first."""
+        names, importer = dotted.split(".") if dotted else [], self.frame.source.path
+        chain: list[Value]
+        if level:
+            folder = posixpath.normpath(posixpath.join(importer, *[".."] * level))
+            package = self.finder.at(f"{folder}/") if folder != "." else None
+            has_file = package and package.endswith("/__init__.py")
+            chain = [self._module_at(package) if package and has_file else Module(folder, None)]
+        elif names[0] != SUPPORT_MODULE and (
+            path := self.finder.top_level(dotted, importer, self.edits_path)
+        ):
+            chain, names = [self._module_at(path)], names[1:]
+        else:
+            resolve = self.library.resolve
+            return [External(resolve(".".join(names[: i + 1]))) for i in range(len(names))]
+        for name in names:
+            chain.append(self._child(chain[-1], name) or Unknown(f"the missing module {dotted}"))
+        return chain
+
+    def _execute_Import(self, statement: ast.Import) -> None:
+        for alias in statement.names:
+            chain = self.import_chain(alias.name)
+            name = alias.asname or alias.name.partition(".")[0]
+            self.bind_name(name, chain[-1 if alias.asname else 0], alias)
+
+    def _execute_ImportFrom(self, statement: ast.ImportFrom) -> None:
+        module = self.import_chain(statement.module or "", statement.level)[-1]
+        for alias in statement.names:
+            if alias.name == "*":
+                self._import_all(module, alias)
+                continue
+            self.node = alias
+            cell = module.scope.cells.get(alias.name) if isinstance(module, Module) and module.scope else None
+            value = self.read(cell) if cell and cell.current else self._child(module, alias.name)
+            missing = Unknown(f"`{alias.name}`, which its module lacks")
+            self.bind_name(alias.asname or alias.name, value or missing, alias)
+
+    def _import_all(self, module: Value, alias: ast.alias) -> None:
+        if isinstance(module, External):
+            self.scope.star_imports.append(module.name)
+        elif isinstance(module, Module) and module.scope:
+            self.scope.star_imports += module.scope.star_imports
+            for name, cell in module.scope.cells.items():
+                if cell.current and not name.startswith("_"):
+                    # The same write, so that its readers count as readers of the original.
+                    self.journal.put(self.scope.cell(name), cell.current, self.tick())

@@ -1,0 +1,263 @@
+"""The interpreter's state, and the moves that every part of it uses: read, write, fork, repeat."""
+
+from __future__ import annotations
+
+import ast
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, Protocol
+
+from tf2migrate.analysis.graph import Node, Role, Trait, nodes_in
+from tf2migrate.analysis.heap import Cell, Journal, Outcome, Place, Write
+from tf2migrate.analysis.trace import Action, Frame, Guards, Inspection, Read, Refusal, Site, Trace
+from tf2migrate.analysis.values import (
+    NONE,
+    Argument,
+    Choice,
+    Container,
+    Entries,
+    Entry,
+    Items,
+    Scope,
+    Unknown,
+    Value,
+    either,
+    meet,
+    within,
+)
+
+if TYPE_CHECKING:
+    from tf2migrate.analysis.call import Call
+
+MOST_EFFORT = 2_000_000
+MOST_PASSES = 5
+
+
+class Library(Protocol):
+    """What the rules know about everything outside the project."""
+
+    def resolve(self, dotted: str) -> str:
+        """The one name by which rules know a module or symbol."""
+
+    def handler(self, name: str) -> Callable[[Call], Value | None] | None: ...
+
+    def attribute(self, name: str) -> Callable[[Call], Value | None] | None: ...
+
+    def exports(self, module: str, name: str) -> bool: ...
+
+
+class PathEnd(Exception):
+    """This path of execution goes no further."""
+
+
+@dataclass
+class Junction:
+    """Where paths meet again: the end of a branch, a loop's turn, or a call."""
+
+    mark: int
+    depth: int
+    outcomes: list[Outcome] = field(default_factory=list)
+    values: list[Value] = field(default_factory=list)
+
+
+class Machine(ABC):
+    def __init__(self, library: Library, trace: Trace, explore_settings: bool) -> None:
+        self.library, self.trace, self.explore_settings = library, trace, explore_settings
+        self.must_follow_tensors = True  # Not in a TF2 program, which needs no slicing.
+        self.journal = Journal()
+        self.guards: Guards = ()
+        self.repeating = 0
+        self.effort = 0
+        self.control: tuple[Node, ...] = ()
+        self.contexts: list[Value] = []  # The open `with` blocks.
+        self.calling: list[Argument] = []  # The arguments of the latest call in the source.
+        self.callees: set[ast.AST] = set()  # Expressions that stand before a call's brackets.
+        self.state: dict[str, Any] = {}  # The rules' own, such as the default graph.
+        self.frame: Frame
+        self.scope: Scope
+        self.action: Action
+        self.node: ast.AST  # The expression being worked on, for messages and records.
+
+    @abstractmethod
+    def evaluate(self, node: ast.expr) -> Value: ...
+
+    @abstractmethod
+    def execute(self, body: Sequence[ast.stmt]) -> None: ...
+
+    @abstractmethod
+    def call(self, callee: Value, arguments: list[Argument]) -> Value: ...
+
+    @abstractmethod
+    def assign(self, target: ast.expr, value: Value) -> None: ...
+
+    @abstractmethod
+    def get_attribute(self, owner: Value, name: str) -> Value: ...
+
+    @abstractmethod
+    def iterate(self, value: Value) -> Items: ...
+
+    @abstractmethod
+    def truth(self, value: Value) -> bool | None: ...
+
+    @abstractmethod
+    def call_library(
+        self, name: str, arguments: list[Argument], receiver: Value | None = None
+    ) -> Value: ...
+
+    def tick(self) -> int:
+        self.trace.clock += 1
+        return self.trace.clock
+
+    def spend(self) -> None:
+        self.effort += 1
+        if self.effort > MOST_EFFORT:
+            raise self.refuse(
+                f"The analysis gave up here after {MOST_EFFORT:,} steps. Look for calls or loops "
+                "that multiply, or convert a smaller entry.",
+                "limit",
+            )
+
+    def site(self) -> Site:
+        return Site(self.node, self.frame, self.action, self.tick())
+
+    def refuse(self, message: str, rule: str = "unsupported") -> Refusal:
+        return Refusal(self.frame.source.span(self.node), message, rule)
+
+    def write(self, cell: Cell, value: Value, target: ast.AST | None = None) -> None:
+        write = Write(cell, value, self.action, self.tick(), target)
+        self.journal.put(cell, write, write.time)
+        self.trace.writes.append(write)
+
+    def read(self, cell: Cell, value: Value | None = None) -> Value:
+        write = cell.current or cell.history[-1][1]
+        self.trace.reads.append(Read(self.site(), write, value or write.value))
+        return write.value
+
+    def inspect(self, value: Value, how: str) -> None:
+        self.trace.inspections.append(Inspection(self.site(), value, how))
+
+    def cell_of(self, unknown: Unknown, name: str = "") -> Cell:
+        """The cell for an attribute of an opaque object, or without a name for its content."""
+        if unknown.cells is None:
+            unknown.cells = {}
+        if name not in unknown.cells:
+            unknown.cells[name] = Cell(Place.ATTRIBUTE if name else Place.CONTENT, name, unknown)
+        return unknown.cells[name]
+
+    def sequence(
+        self, kind: str, items: Items | Iterable[Value], fields: tuple[str, ...] = ()
+    ) -> Container:
+        container = Container(kind, self.action, fields)
+        content = items if isinstance(items, Items) else Items(tuple(items))
+        self.write(container.cell, content, self.node)
+        return container
+
+    def table(self, entries: Iterable[Entry] = ()) -> Container:
+        container = Container("dict", self.action)
+        self.write(container.cell, Entries(tuple(entries)), self.node)
+        return container
+
+    def consume(self, *values: Value | None) -> list[Node]:
+        """The nodes in `values`, noting that the containers on the way were read."""
+        found = []
+        for part in (part for value in values if value for part in within(value)):
+            if isinstance(part, Node):
+                found.append(part)
+            elif isinstance(part, Container):
+                self.read(part.cell)
+        return found
+
+    def make(
+        self, role: Role, symbol: str, inputs: Iterable[Node] = (), traits: Trait = Trait.NONE
+    ) -> Node:
+        control = self.control if role in (Role.TENSOR, Role.OP) else ()
+        needs = dict.fromkeys(inputs)
+        control += tuple(op for need in needs for op in need.info.get("refined by", ()))
+        node = Node(role, symbol, self.site(), tuple(needs), control, traits)
+        node.info["graph"] = self.state.get("graph")
+        self.trace.nodes.append(node)
+        return node
+
+    def forbid_graph_values(self, value: Value, where: str) -> None:
+        if self.must_follow_tensors and nodes_in(value):
+            raise self.refuse(
+                f"A tensor goes into {where}, where the analysis cannot follow it. Keep tensors "
+                "in plain names, attributes, lists and dicts.",
+                "lost-tensor",
+            )
+
+    def junction(self) -> Junction:
+        return Junction(self.journal.mark(), len(self.guards))
+
+    def arrive(self, junction: Junction, value: Value = NONE) -> None:
+        junction.outcomes.append(self.journal.changes_since(junction.mark))
+        junction.values.append(value)
+
+    def close(self, junction: Junction, widen: bool = False) -> Value:
+        """Go on from all the paths that arrived."""
+        self.journal.roll_back(junction.mark)
+        if not junction.outcomes:
+            raise PathEnd
+
+        def joined(cell: Cell, writes: list[Write], everywhere: bool) -> Write:
+            value = meet([write.value for write in writes], widen)
+            everywhere = everywhere and all(write.on_every_path for write in writes)
+            return Write(cell, value, self.action, time, None, tuple(writes), everywhere)
+
+        time = self.tick()
+        self.journal.join(junction.outcomes, time, joined)
+        return either(junction.values)
+
+    @contextmanager
+    def guarded(self, fork: int, branch: int) -> Iterator[None]:
+        outer, self.guards = self.guards, (*self.guards, (fork, branch))
+        try:
+            yield
+        finally:
+            self.guards = outer
+
+    def fork(self, branches: Sequence[Callable[[], Value | None]], widen: bool = False) -> Value:
+        """Take each of `branches` from the present state, and join what they leave."""
+        junction, fork, node = self.junction(), self.tick(), self.node
+        for number, branch in enumerate(branches):
+            self.node = node
+            try:
+                with self.guarded(fork, number):
+                    self.arrive(junction, branch() or NONE)
+            except PathEnd:
+                pass
+            self.journal.roll_back(junction.mark)
+        self.node = node
+        return self.close(junction, widen)
+
+    def each(self, value: Value, work: Callable[[Value], Value | None]) -> Value:
+        """Do `work` on each thing that `value` may be."""
+        if not isinstance(value, Choice):
+            return work(value) or NONE
+        return self.fork([lambda option=option: work(option) for option in value.options])  # type: ignore[misc]
+
+    def repeat(self, turn: Callable[[], Value | None]) -> None:
+        """Cover any number of turns: pass again until no further cell starts to change."""
+        changed: set[Cell] = set()
+        start = self.trace.clock
+        self.repeating += 1
+        try:
+            for number in range(MOST_PASSES):
+                mark = self.journal.mark()
+                self.fork([turn, lambda: None], widen=True)
+                fresh = {
+                    cell
+                    for cell in self.journal.changes_since(mark)
+                    if cell not in changed and (number == 0 or _outlives(cell, start))
+                }
+                if not fresh and number > 0:
+                    break
+                changed |= fresh
+        finally:
+            self.repeating -= 1
+
+
+def _outlives(cell: Cell, start: int) -> bool:
+    return bool(cell.history) and cell.history[0][0] <= start

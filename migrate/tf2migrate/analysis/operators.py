@@ -1,0 +1,213 @@
+"""Arithmetic, comparison and truth."""
+
+from __future__ import annotations
+
+import ast
+import operator
+from collections.abc import Callable
+from typing import Any
+
+from tf2migrate.analysis.containers import Containers
+from tf2migrate.analysis.graph import Node, Role, Trait, nodes_in
+from tf2migrate.analysis.values import (
+    NONE,
+    Argument,
+    Choice,
+    Const,
+    Container,
+    Entries,
+    External,
+    Handle,
+    Instance,
+    Items,
+    Unknown,
+    Value,
+    either,
+    options,
+)
+
+_OPERATORS: dict[type[ast.AST], Callable[..., Any]] = {
+    ast.Add: operator.add,
+    ast.Sub: operator.sub,
+    ast.Mult: operator.mul,
+    ast.Div: operator.truediv,
+    ast.FloorDiv: operator.floordiv,
+    ast.Mod: operator.mod,
+    ast.Pow: operator.pow,
+    ast.USub: operator.neg,
+    ast.UAdd: operator.pos,
+    ast.Lt: operator.lt,
+    ast.LtE: operator.le,
+    ast.Gt: operator.gt,
+    ast.GtE: operator.ge,
+}
+_METHODS = {ast.Add: "add", ast.Sub: "sub", ast.Mult: "mul", ast.Div: "truediv"}
+_LONGEST_REPEAT = 64
+
+
+def fold(function: Callable[..., Any], *values: Value) -> Value | None:
+    """`function` of known scalars, where they are all known and it succeeds."""
+    known = [value.value for value in values if isinstance(value, Const)]
+    if len(known) < len(values):
+        return None
+    try:
+        result = function(*known)
+    except (ArithmeticError, LookupError, TypeError, ValueError):
+        return None
+    if not isinstance(result, bool | int | float | str | bytes):
+        return None
+    return Const(result, any(isinstance(v, Const) and v.setting for v in values))
+
+
+def vague(*values: Value) -> Unknown:
+    """What is computed from `values` in plain Python."""
+    found = [option for value in values for option in options(value)]
+    unknown = [value for value in found if isinstance(value, Unknown)]
+    return Unknown(
+        unknown[0].reason if unknown else "computed when the program runs",
+        array=any(value.array for value in unknown),
+        dimension=any(value.dimension for value in unknown) or any(map(is_shape, found)),
+    )
+
+
+def is_shape(value: Value) -> bool:
+    return isinstance(value, Handle) and value.kind == "Shape"
+
+
+def _is_tensor(value: Value) -> bool:
+    return any(isinstance(option, Node) for option in options(value))
+
+
+def _too_big(op: ast.AST, left: Value, right: Value) -> bool:
+    if not (isinstance(left, Const) and isinstance(right, Const)):
+        return False
+    sizes = [abs(v) if isinstance(v, int) else 0 for v in (left.value, right.value)]
+    sizes += [len(v) for v in (left.value, right.value) if isinstance(v, str | bytes)]
+    return max(sizes) > (64 if isinstance(op, ast.Pow) else 1 << 16)
+
+
+class Operators(Containers):
+    def show(self, value: Value) -> None:
+        """Note that `value` is turned into text."""
+        if self.consume(value):
+            self.inspect(value, "text")
+
+    def binary(self, op: ast.operator, left: Value, right: Value) -> Value:
+        if isinstance(op, ast.Mod) and isinstance(left, Const) and isinstance(left.value, str):
+            self.show(right)
+            items = self.iterate(right) if isinstance(right, Container) else Items((right,))
+            text = fold(lambda form, *rest: form % rest, left, *items.known)
+            return text if text and items.rest is None else Unknown("formatted text")
+        if (joined := self._on_sequences(op, left, right)) is not None:
+            return joined
+        if _is_tensor(left) or _is_tensor(right):
+            return self.make(Role.TENSOR, type(op).__name__, self.consume(left, right))
+        if isinstance(left, Choice) and any(isinstance(o, Container) for o in left.options):
+            return self.each(left, lambda option: self.binary(op, option, right))
+        if isinstance(right, Choice) and any(isinstance(o, Container) for o in right.options):
+            return self.each(right, lambda option: self.binary(op, left, option))
+        if isinstance(left, Instance) and type(op) in _METHODS:
+            method = self.get_attribute(left, f"__{_METHODS[type(op)]}__")
+            return self.call(method, [Argument(right)])
+        for operand in (left, right):
+            self.forbid_graph_values(operand, "a Python operator")
+        # Python 2 may have divided integers, so a quotient is never trusted.
+        python2 = isinstance(op, ast.Div) and self.frame.source.was_python2
+        if type(op) in _OPERATORS and not python2 and not _too_big(op, left, right):
+            return fold(_OPERATORS[type(op)], left, right) or vague(left, right)
+        return vague(left, right)
+
+    def _on_sequences(self, op: ast.operator, left: Value, right: Value) -> Value | None:
+        listed = [v for v in (left, right) if isinstance(v, Container) and v.kind != "dict"]
+        if not listed:
+            return None
+        other = right if listed[0] is left else left
+        if isinstance(other, Unknown) and other.array and not nodes_in(listed[0]):
+            return vague(other)
+        # A structured tensor may be a list, but then the sum is a list of the same tensors.
+        if _is_tensor(other):
+            return None
+        if isinstance(op, ast.Add):
+            items = self.concatenate(self.iterate(left), self.iterate(right))
+            return self.sequence(listed[0].kind, items)
+        if not isinstance(op, ast.Mult) or len(listed) == 2:
+            return None
+        items, count = self.iterate(listed[0]), other.value if isinstance(other, Const) else None
+        if isinstance(count, int) and not items.rest and count * len(items.known) < _LONGEST_REPEAT:
+            return self.sequence(listed[0].kind, items.known * count)
+        return self.sequence(listed[0].kind, Items((), either(items.every())))
+
+    def unary(self, op: ast.unaryop, value: Value) -> Value:
+        if isinstance(op, ast.Not):
+            truth = self.truth(value)
+            return Unknown() if truth is None else Const(not truth)
+        if _is_tensor(value):
+            return self.make(Role.TENSOR, type(op).__name__, self.consume(value))
+        return (type(op) in _OPERATORS and fold(_OPERATORS[type(op)], value)) or vague(value)
+
+    def compare(self, op: ast.cmpop, left: Value, right: Value) -> Value:
+        if isinstance(op, ast.In | ast.NotIn):
+            if _is_tensor(left):
+                self.inspect(left, "identity")
+                self.call_library("Tensor.__in__", [Argument(right)], left)
+            found = self.contains(right, left)
+            if found is None or self._is_explored(left):
+                return Unknown()
+            return Const(found is isinstance(op, ast.In))
+        if isinstance(op, ast.Is | ast.IsNot | ast.Eq | ast.NotEq):
+            return self._equality(op, left, right)
+        if _is_tensor(left) or _is_tensor(right):
+            inputs = self.consume(left, right)
+            return self.make(Role.TENSOR, type(op).__name__, inputs, Trait.NO_GRADIENT)
+        return fold(_OPERATORS[type(op)], left, right) or vague(left, right)
+
+    def _equality(self, op: ast.cmpop, left: Value, right: Value) -> Value:
+        for value, other in ((left, right), (right, left)):
+            if any(isinstance(option, Node | Handle) for option in options(value)):
+                self.inspect(value, "truth" if other == NONE else "identity")
+        if isinstance(op, ast.Eq | ast.NotEq) and NONE not in (left, right):
+            if _is_tensor(left) or _is_tensor(right):
+                self.call_library("Tensor.__eq__", [Argument(right)], left)
+        answers = {_same(a, b) for a in options(left) for b in options(right)}
+        if len(answers) > 1 or None in answers:
+            return Unknown(array=vague(left, right).array)
+        setting = any(isinstance(value, Const) and value.setting for value in (left, right))
+        same = answers.pop() is isinstance(op, ast.Is | ast.Eq)
+        return Const(same, setting and NONE not in (left, right))
+
+    def _is_explored(self, value: Value) -> bool:
+        explored = isinstance(value, Const) and value.setting and self.explore_settings
+        self.trace.explored_settings |= explored
+        return explored
+
+    def truth(self, value: Value) -> bool | None:
+        if isinstance(value, Choice):
+            answers = {self.truth(option) for option in value.options}
+            return answers.pop() if len(answers) == 1 else None
+        if isinstance(value, Const):
+            return None if self._is_explored(value) else bool(value.value)
+        if isinstance(value, Container):
+            content = self.read(value.cell)
+            if isinstance(content, Entries):
+                return any(entry.certain for entry in content.known) or (
+                    None if content.known else False
+                )
+            assert isinstance(content, Items)
+            return bool(content.known) or (None if content.rest else False)
+        if isinstance(value, Node | Handle):
+            self.inspect(value, "truth")
+            return True if isinstance(value, Handle) and not is_shape(value) else None
+        return None if isinstance(value, Unknown | Instance) else True
+
+
+def _same(left: Value, right: Value) -> bool | None:
+    pair = (left, right)
+    if isinstance(left, Const) and isinstance(right, Const):
+        return bool(left.value == right.value)
+    if any(isinstance(value, Unknown) for value in pair):
+        return None
+    if NONE in pair:
+        return None if any(isinstance(v, Node) and v.has(Trait.MAYBE_NONE) for v in pair) else False
+    if isinstance(left, External) and left == right:
+        return True
+    return None

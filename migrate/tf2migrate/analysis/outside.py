@@ -1,0 +1,121 @@
+"""Calls that no rule models: the standard library, numpy and everything unknown."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from tf2migrate.analysis.builtin_functions import MODELS
+from tf2migrate.analysis.graph import Node, Role, Trait
+from tf2migrate.analysis.operators import fold, vague
+from tf2migrate.analysis.values import (
+    Argument,
+    Const,
+    Container,
+    Function,
+    Handle,
+    Method,
+    Partial,
+    Unknown,
+    Value,
+    options,
+    within,
+)
+
+if TYPE_CHECKING:
+    from tf2migrate.analysis.calls import Calls
+
+_PURE_MODULES = ("math.", "operator.", "itertools.", "re.", "string.", "copy.", "scipy.", "six.")
+_PURE_NAMES = frozenset(
+    "os.path.join os.path.basename os.path.dirname os.path.split os.path.splitext".split()
+)
+_IMPURE_BUILTINS = frozenset("print open input next id".split())
+_IMPURE_WORDS = ("random", "load", "save", "fromtxt", "fromfile", "seterr", "set_", ".io.", "rvs")
+_PURE_METHODS = frozenset(
+    "all any argmax argmin argsort astype capitalize clip copy count cumsum decode dot encode "
+    "endswith find flatten format get index item items join keys lower lstrip max mean min "
+    "nonzero partition prod ravel replace reshape rfind round rsplit rstrip split squeeze "
+    "startswith std strip sum title toarray todense tolist transpose upper values var zfill".split()
+)
+_ARRAY_METHODS = frozenset(
+    "argmax argmin astype choice clip copy dot flatten normal permutation rand randint randn "
+    "ravel reshape squeeze transpose uniform".split()
+)
+_MUTATING_METHODS = frozenset(
+    "add append clear extend fill insert pop remove resize reverse setdefault sort update".split()
+)
+_SHOWING = frozenset(
+    "print pprint format str repr info debug warning error warn write type id dir".split()
+)
+
+
+def _is_pure(name: str) -> bool:
+    module, _, last = name.rpartition(".")
+    if module == "builtins":
+        return last not in _IMPURE_BUILTINS
+    if module == "object":
+        return last in _PURE_METHODS
+    if name.startswith(("numpy.", *_PURE_MODULES)):
+        return not any(word in name for word in _IMPURE_WORDS)
+    return name in _PURE_NAMES
+
+
+def call_outside(
+    machine: Calls, name: str, arguments: list[Argument], receiver: Value | None
+) -> Value:
+    if (model := MODELS.get(name)) and (result := model(machine, arguments)) is not None:
+        return result
+    values = [argument.value for argument in arguments]
+    last = name.rpartition(".")[2]
+    if isinstance(receiver, Const) and isinstance(receiver.value, str) and last in _PURE_METHODS:
+        plain = not any(argument.keyword for argument in arguments)
+        if plain and last != "zfill" and (text := fold(getattr(str, last, len), receiver, *values)):
+            return text
+    if not machine.must_follow_tensors and (inputs := machine.consume(receiver, *values)):
+        if last not in _SHOWING:
+            _call_back(machine, values)
+            return machine.make(Role.TENSOR, name, inputs, Trait.STRUCTURED | Trait.VARYING)
+    elif isinstance(receiver, Node | Handle):
+        raise machine.refuse(f"{name} has no rewrite yet. Port this use by hand.")
+    _check_escapes(machine, name, values, receiver)
+    if not _is_pure(name):
+        machine.trace.side_effects.append(machine.site())
+    if last == "shuffle" and values:
+        machine.scramble(values[0])
+    elif isinstance(receiver, Unknown) and last in _MUTATING_METHODS:
+        machine.scramble(receiver)
+    if not machine.state.get("decorating"):
+        _call_back(machine, values)
+    result = vague(*values, *([receiver] if receiver else []))
+    from_array = isinstance(receiver, Unknown) and receiver.array and last not in ("tolist", "item")
+    is_array = name.startswith("numpy.") or from_array or (bool(receiver) and last in _ARRAY_METHODS)
+    shown = f"`{last}()`" if name.startswith("object.") else f"{name}()"
+    return Unknown(f"the result of {shown}", is_array, result.dimension)
+
+
+def _check_escapes(machine: Calls, name: str, values: list[Value], receiver: Value | None) -> None:
+    last = name.rpartition(".")[2]
+    for value in values:
+        if last in _SHOWING or last.endswith(("Error", "Exception")):
+            machine.show(value)
+            continue
+        known = receiver.reason if isinstance(receiver, Unknown) else None
+        where = f"a call on something that is {known}" if known else name
+        machine.forbid_graph_values(value, where)
+        for part in within(value):
+            if isinstance(part, Container):
+                machine.read(part.cell)
+            elif isinstance(part, Handle) and part.info.get("stays_in_project"):
+                raise machine.refuse(
+                    f"A {part.kind} goes into {where}, which may use it in ways that TF2 cannot. "
+                    "Port that use by hand.",
+                    "lost-tensor",
+                )
+
+
+def _call_back(machine: Calls, values: list[Value]) -> None:
+    """Outside code may call the functions that it is given, at any time and with anything."""
+    for value in (option for value in values for option in options(value)):
+        target = value.function if isinstance(value, Method | Partial) else value
+        if isinstance(target, Function):
+            anything = [Argument(Unknown("passed by outside code"), "*")]
+            machine.repeat(lambda value=value, given=anything: machine.call(value, given))  # type: ignore[misc]

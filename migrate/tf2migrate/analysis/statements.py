@@ -1,0 +1,338 @@
+"""Execution of statements."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Callable, Sequence
+from functools import partial
+
+from tf2migrate.analysis.expressions import Expressions
+from tf2migrate.analysis.graph import Node, nodes_in
+from tf2migrate.analysis.machine import Junction, PathEnd
+from tf2migrate.analysis.trace import Action
+from tf2migrate.analysis.values import (
+    NONE,
+    Argument,
+    Class,
+    Const,
+    Container,
+    Function,
+    Handle,
+    Instance,
+    Items,
+    Scope,
+    Unknown,
+    Value,
+    either,
+    options,
+)
+
+_SHORT_LOOP = 4
+
+
+class Returned(Exception):
+    """A return on the only path, which needs no join."""
+
+    def __init__(self, value: Value) -> None:
+        self.value = value
+
+
+class Statements(Expressions):
+    returns: Junction
+    loop: tuple[Junction, Junction] | None = None  # Where `continue` and `break` go.
+
+    def execute(self, body: Sequence[ast.stmt]) -> None:
+        outer, node = getattr(self, "action", None), getattr(self, "node", None)
+        for statement in body:
+            self.action = Action(
+                statement, self.frame, outer, self.tick(), self.guards, self.repeating > 0
+            )
+            action, self.node = self.action, statement
+            self.spend()
+            self.trace.actions.append(action)
+            try:
+                if method := getattr(self, f"_execute_{type(statement).__name__}", None):
+                    method(statement)
+            finally:
+                action.end = self.tick()
+                self.action, self.node = outer or action, node or statement
+
+    def assign(self, target: ast.expr, value: Value) -> None:
+        if isinstance(target, ast.Name):
+            self.bind_name(target.id, value, target)
+        elif isinstance(target, ast.Attribute):
+            self.set_attribute(self.evaluate(target.value), target.attr, value, target)
+        elif isinstance(target, ast.Subscript):
+            owner = self.evaluate(target.value)
+            self.set_item(owner, self.evaluate(target.slice), value, target.slice)
+        elif isinstance(target, ast.Tuple | ast.List):
+            if any(isinstance(element, ast.Starred) for element in target.elts):
+                values = [either(self.iterate(value).every(), widen=True)] * len(target.elts)
+            else:
+                values = self.unpack(value, len(target.elts))
+            for element, item in zip(target.elts, values, strict=True):
+                self.assign(element, item)
+        elif isinstance(target, ast.Starred):
+            self.assign(target.value, self.sequence("list", Items((), value)))
+
+    def bind_name(self, name: str, value: Value, target: ast.AST) -> None:
+        scope = self.scope.module() if name in self.scope.global_names else self.scope
+        while scope.parent and scope.local_names is not None and name not in scope.local_names:
+            scope = scope.parent
+        self.write(scope.cell(name), value, target)
+
+    def _execute_Expr(self, statement: ast.Expr) -> None:
+        self.evaluate(statement.value)
+
+    def _execute_Assign(self, statement: ast.Assign) -> None:
+        value = self.evaluate(statement.value)
+        is_literal = isinstance(statement.value, ast.Constant) and self.scope.parent is None
+        if is_literal and isinstance(value, Const) and isinstance(value.value, str | bool):
+            value = Const(value.value, setting=True)
+        for target in statement.targets:
+            self.assign(target, value)
+
+    def _execute_AnnAssign(self, statement: ast.AnnAssign) -> None:
+        if statement.value:
+            self.assign(statement.target, self.evaluate(statement.value))
+
+    def _execute_AugAssign(self, statement: ast.AugAssign) -> None:
+        old, change = self.evaluate(statement.target), self.evaluate(statement.value)
+        if isinstance(old, Container) and old.kind == "list" and isinstance(statement.op, ast.Add):
+            self.extend(old, self.iterate(change))
+            return
+        new = self.binary(statement.op, old, change)
+        if isinstance(old, Unknown) and not isinstance(new, Node):
+            # An array changes in place.
+            self.write(self.cell_of(old), new, statement)
+        self.assign(statement.target, new)
+
+    def _execute_Delete(self, statement: ast.Delete) -> None:
+        for target in statement.targets:
+            if isinstance(target, ast.Subscript):
+                self.scramble(self.evaluate(target.value))
+            else:
+                self.evaluate(target)
+                self.assign(target, Unknown("deleted"))
+
+    def _execute_Assert(self, statement: ast.Assert) -> None:
+        self.truth(self.evaluate(statement.test))
+
+    def _execute_Raise(self, statement: ast.Raise) -> None:
+        if statement.exc:
+            self.evaluate(statement.exc)
+        raise PathEnd
+
+    def _execute_Return(self, statement: ast.Return) -> None:
+        value = self.evaluate(statement.value) if statement.value else NONE
+        if self.returns.depth == len(self.guards) and not self.returns.outcomes:
+            raise Returned(value)
+        self.arrive(self.returns, value)
+        raise PathEnd
+
+    def _execute_Break(self, statement: ast.Break | ast.Continue) -> None:
+        if self.loop:
+            self.arrive(self.loop[isinstance(statement, ast.Break)])
+        raise PathEnd
+
+    _execute_Continue = _execute_Break
+
+    def _execute_If(self, statement: ast.If) -> None:
+        self.branch(
+            statement.test,
+            lambda: self.execute(statement.body),
+            lambda: self.execute(statement.orelse),
+        )
+
+    def _execute_Match(self, statement: ast.Match) -> None:
+        self.forbid_graph_values(self.evaluate(statement.subject), "a match statement")
+        self.fork([*(partial(self.execute, case.body) for case in statement.cases), lambda: None])
+
+    def _execute_Try(self, statement: ast.Try) -> None:
+        def handle(handler: ast.ExceptHandler) -> None:
+            if handler.name:
+                self.bind_name(handler.name, Unknown("an exception"), handler)
+            self.execute(handler.body)
+
+        # A handler may start from any point of the body, so it gets both ends.
+        before = self.junction()
+        self.arrive(before)
+        try:
+            try:
+                with self.guarded(self.tick(), 0):
+                    self.execute(statement.body)
+                finished = self.journal.changes_since(before.mark)
+                self.arrive(before)
+            except PathEnd:
+                finished = None
+            self.journal.roll_back(before.mark)
+
+            def succeed() -> None:
+                if finished is None:
+                    raise PathEnd
+                for cell, write in finished.items():
+                    self.journal.put(cell, write, self.tick())
+                self.execute(statement.orelse)
+
+            def fail() -> None:
+                self.close(Junction(self.journal.mark(), 0, before.outcomes, before.values))
+                self.fork([partial(handle, handler) for handler in statement.handlers])
+
+            imports = all(isinstance(s, ast.Import | ast.ImportFrom) for s in statement.body)
+            fallback = imports and finished is not None
+            self.fork([succeed] if fallback else [succeed, fail])
+        except PathEnd:
+            self.execute(statement.finalbody)
+            raise
+        self.execute(statement.finalbody)
+
+    _execute_TryStar = _execute_Try
+
+    def _execute_With(self, statement: ast.With) -> None:
+        control, opened, graph = self.control, len(self.contexts), self.state.get("graph")
+        try:
+            for item in statement.items:
+                manager = self.evaluate(item.context_expr)
+                self.node = item.context_expr
+                entered = self.each(manager, self._enter)
+                self.contexts.append(manager)
+                if item.optional_vars:
+                    self.assign(item.optional_vars, entered)
+            switched = self.state.get("graph") is not graph
+        except PathEnd:
+            del self.contexts[opened:]
+            raise
+        try:
+            self.execute(statement.body)
+        finally:
+            self.control = control
+            del self.contexts[opened:]
+            if switched:
+                self.state["graph"] = graph
+
+    def _enter(self, manager: Value) -> Value:
+        if isinstance(manager, Handle):
+            self.trace.fact("entered").append((self.site(), manager))
+            enter: Callable[[], Value | None] = manager.info.get("enter", lambda: None)
+            return enter() or manager
+        if isinstance(manager, Instance):
+            entered = self.call(self.get_attribute(manager, "__enter__"), [])
+            self.call(self.get_attribute(manager, "__exit__"), [Argument(NONE)] * 3)
+            return entered
+        if isinstance(manager, Container):  # A generator under `contextmanager`.
+            return either(self.iterate(manager).every())
+        return Unknown()
+
+    def _execute_For(self, statement: ast.For) -> None:
+        iterable = self.evaluate(statement.iter)
+        items = self.iterate(iterable)
+
+        def turns(turn: Callable[[Callable[[], object]], None]) -> None:
+            done = 0
+            for item in items.known:
+                runs, reads = len(self.trace.runs), len(self.trace.reads)
+                turn(partial(self.assign, statement.target, item))
+                done += 1
+                if not self._worth_unrolling(items, runs, reads):
+                    break
+            if rest := items.every()[done:]:
+                item = either(rest, widen=True)
+                if isinstance(iterable, Const):
+                    item = Unknown("a loop counter")
+                self.repeat(lambda: turn(partial(self.assign, statement.target, item)))
+
+        self._run_loop(statement, turns)
+
+    def _worth_unrolling(self, items: Items, runs: int, reads: int) -> bool:
+        """Turns that handle the graph are followed one by one; training and data loops are not."""
+        if not all(isinstance(item, Const) and isinstance(item.value, int) for item in items.known):
+            return len(items.known) <= _SHORT_LOOP**2 or any(map(nodes_in, items.known))
+        if len(self.trace.runs) > runs or items.rest:
+            return False
+        return len(items.known) <= _SHORT_LOOP or any(
+            isinstance(option, Node | Handle | Instance)
+            for read in self.trace.reads[reads:]
+            for option in options(read.value)
+        )
+
+    def _execute_While(self, statement: ast.While) -> None:
+        def enter() -> None:
+            if self.truth(self.evaluate(statement.test)) is False:
+                raise PathEnd
+
+        self._run_loop(statement, lambda turn: self.repeat(lambda: turn(enter)))
+
+    def _run_loop(
+        self,
+        statement: ast.For | ast.While,
+        turns: Callable[[Callable[[Callable[[], object]], None]], None],
+    ) -> None:
+        after, outer = self.junction(), self.loop
+
+        def turn(begin: Callable[[], object]) -> None:
+            begin()
+            self.loop = (self.junction(), after)
+            next_turn = self.loop[0]
+            try:
+                self.execute(statement.body)
+                if not next_turn.outcomes:
+                    return
+                self.arrive(next_turn)
+            except PathEnd:
+                pass
+            finally:
+                self.loop = outer
+            self.close(next_turn)
+
+        try:
+            turns(turn)
+            self.execute(statement.orelse)
+            if not after.outcomes:
+                return
+            self.arrive(after)
+        except PathEnd:
+            pass
+        self.close(after, widen=True)
+
+    def _execute_FunctionDef(self, statement: ast.FunctionDef) -> None:
+        value = self._decorated(statement, self._evaluate_Lambda(statement))
+        self.bind_name(statement.name, value, statement)
+
+    _execute_AsyncFunctionDef = _execute_FunctionDef
+
+    def _decorated(self, statement: ast.FunctionDef | ast.ClassDef, value: Value) -> Value:
+        for node in reversed(statement.decorator_list):
+            if isinstance(node, ast.Attribute) and node.attr in ("setter", "deleter"):
+                return self.evaluate(node.value)
+            decorator = self.evaluate(node)
+            self.node = node
+            # An outside decorator is taken to keep the function's meaning.
+            self.state["decorating"] = True
+            try:
+                result = self.call(decorator, [Argument(value)])
+            finally:
+                self.state["decorating"] = False
+            value = value if isinstance(result, Unknown) else result
+        return value
+
+    def _execute_ClassDef(self, statement: ast.ClassDef) -> None:
+        bases = [self.evaluate(base) for base in statement.bases]
+        outer = self.scope
+        cls = Class(statement, Scope(self.frame, outer, is_class=True))
+        lineage = [b for base in bases for b in (base.ancestry if isinstance(base, Class) else [base])]
+        # Keeping each class at its last place gives Python's order for ordinary hierarchies.
+        cls.ancestry = [cls, *reversed(dict.fromkeys(reversed(lineage)))]
+        self.scope = cls.scope
+        try:
+            self.execute(statement.body)
+        finally:
+            self.scope = outer
+        for frame_function in self._functions_defined_in(cls):
+            frame_function.owner = frame_function.owner or cls
+        self.trace.fact("classes").append(cls)
+        self.bind_name(statement.name, self._decorated(statement, cls), statement)
+
+    @staticmethod
+    def _functions_defined_in(cls: Class) -> list[Function]:
+        values = [write.value for cell in cls.scope.cells.values() for _, write in cell.history]
+        return [value for value in values if isinstance(value, Function)]

@@ -1,0 +1,149 @@
+"""The record of one abstract run: who executed, read, wrote, built and fetched what."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+from tf2migrate.analysis.heap import Write
+from tf2migrate.findings import Finding, Kind, Span, Tf2MigrateError
+
+if TYPE_CHECKING:
+    from tf2migrate.analysis.call import Call
+    from tf2migrate.analysis.graph import Node
+    from tf2migrate.analysis.values import Entry, Function, Scope, Value
+    from tf2migrate.source import SourceFile
+
+Guards = tuple[tuple[int, int], ...]  # For each open fork, its number and the branch taken.
+
+
+class Refusal(Tf2MigrateError):
+    """A construct with no sound rewrite."""
+
+    def __init__(self, span: Span, message: str, rule: str = "unsupported") -> None:
+        super().__init__(f"{span.path}:{span.line}: {message}")
+        self.finding = Finding(span, rule, Kind.MANUAL, message)
+
+
+@dataclass(eq=False)
+class Frame:
+    """One execution of a module or one call of a function."""
+
+    node: ast.AST
+    source: SourceFile
+    caller: Site | None
+    function: Function | None = None
+    receiver: Value | None = None
+    result: Value | None = None
+    end: int = 0
+    scope: Scope = field(init=False)
+
+    def stack(self) -> Iterator[Frame]:
+        frame: Frame | None = self
+        while frame:
+            yield frame
+            frame = frame.caller.frame if frame.caller else None
+
+
+@dataclass(eq=False, slots=True)
+class Action:
+    """One execution of a statement. `parent` is the enclosing or the calling statement."""
+
+    statement: ast.stmt
+    frame: Frame
+    parent: Action | None
+    start: int
+    guards: Guards
+    repeated: bool  # Inside a loop of unknown length.
+    end: int = 0
+
+    def chain(self) -> Iterator[Action]:
+        action: Action | None = self
+        while action:
+            yield action
+            action = action.parent
+
+    def refuse(self, message: str, rule: str = "unsupported") -> Refusal:
+        return Refusal(self.frame.source.span(self.statement), message, rule)
+
+
+@dataclass(eq=False, slots=True)
+class Site:
+    """One evaluation of an expression. In a lambda, `action` is the statement that called it."""
+
+    node: ast.AST
+    frame: Frame
+    action: Action
+    time: int
+
+    @property
+    def span(self) -> Span:
+        return self.frame.source.span(self.node)
+
+    def refuse(self, message: str, rule: str = "unsupported") -> Refusal:
+        return Refusal(self.span, message, rule)
+
+    def callers(self) -> Iterator[Site]:
+        """This site, the call that led to it, and so on outwards."""
+        site: Site | None = self
+        while site:
+            yield site
+            site = site.frame.caller
+
+
+@dataclass(eq=False, slots=True)
+class Read:
+    site: Site
+    write: Write
+    value: Value
+
+
+@dataclass(eq=False, slots=True)
+class Inspection:
+    """Python code looked at a graph value itself: its shape, length, type or truth."""
+
+    site: Site
+    value: Value
+    how: str
+
+
+@dataclass(eq=False)
+class Run:
+    """One evaluation of `Session.run`, `.eval()` or `op.run()`."""
+
+    call: Call
+    fetches: Value
+    fetch_node: ast.expr | None
+    feeds: tuple[Entry, ...]
+    feed_node: ast.expr | None
+    feed_value: Value | None
+
+    @property
+    def site(self) -> Site:
+        return self.call.site
+
+
+@dataclass
+class Trace:
+    """Every list is in order of time."""
+
+    sources: dict[str, SourceFile] = field(default_factory=dict)
+    modules: list[Frame] = field(default_factory=list)
+    frames: list[Frame] = field(default_factory=list)
+    actions: list[Action] = field(default_factory=list)
+    reads: list[Read] = field(default_factory=list)
+    writes: list[Write] = field(default_factory=list)
+    nodes: list[Node] = field(default_factory=list)
+    calls: list[Call] = field(default_factory=list)
+    runs: list[Run] = field(default_factory=list)
+    inspections: list[Inspection] = field(default_factory=list)
+    side_effects: list[Site] = field(default_factory=list)  # Calls that may act on the world.
+    findings: list[Finding] = field(default_factory=list)
+    facts: dict[str, list[Any]] = field(default_factory=dict)  # What rules tell one another.
+    explored_settings: bool = False
+    clock: int = 0
+
+    def fact(self, name: str) -> list[Any]:
+        return self.facts.setdefault(name, [])

@@ -1,0 +1,300 @@
+"""What the interpreter knows about a Python value."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+from tf2migrate.analysis.heap import Cell, Place
+
+if TYPE_CHECKING:
+    from tf2migrate.analysis.trace import Action, Frame
+    from tf2migrate.source import SourceFile
+
+
+class Value:
+    __slots__ = ()
+
+
+@dataclass(eq=False, slots=True)
+class Const(Value):
+    """A known scalar. A `setting` is one that people edit, so both branches on it matter."""
+
+    value: Any
+    setting: bool = False
+
+    def __eq__(self, other: object) -> bool:
+        return (
+            isinstance(other, Const)
+            and type(self.value) is type(other.value)
+            and bool(self.value == other.value)
+        )
+
+    def __hash__(self) -> int:
+        return hash(repr(self.value))
+
+
+NONE, TRUE, FALSE = Const(None), Const(True), Const(False)
+
+
+@dataclass(eq=False, slots=True)
+class Unknown(Value):
+    """A Python value that holds nothing of the graph. `reason` completes "it is ..."."""
+
+    reason: str = "only known when the program runs"
+    array: bool = False  # A numpy array or scalar.
+    dimension: bool = False  # Computed from a static shape.
+    cells: dict[str, Cell] | None = None
+
+
+@dataclass(eq=False, slots=True)
+class Choice(Value):
+    options: tuple[Value, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class External(Value):
+    """A module or symbol from outside the project, by dotted name."""
+
+    name: str
+
+
+@dataclass(frozen=True, slots=True)
+class Items(Value):
+    """A sequence's content: known first items, then any number like `rest`."""
+
+    known: tuple[Value, ...] = ()
+    rest: Value | None = None
+
+    def every(self) -> tuple[Value, ...]:
+        return self.known if self.rest is None else (*self.known, self.rest)
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    """One item of a dict, with the expressions that spelt its key."""
+
+    key: Value
+    value: Value
+    certain: bool = True
+    spelt: tuple[ast.expr | None, ...] = (None,)
+
+
+@dataclass(frozen=True, slots=True)
+class Entries(Value):
+    known: tuple[Entry, ...] = ()
+
+
+class Container(Value):
+    """A list, tuple, set, iterator or dict. `fields` names the items of a named tuple."""
+
+    __slots__ = ("born", "cell", "factory", "fields", "kind")
+
+    def __init__(self, kind: str, born: Action, fields: tuple[str, ...] = ()) -> None:
+        self.kind, self.born, self.fields = kind, born, fields
+        self.cell = Cell(Place.CONTENT, kind, self)
+        self.factory: Value | None = None
+
+    def content(self, time: int | None = None) -> Items | Entries:
+        write = self.cell.current if time is None else self.cell.at(time)
+        content = (write or self.cell.history[-1][1]).value
+        assert isinstance(content, Items | Entries)
+        return content
+
+
+@dataclass(eq=False)
+class Scope:
+    """The names of a module, class body, call or comprehension."""
+
+    frame: Frame
+    parent: Scope | None = None
+    local_names: frozenset[str] | None = None  # None where any name may be bound.
+    global_names: frozenset[str] = frozenset()
+    cells: dict[str, Cell] = field(default_factory=dict)
+    star_imports: list[str] = field(default_factory=list)
+    is_class: bool = False
+
+    def cell(self, name: str) -> Cell:
+        if name not in self.cells:
+            self.cells[name] = Cell(Place.NAME, name, self)
+        return self.cells[name]
+
+    def module(self) -> Scope:
+        return self.parent.module() if self.parent else self
+
+
+@dataclass(eq=False)
+class Module(Value):
+    """A project module; `scope` is None for a package without `__init__.py`."""
+
+    folder: str | None
+    scope: Scope | None
+    children: dict[str, Module] = field(default_factory=dict)
+
+
+@dataclass(eq=False)
+class Function(Value):
+    node: ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
+    source: SourceFile
+    closure: Scope
+    defaults: dict[str, Value]
+    owner: Class | None = None
+    flavour: str = "function"  # Or staticmethod, classmethod, property.
+    cells: dict[str, Cell] = field(default_factory=dict)
+    compiled: bool = False  # Under tf.function.
+
+
+@dataclass(eq=False)
+class Class(Value):
+    node: ast.ClassDef
+    scope: Scope
+    ancestry: list[Value] = field(default_factory=list)  # Itself first.
+
+
+@dataclass(eq=False)
+class Instance(Value):
+    """An object of a project class, or a bare namespace where `of` is None."""
+
+    of: Class | None
+    born: Action
+    cells: dict[str, Cell] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Method(Value):
+    function: Value
+    receiver: Value
+
+
+@dataclass(frozen=True)
+class Super(Value):
+    after: Class
+    receiver: Value
+
+
+@dataclass(frozen=True, slots=True)
+class Argument:
+    """`node` is None for an argument that was not written out at the call."""
+
+    value: Value
+    keyword: str | None = None
+    node: ast.expr | None = None
+
+
+@dataclass(eq=False)
+class Partial(Value):
+    function: Value
+    arguments: tuple[Argument, ...]
+
+
+@dataclass(eq=False)
+class Native(Value):
+    """A callable that the interpreter models itself."""
+
+    run: Callable[[list[Argument]], Value]
+
+
+@dataclass(eq=False)
+class Handle(Value):
+    """A library object. Rules model its methods as `kind.method`."""
+
+    kind: str
+    born: Action
+    info: dict[str, Any] = field(default_factory=dict)
+    holds: tuple[Value, ...] = ()  # Graph values that the converted object keeps too.
+
+
+MOST_OPTIONS = 8
+
+
+def options(value: Value) -> tuple[Value, ...]:
+    return value.options if isinstance(value, Choice) else (value,)
+
+
+def either(values: Iterable[Value], widen: bool = False) -> Value:
+    """One value that covers all of `values`. Widening forgets numbers and strings that vary."""
+    given = list(values)
+    if given and all(value is given[0] for value in given):
+        return given[0]
+    found = list({option: None for value in given for option in options(value)})
+    unknown = [option for option in found if isinstance(option, Unknown)]
+    scalars = [o for o in found if isinstance(o, Const) and not _is_flag(o)]
+    if len(found) > 1 and (unknown or len(scalars) > (1 if widen else MOST_OPTIONS)):
+        if len(unknown) + len(scalars) > 1:
+            vague = Unknown(
+                unknown[0].reason if unknown else "different from turn to turn",
+                array=not scalars and all(option.array for option in unknown),
+                dimension=any(option.dimension for option in unknown),
+                cells=unknown[0].cells if unknown else None,
+            )
+            dropped = {*unknown, *scalars}
+            found = [option for option in found if option not in dropped] + [vague]
+    if len(found) == 1:
+        return found[0]
+    return Choice(tuple(found)) if found else Unknown()
+
+
+def _is_flag(constant: Const) -> bool:
+    return constant.value is None or isinstance(constant.value, bool)
+
+
+def meet(values: list[Value], widen: bool) -> Value:
+    """Like `either`, for whatever a cell can hold."""
+    if sequences := [value for value in values if isinstance(value, Items)]:
+        shared = min(len(items.known) for items in sequences)
+        known = tuple(either((s.known[i] for s in sequences), widen) for i in range(shared))
+        extra = [value for items in sequences for value in items.every()[shared:]]
+        return Items(known, either(extra, widen) if extra else None)
+    if tables := [value for value in values if isinstance(value, Entries)]:
+        by_key: dict[Value | None, list[Entry]] = {}
+        for entry in (entry for table in tables for entry in table.known):
+            by_key.setdefault(None if isinstance(entry.key, Unknown) else entry.key, []).append(
+                entry
+            )
+        return Entries(tuple(_meet_entries(row, len(tables), widen) for row in by_key.values()))
+    return either(values, widen)
+
+
+def _meet_entries(entries: list[Entry], paths: int, widen: bool) -> Entry:
+    return Entry(
+        entries[0].key,
+        either((entry.value for entry in entries), widen),
+        len(entries) == paths and all(entry.certain for entry in entries),
+        tuple({node: None for entry in entries for node in entry.spelt}),
+    )
+
+
+def parts(value: Value, time: int | None = None) -> Iterator[Value]:
+    """The values held directly by a choice, a container, a partial or a handle."""
+    if isinstance(value, Container):
+        value = value.content(time)
+    if isinstance(value, Choice):
+        yield from value.options
+    elif isinstance(value, Items):
+        yield from value.every()
+    elif isinstance(value, Entries):
+        for entry in value.known:
+            yield entry.key
+            yield entry.value
+    elif isinstance(value, Partial):
+        yield value.function
+        yield from (argument.value for argument in value.arguments)
+    elif isinstance(value, Handle):
+        yield from value.holds
+
+
+_COMPOSITE = (Container, Choice, Items, Entries, Partial, Handle)
+
+
+def within(value: Value, time: int | None = None) -> Iterator[Value]:
+    """`value` and all that it holds, at any depth. The attributes of objects do not count."""
+    seen, waiting = set(), [value]
+    while waiting:
+        current = waiting.pop()
+        if id(current) not in seen:
+            seen.add(id(current))
+            yield current
+            if isinstance(current, _COMPOSITE):
+                waiting += reversed(list(parts(current, time)))

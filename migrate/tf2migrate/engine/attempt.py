@@ -1,0 +1,179 @@
+"""Converts a set of entries together: analyse, plan, write, and check what was written."""
+
+from __future__ import annotations
+
+import ast
+import copy
+import posixpath
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field
+
+from tf2migrate.analysis.call import Call
+from tf2migrate.analysis.graph import Role
+from tf2migrate.analysis.imports import SUPPORT_MODULE
+from tf2migrate.analysis.interpreter import Interpreter
+from tf2migrate.analysis.trace import Refusal, Trace
+from tf2migrate.engine.catalog import Catalog
+from tf2migrate.engine.dialect import detect
+from tf2migrate.engine.programs import Programs
+from tf2migrate.engine.validation import validate
+from tf2migrate.findings import Finding, Kind, Span
+from tf2migrate.rewrite.editor import Editor
+from tf2migrate.rewrite.library_edits import LibraryEdits, unreached_graph_users
+from tf2migrate.rewrite.model import Choices, Hoist, Model, Replan
+from tf2migrate.rewrite.plan import plan
+from tf2migrate.rewrite.text import View
+from tf2migrate.rule import Program, Rule
+from tf2migrate.source import SourceError, SourceFile
+
+_MOST_ANALYSES = 12
+
+
+@dataclass
+class Outcome:
+    """`texts` has the new text of each file that changes; `refusal` says why there is none."""
+
+    texts: dict[str, str] = field(default_factory=dict)
+    support: set[str] = field(default_factory=set)
+    findings: list[Finding] = field(default_factory=list)
+    refusal: Finding | None = None
+    uses_input: bool = False
+
+
+class Converter:
+    def __init__(self, programs: Programs, rules: Sequence[Rule], disabled: Collection[str]) -> None:
+        self.programs, self.rules, self.disabled = programs, rules, disabled
+        self._catalogs: dict[bool, Catalog] = {}
+
+    def catalog(self, bare_is_tf1: bool) -> Catalog:
+        if bare_is_tf1 not in self._catalogs:
+            self._catalogs[bare_is_tf1] = Catalog(self.rules, bare_is_tf1, self.disabled)
+        return self._catalogs[bare_is_tf1]
+
+    def convert(self, entries: Sequence[str]) -> Outcome:
+        """Try for all that the code could do, then settle for what these entries really do."""
+        outcome = Outcome()
+        for explore in (True, False):
+            for speculate in (True, False):
+                attempt = _Attempt(self, entries, explore, speculate)
+                try:
+                    return attempt.run()
+                except Refusal as refusal:
+                    outcome = Outcome(findings=attempt.diagnoses(), refusal=refusal.finding)
+                except SourceError as error:
+                    return Outcome(refusal=Finding(error.span, "unreadable", Kind.MANUAL, error.message))
+                except RecursionError:
+                    message = "The code nests too deeply to analyse. Split its longest expression."
+                    return Outcome(refusal=Finding(Span(entries[0], 1, 1, 1, 1), "limit", Kind.MANUAL, message))
+                if not attempt.speculated:
+                    break
+            if not attempt.trace.explored_settings:
+                break
+        return outcome
+
+
+class _Attempt:
+    def __init__(self, converter: Converter, entries: Sequence[str], explore: bool, speculate: bool) -> None:
+        self.converter, self.programs = converter, converter.programs
+        self.entries, self.explore, self.speculate = entries, explore, speculate
+        self.sources: dict[str, SourceFile] = {}
+        self.trace, self.speculated = Trace(), False
+        self.findings: list[Finding] = []
+
+    def _load(self, path: str) -> SourceFile:
+        """A copy with a tree of its own, since hoisting changes trees."""
+        if path not in self.sources:
+            source = self.sources[path] = copy.copy(self.programs.project.load(path))
+            source.tree = ast.parse(source.text)
+        return self.sources[path]
+
+    def diagnoses(self) -> list[Finding]:
+        return [f for f in (*self.findings, *self.trace.findings) if f.kind is Kind.FAULT]
+
+    def run(self) -> Outcome:
+        paths = dict.fromkeys(path for entry in self.entries for path in self.programs.files(entry))
+        self.dialect = detect([self._load(path) for path in paths], self.converter.catalog(True))
+        self.catalog = self.converter.catalog(self.dialect.bare_is_tf1)
+        choices = Choices()
+        for _ in range(_MOST_ANALYSES):
+            self._analyse(paths)
+            try:
+                return self._rewrite(choices)
+            except Hoist:
+                continue
+        raise Refusal(
+            Span(self.entries[0], 1, 1, 1, 1),
+            "Setup and graph code are nested too tightly to be pulled apart. Give placeholders, "
+            "optimizers and runs statements of their own.",
+            "limit",
+        )
+
+    def _analyse(self, paths: Collection[str]) -> None:
+        self.trace = Trace()
+        for entry in self.entries:
+            interpreter = Interpreter(self.catalog, self._load, self.trace, self.explore)
+            interpreter.must_follow_tensors = self.dialect.builds_graph
+            interpreter.run(entry, self.programs.finder(entry))
+            if self.speculate and self.dialect.builds_graph and entry == self.entries[-1]:
+                wanted = unreached_graph_users(self.trace)
+                self.speculated |= bool(wanted)
+                interpreter.call_unreached(wanted)
+        # A module that is only imported on a path never taken still gets its names converted.
+        self.trace.sources.update({path: self._load(path) for path in paths})
+
+    def _rewrite(self, choices: Choices) -> Outcome:
+        while True:
+            model = Model(self.trace, choices)
+            self.findings = model.findings
+            for rule in self.converter.rules:
+                for check in rule.checks if rule.id not in self.converter.disabled else ():
+                    check(Program(rule, self.trace, model.editors, self.dialect.builds_graph, model.findings))
+            edits = LibraryEdits(model, self.catalog, self._dry_run)
+            try:
+                view = self._plan(model, edits)
+            except Replan:
+                continue
+            return self._write(model, view)
+
+    def _plan(self, model: Model, edits: LibraryEdits) -> View:
+        if not self.dialect.builds_graph:
+            for call in self.trace.calls:
+                for decide in call.deferred:
+                    decide()
+            edits.apply()
+            return View(is_setup=True)
+        if not self.trace.runs:
+            placeholders = [node for node in self.trace.nodes if node.role is Role.PLACEHOLDER]
+            span = placeholders[0].site.span if placeholders else Span(self.entries[0], 1, 1, 1, 1)
+            raise Refusal(
+                span,
+                "This code builds a graph, but nothing that the analysis reaches runs it, so there "
+                "are no steps to cut. Name a script that uses it with --entry.",
+                "sessions",
+            )
+        return plan(model, edits)
+
+    def _dry_run(self, editor: Editor, node: ast.expr, name: str) -> Call:
+        scratch = Trace(facts={name: list(facts) for name, facts in self.trace.facts.items()})
+        call = Interpreter(self.catalog, self._load, scratch).dry_run(editor.source, node, name)
+        if call.splits_function or scratch.runs or any(n.role is Role.PLACEHOLDER for n in scratch.nodes):
+            raise call.refuse(f"{name} can only be rewritten together with the runs that use it.")
+        for decide in call.deferred * 2:
+            decide()
+        return call
+
+    def _write(self, model: Model, view: View) -> Outcome:
+        outcome = Outcome(findings=[*model.findings, *self.trace.findings])
+        for path, editor in model.editors.items():
+            text = editor.result(view) if editor.edited else editor.source.text
+            if text != editor.source.text:
+                validate(editor.source, text)
+            if text != editor.source.text or editor.source.was_python2:
+                outcome.texts[path] = text
+            outcome.support |= editor.support_paths
+        outcome.uses_input = model.choices.through_input
+        return outcome
+
+
+def support_path(entry: str) -> str:
+    return posixpath.join(posixpath.dirname(entry), f"{SUPPORT_MODULE}.py")

@@ -1,0 +1,101 @@
+"""Finds a project's entries, and the files that each may import, without running the analysis."""
+
+from __future__ import annotations
+
+import posixpath
+import re
+from dataclasses import dataclass
+from functools import cached_property
+
+from tf2migrate.analysis.imports import SUPPORT_MODULE, ModuleFinder
+from tf2migrate.source import Project, SourceError
+
+_IMPORT = re.compile(r"^[ \t]*(?:from[ \t]+([.\w]+)[ \t]+)?import[ \t]+(\([^)]*\)|(?:\\\n|[^\n#;])+)", re.M)
+_TENSORFLOW = re.compile(r"(?:^|[;:])[ \t]*(?:import[^\n#]*|from[ \t]+)\b(tensorflow|keras)\b", re.M)
+_MAIN_GUARD = re.compile(r"^if\b.*__name__.*__main__|^if\b.*__main__.*__name__", re.M)
+
+
+@dataclass(frozen=True)
+class Outline:
+    """What a file's text says about its place in a program."""
+
+    imports: tuple[tuple[str, int], ...]  # Dotted names, each with its number of leading dots.
+    uses_tensorflow: bool
+    has_main_guard: bool
+    edits_path: bool
+
+
+def _outline(text: str) -> Outline:
+    imports = []
+    for module, listed in _IMPORT.findall(text):
+        names = [part.split()[0] for part in re.sub(r"#.*|[()\\]", " ", listed).split(",") if part.split()]
+        level = len(module) - len(module.lstrip("."))
+        prefix = f"{module[level:]}." if module[level:] else ""
+        imports += [((prefix + name).removesuffix(".*"), level) for name in names]
+    return Outline(
+        tuple(imports), bool(_TENSORFLOW.search(text)), bool(_MAIN_GUARD.search(text)), "sys.path" in text
+    )
+
+
+class Programs:
+    def __init__(self, project: Project) -> None:
+        self.project = project
+        self._outlines: dict[str, Outline] = {}
+        self._files: dict[str, tuple[str, ...]] = {}
+        self._finder = ModuleFinder(project)
+        self.unreadable: dict[str, SourceError] = {}
+
+    def outline(self, path: str) -> Outline:
+        if path not in self._outlines:
+            try:
+                text = self.project.text_of(path)
+            except SourceError as error:
+                self.unreadable[path], text = error, ""
+            self._outlines[path] = _outline(text)
+        return self._outlines[path]
+
+    def finder(self, entry: str) -> ModuleFinder:
+        return self._finder.for_entry(entry)
+
+    def files(self, entry: str) -> tuple[str, ...]:
+        """The entry, and the project files that it may import on any path."""
+        if entry not in self._files:
+            finder, found, anywhere = self.finder(entry), {entry: None}, False
+            waiting = [entry]
+            while waiting:
+                outline = self.outline(importer := waiting.pop())
+                anywhere |= outline.edits_path
+                for dotted, level in outline.imports:
+                    for path in finder.files_along(dotted, level, importer, anywhere):
+                        if path not in found:
+                            found[path] = None
+                            waiting.append(path)
+            self._files[entry] = tuple(found)
+        return self._files[entry]
+
+    def uses_tensorflow(self, entry: str) -> bool:
+        return any(self.outline(path).uses_tensorflow for path in self.files(entry))
+
+    @cached_property
+    def entries(self) -> list[str]:
+        """The files that use TensorFlow and that nothing imports, or that can run as scripts."""
+        paths = [p for p in self.project.paths if posixpath.basename(p) != f"{SUPPORT_MODULE}.py"]
+        imported = {file for path in paths for file in self.files(path)[1:]}
+        found = [p for p in paths if p not in imported or self.outline(p).has_main_guard]
+        covered = {file for path in found for file in self.files(path)}
+        for path in paths:  # Modules that only import one another.
+            if path not in covered:
+                found.append(path)
+                covered.update(self.files(path))
+        return sorted(p for p in found if self.uses_tensorflow(p) or p in self.unreadable)
+
+    def clusters(self, entries: list[str]) -> list[list[str]]:
+        """Entries that share a module must be converted together."""
+        clusters: list[tuple[set[str], list[str]]] = []
+        for entry in entries:
+            files = set(self.files(entry))
+            joined = [cluster for cluster in clusters if cluster[0] & files]
+            clusters = [cluster for cluster in clusters if not cluster[0] & files]
+            members = [other for cluster in joined for other in cluster[1]]
+            clusters.append((files.union(*(cluster[0] for cluster in joined)), [*members, entry]))
+        return [sorted(members, key=entries.index) for _, members in clusters]

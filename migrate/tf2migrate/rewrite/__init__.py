@@ -1,0 +1,1 @@
+"""Turns the trace of a program into steps and setup, and writes the new source."""

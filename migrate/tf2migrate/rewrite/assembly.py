@@ -1,0 +1,288 @@
+"""Puts the functions, the steps and their calls into the program."""
+
+from __future__ import annotations
+
+import ast
+from collections import defaultdict
+from collections.abc import Callable
+
+from tf2migrate.analysis.graph import Role, Trait, in_order, nodes_in
+from tf2migrate.analysis.trace import Action, Frame
+from tf2migrate.rewrite.demands import Demand, Result, leaves
+from tf2migrate.rewrite.feeds import Feeds, is_literal
+from tf2migrate.rewrite.functions import GroupFunction, label
+from tf2migrate.rewrite.groups import Group, Groups, Phase
+from tf2migrate.rewrite.model import conflict
+from tf2migrate.rewrite.names import Names
+from tf2migrate.rewrite.reach import Standpoint
+from tf2migrate.rewrite.runs import RunSite
+from tf2migrate.rewrite.standins import Anchor, StandIns
+from tf2migrate.rewrite.step_text import CannotInline, StepText
+from tf2migrate.rewrite.steps import Placer, Reference, Step, static_key
+from tf2migrate.rewrite.text import Lines, View
+
+
+
+class Assembly:
+    def __init__(self, groups: Groups, feeds: Feeds, sites: list[RunSite]) -> None:
+        self.groups, self.feeds, self.sites = groups, feeds, sites
+        self.model, self.division = groups.model, groups.division
+        self.names = Names(self.division)
+        self.functions = {group: GroupFunction(group, groups, self.names) for group in groups.all}
+        self.standins = StandIns(groups, self.functions)
+        self.placer = Placer(self.standins, feeds)
+        self.steps: dict[object, Step] = {}  # One of each that comes out as the same code.
+        self.calls: dict[ast.AST, tuple[Reference, list[Step]]] = {}
+        for site in sites:
+            site.demands = [d for d in groups.demands.all if d.run.site.node is site.node]
+        chosen = self.model.choices.chosen_at_run_time
+        for site in sites:
+            if site.demands and site.node not in chosen and site.initializes is None:
+                site.choose_form()
+                self._connect(site)
+        self._connect_chosen([d for site in sites if site.node in chosen for d in site.demands])
+        self._note_used_results()
+        self.standins.settle()
+        self.standins.note_used_results()
+
+    def _shared(self, step: Step) -> Step:
+        shared = self.steps.setdefault(static_key(step), step)
+        shared.needs_cast |= any(feed.needs_cast for feed in step.feeds)
+        return shared
+
+    def _connect(self, site: RunSite) -> None:
+        """Find one way for a run site to name its step, whichever instance of it runs."""
+        placed = [self.placer.place([demand], is_chosen=False) for demand in site.demands]
+        steps = [self._shared(step) for step in placed]
+        ways: list[dict[Reference, Reference]] = []
+        for demand, own, step in zip(site.demands, placed, steps, strict=True):
+            time = demand.run.site.time
+            start = Standpoint(demand.run.site.frame, time, time)
+            found = self.placer.references(demand, start, step, own.home, own.is_method)
+            ways.append({reference: reference for reference in reversed(list(found))})
+        alike = len(set(steps)) == 1 or self._are_alternatives(placed, steps)
+        signatures = {tuple(feed.name for feed in step.feeds) for step in steps}
+        if len({frozenset(names) for names in signatures}) > 1 and is_literal(site.first.feed_node):
+            self.model.need_input()
+        for reference in reversed(ways[0]):
+            if not all(reference in way for way in ways) or (reference.by_name and not alike):
+                continue
+            claims = {(way[reference].anchor, step) for way, step in zip(ways, steps, strict=True)}
+            if reference.anchor and len({slot for slot, _ in claims}) < len(claims):
+                continue
+            for way, own, step in zip(ways, placed, steps, strict=True):
+                self.placer.commit(way[reference], step, own.home, own.is_method)
+            self.calls[site.node] = (reference, steps)
+            return
+        self.model.replan(self.model.choices.chosen_at_run_time, site.node)
+
+    def _are_alternatives(self, placed: list[Step], steps: list[Step]) -> bool:
+        """Whether different steps can share a name, because no object or run sees two of them."""
+        distinct = list(dict(zip(steps, placed, strict=True)).values())
+        if all(step.is_method for step in distinct):
+            return len({self.model.parent(step.frame.node) for step in distinct}) == len(distinct)
+        return not any(step.is_method for step in distinct) and all(
+            conflict(first.home.guards, second.home.guards)
+            for index, first in enumerate(distinct)
+            for second in distinct[:index]
+        )
+
+    def _connect_chosen(self, demands: list[Demand]) -> None:
+        """One step for each set of frames whose results are chosen among at run time."""
+        clusters: list[tuple[set[object], list[Demand]]] = []
+        for demand in demands:
+            marks: set[object] = {demand.run, *(work.frame for work in demand.works)}
+            joined = [cluster for cluster in clusters if cluster[0] & marks]
+            clusters = [cluster for cluster in clusters if cluster not in joined]
+            members = [d for cluster in joined for d in cluster[1]] + [demand]
+            clusters.append((marks.union(*(cluster[0] for cluster in joined)), members))
+        for _, members in clusters:
+            own = self.placer.place(members, is_chosen=True)
+            slots = {}
+            for demand in members:
+                found = self.standins.slot_of(demand.fetches)
+                if not found or found[0].frame is not own.frame or not self.placer.is_read_after(found, own.home):
+                    raise demand.run.site.refuse(
+                        "What this runs is chosen at run time, among tensors that are not all "
+                        "named in one function. Use a separate run for each alternative.",
+                        "sessions",
+                    )
+                slots[demand] = self.standins.slot(*found)
+            by_slot = {slot: slot[1] for slot in slots.values()}
+            if len(set(by_slot.values())) < len(by_slot):
+                by_slot = {slot: f"{slot[1]}_{number}" for number, slot in enumerate(by_slot)}
+            own.outputs = {demand: by_slot[slot] for demand, slot in slots.items()}
+            step = self._shared(own)
+            prefix = f"{self.functions[next(iter(by_slot))[0]].receiver}." if own.is_method else ""
+            for slot, name in by_slot.items():
+                if slot in self.standins.anchors and self.standins.anchors[slot].function is not step:
+                    raise members[0].run.site.refuse(
+                        f"`{slot[1]}` is both chosen at run time here and passed to a run "
+                        "elsewhere. Use a separate run for each alternative.",
+                        "sessions",
+                    )
+                self.standins.anchors[slot] = Anchor(step, prefix, own.home, name)
+
+    def _note_used_results(self) -> None:
+        for step in self.steps.values():
+            sources = [source for call in step.invocations for source in call.arguments]
+            for leaf in (x for s in (*sources, *(d.result for d in step.demands)) for x in leaves(s)):
+                if isinstance(leaf, Result) and leaf not in step.texts:
+                    group, name = self.standins.slot(leaf.work, leaf.cell)
+                    group.used_results.add(name)
+        for group in filter(self.groups.is_dead, self.groups.all):
+            function = self.functions[group]
+            unread = [
+                function.local(write.cell)
+                for work in group.works
+                for write in work.writes
+                if write.cell in self.groups.wiring.flows[work].results
+                and not any(self.division.work_of(r.site.action) in group.works for r in self.model.readers[write])
+            ]
+            group.used_results.update(name for name in unread if not function.holds_op(name))
+
+    def _choose_inlining(self) -> None:
+        users: dict[Group, list[Step]] = defaultdict(list)
+        for step in self.steps.values():
+            for call in step.invocations:
+                users[call.group].append(step)
+                call.group.called |= not self._is_at_home(step, call.group, call.works[0].frame, call.reference)
+        for group, steps in users.items():
+            function = self.functions[group]
+            is_update = len(group.units) == 1 and any(
+                call.phase is Phase.UPDATE for call in steps[0].invocations if call.group is group
+            )
+            small = is_update and not isinstance(group.units[0].statement, ast.If | ast.For | ast.With)
+            needs_function = group.called or group.built or function.remembers or function.snapshots
+            declares = any(line.startswith(("global ", "nonlocal ")) for line in function.body()[:1])
+            group.inlined = not needs_function and not declares and (len(steps) == 1 or small)
+
+    def _is_at_home(self, step: Step, group: Group, frame: Frame, reference: Reference) -> bool:
+        """Whether a group's statements would mean the same inside `step`."""
+        function = self.functions[group]
+        if reference.anchor or step.is_method != group.is_method:
+            return False
+        if frame is step.frame:
+            rebound = (
+                read.write.cell.writes_between(read.site.time, step.time)
+                for reads in function.captures.values()
+                for read in reads
+            )
+            return group.is_method or not any(rebound)
+        same_class = self.model.parent(frame.node) is self.model.parent(step.frame.node)
+        return group.is_method and same_class and reference.prefix == f"{function.receiver}."
+
+    def _name_steps(self) -> None:
+        trainers = {
+            work.unit
+            for step in self.steps.values()
+            for call in step.invocations
+            for work in call.works
+            if any(node.info.get("trains") for node in work.nodes)
+        }
+        for site in self.sites:
+            reference, steps = self.calls.get(site.node, (None, []))
+            named = next((step.name for step in steps if step.name), "")
+            for step in steps:
+                if not step.name and not (named and reference and reference.by_name):
+                    wanted = self._step_names(step, site, len(trainers))
+                    named = self.names.function(*wanted, is_method=step.is_method)
+                if step.name and reference and reference.by_name and step.name != named:
+                    self.model.replan(self.model.choices.chosen_at_run_time, site.node)
+                step.name = step.name or named
+        for step in self.steps.values():
+            step.name = step.name or self.names.function("run_step", is_method=step.is_method)
+
+    def _step_names(self, step: Step, site: RunSite, trainers: int) -> list[str]:
+        demand = step.demands[0]
+        fetched = nodes_in(demand.project(demand.fetches), demand.run.site.time)
+        labels = {}
+        for node in fetched:
+            found = self.standins.slot_of(node)
+            labels[node] = found[1].name.strip("_") if found else ""
+        written = getattr(site.first.fetch_node, "elts", [site.first.fetch_node])
+        ops = [labels[node] for node in fetched if node.role is Role.OP and labels[node]]
+        values = [labels[node] for node in fetched if node.role is not Role.OP and labels[node]]
+        values = list(dict.fromkeys(values)) or [label(written[-1]) if written else "run"]
+        words = ops[:1] or values[: 2 if len("".join(values[:2])) < 22 else 1]
+        base = "_".join(words).removesuffix("_result").removesuffix("_op")
+        wanted = [base if base.endswith("step") else f"{base}_step"]
+        if trainers == 1 and any(node.info.get("trains") for node in in_order(demand.nodes)):
+            wanted = ["train_step", *wanted]
+        return [*wanted, f"{wanted[0].removesuffix('_step')}_{values[0]}_step", f"run_{wanted[0]}"]
+
+    def _write_steps(self) -> dict[Step, tuple[Lines, Lines]]:
+        drawing = [
+            step
+            for step in self.steps.values()
+            if any(n.has(Trait.RANDOM) for c in step.invocations for w in c.works for n in w.nodes)
+        ]
+        through_input = self.model.choices.through_input
+        apart = bool(self.model.trace.fact("seeds")) and len(drawing) + through_input > 1
+        while True:
+            for group, function in self.functions.items():
+                if not group.inlined and not group.name:
+                    group.name = self.names.function(function.suggest_name(), is_method=group.is_method)
+            try:
+                return {
+                    step: StepText(step, self.groups, self.functions, apart).definition()
+                    for step in self.steps.values()
+                }
+            except CannotInline as failure:
+                failure.group.inlined = False
+
+    def apply(self) -> View:
+        """Register the edits, and return the view in which setup lacks what moved."""
+        self._choose_inlining()
+        self._name_steps()
+        written = self._write_steps()
+        definitions = {g: f.definition() for g, f in self.functions.items() if not g.inlined}
+        for group, function in self.functions.items():
+            place = Placer.place_of(group, group.units[-1].works[0])
+            if group in definitions:
+                self._define(place, definitions[group], group.is_method)
+            self._insert(place, lambda group=group: self.standins.lines(group))  # type: ignore[misc]
+        for step, (definition, setup) in written.items():
+            self._define(step.home, definition, step.is_method, step.goes_before)
+            self._insert(step.home, lambda setup=setup: setup, step.goes_before)  # type: ignore[misc]
+        for place, line in self.standins.anchor_lines():
+            self._insert(place, lambda line=line: [line], isinstance(place.statement, ast.Return))  # type: ignore[misc]
+        self._write_sites()
+        return self._setup_view()
+
+    def _define(self, place: Action, lines: Lines, is_method: bool, before: bool = False) -> None:
+        host = place.frame.node
+        if is_method and isinstance(host, ast.FunctionDef):
+            self.model.editor(place.frame).insert(host, lambda: lines)
+        else:
+            self._insert(place, lambda: lines, before)
+
+    def _insert(self, place: Action, lines: Callable[[], Lines], before: bool = False) -> None:
+        self.model.editor(place.frame).insert(place.statement, lines, before)
+
+    def _write_sites(self) -> None:
+        for site in self.sites:
+            if site.node in self.calls:
+                reference, steps = self.calls[site.node]
+                feeds = self.feeds.of[site.demands[0]]
+                orders = {tuple(feed.name for feed in step.feeds) for step in steps}
+                order = list(orders.pop()) if len(orders) == 1 else []
+                site.write_call(reference.text(steps[0].name), feeds, order)
+            elif site.node in self.model.choices.chosen_at_run_time:
+                site.write_call(site.editor.code("support.run_chosen"), [], [])
+            else:
+                site.write_in_place()
+        for key, name in self.feeds.key_names.items():
+            editor = next(e for e in self.model.editors.values() if key in e.parents)
+            editor.replace(key, editor.string(name))
+
+    def _setup_view(self) -> View:
+        moved = {s for unit in self.division.units.values() for s in (*unit.leaves, *unit.borrowed)}
+        impure = {site.action.statement for site in self.model.trace.side_effects}
+        for editor in self.model.editors.values():
+            editor.acting_headers = impure
+            for statement in moved & editor.parents.keys():
+                editor.touch(statement)
+            for statement in self.standins.dropped & editor.parents.keys():
+                editor.remove(statement)
+        return View(hidden=moved.__contains__, is_setup=True)

@@ -1,0 +1,138 @@
+"""One file being rewritten: its text, the names that are free in it, and the imports it gains."""
+
+from __future__ import annotations
+
+import ast
+import keyword
+import re
+from collections.abc import Collection, Iterable, Sequence
+
+from tf2migrate.analysis.imports import SUPPORT_MODULE
+from tf2migrate.rewrite.text import WIDTH, Lines, Text, View, indented
+from tf2migrate.source import SourceFile
+
+_LIBRARIES = {"tf": "tensorflow", "np": "numpy", "copy": "copy"}
+_ROOTS = re.compile(r"(?<![\w.\"'])(support|tf|np|copy)\.(\w+(?:\.\w+)?)")
+_MODULES = re.compile(r"(?<![\w.\"'])import:([\w.]+):")
+
+
+def identifiers(tree: ast.AST) -> Iterable[tuple[str, ast.AST]]:
+    """Every name that a tree binds or mentions, attributes included."""
+    for node in ast.walk(tree):
+        for field in ("id", "attr", "asname", "name", "arg"):
+            if isinstance(name := getattr(node, field, None), str):
+                if not isinstance(node, ast.keyword):
+                    yield name.partition(".")[0], node
+                break
+
+
+def as_identifier(text: str, fallback: str = "value") -> str:
+    name = re.sub(r"\W+", "_", text).strip("_") if not text.isidentifier() else text
+    if not name.isidentifier():
+        return f"{fallback}_{name}".strip("_")
+    return f"{name}_" if keyword.iskeyword(name) else name
+
+
+def unused(name: str, taken: Collection[str]) -> str:
+    numbered = (f"{name}_{number}" for number in range(2, len(taken) + 3))
+    return name if name not in taken else next(n for n in numbered if n not in taken)
+
+
+class Editor(Text):
+    def __init__(self, source: SourceFile) -> None:
+        super().__init__(source)
+        self.variables = {
+            name for name, node in identifiers(source.tree) if not isinstance(node, ast.Attribute)
+        }
+        self.aliases: dict[str, str] = {}  # Module: the name that the file already has for it.
+        self.new_imports: dict[str, str] = {}
+        self.support: dict[str, str] = {}  # Part of the support file: its name here.
+        self.support_paths: set[str] = set()
+        self._locals: dict[str, str] = {}
+
+    def fresh(self, name: str) -> str:
+        name = unused(name, self.variables)
+        self.variables.add(name)
+        return name
+
+    def local(self, name: str) -> str:
+        """A name for a short-lived local, the same throughout the file."""
+        if name not in self._locals:
+            self._locals[name] = self.fresh(name)
+        return self._locals[name]
+
+    def module(self, module: str, preferred: str) -> str:
+        if module not in self.aliases:
+            name = self.aliases[module] = self.new_imports[module] = self.fresh(preferred)
+            return name
+        return self.aliases[module]
+
+    def code(self, template: str) -> str:
+        """Our own text in the file's terms: its names for modules, and its quotes."""
+
+        def root(match: re.Match[str]) -> str:
+            if match[1] in _LIBRARIES:
+                return f"{self.module(_LIBRARIES[match[1]], match[1])}.{match[2]}"
+            name, dot, member = match[2].partition(".")
+            self.support_paths.add(match[2])
+            if name not in self.support:
+                clashes = name in self.variables
+                self.support[name] = self.fresh(f"tf2_{name}" if clashes else name)
+            return self.support[name] + dot + member
+
+        def other(match: re.Match[str]) -> str:
+            return self.module(match[1], match[1].replace(".", "_")) + "."
+
+        return _MODULES.sub(other, _ROOTS.sub(root, template)).replace('"', self.source.quote)
+
+    def string(self, text: str) -> str:
+        plain = text.isprintable() and not {*text} & {*"'\"\\"}
+        return f"{self.source.quote}{text}{self.source.quote}" if plain else repr(text)
+
+    def bracketed(self, head: str, items: Sequence[str], tail: str = ")", used: int = 8) -> Lines:
+        """`head`, `items` and `tail` on one line if they fit beside `used` columns."""
+        joined = ", ".join(items)
+        if used + len(head + joined + tail) <= WIDTH or not items:
+            return [head + joined + tail]
+        fits = used + len(self.indent + joined) <= WIDTH
+        return [head, *indented([joined] if fits else [f"{i}," for i in items], self.indent), tail]
+
+    def import_lines(self) -> Lines:
+        lines = [
+            f"import {module}" if name == module else f"import {module} as {name}"
+            for module, name in sorted(self.new_imports.items())
+        ]
+        names = [n if n == local else f"{n} as {local}" for n, local in sorted(self.support.items())]
+        line = f"from {SUPPORT_MODULE} import {', '.join(names)}"
+        if len(line) > WIDTH:
+            return lines + self.bracketed(f"from {SUPPORT_MODULE} import (", names, used=0)
+        return lines + ([line] if names else [])
+
+    def result(self, view: View) -> str:
+        self.whole(view)  # Rendering is what asks for imports.
+        if not self.source.tree.body or not self.import_lines():
+            return self.whole(view)
+        anchor, before = self._place_for_imports()
+        table = self.before if before else self.after
+        table[anchor] = [self.import_lines, *table.get(anchor, [])]
+        self.touch(anchor)
+        return self.whole(view)
+
+    def _place_for_imports(self) -> tuple[ast.stmt, bool]:
+        """After the imports around TensorFlow's, since what precedes them may configure it."""
+        body = self.source.tree.body
+        runs: list[list[ast.stmt]] = [[]]
+        for statement in body:
+            if isinstance(statement, ast.Import | ast.ImportFrom):
+                runs[-1].append(statement)
+            elif runs[-1]:
+                runs.append([])
+        first_use = next(
+            (s for s in body if s in self.edited and not any(s in run for run in runs)), body[-1]
+        )
+        early = [run for run in runs if run and run[0].lineno <= first_use.lineno]
+        ours = [run for run in early if any("tensorflow" in ast.unparse(s) for s in run)]
+        if early:
+            return (ours or early)[0][-1], False
+        has_docstring = ast.get_docstring(self.source.tree) is not None
+        return body[0], not has_docstring

@@ -1,0 +1,179 @@
+"""Feeds as plain parameters, wherever their keys can be resolved statically."""
+
+from __future__ import annotations
+
+import ast
+from collections import defaultdict
+from dataclasses import dataclass
+
+from tf2migrate.analysis.graph import Node, Role, Trait, nodes_in
+from tf2migrate.analysis.heap import Place
+from tf2migrate.analysis.values import NONE, Const, Container, Entries, Items, Unknown, Value, options
+from tf2migrate.rewrite.demands import Demand, Demands, Fed, leaves
+from tf2migrate.rewrite.editor import unused
+from tf2migrate.rewrite.functions import label
+from tf2migrate.rewrite.model import Model
+from tf2migrate.rewrite.wiring import Wiring
+
+
+@dataclass(frozen=True)
+class Feed:
+    """One parameter of a step. `written` is its value, where the feed is a dict at the run."""
+
+    name: str
+    key: Node
+    written: ast.expr | None
+    needs_cast: bool
+
+
+def is_literal(node: ast.expr | None) -> bool:
+    return node is None or (isinstance(node, ast.Dict) and None not in node.keys)
+
+
+def choose_tier(model: Model) -> None:
+    """Go through `Input` unless every placeholder and every feed key is plain to see."""
+    fed_keys = {key for run in model.trace.runs for entry in run.feeds for key in options(entry.key)}
+    for write in model.trace.writes:
+        for entry in write.value.known if isinstance(write.value, Entries) else ():
+            if isinstance(entry.key, Node) and entry.key not in fed_keys | model.inputs:
+                raise write.action.refuse(
+                    "TF2 tensors and variables cannot be dict keys. Key the dict by name.",
+                    "tensor-identity",
+                )
+    if model.choices.through_input:
+        return
+    if any(node.info.get("needs Input") for node in model.inputs):
+        model.need_input()
+    for run in model.trace.runs:
+        for entry in run.feeds:
+            keys = options(entry.key)
+            if None in entry.spelt or not all(isinstance(key, Node) for key in keys):
+                model.need_input()
+            if any(isinstance(key, Node) and key.has(Trait.STRUCTURED) for key in keys):
+                model.need_input()
+    for read in model.trace.reads:
+        content = read.write.value
+        if isinstance(content, Entries) and any(nodes_in(entry.key) for entry in content.known):
+            node = read.site.node
+            looked_up = isinstance(node, ast.Subscript | ast.Compare | ast.For | ast.ListComp)
+            method = getattr(getattr(node, "func", None), "attr", "")
+            if looked_up or method in ("get", "pop", "items", "keys", "setdefault"):
+                model.need_input()
+    for inspection in model.trace.inspections:
+        if inspection.how in ("identity", "type") and model.inputs_in(inspection.value):
+            model.need_input()
+    for run in model.trace.runs:
+        if not is_literal(run.feed_node) and run.feed_value and NONE in options(run.feed_value):
+            model.need_input()
+        for key in (node for entry in run.feeds for node in entry.spelt):
+            model.discard(key)
+
+
+class Feeds:
+    def __init__(self, demands: Demands) -> None:
+        self.model = demands.model
+        self.of: dict[Demand, list[Feed]] = defaultdict(list)
+        self.key_names: dict[ast.expr, str] = {}
+        self._names: dict[ast.AST, str] = {}
+        if self.model.choices.through_input:
+            for demand in demands.all:
+                self._check_cuts(demand)
+            return
+        needed: set[ast.expr | None] = set()
+        for demand in demands.all:
+            sources = (*demand.sources.values(), demand.result)
+            used = {leaf.value for s in sources for leaf in leaves(s) if isinstance(leaf, Fed)}
+            needed.update(key for e in demand.feeds if e.key in used for key in e.spelt)
+        for demand in demands.all:
+            self.of[demand] = self._parameters(demand, needed)
+
+    def _check_cuts(self, demand: Demand) -> None:
+        for entry in demand.feeds:
+            if not entry.certain and self.model.carried(entry.key):
+                raise demand.run.site.refuse(
+                    "A computed tensor is fed here on some runs only. Make it a placeholder with "
+                    "a default, or feed it always.",
+                    "placeholders",
+                )
+
+    def _parameters(self, demand: Demand, needed: set[ast.expr | None]) -> list[Feed]:
+        node, found = demand.run.feed_node, list[Feed]()
+        written = dict(zip(node.keys, node.values, strict=True)) if isinstance(node, ast.Dict) else {}
+        if is_literal(node) and len(written) != len(demand.feeds):
+            self.model.need_input()
+        for entry in demand.feeds:
+            if not entry.certain or not isinstance(entry.key, Node):
+                self.model.need_input()
+            assert isinstance(entry.key, Node) and entry.spelt[0]
+            base = self._names.setdefault(entry.key.expression, label(entry.spelt[0]))
+            name = unused(base, [feed.name for feed in found] + ["self"])
+            value = written.get(entry.spelt[0]) if is_literal(node) else None
+            if value is None:
+                for key in filter(None, entry.spelt):
+                    if self.key_names.setdefault(key, name) != name:
+                        self.model.need_input()
+            elif entry.spelt[0] not in needed:
+                if not any(isinstance(part, ast.Call) for part in ast.walk(value)):
+                    continue
+            found.append(Feed(name, entry.key, value, _needs_cast(entry.key, entry.value)))
+        return found
+
+
+def _needs_cast(key: Node, value: Value) -> bool:
+    """A signature turns anything into floats, but only arrays into integers or booleans."""
+    kind = key.info.get("kind", "float" if key.role is not Role.PLACEHOLDER else "unknown")
+    return kind != "float" and not all(_fits(option, kind) for option in options(value))
+
+
+def _fits(value: Value, kind: str) -> bool:
+    if isinstance(value, Container) and isinstance(items := value.content(), Items):
+        scalars = [option for item in items.every() for option in options(item)]
+        return all(not isinstance(item, Unknown) and _fits(item, kind) for item in scalars)
+    if isinstance(value, Const):
+        return type(value.value).__name__ == kind
+    return isinstance(value, Unknown) and value.array
+
+
+def read_through_fed(wiring: Wiring, demands: Demands) -> None:
+    """Make per-step code ask for the value of each `Input` that it reads from setup."""
+    model = wiring.model
+    wrapped: dict[ast.AST, None] = {}
+    opened: set[Node] = set()
+    for work, flow in wiring.flows.items():
+        holding = {
+            read.site.node: read
+            for read in flow.captures
+            if model.inputs_in(read.value, read.site.time)
+            and isinstance(read.site.node, ast.Name | ast.Attribute | ast.Subscript)
+        }
+        looked_into = {read.site.node for read in flow.captures if read.write.cell.place is Place.CONTENT}
+        for node, read in holding.items():
+            parent = model.parent(node)
+            if isinstance(parent, ast.Attribute | ast.Subscript) and parent.value is node:
+                measured = isinstance(parent, ast.Attribute) and parent.attr in ("shape", "get_shape", "dtype")
+                if measured or parent in looked_into:
+                    continue
+            opened.update(model.inputs_in(read.value, read.site.time))
+            if node not in wrapped and isinstance(node.ctx, ast.Load):
+                wrapped[node] = None
+                editor = model.editor(read.site.frame)
+                editor.wrap(node, editor.code("support.fed({})"))
+            elif node not in wrapped:
+                raise read.site.refuse(
+                    "This changes a placeholder in place. Write it as `a = a + b`.", "placeholders"
+                )
+        opened.update(n for intake in flow.intakes for n in model.inputs_in(intake.value, work.time))
+    check_inputs_arrive(demands, opened)
+
+
+def check_inputs_arrive(demands: Demands, opened: set[Node]) -> None:
+    """Every placeholder that an op uses must have become a value on the way there."""
+    for work in demands.division.works:
+        for node in work.nodes:
+            lost = [n for n in node.inputs if n in demands.model.inputs and n not in opened]
+            if lost and not any(demands.model.is_gone(site.node) for site in node.site.callers()):
+                raise node.site.refuse(
+                    f"The placeholder from line {lost[0].site.span.line} gets here in a way that "
+                    "cannot be rewritten, such as a default argument. Pass it explicitly.",
+                    "placeholders",
+                )

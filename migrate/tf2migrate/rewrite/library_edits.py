@@ -1,0 +1,175 @@
+"""Brings every use of TensorFlow in a program to its TF2 form, and reports each as a finding."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Callable
+
+from tf2migrate.analysis.call import Call
+from tf2migrate.analysis.syntax import FunctionNode, own_nodes
+from tf2migrate.analysis.trace import Refusal, Trace
+from tf2migrate.findings import Finding, Kind
+from tf2migrate.rewrite.editor import Editor
+from tf2migrate.rewrite.model import Model
+from tf2migrate.rewrite.spelling import agreed_spelling, apply_spelling
+from tf2migrate.rewrite.symbols import FileSymbols, Mention, Spellings, module_scope
+from tf2migrate.rewrite.text import Lines, View
+
+DryRun = Callable[[Editor, ast.expr, str], Call]
+_LEFT = "tf2migrate: no entry reaches this code, so it was left in its TF1 form."
+
+
+class LibraryEdits:
+    def __init__(self, model: Model, spellings: Spellings, dry_run: DryRun) -> None:
+        self.model, self.spellings, self.dry_run = model, spellings, dry_run
+        self.files = {
+            editor: FileSymbols(editor, module_scope(model.trace.modules, path), spellings)
+            for path, editor in model.editors.items()
+        }
+        self.left_behind: dict[ast.stmt, Refusal] = {}
+
+    def _report(self, editor: Editor, node: ast.AST, name: str, rule: str | None = None) -> None:
+        found, message = self.spellings.rule_of(name)
+        self.model.findings.append(Finding(editor.source.span(node), rule or found, Kind.REWRITE, message))
+
+    def apply(self) -> None:
+        model = self.model
+        for site, name in model.trace.fact("computed symbols"):
+            if self.spellings.governs(name) and self.spellings.reference(name) != name:
+                raise site.refuse(f"{name} is looked up by a string, and TF2 lacks it. Name it directly.")
+        for node, calls in model.calls_at.items():
+            if spelling := agreed_spelling(calls, self.spellings.reference):
+                call = next(call for call in calls if call.written)
+                editor = model.editor(call.site.frame)
+                apply_spelling(editor, call, spelling)
+                self._report(editor, node, call.name, call.rule)
+        for editor, symbols in self.files.items():
+            for statement in symbols.rewrite_imports():
+                self._report(editor, statement, "import")
+            for mention in list(symbols.mentions()):
+                self._guarded(editor, mention.node, lambda: self._rewrite(editor, symbols, mention))  # noqa: B023
+            if model.trace.runs:
+                self._unreached_methods(editor)
+
+    def _is_reached(self, editor: Editor, node: ast.AST) -> bool:
+        for outer in editor.ancestry(node):
+            if isinstance(outer, ast.Lambda) and not self.model.frames_of.get(outer):
+                return False
+            if isinstance(outer, ast.stmt):
+                return bool(self.model.actions_of.get(outer))
+        return True
+
+    def _guarded(self, editor: Editor, node: ast.AST, edit: Callable[[], None]) -> None:
+        """What cannot be converted blocks the program, unless the program never gets there."""
+        try:
+            edit()
+        except Refusal as refusal:
+            statement = editor.statement_of(node)
+            if self.model.actions_of.get(statement):
+                raise
+            while (outer := editor.parents[statement]) and not isinstance(outer, FunctionNode):
+                if not isinstance(outer, ast.stmt) or self.model.actions_of.get(outer):
+                    break
+                statement = outer
+            self._leave(editor, statement, refusal)
+
+    def _leave(self, editor: Editor, statement: ast.stmt, refusal: Refusal) -> None:
+        """Keep the unreached rest of a block as a comment, behind an error that explains it."""
+        block = [s for s in editor.siblings(statement) if not self.model.actions_of.get(s)]
+        block = [s for s in block if not _is_docstring(s)]
+        if block[0] in self.left_behind:
+            return
+        self.left_behind[block[0]] = refusal
+        finding = refusal.finding
+        message = f"{finding.message} No entry reaches it, so it now raises NotImplementedError."
+        self.model.findings.append(Finding(finding.span, finding.rule, Kind.MANUAL, message))
+
+        def commented(own: ast.stmt, view: View) -> Lines:
+            start, end = editor.extent(own)
+            lines = editor.to_lines(editor.source.text[start:end] + editor.tail(own), own)
+            head = [f"raise NotImplementedError({editor.string(_LEFT)})"] if own is block[0] else []
+            return head + [f"# {line.lstrip(chr(0xFDD1))}".rstrip() for line in lines]
+
+        for own in block:
+            self.model.discard(own)
+            editor.rewrite(own, lambda view, own=own: commented(own, view))  # type: ignore[misc]
+
+    def _rewrite(self, editor: Editor, symbols: FileSymbols, mention: Mention) -> None:
+        node, name, model = mention.node, mention.name, self.model
+        parent = editor.parents[node]
+        is_called = isinstance(parent, ast.Call) and parent.func is node
+        use = parent if is_called and self.spellings.handler(name) else node
+        if model.is_gone(node) or node in editor.expressions:
+            return
+        if not any(call.written for call in model.calls_at.get(use, [])):
+            if (use is not node or self.spellings.attribute(name)) and isinstance(use, ast.expr):
+                call = self.dry_run(editor, use, name)
+                if spelling := agreed_spelling([call], self.spellings.reference):
+                    apply_spelling(editor, call, spelling)
+                    self._report(editor, use, name, call.rule)
+                model.calls_at[use].append(call)
+        spellings = [call.spelling for call in model.calls_at.get(use, []) if call.written]
+        if any(s.removed or s.expression is not None for s in spellings) or node in editor.expressions:
+            return
+        if symbols.is_as_written(mention) or symbols.moved_import(mention.written) and isinstance(node, ast.Name):
+            return
+        if (reference := self.spellings.reference(name)) is None:
+            rule, advice = self.spellings.rule_of(name)
+            handled = self.spellings.handler(name) and rule != "no-rewrite"
+            indirect = f"{name} is passed around here, but only its calls can be rewritten."
+            raise Refusal(editor.source.span(node), indirect if handled else advice, rule)
+        editor.replace(node, lambda _: editor.code(reference))
+        self._report(editor, node, name)
+
+    def _unreached_methods(self, editor: Editor) -> None:
+        """Methods of sessions and tensors can only be told by their names where nothing ran."""
+        for node in list(editor.parents):
+            if not isinstance(node, ast.Attribute) or self.model.is_gone(node):
+                continue
+            if node.attr not in ("run", "eval", "minimize", "compute_gradients", "restore", "value", "get_shape"):
+                continue
+            if self._is_reached(editor, node):
+                continue
+            owner = ast.unparse(node.value).lower()
+            if node.attr == "value" and "shape" in owner:
+                editor.replace(node, lambda view, inner=node.value: editor.render(inner, view))  # type: ignore[misc]
+            elif is_graph_method(node):
+                refusal = Refusal(
+                    editor.source.span(node),
+                    f"`.{node.attr}()` uses the graph, but the analysis cannot see on what.",
+                    "sessions",
+                )
+                self._guarded(editor, node, lambda refusal=refusal: _raise(refusal))  # type: ignore[misc]
+
+
+def is_graph_method(node: ast.AST) -> bool:
+    if not isinstance(node, ast.Attribute):
+        return False
+    owner = ast.unparse(node.value).lower()
+    return (
+        (node.attr == "run" and any(word in owner for word in ("sess", "init", "_op", "step")))
+        or (node.attr == "eval" and owner not in ("ast", "pd", "pandas"))
+        or (node.attr in ("minimize", "compute_gradients") and "scipy" not in owner and owner != "optimize")
+        or (node.attr in ("restore", "save") and "saver" in owner)
+    )
+
+
+def unreached_graph_users(trace: Trace) -> list[ast.AST]:
+    """The functions that nothing calls, but that look as if they use the graph."""
+    reached = {frame.node for frame in trace.frames}
+    return [
+        node
+        for source in trace.sources.values()
+        for node in ast.walk(source.tree)
+        if isinstance(node, ast.FunctionDef)
+        and node not in reached
+        and any(map(is_graph_method, own_nodes(node.body)))
+    ]
+
+
+def _is_docstring(statement: ast.stmt) -> bool:
+    return isinstance(statement, ast.Expr) and isinstance(statement.value, ast.Constant)
+
+
+def _raise(refusal: Refusal) -> None:
+    raise refusal

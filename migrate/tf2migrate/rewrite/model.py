@@ -1,0 +1,192 @@
+"""The trace of a program, indexed by the questions that planning asks of it."""
+
+from __future__ import annotations
+
+import ast
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from tf2migrate.analysis.call import Call
+from tf2migrate.analysis.graph import Node, Role, Trait, ancestors, nodes_in
+from tf2migrate.analysis.heap import Write
+from tf2migrate.analysis.trace import Action, Frame, Guards, Read, Run, Trace
+from tf2migrate.analysis.values import Value
+from tf2migrate.findings import Finding
+from tf2migrate.rewrite.editor import Editor
+
+_SOURCES_OF_CHANGE = Trait.RANDOM | Trait.VARYING | Trait.EFFECT | Trait.STEP_COLLECTION
+
+
+@dataclass
+class Choices:
+    """What planning has learnt by running into it. Each addition starts the plan again."""
+
+    hosts: set[ast.AST] = field(default_factory=set)  # Functions to split rather than replay.
+    opened: set[ast.stmt] = field(default_factory=set)  # `if`s whose statements go separate ways.
+    adopted: set[ast.stmt] = field(default_factory=set)  # Plain Python that joins the steps.
+    chosen_at_run_time: set[ast.AST] = field(default_factory=set)  # Run sites.
+    through_input: bool = False
+
+
+class Replan(Exception):
+    """`Choices` has grown."""
+
+
+class Hoist(Exception):
+    """These expressions need statements of their own, and the program a new analysis."""
+
+    def __init__(self, expressions: dict[ast.expr, Editor]) -> None:
+        self.expressions = expressions
+
+
+def conflict(first: Guards, second: Guards) -> bool:
+    taken = dict(first)
+    return any(taken.get(fork, branch) != branch for fork, branch in second)
+
+
+class Model:
+    def __init__(self, trace: Trace, choices: Choices) -> None:
+        self.trace, self.choices = trace, choices
+        self.editors = {path: Editor(source) for path, source in trace.sources.items()}
+        self.findings: list[Finding] = []
+        self._gone: set[ast.AST] = set()
+        self._parents = {c: p for e in self.editors.values() for c, p in e.parents.items()}
+        self.actions_of: dict[ast.stmt, list[Action]] = defaultdict(list)
+        for action in trace.actions:
+            self.actions_of[action.statement].append(action)
+        self.frames_of: dict[ast.AST, list[Frame]] = defaultdict(list)
+        for frame in trace.frames:
+            self.frames_of[frame.node].append(frame)
+        self.calls_at: dict[ast.AST, list[Call]] = defaultdict(list)
+        for call in trace.calls:
+            self.calls_at[call.site.node].append(call)
+        self.readers: dict[Write, list[Read]] = defaultdict(list)
+        for read in trace.reads:
+            for origin in read.write.origins() if read.write.joined else (read.write,):
+                self.readers[origin].append(read)
+        self.fed = {
+            node for run in trace.runs for entry in run.feeds for node in nodes_in(entry.key)
+        }
+        self.inputs: set[Node] = set()
+        self.per_step: set[Node] = set()
+        self.in_place: set[ast.AST] = set()  # Run sites that need no step.
+        self._classify()
+
+    def editor(self, frame: Frame) -> Editor:
+        return self.editors[frame.source.path]
+
+    def parent(self, node: ast.AST) -> ast.AST | None:
+        return self._parents.get(node)
+
+    def ancestry(self, node: ast.AST | None) -> Iterable[ast.AST]:
+        while node:
+            yield node
+            node = self._parents.get(node)
+
+    def is_inside(self, node: ast.AST, outer: ast.AST | None) -> bool:
+        return any(found is outer for found in self.ancestry(node))
+
+    def discard(self, node: ast.AST | None) -> None:
+        """Note that the output will not contain `node`."""
+        if node:
+            self._gone.add(node)
+
+    def is_gone(self, node: ast.AST) -> bool:
+        return not self._gone.isdisjoint(self.ancestry(node))
+
+    def replan(self, choice: set[ast.AST] | set[ast.stmt], node: ast.stmt | ast.AST) -> None:
+        """Start again with `node` added to `choice`, unless that was already tried."""
+        if node not in choice:
+            choice.add(node)  # type: ignore[arg-type]
+            raise Replan
+
+    def need_input(self) -> None:
+        if not self.choices.through_input:
+            self.choices.through_input = True
+            raise Replan
+
+    def carried(self, value: Value | None, time: int | None = None) -> list[Node]:
+        """The per-step tensors and ops in a value."""
+        return [node for node in nodes_in(value, time) if node in self.per_step]
+
+    def inputs_in(self, value: Value | None, time: int | None = None) -> list[Node]:
+        return [node for node in nodes_in(value, time) if node in self.inputs]
+
+    def computes(self, node: Node) -> bool:
+        return node in self.per_step and not node.has(Trait.GROUPING)
+
+    def _classify(self) -> None:
+        """Find the inputs, and the nodes that must be computed anew in each step."""
+        changing = self._changing(set())
+        constants_fed = self.fed - changing
+        self.inputs = constants_fed | {n for n in self.trace.nodes if n.role is Role.PLACEHOLDER}
+        gradients = [node for node in self.trace.nodes if node.has(Trait.GRADIENT)]
+        changing = self._changing(constants_fed)
+        watched = {s for node in gradients if node in changing for s in node.info["sources"]}
+        changing = self._changing(constants_fed | watched)
+        by_site: dict[ast.AST, list[Run]] = defaultdict(list)
+        for run in self.trace.runs:
+            by_site[run.site.node].append(run)
+        self.in_place = {
+            site for site, runs in by_site.items() if all(self._is_eager(r, changing) for r in runs)
+        }
+        fetched = [
+            node
+            for run in self.trace.runs
+            if run.site.node not in self.in_place
+            for node in nodes_in(run.fetches, run.site.time)
+        ]
+        eager = ancestors(
+            node
+            for run in self.trace.runs
+            if run.site.node in self.in_place
+            for node in nodes_in(run.fetches, run.site.time)
+        )
+        live = ancestors([*fetched, *(node for node in gradients if node in changing)])
+        for node in self.trace.nodes:
+            if node.role in (Role.TENSOR, Role.OP) and node not in self.inputs:
+                needs = (*node.inputs, *node.control)
+                if (node in live and node in changing and not node.has(Trait.INITIALIZER)) or (
+                    node not in eager
+                    and (
+                        node.has(Trait.EFFECT)
+                        or any(need in self.per_step or need in self.inputs for need in needs)
+                    )
+                ):
+                    self.per_step.add(node)
+        for variable in self.trace.nodes:
+            for node in variable.initial:
+                if node in self.per_step or node in self.inputs:
+                    raise variable.site.refuse(
+                        "This variable starts from a tensor that is also computed or fed at each "
+                        "step. Give it an initial value of its own.",
+                        "variables",
+                    )
+
+    def _changing(self, also: set[Node]) -> set[Node]:
+        found = set(also)
+        for node in self.trace.nodes:
+            if (
+                node.role in (Role.VARIABLE, Role.PLACEHOLDER)
+                or node.has(_SOURCES_OF_CHANGE)
+                or not found.isdisjoint((*node.inputs, *node.control))
+            ):
+                found.add(node)
+        return found
+
+    def _is_eager(self, run: Run, changing: set[Node]) -> bool:
+        """Whether the run only needs variables, constants, and ops written in its own brackets."""
+        fed = {node for entry in run.feeds for node in nodes_in(entry.key)}
+        fetched = nodes_in(run.fetches, run.site.time)
+        for node in ancestors(fetched):
+            if node in self.inputs:
+                if node in fed or node.role is Role.PLACEHOLDER or node not in fetched:
+                    return False
+            elif node in changing and node.role is not Role.VARIABLE:
+                own = node.site.time > run.site.action.start and any(
+                    self.is_inside(site.node, run.fetch_node) for site in node.site.callers()
+                )
+                if node.has(Trait.GRADIENT) or node.control or not own:
+                    return False
+        return not (run.feed_node and any(isinstance(n, ast.Call) for n in ast.walk(run.feed_node)))

@@ -1,0 +1,140 @@
+"""The phases that turn a traced program into steps and setup, in their one order."""
+
+from __future__ import annotations
+
+import ast
+
+from tf2migrate.analysis.graph import Role, Trait, ancestors, nodes_in
+from tf2migrate.analysis.values import Handle, options
+from tf2migrate.findings import Finding, Kind
+from tf2migrate.rewrite.assembly import Assembly
+from tf2migrate.rewrite.demands import Demands
+from tf2migrate.rewrite.feeds import Feeds, choose_tier, read_through_fed
+from tf2migrate.rewrite.groups import Groups
+from tf2migrate.rewrite.hoisting import apply_hoists, separate_mixed_statements
+from tf2migrate.rewrite.library_edits import LibraryEdits
+from tf2migrate.rewrite.model import Hoist, Model
+from tf2migrate.rewrite.runs import run_sites
+from tf2migrate.rewrite.setup_work import SetupWork
+from tf2migrate.rewrite.spelling import discard_unused
+from tf2migrate.rewrite.tapes import Tapes
+from tf2migrate.rewrite.text import Lines, View
+from tf2migrate.rewrite.units import Division
+from tf2migrate.rewrite.wiring import Wiring
+
+
+def plan(model: Model, library_edits: LibraryEdits) -> View:
+    """Register all edits with the model's editors, and return how setup is to be rendered.
+
+    Raises `Replan` where a choice had to change, and `Hoist` where the trees did.
+    """
+    # What the output will not contain comes first, since nothing should be kept for its sake.
+    sites = run_sites(model)
+    for site in sites:
+        site.discard_leftovers()
+    choose_tier(model)
+    _decide(model)
+    idle = _idle_effects(model)
+    for action in model.trace.fact("removed statements"):
+        model.discard(action.statement)
+        model.editor(action.frame).remove(action.statement)
+    division = Division(model)
+    try:
+        separate_mixed_statements(division)
+        division.divide()
+        wiring = Wiring(division)
+        demands = Demands(wiring)
+        tapes = Tapes(division)
+        feeds = Feeds(demands)
+        _decide(model)
+        setup_work = SetupWork(demands)
+    except Hoist as hoist:
+        apply_hoists(hoist, division)
+        raise
+    assembly = Assembly(Groups(demands, setup_work, tapes), feeds, sites)
+
+    # Edits compose from the inside out: spellings, then what wraps them, then what moves them.
+    library_edits.apply()
+    if model.choices.through_input:
+        _make_fed_constants_inputs(model)
+        read_through_fed(wiring, demands)
+    setup_work.apply()
+    tapes.apply()
+    for statement in idle:
+        _comment_out(model, statement)
+    _keep_with_targets(model, assembly)
+    return assembly.apply()
+
+
+def _decide(model: Model) -> None:
+    """Let rules choose spellings from the whole program; twice, as one choice informs another."""
+    model.trace.facts["through Input"] = [True] if model.choices.through_input else []
+    model.trace.facts["per step"] = list(model.per_step | model.inputs)
+    for _ in range(2):
+        for call in model.trace.calls:
+            for decide in call.deferred:
+                decide()
+    for call in model.trace.calls:
+        discard_unused(model, call)
+
+
+def _idle_effects(model: Model) -> list[ast.stmt]:
+    """Report the assigns that no run fetches, and return the statements that are nothing else."""
+    ran = ancestors(n for run in model.trace.runs for n in nodes_in(run.fetches, run.site.time))
+    effects = [node for node in model.trace.nodes if node.has(Trait.EFFECT)]
+    running = {node.expression for node in effects if node in ran}
+    statements = []
+    for node in {node.expression: node for node in effects}.values():
+        if node.expression in running:
+            continue
+        if message := node.info.get("if never run"):
+            model.findings.append(Finding(node.site.span, "assign-never-run", Kind.FAULT, message))
+        parent = model.parent(node.expression)
+        if isinstance(parent, ast.Expr):
+            model.discard(parent)
+            statements.append(parent)
+    return statements
+
+
+def _comment_out(model: Model, statement: ast.stmt) -> None:
+    editor = next(editor for editor in model.editors.values() if statement in editor.parents)
+
+    def lines(_: View) -> Lines:
+        start, end = editor.extent(statement)
+        first, *others = editor.to_lines(editor.source.text[start:end], statement)
+        return [f"# Never ran in TF1: {first}", *(f"# {line}" for line in others)]
+
+    editor.rewrite(statement, lines)
+
+
+def _make_fed_constants_inputs(model: Model) -> None:
+    """A constant that is sometimes fed, like a zero state, is an input with a default."""
+    made = {node.expression: node for node in model.inputs & model.fed if node.role is not Role.PLACEHOLDER}
+    for expression, node in made.items():
+        if not isinstance(expression, ast.expr) or node.symbol == "piece":
+            raise node.site.refuse(
+                "Part of a constant is fed. Give that part a tensor of its own.", "placeholders"
+            )
+        editor = model.editor(node.site.frame)
+        editor.wrap(expression, editor.code("support.inputs_like({})"))
+
+
+def _keep_with_targets(model: Model, assembly: Assembly) -> None:
+    """`with tf.Session() as sess` leaves a name behind if code still passes it around."""
+    tested = {
+        option
+        for inspection in model.trace.inspections
+        if inspection.how == "truth"
+        for option in options(inspection.value)
+    }
+    for write in model.trace.writes:
+        call = write.value.info.get("call") if isinstance(write.value, Handle) else None
+        if not call or not call.spelling.removed:
+            continue
+        editor, item = model.editor(write.action.frame), model.parent(write.target or write.action.statement)
+        text = "object()" if write.value in tested else "None"
+        if isinstance(item, ast.withitem) and assembly.standins.is_read(write) and item.optional_vars:
+            line = f"{ast.unparse(item.optional_vars)} = {text}"
+            editor.before[write.action.statement] = [lambda line=line: [line]]  # type: ignore[misc]
+        elif call.site.node in editor.expressions:
+            editor.replace(call.site.node, text)

@@ -1,0 +1,89 @@
+"""How code at one place of the program can name a value that was made at another."""
+
+from __future__ import annotations
+
+from collections import deque
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+from tf2migrate.analysis.heap import Cell, Write
+from tf2migrate.analysis.trace import Frame
+from tf2migrate.analysis.values import Instance, Module, Scope, Value, options
+from tf2migrate.rewrite.demands import Demand, steps_into
+from tf2migrate.rewrite.model import conflict
+from tf2migrate.rewrite.units import Division, receiver_name
+
+_LONGEST_PATH = 5
+
+
+@dataclass(frozen=True)
+class Path:
+    text: str
+    value: Value
+    writes: tuple[Write, ...]  # What must stay in setup for the path to hold.
+
+
+@dataclass(frozen=True)
+class Standpoint:
+    """A moment in a frame. A path from here must hold `until` then.
+
+    A method beside the frame's function sees only its receiver and the module.
+    """
+
+    frame: Frame
+    time: int
+    until: int
+    as_method: bool = False
+
+    def scopes(self) -> Iterator[Scope]:
+        scope: Scope | None = self.frame.scope
+        if self.as_method and self.frame.function:
+            scope = self.frame.function.closure
+        while scope:
+            yield scope
+            scope = scope.parent
+
+
+def find_paths(
+    division: Division, demand: Demand, start: Standpoint, accept: Callable[[Value], bool]
+) -> Iterator[Path]:
+    """The expressions that give an accepted value, shortest first."""
+
+    def held(cell: Cell) -> Write | None:
+        for time, write in reversed(cell.history):
+            if time <= start.time and not conflict(write.action.guards, demand.guards):
+                later = cell.writes_between(start.time, start.until)
+                return None if any(w.target is not None for w in later) else write
+        return None
+
+    waiting: deque[tuple[Path, int]] = deque()
+    if start.as_method and start.frame.receiver:
+        waiting.append((Path(receiver_name(start.frame), start.frame.receiver, ()), 0))
+    shadowed: set[str] = set()
+    for scope in start.scopes():
+        for name, cell in scope.cells.items():
+            if name.isidentifier() and name not in shadowed and (write := held(cell)):
+                waiting.append((Path(name, demand.project(write.value), (write,)), 0))
+        shadowed |= {*scope.cells, *(scope.local_names or ())}
+    visits: dict[int, int] = {}
+    while waiting:
+        path, depth = waiting.popleft()
+        if accept(path.value):
+            yield path
+        visits[id(path.value)] = visits.get(id(path.value), 0) + 1
+        if depth == _LONGEST_PATH or visits[id(path.value)] > 3:
+            continue
+        for text, value, cell in _members(path.value, start.time):
+            if write := held(cell):
+                inner = write.value if isinstance(path.value, Instance | Module) else value
+                longer = Path(path.text + text, demand.project(inner), (*path.writes, write))
+                waiting.append((longer, depth + 1))
+
+
+def _members(value: Value, time: int) -> Iterator[tuple[str, Value, Cell]]:
+    if isinstance(value, Module) and value.scope:
+        for name, cell in value.scope.cells.items():
+            if write := cell.at(time):
+                yield f".{name}", write.value, cell
+    elif len(options(value)) == 1:
+        yield from steps_into(value, time)

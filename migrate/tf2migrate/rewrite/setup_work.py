@@ -1,0 +1,255 @@
+"""Finds what per-step code must do only once, and the values that it must remember.
+
+TF1 ran graph code once. A step is traced again for each signature, and later than TF1 built it.
+"""
+
+from __future__ import annotations
+
+import ast
+from collections import defaultdict
+from collections.abc import Iterable
+
+from tf2migrate.analysis.graph import Role, ancestors
+from tf2migrate.analysis.heap import Cell, Place, Write
+from tf2migrate.analysis.trace import Frame, Read, Site
+from tf2migrate.analysis.values import Container, Function, Scope, Unknown, options
+from tf2migrate.rewrite.demands import Demands
+from tf2migrate.rewrite.editor import Editor
+from tf2migrate.rewrite.model import Hoist
+from tf2migrate.rewrite.text import Lines, View, indented
+from tf2migrate.rewrite.units import Unit, Work, birth
+
+_ONCE = "support.once(lambda: {})"
+_OPERATORS = {ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.Div: "/", ast.Pow: "**"}
+
+
+class SetupWork:
+    def __init__(self, demands: Demands) -> None:
+        self.wiring, self.division, self.model = demands.wiring, demands.division, demands.model
+        self.remembering: set[Unit] = set()  # Must first run where TF1 built them.
+        self.snapshots: dict[Unit, set[str]] = defaultdict(set)  # Host's names, rebound later.
+        self._once: dict[ast.AST, tuple[Editor, str]] = {}
+        self._guarded: dict[ast.stmt, Editor] = {}
+        self._expanded: dict[ast.AugAssign, Editor] = {}
+        self._horizon: dict[Work, int] = {}
+        for demand in demands.all:
+            for work in demand.works:
+                self._horizon[work] = max(self._horizon.get(work, 0), demand.run.site.time)
+        self._stepping = self._find_stepping()
+        self._first_holders: dict[int, Write] = {}
+        for write in self.model.trace.writes:
+            self._first_holders.setdefault(id(write.value), write)
+        for site in self._setup_sites():
+            self._remember(site)
+        for work in self.division.works:
+            for write in work.writes:
+                self._guard(work, write)
+        for work in self.division.works:
+            for read in self._outside_reads(work):
+                self._freeze(work, read)
+
+    def _in_work(self, site: Site) -> list[Site]:
+        """The site and its callers, as far as they lie in one work."""
+        work = self.division.work_of(site.action)
+        return [s for s in site.callers() if work and self.division.work_of(s.action) is work]
+
+    def _find_stepping(self) -> set[ast.AST]:
+        """The expressions that make, return or store per-step tensors."""
+        model, trace = self.model, self.model.trace
+        sites = [node.site for node in trace.nodes if node in model.per_step]
+        sites += [f.caller for f in trace.frames if f.caller and model.carried(f.result, f.end)]
+        for work in self.division.works:
+            for write in work.writes:
+                caller = write.action.frame.caller
+                stored = not isinstance(write.cell.owner, Scope) and write.target
+                if caller and stored and model.carried(write.value, write.time):
+                    sites.append(caller)
+        found: set[ast.AST] = set()
+        for site in (outer for site in sites for outer in self._in_work(site)):
+            for node in model.ancestry(site.node):
+                if isinstance(node, ast.stmt) or node in found:
+                    break
+                found.add(node)
+        return found
+
+    def _setup_sites(self) -> Iterable[Site]:
+        trace = self.model.trace
+        yield from trace.side_effects
+        yield from (call.site for call in trace.calls if call.does_setup)
+        starts = ancestors(start for node in trace.nodes for start in node.initial)
+        yield from (node.site for node in starts if node.role is not Role.VARIABLE)
+        for site, owner, name in trace.fact("absent attributes"):
+            if name in owner.cells:
+                yield site
+        for call in trace.calls:
+            work = self.division.work_of(call.site.action)
+            if work and call.keeps_state and not self._is_gone(call.site):
+                self.remembering.add(work.unit)
+
+    def _is_gone(self, site: Site) -> bool:
+        return any(self.model.is_gone(outer.node) for outer in site.callers())
+
+    def _remember(self, site: Site) -> None:
+        """Wrap the outermost call around `site` that has nothing to do with per-step tensors."""
+        chosen = None
+        for outer in self._in_work(site) if not self._is_gone(site) else ():
+            if outer.node in self._stepping:
+                break
+            if isinstance(outer.node, ast.expr) and _fits_in_lambda(outer.node):
+                chosen = outer
+        if chosen:
+            self._wrap(chosen, _ONCE)
+
+    def _wrap(self, site: Site, template: str) -> None:
+        work = self.division.work_of(site.action)
+        self._once[site.node] = (self.model.editor(site.frame), template)
+        if work:
+            self.remembering.add(work.unit)
+
+    def _is_remembered(self, node: ast.AST | None, frame: Frame) -> bool:
+        nodes = [node, *(site.node for site in (frame.caller.callers() if frame.caller else ()))]
+        return any(
+            outer in self._once or outer in self._guarded
+            for inner in nodes
+            for outer in self.model.ancestry(inner)
+        )
+
+    def _outlives_trace(self, cell: Cell, work: Work) -> bool:
+        """Whether the next trace of the same code meets this very cell again."""
+        owner = cell.owner
+        if isinstance(owner, Unknown):
+            first = self._first_holders.get(id(owner))
+            if not first or not self.division.work_of(first.action):
+                return True
+            return any(node in self._once for node in ast.walk(first.action.statement))
+        if isinstance(owner, Scope) and owner is not owner.frame.scope:
+            return False  # A comprehension's.
+        born = None if isinstance(owner, Function) else birth(cell)
+        if born is None or not self.division.work_of(born):
+            return cell not in self.wiring.flows[work].results
+        first_write = cell.history[0][1] if isinstance(owner, Container) else None
+        made_by = first_write.target if first_write else None
+        if isinstance(owner, Scope):
+            return self._is_remembered(None, owner.frame)
+        if not first_write and any(node in self._once for node in ast.walk(born.statement)):
+            return True
+        return self._is_remembered(made_by, born.frame)
+
+    def _guard(self, work: Work, write: Write) -> None:
+        """Keep a change to lasting Python state from being made again."""
+        cell, frame, target = write.cell, write.action.frame, write.target
+        if target is None or isinstance(target, ast.arg) or not self._outlives_trace(cell, work):
+            return
+        if self._is_remembered(target, frame) or self.model.is_gone(target):
+            return
+        if cell.history[0][1] is write and isinstance(cell.owner, Container):
+            return
+        editor, statement = self.model.editor(frame), write.action.statement
+        if self.model.carried(write.value, write.time):
+            if cell.place is Place.CONTENT:
+                raise write.action.refuse(
+                    "This adds tensors to a container that is made only once, so a later step "
+                    "would find those of an earlier one. Make the container where it is filled."
+                )
+        elif isinstance(target, ast.AugAssign) and isinstance(target.target, ast.Name):
+            if type(target.op) in _OPERATORS:
+                self._expanded[target] = editor
+        elif cell.place is not Place.CONTENT and self._is_idempotent(write):
+            return
+        elif isinstance(target, ast.Call):
+            if target not in self._stepping:
+                self._wrap(Site(target, frame, write.action, write.time), _ONCE)
+        elif isinstance(statement, ast.Assign | ast.AugAssign | ast.Delete):
+            value = getattr(statement, "value", None)
+            if value and any(isinstance(node, ast.Call) for node in ast.walk(value)):
+                raise Hoist({value: editor})
+            self._guarded[statement] = editor
+            self.remembering.add(work.unit)
+
+    def _is_idempotent(self, write: Write) -> bool:
+        """Whether assigning the same value again later would go unnoticed."""
+        others = [w for _, w in write.cell.history if w is not write and not w.joined]
+        return not any(
+            other.time > write.time
+            or any(self.division.work_of(r.site.action) for r in self.model.readers[other])
+            for other in others
+        )
+
+    def _outside_reads(self, work: Work) -> Iterable[Read]:
+        yield from self.wiring.flows[work].captures
+        for read in work.reads:
+            if any(o.action.statement in self._guarded for o in read.write.origins()) or (
+                read.write.target in self._once
+            ):
+                yield read
+
+    def _changes_later(self, cell: Cell, read: Read, work: Work) -> list[Write]:
+        later = cell.writes_between(read.site.time, self._horizon.get(work, 0))
+        return [write for write in later if write.target is not None]
+
+    def _freeze(self, work: Work, read: Read) -> None:
+        """Remember a value that TF1 read while building, if it changes before a step is traced."""
+        site, cell = read.site, read.write.cell
+        node = site.node
+        if self._is_remembered(node, site.frame) or self.model.is_gone(node):
+            return
+        loaded = isinstance(node, ast.Name | ast.Attribute | ast.Subscript)
+        later = self._changes_later(cell, read, work)
+        if cell.owner is work.frame.scope and self.division.is_direct(site, work):
+            if later:
+                self.snapshots[work.unit].add(cell.name)
+        elif later and loaded and not self.model.carried(read.value, site.time):
+            if isinstance(getattr(node, "ctx", None), ast.Load):
+                self._wrap(site, _ONCE)
+        contents = [
+            option.cell if isinstance(option, Container) else (option.cells or {}).get("")
+            for option in options(read.value)
+            if isinstance(option, Container | Unknown)
+        ]
+        changed = [w for c in contents if c for w in self._changes_later(c, read, work)]
+        changed = [w for w in changed if not self.model.carried(w.value, w.time)]
+        if not loaded or not changed or not isinstance(getattr(node, "ctx", None), ast.Load):
+            return
+        parent = self.model.parent(node)
+        if isinstance(parent, ast.Subscript) and parent.value is node:
+            if isinstance(read.value, Container) or not isinstance(parent.ctx, ast.Load):
+                return
+            site = Site(parent, site.frame, site.action, site.time)
+        if any(not isinstance(w.target, ast.AugAssign) or _is_array(read) for w in changed):
+            self._wrap(site, _ONCE.format("copy.copy({})"))
+
+    def apply(self) -> None:
+        for node, (editor, template) in self._once.items():
+            outer = list(self.model.ancestry(node))[1:]
+            if not any(other in self._once or other in self._guarded for other in outer):
+                editor.wrap(node, editor.code(template))
+        for statement, editor in self._expanded.items():
+            if statement not in self._guarded:
+                editor.rewrite(statement, lambda view, s=statement, e=editor: _expand(s, e, view))  # type: ignore[misc]
+        for guarded, editor in self._guarded.items():
+            editor.rewrite(guarded, lambda view, s=guarded, e=editor: _first_call(s, e, view))  # type: ignore[misc]
+
+
+def _is_array(read: Read) -> bool:
+    return any(isinstance(option, Unknown) and option.array for option in options(read.value))
+
+
+def _fits_in_lambda(node: ast.expr) -> bool:
+    return not any(
+        isinstance(part, ast.Yield | ast.YieldFrom | ast.NamedExpr)
+        or (isinstance(part, ast.Call) and ast.unparse(part) == "super()")
+        for part in ast.walk(node)
+    )
+
+
+def _first_call(statement: ast.stmt, editor: Editor, view: View) -> Lines:
+    body = indented(editor.unchanged(statement, view), editor.indent)
+    return [editor.code("if support.first_call():"), *body]
+
+
+def _expand(statement: ast.AugAssign, editor: Editor, view: View) -> Lines:
+    """`a += b` without changing an array that the next trace starts from again."""
+    name, value = editor.render(statement.target, view), editor.render(statement.value, view)
+    simple = isinstance(statement.value, ast.Name | ast.Constant | ast.Call | ast.Attribute)
+    text = f"{name} = {name} {_OPERATORS[type(statement.op)]} {value if simple else f'({value})'}"
+    return editor.to_lines(text + editor.tail(statement), statement)

@@ -1,0 +1,304 @@
+"""What is left in setup where graph code was: nothing, None, a function, or a first trace.
+
+A setup statement that only passed tensors along goes too, unless something still reads it.
+"""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Protocol
+
+from tf2migrate.analysis.graph import Node, Role, nodes_in
+from tf2migrate.analysis.heap import Cell, Place, Write
+from tf2migrate.analysis.trace import Action, Read
+from tf2migrate.analysis.values import Handle, Value, options, within
+from tf2migrate.rewrite.demands import extra_inputs
+from tf2migrate.rewrite.functions import GroupFunction
+from tf2migrate.rewrite.groups import Group, Groups
+from tf2migrate.rewrite.text import Lines, View
+from tf2migrate.rewrite.units import Work
+
+Slot = tuple[Group, str]  # A group's result, by its local name.
+
+
+class Named(Protocol):
+    name: str
+
+
+@dataclass
+class Anchor:
+    """A function that takes a tensor's place in setup, and so travels wherever the tensor did."""
+
+    function: Named
+    prefix: str
+    place: Action
+    output: str = ""  # Set where fetches are chosen at run time: the name of one of its results.
+    attached: dict[Named, tuple[str, Action]] = field(default_factory=dict)
+
+    @property
+    def is_method(self) -> bool:
+        return bool(self.prefix)
+
+
+class StandIns:
+    def __init__(self, groups: Groups, functions: dict[Group, GroupFunction]) -> None:
+        self.groups, self.functions = groups, functions
+        self.model, self.division, self.wiring = groups.model, groups.division, groups.wiring
+        self.kept: set[Write] = set()  # Read by new setup code.
+        self.anchors: dict[Slot, Anchor] = {}
+        self.wanted: set[Slot] = set()
+        self.dropped: set[ast.stmt] = set()
+        self.real: set[Node] = set()  # Must be tensors in setup too.
+        self._traced: set[Slot] = set()
+
+    def slot_of(self, node: Value) -> tuple[Work, Cell] | None:
+        """The result that holds exactly this tensor or op."""
+        for work in self.division.works:
+            for cell, write in self.wiring.flows[work].results.items():
+                if node is write.value or node in options(write.value):
+                    return work, cell
+        return None
+
+    def slot(self, work: Work, cell: Cell) -> Slot:
+        group = self.groups.of[work.unit]
+        return group, self.functions[group].local(cell)
+
+    def anchor(self, slot: Slot, function: Named, prefix: str, place: Action, attach: bool) -> None:
+        if attach:
+            self.anchors[slot].attached[function] = (prefix, place)
+        else:
+            self.anchors[slot] = Anchor(function, prefix, place)
+
+    def settle(self) -> None:
+        self._droppable = self._find_droppable()
+        self.dropped = set(self._droppable)
+        for group, function in self.functions.items():
+            group.built |= function.remembers
+        state = None
+        while state != (state := self._state()):
+            self._revive()
+            self._find_real()
+            for write in self._writes_read_in_setup():
+                self._stand_in_for(write)
+            for group in self.groups.all:
+                if group.built:
+                    self._prepare_build(group)
+        for slot in self._traced & self.anchors.keys():
+            raise slot[0].works[0].action.refuse(
+                f"Setup code needs the shape of `{slot[1]}`, and other code runs it from a place "
+                "that has no other way to the step. Build and run it in one function or class.",
+                "sessions",
+            )
+
+    def _state(self) -> tuple[int, ...]:
+        built = sum(group.built for group in self.groups.all)
+        return (len(self.dropped), len(self.real), len(self.kept), len(self.wanted), built)
+
+    def _find_droppable(self) -> dict[ast.stmt, list[Write]]:
+        model, trace = self.model, self.model.trace
+        touching: set[Action] = set()
+        for read in trace.reads:
+            if self.division.writers(read.write) or self._is_leftover(read.value, read.site.time):
+                touching.update(self._own_statements(read.site.action))
+        for write in trace.writes:
+            if self._is_leftover(write.value, write.time):
+                touching.update(self._own_statements(write.action))
+        kinds = (ast.Assign, ast.AugAssign, ast.AnnAssign, ast.Expr, ast.For)
+        found: dict[ast.stmt, list[Write]] = {
+            action.statement: []
+            for action in touching
+            if isinstance(action.statement, kinds)
+            and action.statement not in self.division.impure
+            and not any(map(self.division.work_of, model.actions_of[action.statement]))
+            and not any(isinstance(n, ast.Yield | ast.Return) for n in ast.walk(action.statement))
+        }
+        for write in trace.writes:
+            for action in write.action.chain():
+                if action.statement in found:
+                    found[action.statement].append(write)
+        # Data that shares a container with tensors, such as a feed, is never dropped.
+        return {
+            statement: writes
+            for statement, writes in found.items()
+            if all(self._is_leftover(w.value, w.time) or self._is_local(w, statement) for w in writes)
+            or any(self.division.writers(r.write) for r in self._reads_in(statement))
+        }
+
+    def _reads_in(self, statement: ast.stmt) -> Iterable[Read]:
+        for action in self.model.actions_of[statement]:
+            yield from (r for r in self.model.trace.reads if action.start < r.site.time < action.end)
+
+    @staticmethod
+    def _is_local(write: Write, statement: ast.stmt) -> bool:
+        return write.cell.place is Place.CONTENT or write.action.statement is not statement
+
+    @staticmethod
+    def _own_statements(action: Action) -> Iterable[Action]:
+        return (outer for outer in action.chain() if outer.frame is action.frame)
+
+    def _is_leftover(self, value: Value, time: int) -> bool:
+        """Whether a value has a part that the converted setup lacks."""
+        for part in within(value, time):
+            call = part.call if isinstance(part, Node) else None
+            call = part.info.get("call") if isinstance(part, Handle) else call
+            if part in self.model.per_step or (call and call.spelling.removed):
+                return True
+        return False
+
+    def is_live(self, read: Read) -> bool:
+        """Whether the output still reads this in setup, or reads it in place in a step."""
+        if any(self.model.is_gone(site.node) for site in read.site.callers()):
+            return False
+        if any(action.statement in self.dropped for action in read.site.action.chain()):
+            return False
+        work = self.division.work_of(read.site.action)
+        return work is None or read in self.wiring.flows[work].captures
+
+    def is_read(self, write: Write) -> bool:
+        return write in self.kept or any(map(self.is_live, self.model.readers[write]))
+
+    def _revive(self) -> None:
+        for statement in sorted(self.dropped, key=lambda s: -self._droppable[s][0].time if self._droppable[s] else 0):
+            if any(map(self.is_read, self._droppable[statement])):
+                self.dropped.discard(statement)
+
+    def _find_real(self) -> None:
+        for inspection in self.model.trace.inspections:
+            site = inspection.site
+            if self.division.work_of(site.action) or self.model.is_gone(site.node):
+                continue
+            if not any(action.statement in self.dropped for action in site.action.chain()):
+                nodes = self.model.carried(inspection.value, site.time)
+                self.real.update(n for n in nodes if inspection.how != "truth" or self._is_bare(n))
+        if self.model.choices.through_input:
+            self.real.update(self.model.fed & self.model.per_step)
+
+    def _is_bare(self, node: Node) -> bool:
+        found = self.slot_of(node)
+        return found is None or self.slot(*found) not in self.anchors
+
+    def _writes_read_in_setup(self) -> Iterable[Write]:
+        for work in self.division.works:
+            for write in work.writes:
+                in_setup = (
+                    self.is_live(read) and not self.division.work_of(read.site.action)
+                    for read in self.model.readers[write]
+                )
+                if write in self.kept or any(in_setup):
+                    yield write
+
+    def _stand_in_for(self, write: Write) -> None:
+        work = self.division.work_of(write.action)
+        assert work
+        group, flow = self.groups.of[work.unit], self.wiring.flows[work]
+        if self.model.inputs_in(write.value, write.time) and self.model.choices.through_input:
+            if write.action.frame.node not in self.division.hosts:
+                self.model.replan(self.model.choices.hosts, write.action.frame.node)
+        if write.cell not in flow.results:
+            group.built = True
+            return
+        slot = self.slot(work, write.cell)
+        self.wanted.add(slot)
+        values = options(flow.results[write.cell].value)
+        nodes = [value for value in values if isinstance(value, Node)]
+        is_plain = all(n in self.model.per_step and n not in self.real for n in nodes)
+        is_op = bool(nodes) and all(node.role is Role.OP for node in nodes)
+        if not is_op and not (nodes and is_plain) and (nodes or slot not in self.anchors):
+            group.built = True
+            self._traced.add(slot)
+
+    def _prepare_build(self, group: Group) -> None:
+        """A first trace needs real arguments, and so first traces of what gives them."""
+        members = set(group.works)
+        for work in members:
+            flow = self.wiring.flows[work]
+            for need in flow.needs:
+                self.groups.of[need.unit].built = True
+            for value in extra_inputs(work).values():
+                self.real.update(nodes_in(value))
+            for intake in flow.intakes:
+                if intake.producer in members:
+                    continue
+                self.real.update(self.model.carried(intake.value, work.time))
+                inside = set(ast.walk(intake.node))
+                writes = [r.write for r in work.reads if r.site.node in inside and r.write.time < work.time]
+                for write in (*writes, *([intake.write] if intake.write else [])):
+                    self.kept.update(write.origins())
+
+    def target(self, function: GroupFunction, name: str) -> str:
+        cell = function.results[name]
+        return cell.name if cell.place is Place.NAME else f"{function.receiver}.{cell.name}"
+
+    def note_used_results(self) -> None:
+        for group, name in self._traced:
+            group.used_results.add(name)
+
+    def lines(self, group: Group) -> Lines:
+        """The setup code that follows a group's definition."""
+        function = self.functions[group]
+        editor, lines = function.editor, []
+        for (owner, name), attribute in function.names.to_save.items():
+            if owner is function:
+                lines.append(f"{function.receiver}.{attribute} = {name}")
+        shared = [
+            cell.name
+            for work in group.works[:1]
+            for cell in self.wiring.flows[work].ambient
+            if cell.owner is work.frame.scope and work.frame.function
+        ]
+        if group.built:
+            lines += self._build(function)
+        elif shared:
+            lines.append(" = ".join([*shared, "None"]))
+        blank = [
+            self.target(function, name)
+            for name in function.results
+            if (group, name) in self.wanted - self._traced - self.anchors.keys()
+        ]
+        if shared and group.built:
+            lines.insert(0, " = ".join([*shared, "None"]))
+        if blank:
+            lines.append(" = ".join([*blank, "None"]) + editor.code("  # Computed in the steps."))
+        return lines
+
+    def _build(self, function: GroupFunction) -> Lines:
+        group, editor = function.group, function.editor
+        arguments = [f"{function.receiver}.{group.name}" if group.is_method else group.name]
+        arguments += [editor.code("support.BuildTape()")] if function.uses_tape else []
+        for parameter in function.parameters:
+            setup = View(is_setup=True)
+            arguments.append(editor.render(parameter.nodes[0], setup) if parameter.nodes else "0.0")
+        names = function.returned()
+        targets = [self.target(function, n) if (group, n) in self._traced else "_" for n in names]
+        left = f"{', '.join(targets)} = " if set(targets) - {"_"} else ""
+        lines = editor.bracketed(left + editor.code("support.build("), arguments)
+        for name, target in zip(names, targets, strict=True):
+            if target != "_" and self._is_fed_key(group, function, name):
+                lines.append(f"{target} = " + editor.code("support.inputs_like(") + f"{target})")
+        return lines
+
+    def _is_fed_key(self, group: Group, function: GroupFunction, name: str) -> bool:
+        return self.model.choices.through_input and any(
+            not self.model.fed.isdisjoint(self.model.carried(write.value))
+            for work in group.works
+            for cell, write in self.wiring.flows[work].results.items()
+            if function.local(cell) == name and write.action.frame is work.frame
+        )
+
+    def anchor_lines(self) -> Iterable[tuple[Action, str]]:
+        """The assignments that put functions in tensors' places, and what each must follow."""
+        for (group, name), anchor in self.anchors.items():
+            function, editor = self.functions[group], self.functions[group].editor
+            own = (a for w in group.units[-1].works for a in w.action.chain())
+            made = next(a for a in own if a.statement is group.place and a.frame is anchor.place.frame)
+            target, text = self.target(function, name), anchor.prefix + anchor.function.name
+            if anchor.output:
+                text = editor.code("support.Output(") + f"{text}, {editor.string(anchor.output)})"
+            places = [made, anchor.place]
+            if target != text:
+                yield max(places, key=lambda action: action.end), f"{target} = {text}"
+            for other, (prefix, place) in anchor.attached.items():
+                last = max(*places, place, key=lambda action: action.end)
+                yield last, f"{target}.{other.name} = {prefix}{other.name}"

@@ -1,0 +1,325 @@
+"""Decides where each step is defined, and how it names the functions and values that it needs."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from typing import NoReturn
+
+from tf2migrate.analysis.graph import Node, Role, Trait, ancestors, in_order, nodes_in
+from tf2migrate.analysis.heap import Write
+from tf2migrate.analysis.trace import Action, Frame
+from tf2migrate.analysis.values import Const, Module, Scope, Value
+from tf2migrate.rewrite.demands import Demand, Fed, FromSetup, Result, Source, Structure, leaves, same
+from tf2migrate.rewrite.feeds import Feed, Feeds
+from tf2migrate.rewrite.groups import Group, Phase
+from tf2migrate.rewrite.reach import Path, Standpoint, find_paths
+from tf2migrate.rewrite.standins import Slot, StandIns
+from tf2migrate.rewrite.units import Work, receiver_name
+
+
+@dataclass(frozen=True)
+class Reference:
+    """A way to name a function: `prefix` and its name, or a value that stands in for a tensor."""
+
+    prefix: str
+    writes: tuple[Write, ...] = field(default=(), compare=False)
+    anchor: Slot | None = field(default=None, compare=False)
+    by_name: bool = True
+
+    def text(self, name: str) -> str:
+        return self.prefix + name if self.by_name else self.prefix
+
+
+@dataclass(eq=False)
+class Invocation:
+    """One call of a group's function within a step."""
+
+    group: Group
+    works: list[Work]
+    phase: Phase
+    demands: list[Demand]
+    arguments: list[Source] = field(default_factory=list)
+    reference: Reference = Reference("")
+
+
+@dataclass(eq=False)
+class Step:
+    """One tf.function. It serves several demands only where fetches are chosen at run time."""
+
+    demands: list[Demand]
+    feeds: list[Feed]
+    invocations: list[Invocation]
+    home: Action  # It is defined beside this statement.
+    goes_before: bool
+    is_method: bool
+    is_chosen: bool
+    texts: dict[Source, str] = field(default_factory=dict)  # For what comes from outside it.
+    specs: list[str] = field(default_factory=list)
+    watched: list[str] = field(default_factory=list)
+    outputs: dict[Demand, str] = field(default_factory=dict)
+    name: str = ""
+    needs_cast: bool = False
+
+    @property
+    def frame(self) -> Frame:
+        return self.home.frame
+
+    @property
+    def time(self) -> int:
+        return self.home.start if self.goes_before else self.home.end
+
+
+class _Unreachable(Exception):
+    pass
+
+
+class Placer:
+    def __init__(self, standins: StandIns, feeds: Feeds) -> None:
+        self.standins, self.feeds, self.functions = standins, feeds, standins.functions
+        self.groups, self.division, self.model = standins.groups, standins.division, standins.model
+        self._kept: list[Write] = []
+        self._real: list[Node] = []
+
+    def place(self, demands: list[Demand], is_chosen: bool) -> Step:
+        invocations = self._invocations(demands)
+        feeds = self.feeds.of[demands[0]]
+        for home, goes_before in self._homes(demands, invocations, feeds):
+            is_method = self.groups.has_methods(home.frame.node) and any(
+                demand.run.site.time > home.frame.end for demand in demands
+            )
+            step = Step(demands, feeds, invocations, home, goes_before, is_method, is_chosen)
+            self._kept, self._real = [], []
+            try:
+                self._resolve(step)
+            except _Unreachable:
+                continue
+            self.standins.kept.update(o for write in self._kept for o in write.origins())
+            self.standins.real.update(self._real)
+            for invocation in invocations:
+                works = invocation.works
+                place = self.place_of(invocation.group, works[-1])
+                self.commit(invocation.reference, invocation.group, place, invocation.group.is_method)
+            return step
+        self.model.need_input()
+        raise demands[0].run.site.refuse(
+            "No one place in the program can name all the parts that this run needs, so there is "
+            "nowhere to define its step. Keep the objects that build them in attributes.",
+            "sessions",
+        )
+
+    def _invocations(self, demands: list[Demand]) -> list[Invocation]:
+        found: dict[tuple[Group, Frame], Invocation] = {}
+        for demand in demands:
+            for work, phase in self.groups.phases[demand].items():
+                group = self.groups.of[work.unit]
+                call = found.setdefault((group, work.frame), Invocation(group, [], phase, []))
+                call.phase = min(call.phase, phase)
+                call.works += [work] if work not in call.works else []
+                call.demands += [demand] if demand not in call.demands else []
+                self._check_current(demand, work)
+        for call in found.values():
+            function = self.functions[call.group]
+            for parameter in function.parameters:
+                key = function.argument_key(parameter, call.works)
+                source = call.demands[0].sources.get(key) if key else None
+                call.arguments.append(source or FromSetup(Const(None)))
+        return sorted(found.values(), key=lambda call: (call.phase, call.works[-1].time))
+
+    @staticmethod
+    def _check_current(demand: Demand, work: Work) -> None:
+        """A function defined in a loop only stands for the latest turn."""
+        for other in work.unit.works:
+            if other.frame is work.frame and work.time < other.time < demand.run.site.time:
+                raise work.action.refuse(
+                    f"The run on line {demand.run.site.span.line} needs what several turns of this "
+                    "loop built, and the loop also does setup that cannot be repeated. Build the "
+                    "placeholders and optimizers in a loop of their own.",
+                    "sessions",
+                )
+
+    @staticmethod
+    def place_of(group: Group, work: Work) -> Action:
+        return next(action for action in work.action.chain() if action.statement is group.place)
+
+    def _homes(
+        self, demands: list[Demand], invocations: list[Invocation], feeds: list[Feed]
+    ) -> Iterator[tuple[Action, bool]]:
+        moments = [self.place_of(call.group, call.works[-1]) for call in invocations]
+        built = list(moments)
+        outside = [feed.key for feed in feeds]
+        for demand in demands:
+            sources = (*demand.sources.values(), demand.result)
+            values = [leaf.value for s in sources for leaf in leaves(s) if isinstance(leaf, Fed | FromSetup)]
+            outside += [node for value in values for node in nodes_in(value)]
+        moments += [node.site.action for node in outside]
+        first_run = min((demand.run.site for demand in demands), key=lambda site: site.time)
+        last = max(moments, key=lambda action: action.start, default=first_run.action)
+        inner = [frame for frame in last.frame.stack() if frame.node in self.division.hosts]
+        shared = [f for f in inner if all(f in action.frame.stack() for action in built)]
+        receivers = {action.frame.receiver for action in built}
+        own = [f for f in inner[:1] if f.receiver and receivers == {f.receiver}]
+        for frame in dict.fromkeys([*own, *shared, *inner]):
+            within = [action for action in last.chain() if action.frame is frame]
+            running = [action for action in first_run.action.chain() if action.frame is frame]
+            home = next((a for a in reversed(within) if not self._is_open(a.statement)), within[0])
+            while isinstance(self.model.parent(home.statement), ast.With) and home.parent not in running:
+                assert home.parent
+                home = home.parent
+            if home.end < first_run.time:
+                if not isinstance(home.statement, ast.Return):
+                    yield home, False
+                if running:
+                    apart = [a for a in running if a.start > home.end]
+                    yield from ((action, True) for action in apart[-1:])
+                elif (final := self._last_statement(frame)) and final.start > home.end:
+                    yield final, isinstance(final.statement, ast.Return)
+
+    def _is_open(self, statement: ast.stmt) -> bool:
+        return self.division.is_transparent(statement)
+
+    def _last_statement(self, frame: Frame) -> Action | None:
+        body = getattr(frame.node, "body", [])
+        return next((a for a in self.model.actions_of[body[-1]] if a.frame is frame), None)
+
+    def _resolve(self, step: Step) -> None:
+        until = max(demand.run.site.time for demand in step.demands)
+        inside = Standpoint(step.frame, step.time, until, step.is_method)
+        beside = Standpoint(step.frame, step.time, step.time)
+        demand = step.demands[0]
+        for call in step.invocations:
+            place = self.place_of(call.group, call.works[-1])
+            found = self.references(demand, inside, call.group, place, call.group.is_method)
+            call.reference = next(found, None) or _fail()
+        sources = [source for call in step.invocations for source in call.arguments]
+        fed = {feed.key: feed.name for feed in step.feeds}
+        for leaf in (leaf for s in (*sources, *(d.result for d in step.demands)) for leaf in leaves(s)):
+            if isinstance(leaf, Fed):
+                step.texts[leaf] = fed.get(leaf.value) or self._unfed(demand, inside, leaf.value)  # type: ignore[call-overload]
+            elif isinstance(leaf, FromSetup):
+                step.texts[leaf] = self._path(demand, inside, leaf.value)
+            elif isinstance(leaf, Result) and leaf.cell not in self.standins.wiring.flows[leaf.work].results:
+                step.texts[leaf] = self._in_place(step, inside, leaf)
+        for feed in step.feeds:
+            path = self._path(demand, beside, feed.key)
+            self._real.append(feed.key)
+            is_spec = feed.key.role is Role.PLACEHOLDER
+            code = self.model.editor(step.frame).code
+            step.specs.append(path if is_spec else code("tf.TensorSpec.from_tensor(") + path + ")")
+        step.watched = list(self._watched(step, inside))
+
+    def _path(self, demand: Demand, start: Standpoint, value: Value) -> str:
+        if isinstance(value, Const):
+            return repr(value.value)
+        wanted = demand.project(value)
+        paths = find_paths(self.division, demand, start, lambda v: v is value or same(v, wanted))
+        path = next(paths, None) or _fail()
+        self._kept += path.writes
+        return path.text
+
+    def _unfed(self, demand: Demand, start: Standpoint, value: Value) -> str:
+        code = self.model.editor(start.frame).code
+        if self.model.choices.through_input:
+            return code("support.fed(") + self._path(demand, start, value) + ")"
+        default = value.info.get("default") if isinstance(value, Node) else None
+        if isinstance(default, Const):
+            return code("tf.constant(") + f"{default.value!r})"
+        return self._path(demand, start, value)
+
+    def _in_place(self, step: Step, start: Standpoint, result: Result) -> str:
+        """A result that its work left in an attribute or a global."""
+        cell, owner = result.cell, result.cell.owner
+        for call in step.invocations:
+            for work in call.works:
+                if work.time > result.work.time and cell in self.standins.wiring.flows[work].ambient:
+                    raise work.action.refuse(
+                        f"This overwrites `{cell.name}`, whose earlier value a step still needs. "
+                        "Give the two values different names."
+                    )
+        if isinstance(owner, Scope):
+            return cell.name + result.suffix if owner in start.scopes() else _fail()
+        assert isinstance(owner, Value)
+        return f"{self._path(step.demands[0], start, owner)}.{cell.name}{result.suffix}"
+
+    def _watched(self, step: Step, start: Standpoint) -> Iterator[str]:
+        """A tape only watches trainable variables by itself."""
+        nodes = {node for call in step.invocations for work in call.works for node in work.nodes}
+        gradients = in_order(nodes & self.groups.tapes.by_step)
+        for source in dict.fromkeys(s for node in gradients for s in node.info["sources"]):
+            if source.has(Trait.UNTRAINABLE) and source.has(Trait.VARYING):
+                code = self.model.editor(step.frame).code
+                yield code("[v for v in support.store.global_variables() if v.dtype.is_floating]")
+            elif source.has(Trait.UNTRAINABLE):
+                if any(source in ancestors(node.info["targets"]) for node in gradients):
+                    yield self._path(step.demands[0], start, source)
+
+    def references(
+        self, demand: Demand, start: Standpoint, function: object, place: Action, is_method: bool
+    ) -> Iterator[Reference]:
+        """The ways to name, from `start`, a function that is defined after `place`."""
+        frame = place.frame
+
+        def paths(accept: Callable[[Value], bool]) -> Iterator[Path]:
+            return find_paths(self.division, demand, start, accept)
+
+        if is_method:
+            yield from (Reference(f"{p.text}.", p.writes) for p in paths(lambda v: v is frame.receiver))
+        elif frame.scope in start.scopes():
+            yield Reference("")
+        elif not frame.function:
+            modules = paths(lambda v: isinstance(v, Module) and v.scope is frame.scope)
+            yield from (Reference(f"{path.text}.", path.writes) for path in modules)
+        taken = []
+        for path in paths(lambda v: isinstance(v, Node) and v in self.model.per_step):
+            found = self.standins.slot_of(path.value)
+            if not found or found[0].frame is not frame or not self.is_read_after(found, place):
+                continue
+            slot = self.standins.slot(*found)
+            holder = self.standins.anchors.get(slot)
+            if holder is None or holder.function is function:
+                yield Reference(path.text, path.writes, slot, by_name=False)
+            elif not holder.is_method:
+                taken.append(Reference(f"{path.text}.", path.writes, slot))
+        yield from taken
+
+    def is_read_after(self, found: tuple[Work, object], place: Action) -> bool:
+        work, cell = found
+        return all(
+            read.site.time > place.end
+            or self.division.work_of(read.site.action)
+            or self.model.is_gone(read.site.node)
+            for write in work.writes
+            if write.cell is cell
+            for read in self.model.readers[write]
+        )
+
+    def commit(self, reference: Reference, function: Group | Step, place: Action, is_method: bool) -> None:
+        self.standins.kept.update(o for write in reference.writes for o in write.origins())
+        if reference.anchor:
+            prefix = f"{receiver_name(place.frame)}." if is_method else ""
+            self.standins.anchor(reference.anchor, function, prefix, place, reference.by_name)
+
+
+def _fail() -> NoReturn:
+    raise _Unreachable
+
+
+def static_key(step: Step) -> object:
+    """Equal for steps that come out as the same code."""
+    index = {work: n for n, call in enumerate(step.invocations) for work in call.works}
+
+    def describe(source: Source) -> object:
+        if isinstance(source, Structure):
+            return (source.kind, source.keys, tuple(map(describe, source.items)))
+        if isinstance(source, Result) and source not in step.texts:
+            return (index[source.work], source.cell.place, source.cell.name, source.suffix)
+        return step.texts.get(source)
+
+    calls = tuple(
+        (call.group, call.phase, call.reference, tuple(map(describe, call.arguments)))
+        for call in step.invocations
+    )
+    results = frozenset(describe(demand.result) for demand in step.demands)
+    feeds = frozenset(zip((feed.name for feed in step.feeds), step.specs, strict=True))
+    return (step.home.statement, step.is_chosen, calls, results, feeds)

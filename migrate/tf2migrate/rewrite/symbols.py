@@ -1,0 +1,220 @@
+"""Rewrites mentions and imports of symbols that moved, in all code, reached or not."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Iterator
+from typing import Protocol
+
+from tf2migrate.analysis.machine import Library
+from tf2migrate.analysis.syntax import FunctionNode, bindings
+from tf2migrate.analysis.trace import Frame
+from tf2migrate.analysis.values import External, Scope, options
+from tf2migrate.rewrite.editor import Editor
+from tf2migrate.rewrite.text import Lines, View
+
+
+class Spellings(Library, Protocol):
+    def reference(self, name: str) -> str | None:
+        """TF2's text for a symbol that has one, outside a call as well as in it."""
+
+    def governs(self, name: str) -> bool:
+        """Whether a name is TensorFlow's, or another that a rule knows to be gone."""
+
+    def is_module(self, name: str) -> bool: ...
+
+    def is_unchanged(self, written: str, today: str) -> bool:
+        """Whether the dotted name `today` is TF2's form of what was `written`."""
+
+    def rule_of(self, name: str) -> tuple[str, str]:
+        """The id of the rule for a symbol, and its message: advice, if it has no rewrite."""
+
+
+class Mention:
+    """The longest dotted name that stands for one outside symbol."""
+
+    def __init__(self, node: ast.expr, written: str, name: str) -> None:
+        self.node, self.written, self.name = node, written, name
+
+
+class FileSymbols:
+    def __init__(self, editor: Editor, scope: Scope | None, spellings: Spellings) -> None:
+        self.editor, self.spellings = editor, spellings
+        self.roots: dict[str, str] = {}  # Name in the file: the dotted name, as imported.
+        self.stars: list[str] = list(scope.star_imports) if scope else []
+        self.imports: list[ast.Import | ast.ImportFrom] = []
+        self.module_aliases: list[ast.Assign] = []
+        self._locals: dict[ast.AST, frozenset[str]] = {}
+        self._bound = set(scope.cells) if scope else set()
+        if scope:
+            self._inherit(scope)
+        for node in editor.parents:
+            if isinstance(node, ast.Import | ast.ImportFrom) and not getattr(node, "level", 0):
+                self._note_import(node)
+        for node in editor.parents:
+            if isinstance(node, ast.Assign) and isinstance(node.targets[0], ast.Name):
+                self._note_alias(node, node.targets[0].id)
+        for module in ("tensorflow", "numpy", "copy"):
+            names = [n for n, dotted in self.roots.items() if _native(dotted) == module]
+            if names := [name for name in names if name not in self._assigned_aliases()]:
+                editor.aliases[module] = names[0]
+
+    def _assigned_aliases(self) -> list[str]:
+        return [ast.unparse(statement.targets[0]) for statement in self.module_aliases]
+
+    def _inherit(self, scope: Scope) -> None:
+        """Names that a star import of a project module brought along."""
+        for name, cell in scope.cells.items():
+            for _, write in cell.history[-1:]:
+                if write.action.frame is scope.frame or write.target is None:
+                    continue
+                alias, statement = write.target, write.action.statement
+                if isinstance(alias, ast.alias) and isinstance(statement, ast.Import | ast.ImportFrom):
+                    if any(isinstance(option, External) for option in options(write.value)):
+                        self.roots[name] = _imported(statement, alias)
+                elif isinstance(write.value, External) and self.spellings.is_module(write.value.name):
+                    self.roots[name] = write.value.name.replace("tf", "tensorflow", 1)
+
+    def _note_import(self, statement: ast.Import | ast.ImportFrom) -> None:
+        self.imports.append(statement)
+        for alias in statement.names:
+            if alias.name != "*":
+                self.roots[alias.asname or alias.name.partition(".")[0]] = _imported(statement, alias)
+
+    def _note_alias(self, statement: ast.Assign, name: str) -> None:
+        written = self._dotted(statement.value)
+        resolved = self.spellings.resolve(written) if written else ""
+        if written and self.spellings.governs(resolved) and self.spellings.is_module(resolved):
+            if not self.spellings.attribute(resolved):
+                self.roots[name] = written
+                self.module_aliases.append(statement)
+
+    def _dotted(self, node: ast.AST) -> str | None:
+        if isinstance(node, ast.Attribute):
+            return (owner := self._dotted(node.value)) and f"{owner}.{node.attr}"
+        if not isinstance(node, ast.Name):
+            return None
+        if node.id in self.roots:
+            return None if self._is_shadowed(node) else self.roots[node.id]
+        if self.stars and node.id not in self._bound and not self._is_shadowed(node):
+            found = (star for star in reversed(self.stars) if self.spellings.exports(star, node.id))
+            return next((f"{star.replace('tf', 'tensorflow', 1)}.{node.id}" for star in found), None)
+        return None
+
+    def _is_shadowed(self, name: ast.Name) -> bool:
+        for outer in self.editor.ancestry(name):
+            if isinstance(outer, FunctionNode):
+                if outer not in self._locals:
+                    ours = (*self.imports, *self.module_aliases)
+                    inside = [s for s in ours if outer in self.editor.ancestry(s)]
+                    imported = {n for n in self.roots if any(n in _binds(s) for s in inside)}
+                    self._locals[outer] = bindings(outer).local_names - imported
+                if name.id in self._locals[outer]:
+                    return True
+        return False
+
+    def mentions(self) -> Iterator[Mention]:
+        spellings, parents = self.spellings, self.editor.parents
+        for root in parents:
+            if not isinstance(root, ast.Name) or not isinstance(root.ctx, ast.Load):
+                continue
+            node: ast.expr = root
+            if not (written := self._dotted(root)):
+                continue
+            while isinstance(parent := parents[node], ast.Attribute):
+                name = spellings.resolve(written)
+                longer = spellings.resolve(f"{written}.{parent.attr}")
+                is_value = spellings.attribute(name) or (
+                    spellings.reference(name) and not spellings.is_module(name)
+                )
+                knows_more = spellings.handler(longer) or spellings.attribute(longer)
+                if spellings.governs(name) and is_value and not knows_more:
+                    break
+                if spellings.governs(name) and not spellings.governs(longer):
+                    break
+                node, written = parent, f"{written}.{parent.attr}"
+            if spellings.governs(name := spellings.resolve(written)):
+                if self.editor.statement_of(node) not in self.module_aliases:
+                    yield Mention(node, written, name)
+
+    def is_as_written(self, mention: Mention) -> bool:
+        """Whether a mention can stay, given what becomes of the import that it starts from."""
+        root = mention.node
+        while isinstance(root, ast.Attribute):
+            root = root.value
+        assert isinstance(root, ast.Name)
+        imported = self.roots.get(root.id, "")
+        today = _native(imported) + mention.written.removeprefix(imported)
+        if not imported or not self._survives(imported):
+            return False
+        return self.spellings.is_unchanged(mention.written, today)
+
+    def _survives(self, dotted: str) -> bool:
+        name = self.spellings.resolve(dotted)
+        return (
+            not self.spellings.governs(name)
+            or _native(dotted) == "tensorflow"
+            or self.spellings.is_unchanged(dotted, dotted)
+        )
+
+    def moved_import(self, dotted: str) -> str | None:
+        """The module that now has an imported name, where only the module changed."""
+        new = self.spellings.reference(self.spellings.resolve(dotted)) or ""
+        module, _, name = new.removeprefix("import:").partition(":")
+        return module if new.startswith("import:") and dotted.endswith(f".{name}") else None
+
+    def rewrite_imports(self) -> Iterator[ast.stmt]:
+        """Drop or repair the imports of what is gone, and yield those that changed."""
+        for statement in self.module_aliases:
+            written = self.roots[ast.unparse(statement.targets[0])]
+            if not self.spellings.is_unchanged(written, written):
+                self.editor.remove(statement)
+                yield statement
+        for imported in self.imports:
+            if not all(self._is_fine(imported, alias) for alias in imported.names):
+                self.editor.rewrite(imported, lambda view, s=imported: self._import_lines(s, view))  # type: ignore[misc]
+                yield imported
+
+    def _is_fine(self, statement: ast.Import | ast.ImportFrom, alias: ast.alias) -> bool:
+        dotted = _full(statement, alias)
+        if alias.name == "*":
+            return not self.spellings.governs(self.spellings.resolve(dotted.removesuffix(".*")))
+        return self._survives(dotted) and _native(dotted) == dotted
+
+    def _import_lines(self, statement: ast.Import | ast.ImportFrom, view: View) -> Lines:
+        kept = [alias for alias in statement.names if self._is_fine(statement, alias)]
+        head = "import" if isinstance(statement, ast.Import) else f"from {statement.module} import"
+        lines = [f"{head} {', '.join(map(ast.unparse, kept))}"] if kept else []
+        for alias in statement.names:
+            dotted, name = _imported(statement, alias), alias.asname or alias.name.partition(".")[0]
+            if alias in kept or alias.name == "*":
+                continue
+            if _native(dotted) == "tensorflow":
+                lines.append("import tensorflow" + f" as {name}" * (name != "tensorflow"))
+            elif module := self.moved_import(dotted):
+                lines.append(f"from {module} import {ast.unparse(alias)}")
+        return [*lines[:-1], lines[-1] + self.editor.tail(statement)] if lines else []
+
+
+def _binds(statement: ast.stmt) -> list[str]:
+    if isinstance(statement, ast.Assign):
+        return [ast.unparse(statement.targets[0])]
+    return [alias.asname or alias.name.partition(".")[0] for alias in getattr(statement, "names", [])]
+
+
+def _full(statement: ast.Import | ast.ImportFrom, alias: ast.alias) -> str:
+    return alias.name if isinstance(statement, ast.Import) else f"{statement.module}.{alias.name}"
+
+
+def _imported(statement: ast.Import | ast.ImportFrom, alias: ast.alias) -> str:
+    """What the name that an import binds stands for."""
+    plain = isinstance(statement, ast.Import) and not alias.asname
+    return alias.name.partition(".")[0] if plain else _full(statement, alias)
+
+
+def _native(dotted: str) -> str:
+    return "tensorflow" if dotted in ("tensorflow.compat.v1", "tensorflow.compat.v2") else dotted
+
+
+def module_scope(frames: list[Frame], path: str) -> Scope | None:
+    return next((frame.scope for frame in reversed(frames) if frame.source.path == path), None)

@@ -1,0 +1,438 @@
+"""Renders a syntax tree from its own source text, with edits. What is not edited keeps its bytes.
+
+Statements are rendered as lines at indentation zero, so that they can move between blocks.
+"""
+
+from __future__ import annotations
+
+import ast
+import io
+import re
+import tokenize
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from itertools import accumulate
+
+from tf2migrate.analysis.syntax import blocks
+from tf2migrate.analysis.trace import Refusal
+from tf2migrate.source import SourceFile
+
+# Noncharacters, which no source text holds.
+_STRING_BREAK = "\ufdd0"  # A newline inside a string, hidden so that the string is never indented.
+FIXED = "\ufdd1"  # Starts a line whose indentation never changes.
+GAP = "\ufdd2"  # A line that stands for the blank lines around a definition.
+
+Lines = list[str]
+WIDTH = 100
+
+
+@dataclass
+class View:
+    """One way to render: a statement can read differently in setup and in a step."""
+
+    overlay: dict[ast.AST, str] = field(default_factory=dict)
+    hidden: Callable[[ast.stmt], bool] = lambda _: False
+    keeps_target: Callable[[ast.Assign], bool] = lambda _: True
+    is_setup: bool = False
+
+
+def is_hoisted(node: ast.AST) -> bool:
+    return getattr(node, "hoisted", False)
+
+
+def indented(lines: Iterable[str], prefix: str) -> Lines:
+    return [line if not line or line[0] == FIXED else prefix + line for line in lines]
+
+
+def is_code(line: str) -> bool:
+    return line.strip(f" \t\f{FIXED}{GAP}")[:1] not in ("", "#")
+
+
+def is_blank(line: str) -> bool:
+    return not line.strip(f" \t\f{FIXED}")
+
+
+class Text:
+    def __init__(self, source: SourceFile) -> None:
+        self.source, self.indent = source, source.indent
+        self.offsets = [0, *accumulate(map(len, source.lines))]
+        self.text = self._hide_string_breaks(source.text)
+        self.parents = {
+            child: node for node in ast.walk(source.tree) for child in ast.iter_child_nodes(node)
+        }
+        self.expressions: dict[ast.AST, Callable[[View], str]] = {}
+        self.statements: dict[ast.stmt, Callable[[View], Lines]] = {}
+        self.before: dict[ast.stmt, list[Callable[[], Lines]]] = {}
+        self.after: dict[ast.stmt, list[Callable[[], Lines]]] = {}
+        self.dropped_items: set[ast.withitem] = set()
+        self.wrapped: dict[ast.stmt, list[tuple[ast.stmt, str]]] = {}  # First: (last, header).
+        self.prefixed: dict[ast.stmt, list[Callable[[View], str]]] = {}
+        self.acting_headers: set[ast.stmt] = set()  # Blocks that stay even when emptied.
+        self.edited: set[ast.AST] = set()
+        for node in self.parents:
+            if is_hoisted(node):
+                self.touch(node)
+
+    def _hide_string_breaks(self, text: str) -> str:
+        if "'''" not in text and '"""' not in text and "\\\n" not in text:
+            return text
+        characters, depth, opened = list(text), 0, 0
+        for token in tokenize.generate_tokens(io.StringIO(text).readline):
+            kind = tokenize.tok_name[token.type]
+            if not kind.endswith(("STRING", "STRING_START", "STRING_END")):
+                continue
+            opened = opened if depth else token.start[0]
+            depth += kind.endswith("START") - kind.endswith("END")
+            for line in () if depth else range(opened, token.end[0]):
+                characters[self.offsets[line] - 1] = _STRING_BREAK
+        return "".join(characters)
+
+    # Positions.
+
+    def extent(self, node: ast.AST) -> tuple[int, int]:
+        span = self.source.span(node)
+        start = self.offsets[span.line - 1] + span.column - 1
+        if decorators := getattr(node, "decorator_list", None):
+            start = self.text.rindex("@", 0, self.extent(decorators[0])[0])
+        return start, self.offsets[span.end_line - 1] + span.end_column - 1
+
+    def _line_start(self, offset: int) -> int:
+        return self.text.rfind("\n", 0, offset) + 1
+
+    def _line_end(self, offset: int) -> int:
+        end = self.text.find("\n", offset)
+        return end if end >= 0 else len(self.text)
+
+    def margin(self, node: ast.AST) -> str:
+        """The indentation of the line on which `node` starts."""
+        start = self._line_start(self.extent(node)[0])
+        line = self.text[start : self._line_end(start)]
+        return line[: len(line) - len(line.lstrip(" \t\f"))]
+
+    def _starts_line(self, statement: ast.stmt) -> bool:
+        start = self.extent(statement)[0]
+        return not self.text[self._line_start(start) : start].strip()
+
+    def _lead_start(self, statement: ast.stmt) -> int:
+        """Where the comments and blank lines above a statement begin."""
+        start = self._line_start(self.extent(statement)[0])
+        while start and not is_code(self.text[(above := self._line_start(start - 1)) : start - 1]):
+            start = above
+        return start
+
+    def ancestry(self, node: ast.AST) -> Iterable[ast.AST]:
+        current: ast.AST | None = node
+        while current:
+            yield current
+            current = self.parents.get(current)
+
+    def statement_of(self, node: ast.AST) -> ast.stmt:
+        return next(found for found in self.ancestry(node) if isinstance(found, ast.stmt))
+
+    def siblings(self, statement: ast.stmt) -> list[ast.stmt]:
+        return next(block for block in blocks(self.parents[statement]) if statement in block)
+
+    def is_elif(self, statement: ast.stmt) -> bool:
+        start = self.extent(statement)[0]
+        return isinstance(statement, ast.If) and self.text.startswith("elif", start)
+
+    # Edits.
+
+    def touch(self, node: ast.AST) -> None:
+        self.edited.update(self.ancestry(node))
+
+    def replace(self, node: ast.AST, new: str | Callable[[View], str]) -> None:
+        self.expressions[node] = (lambda _: new) if isinstance(new, str) else new
+        self.touch(node)
+
+    def wrap(self, node: ast.AST, template: str) -> None:
+        """Put `template` around whatever `node` becomes; `{}` marks the place."""
+        inner = self.expressions.get(node) or (lambda view: self.written(node, view))
+        left, _, right = template.partition("{}")
+        self.replace(node, lambda view: left + self.standalone(node, inner(view)) + right)
+
+    def standalone(self, node: ast.AST, text: str) -> str:
+        bare_tuple = isinstance(node, ast.Tuple) and not text.startswith("(")
+        return f"({text})" if bare_tuple else text
+
+    def rewrite(self, statement: ast.stmt, new: Callable[[View], Lines]) -> None:
+        self.statements[statement] = new
+        self.touch(statement)
+
+    def remove(self, statement: ast.stmt) -> None:
+        self.rewrite(statement, lambda _: [])
+
+    def insert(self, statement: ast.stmt, new: Callable[[], Lines], before: bool = False) -> None:
+        """Add setup code beside a statement."""
+        (self.before if before else self.after).setdefault(statement, []).append(new)
+        self.touch(statement)
+
+    def drop_item(self, item: ast.withitem) -> None:
+        self.dropped_items.add(item)
+        self.touch(item)
+
+    # Expressions.
+
+    def render(self, node: ast.AST, view: View) -> str:
+        if node in view.overlay:
+            return view.overlay[node]
+        if node in self.expressions:
+            return self.expressions[node](view)
+        return self.written(node, view)
+
+    def written(self, node: ast.AST, view: View) -> str:
+        """`node` as the author wrote it, with the edits inside it."""
+        if isinstance(node, ast.Name) and is_hoisted(node):
+            return node.id
+        start, end = self.extent(node)
+        if node not in self.edited:
+            return self.text[start:end]
+        if isinstance(node, ast.JoinedStr):
+            return self._formatted_string(node, view)
+        return self._splice(start, end, _placed_children(node), view)
+
+    def _splice(self, start: int, end: int, children: Iterable[ast.AST], view: View) -> str:
+        pieces = []
+        edited = [(self.extent(child), child) for child in children if child in self.edited]
+        for (first, last), child in sorted(edited, key=lambda pair: pair[0]):
+            if start <= first and last <= end:
+                pieces += [self.text[start:first], self.render(child, view)]
+                start = last
+        return "".join([*pieces, self.text[start:end]])
+
+    def _formatted_string(self, node: ast.JoinedStr, view: View) -> str:
+        fields = [part.value for part in ast.walk(node) if isinstance(part, ast.FormattedValue)]
+        start, end = self.extent(node)
+        quote = self.text[end - 1]
+        other = "'" if quote == '"' else '"'
+        pieces = []
+        for value in sorted((f for f in fields if f in self.edited), key=self.extent):
+            first, last = self.extent(value)
+            if not _parses_as(self.text[first:last], value):
+                raise Refusal(
+                    self.source.span(node),
+                    "This f-string needs an edit, but Python does not say where its fields are. "
+                    "Compute the value in a statement of its own.",
+                )
+            rendered = self.render(value, view).replace(quote, other)
+            pieces += [self.text[start:first], re.sub(r"\s*\n\s*", " ", rendered)]
+            start = last
+        return "".join([*pieces, self.text[start:end]])
+
+    # Statements.
+
+    def to_lines(self, text: str, statement: ast.AST) -> Lines:
+        """Text that starts a statement, as lines without that statement's indentation."""
+        first, *others = text.split("\n")
+        return [first, *self._dedent(others, self.margin(statement))]
+
+    @staticmethod
+    def _dedent(lines: Iterable[str], margin: str) -> Lines:
+        return [
+            line[len(margin) :] if line.startswith(margin) and line.strip() else line and FIXED + line
+            for line in lines
+        ]
+
+    def block(self, body: Sequence[ast.stmt], view: View) -> Lines:
+        lines: Lines = []
+        opened: list[tuple[ast.stmt, int]] = []
+        index = 0
+        while index < len(body):
+            statement, row = body[index], self._untouched_row(body, index, view)
+            index += len(row) or 1
+            shown = not view.hidden(statement)
+            own = self.lead(statement) if shown and not self._moves_away(statement, view) else []
+            for last, header in self.wrapped.get(statement, []) if shown else []:
+                lines += indented([*own, header], self.indent * len(opened))
+                opened.append((last, len(lines)))
+                own = []
+            own += self._inserted(self.before, statement, view)
+            if row:
+                own += self._simple(row, view)
+            elif shown:
+                own += [make(view) for make in self.prefixed.get(statement, [])]
+                own += self.statement(statement, view)
+            own += self._inserted(self.after, statement, view)
+            lines += indented(own, self.indent * len(opened))
+            while opened and opened[-1][0] is statement:
+                opened.pop()
+        return lines
+
+    def _moves_away(self, statement: ast.stmt, view: View) -> bool:
+        """Whether a block is left with nothing in this view, so that its comments go elsewhere."""
+        inner = [child for block in blocks(statement) for child in block]
+        return (
+            bool(inner)
+            and statement in self.edited
+            and all(view.hidden(child) or self._moves_away(child, view) for child in inner)
+        )
+
+    def _inserted(
+        self, where: dict[ast.stmt, list[Callable[[], Lines]]], statement: ast.stmt, view: View
+    ) -> Lines:
+        makers = where.get(statement, []) if view.is_setup else []
+        return [line for make in makers for line in make()]
+
+    def _is_restructured(self, statement: ast.stmt, view: View) -> bool:
+        tables = (self.statements, self.before, self.after, self.wrapped, self.prefixed)
+        return view.hidden(statement) or is_hoisted(statement) or any(statement in t for t in tables)
+
+    def _untouched_row(self, body: Sequence[ast.stmt], index: int, view: View) -> list[ast.stmt]:
+        """The statements that share a line through semicolons and can go on doing so."""
+        end = index + 1
+        while end < len(body) and not is_hoisted(body[end]) and not self._starts_line(body[end]):
+            end += 1
+        row = list(body[index:end])
+        intact = len(row) > 1 and not any(self._is_restructured(s, view) for s in row)
+        return row if intact else []
+
+    def lead(self, statement: ast.stmt) -> Lines:
+        """The comments and blank lines above a statement. What was hoisted from it gets them."""
+        body = self.siblings(statement)
+        index = body.index(statement)
+        if index and is_hoisted(body[index - 1]):
+            return []
+        owner = next(s for s in body[index:] if not is_hoisted(s))
+        if not self._starts_line(owner):
+            return []
+        start, end = self._lead_start(owner), self._line_start(self.extent(owner)[0])
+        return self._dedent(self.text[start:end].split("\n")[:-1], self.margin(owner))
+
+    def tail(self, statement: ast.stmt) -> str:
+        """What follows a statement on its last line, unless that is another statement."""
+        end = self.extent(statement)[1]
+        rest = self.text[end : self._line_end(end)]
+        return "" if is_hoisted(statement) or is_code(rest.replace(";", " ")) else rest
+
+    def statement(self, statement: ast.stmt, view: View) -> Lines:
+        if statement in self.statements:
+            return self.statements[statement](view)
+        return self.unchanged(statement, view)
+
+    def unchanged(self, statement: ast.stmt, view: View) -> Lines:
+        """A statement with the edits inside it, but none of itself."""
+        if isinstance(statement, ast.Assign) and not view.keeps_target(statement):
+            return self.to_lines(self.value(statement.value, view) + self.tail(statement), statement)
+        if isinstance(statement, ast.Assign) and is_hoisted(statement):
+            target = self.render(statement.targets[0], view)
+            return self.to_lines(f"{target} = {self.value(statement.value, view)}", statement)
+        if blocks(statement) and statement in self.edited:
+            return self._compound(statement, view)
+        return self._simple([statement], view)
+
+    def value(self, node: ast.expr, view: View) -> str:
+        """`node` as text that can stand outside the brackets that it was written in."""
+        text = self.render(node, view)
+        if "\n" in text and not _parses_as(text, None):
+            return f"({text})"
+        return text
+
+    def _simple(self, row: list[ast.stmt], view: View) -> Lines:
+        start, end = self.extent(row[0])[0], self.extent(row[-1])[1]
+        children = [child for statement in row for child in _placed_children(statement)]
+        return self.to_lines(self._splice(start, end, children, view) + self.tail(row[-1]), row[0])
+
+    def _compound(self, statement: ast.stmt, view: View) -> Lines:
+        children = [c for c in _placed_children(statement) if not isinstance(c, ast.stmt)]
+        margin, position = self.margin(statement), self.extent(statement)[0]
+        parts: list[tuple[Lines, Lines, str]] = []
+        for body in blocks(statement):
+            first = next(s for s in body if not is_hoisted(s))
+            if self.is_elif(first):
+                parts.append(([], self.block(body, view), ""))
+                break
+            inline = not self._starts_line(first)
+            end = self.extent(first)[0] if inline else self._lead_start(first) - 1
+            text = self._splice(position, end, children, view)
+            header = self._dedent(text.split("\n"), margin) if parts else self.to_lines(text, statement)
+            lines, step = self.block(body, view), self.margin(first).removeprefix(margin)
+            if inline and len(lines) == 1 and not any(self._is_restructured(s, view) for s in body):
+                header[-1], lines, step = header[-1] + lines[0], [], "inline"
+            elif inline:
+                header[-1], step = header[-1].rstrip(), self.indent
+            elif not self.margin(first).startswith(margin):
+                step = self.indent
+            parts.append((header, lines, step))
+            position = self._line_end(self.extent(body[-1])[1]) + 1
+        if isinstance(statement, ast.With):
+            return self._with(statement, parts[0], view)
+        return self._join_parts(statement, parts)
+
+    def _join_parts(self, statement: ast.stmt, parts: list[tuple[Lines, Lines, str]]) -> Lines:
+        def is_empty(part: tuple[Lines, Lines, str]) -> bool:
+            return part[2] != "inline" and not any(map(is_code, part[1]))
+
+        if isinstance(statement, ast.If | ast.For):
+            comments: Lines = []
+            while parts and is_empty(parts[-1]):
+                if len(parts) == 1 and statement in self.acting_headers:
+                    break
+                comments = [line for line in parts.pop()[1] if not is_blank(line)] + comments
+            if not parts:
+                return comments
+        lines: Lines = []
+        for part in parts:
+            header, body, step = part
+            filler = ["pass"] if header and is_empty(part) else []
+            lines += header + (indented(body + filler, step) if step != "inline" else [])
+        return lines
+
+    def _with(self, statement: ast.With, part: tuple[Lines, Lines, str], view: View) -> Lines:
+        header, body, step = part
+        kept = [item for item in statement.items if item not in self.dropped_items]
+        if step == "inline" and len(kept) < len(statement.items):
+            body, step = self.block(statement.body, view), self.indent
+        if step != "inline" and (not kept or not any(map(is_code, body))):
+            if not kept or statement not in self.acting_headers:
+                return body
+        if len(kept) < len(statement.items):
+            items = [
+                self.render(item.context_expr, view)
+                + (f" as {self.render(item.optional_vars, view)}" if item.optional_vars else "")
+                for item in kept
+            ]
+            header = self.to_lines(f"with {', '.join(items)}:", statement)
+        return self._join_parts(statement, [(header, body, step)])
+
+    def whole(self, view: View) -> str:
+        body = self.source.tree.body
+        if not body:
+            return self.source.text
+        end = self._line_end(self.extent(body[-1])[1]) + 1
+        lines = _settle_gaps(self.block(body, view))
+        text = "".join(line + "\n" for line in lines) + self.text[end:]
+        return text.replace(FIXED, "").replace(_STRING_BREAK, "\n")
+
+
+def _placed_children(node: ast.AST) -> Iterable[ast.AST]:
+    """The nearest nodes under `node` that have a place in the text of their own."""
+    for child in ast.iter_child_nodes(node):
+        if hasattr(child, "lineno") and not isinstance(child, ast.ExceptHandler):
+            yield child
+        else:
+            yield from _placed_children(child)
+
+
+def _parses_as(text: str, node: ast.expr | None) -> bool:
+    try:
+        parsed = ast.parse(text.replace(_STRING_BREAK, "\n"), mode="eval").body
+    except SyntaxError:
+        return False
+    has_new_names = node and any(is_hoisted(part) for part in ast.walk(node))
+    return node is None or bool(has_new_names) or ast.dump(parsed) == ast.dump(node)
+
+
+def _settle_gaps(lines: Lines) -> Lines:
+    """Turn each run of blank lines that holds a GAP into one blank line, or two at top level."""
+    settled: Lines = []
+    run: Lines = []
+    for line in [*lines, None]:
+        if line is not None and (is_blank(line) or line.strip() == GAP):
+            run.append(line)
+            continue
+        if any(GAP in blank for blank in run):
+            opens = not settled or (settled[-1].endswith(":") and is_code(settled[-1]))
+            run = [] if opens or line is None else [""] * (2 if GAP in run else 1)
+        settled += run + ([] if line is None else [line])
+        run = []
+    return settled

@@ -1,0 +1,403 @@
+"""Divides statements between setup and the steps.
+
+A *host* is a module or function that is split: its setup stays, and its graph code is cut out as
+*units*. Any other function that builds tensors is a helper, which steps simply call again.
+"""
+
+from __future__ import annotations
+
+import ast
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+
+from tf2migrate.analysis.graph import Node, Role, Trait
+from tf2migrate.analysis.heap import Cell, Place, Write
+from tf2migrate.analysis.syntax import blocks
+from tf2migrate.analysis.trace import Action, Frame, Read, Site
+from tf2migrate.analysis.values import Container, Function, Instance, Scope, Unknown
+from tf2migrate.rewrite.model import Model
+
+_DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef, ast.Import, ast.ImportFrom)
+
+
+@dataclass(eq=False)
+class Unit:
+    """A host's statement that runs in steps. Of an `if`, only `leaves` do."""
+
+    statement: ast.stmt
+    host: ast.AST
+    leaves: list[ast.stmt]
+    borrowed: list[ast.stmt] = field(default_factory=list)  # Resets moved here from elsewhere.
+    works: list[Work] = field(default_factory=list)
+
+
+@dataclass(eq=False)
+class Work:
+    """One execution of a unit."""
+
+    unit: Unit
+    action: Action
+    nodes: list[Node] = field(default_factory=list)
+    reads: list[Read] = field(default_factory=list)
+    writes: list[Write] = field(default_factory=list)
+
+    @property
+    def frame(self) -> Frame:
+        return self.action.frame
+
+    @property
+    def time(self) -> int:
+        return self.action.start
+
+
+def birth(cell: Cell) -> Action | None:
+    """The statement that made the object or call which a cell belongs to."""
+    owner = cell.owner
+    if isinstance(owner, Container | Instance):
+        return owner.born
+    if isinstance(owner, Scope) and owner.frame.function and owner.frame.caller:
+        return owner.frame.caller.action
+    return None
+
+
+class Division:
+    def __init__(self, model: Model) -> None:
+        self.model, self.trace = model, model.trace
+        self.hosts: set[ast.AST] = {frame.node for frame in self.trace.modules}
+        self.units: dict[ast.stmt, Unit] = {}
+        self.works: list[Work] = []
+        self._work_at: dict[Action, Work | None] = {}
+        self._find_hosts()
+        self.computing = self._statements_with(
+            node.site for node in self.trace.nodes if model.computes(node) and not self._is_dropped(node)
+        )
+        self.anchored = self._statements_with(self._anchors())
+        self.acting = self._statements_with(
+            node.site for node in self.trace.nodes if node.has(Trait.EFFECT | Trait.GRADIENT)
+        )
+        self.makes_setup = self._statements_with(
+            call.site
+            for call in self.trace.calls
+            if call.belongs_to_setup and call.site.frame.node in self.hosts
+        )
+        self.impure = {
+            action.statement for site in self._impure_sites() for action in site.action.chain()
+        }
+        self.candidates: list[tuple[ast.stmt, ast.AST]] = []  # Setup that could join the steps.
+
+    def _is_dropped(self, node: Node) -> bool:
+        return any(self.model.is_gone(site.node) for site in node.site.callers())
+
+    def _find_hosts(self) -> None:
+        waiting = [run.site.frame for run in self.trace.runs]
+        waiting += [node.site.frame for node in self.model.inputs]
+        waiting += [call.site.frame for call in self.trace.calls if call.splits_function]
+        waiting += [f for node in self.model.choices.hosts for f in self.model.frames_of[node]]
+        while waiting:
+            frame = waiting.pop()
+            if frame.node not in self.hosts:
+                self.hosts.add(frame.node)
+                callers = (other.caller for other in self.model.frames_of[frame.node])
+                waiting += [caller.frame for caller in callers if caller]
+
+    def _anchors(self) -> Iterable[Site]:
+        """What cannot move into a step."""
+        yield from (run.site for run in self.trace.runs)
+        for frame in self.trace.frames:
+            if frame.function and frame.caller and frame.node in self.hosts:
+                yield frame.caller
+
+    def _impure_sites(self) -> Iterable[Site]:
+        yield from self.trace.side_effects
+        yield from self._anchors()
+        yield from (call.site for call in self.trace.calls if call.does_setup or call.keeps_state)
+        yield from (node.site for node in self.model.inputs)
+
+    def _statements_with(self, sites: Iterable[Site]) -> set[ast.stmt]:
+        """The statements of the nearest host under which each site was reached."""
+        found: set[ast.stmt] = set()
+        for site in sites:
+            host = None
+            for action in site.action.chain():
+                host = host or (action.frame if action.frame.node in self.hosts else None)
+                if host and action.frame is not host:
+                    break
+                if host:
+                    found.add(action.statement)
+        return found
+
+    def divide(self) -> None:
+        for host in sorted(self.hosts, key=lambda node: self.model.frames_of[node][0].end):
+            if not isinstance(host, ast.Lambda):
+                self._walk(host.body, host)  # type: ignore[attr-defined]
+        self._index()
+        while self._adopt():
+            self._index()
+
+    def is_transparent(self, statement: ast.stmt) -> bool:
+        """Whether the statements inside a block are judged one by one."""
+        return bool(blocks(statement)) and (
+            isinstance(statement, ast.Try)
+            or (isinstance(statement, ast.With) and not self._is_all_graph(statement))
+            or statement in self.anchored
+            or statement in self.model.choices.opened
+            or (isinstance(statement, ast.If) and self._is_decided(statement))
+        )
+
+    def _is_all_graph(self, statement: ast.With) -> bool:
+        inner = [node for node in ast.walk(statement) if isinstance(node, ast.stmt)]
+        return (
+            statement in self.computing
+            and statement not in self.acting
+            and not any(self.model.is_gone(item.context_expr) for item in statement.items)
+            and not any(s in self.impure and s not in self.computing for s in inner)
+            and not any(s in self.makes_setup for s in inner)
+        )
+
+    def _is_decided(self, statement: ast.If) -> bool:
+        """Whether the test does not depend on the program, like `__name__ == "__main__"`."""
+        return any(isinstance(n, ast.Name) and n.id == "__name__" for n in ast.walk(statement.test))
+
+    def _walk(self, body: Sequence[ast.stmt], host: ast.AST) -> None:
+        for statement in body:
+            if isinstance(statement, _DEFINITIONS) or self.model.is_gone(statement):
+                continue
+            if self.is_transparent(statement):
+                for block in blocks(statement):
+                    self._walk(block, host)
+            elif statement in self.computing or statement in self.model.choices.adopted:
+                self._add_unit(statement, host)
+            elif self.model.actions_of.get(statement):
+                self.candidates.append((statement, host))
+
+    def _add_unit(self, statement: ast.stmt, host: ast.AST) -> None:
+        leaves = [statement]
+        if isinstance(statement, ast.If) and statement not in self.model.choices.adopted:
+            leaves = list(self._leaves(statement))
+        self.units[statement] = Unit(statement, host, leaves)
+
+    def _leaves(self, statement: ast.stmt) -> Iterable[ast.stmt]:
+        """All of an `if` but its setup: what makes variables, optimizers and inputs, or prints."""
+        for inner in (inner for block in blocks(statement) for inner in block):
+            if isinstance(inner, ast.If | ast.With):
+                yield from self._leaves(inner)
+            elif inner in self.computing or inner in self.model.choices.adopted:
+                yield inner
+            elif inner not in self.impure and not isinstance(inner, ast.Raise | ast.Pass):
+                if self._moves_tensors(inner) or self._is_unreached_graph(inner):
+                    yield inner
+
+    def _is_unreached_graph(self, statement: ast.stmt) -> bool:
+        only_prints = isinstance(statement, ast.Expr) and ast.unparse(statement).startswith("print")
+        return not self.model.actions_of.get(statement) and not only_prints
+
+    def _moves_tensors(self, statement: ast.stmt) -> bool:
+        spans = [(action.start, action.end) for action in self.model.actions_of.get(statement, [])]
+        return any(
+            self.model.carried(read.value, read.site.time)
+            for read in self.trace.reads
+            if any(start < read.site.time < end for start, end in spans)
+        )
+
+    def _index(self) -> None:
+        self.works, self._work_at = [], {}
+        for unit in self.units.values():
+            unit.works = [Work(unit, action) for action in self.model.actions_of[unit.statement]]
+            self.works += unit.works
+            by_action = {work.action: work for work in unit.works}
+            for leaf in unit.leaves:
+                for action in self.model.actions_of[leaf]:
+                    top = next(outer for outer in action.chain() if outer in by_action)
+                    self._work_at[action] = by_action[top]
+        self.works.sort(key=lambda work: work.time)
+        for unit in self.units.values():
+            for action in (a for s in unit.borrowed for a in self.model.actions_of[s]):
+                same = (w for w in unit.works if w.frame.receiver is action.frame.receiver)
+                self._work_at[action] = next(same, None)
+        self._headers = {
+            action: work
+            for inner, work in list(self._work_at.items())
+            if work and inner.statement not in work.unit.borrowed
+            for action in inner.chain()
+            if action is not inner and action.start >= work.time
+        }
+        for node in self.trace.nodes:
+            if work := self.work_of(node.site.action):
+                work.nodes.append(node)
+        for read in self.trace.reads:
+            if work := self.work_of(read.site.action) or self._header_of(read.site.action):
+                work.reads.append(read)
+        for write in self.trace.writes:
+            if work := self.work_of(write.action):
+                work.writes.append(write)
+
+    def _header_of(self, action: Action) -> Work | None:
+        """The test of a divided `if` is read both in setup and in the step."""
+        return self._headers.get(action)
+
+    def work_of(self, action: Action) -> Work | None:
+        if action not in self._work_at:
+            outer = action.parent if action.frame.function or action.parent else None
+            crosses_import = outer and not action.frame.function and outer.frame is not action.frame
+            self._work_at[action] = self.work_of(outer) if outer and not crosses_import else None
+        return self._work_at[action]
+
+    def writers(self, write: Write) -> list[Work]:
+        """The works that may have written a value, earliest first."""
+        found = {self.work_of(origin.action) for origin in write.origins()}
+        return sorted((work for work in found if work), key=lambda work: work.time)
+
+    def _adopt(self) -> bool:
+        """Move plain Python into the steps where they need it there. True if anything moved."""
+        writes: dict[ast.stmt, list[Write]] = defaultdict(list)
+        reads: dict[ast.stmt, list[Read]] = defaultdict(list)
+        waiting = {statement for statement, _ in self.candidates}
+        owner: dict[Action, ast.stmt | None] = {}
+
+        def statement_for(action: Action) -> ast.stmt | None:
+            if action not in owner:
+                outer = action.parent if action.frame.node not in self.hosts or (
+                    action.parent and action.parent.frame is action.frame
+                ) else None
+                own = action.statement if action.statement in waiting else None
+                owner[action] = own or (statement_for(outer) if outer else None)
+            return owner[action]
+
+        for write in self.trace.writes:
+            if statement := statement_for(write.action):
+                writes[statement].append(write)
+        for read in self.trace.reads:
+            if statement := statement_for(read.site.action):
+                reads[statement].append(read)
+        resets = {statement_for(write.action): write for write in self._resets()}
+        for statement, write in resets.items():
+            if statement is None or statement in self.impure:
+                self._cannot_reset(write)
+        moved = [
+            (statement, host)
+            for statement, host in self.candidates
+            if statement in resets
+            or (statement not in self.impure and self._serves_steps(statement, reads, writes, statement_for))
+        ]
+        for statement, host in moved:
+            self.candidates.remove((statement, host))
+            lender = self._borrower(statement, reads[statement], writes[statement])
+            if statement in resets and lender:
+                lender.borrowed.append(statement)
+            else:
+                self.units[statement] = Unit(statement, host, [statement])
+        return bool(moved)
+
+    def _cannot_reset(self, write: Write) -> None:
+        frame = write.action.frame
+        if frame.node not in self.hosts:
+            self.model.replan(self.model.choices.hosts, frame.node)
+        enclosing = [a.statement for a in write.action.chain() if a.frame is frame][1:]
+        if enclosing and isinstance(enclosing[-1], ast.If) and enclosing[-1] in self.units:
+            self.model.replan(self.model.choices.adopted, write.action.statement)
+        raise write.action.refuse(
+            "Graph code adds tensors to what this statement makes, so each step would have to run "
+            "it again, but it also does setup work. Split it into two statements."
+        )
+
+    def _resets(self) -> Iterable[Write]:
+        """Setup writes that per-step code builds on, such as the empty list that it appends to."""
+        for work in self.works:
+            for write in work.writes:
+                cell = write.cell
+                if isinstance(cell.owner, Unknown | Function) or not self.model.carried(write.value, write.time):
+                    continue
+                born = birth(cell)
+                if born and self.work_of(born):
+                    continue
+                for _, earlier in cell.history:
+                    if earlier.time >= write.time or earlier.joined or self.work_of(earlier.action):
+                        continue
+                    if cell.place is Place.CONTENT or self._is_accumulator(earlier, work):
+                        yield earlier
+            for read in work.reads:
+                if not self.is_direct(read.site, work) and self.model.carried(read.value, read.site.time):
+                    yield from (
+                        origin
+                        for origin in read.write.origins()
+                        if not self.work_of(origin.action)
+                        and not isinstance(origin.target, ast.arg)
+                        and self.model.carried(origin.value, origin.time)
+                    )
+
+    def _is_accumulator(self, earlier: Write, work: Work) -> bool:
+        read_by_steps = [r for r in self.model.readers[earlier] if self.work_of(r.site.action)]
+        if earlier.cell.place is Place.NAME and earlier.action.frame is work.frame:
+            return bool(read_by_steps) and self._is_movable(earlier)
+        return bool(read_by_steps)
+
+    def _is_movable(self, write: Write) -> bool:
+        statement = write.action.statement
+        readers = [r for r in self.model.readers[write] if not self.model.is_gone(r.site.node)]
+        return (
+            not isinstance(write.target, ast.arg)
+            and statement not in self.impure
+            and any(statement is candidate for candidate, _ in self.candidates)
+            and all(self.work_of(read.site.action) for read in readers)
+        )
+
+    def is_direct(self, site: Site, work: Work) -> bool:
+        """Whether `site` is written in the unit itself, rather than in something that it calls."""
+        own = (work.unit.statement, *work.unit.borrowed)
+        return any(node in own for node in self.model.ancestry(site.node))
+
+    def _serves_steps(
+        self,
+        statement: ast.stmt,
+        reads: dict[ast.stmt, list[Read]],
+        writes: dict[ast.stmt, list[Write]],
+        statement_for: Callable[[Action], ast.stmt | None],
+    ) -> bool:
+        if isinstance(statement, ast.Return | ast.Assert | ast.Delete):
+            return False
+        if not any(self.writers(read.write) for read in reads[statement]):
+            return False
+        readers = [
+            self.work_of(read.site.action)
+            for write in writes[statement]
+            for read in self.model.readers[write]
+            if statement_for(read.site.action) is not statement
+            and not self.model.is_gone(read.site.node)
+        ]
+        carried = [n for w in writes[statement] for n in self.model.carried(w.value, w.time)]
+        makers = {self.work_of(node.site.action) for node in carried}
+        gathers = len({work.unit for work in makers if work}) > 1 and isinstance(
+            getattr(statement, "value", None), ast.Dict | ast.List | ast.Tuple
+        )
+        only_ops = bool(carried) and all(node.role is Role.OP for node in carried)
+        return any(readers) and not gathers and not only_ops and (bool(carried) or all(readers))
+
+    def _borrower(self, statement: ast.stmt, reads: list[Read], writes: list[Write]) -> Unit | None:
+        """The unit that can take over `self.total = 0` from another method of its object."""
+        actions = self.model.actions_of[statement]
+        receivers = [action.frame.receiver for action in actions]
+        if None in receivers or any(r.value not in receivers for r in reads):
+            return None
+        users = {self.work_of(r.site.action) for w in writes for r in self.model.readers[w]}
+        if None in users:
+            return None
+        firsts = [
+            min((w for w in users if w and w.frame.receiver is action.frame.receiver),
+                key=lambda work: work.time, default=None)
+            for action in actions
+        ]  # fmt: skip
+        units = {work.unit if work else None for work in firsts}
+        if len(units) > 1 or not (first := firsts[0]) or first.frame is actions[0].frame:
+            return None
+        names = {receiver_name(first.frame), receiver_name(actions[0].frame)}
+        fits = len(names) == 1 and first.frame.source is actions[0].frame.source
+        return first.unit if fits and len(first.unit.works) == len(actions) else None
+
+
+def receiver_name(frame: Frame) -> str:
+    assert frame.function
+    given = frame.function.node.args
+    return [*given.posonlyargs, *given.args][0].arg
+
+

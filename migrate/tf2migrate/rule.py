@@ -1,0 +1,185 @@
+"""All that a rule needs. See docs/writing-rules.md.
+
+A rule says what a construct means, by the value that its function returns, and how TF2 spells it,
+by what it tells the `Call`.
+"""
+
+from __future__ import annotations
+
+import ast
+import textwrap
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import TypeVar
+
+from tf2migrate.analysis.call import Call
+from tf2migrate.analysis.graph import (
+    Node,
+    Role,
+    Trait,
+    ancestors,
+    differentiable_ancestors,
+    nodes_in,
+)
+from tf2migrate.analysis.trace import Frame, Refusal, Run, Site, Trace
+from tf2migrate.analysis.values import (
+    NONE,
+    Argument,
+    Const,
+    Container,
+    External,
+    Function,
+    Handle,
+    Instance,
+    Items,
+    Unknown,
+    Value,
+    either,
+    options,
+    within,
+)
+from tf2migrate.findings import Finding, Kind
+from tf2migrate.rewrite.editor import Editor
+
+__all__ = [
+    "NONE",
+    "Argument",
+    "Call",
+    "Const",
+    "Container",
+    "Example",
+    "External",
+    "Function",
+    "Handle",
+    "Instance",
+    "Items",
+    "Kind",
+    "Node",
+    "Program",
+    "Refusal",
+    "Role",
+    "Rule",
+    "Run",
+    "Site",
+    "Trait",
+    "Unknown",
+    "Value",
+    "ancestors",
+    "differentiable_ancestors",
+    "either",
+    "nodes_in",
+    "options",
+    "within",
+]
+
+Model = Callable[[Call], Value | None]
+M = TypeVar("M", bound=Model)
+
+
+@dataclass(frozen=True)
+class Example:
+    """A whole program, and what `convert` makes of it; None where it leaves it alone."""
+
+    before: str
+    after: str | None = None
+
+    def __post_init__(self) -> None:
+        for name in ("before", "after"):
+            if text := getattr(self, name):
+                object.__setattr__(self, name, textwrap.dedent(text).lstrip("\n"))
+
+
+@dataclass(frozen=True)
+class Symbol:
+    """What a rule knows about one name."""
+
+    rule: Rule
+    model: Model | None = None
+    reference: str | None = None  # TF2's text for it, also where it is passed around.
+    parameters: str | None = None
+    is_attribute: bool = False
+    advice: str | None = None
+
+
+@dataclass
+class Program:
+    """What a rule that looks at a whole program is given."""
+
+    rule: Rule
+    trace: Trace
+    editors: Mapping[str, Editor]
+    builds_graph: bool  # It is TF1 code with sessions, rather than TF2 code.
+    findings: list[Finding]
+
+    def editor(self, frame: Frame) -> Editor:
+        return self.editors[frame.source.path]
+
+    def report(self, frame: Frame, node: ast.AST, message: str, kind: Kind | None = None) -> None:
+        span = frame.source.span(node)
+        self.findings.append(Finding(span, self.rule.id, kind or self.rule.kind, message))
+
+
+@dataclass(eq=False)
+class Rule:
+    id: str
+    message: str
+    explanation: str = ""
+    kind: Kind = Kind.REWRITE
+    examples: list[Example] = field(default_factory=list)
+    symbols: dict[str, Symbol] = field(default_factory=dict)
+    aliases: dict[str, str] = field(default_factory=dict)
+    checks: list[Callable[[Program], None]] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        self.explanation = textwrap.dedent(self.explanation).strip()
+
+    def call(
+        self, *names: str, parameters: str | None = None, reference: str | None = None
+    ) -> Callable[[M], M]:
+        """Model calls of `names`: dotted symbols, or methods as `Kind.method`.
+
+        Arguments are bound to `parameters`, by default those of the TF 1.15 symbol.
+        """
+
+        def register(model: M) -> M:
+            self.symbols.update(dict.fromkeys(names, Symbol(self, model, reference, parameters)))
+            return model
+
+        return register
+
+    def support(self, parts: Mapping[str, str]) -> Callable[[M], M]:
+        """Model symbols that parts of the support file replace, arguments unchanged."""
+
+        def register(model: M) -> M:
+            for name, part in parts.items():
+                self.symbols[name] = Symbol(self, model, f"support.{part}")
+            return model
+
+        return register
+
+    def attribute(self, *names: str, reference: str | None = None) -> Callable[[M], M]:
+        """Model reads of a constant such as `tf.AUTO_REUSE`, or of `Kind.attribute`."""
+
+        def register(model: M) -> M:
+            symbol = Symbol(self, model, reference, is_attribute=True)
+            self.symbols.update(dict.fromkeys(names, symbol))
+            return model
+
+        return register
+
+    def rename(self, names: Mapping[str, str]) -> None:
+        """Symbols that only moved. `import:scipy.integrate:simpson` names one in another module."""
+        self.symbols.update({old: Symbol(self, reference=new) for old, new in names.items()})
+
+    def alias(self, names: Mapping[str, str]) -> None:
+        """Other names for symbols or whole modules."""
+        self.aliases.update(names)
+
+    def manual(self, names: Iterable[str], advice: str) -> None:
+        """Symbols, or whole modules, that have no sound rewrite."""
+        self.symbols.update(dict.fromkeys(names, Symbol(self, advice=advice)))
+
+    def check(self, function: Callable[[Program], None]) -> Callable[[Program], None]:
+        """Run `function` on each analysed program."""
+        self.checks.append(function)
+        return function

@@ -1,0 +1,128 @@
+"""Lets objects name a step's inputs in setup, and read their values while the step runs."""
+
+import contextvars
+import functools
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import tensorflow as tf
+
+from tf2migrate.support.building import blank
+from tf2migrate.support.steps import cast_feed, to_numpy
+
+_fed_values: contextvars.ContextVar[Any] = contextvars.ContextVar("fed_values", default=None)
+
+
+class Input:
+    """The type, shape and optional default of one input of the steps. It holds no value."""
+
+    def __init__(
+        self,
+        dtype: Any,
+        shape: Any = None,
+        name: str | None = None,
+        default: Any = None,
+        sparse: bool = False,
+    ) -> None:
+        self.spec = (tf.SparseTensorSpec if sparse else tf.TensorSpec)(shape, dtype)
+        self.dtype, self.shape = self.spec.dtype, self.spec.shape
+        self.name, self.default = name, default
+
+    @classmethod
+    def with_default(cls, default: Any, shape: Any) -> "Input":
+        tensor = tf.convert_to_tensor(default)
+        return cls(tensor.dtype, shape, default=tensor)
+
+    def cast(self, value: Any) -> Any:
+        if not isinstance(self.spec, tf.SparseTensorSpec):
+            return cast_feed(value, self.dtype)
+        indices, values, shape = value
+        return tf.SparseTensor(
+            cast_feed(indices, tf.int64), cast_feed(values, self.dtype), cast_feed(shape, tf.int64)
+        )
+
+    def __tf_tensor__(self, dtype: Any = None, name: str | None = None) -> Any:
+        raise ValueError(f"No value was fed for the input {self.name or self.spec}")
+
+
+def inputs_like(tensors: Any) -> Any:
+    """An Input for each tensor in a structure. An eager tensor is also the default."""
+
+    def convert(tensor: Any) -> Input:
+        default = None if tf.is_symbolic_tensor(tensor) else tensor
+        return Input(tensor.dtype, tensor.shape, default=default)
+
+    return tf.nest.map_structure(convert, tensors)
+
+
+def fed(item: Any) -> Any:
+    """The running step's value for each Input in `item`; anything else passes through."""
+    if isinstance(item, Input):
+        values = _fed_values.get()
+        if values is None and not tf.executing_eagerly():
+            return blank(item.spec)
+        value = (values or {}).get(item, item.default)
+        if value is None:
+            return item
+        return value if tf.is_tensor(value) else tf.convert_to_tensor(value, item.dtype)
+    if isinstance(item, tf.IndexedSlices):
+        return tf.IndexedSlices(fed(item.values), fed(item.indices), fed(item.dense_shape))
+    if isinstance(item, functools.partial):
+        return functools.partial(item.func, *fed(item.args), **fed(item.keywords))
+    return tf.nest.map_structure(fed, item) if tf.nest.is_nested(item) else item
+
+
+def _feed_items(key: Any, value: Any) -> Iterator[tuple[Input, Any]]:
+    if isinstance(key, Input):
+        yield key, key.cast(value)
+    else:
+        for inner_key, inner_value in zip(key, value, strict=True):
+            yield from _feed_items(inner_key, inner_value)
+
+
+class step_function:
+    """Decorates a step. It is called with an {Input: value} dict, and returns numpy values."""
+
+    def __init__(self, body: Callable[..., Any]) -> None:
+        functools.update_wrapper(self, body)
+        self.body = body
+        self.compiled: dict[Any, Any] = {}
+
+    def __get__(self, instance: Any, owner: type | None = None) -> Any:
+        if instance is None:
+            return self
+        return vars(instance).setdefault(self.body.__name__, step_function(self.body.__get__(instance)))
+
+    def __call__(self, feed: Any = None, *constants: Any) -> Any:
+        values = dict(item for pair in (feed or {}).items() for item in _feed_items(*pair))
+        key = (tuple(values), constants)
+        if key not in self.compiled:
+            self.compiled[key] = self._compile(*key)
+        return to_numpy(self.compiled[key](*values.values()))
+
+    def _compile(self, inputs: tuple[Input, ...], constants: tuple[Any, ...]) -> Any:
+        @tf.function(input_signature=[item.spec for item in inputs], autograph=False)
+        def step(*values: Any) -> Any:
+            token = _fed_values.set(dict(zip(inputs, values, strict=True)))
+            try:
+                return self.body(*constants)
+            finally:
+                _fed_values.reset(token)
+
+        return step
+
+
+class Output:
+    """Names one result of a step that is told at run time which results are wanted."""
+
+    def __init__(self, step: step_function, name: str) -> None:
+        self.step, self.name = step, name
+
+
+def run_chosen(outputs: Any, feed: Any = None) -> Any:
+    """Run the step that `outputs` belong to, and return their values in the same structure."""
+    chosen = [item for item in tf.nest.flatten(outputs) if isinstance(item, Output)]
+    results = chosen[0].step(feed, frozenset(item.name for item in chosen)) if chosen else {}
+    return tf.nest.map_structure(
+        lambda item: results.get(item.name) if isinstance(item, Output) else to_numpy(item), outputs
+    )

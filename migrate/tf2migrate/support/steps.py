@@ -1,0 +1,68 @@
+"""The boundary of a step: casting what goes in, and converting what comes out."""
+
+import functools
+import inspect
+import itertools
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+import tensorflow as tf
+
+
+class SlicesValue(NamedTuple):
+    """The fetched rows of a sparse gradient."""
+
+    values: Any
+    indices: Any
+    dense_shape: Any
+
+
+class SparseValue(NamedTuple):
+    """A sparse tensor in numpy."""
+
+    indices: Any
+    values: Any
+    dense_shape: Any
+
+
+def to_numpy(results: Any) -> Any:
+    """`results` in the same structure, with numpy values for tensors and variables."""
+
+    def convert(item: Any) -> Any:
+        if isinstance(item, tf.IndexedSlices):
+            return SlicesValue(*map(convert, (item.values, item.indices, item.dense_shape)))
+        if isinstance(item, tf.SparseTensor):
+            return SparseValue(*map(convert, (item.indices, item.values, item.dense_shape)))
+        return item.numpy() if tf.is_tensor(item) else item
+
+    return tf.nest.map_structure(convert, results)
+
+
+def cast_feed(value: Any, dtype: Any) -> Any:
+    """`value` as an array of `dtype`. Unlike TensorFlow, this turns floats into integers."""
+    return value if dtype == tf.string else np.asarray(value, dtype.as_numpy_dtype)
+
+
+def casts_feeds(step: Any) -> Callable[..., Any]:
+    """Decorates a tf.function, so that it takes whatever numpy can cast to its signature."""
+    signature = inspect.signature(step.python_function)
+
+    @functools.wraps(step.python_function)
+    def call(*args: Any, **kwargs: Any) -> Any:
+        values = signature.bind(*args, **kwargs).arguments.values()
+        pairs = zip(values, step.input_signature, strict=True)
+        return step(*(cast_feed(value, spec.dtype) for value, spec in pairs))
+
+    return call
+
+
+_streams = itertools.count(1)
+
+
+def use_own_random_stream() -> None:
+    """Once a seed is set, all tf.functions draw the same numbers. This sets the caller apart."""
+    with tf.init_scope():
+        seed = tf.function(lambda: None).get_concrete_function().graph.seed
+    if seed is not None:
+        tf.random.set_seed(seed + 1009 * next(_streams))

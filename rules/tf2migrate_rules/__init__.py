@@ -1,0 +1,1 @@
+"""The built-in rules: one idiom a file, each with a module-level `rule`."""

@@ -1,0 +1,1 @@
+"""Rules for TF1 idioms that `convert` rewrites."""

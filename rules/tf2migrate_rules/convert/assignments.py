@@ -1,0 +1,70 @@
+"""`tf.assign` and the `scatter_*` family become methods of the variable."""
+
+from tf2migrate.rule import Call, Node, Rule, Trait, Value, differentiable_ancestors
+from tf2migrate_rules.repair.scatter_gradient import repair_scatter
+
+rule = Rule(
+    "assignments",
+    "Assignments are methods of the variable in TF2, and run only in the steps that fetched them.",
+    """
+    TF1 gave no gradient through the result of an assign, and TF2 does, so a result that feeds a
+    loss is wrapped in `tf.stop_gradient`.
+    """,
+)
+
+_NEVER_RUN = (
+    "This assignment never runs: in TF1 it only builds an op, and no run fetches that op or "
+    "anything that depends on it, so the variable keeps its value. If it should take effect, fetch "
+    "it with the training op, or put the code that needs it under `tf.control_dependencies`."
+)
+
+
+def _effect(call: Call, spelling: str, scatter: str = "") -> Node:
+    node = call.tensor(Trait.EFFECT)
+    node.info["if never run"] = _NEVER_RUN
+    call.suggested_name, call.suggested_action = "update", "run_update"
+    if not call.machine.must_follow_tensors and call.receiver:
+        return node
+
+    def spell() -> None:
+        gradients = (other for other in call.trace.nodes if other.has(Trait.GRADIENT))
+        targets = [target for other in gradients for target in other.info["targets"]]
+        if node not in differentiable_ancestors(targets):
+            if spelling:
+                call.replace(spelling)
+        elif scatter:
+            repair_scatter(call, scatter)
+        elif spelling:
+            call.replace(f"tf.stop_gradient({spelling})")
+        else:
+            call.wrap("tf.stop_gradient({})")
+
+    call.later(spell)
+    return node
+
+
+@rule.call("tf.assign", "tf.assign_add", "tf.assign_sub")
+def assign(call: Call) -> Value:
+    if call.constant("validate_shape", True) is not True:
+        raise call.refuse("This changes a variable's shape. Make it with `shape=None` by hand.")
+    return _effect(call, f"{{ref}}.{call.name[3:]}({{value}})")
+
+
+@rule.call("Tensor.assign", "Tensor.assign_add", "Tensor.assign_sub")
+def assign_method(call: Call) -> Value:
+    return _effect(call, "")
+
+
+_SCATTERS = ("update", "add", "sub", "mul", "div", "min", "max")
+
+
+@rule.call(*(f"tf.scatter_{kind}" for kind in _SCATTERS))
+def scatter(call: Call) -> Value:
+    method = call.name[3:]
+    return _effect(call, f"{{ref}}.{method}(tf.IndexedSlices({{updates}}, {{indices}}))", method)
+
+
+@rule.call(*(f"tf.scatter_nd_{kind}" for kind in _SCATTERS[:3]))
+def scatter_nd(call: Call) -> Value:
+    method = call.name[3:]
+    return _effect(call, f"{{ref}}.{method}({{indices}}, {{updates}})", method)

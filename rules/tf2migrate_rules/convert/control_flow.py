@@ -1,0 +1,103 @@
+"""`cond`, `while_loop`, `map_fn` and `scan`, whose functions the analysis follows."""
+
+from tf2migrate.rule import (
+    NONE,
+    Call,
+    Container,
+    Items,
+    Node,
+    Role,
+    Rule,
+    Trait,
+    Value,
+    nodes_in,
+)
+from tf2migrate_rules.convert.renames import move_arguments
+
+rule = Rule(
+    "control-flow",
+    "TF2 keeps these, with other argument names.",
+    """
+    An op made outside a branch of `tf.cond` ran whichever branch was taken, and still does: it
+    stays before the `tf.cond`.
+    """,
+)
+rule.alias({f"tf2.{name}": f"tf.{name}" for name in ("cond", "map_fn", "scan")})
+
+
+def _inside(call: Call, function: Value | None, *values: Value) -> Value:
+    outer, call.state["in branch"] = call.state.get("in branch"), True
+    try:
+        return call.invoke(function or NONE, *values)
+    finally:
+        call.state["in branch"] = outer
+
+
+def _is_single(value: Value) -> bool:
+    content = value.content() if isinstance(value, Container) else None
+    return isinstance(content, Items) and len(content.known) == 1 and not content.rest
+
+
+def _like(call: Call, model: Value, inputs: list[Value | None]) -> Value:
+    """New tensors in the structure of `model`."""
+    content = model.content() if isinstance(model, Container) else None
+    if isinstance(model, Container) and isinstance(content, Items) and not content.rest:
+        items = [_like(call, item, inputs) for item in content.known]
+        return call.tuple_of(items, model.fields) if model.kind == "tuple" else call.list_of(items)
+    if isinstance(model, Node) and model.role is Role.OP:
+        return call.node(Role.OP, inputs=inputs)
+    plain = not isinstance(model, Container) and not any(n.has(Trait.STRUCTURED) for n in nodes_in(model))
+    return call.tensor(Trait.NONE if plain else Trait.STRUCTURED, inputs)
+
+
+@rule.call("tf.cond", reference="tf.cond")
+def cond(call: Call) -> Value:
+    call.change("fn1", keyword="true_fn")
+    call.change("fn2", keyword="false_fn")
+    results = [_inside(call, call[new] or call[old]) for new, old in (("true_fn", "fn1"), ("false_fn", "fn2"))]
+    unpacks = call.constant("strict", False) is not True and any(map(_is_single, results))
+    if unpacks and call.machine.must_follow_tensors:
+        raise call.refuse("TF1 unpacked this branch's one-item list, and TF2 does not. Return the item.")
+    call.drop("strict")
+    call.name_arguments_from("name")
+    return _like(call, results[0], [call["pred"], *results])
+
+
+@rule.support({"tf.contrib.framework.smart_cond": "smart_cond"})
+def smart_cond(call: Call) -> Value:
+    results = [_inside(call, call[name]) for name in ("true_fn", "false_fn")]
+    return _like(call, results[0], [call["pred"], *results])
+
+
+@rule.call("tf.while_loop", reference="tf.while_loop")
+def while_loop(call: Call) -> Value:
+    given = call["loop_vars"] or NONE
+    items = call.items(given)
+    if items.rest or call.constant("back_prop", True) is not True:
+        raise call.refuse("Write out this loop's variables, and leave `back_prop` on.")
+    state = [_like(call, item, [given]) for item in items.known]
+    results = [_inside(call, call[name], *state) for name in ("cond", "body")]
+    call.drop("return_same_structure")
+    call.name_arguments_from("name")
+    inputs = [given, call["maximum_iterations"], *results]
+    if len(state) == 1 and call.constant("return_same_structure", False) is not True:
+        call.wrap("{}[0]")
+        return _like(call, state[0], inputs)
+    return _like(call, given, inputs)
+
+
+@rule.call("tf.map_fn", reference="tf.map_fn")
+def map_fn(call: Call) -> Value:
+    move_arguments(call)
+    result = _inside(call, call["fn"], _like(call, call["elems"] or NONE, [call["elems"]]))
+    return _like(call, result, [result, call["elems"]])
+
+
+@rule.call("tf.scan", "tf.foldl", "tf.foldr")
+def fold(call: Call) -> Value:
+    call.rename(call.name)
+    move_arguments(call)
+    given = [call["elems"], call["initializer"]]
+    item = _like(call, call["elems"] or NONE, given)
+    result = _inside(call, call["fn"], _like(call, call["initializer"] or item, given), item)
+    return _like(call, result, [result, *given])

@@ -1,0 +1,74 @@
+"""`tf.gradients`, and the gradient nodes that optimizers share with it."""
+
+import ast
+
+from tf2migrate.rule import NONE, Call, Container, Node, Rule, Trait, Value, options
+
+rule = Rule(
+    "gradients",
+    "Gradients come from a GradientTape in TF2.",
+    """
+    Gradients of variables use the step's tape. One inside the forward pass gets a tape of its own
+    around the statements that lead from its source, nested for higher orders. Where those
+    statements are out of reach, `tf.gradients` stays: it is legal inside `tf.function`.
+    """,
+)
+rule.alias({"tf2.gradients": "tf.gradients"})
+
+_RESULT = Trait.GRADIENT | Trait.MAYBE_NONE | Trait.STRUCTURED
+
+
+def gradient(call: Call, target: str, source: str, sources: Value, *more: Value | None) -> Node:
+    """The gradient of the argument `target` with respect to `sources`."""
+    node = call.tensor(_RESULT, [call[target], sources, *more])
+    node.info["targets"] = call.machine.consume(call[target])
+    node.info["sources"] = call.machine.consume(sources)
+    node.info["target parameter"], node.info["source parameter"] = target, source
+    return node
+
+
+@rule.call("tf.gradients", reference="tf.gradients")
+def gradients(call: Call) -> Value:
+    sources = call["xs"] or NONE
+    call.suggested_name = "gradients"
+    call.whole_arguments = ("ys",)
+
+    def of(source: Value) -> Node:
+        return gradient(call, "ys", "xs", source, call["grad_ys"])
+
+    is_list = [isinstance(option, Container) for option in options(sources)]
+    if not any(is_list):
+        structured = isinstance(sources, Node) and sources.has(Trait.STRUCTURED)
+        result = call.list_of(rest=of(sources)) if structured else call.list_of([of(sources)])
+    else:
+        items = call.items(sources)
+        result = call.list_of(map(of, items.known), items.rest and of(items.rest))
+    special = call["stop_gradients"] or call["unconnected_gradients"] or len(set(is_list)) > 1
+    call.needs_graph = bool(special) or isinstance(sources, Node) and sources.has(Trait.STRUCTURED)
+
+    def spell() -> None:
+        if not call.tape:
+            call.keep()
+            call.drop("colocate_gradients_with_ops")
+            call.name_arguments_from("gate_gradients")
+            return
+        weights = ", output_gradients={grad_ys}" if call["grad_ys"] else ""
+        is_tuple = any(isinstance(o, Container) and o.kind != "list" for o in options(sources))
+        listed = "list({xs})" if is_tuple else "{xs}" if any(is_list) else "[{xs}]"
+        call.takes_first_item = not any(is_list) and _is_indexed(call)
+        listed = "{xs}" if call.takes_first_item else listed
+        call.replace(f"{{tape}}.gradient({{ys}}, {listed}{weights})")
+
+    if call.machine.must_follow_tensors:
+        call.later(spell)
+    return result
+
+
+def _is_indexed(call: Call) -> bool:
+    """Whether the call is written `tf.gradients(y, x)[0]`."""
+    return any(
+        isinstance(node, ast.Subscript)
+        and node.value is call.site.node
+        and ast.unparse(node.slice) == "0"
+        for node in ast.walk(call.site.action.statement)
+    )

@@ -1,0 +1,100 @@
+"""Collections of variables, losses, summaries and update ops."""
+
+from collections.abc import Callable
+
+from tf2migrate.rule import Call, Const, Node, Role, Rule, Trait, Value, nodes_in
+from tf2migrate_rules.convert.variables import some_variable, uses_store
+
+rule = Rule(
+    "collections",
+    "TF2 has no collections; the store keeps them.",
+    """
+    Variables stay in their collections for good. Tensors are collected anew in each step, which
+    runs the code of every tensor that TF1 had collected by then. Reading `UPDATE_OPS` becomes
+    `store.run_updates()`, in the steps that fetched them.
+    """,
+)
+
+_KEYS = {
+    "GLOBAL_VARIABLES": "variables",
+    "VARIABLES": "variables",
+    "TRAINABLE_VARIABLES": "trainable_variables",
+    "LOCAL_VARIABLES": "local_variables",
+    "MODEL_VARIABLES": "model_variables",
+    "REGULARIZATION_LOSSES": "regularization_losses",
+    "LOSSES": "losses",
+    "SUMMARIES": "summaries",
+    "UPDATE_OPS": "update_ops",
+    "GLOBAL_STEP": "global_step",
+    "WEIGHTS": "weights",
+    "BIASES": "biases",
+}
+
+
+def _key(text: str) -> Callable[[Call], Value]:
+    return lambda call: Const(text)
+
+
+for _name, _text in _KEYS.items():
+    rule.attribute(f"tf.GraphKeys.{_name}", reference=f'"{_text}"')(_key(_text))
+
+
+def collect(call: Call, key: object, member: Node) -> None:
+    """Note that a call puts a tensor in a collection. It must then remember its place there."""
+    call.trace.fact("collected").append((key, member))
+
+    def decide() -> None:
+        read = call.trace.fact("collections read")
+        call.keeps_state |= any(_may_equal(key, other) for other in read)
+
+    call.later(decide)
+
+
+def _may_equal(key: object, other: object) -> bool:
+    return key == other or not isinstance(key, str) or not isinstance(other, str)
+
+
+def collected(call: Call, *keys: object) -> list[Node]:
+    """The tensors that are in some collections by now."""
+    uses_store(call)
+    call.trace.fact("collections read").extend(keys)
+    return [
+        member
+        for key, member in call.trace.fact("collected")
+        if member.info["graph"] is call.default_graph and any(_may_equal(key, k) for k in keys)
+    ]
+
+
+@rule.support({"tf.add_to_collection": "store.add_to_collection"})
+def add(call: Call) -> None:
+    uses_store(call)
+    key, members = call.constant("name"), nodes_in(call["value"])
+    if any(member.role in (Role.OP, Role.PLACEHOLDER) for member in members):
+        call.trace.fact("collected ops").append((key, call.site))
+        call.remove()
+    elif any(member.role is Role.TENSOR for member in members):
+        collect(call, key, call.node(Role.OP))
+
+
+@rule.support({"tf.get_collection": "store.get_collection"})
+def get(call: Call) -> Value:
+    key = call.constant("key")
+    members = collected(call, key)
+    for other, site in call.trace.fact("collected ops"):
+        if _may_equal(key, other):
+            raise call.refuse(
+                f"This reads the op or placeholder that line {site.span.line} collects. Keep it "
+                "in a name instead."
+            )
+    if key == "update_ops":
+        call.replace("support.store.run_updates({scope})" if call["scope"] else "support.store.run_updates()")
+        call.suggested_name = "update_ops"
+        call.keeps_state = False
+        return call.list_of([call.node(Role.OP, Trait.EFFECT | Trait.STEP_COLLECTION, members)])
+    if members or key in ("regularization_losses", "losses", "summaries"):
+        traits = Trait.STRUCTURED | Trait.VARYING | Trait.STEP_COLLECTION
+        return call.tensor(traits, members)
+    call.belongs_to_setup, call.suggested_name = True, "variables"
+    if key == "variables":
+        call.trace.fact("lists optimizer state").append(call.site)
+    return call.list_of(rest=some_variable(call, key != "trainable_variables"))

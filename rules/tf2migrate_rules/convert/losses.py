@@ -1,0 +1,57 @@
+"""`tf.losses`, and the sequence losses."""
+
+from tf2migrate.rule import Call, Rule, Trait, Unknown, Value
+from tf2migrate_rules.convert.graph_collections import collect, collected
+
+rule = Rule(
+    "losses",
+    "Keras' losses weigh and reduce in other ways. The support file has this one as in TF1.",
+    """
+    TF1 divides a weighted loss by the number of non-zero weights, and collects each loss for
+    `get_total_loss`.
+    """,
+)
+
+_NAMES = (
+    "mean_squared_error absolute_difference huber_loss log_loss hinge_loss cosine_distance "
+    "sigmoid_cross_entropy softmax_cross_entropy sparse_softmax_cross_entropy "
+    "compute_weighted_loss add_loss"
+)
+
+
+@rule.support({f"tf.losses.{name}": name for name in _NAMES.split()})
+def loss(call: Call) -> Value:
+    result = call.tensor()
+    collect(call, call.constant("loss_collection", "losses"), result)
+    return result
+
+
+@rule.attribute("tf.losses.Reduction", reference="support.Reduction")
+def reduction(call: Call) -> Value:
+    return Unknown("a reduction")
+
+
+@rule.support(
+    {
+        f"tf.losses.{name}": name
+        for name in ("get_losses", "get_total_loss", "get_regularization_loss", "get_regularization_losses")
+    }
+)
+def total(call: Call) -> Value:
+    keys = ["regularization_losses"] if "regul" in call.name else ["losses", "regularization_losses"]
+    listed = Trait.STRUCTURED if call.name.endswith("losses") else Trait.NONE
+    return call.tensor(Trait.VARYING | Trait.STEP_COLLECTION | listed, collected(call, *keys))
+
+
+@rule.support(
+    {
+        "tf.contrib.seq2seq.sequence_loss": "sequence_loss",
+        "tf.contrib.legacy_seq2seq.sequence_loss": "legacy_sequence_loss",
+        "tf.contrib.legacy_seq2seq.sequence_loss_by_example": "sequence_loss_by_example",
+    }
+)
+def sequence_loss(call: Call) -> Value:
+    result = call.tensor()
+    if function := call["softmax_loss_function"]:
+        return call.tensor(inputs=[result, call.invoke(function, labels=result, logits=result)])
+    return result

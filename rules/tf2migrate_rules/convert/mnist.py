@@ -1,0 +1,18 @@
+"""The MNIST reader of TF1's tutorials."""
+
+from tf2migrate.rule import Call, Rule, Unknown, Value
+
+rule = Rule(
+    "mnist",
+    "The tutorial MNIST reader is gone. The support file's gives the same batches.",
+    "It reads the same four files, and shuffles with the same numpy draws.",
+)
+
+_READER = "tf.examples.tutorials.mnist.input_data.read_data_sets"
+rule.alias({"tf.contrib.learn.python.learn.datasets.mnist.read_data_sets": _READER})
+
+
+@rule.support({_READER: "read_data_sets"})
+def read_data_sets(call: Call) -> Value:
+    call.acts()
+    return Unknown("MNIST data", array=True)

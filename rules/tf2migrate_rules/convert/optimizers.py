@@ -1,0 +1,117 @@
+"""`tf.train` optimizers: Keras where it gives TF1's numbers, else the support file's."""
+
+from tf2migrate.rule import (
+    Call,
+    Const,
+    Container,
+    Handle,
+    Role,
+    Rule,
+    Trait,
+    Value,
+    ancestors,
+    nodes_in,
+    within,
+)
+
+rule = Rule(
+    "optimizers",
+    "This optimizer is gone. Its replacement keeps TF1's arithmetic.",
+    """
+    Keras' SGD and Adam are used where they compute the same: constant settings, dense gradients,
+    one `minimize`, and no checkpoint of their state. Everywhere else the support file has an
+    optimizer of the same name, which sums repeated rows and never densifies a sparse gradient.
+    """,
+)
+
+_NAMES = "GradientDescent Momentum Adam RMSProp Adagrad AdagradDA Adadelta Ftrl ProximalAdagrad"
+_PARTS = {
+    **{f"tf.train.{name}Optimizer": f"{name}Optimizer" for name in _NAMES.split()},
+    "tf.train.ProximalGradientDescentOptimizer": "ProximalGradientDescentOptimizer",
+    "tf.contrib.opt.NadamOptimizer": "NadamOptimizer",
+    "tf.contrib.opt.LazyAdamOptimizer": "LazyAdamOptimizer",
+}
+_KERAS = {
+    "tf.train.GradientDescentOptimizer": ("SGD", {}),
+    "tf.train.MomentumOptimizer": ("SGD", {"use_nesterov": "nesterov"}),
+    "tf.train.AdamOptimizer": ("Adam", {"beta1": "beta_1", "beta2": "beta_2"}),
+}
+
+
+@rule.support(_PARTS)
+def optimizer(call: Call) -> Value:
+    made = call.handle("Optimizer", uses=[], stays_in_project=True)
+    call.does_setup = call.belongs_to_setup = True
+    call.suggested_name = "optimizer"
+    call.whole_arguments = ("learning_rate",)
+    call.splits_function = any(n.role is not Role.VARIABLE for n in nodes_in(call["learning_rate"]))
+    call.later(lambda: _spell(call, made))
+    return made
+
+
+def step_rate(optimizer: Handle) -> Value | None:
+    """The learning rate, if each step computes it."""
+    made: Call = optimizer.info["call"]
+    per_step = set(made.trace.fact("per step"))
+    return made["learning_rate"] if per_step & set(nodes_in(made["learning_rate"])) else None
+
+
+def _spell(call: Call, made: Handle) -> None:
+    call.keep()
+    per_step = set(call.trace.fact("per step"))
+    for name in call.bound.keys() - {"learning_rate"}:
+        if per_step & set(nodes_in(call[name])):
+            raise call.refuse(f"`{name}` is computed in each step. Keep it in a variable instead.")
+    if step_rate(made) and not any(call.contains(n.site) for n in nodes_in(call["learning_rate"])):
+        call.change("learning_rate", "None")
+    tracked = any(call.trace.fact(f) for f in ("saves", "reinitializes", "lists optimizer state"))
+    unsuited = call.trace.fact("optimizers that Keras does not suit")
+    if tracked or not _suits_keras(call, made):
+        unsuited.append(call.site.node)
+    if call.site.node not in unsuited:
+        _spell_for_keras(call)
+    elif tracked and call.name != "tf.train.GradientDescentOptimizer":
+        call.wrap("support.track_optimizer({})")
+
+
+def _suits_keras(call: Call, made: Handle) -> bool:
+    uses = made.info["uses"]
+    if call.name not in _KERAS or not call.is_named_at_call or call.inputs():
+        return False
+    if len(uses) != 1 or uses[0].site.action.repeated and not made.born.repeated:
+        return False
+    if any(argument.node is None for argument in call.arguments):
+        return False
+    needs = ancestors([uses[0]])
+    if len({node.expression for node in call.trace.nodes if node.has(Trait.GRADIENT)}) > 1:
+        if uses[0].info["watches"]:  # Then the tape's variables may differ from step to step.
+            return False
+    sparse = uses[0].info["sparse"] or any(node.has(Trait.GATHERS) for node in needs)
+    return not sparse or call.name == "tf.train.GradientDescentOptimizer"
+
+
+def _spell_for_keras(call: Call) -> None:
+    name, renamed = _KERAS[call.name]
+    call.rename(f"tf.keras.optimizers.{name}")
+    call.drop("use_locking", "name")
+    for parameter in ("learning_rate", "momentum"):
+        value = call[parameter]
+        if value and not (isinstance(value, Const) and isinstance(value.value, float)):
+            call.change(parameter, "float({})")
+    for old, new in renamed.items():
+        call.change(old, keyword=new)
+    if name == "Adam":
+        call.name_arguments_from("epsilon")
+        if "epsilon" not in call.bound:
+            call.add("epsilon", "1e-8")
+
+
+@rule.call("Optimizer.variables", "Optimizer.get_slot", parameters="var, name")
+def state(call: Call) -> Value:
+    raise call.refuse("This reads an optimizer's state, which is made at its first step in TF2.")
+
+
+def has_slices(value: Value | None) -> bool:
+    """Whether hand-made `tf.IndexedSlices` are among some gradients."""
+    held = within(value) if value else ()
+    return any(isinstance(part, Container) and "indices" in part.fields for part in held)

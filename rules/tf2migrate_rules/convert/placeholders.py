@@ -1,0 +1,92 @@
+"""Placeholders become the specs of a step's parameters, or else `Input` keys."""
+
+from tf2migrate.rule import Call, Const, External, Node, Role, Rule, Trait, Value, nodes_in
+
+rule = Rule(
+    "placeholders",
+    "A placeholder becomes a parameter of the steps that need it.",
+    """
+    Where every feed key can be resolved, the placeholder becomes the `tf.TensorSpec` of a plain
+    parameter, and the step's signature casts feeds as `feed_dict` did. Where keys are computed,
+    or helpers read placeholders from objects, it becomes an `Input`: an inert key whose value
+    step code reads with `fed()`.
+    """,
+)
+
+_SCALAR_TYPES = {float: "tf.float32", int: "tf.int32", bool: "tf.bool"}
+
+
+def kind_of(dtype: Value | None) -> str:
+    """ "float", "int", "bool" or "unknown"."""
+    name = dtype.name if isinstance(dtype, External) else str(getattr(dtype, "value", ""))
+    return next((kind for kind in ("float", "int", "bool") if kind in name), "unknown")
+
+
+def _placeholder(call: Call, traits: Trait = Trait.NONE) -> Node:
+    call.suggested_name = str(call.constant("name")) if isinstance(call["name"], Const) else "given"
+    node = call.node(Role.PLACEHOLDER, traits, inputs=())
+    node.info["kind"] = kind_of(call["dtype"])
+    if any(argument.node is None for argument in call.arguments):
+        node.info["needs Input"] = True
+    return node
+
+
+@rule.call("tf.placeholder", reference="support.Input", parameters="dtype, shape, name")
+def placeholder(call: Call) -> Value:
+    node = _placeholder(call)
+    node.info["needs Input"] = node.info.get("needs Input") or not call.is_named_at_call
+
+    def spell() -> None:
+        if call.trace.fact("through Input"):
+            call.keep()
+        elif call.written:
+            shape = "{shape}" if "shape" in call.bound else "None"
+            call.replace(f"tf.TensorSpec({shape}, {{dtype}})")
+
+    call.later(spell)
+    return node
+
+
+@rule.call("tf.sparse_placeholder")
+def sparse(call: Call) -> Value:
+    call.rename("support.Input")
+    call.add("sparse", "True")
+    node = _placeholder(call, Trait.STRUCTURED)
+    node.info["needs Input"] = True
+    return node
+
+
+@rule.call("tf.placeholder_with_default")
+def with_default(call: Call) -> Value:
+    default = call["input"]
+    if nodes_in(default):
+        # Any tensor can be fed, so this is only a second name for it.
+        call.replace("tf.ensure_shape({input}, {shape})")
+        return call.tensor()
+    node = _placeholder(call)
+    node.info["default"] = default
+    dtype = _SCALAR_TYPES.get(type(default.value)) if isinstance(default, Const) else None
+    node.info["kind"] = kind_of(Const(dtype))
+    node.info["needs Input"] = dtype is None
+
+    def spell() -> None:
+        if not dtype:
+            call.replace("support.Input.with_default({input}, {shape})")
+        elif call.trace.fact("through Input"):
+            call.replace(f"support.Input({dtype}, {{shape}}, default={{input}})")
+        else:
+            call.replace(f"tf.TensorSpec({{shape}}, {dtype})")
+
+    call.later(spell)
+    return node
+
+
+@rule.call("tf.IndexedSlices", reference="tf.IndexedSlices")
+def indexed_slices(call: Call) -> Value:
+    fields = ("values", "indices", "dense_shape")
+    return call.tuple_of((call[name] or Const(None) for name in fields), fields)
+
+
+@rule.support({"tf.SparseTensorValue": "SparseValue"})
+def sparse_value(call: Call) -> Value:
+    return call.opaque()

@@ -1,0 +1,94 @@
+"""Symbols that only moved, or whose arguments did. The data is in data/symbols.json."""
+
+from tf2migrate.rule import (
+    Call,
+    Const,
+    Container,
+    Function,
+    Role,
+    Rule,
+    Trait,
+    Value,
+    nodes_in,
+    options,
+)
+
+rule = Rule(
+    "renamed-symbol",
+    "TF2 has this under another name, or with other arguments.",
+    """
+    The table behind this rule is generated from the signatures of TF 1.15 and TF2. Positional
+    arguments get keywords only from the first place where the order differs.
+    """,
+)
+rule.alias({"tf.python.framework.ops.name_scope": "tf.name_scope"})
+
+_TRAITS = {"random": Trait.RANDOM, "no_gradient": Trait.NO_GRADIENT, "stateful": Trait.EFFECT}
+_GATHERS = ("gather", "embedding_lookup", "boolean_mask", "nce_loss", "sampled_softmax", "segment")
+_PYTHON_CLASSES = ("Feature", "List", "Example", "File", "Writer", "Options", "Error", "DType")
+
+
+def names_of(parameters: list[str]) -> list[str]:
+    return [parameter.partition("=")[0] for parameter in parameters]
+
+
+def move_arguments(call: Call) -> None:
+    entry = call.entry
+    if "v2_params" not in entry or call.name.startswith("tf2."):
+        return
+    new, renamed = names_of(entry["v2_params"]), entry.get("rename", {})
+    in_order = True
+    for index, (name, argument) in enumerate(call.bound.items()):
+        target = renamed.get(name, name)
+        is_rival = name in renamed and target in call.bound and call[name] is None
+        if name in entry.get("drop", ()) or is_rival:
+            call.drop(name)
+            in_order = False
+        elif target not in new and not new[-1].startswith("**"):
+            raise call.refuse(f"TF2's {entry['v2']} has no `{name}`. Port this call by hand.")
+        elif argument.keyword:
+            if target != name:
+                call.change(name, keyword=target)
+        elif not (in_order := in_order and new[index : index + 1] == [target]):
+            call.change(name, keyword=target)
+    given = {renamed.get(name, name) for name in call.bound}
+    for name, text in entry.get("defaults", {}).items():
+        if name not in given:
+            call.add(name, text)
+    loose = any(argument.keyword in ("*", "**") for argument in call.arguments)
+    if loose and new != names_of(entry["params"]):
+        raise call.refuse(
+            f"The arguments of {call.name} moved, and these are only known when the program "
+            "runs. Spell them out."
+        )
+
+
+@rule.call("tf.*")
+def any_symbol(call: Call) -> Value:
+    entry = call.entry
+    move_arguments(call)
+    for name in entry.get("single", ()):
+        if any(isinstance(o, Container) and nodes_in(o) for o in options(call[name] or Const(0))):
+            raise call.refuse("TF2 splits a list of shards in another way. Use one variable.")
+    returns = entry.get("returns", "unknown")
+    has_tensors = any(nodes_in(argument.value) for argument in call.arguments)
+    is_python = entry["type"] == "class" and call.name.endswith(_PYTHON_CLASSES)
+    if returns == "python" or (is_python and not has_tensors):
+        if has_tensors:
+            for argument in call.arguments:
+                call.machine.inspect(argument.value, "shape")
+        else:
+            call.acts()
+        return call.opaque()
+    takes_function = any(isinstance(argument.value, Function) for argument in call.arguments)
+    unmodelled = returns == "unknown" and not call.name.endswith(("SparseTensor", "add", "mask"))
+    if call.machine.must_follow_tensors and (takes_function or unmodelled):
+        raise call.refuse(
+            f"The analysis does not know what {call.name} does to the graph. Port the code that "
+            "uses it by hand."
+        )
+    traits = Trait.NONE if returns in ("tensor", "op") else Trait.STRUCTURED
+    for key, trait in _TRAITS.items():
+        traits |= trait if entry.get(key) else Trait.NONE
+    traits |= Trait.GATHERS if any(word in call.name for word in _GATHERS) else Trait.NONE
+    return call.node(Role.OP if returns == "op" else Role.TENSOR, traits)

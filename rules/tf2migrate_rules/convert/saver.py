@@ -1,0 +1,59 @@
+"""`tf.train.Saver`."""
+
+from tf2migrate.rule import Call, Rule, Value, nodes_in
+from tf2migrate_rules.convert.variables import uses_store
+
+rule = Rule(
+    "saver",
+    "Saver is gone. The support file's reads and writes the same checkpoints.",
+    """
+    Variables and optimizer slots keep their TF1 names, so existing checkpoints load. Paths and
+    retention stay. No `.meta` file is written.
+    """,
+)
+
+
+@rule.call("tf.train.Saver", reference="support.Saver", parameters="var_list, *, max_to_keep, keep_checkpoint_every_n_hours, name, sharded, write_version, allow_empty, pad_step_number, save_relative_paths")
+def saver(call: Call) -> Value:
+    uses_store(call)
+    call.trace.fact("saves").append(call.site)
+    call.does_setup = call.belongs_to_setup = True
+    call.suggested_name = "saver"
+    call.drop("write_version")
+    listed = nodes_in(call["var_list"])
+    # Optimizers make their slots at the first step, and only a Saver without a list finds them.
+    if len(listed) == 1 and listed[0].call and listed[0].call.result is call["var_list"]:
+        if listed[0].symbol in ("tf.global_variables", "tf.all_variables") and not listed[0].call.arguments:
+            call.drop("var_list")
+    return call.handle("Saver")
+
+
+@rule.call("Saver.save", parameters="sess, save_path, global_step, latest_filename, *, write_meta_graph, write_state")
+def save(call: Call) -> Value:
+    call.drop("sess")
+    call.acts()
+    return call.opaque()
+
+
+@rule.call("Saver.restore", parameters="sess, save_path")
+def restore(call: Call) -> None:
+    call.drop("sess")
+    call.acts()
+    call.trace.fact("restores").append((call.site, getattr(call.receiver, "info", {})["call"].default_graph))
+
+
+@rule.attribute("Saver.last_checkpoints")
+def last_checkpoints(call: Call) -> Value:
+    return call.opaque()
+
+
+@rule.support({"tf.train.checkpoint_exists": "checkpoint_exists"})
+def exists(call: Call) -> Value:
+    return call.opaque()
+
+
+rule.manual(
+    ["tf.train.import_meta_graph", "tf.import_graph_def", "tf.GraphDef"],
+    "The model is in a saved graph, not in this code. Convert the code that built the graph, and "
+    "restore the checkpoint into that.",
+)

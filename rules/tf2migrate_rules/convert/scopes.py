@@ -1,0 +1,122 @@
+"""Variable scopes, name scopes and graphs, which only matter for names."""
+
+from tf2migrate.rule import Call, Const, Rule, Unknown, Value
+from tf2migrate_rules.convert.variables import uses_store
+
+rule = Rule(
+    "scopes",
+    "Scopes and graphs only name things in TF2; the store keeps those names.",
+    """
+    In a program that never looks variables up by name, variable scopes become `tf.name_scope` and
+    graphs go. Otherwise the support file's `store` names and shares variables as TF1 did, and each
+    graph becomes a store of its own.
+    """,
+)
+rule.alias({"tf2.name_scope": "tf.name_scope", "tf2.Graph": "tf.Graph", "tf2.device": "tf.device"})
+
+
+def _if_store(call: Call, otherwise: str | None) -> None:
+    def spell() -> None:
+        call.keeps_state = bool(call.trace.fact("store"))
+        if call.keeps_state:
+            call.keep()
+        elif otherwise:
+            call.replace(otherwise)
+        else:
+            call.remove()
+
+    call.later(spell)
+
+
+@rule.support({"tf.variable_scope": "store.variable_scope"})
+def variable_scope(call: Call) -> Value:
+    uses_store(call)
+    return call.handle("Scope")
+
+
+@rule.support({"tf.get_variable_scope": "store.get_variable_scope"})
+def current_scope(call: Call) -> Value:
+    uses_store(call)
+    return call.handle("Scope")
+
+
+@rule.call("Scope.reuse_variables", parameters="")
+def reuse_variables(call: Call) -> None:
+    call.keeps_state = call.changes_scope = True
+
+
+@rule.attribute("Scope.name", "Scope.reuse", "Scope.original_name_scope")
+def scope_attribute(call: Call) -> Value:
+    return Unknown("a property of a scope")
+
+
+@rule.attribute("tf.AUTO_REUSE", reference="support.AUTO_REUSE")
+def auto_reuse(call: Call) -> Value:
+    return Unknown("AUTO_REUSE")
+
+
+@rule.call("tf.name_scope", parameters="name, default_name, values", reference="tf.name_scope")
+def name_scope(call: Call) -> Value:
+    if "default_name" in call.bound or not call["name"]:
+        call.trace.fact("store").append(call.site)
+
+    def spell() -> None:
+        if call.trace.fact("store"):
+            call.rename("support.store.name_scope")
+            call.drop("values")
+
+    if call.machine.must_follow_tensors:
+        call.later(spell)
+    return call.handle("NameScope", enter=lambda: Unknown("a name scope"))
+
+
+@rule.call("tf.device", reference="tf.device", parameters="device_name_or_function")
+def device(call: Call) -> Value:
+    if not isinstance(call["device_name_or_function"] or Const(""), Const | Unknown):
+        raise call.refuse("TF2 takes no device function. Use a `tf.distribute` strategy.")
+    return call.handle("Device")
+
+
+@rule.call("tf.reset_default_graph", reference="support.store.reset")
+def reset(call: Call) -> None:
+    call.state["graph"] = call.handle("Graph")
+    _if_store(call, None)
+
+
+@rule.call("tf.Graph", reference="support.VariableStore", parameters="")
+def graph(call: Call) -> Value:
+    _if_store(call, None)
+    return call.handle("Graph")
+
+
+@rule.call("tf.get_default_graph", reference="support.store.current", parameters="")
+def default_graph(call: Call) -> Value:
+    _if_store(call, None)
+    return call.handle("Graph", same_as=call.state.get("graph"))
+
+
+@rule.attribute("Session.graph", "Session.graph_def")
+def session_graph(call: Call) -> Value:
+    def spell() -> None:
+        if call.trace.fact("store"):
+            call.replace("support.store.current()")
+        else:
+            call.remove()
+
+    call.later(spell)
+    return call.handle("Graph", same_as=getattr(call.receiver, "info", {})["graph"])
+
+
+@rule.call("Graph.as_default", parameters="")
+def as_default(call: Call) -> Value:
+    def enter() -> Value | None:
+        call.state["graph"] = getattr(call.receiver, "info", {}).get("same_as", call.receiver)
+        return call.receiver
+
+    _if_store(call, None)
+    return call.handle("GraphContext", enter=enter)
+
+
+@rule.call("Graph.finalize", parameters="")
+def finalize(call: Call) -> None:
+    call.remove()

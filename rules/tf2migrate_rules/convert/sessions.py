@@ -1,0 +1,134 @@
+"""Sessions and their runs. The planner cuts a step for each run that this rule records."""
+
+from tf2migrate.rule import Call, Handle, Rule, Run, Value
+
+rule = Rule(
+    "sessions",
+    "TF2 has no Session. Each run becomes a call of a tf.function step.",
+    """
+    The statements that a run needs become a function, with placeholders as its parameters. A run
+    that only reads variables becomes `.numpy()`. Ops that were not fetched still do not run.
+    A `sess` parameter stays in its signature, unused.
+    """,
+)
+rule.alias({"tf.python.client.session.Session": "tf.Session"})
+
+
+@rule.call("tf.Session", "tf.InteractiveSession")
+def session(call: Call) -> Value:
+    if call.constant("target", ""):
+        raise call.refuse(
+            "This session runs on a cluster. Use a `tf.distribute` strategy around the model."
+        )
+    graph = call["graph"] or call.state.get("graph")
+
+    def enter() -> None:
+        call.state["graph"] = graph
+
+    made = call.handle("Session", graph=graph, enter=enter, stays_in_project=True)
+    call.state["session"] = made
+    call.splits_function = True
+    call.remove()
+    if call["graph"]:
+        call.later(lambda: _enter_store(call))
+    return made
+
+
+def _enter_store(call: Call) -> None:
+    """Inside `with tf.Session(graph=g)`, `g` is the default graph."""
+    entered = any(site.node is call.site.node for site, _ in call.trace.fact("entered"))
+    if entered and call.trace.fact("store"):
+        call.replace("{graph}.as_default()")
+
+
+@rule.call("tf.get_default_session")
+def default_session(call: Call) -> Value:
+    call.remove()
+    return call.handle("Session", graph=call.state.get("graph"))
+
+
+@rule.call("Session.as_default", "Session.close", "Session.__enter__", parameters="")
+def nothing_left(call: Call) -> Value | None:
+    call.remove()
+    assert isinstance(call.receiver, Handle)
+    if call.name.endswith("close"):
+        return None
+    return call.handle("Session", graph=call.receiver.info["graph"])
+
+
+def _record(call: Call, fetches: Value, fetch_parameter: str) -> Value:
+    feed = call["feed_dict"]
+    call.machine.consume(fetches)
+    call.trace.runs.append(
+        Run(
+            call,
+            fetches,
+            call.source_of(fetch_parameter),
+            call.machine.entries(feed) if feed else (),
+            call.source_of("feed_dict") if feed else None,
+            feed,
+        )
+    )
+    if feed and not call.source_of("feed_dict"):
+        raise call.refuse("The feed is not written at this run. Pass `feed_dict` directly.")
+    return call.opaque(array=True)
+
+
+@rule.call("Session.run", parameters="fetches, feed_dict, options, run_metadata")
+def run(call: Call) -> Value:
+    if not (fetches := call["fetches"]):
+        raise call.refuse("The fetches of this run are only known when the program runs.")
+    return _record(call, fetches, "fetches")
+
+
+@rule.call("Tensor.eval", "Tensor.run", parameters="feed_dict, session")
+def evaluate(call: Call) -> Value:
+    assert call.receiver
+    feed = call["feed_dict"]
+    if isinstance(feed, Handle):  # Variable.eval takes the session first.
+        del call.bound["feed_dict"]
+    return _record(call, call.receiver, "self")
+
+
+@rule.call("object.run", "object.eval", parameters="*args, **kwargs")
+def run_on_unknown(call: Call) -> Value:
+    """A `run` or `eval` on something that the analysis lost track of."""
+    for argument in call.arguments:
+        call.machine.forbid_graph_values(argument.value, "a `run` or `eval` of an unknown object")
+    is_session = "sess" in call.source_text("self").lower()
+    if call.machine.must_follow_tensors and (is_session or call.name == "object.eval"):
+        reason = getattr(call.receiver, "reason", "not a tensor")
+        raise call.refuse(
+            f"This runs something that is {reason}, so the analysis cannot tell what it needs."
+        )
+    call.acts()
+    return call.opaque()
+
+
+@rule.call("tf.train.global_step")
+def read_global_step(call: Call) -> Value:
+    call.replace("int({global_step_tensor}.numpy())")
+    return call.opaque()
+
+
+@rule.call(
+    "tf.ConfigProto", "tf.GPUOptions", "tf.RunOptions", "tf.RunMetadata", parameters="**kwargs"
+)
+def options(call: Call) -> Value:
+    call.remove()
+    return call.handle("Options")
+
+
+@rule.attribute("Options.gpu_options", "Options.graph_options", "Options.optimizer_options")
+def nested_options(call: Call) -> Value | None:
+    return call.receiver
+
+
+@rule.call("Options.__setattr__", parameters="value")
+def set_option(call: Call) -> None:
+    call.remove_statement()
+
+
+@rule.call("tf.disable_v2_behavior", "tf.disable_eager_execution", "tf.enable_eager_execution")
+def switch_mode(call: Call) -> None:
+    call.remove()

@@ -1,0 +1,124 @@
+"""Shapes, comparisons and other uses of a tensor object itself."""
+
+import ast
+
+from tf2migrate.rule import Call, Node, Role, Rule, Trait, Unknown, Value, nodes_in
+
+rule = Rule(
+    "tensor-attributes",
+    "Shapes hold plain integers in TF2, and `==` compares elements.",
+    """
+    `.value` goes from dimensions. TF1 compared tensors by identity, so `==` and `in` become `is`.
+    """,
+)
+
+
+@rule.attribute("Tensor.shape", "Tensor.dense_shape")
+def shape(call: Call) -> Value:
+    assert call.receiver
+    if call.name.endswith("dense_shape"):
+        return call.tensor()
+    call.machine.inspect(call.receiver, "shape")
+    return call.handle("Shape")
+
+
+@rule.call("Tensor.get_shape", parameters="")
+def get_shape(call: Call) -> Value:
+    assert isinstance(call.receiver, Node)
+    call.machine.inspect(call.receiver, "shape")
+    is_spec = call.trace.fact("shapes of placeholders")
+    if call.receiver.role is Role.PLACEHOLDER:
+        is_spec.append(call.site.node)
+    call.later(lambda: call.replace("{self}.shape") if call.site.node in is_spec else None)
+    return call.handle("Shape")
+
+
+@rule.call("tf.TensorShape", "tf.Dimension", parameters="dims")
+def make_shape(call: Call) -> Value:
+    if call.name == "tf.Dimension":
+        call.replace("{dims}")
+        return Unknown("a dimension", dimension=True)
+    call.rename("tf.TensorShape")
+    return call.handle("Shape")
+
+
+@rule.call("Shape.__getitem__", parameters="index")
+def dimension(call: Call) -> Value:
+    node = call.site.node
+    if isinstance(node, ast.Subscript) and isinstance(node.slice, ast.Slice):
+        return call.handle("Shape")
+    return Unknown("a dimension", dimension=True)
+
+
+@rule.attribute("Shape.dims")
+def dimensions(call: Call) -> Value:
+    call.replace("{self}.as_list()")
+    return call.list_of(rest=Unknown("a dimension", dimension=True))
+
+
+@rule.attribute("Dimension.value")
+def value(call: Call) -> Value:
+    call.replace("{self}")
+    return Unknown("a dimension")
+
+
+@rule.attribute("Shape.ndims", "Shape.rank", "Tensor.dtype", "Tensor.trainable", "Tensor.device")
+def plain_attribute(call: Call) -> Value:
+    if isinstance(call.receiver, Node):
+        call.machine.inspect(call.receiver, "shape")
+    return Unknown("a property of a tensor")
+
+
+_QUERIES = "as_list num_elements is_fully_defined is_compatible_with assert_is_compatible_with"
+
+
+@rule.call(*(f"Shape.{name}" for name in f"{_QUERIES} assert_has_rank".split()))
+def shape_query(call: Call) -> Value:
+    return Unknown("a property of a shape")
+
+
+@rule.call(*(f"Shape.{name}" for name in ("with_rank", "with_rank_at_least", "concatenate")))
+def derived_shape(call: Call) -> Value:
+    return call.handle("Shape")
+
+
+@rule.call("Tensor.set_shape", parameters="shape")
+def set_shape(call: Call) -> None:
+    """It changes the tensor in place, so whatever uses the tensor from here on needs it."""
+    receiver = call.receiver
+    assert isinstance(receiver, Node)
+    if receiver.role is Role.PLACEHOLDER:
+        raise call.refuse("Give the placeholder this shape where it is made.")
+    receiver.info.setdefault("refined by", []).append(call.node(Role.OP))
+
+
+@rule.attribute("Tensor.values", "Tensor.indices", "Tensor.c", "Tensor.h")
+def part(call: Call) -> Value:
+    return call.tensor(Trait.NONE)
+
+
+@rule.call("Tensor.__eq__", parameters="other")
+def equal(call: Call) -> None:
+    node = call.site.node
+    if not call.machine.must_follow_tensors:
+        return
+    if not isinstance(node, ast.Compare) or len(node.ops) > 1:
+        raise call.refuse("TF2 compares tensors element by element. Use `is`, or `tf.equal`.")
+    call.bound = {"left": call.argument(node.left), "right": call.argument(node.comparators[0])}
+    same = isinstance(node.ops[0], ast.Eq)
+    if any(isinstance(side, ast.Constant) for side in (node.left, *node.comparators)):
+        call.replace(str(not same))
+    else:
+        call.replace("{left} is {right}" if same else "{left} is not {right}")
+
+
+@rule.call("Tensor.__in__", parameters="collection")
+def contained(call: Call) -> None:
+    node, collection = call.site.node, call["collection"]
+    is_feed = getattr(collection, "kind", "") == "dict"
+    if not call.machine.must_follow_tensors or is_feed or not nodes_in(collection):
+        return
+    assert isinstance(node, ast.Compare)
+    call.bound = {"left": call.argument(node.left), "right": call.argument(node.comparators[0])}
+    negation = "" if isinstance(node.ops[0], ast.In) else "not "
+    call.replace(negation + "any({left} is {item} for {item} in {right})")

@@ -1,0 +1,181 @@
+"""Variables, and the store that keeps their TF1 names where the program relies on them."""
+
+import ast
+
+from tf2migrate.rule import (
+    Call,
+    Const,
+    Node,
+    Role,
+    Rule,
+    Trait,
+    Unknown,
+    Value,
+    ancestors,
+)
+
+rule = Rule(
+    "variables",
+    "Variables are made once, in setup, and keep their TF1 names and order.",
+    """
+    `tf.Variable` stays as it is, unless the program shares, lists, saves or resets variables:
+    then all of them go through the support file's `store`. A variable made inside code that each
+    step runs again is wrapped in `once`.
+    """,
+)
+rule.alias({"tf2.Variable": "tf.Variable"})
+
+
+def uses_store(call: Call) -> None:
+    call.trace.fact("store").append(call.site)
+    call.keeps_state = True
+
+
+def some_variable(call: Call, may_be_untrainable: bool = False) -> Node:
+    """Stands for any of the variables in the store."""
+    traits = Trait.VARYING | (Trait.UNTRAINABLE if may_be_untrainable else Trait.NONE)
+    return call.node(Role.VARIABLE, traits, inputs=())
+
+
+def _variable(call: Call, start: str) -> Node:
+    trainable = call.constant("trainable", True) is True
+    node = call.node(Role.VARIABLE, Trait.NONE if trainable else Trait.UNTRAINABLE, inputs=())
+    node.initial = tuple(call.machine.consume(call[start]))
+    call.belongs_to_setup = True
+    name = call.constant("name")
+    call.suggested_name = name if isinstance(name, str) and name.isidentifier() else "variable"
+    return node
+
+
+@rule.call(
+    "tf.Variable",
+    reference="tf.Variable",
+    parameters="initial_value, trainable, collections, validate_shape, caching_device, name, "
+    "variable_def, dtype, expected_shape, import_scope, constraint, use_resource, shape",
+)
+def variable(call: Call) -> Value:
+    node = _variable(call, "initial_value")
+    call.does_setup = True
+    if not call.machine.must_follow_tensors:
+        return node
+    for name in ("variable_def", "constraint", "shape"):
+        if call[name] or call.constant("validate_shape", True) is not True:
+            raise call.refuse("This variable is constrained or changes shape. Port it by hand.")
+    if call["collections"]:
+        call.trace.fact("store").append(call.site)
+    call.drop("validate_shape", "caching_device", "expected_shape", "import_scope", "use_resource")
+    call.name_arguments_from("collections")
+
+    def spell() -> None:
+        if call.trace.fact("store"):
+            call.rename("support.store.variable")
+        _redraw(call, node, "initial_value")
+
+    call.later(spell)
+    return node
+
+
+def _redraw(call: Call, node: Node, parameter: str) -> None:
+    """If variables are initialized again, a random initial value must be drawn again."""
+    draws = [start for start in ancestors(node.initial) if start.has(Trait.RANDOM)]
+    if not draws or not call.trace.fact("reinitializes"):
+        return
+    source = call.source_of(parameter)
+    inside = set(ast.walk(source)) if source else set()
+    own = all(any(site.node in inside for site in draw.site.callers()) for draw in draws)
+    acts = any(s.node in inside for site in call.trace.side_effects for s in site.callers())
+    changes = any(
+        read.write.cell.writes_between(read.site.time, float("inf"))
+        for read in call.trace.reads
+        if read.site.node in inside
+    )
+    if not own or acts or changes:
+        raise call.refuse(
+            "The program initializes its variables again, and this random initial value cannot be "
+            "drawn again later. Write the draw inside the brackets, from values that do not change."
+        )
+    call.change(parameter, "lambda: {}")
+
+
+@rule.support({"tf.get_variable": "store.get_variable"})
+def get_variable(call: Call) -> Value:
+    uses_store(call)
+    node = _variable(call, "initializer")
+    # With reuse, another call may return the same variable.
+    node.traits |= Trait.VARYING
+    call.later(lambda: _redraw(call, node, "initializer"))
+    return node
+
+
+@rule.support(
+    {
+        "tf.train.get_or_create_global_step": "store.get_or_create_global_step",
+        "tf.train.create_global_step": "store.get_or_create_global_step",
+        "tf.train.get_global_step": "store.get_global_step",
+        "tf.contrib.framework.get_or_create_global_step": "store.get_or_create_global_step",
+        "tf.contrib.framework.get_global_step": "store.get_global_step",
+    }
+)
+def global_step(call: Call) -> Value:
+    uses_store(call)
+    call.belongs_to_setup, call.suggested_name = True, "global_step"
+    maybe = Trait.MAYBE_NONE if call.name.endswith(".get_global_step") else Trait.NONE
+    return call.node(Role.VARIABLE, Trait.UNTRAINABLE | maybe, inputs=())
+
+
+@rule.support(
+    {
+        "tf.trainable_variables": "store.trainable_variables",
+        "tf.global_variables": "store.global_variables",
+        "tf.all_variables": "store.global_variables",
+        "tf.local_variables": "store.local_variables",
+    }
+)
+def list_variables(call: Call) -> Value:
+    uses_store(call)
+    call.belongs_to_setup, call.suggested_name = True, "variables"
+    trainable = call.name == "tf.trainable_variables"
+    if not trainable:
+        call.trace.fact("lists optimizer state").append(call.site)
+    return call.list_of(rest=some_variable(call, not trainable))
+
+
+@rule.call("Tensor.initialized_value", "Tensor.value", "Tensor.read_value", parameters="")
+def read(call: Call) -> Value:
+    if call.name.endswith("initialized_value"):
+        call.replace("{self}.read_value()")
+    return call.tensor()
+
+
+@rule.call("Tensor.load", parameters="value, session")
+def load(call: Call) -> Value:
+    call.replace("{self}.assign({value})")
+    call.acts()
+    call.trace.fact("restores").append((call.site, call.default_graph))
+    return Const(None)
+
+
+@rule.attribute("Tensor.name")
+def name(call: Call) -> Value:
+    assert isinstance(call.receiver, Node)
+    if call.receiver.role is Role.VARIABLE:
+        call.trace.fact("store").append(call.site)
+    call.machine.inspect(call.receiver, "name")
+    return Unknown("the name of a tensor")
+
+
+@rule.attribute("Tensor.op")
+def operation(call: Call) -> Value:
+    return call.handle("Operation", of=call.receiver)
+
+
+@rule.attribute("Operation.name")
+def operation_name(call: Call) -> Value:
+    call.trace.fact("store").append(call.site)
+    call.machine.inspect(getattr(call.receiver, "info", {})["of"], "name")
+    node = call.site.node
+    if not isinstance(node, ast.Attribute) or not isinstance(node.value, ast.Attribute):
+        raise call.refuse("TF2 variables have no `op`. Use `variable.name`.")
+    call.bound["tensor"] = call.argument(node.value.value)
+    call.replace('{tensor}.name.partition(":")[0]')
+    return Unknown("the name of an op")

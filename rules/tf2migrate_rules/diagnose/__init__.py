@@ -1,0 +1,1 @@
+"""Rules for faults where the author must choose the repair."""

@@ -1,0 +1,1 @@
+"""Rules for programs that cannot work as written, and have one sensible repair."""
