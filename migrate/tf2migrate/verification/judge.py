@@ -213,8 +213,8 @@ def _steer(attempt: Attempt, original: Program, port: Program) -> None:
     large = [other for other in pairs.values() if other.gradients[0].array.size < other.size]
     found = before.port
     if large and sum(v.size * len(v.gradients) for v in large) <= _MOST_STEERED_NUMBERS:
-        options = {"whole_gradients": {v.index: v.gradients[0].kind for v in large}}
-        options.update(attempt.port_options)
+        kinds = {variable.index: variable.gradients[0].kind for variable in large}
+        options = {**attempt.port_options, "whole_gradients": kinds}
         found = port.record("whole gradients", plan=before.original.draws, **options)
     steering = {}
     for one, other in pairs.items():
