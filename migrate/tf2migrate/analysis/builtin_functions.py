@@ -209,7 +209,9 @@ def _scalar(name: str) -> Model:
         for value in values:
             machine.consume(value)
         return fold(getattr(builtins, name), *values) or replace(
-            vague(*values), array=False, dimension=name in ("min", "max") and vague(*values).dimension
+            vague(*values),
+            array=False,
+            dimension=name in ("min", "max") and vague(*values).dimension,
         )
 
     return convert
@@ -388,7 +390,10 @@ def _namedtuple(machine: Calls, arguments: list[Argument]) -> Value | None:
             return None
 
     def construct(given: list[Argument]) -> Value:
-        named = {**dict(zip(fields, plain(given), strict=False)), **{a.keyword: a.value for a in given}}
+        named = {
+            **dict(zip(fields, plain(given), strict=False)),
+            **{a.keyword: a.value for a in given},
+        }
         loose = either(named[mark] for mark in ("*", "**") if mark in named)
         return machine.sequence("tuple", (named.get(field, loose) for field in fields), fields)
 

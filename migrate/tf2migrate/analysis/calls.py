@@ -163,9 +163,7 @@ class Calls(Statements):
         given = function.node.args
         ordered = [*given.posonlyargs, *given.args]
         plain = [argument.value for argument in arguments if not argument.keyword]
-        loose = {
-            mark: [a.value for a in arguments if a.keyword == mark] for mark in ("*", "**")
-        }
+        loose = {mark: [a.value for a in arguments if a.keyword == mark] for mark in ("*", "**")}
         named = {a.keyword: a.value for a in arguments if a.keyword and a.keyword not in loose}
         for index, parameter in enumerate([*ordered, *given.kwonlyargs]):
             if index < min(len(plain), len(ordered)):

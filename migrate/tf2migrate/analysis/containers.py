@@ -76,7 +76,9 @@ class Containers(Machine):
                 return self.iterate(produced)
         if isinstance(value, Handle):
             return Items((), self.get_item(value, Unknown()))
-        return Items((), self.get_item(value, Unknown()) if isinstance(value, Unknown) else Unknown())
+        return Items(
+            (), self.get_item(value, Unknown()) if isinstance(value, Unknown) else Unknown()
+        )
 
     def entries(self, value: Value) -> tuple[Entry, ...]:
         """The items of anything that `dict()` accepts."""

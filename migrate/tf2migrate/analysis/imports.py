@@ -42,12 +42,18 @@ class ModuleFinder:
             found: str | None = posixpath.normpath(posixpath.join(importer, *[".."] * level))
             found = self.at(f"{found}/") or found
         else:
-            found = None if names[0] == SUPPORT_MODULE else self.top_level(dotted, importer, anywhere)
+            found = (
+                None if names[0] == SUPPORT_MODULE else self.top_level(dotted, importer, anywhere)
+            )
             names = names[1:]
         for name in [*names, None]:
             if found and found.endswith(".py"):
                 yield found
-            if not found or not name or (found.endswith(".py") and not found.endswith("/__init__.py")):
+            if (
+                not found
+                or not name
+                or (found.endswith(".py") and not found.endswith("/__init__.py"))
+            ):
                 return
             found = self.at(posixpath.join(found.removesuffix("/__init__.py"), name))
 
@@ -67,7 +73,11 @@ class ModuleFinder:
                 return found
         for root in self.roots:
             folder = self.at(posixpath.join(root, name))
-            if folder and name not in _INSTALLED and (not rest or self.at(f"{folder}/{rest.split('.')[0]}")):
+            if (
+                folder
+                and name not in _INSTALLED
+                and (not rest or self.at(f"{folder}/{rest.split('.')[0]}"))
+            ):
                 return folder
         if searches_anywhere:
             found_all = {self.at(f"{folder}/{name}") for folder in self.folders} - {None}
@@ -167,7 +177,11 @@ class Imports(Calls):
                 self._import_all(module, alias)
                 continue
             self.node = alias
-            cell = module.scope.cells.get(alias.name) if isinstance(module, Module) and module.scope else None
+            cell = (
+                module.scope.cells.get(alias.name)
+                if isinstance(module, Module) and module.scope
+                else None
+            )
             value = self.read(cell) if cell and cell.current else self._child(module, alias.name)
             missing = Unknown(f"`{alias.name}`, which its module lacks")
             self.bind_name(alias.asname or alias.name, value or missing, alias)

@@ -12,7 +12,16 @@ from tf2migrate.analysis.imports import Imports, ModuleFinder
 from tf2migrate.analysis.machine import Library, PathEnd
 from tf2migrate.analysis.syntax import parameters
 from tf2migrate.analysis.trace import Action, Frame, Trace
-from tf2migrate.analysis.values import Argument, Class, Const, Function, Method, Scope, Unknown, Value
+from tf2migrate.analysis.values import (
+    Argument,
+    Class,
+    Const,
+    Function,
+    Method,
+    Scope,
+    Unknown,
+    Value,
+)
 from tf2migrate.source import SourceFile
 
 _PYTHON_FRAMES = 12_000  # Each level of the program's calls takes some tens of ours.

@@ -26,25 +26,124 @@ if TYPE_CHECKING:
 
 _PURE_MODULES = ("math.", "operator.", "itertools.", "re.", "string.", "copy.", "scipy.", "six.")
 _PURE_NAMES = frozenset(
-    "os.path.join os.path.basename os.path.dirname os.path.split os.path.splitext".split()
+    ["os.path.join", "os.path.basename", "os.path.dirname", "os.path.split", "os.path.splitext"]
 )
-_IMPURE_BUILTINS = frozenset("print open input next id".split())
+_IMPURE_BUILTINS = frozenset(["print", "open", "input", "next", "id"])
 _IMPURE_WORDS = ("random", "load", "save", "fromtxt", "fromfile", "seterr", "set_", ".io.", "rvs")
 _PURE_METHODS = frozenset(
-    "all any argmax argmin argsort astype capitalize clip copy count cumsum decode dot encode "
-    "endswith find flatten format get index item items join keys lower lstrip max mean min "
-    "nonzero partition prod ravel replace reshape rfind round rsplit rstrip split squeeze "
-    "startswith std strip sum title toarray todense tolist transpose upper values var zfill".split()
+    [
+        "all",
+        "any",
+        "argmax",
+        "argmin",
+        "argsort",
+        "astype",
+        "capitalize",
+        "clip",
+        "copy",
+        "count",
+        "cumsum",
+        "decode",
+        "dot",
+        "encode",
+        "endswith",
+        "find",
+        "flatten",
+        "format",
+        "get",
+        "index",
+        "item",
+        "items",
+        "join",
+        "keys",
+        "lower",
+        "lstrip",
+        "max",
+        "mean",
+        "min",
+        "nonzero",
+        "partition",
+        "prod",
+        "ravel",
+        "replace",
+        "reshape",
+        "rfind",
+        "round",
+        "rsplit",
+        "rstrip",
+        "split",
+        "squeeze",
+        "startswith",
+        "std",
+        "strip",
+        "sum",
+        "title",
+        "toarray",
+        "todense",
+        "tolist",
+        "transpose",
+        "upper",
+        "values",
+        "var",
+        "zfill",
+    ]
 )
 _ARRAY_METHODS = frozenset(
-    "argmax argmin astype choice clip copy dot flatten normal permutation rand randint randn "
-    "ravel reshape squeeze transpose uniform".split()
+    [
+        "argmax",
+        "argmin",
+        "astype",
+        "choice",
+        "clip",
+        "copy",
+        "dot",
+        "flatten",
+        "normal",
+        "permutation",
+        "rand",
+        "randint",
+        "randn",
+        "ravel",
+        "reshape",
+        "squeeze",
+        "transpose",
+        "uniform",
+    ]
 )
 _MUTATING_METHODS = frozenset(
-    "add append clear extend fill insert pop remove resize reverse setdefault sort update".split()
+    [
+        "add",
+        "append",
+        "clear",
+        "extend",
+        "fill",
+        "insert",
+        "pop",
+        "remove",
+        "resize",
+        "reverse",
+        "setdefault",
+        "sort",
+        "update",
+    ]
 )
 _SHOWING = frozenset(
-    "print pprint format str repr info debug warning error warn write type id dir".split()
+    [
+        "print",
+        "pprint",
+        "format",
+        "str",
+        "repr",
+        "info",
+        "debug",
+        "warning",
+        "error",
+        "warn",
+        "write",
+        "type",
+        "id",
+        "dir",
+    ]
 )
 
 
@@ -87,7 +186,9 @@ def call_outside(
         _call_back(machine, values)
     result = vague(*values, *([receiver] if receiver else []))
     from_array = isinstance(receiver, Unknown) and receiver.array and last not in ("tolist", "item")
-    is_array = name.startswith("numpy.") or from_array or (bool(receiver) and last in _ARRAY_METHODS)
+    is_array = (
+        name.startswith("numpy.") or from_array or (bool(receiver) and last in _ARRAY_METHODS)
+    )
     shown = f"`{last}()`" if name.startswith("object.") else f"{name}()"
     return Unknown(f"the result of {shown}", is_array, result.dimension)
 

@@ -44,8 +44,9 @@ class Statements(Expressions):
     def execute(self, body: Sequence[ast.stmt]) -> None:
         outer, node = getattr(self, "action", None), getattr(self, "node", None)
         for statement in body:
+            parent = outer if outer and not outer.end else None
             self.action = Action(
-                statement, self.frame, outer, self.tick(), self.guards, self.repeating > 0
+                statement, self.frame, parent, self.tick(), self.guards, self.repeating > 0
             )
             action, self.node = self.action, statement
             self.spend()
@@ -319,7 +320,9 @@ class Statements(Expressions):
         bases = [self.evaluate(base) for base in statement.bases]
         outer = self.scope
         cls = Class(statement, Scope(self.frame, outer, is_class=True))
-        lineage = [b for base in bases for b in (base.ancestry if isinstance(base, Class) else [base])]
+        lineage = [
+            b for base in bases for b in (base.ancestry if isinstance(base, Class) else [base])
+        ]
         # Keeping each class at its last place gives Python's order for ordinary hierarchies.
         cls.ancestry = [cls, *reversed(dict.fromkeys(reversed(lineage)))]
         self.scope = cls.scope

@@ -116,8 +116,12 @@ class _Result:
             status = Status.REFUSED if outcome.refusal else changed
             self.converted.append(Program(entry, files, status, own, outcome.uses_input))
         if edits:
-            support = {support_path(entry): set(outcome.support) for entry in members if outcome.support}
-            settled = {f for f in findings if f.kind is Kind.REWRITE or f.rule.startswith("repair-")}
+            support = {
+                support_path(entry): set(outcome.support) for entry in members if outcome.support
+            }
+            settled = {
+                f for f in findings if f.kind is Kind.REWRITE or f.rule.startswith("repair-")
+            }
             self._merge(edits, support, settled)
 
     def _merge(
@@ -138,7 +142,9 @@ class _Result:
                     f"This script shares {changed[0]} with the chosen entry, but could not be "
                     "converted with it, and will not work with the new module. Run `check` on it."
                 )
-                self.findings.add(Finding(Span(entry, 1, 1, 1, 1), "shared-module", Kind.MANUAL, message))
+                self.findings.add(
+                    Finding(Span(entry, 1, 1, 1, 1), "shared-module", Kind.MANUAL, message)
+                )
 
     def _support_edit(self, path: str, names: set[str]) -> FileEdit:
         before = self.project.read_bytes(path) if self.project.exists(path) else None

@@ -41,7 +41,9 @@ class Outcome:
 
 
 class Converter:
-    def __init__(self, programs: Programs, rules: Sequence[Rule], disabled: Collection[str]) -> None:
+    def __init__(
+        self, programs: Programs, rules: Sequence[Rule], disabled: Collection[str]
+    ) -> None:
         self.programs, self.rules, self.disabled = programs, rules, disabled
         self._catalogs: dict[bool, Catalog] = {}
 
@@ -61,10 +63,14 @@ class Converter:
                 except Refusal as refusal:
                     outcome = Outcome(findings=attempt.diagnoses(), refusal=refusal.finding)
                 except SourceError as error:
-                    return Outcome(refusal=Finding(error.span, "unreadable", Kind.MANUAL, error.message))
+                    return Outcome(
+                        refusal=Finding(error.span, "unreadable", Kind.MANUAL, error.message)
+                    )
                 except RecursionError:
                     message = "The code nests too deeply to analyse. Split its longest expression."
-                    return Outcome(refusal=Finding(Span(entries[0], 1, 1, 1, 1), "limit", Kind.MANUAL, message))
+                    return Outcome(
+                        refusal=Finding(Span(entries[0], 1, 1, 1, 1), "limit", Kind.MANUAL, message)
+                    )
                 if not attempt.speculated:
                     break
             if not attempt.trace.explored_settings:
@@ -73,7 +79,9 @@ class Converter:
 
 
 class _Attempt:
-    def __init__(self, converter: Converter, entries: Sequence[str], explore: bool, speculate: bool) -> None:
+    def __init__(
+        self, converter: Converter, entries: Sequence[str], explore: bool, speculate: bool
+    ) -> None:
         self.converter, self.programs = converter, converter.programs
         self.entries, self.explore, self.speculate = entries, explore, speculate
         self.sources: dict[str, SourceFile] = {}
@@ -127,7 +135,15 @@ class _Attempt:
             self.findings = model.findings
             for rule in self.converter.rules:
                 for check in rule.checks if rule.id not in self.converter.disabled else ():
-                    check(Program(rule, self.trace, model.editors, self.dialect.builds_graph, model.findings))
+                    check(
+                        Program(
+                            rule,
+                            self.trace,
+                            model.editors,
+                            self.dialect.builds_graph,
+                            model.findings,
+                        )
+                    )
             edits = LibraryEdits(model, self.catalog, self._dry_run)
             try:
                 view = self._plan(model, edits)
@@ -156,7 +172,11 @@ class _Attempt:
     def _dry_run(self, editor: Editor, node: ast.expr, name: str) -> Call:
         scratch = Trace(facts={name: list(facts) for name, facts in self.trace.facts.items()})
         call = Interpreter(self.catalog, self._load, scratch).dry_run(editor.source, node, name)
-        if call.splits_function or scratch.runs or any(n.role is Role.PLACEHOLDER for n in scratch.nodes):
+        if (
+            call.splits_function
+            or scratch.runs
+            or any(n.role is Role.PLACEHOLDER for n in scratch.nodes)
+        ):
             raise call.refuse(f"{name} can only be rewritten together with the runs that use it.")
         for decide in call.deferred * 2:
             decide()

@@ -35,7 +35,11 @@ def load_rules(plugins: tuple[str, ...] = ()) -> tuple[Rule, ...]:
     found = pkgutil.walk_packages(package.__path__, f"{BUILT_IN}.")
     modules = [import_module(info.name) for info in found if not info.ispkg]
     rules = [module.rule for module in modules if isinstance(getattr(module, "rule", None), Rule)]
-    points = {point.name: point for point in metadata.entry_points(group=ENTRY_POINTS)} if plugins else {}
+    points = (
+        {point.name: point for point in metadata.entry_points(group=ENTRY_POINTS)}
+        if plugins
+        else {}
+    )
     for name in plugins:
         if name not in points:
             raise Tf2MigrateError(
@@ -69,7 +73,9 @@ class Catalog:
     def resolve(self, dotted: str) -> str:
         if dotted not in self._resolved:
             owner, _, last = dotted.rpartition(".")
-            self._resolved[dotted] = self._member(self.resolve(owner), last) if owner else self._root(last)
+            self._resolved[dotted] = (
+                self._member(self.resolve(owner), last) if owner else self._root(last)
+            )
         return self._resolved[dotted]
 
     def _root(self, name: str) -> str:

@@ -55,7 +55,9 @@ def _roots(tree: ast.Module) -> dict[str, str]:
             dotted = f"{module}.{alias.name}" if module else alias.name
             if dotted.startswith("tensorflow"):
                 plain = not module and not alias.asname
-                roots[alias.asname or alias.name.partition(".")[0]] = "tensorflow" if plain else dotted
+                roots[alias.asname or alias.name.partition(".")[0]] = (
+                    "tensorflow" if plain else dotted
+                )
     return roots
 
 
@@ -71,6 +73,8 @@ def detect(sources: list[SourceFile], catalog: Catalog) -> Dialect:
     bare = {name for name in names if not name.startswith("tf.compat.")}
     gone = {n for n in bare if catalog.table.get(n, {}).get("gone") or n.startswith("tf.contrib")}
     eager = bool(lasts & _EAGER_NAMES)
-    builds_graph = bool(lasts & _GRAPH_NAMES) and not (eager and not lasts & {"Session", "placeholder"})
+    builds_graph = bool(lasts & _GRAPH_NAMES) and not (
+        eager and not lasts & {"Session", "placeholder"}
+    )
     graph_is_bare = any(name.rpartition(".")[2] in _GRAPH_NAMES for name in gone)
     return Dialect(graph_is_bare or (bool(gone) and not eager and not builds_graph), builds_graph)

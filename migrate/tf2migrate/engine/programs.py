@@ -10,8 +10,12 @@ from functools import cached_property
 from tf2migrate.analysis.imports import SUPPORT_MODULE, ModuleFinder
 from tf2migrate.source import Project, SourceError
 
-_IMPORT = re.compile(r"^[ \t]*(?:from[ \t]+([.\w]+)[ \t]+)?import[ \t]+(\([^)]*\)|(?:\\\n|[^\n#;])+)", re.M)
-_TENSORFLOW = re.compile(r"(?:^|[;:])[ \t]*(?:import[^\n#]*|from[ \t]+)\b(tensorflow|keras)\b", re.M)
+_IMPORT = re.compile(
+    r"^[ \t]*(?:from[ \t]+([.\w]+)[ \t]+)?import[ \t]+(\([^)]*\)|(?:\\\n|[^\n#;])+)", re.M
+)
+_TENSORFLOW = re.compile(
+    r"(?:^|[;:])[ \t]*(?:import[^\n#]*|from[ \t]+)\b(tensorflow|keras)\b", re.M
+)
 _MAIN_GUARD = re.compile(r"^if\b.*__name__.*__main__|^if\b.*__main__.*__name__", re.M)
 
 
@@ -28,12 +32,19 @@ class Outline:
 def _outline(text: str) -> Outline:
     imports = []
     for module, listed in _IMPORT.findall(text):
-        names = [part.split()[0] for part in re.sub(r"#.*|[()\\]", " ", listed).split(",") if part.split()]
+        names = [
+            part.split()[0]
+            for part in re.sub(r"#.*|[()\\]", " ", listed).split(",")
+            if part.split()
+        ]
         level = len(module) - len(module.lstrip("."))
         prefix = f"{module[level:]}." if module[level:] else ""
         imports += [((prefix + name).removesuffix(".*"), level) for name in names]
     return Outline(
-        tuple(imports), bool(_TENSORFLOW.search(text)), bool(_MAIN_GUARD.search(text)), "sys.path" in text
+        tuple(imports),
+        bool(_TENSORFLOW.search(text)),
+        bool(_MAIN_GUARD.search(text)),
+        "sys.path" in text,
     )
 
 

@@ -22,7 +22,6 @@ from tf2migrate.rewrite.steps import Placer, Reference, Step, static_key
 from tf2migrate.rewrite.text import Lines, View
 
 
-
 class Assembly:
     def __init__(self, groups: Groups, feeds: Feeds, sites: list[RunSite]) -> None:
         self.groups, self.feeds, self.sites = groups, feeds, sites
@@ -101,7 +100,11 @@ class Assembly:
             slots = {}
             for demand in members:
                 found = self.standins.slot_of(demand.fetches)
-                if not found or found[0].frame is not own.frame or not self.placer.is_read_after(found, own.home):
+                if (
+                    not found
+                    or found[0].frame is not own.frame
+                    or not self.placer.is_read_after(found, own.home)
+                ):
                     raise demand.run.site.refuse(
                         "What this runs is chosen at run time, among tensors that are not all "
                         "named in one function. Use a separate run for each alternative.",
@@ -115,7 +118,10 @@ class Assembly:
             step = self._shared(own)
             prefix = f"{self.functions[next(iter(by_slot))[0]].receiver}." if own.is_method else ""
             for slot, name in by_slot.items():
-                if slot in self.standins.anchors and self.standins.anchors[slot].function is not step:
+                if (
+                    slot in self.standins.anchors
+                    and self.standins.anchors[slot].function is not step
+                ):
                     raise members[0].run.site.refuse(
                         f"`{slot[1]}` is both chosen at run time here and passed to a run "
                         "elsewhere. Use a separate run for each alternative.",
@@ -126,7 +132,9 @@ class Assembly:
     def _note_used_results(self) -> None:
         for step in self.steps.values():
             sources = [source for call in step.invocations for source in call.arguments]
-            for leaf in (x for s in (*sources, *(d.result for d in step.demands)) for x in leaves(s)):
+            for leaf in (
+                x for s in (*sources, *(d.result for d in step.demands)) for x in leaves(s)
+            ):
                 if isinstance(leaf, Result) and leaf not in step.texts:
                     group, name = self.standins.slot(leaf.work, leaf.cell)
                     group.used_results.add(name)
@@ -137,7 +145,10 @@ class Assembly:
                 for work in group.works
                 for write in work.writes
                 if write.cell in self.groups.wiring.flows[work].results
-                and not any(self.division.work_of(r.site.action) in group.works for r in self.model.readers[write])
+                and not any(
+                    self.division.work_of(r.site.action) in group.works
+                    for r in self.model.readers[write]
+                )
             ]
             group.used_results.update(name for name in unread if not function.holds_op(name))
 
@@ -146,15 +157,21 @@ class Assembly:
         for step in self.steps.values():
             for call in step.invocations:
                 users[call.group].append(step)
-                call.group.called |= not self._is_at_home(step, call.group, call.works[0].frame, call.reference)
+                call.group.called |= not self._is_at_home(
+                    step, call.group, call.works[0].frame, call.reference
+                )
         for group, steps in users.items():
             function = self.functions[group]
             is_update = len(group.units) == 1 and any(
                 call.phase is Phase.UPDATE for call in steps[0].invocations if call.group is group
             )
-            small = is_update and not isinstance(group.units[0].statement, ast.If | ast.For | ast.With)
+            small = is_update and not isinstance(
+                group.units[0].statement, ast.If | ast.For | ast.With
+            )
             needs_function = group.called or group.built or function.remembers or function.snapshots
-            declares = any(line.startswith(("global ", "nonlocal ")) for line in function.body()[:1])
+            declares = any(
+                line.startswith(("global ", "nonlocal ")) for line in function.body()[:1]
+            )
             group.inlined = not needs_function and not declares and (len(steps) == 1 or small)
 
     def _is_at_home(self, step: Step, group: Group, frame: Frame, reference: Reference) -> bool:
@@ -209,7 +226,13 @@ class Assembly:
         wanted = [base if base.endswith("step") else f"{base}_step"]
         if trainers == 1 and any(node.info.get("trains") for node in in_order(demand.nodes)):
             wanted = ["train_step", *wanted]
-        return [*wanted, f"{wanted[0].removesuffix('_step')}_{values[0]}_step", f"run_{wanted[0]}"]
+        function = site.first.site.frame.node
+        alone = sum(other.first.site.frame.node is function for other in self.sites) == 1
+        if alone and isinstance(function, ast.FunctionDef) and len(values) > 1 and not ops:
+            wanted.insert(0, f"{function.name.strip('_').removesuffix('_step')}_step")
+        stem = wanted[-1].removesuffix("_step")
+        details = [*(values if ops else []), *(f"from_{feed.name}" for feed in step.feeds[-1:])]
+        return [*wanted, *(f"{stem}_{detail}_step" for detail in details), f"run_{wanted[-1]}"]
 
     def _write_steps(self) -> dict[Step, tuple[Lines, Lines]]:
         drawing = [
@@ -222,7 +245,9 @@ class Assembly:
         while True:
             for group, function in self.functions.items():
                 if not group.inlined and not group.name:
-                    group.name = self.names.function(function.suggest_name(), is_method=group.is_method)
+                    group.name = self.names.function(
+                        function.suggest_name(), is_method=group.is_method
+                    )
             try:
                 return {
                     step: StepText(step, self.groups, self.functions, apart).definition()
@@ -237,7 +262,8 @@ class Assembly:
         self._name_steps()
         written = self._write_steps()
         definitions = {g: f.definition() for g, f in self.functions.items() if not g.inlined}
-        for group, function in self.functions.items():
+        self.standins.save_at_once(self.names)
+        for group in self.functions:
             place = Placer.place_of(group, group.units[-1].works[0])
             if group in definitions:
                 self._define(place, definitions[group], group.is_method)

@@ -88,7 +88,10 @@ class Demand:
 
     @property
     def guards(self) -> Guards:
-        return (*(self.witness.site.action.guards if self.witness else ()), *self.run.site.action.guards)
+        return (
+            *(self.witness.site.action.guards if self.witness else ()),
+            *self.run.site.action.guards,
+        )
 
     def project(self, value: Value) -> Value:
         """`value` without the options that belong to other worlds."""
@@ -191,6 +194,9 @@ class Demands:
         try:
             demand.result = self._source(demand, demand.fetches, run.site.time, fetching=True)
         except _Lost as lost:
+            makers = {self.division.work_of(n.site.action) for n in model.carried(lost.value)}
+            if isinstance(lost.value, Container) and len(makers) == 1:
+                self._adopt(lost.value.born.statement)
             if not self.is_chosen_at_run_time(run) and not self._inside_work(lost.value):
                 model.replan(model.choices.chosen_at_run_time, run.site.node)
             raise self._explain(lost.value, run.site) from None
@@ -247,21 +253,33 @@ class Demands:
     def _intake_source(
         self, demand: Demand, work: Work, key: Intake | tuple[Work, str], value: Value
     ) -> Source:
-        if isinstance(key, Intake) and key.producer and key.write and not self._is_fed(demand, value):
+        if (
+            isinstance(key, Intake)
+            and key.producer
+            and key.write
+            and not self._is_fed(demand, value)
+        ):
             return Result(key.producer, key.write.cell)
         try:
             return self._source(demand, value, work.time)
         except _Lost as lost:
             write = key.write if isinstance(key, Intake) else None
             for origin in write.origins() if write else ():
-                statement = origin.action.statement
-                if any(statement is other for other, _ in self.division.candidates):
-                    if self.model.carried(origin.value) and statement not in self.division.impure:
-                        self.model.replan(self.model.choices.adopted, statement)
+                if self.model.carried(origin.value):
+                    self._adopt(origin.action.statement)
+            if isinstance(lost.value, Container) and self.model.carried(lost.value):
+                self._adopt(lost.value.born.statement)
             if self.model.inputs_in(lost.value):
                 self.model.need_input()
             node = key.node if isinstance(key, Intake) else work.unit.statement
             raise self._explain(lost.value, Site(node, work.frame, work.action, 0)) from None
+
+    def _adopt(self, statement: ast.stmt) -> None:
+        """Start again with a statement that only arranges tensors as part of the steps."""
+        for candidate, _ in self.division.candidates:
+            if self.model.is_inside(statement, candidate) and candidate not in self.division.impure:
+                if not isinstance(candidate, ast.Return):
+                    self.model.replan(self.model.choices.adopted, candidate)
 
     def _is_fed(self, demand: Demand, value: Value) -> bool:
         return any(same(entry.key, value) for entry in demand.feeds) and bool(
@@ -280,13 +298,20 @@ class Demands:
         if (model.carried(value, time) or made_in_step) and (found := self._producer(value, time)):
             return found
         narrowed = demand.project(either(real)) if real else value
-        if narrowed is not value and not same(narrowed, value) or len(real) == 1 and real[0] is not value:
+        if (
+            narrowed is not value
+            and not same(narrowed, value)
+            or len(real) == 1
+            and real[0] is not value
+        ):
             return self._source(demand, narrowed, time, fetching)
         if fetching and any(isinstance(o, Unknown | Const | Instance) for o in options(value)):
             raise self._unfetchable(value, demand.run)
         if not model.carried(value, time) and not made_in_step:
             if not model.inputs_in(value, time):
-                if not (fetching and isinstance(value, Container) and self._is_literal(value, demand)):
+                if not (
+                    fetching and isinstance(value, Container) and self._is_literal(value, demand)
+                ):
                     return FromSetup(value)
             elif model.choices.through_input and not fetching:
                 return Fed(value)
@@ -318,7 +343,9 @@ class Demands:
             if work.time < time:
                 for cell, write in self.wiring.outputs(work):
                     if work.time >= earliest or isinstance(write.value, Container):
-                        if (suffix := _suffix(write.value, value, time, _DEEPEST_SEARCH)) is not None:
+                        if (
+                            suffix := _suffix(write.value, value, time, _DEEPEST_SEARCH)
+                        ) is not None:
                             return Result(work, cell, suffix)
         return None
 
@@ -346,7 +373,9 @@ class Demands:
             "sessions",
         )
 
-    def _check(self, demand: Demand, work: Work, fed: set[Node], asked_by: dict[Work, Work]) -> None:
+    def _check(
+        self, demand: Demand, work: Work, fed: set[Node], asked_by: dict[Work, Work]
+    ) -> None:
         """A step runs all of a work, so none of it may lack an input or act unasked."""
         for node in work.nodes:
             if conflict(_guards(node), demand.guards) or node in fed:
@@ -354,7 +383,9 @@ class Demands:
             starved = [n for n in node.inputs if n in self.model.inputs and n not in fed]
             starved = [n for n in starved if n.role is Role.PLACEHOLDER and "default" not in n.info]
             unasked = node.has(Trait.EFFECT) and node not in demand.nodes
-            if not (starved or unasked) or any(self.model.is_gone(s.node) for s in node.site.callers()):
+            if not (starved or unasked) or any(
+                self.model.is_gone(s.node) for s in node.site.callers()
+            ):
                 continue
             if node not in demand.nodes:
                 self.split(work, node)

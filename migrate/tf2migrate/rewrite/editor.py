@@ -42,13 +42,20 @@ class Editor(Text):
     def __init__(self, source: SourceFile) -> None:
         super().__init__(source)
         self.variables = {
-            name for name, node in identifiers(source.tree) if not isinstance(node, ast.Attribute)
+            name for name, node in identifiers(source.tree) if not self.is_member(node)
         }
         self.aliases: dict[str, str] = {}  # Module: the name that the file already has for it.
         self.new_imports: dict[str, str] = {}
         self.support: dict[str, str] = {}  # Part of the support file: its name here.
         self.support_paths: set[str] = set()
         self._locals: dict[str, str] = {}
+
+    def is_member(self, node: ast.AST) -> bool:
+        return (
+            isinstance(node, ast.Attribute)
+            or isinstance(self.parents.get(node), ast.ClassDef)
+            and isinstance(node, ast.stmt)
+        )
 
     def fresh(self, name: str) -> str:
         name = unused(name, self.variables)
@@ -102,7 +109,9 @@ class Editor(Text):
             f"import {module}" if name == module else f"import {module} as {name}"
             for module, name in sorted(self.new_imports.items())
         ]
-        names = [n if n == local else f"{n} as {local}" for n, local in sorted(self.support.items())]
+        names = [
+            n if n == local else f"{n} as {local}" for n, local in sorted(self.support.items())
+        ]
         line = f"from {SUPPORT_MODULE} import {', '.join(names)}"
         if len(line) > WIDTH:
             return lines + self.bracketed(f"from {SUPPORT_MODULE} import (", names, used=0)

@@ -8,7 +8,16 @@ from dataclasses import dataclass
 
 from tf2migrate.analysis.graph import Node, Role, Trait, nodes_in
 from tf2migrate.analysis.heap import Place
-from tf2migrate.analysis.values import NONE, Const, Container, Entries, Items, Unknown, Value, options
+from tf2migrate.analysis.values import (
+    NONE,
+    Const,
+    Container,
+    Entries,
+    Items,
+    Unknown,
+    Value,
+    options,
+)
 from tf2migrate.rewrite.demands import Demand, Demands, Fed, leaves
 from tf2migrate.rewrite.editor import unused
 from tf2migrate.rewrite.functions import label
@@ -32,7 +41,9 @@ def is_literal(node: ast.expr | None) -> bool:
 
 def choose_tier(model: Model) -> None:
     """Go through `Input` unless every placeholder and every feed key is plain to see."""
-    fed_keys = {key for run in model.trace.runs for entry in run.feeds for key in options(entry.key)}
+    fed_keys = {
+        key for run in model.trace.runs for entry in run.feeds for key in options(entry.key)
+    }
     for write in model.trace.writes:
         for entry in write.value.known if isinstance(write.value, Entries) else ():
             if isinstance(entry.key, Node) and entry.key not in fed_keys | model.inputs:
@@ -98,7 +109,9 @@ class Feeds:
 
     def _parameters(self, demand: Demand, needed: set[ast.expr | None]) -> list[Feed]:
         node, found = demand.run.feed_node, list[Feed]()
-        written = dict(zip(node.keys, node.values, strict=True)) if isinstance(node, ast.Dict) else {}
+        written = (
+            dict(zip(node.keys, node.values, strict=True)) if isinstance(node, ast.Dict) else {}
+        )
         if is_literal(node) and len(written) != len(demand.feeds):
             self.model.need_input()
         for entry in demand.feeds:
@@ -146,11 +159,17 @@ def read_through_fed(wiring: Wiring, demands: Demands) -> None:
             if model.inputs_in(read.value, read.site.time)
             and isinstance(read.site.node, ast.Name | ast.Attribute | ast.Subscript)
         }
-        looked_into = {read.site.node for read in flow.captures if read.write.cell.place is Place.CONTENT}
+        looked_into = {
+            read.site.node for read in flow.captures if read.write.cell.place is Place.CONTENT
+        }
         for node, read in holding.items():
             parent = model.parent(node)
             if isinstance(parent, ast.Attribute | ast.Subscript) and parent.value is node:
-                measured = isinstance(parent, ast.Attribute) and parent.attr in ("shape", "get_shape", "dtype")
+                measured = isinstance(parent, ast.Attribute) and parent.attr in (
+                    "shape",
+                    "get_shape",
+                    "dtype",
+                )
                 if measured or parent in looked_into:
                     continue
             opened.update(model.inputs_in(read.value, read.site.time))
@@ -162,7 +181,9 @@ def read_through_fed(wiring: Wiring, demands: Demands) -> None:
                 raise read.site.refuse(
                     "This changes a placeholder in place. Write it as `a = a + b`.", "placeholders"
                 )
-        opened.update(n for intake in flow.intakes for n in model.inputs_in(intake.value, work.time))
+        opened.update(
+            n for intake in flow.intakes for n in model.inputs_in(intake.value, work.time)
+        )
     check_inputs_arrive(demands, opened)
 
 

@@ -44,7 +44,9 @@ class GroupFunction:
         self.model, self.wiring = groups.model, groups.wiring
         self.frame = group.works[0].frame
         self.editor = self.model.editor(self.frame)
-        self.receiver = receiver_name(self.frame) if isinstance(self.frame.receiver, Instance) else ""
+        self.receiver = (
+            receiver_name(self.frame) if isinstance(self.frame.receiver, Instance) else ""
+        )
         statements = [s for unit in group.units for s in (unit.statement, *unit.borrowed)]
         self.nodes = [node for statement in statements for node in ast.walk(statement)]
         self.mentioned = {node.id for node in self.nodes if isinstance(node, ast.Name)}
@@ -60,7 +62,11 @@ class GroupFunction:
             for read in self.wiring.flows[work].captures:
                 cell, node = read.write.cell, read.site.node
                 own = cell.owner is work.frame.scope and isinstance(node, ast.Name)
-                if own and cell.name != self.receiver and groups.division.is_direct(read.site, work):
+                if (
+                    own
+                    and cell.name != self.receiver
+                    and groups.division.is_direct(read.site, work)
+                ):
                     self.captures.setdefault(cell.name, []).append(read)
         rebound = {n for unit in group.units for n in groups.setup_work.snapshots[unit]}
         self.snapshots = [n for n in self.captures if n in rebound or n in self.results]
@@ -102,10 +108,34 @@ class GroupFunction:
             return intake.node.id
         if intake.node in self.overlay:
             return self.overlay[intake.node]
-        taken = {*self.mentioned, *self.results, *(other.name for other in others.values())}
-        return unused(label(intake.node), taken)
+        name, given = label(intake.node), {other.name for other in others.values()}
+        reads = [read for work in self.group.works for read in work.reads]
+        uses = (
+            [r for r in reads if ast.unparse(r.site.node) == ast.unparse(intake.node)]
+            if name in self.results
+            else []
+        )
+        rebound = [
+            w.time
+            for work in self.group.works
+            for w in work.writes
+            if w.cell is self.results.get(name)
+        ]
+        first_is_param = not any(
+            isinstance(r.site.node, ast.Name)
+            and r.site.node.id == name
+            and r.site.time < min(rebound, default=0)
+            for r in reads
+        )
+        # `query = project(inputs["query"])` can use one name for both.
+        if uses and rebound and first_is_param and len(self.group.units[0].works) == 1:
+            if uses[-1].site.time < min(rebound):
+                return unused(name, given)
+        return unused(name, {*self.mentioned, *self.results, *given})
 
-    def argument_key(self, parameter: Parameter, works: list[Work]) -> Intake | tuple[Work, str] | None:
+    def argument_key(
+        self, parameter: Parameter, works: list[Work]
+    ) -> Intake | tuple[Work, str] | None:
         """Under which key a demand has the source of a parameter."""
         for work in works:
             for intake in self.wiring.flows[work].intakes:
@@ -148,10 +178,10 @@ class GroupFunction:
         return bool(ops) and len(ops) == sum(isinstance(value, Node) for value in values)
 
     def suggest_name(self) -> str:
-        shown = self.returned() or list(self.results)[-1:]
-        if not shown:
-            ambient = [c.name for w in self.group.works for c in self.wiring.flows[w].ambient]
-            shown = ambient[-1:]
+        writes = [w for work in self.group.works[-1:] for _, w in self.wiring.outputs(work)]
+        holding = [write for write in writes if self.model.carried(write.value)] or writes
+        latest = sorted(holding, key=lambda write: write.time)[-1:]
+        shown = self.returned() or [write.cell.name for write in latest]
         if not shown:
             calls = [node.call for work in self.group.works for node in work.nodes if node.call]
             return (calls[-1].suggested_action if calls else "") or "extend_graph"
@@ -213,13 +243,16 @@ class GroupFunction:
 
     def _keeps_target(self, statement: ast.Assign) -> bool:
         """The name of an op is dropped, unless per-step code still uses it."""
-        writes = [w for work in self.group.works for w in work.writes if w.target in statement.targets]
+        writes = [
+            w for work in self.group.works for w in work.writes if w.target in statement.targets
+        ]
         if not writes or not all(
             isinstance(w.value, Node) and w.value.role is Role.OP for w in writes
         ):
             return True
         return any(
-            self.groups.division.work_of(read.site.action) and not self.model.is_gone(read.site.node)
+            self.groups.division.work_of(read.site.action)
+            and not self.model.is_gone(read.site.node)
             for write in writes
             for read in self.model.readers[write]
         )

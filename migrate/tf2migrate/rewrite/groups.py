@@ -178,7 +178,10 @@ class Groups:
             sources = (demand.sources[intake] for demand in self._demands_of[work])
             return all(isinstance(source, Result) for source in sources)
         writers = self.division.writers(intake.write) if intake.write else []
-        made = (self.division.work_of(n.site.action) for n in self.model.carried(intake.value, work.time))
+        made = (
+            self.division.work_of(n.site.action)
+            for n in self.model.carried(intake.value, work.time)
+        )
         return intake.producer is not None or members.isdisjoint([*made, *writers])
 
     def _can_wait(self, group: Group, start: int, end: int) -> bool:

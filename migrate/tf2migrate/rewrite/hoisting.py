@@ -21,7 +21,9 @@ def separate_mixed_statements(division: Division) -> None:
     model, trace = division.model, division.trace
     graph = _HostExpressions(division, (n.site for n in trace.nodes if model.computes(n)))
     fixed = [run.site for run in trace.runs]
-    fixed += [f.caller for f in trace.frames if f.function and f.caller and f.node in division.hosts]
+    fixed += [
+        f.caller for f in trace.frames if f.function and f.caller and f.node in division.hosts
+    ]
     fixed += [node.site for node in model.inputs]
     movable = [call.site for call in trace.calls if call.belongs_to_setup]
     anchors, setup = _HostExpressions(division, fixed), _HostExpressions(division, fixed + movable)
@@ -50,8 +52,15 @@ def separate_mixed_statements(division: Division) -> None:
                 if not any(model.is_inside(argument, outer) for outer in wanted):
                     wanted[argument] = model.editor(call.site.frame)
         if call.lifts_arguments and isinstance(node, ast.Call) and not model.is_gone(node):
-            made = {s.node for n in trace.nodes if n.site.time < call.site.time for s in n.site.callers()}
-            items = [item for given in _children(node)[1:] for item in getattr(given, "elts", [given])]
+            made = {
+                s.node
+                for n in trace.nodes
+                if n.site.time < call.site.time
+                for s in n.site.callers()
+            }
+            items = [
+                item for given in _children(node)[1:] for item in getattr(given, "elts", [given])
+            ]
             for item in items:
                 if not made.isdisjoint(ast.walk(item)):
                     wanted = {n: e for n, e in wanted.items() if not model.is_inside(n, item)}

@@ -30,13 +30,17 @@ class LibraryEdits:
 
     def _report(self, editor: Editor, node: ast.AST, name: str, rule: str | None = None) -> None:
         found, message = self.spellings.rule_of(name)
-        self.model.findings.append(Finding(editor.source.span(node), rule or found, Kind.REWRITE, message))
+        self.model.findings.append(
+            Finding(editor.source.span(node), rule or found, Kind.REWRITE, message)
+        )
 
     def apply(self) -> None:
         model = self.model
         for site, name in model.trace.fact("computed symbols"):
             if self.spellings.governs(name) and self.spellings.reference(name) != name:
-                raise site.refuse(f"{name} is looked up by a string, and TF2 lacks it. Name it directly.")
+                raise site.refuse(
+                    f"{name} is looked up by a string, and TF2 lacks it. Name it directly."
+                )
         for node, calls in model.calls_at.items():
             if spelling := agreed_spelling(calls, self.spellings.reference):
                 call = next(call for call in calls if call.written)
@@ -109,9 +113,16 @@ class LibraryEdits:
                     self._report(editor, use, name, call.rule)
                 model.calls_at[use].append(call)
         spellings = [call.spelling for call in model.calls_at.get(use, []) if call.written]
-        if any(s.removed or s.expression is not None for s in spellings) or node in editor.expressions:
+        if (
+            any(s.removed or s.expression is not None for s in spellings)
+            or node in editor.expressions
+        ):
             return
-        if symbols.is_as_written(mention) or symbols.moved_import(mention.written) and isinstance(node, ast.Name):
+        if (
+            symbols.is_as_written(mention)
+            or symbols.moved_import(mention.written)
+            and isinstance(node, ast.Name)
+        ):
             return
         if (reference := self.spellings.reference(name)) is None:
             rule, advice = self.spellings.rule_of(name)
@@ -126,7 +137,15 @@ class LibraryEdits:
         for node in list(editor.parents):
             if not isinstance(node, ast.Attribute) or self.model.is_gone(node):
                 continue
-            if node.attr not in ("run", "eval", "minimize", "compute_gradients", "restore", "value", "get_shape"):
+            if node.attr not in (
+                "run",
+                "eval",
+                "minimize",
+                "compute_gradients",
+                "restore",
+                "value",
+                "get_shape",
+            ):
                 continue
             if self._is_reached(editor, node):
                 continue
@@ -149,7 +168,11 @@ def is_graph_method(node: ast.AST) -> bool:
     return (
         (node.attr == "run" and any(word in owner for word in ("sess", "init", "_op", "step")))
         or (node.attr == "eval" and owner not in ("ast", "pd", "pandas"))
-        or (node.attr in ("minimize", "compute_gradients") and "scipy" not in owner and owner != "optimize")
+        or (
+            node.attr in ("minimize", "compute_gradients")
+            and "scipy" not in owner
+            and owner != "optimize"
+        )
         or (node.attr in ("restore", "save") and "saver" in owner)
     )
 

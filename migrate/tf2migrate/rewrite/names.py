@@ -33,9 +33,7 @@ class Names:
             for name, node in identifiers(editor.source.tree):
                 if node in vanishing or model.is_gone(node):
                     continue
-                in_class = isinstance(editor.parents.get(node), ast.ClassDef)
-                is_member = isinstance(node, ast.Attribute) or in_class
-                (self.attributes if is_member else self.variables).add(name)
+                (self.attributes if editor.is_member(node) else self.variables).add(name)
         self._locals: dict[tuple[ast.AST, str], str] = {}
         self._saved: dict[tuple[ast.AST, str, frozenset[ast.AST | None]], str] = {}
         self.to_save: dict[tuple[GroupFunction, str], str] = {}

@@ -109,7 +109,11 @@ def _comment_out(model: Model, statement: ast.stmt) -> None:
 
 def _make_fed_constants_inputs(model: Model) -> None:
     """A constant that is sometimes fed, like a zero state, is an input with a default."""
-    made = {node.expression: node for node in model.inputs & model.fed if node.role is not Role.PLACEHOLDER}
+    made = {
+        node.expression: node
+        for node in model.inputs & model.fed
+        if node.role is not Role.PLACEHOLDER
+    }
     for expression, node in made.items():
         if not isinstance(expression, ast.expr) or node.symbol == "piece":
             raise node.site.refuse(
@@ -131,9 +135,16 @@ def _keep_with_targets(model: Model, assembly: Assembly) -> None:
         call = write.value.info.get("call") if isinstance(write.value, Handle) else None
         if not call or not call.spelling.removed:
             continue
-        editor, item = model.editor(write.action.frame), model.parent(write.target or write.action.statement)
+        editor, item = (
+            model.editor(write.action.frame),
+            model.parent(write.target or write.action.statement),
+        )
         text = "object()" if write.value in tested else "None"
-        if isinstance(item, ast.withitem) and assembly.standins.is_read(write) and item.optional_vars:
+        if (
+            isinstance(item, ast.withitem)
+            and assembly.standins.is_read(write)
+            and item.optional_vars
+        ):
             line = f"{ast.unparse(item.optional_vars)} = {text}"
             editor.before[write.action.statement] = [lambda line=line: [line]]  # type: ignore[misc]
         elif call.site.node in editor.expressions:

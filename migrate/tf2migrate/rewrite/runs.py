@@ -8,12 +8,12 @@ from dataclasses import dataclass, field
 
 from tf2migrate.analysis.graph import Node, Role, Trait, ancestors, nodes_in
 from tf2migrate.analysis.syntax import is_path
-from tf2migrate.analysis.trace import Run
+from tf2migrate.analysis.trace import Run, Site
 from tf2migrate.analysis.values import NONE, Container, Items, Value, options
 from tf2migrate.rewrite.demands import Demand, Nothing, Structure
 from tf2migrate.rewrite.editor import Editor
 from tf2migrate.rewrite.feeds import Feed, is_literal
-from tf2migrate.rewrite.model import Model
+from tf2migrate.rewrite.model import Model, conflict
 from tf2migrate.rewrite.text import Lines, View
 
 _SHAPELY = Trait.STRUCTURED | Trait.MAYBE_NONE
@@ -41,6 +41,10 @@ def _initializers(run: Run) -> list[Node]:
     return [node for node in fetched if node.has(Trait.INITIALIZER)]
 
 
+def _precedes(first: Site, second: Site) -> bool:
+    return first.time < second.time and not conflict(first.action.guards, second.action.guards)
+
+
 @dataclass
 class RunSite:
     node: ast.Call
@@ -49,6 +53,7 @@ class RunSite:
     model: Model
     demands: list[Demand] = field(default_factory=list)
     kept_targets: list[ast.expr] | None = None  # Of `_, loss = run(...)`, those still assigned.
+    picks: ast.AST | None = None  # The `[1]` of `run([train, loss])[1]`.
     conversion: str = "{}"
     initializes: list[str] | None = None
 
@@ -79,7 +84,11 @@ class RunSite:
         elif self.node in model.choices.chosen_at_run_time:
             kept.append(run.fetch_node)
         receiver = self.node.func.value if isinstance(self.node.func, ast.Attribute) else None
-        for part in (receiver or self.node.func, *self.node.args, *(k.value for k in self.node.keywords)):
+        for part in (
+            receiver or self.node.func,
+            *self.node.args,
+            *(k.value for k in self.node.keywords),
+        ):
             if part not in kept:
                 model.discard(part)
 
@@ -95,16 +104,21 @@ class RunSite:
         used = [
             node
             for earlier in trace.runs
-            if earlier.site.time < run.site.time and not self._only_initializes(earlier)
+            if _precedes(earlier.site, run.site) and not self._only_initializes(earlier)
             for node in ancestors(nodes_in(earlier.fetches, earlier.site.time))
-            if node.info["graph"] is graph and (node.role is Role.VARIABLE or node.has(Trait.VARYING))
+            if node.info["graph"] is graph
+            and (node.role is Role.VARIABLE or node.has(Trait.VARYING))
         ]
-        restored = any(site.time < run.site.time for site, g in trace.fact("restores") if g is graph)
+        restored = any(
+            _precedes(site, run.site) for site, g in trace.fact("restores") if g is graph
+        )
         if covers == "local":
             return any(node.info.get("local state") for node in used)
         if isinstance(covers, list):
             vague = any(node.has(Trait.VARYING) for node in (*covers, *used))
-            return bool(covers) and (restored or (vague and bool(used)) or not set(covers).isdisjoint(used))
+            return bool(covers) and (
+                restored or (vague and bool(used)) or not set(covers).isdisjoint(used)
+            )
         return covers == "global" and (restored or bool(used))
 
     def _initializations(self) -> list[str]:
@@ -153,20 +167,42 @@ class RunSite:
                 demand.result = Nothing()
             return
         values = [value for value, _ in pairs]
-        targets = parent.targets[0] if isinstance(parent, ast.Assign) and len(parent.targets) == 1 else None
+        targets = (
+            parent.targets[0]
+            if isinstance(parent, ast.Assign) and len(parent.targets) == 1
+            else None
+        )
         rows = [_items(value, demand.run.site.time) for value, demand in pairs]
         elements = getattr(targets, "elts", [])
-        if elements and all(
+        index = getattr(parent.slice, "value", None) if isinstance(parent, ast.Subscript) else None
+        structured = all(isinstance(demand.result, Structure) for demand in self.demands)
+        if isinstance(index, int) and structured and all(row and index < len(row) for row in rows):
+            self.picks = parent
+            for demand in self.demands:
+                assert isinstance(demand.result, Structure)
+                demand.result = demand.result.items[index]
+            picked = [
+                d.project((row or ())[index]) for row, d in zip(rows, self.demands, strict=True)
+            ]
+            self._convert(all(map(_is_dense, picked)), False, False)
+        elif elements and all(
             row and len(row) == len(elements) and isinstance(demand.result, Structure)
             for row, demand in zip(rows, self.demands, strict=True)
         ):
-            full = [[demand.project(item) for item in row or ()] for row, demand in zip(rows, self.demands, strict=True)]
-            keep = [i for i, e in enumerate(elements) if not self._is_idle(e, [row[i] for row in full])]
+            full = [
+                [demand.project(item) for item in row or ()]
+                for row, demand in zip(rows, self.demands, strict=True)
+            ]
+            keep = [
+                i for i, e in enumerate(elements) if not self._is_idle(e, [row[i] for row in full])
+            ]
             self.kept_targets = [elements[i] for i in keep]
             for demand in self.demands:
                 assert isinstance(demand.result, Structure)
                 items = tuple(demand.result.items[i] for i in keep)
-                demand.result = Structure("tuple", items) if len(items) > 1 else (*items, Nothing())[0]
+                demand.result = (
+                    Structure("tuple", items) if len(items) > 1 else (*items, Nothing())[0]
+                )
             dense = all(_is_dense(row[i]) for row in full for i in keep)
             self._convert(dense and len(keep) == 1, dense and len(keep) > 1, not keep)
         else:
@@ -207,7 +243,11 @@ class RunSite:
         if self.model.choices.through_input and any(self.model.inputs_in(*pair) for pair in values):
             self.conversion = "support.to_numpy(support.fed({}))"
         left, _, right = editor.code(self.conversion).partition("{}")
-        atomic = isinstance(fetch, ast.Call | ast.List) or is_path(fetch) or isinstance(fetch, ast.Subscript)
+        atomic = (
+            isinstance(fetch, ast.Call | ast.List)
+            or is_path(fetch)
+            or isinstance(fetch, ast.Subscript)
+        )
         if not atomic and not left:
             left, right = "(", f"){right}"
 
@@ -220,7 +260,9 @@ class RunSite:
         editor, fetch, parent = self.editor, self.first.fetch_node, self.model.parent(self.node)
 
         def calls(view: View) -> list[str]:
-            return [editor.render(fetch, view) if t == "{}" and fetch else editor.code(t) for t in texts]
+            return [
+                editor.render(fetch, view) if t == "{}" and fetch else editor.code(t) for t in texts
+            ]
 
         if isinstance(parent, ast.Expr):
             editor.rewrite(parent, lambda view: [*calls(view)])
@@ -256,7 +298,7 @@ class RunSite:
             lines = editor.bracketed(f"{left}{callee}(", given, f"){right}", used=column - 4)
             return f"\n{margin}".join(lines)
 
-        editor.replace(self.node, text)
+        editor.replace(self.picks or self.node, text)
         statement = self.model.parent(self.node)
         if isinstance(statement, ast.Assign) and self.kept_targets is not None:
             kept = self.kept_targets

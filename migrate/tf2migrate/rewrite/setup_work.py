@@ -156,6 +156,8 @@ class SetupWork:
                 self._expanded[target] = editor
         elif cell.place is not Place.CONTENT and self._is_idempotent(write):
             return
+        elif any(self.model.carried(other.value, other.time) for _, other in cell.history):
+            return  # It resets what tensors are added to.
         elif isinstance(target, ast.Call):
             if target not in self._stepping:
                 self._wrap(Site(target, frame, write.action, write.time), _ONCE)

@@ -137,7 +137,10 @@ def _edit_arguments(editor: Editor, call: Call, node: ast.Call, view: View) -> s
     stand_ins = {part: f"part_{index}_" for index, part in enumerate([*written, node.func])}
     for part in stand_ins:
         editor.touch(part)
-    bare = {p: f"({n})" if isinstance(p, ast.GeneratorExp) and len(written) == 1 else n for p, n in stand_ins.items()}
+    bare = {
+        p: f"({n})" if isinstance(p, ast.GeneratorExp) and len(written) == 1 else n
+        for p, n in stand_ins.items()
+    }
     tree = cst.parse_expression(editor.written(node, View(dict(bare))))
     assert isinstance(tree, cst.Call)
     texts = {name: editor.render(part, view) for part, name in stand_ins.items()}
@@ -151,7 +154,9 @@ def _edit_arguments(editor: Editor, call: Call, node: ast.Call, view: View) -> s
         if edit and edit.template:
             left, found, right = edit.template.partition("{}")
             inner = _inserted(editor, part, view, left, right) if found else ""
-            texts[stand_ins[part]] = fill(editor, call, left, view) + inner + fill(editor, call, right, view)
+            texts[stand_ins[part]] = (
+                fill(editor, call, left, view) + inner + fill(editor, call, right, view)
+            )
         if edit and edit.keyword:
             equal = argument.equal if argument.keyword else tight
             argument = argument.with_changes(keyword=cst.Name(edit.keyword), equal=equal)
@@ -164,7 +169,10 @@ def _edit_arguments(editor: Editor, call: Call, node: ast.Call, view: View) -> s
     if arguments:
         last = tree.args[-1] if tree.args else arguments[-1]
         ending = {"comma": last.comma, "whitespace_after_arg": last.whitespace_after_arg}
-        plain = {"comma": cst.MaybeSentinel.DEFAULT, "whitespace_after_arg": cst.SimpleWhitespace("")}
+        plain = {
+            "comma": cst.MaybeSentinel.DEFAULT,
+            "whitespace_after_arg": cst.SimpleWhitespace(""),
+        }
         arguments = [
             a.with_changes(**plain) if a.value is last.value and a is not arguments[-1] else a
             for a in arguments

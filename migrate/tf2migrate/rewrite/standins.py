@@ -17,6 +17,7 @@ from tf2migrate.analysis.values import Handle, Value, options, within
 from tf2migrate.rewrite.demands import extra_inputs
 from tf2migrate.rewrite.functions import GroupFunction
 from tf2migrate.rewrite.groups import Group, Groups
+from tf2migrate.rewrite.names import Names
 from tf2migrate.rewrite.text import Lines, View
 from tf2migrate.rewrite.units import Work
 
@@ -51,6 +52,7 @@ class StandIns:
         self.wanted: set[Slot] = set()
         self.dropped: set[ast.stmt] = set()
         self.real: set[Node] = set()  # Must be tensors in setup too.
+        self._saved_at_once: set[tuple[GroupFunction, str]] = set()
         self._traced: set[Slot] = set()
 
     def slot_of(self, node: Value) -> tuple[Work, Cell] | None:
@@ -86,10 +88,14 @@ class StandIns:
                 if group.built:
                     self._prepare_build(group)
         for slot in self._traced & self.anchors.keys():
-            raise slot[0].works[0].action.refuse(
-                f"Setup code needs the shape of `{slot[1]}`, and other code runs it from a place "
-                "that has no other way to the step. Build and run it in one function or class.",
-                "sessions",
+            raise (
+                slot[0]
+                .works[0]
+                .action.refuse(
+                    f"Setup code needs the shape of `{slot[1]}`, and other code runs it from a place "
+                    "that has no other way to the step. Build and run it in one function or class.",
+                    "sessions",
+                )
             )
 
     def _state(self) -> tuple[int, ...]:
@@ -122,13 +128,17 @@ class StandIns:
         return {
             statement: writes
             for statement, writes in found.items()
-            if all(self._is_leftover(w.value, w.time) or self._is_local(w, statement) for w in writes)
+            if all(
+                self._is_leftover(w.value, w.time) or self._is_local(w, statement) for w in writes
+            )
             or any(self.division.writers(r.write) for r in self._reads_in(statement))
         }
 
     def _reads_in(self, statement: ast.stmt) -> Iterable[Read]:
         for action in self.model.actions_of[statement]:
-            yield from (r for r in self.model.trace.reads if action.start < r.site.time < action.end)
+            yield from (
+                r for r in self.model.trace.reads if action.start < r.site.time < action.end
+            )
 
     @staticmethod
     def _is_local(write: Write, statement: ast.stmt) -> bool:
@@ -160,7 +170,9 @@ class StandIns:
         return write in self.kept or any(map(self.is_live, self.model.readers[write]))
 
     def _revive(self) -> None:
-        for statement in sorted(self.dropped, key=lambda s: -self._droppable[s][0].time if self._droppable[s] else 0):
+        for statement in sorted(
+            self.dropped, key=lambda s: -self._droppable[s][0].time if self._droppable[s] else 0
+        ):
             if any(map(self.is_read, self._droppable[statement])):
                 self.dropped.discard(statement)
 
@@ -223,9 +235,33 @@ class StandIns:
                     continue
                 self.real.update(self.model.carried(intake.value, work.time))
                 inside = set(ast.walk(intake.node))
-                writes = [r.write for r in work.reads if r.site.node in inside and r.write.time < work.time]
+                writes = [
+                    r.write
+                    for r in work.reads
+                    if r.site.node in inside and r.write.time < work.time
+                ]
                 for write in (*writes, *([intake.write] if intake.write else [])):
                     self.kept.update(write.origins())
+
+    def save_at_once(self, names: Names) -> None:
+        """Write `self.table = ...` for `table = ...`, where only the steps use the local."""
+        for (function, name), attribute in names.to_save.items():
+            writes = {read.write for read in function.captures[name]}
+            targets = {write.target for write in writes}
+            target = targets.pop()
+            statement = self.model.parent(target) if target else None
+            reads = [read for write in writes for read in self.model.readers[write]]
+            in_steps = all(self._is_saved_read(read) or not self.is_live(read) for read in reads)
+            if target and isinstance(statement, ast.Assign) and in_steps and not targets:
+                if self.kept.isdisjoint(writes) and len(statement.targets) == 1:
+                    function.editor.replace(target, f"{function.receiver}.{attribute}")
+                    self._saved_at_once.add((function, name))
+
+    def _is_saved_read(self, read: Read) -> bool:
+        work = self.division.work_of(read.site.action)
+        function = self.functions[self.groups.of[work.unit]] if work else None
+        own = function.captures.get(read.write.cell.name, []) if function else []
+        return read in own and not read.write.joined
 
     def target(self, function: GroupFunction, name: str) -> str:
         cell = function.results[name]
@@ -240,7 +276,7 @@ class StandIns:
         function = self.functions[group]
         editor, lines = function.editor, []
         for (owner, name), attribute in function.names.to_save.items():
-            if owner is function:
+            if owner is function and (owner, name) not in self._saved_at_once:
                 lines.append(f"{function.receiver}.{attribute} = {name}")
         shared = [
             cell.name
@@ -292,7 +328,9 @@ class StandIns:
         for (group, name), anchor in self.anchors.items():
             function, editor = self.functions[group], self.functions[group].editor
             own = (a for w in group.units[-1].works for a in w.action.chain())
-            made = next(a for a in own if a.statement is group.place and a.frame is anchor.place.frame)
+            made = next(
+                a for a in own if a.statement is group.place and a.frame is anchor.place.frame
+            )
             target, text = self.target(function, name), anchor.prefix + anchor.function.name
             if anchor.output:
                 text = editor.code("support.Output(") + f"{text}, {editor.string(anchor.output)})"

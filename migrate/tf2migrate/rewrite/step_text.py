@@ -80,12 +80,20 @@ class StepText:
         editor = function.editor
         texts = [self._render(source) for source in call.arguments]
         live = self._live_names(index)
-        wanted = {self._local_key(s) for s in self._later_sources(index) if isinstance(s, Result) and s not in self.step.texts}
+        wanted = {
+            self._local_key(s)
+            for s in self._later_sources(index)
+            if isinstance(s, Result) and s not in self.step.texts
+        }
         if call.group.inlined:
             given = {p.name: text for p, text in zip(function.parameters, texts, strict=True)}
             own = set(function.results) | function.inner_names()
             copied = {p.name for p in function.parameters if p.name in own or not p.nodes}
-            copies = [f"{name} = {given[name]}" for name in given if name in copied and given[name] != name]
+            copies = [
+                f"{name} = {given[name]}"
+                for name in given
+                if name in copied and given[name] != name
+            ]
             others = {n for name, text in given.items() if name not in copied for n in _roots(text)}
             assigned = own | {name for name in copied if given[name] != name}
             hidden = {feed.name for feed in self.step.feeds} & function.free_names()
@@ -114,12 +122,16 @@ class StepText:
             if isinstance(demand.result, Result) and self.call_of[demand.result.work] is call
         }
         results = editor.local("results")
-        lines = lines + [f"{results}[{editor.string(name)}] = {text}" for name, text in stored.items()]
+        lines = lines + [
+            f"{results}[{editor.string(name)}] = {text}" for name, text in stored.items()
+        ]
         names = sorted({step.outputs[demand] for demand in call.demands})
         if len(names) == len(set(step.outputs.values())):
             return lines
         wanted, quoted = editor.local("wanted"), [editor.string(name) for name in names]
-        test = f"{quoted[0]} in {wanted}" if len(names) == 1 else f"{wanted} & {{{', '.join(quoted)}}}"
+        test = (
+            f"{quoted[0]} in {wanted}" if len(names) == 1 else f"{wanted} & {{{', '.join(quoted)}}}"
+        )
         return [f"if {test}:", *indented(lines, editor.indent)]
 
     def _body(self) -> Lines:

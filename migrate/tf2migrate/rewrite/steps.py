@@ -11,7 +11,16 @@ from tf2migrate.analysis.graph import Node, Role, Trait, ancestors, in_order, no
 from tf2migrate.analysis.heap import Write
 from tf2migrate.analysis.trace import Action, Frame
 from tf2migrate.analysis.values import Const, Module, Scope, Value
-from tf2migrate.rewrite.demands import Demand, Fed, FromSetup, Result, Source, Structure, leaves, same
+from tf2migrate.rewrite.demands import (
+    Demand,
+    Fed,
+    FromSetup,
+    Result,
+    Source,
+    Structure,
+    leaves,
+    same,
+)
 from tf2migrate.rewrite.feeds import Feed, Feeds
 from tf2migrate.rewrite.groups import Group, Phase
 from tf2migrate.rewrite.reach import Path, Standpoint, find_paths
@@ -100,7 +109,9 @@ class Placer:
             for invocation in invocations:
                 works = invocation.works
                 place = self.place_of(invocation.group, works[-1])
-                self.commit(invocation.reference, invocation.group, place, invocation.group.is_method)
+                self.commit(
+                    invocation.reference, invocation.group, place, invocation.group.is_method
+                )
             return step
         self.model.need_input()
         raise demands[0].run.site.refuse(
@@ -151,7 +162,12 @@ class Placer:
         outside = [feed.key for feed in feeds]
         for demand in demands:
             sources = (*demand.sources.values(), demand.result)
-            values = [leaf.value for s in sources for leaf in leaves(s) if isinstance(leaf, Fed | FromSetup)]
+            values = [
+                leaf.value
+                for s in sources
+                for leaf in leaves(s)
+                if isinstance(leaf, Fed | FromSetup)
+            ]
             outside += [node for value in values for node in nodes_in(value)]
         moments += [node.site.action for node in outside]
         first_run = min((demand.run.site for demand in demands), key=lambda site: site.time)
@@ -164,7 +180,10 @@ class Placer:
             within = [action for action in last.chain() if action.frame is frame]
             running = [action for action in first_run.action.chain() if action.frame is frame]
             home = next((a for a in reversed(within) if not self._is_open(a.statement)), within[0])
-            while isinstance(self.model.parent(home.statement), ast.With) and home.parent not in running:
+            while (
+                isinstance(self.model.parent(home.statement), ast.With)
+                and home.parent not in running
+            ):
                 assert home.parent
                 home = home.parent
             if home.end < first_run.time:
@@ -194,12 +213,17 @@ class Placer:
             call.reference = next(found, None) or _fail()
         sources = [source for call in step.invocations for source in call.arguments]
         fed = {feed.key: feed.name for feed in step.feeds}
-        for leaf in (leaf for s in (*sources, *(d.result for d in step.demands)) for leaf in leaves(s)):
+        for leaf in (
+            leaf for s in (*sources, *(d.result for d in step.demands)) for leaf in leaves(s)
+        ):
             if isinstance(leaf, Fed):
                 step.texts[leaf] = fed.get(leaf.value) or self._unfed(demand, inside, leaf.value)  # type: ignore[call-overload]
             elif isinstance(leaf, FromSetup):
                 step.texts[leaf] = self._path(demand, inside, leaf.value)
-            elif isinstance(leaf, Result) and leaf.cell not in self.standins.wiring.flows[leaf.work].results:
+            elif (
+                isinstance(leaf, Result)
+                and leaf.cell not in self.standins.wiring.flows[leaf.work].results
+            ):
                 step.texts[leaf] = self._in_place(step, inside, leaf)
         for feed in step.feeds:
             path = self._path(demand, beside, feed.key)
@@ -216,7 +240,8 @@ class Placer:
         paths = find_paths(self.division, demand, start, lambda v: v is value or same(v, wanted))
         path = next(paths, None) or _fail()
         self._kept += path.writes
-        return path.text
+        plain = '"' not in path.text and "\\" not in path.text
+        return path.text.replace("'", start.frame.source.quote) if plain else path.text
 
     def _unfed(self, demand: Demand, start: Standpoint, value: Value) -> str:
         code = self.model.editor(start.frame).code
@@ -232,7 +257,10 @@ class Placer:
         cell, owner = result.cell, result.cell.owner
         for call in step.invocations:
             for work in call.works:
-                if work.time > result.work.time and cell in self.standins.wiring.flows[work].ambient:
+                if (
+                    work.time > result.work.time
+                    and cell in self.standins.wiring.flows[work].ambient
+                ):
                     raise work.action.refuse(
                         f"This overwrites `{cell.name}`, whose earlier value a step still needs. "
                         "Give the two values different names."
@@ -264,7 +292,9 @@ class Placer:
             return find_paths(self.division, demand, start, accept)
 
         if is_method:
-            yield from (Reference(f"{p.text}.", p.writes) for p in paths(lambda v: v is frame.receiver))
+            yield from (
+                Reference(f"{p.text}.", p.writes) for p in paths(lambda v: v is frame.receiver)
+            )
         elif frame.scope in start.scopes():
             yield Reference("")
         elif not frame.function:
@@ -294,7 +324,9 @@ class Placer:
             for read in self.model.readers[write]
         )
 
-    def commit(self, reference: Reference, function: Group | Step, place: Action, is_method: bool) -> None:
+    def commit(
+        self, reference: Reference, function: Group | Step, place: Action, is_method: bool
+    ) -> None:
         self.standins.kept.update(o for write in reference.writes for o in write.origins())
         if reference.anchor:
             prefix = f"{receiver_name(place.frame)}." if is_method else ""

@@ -69,17 +69,23 @@ class FileSymbols:
                 if write.action.frame is scope.frame or write.target is None:
                     continue
                 alias, statement = write.target, write.action.statement
-                if isinstance(alias, ast.alias) and isinstance(statement, ast.Import | ast.ImportFrom):
+                if isinstance(alias, ast.alias) and isinstance(
+                    statement, ast.Import | ast.ImportFrom
+                ):
                     if any(isinstance(option, External) for option in options(write.value)):
                         self.roots[name] = _imported(statement, alias)
-                elif isinstance(write.value, External) and self.spellings.is_module(write.value.name):
+                elif isinstance(write.value, External) and self.spellings.is_module(
+                    write.value.name
+                ):
                     self.roots[name] = write.value.name.replace("tf", "tensorflow", 1)
 
     def _note_import(self, statement: ast.Import | ast.ImportFrom) -> None:
         self.imports.append(statement)
         for alias in statement.names:
             if alias.name != "*":
-                self.roots[alias.asname or alias.name.partition(".")[0]] = _imported(statement, alias)
+                self.roots[alias.asname or alias.name.partition(".")[0]] = _imported(
+                    statement, alias
+                )
 
     def _note_alias(self, statement: ast.Assign, name: str) -> None:
         written = self._dotted(statement.value)
@@ -98,7 +104,9 @@ class FileSymbols:
             return None if self._is_shadowed(node) else self.roots[node.id]
         if self.stars and node.id not in self._bound and not self._is_shadowed(node):
             found = (star for star in reversed(self.stars) if self.spellings.exports(star, node.id))
-            return next((f"{star.replace('tf', 'tensorflow', 1)}.{node.id}" for star in found), None)
+            return next(
+                (f"{star.replace('tf', 'tensorflow', 1)}.{node.id}" for star in found), None
+            )
         return None
 
     def _is_shadowed(self, name: ast.Name) -> bool:
@@ -199,7 +207,9 @@ class FileSymbols:
 def _binds(statement: ast.stmt) -> list[str]:
     if isinstance(statement, ast.Assign):
         return [ast.unparse(statement.targets[0])]
-    return [alias.asname or alias.name.partition(".")[0] for alias in getattr(statement, "names", [])]
+    return [
+        alias.asname or alias.name.partition(".")[0] for alias in getattr(statement, "names", [])
+    ]
 
 
 def _full(statement: ast.Import | ast.ImportFrom, alias: ast.alias) -> str:

@@ -58,7 +58,9 @@ class Tapes:
         if len(found) == len(tapes) and len({(id(t.body), t.persistent) for t in found}) == 1:
             tape = min(found, key=lambda tape: tape.first)
             target = next(iter(firsts)).source_of(every[0].info["target parameter"])
-            tape.name = editor.fresh(f"{target.id}_tape" if isinstance(target, ast.Name) else "tape")
+            tape.name = editor.fresh(
+                f"{target.id}_tape" if isinstance(target, ast.Name) else "tape"
+            )
             self._local.append(tape)
             return tape.name
         if eager:
@@ -113,17 +115,24 @@ class Tapes:
             if any(peer.statement not in body for peer in found):
                 return None
             start = min(peer.start for peer in found)
-            first, own = body.index(min(found, key=lambda p: p.start).statement), body.index(action.statement)
+            first, own = (
+                body.index(min(found, key=lambda p: p.start).statement),
+                body.index(action.statement),
+            )
             persistent = depth > 0 or action in found
             repeated = len({peer.statement for peer in found}) < len(set(found))
             if (persistent and not eager) or first > own or repeated:
                 return None
             watched = call.source_of(node.info["source parameter"])
-            automatic = all(s.role is Role.VARIABLE and not s.has(Trait.UNTRAINABLE) for s in sources)
+            automatic = all(
+                s.role is Role.VARIABLE and not s.has(Trait.UNTRAINABLE) for s in sources
+            )
             if not automatic and not self._is_known_by(watched, start):
                 return None
             last = own if persistent else own - 1
-            return _Tape(editor, "", body, first, last, first, None if automatic else watched, persistent)
+            return _Tape(
+                editor, "", body, first, last, first, None if automatic else watched, persistent
+            )
         return None
 
     def _is_known_by(self, expression: ast.expr | None, time: int) -> bool:
@@ -146,7 +155,9 @@ class Tapes:
         for tape in reversed(tapes):
             editor, options = tape.editor, "persistent=True" if tape.persistent else ""
             header = editor.code(f"with tf.GradientTape({options}) as {tape.name}:")
-            editor.wrapped.setdefault(tape.body[tape.first], []).append((tape.body[tape.last], header))
+            editor.wrapped.setdefault(tape.body[tape.first], []).append(
+                (tape.body[tape.last], header)
+            )
             editor.touch(tape.body[tape.first])
             if tape.watched:
                 statement = tape.body[tape.watch_at]

@@ -229,14 +229,16 @@ class Text:
     @staticmethod
     def _dedent(lines: Iterable[str], margin: str) -> Lines:
         return [
-            line[len(margin) :] if line.startswith(margin) and line.strip() else line and FIXED + line
+            line[len(margin) :]
+            if line.startswith(margin) and line.strip()
+            else line and FIXED + line
             for line in lines
         ]
 
     def block(self, body: Sequence[ast.stmt], view: View) -> Lines:
         lines: Lines = []
         opened: list[tuple[ast.stmt, int]] = []
-        index = 0
+        index, vanished = 0, False
         while index < len(body):
             statement, row = body[index], self._untouched_row(body, index, view)
             index += len(row) or 1
@@ -253,6 +255,10 @@ class Text:
                 own += [make(view) for make in self.prefixed.get(statement, [])]
                 own += self.statement(statement, view)
             own += self._inserted(self.after, statement, view)
+            # Blank lines on both sides of a statement that went would add up.
+            while vanished and lines and own and is_blank(lines[-1]) and is_blank(own[0]):
+                del lines[-1]
+            vanished = not any(map(is_code, own))
             lines += indented(own, self.indent * len(opened))
             while opened and opened[-1][0] is statement:
                 opened.pop()
@@ -275,7 +281,9 @@ class Text:
 
     def _is_restructured(self, statement: ast.stmt, view: View) -> bool:
         tables = (self.statements, self.before, self.after, self.wrapped, self.prefixed)
-        return view.hidden(statement) or is_hoisted(statement) or any(statement in t for t in tables)
+        return (
+            view.hidden(statement) or is_hoisted(statement) or any(statement in t for t in tables)
+        )
 
     def _untouched_row(self, body: Sequence[ast.stmt], index: int, view: View) -> list[ast.stmt]:
         """The statements that share a line through semicolons and can go on doing so."""
@@ -312,7 +320,9 @@ class Text:
     def unchanged(self, statement: ast.stmt, view: View) -> Lines:
         """A statement with the edits inside it, but none of itself."""
         if isinstance(statement, ast.Assign) and not view.keeps_target(statement):
-            return self.to_lines(self.value(statement.value, view) + self.tail(statement), statement)
+            return self.to_lines(
+                self.value(statement.value, view) + self.tail(statement), statement
+            )
         if isinstance(statement, ast.Assign) and is_hoisted(statement):
             target = self.render(statement.targets[0], view)
             return self.to_lines(f"{target} = {self.value(statement.value, view)}", statement)
@@ -344,7 +354,9 @@ class Text:
             inline = not self._starts_line(first)
             end = self.extent(first)[0] if inline else self._lead_start(first) - 1
             text = self._splice(position, end, children, view)
-            header = self._dedent(text.split("\n"), margin) if parts else self.to_lines(text, statement)
+            header = (
+                self._dedent(text.split("\n"), margin) if parts else self.to_lines(text, statement)
+            )
             lines, step = self.block(body, view), self.margin(first).removeprefix(margin)
             if inline and len(lines) == 1 and not any(self._is_restructured(s, view) for s in body):
                 header[-1], lines, step = header[-1] + lines[0], [], "inline"
@@ -432,7 +444,9 @@ def _settle_gaps(lines: Lines) -> Lines:
             continue
         if any(GAP in blank for blank in run):
             opens = not settled or (settled[-1].endswith(":") and is_code(settled[-1]))
-            run = [] if opens or line is None else [""] * (2 if GAP in run else 1)
+            run = (
+                [] if opens or line is None else [""] * (1 if line.lstrip(FIXED)[0] in " \t" else 2)
+            )
         settled += run + ([] if line is None else [line])
         run = []
     return settled

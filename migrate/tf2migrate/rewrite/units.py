@@ -68,9 +68,12 @@ class Division:
         self.units: dict[ast.stmt, Unit] = {}
         self.works: list[Work] = []
         self._work_at: dict[Action, Work | None] = {}
+        self._reset_statements: list[ast.stmt] = []
         self._find_hosts()
         self.computing = self._statements_with(
-            node.site for node in self.trace.nodes if model.computes(node) and not self._is_dropped(node)
+            node.site
+            for node in self.trace.nodes
+            if model.computes(node) and not self._is_dropped(node)
         )
         self.anchored = self._statements_with(self._anchors())
         self.acting = self._statements_with(
@@ -134,6 +137,10 @@ class Division:
         self._index()
         while self._adopt():
             self._index()
+        for unit in [self.units[statement] for statement in self._reset_statements]:
+            if borrower := self._borrower(unit):
+                borrower.borrowed.append(self.units.pop(unit.statement).statement)
+                self._index()
 
     def is_transparent(self, statement: ast.stmt) -> bool:
         """Whether the statements inside a block are judged one by one."""
@@ -257,9 +264,12 @@ class Division:
 
         def statement_for(action: Action) -> ast.stmt | None:
             if action not in owner:
-                outer = action.parent if action.frame.node not in self.hosts or (
-                    action.parent and action.parent.frame is action.frame
-                ) else None
+                outer = (
+                    action.parent
+                    if action.frame.node not in self.hosts
+                    or (action.parent and action.parent.frame is action.frame)
+                    else None
+                )
                 own = action.statement if action.statement in waiting else None
                 owner[action] = own or (statement_for(outer) if outer else None)
             return owner[action]
@@ -278,15 +288,15 @@ class Division:
             (statement, host)
             for statement, host in self.candidates
             if statement in resets
-            or (statement not in self.impure and self._serves_steps(statement, reads, writes, statement_for))
+            or (
+                statement not in self.impure
+                and self._serves_steps(statement, reads, writes, statement_for)
+            )
         ]
         for statement, host in moved:
             self.candidates.remove((statement, host))
-            lender = self._borrower(statement, reads[statement], writes[statement])
-            if statement in resets and lender:
-                lender.borrowed.append(statement)
-            else:
-                self.units[statement] = Unit(statement, host, [statement])
+            self.units[statement] = Unit(statement, host, [statement])
+            self._reset_statements += [statement] if statement in resets else []
         return bool(moved)
 
     def _cannot_reset(self, write: Write) -> None:
@@ -306,7 +316,9 @@ class Division:
         for work in self.works:
             for write in work.writes:
                 cell = write.cell
-                if isinstance(cell.owner, Unknown | Function) or not self.model.carried(write.value, write.time):
+                if isinstance(cell.owner, Unknown | Function) or not self.model.carried(
+                    write.value, write.time
+                ):
                     continue
                 born = birth(cell)
                 if born and self.work_of(born):
@@ -317,7 +329,9 @@ class Division:
                     if cell.place is Place.CONTENT or self._is_accumulator(earlier, work):
                         yield earlier
             for read in work.reads:
-                if not self.is_direct(read.site, work) and self.model.carried(read.value, read.site.time):
+                if not self.is_direct(read.site, work) and self.model.carried(
+                    read.value, read.site.time
+                ):
                     yield from (
                         origin
                         for origin in read.write.origins()
@@ -373,15 +387,17 @@ class Division:
         only_ops = bool(carried) and all(node.role is Role.OP for node in carried)
         return any(readers) and not gathers and not only_ops and (bool(carried) or all(readers))
 
-    def _borrower(self, statement: ast.stmt, reads: list[Read], writes: list[Write]) -> Unit | None:
+    def _borrower(self, unit: Unit) -> Unit | None:
         """The unit that can take over `self.total = 0` from another method of its object."""
-        actions = self.model.actions_of[statement]
+        actions = [work.action for work in unit.works]
+        reads = [read for work in unit.works for read in work.reads]
+        writes = [write for work in unit.works for write in work.writes]
         receivers = [action.frame.receiver for action in actions]
         if None in receivers or any(r.value not in receivers for r in reads):
             return None
-        users = {self.work_of(r.site.action) for w in writes for r in self.model.readers[w]}
-        if None in users:
-            return None
+        users = {self.work_of(r.site.action) for w in writes for r in self.model.readers[w]
+                 if not self.model.is_gone(r.site.node)} - set(unit.works)  # fmt: skip
+        users.discard(None)
         firsts = [
             min((w for w in users if w and w.frame.receiver is action.frame.receiver),
                 key=lambda work: work.time, default=None)
@@ -392,6 +408,7 @@ class Division:
             return None
         names = {receiver_name(first.frame), receiver_name(actions[0].frame)}
         fits = len(names) == 1 and first.frame.source is actions[0].frame.source
+        fits = fits and first.unit.statement not in self._reset_statements
         return first.unit if fits and len(first.unit.works) == len(actions) else None
 
 
@@ -399,5 +416,3 @@ def receiver_name(frame: Frame) -> str:
     assert frame.function
     given = frame.function.node.args
     return [*given.posonlyargs, *given.args][0].arg
-
-

@@ -98,8 +98,10 @@ class Wiring:
 
     def _is_plain(self, read: Read, reader: Work) -> bool:
         node = read.site.node
-        return is_path(node) if read.write.cell.place is Place.ATTRIBUTE else isinstance(
-            node, ast.Name | ast.Attribute
+        return (
+            is_path(node)
+            if read.write.cell.place is Place.ATTRIBUTE
+            else isinstance(node, ast.Name | ast.Attribute)
         )
 
     def _find_results(self, work: Work) -> None:
@@ -255,7 +257,9 @@ class Wiring:
             changed = {write.cell for write in work.writes if self._is_shared(write.cell)}
             for cell in changed:
                 self.flows[work].follows.update(users[cell])
-            for cell in changed | {r.write.cell for r in work.reads if self._is_shared(r.write.cell)}:
+            for cell in changed | {
+                r.write.cell for r in work.reads if self._is_shared(r.write.cell)
+            }:
                 users[cell].append(work)
 
     def _is_shared(self, cell: Cell) -> bool:

@@ -10,7 +10,11 @@ import tensorflow as tf
 def blank(spec: Any) -> Any:
     """A tensor with a type and a shape but no value, for code that is traced and never run."""
     if isinstance(spec, tf.SparseTensorSpec):
-        parts = [([None, spec.shape.rank], tf.int64), ([None], spec.dtype), ([spec.shape.rank], tf.int64)]
+        parts = [
+            ([None, spec.shape.rank], tf.int64),
+            ([None], spec.dtype),
+            ([spec.shape.rank], tf.int64),
+        ]
         return tf.SparseTensor(*(blank(tf.TensorSpec(*part)) for part in parts))
     return tf.raw_ops.Placeholder(dtype=spec.dtype, shape=spec.shape)
 

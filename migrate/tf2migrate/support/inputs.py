@@ -91,7 +91,9 @@ class step_function:
     def __get__(self, instance: Any, owner: type | None = None) -> Any:
         if instance is None:
             return self
-        return vars(instance).setdefault(self.body.__name__, step_function(self.body.__get__(instance)))
+        return vars(instance).setdefault(
+            self.body.__name__, step_function(self.body.__get__(instance))
+        )
 
     def __call__(self, feed: Any = None, *constants: Any) -> Any:
         values = dict(item for pair in (feed or {}).items() for item in _feed_items(*pair))

@@ -43,7 +43,11 @@ def softmax_cross_entropy(call: Call) -> Value:
     behind = differentiable_ancestors(nodes_in(call["labels"]))
     learnt = any(node.role is Role.VARIABLE or node.has(Trait.VARYING) for node in behind)
     marked = call.trace.fact("learnt labels")
-    if learnt or not (behind or isinstance(call["labels"], Const)) and not call.machine.must_follow_tensors:
+    if (
+        learnt
+        or not (behind or isinstance(call["labels"], Const))
+        and not call.machine.must_follow_tensors
+    ):
         marked.append(call.site.node)
 
     def spell() -> None:

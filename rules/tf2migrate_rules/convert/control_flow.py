@@ -46,7 +46,9 @@ def _like(call: Call, model: Value, inputs: list[Value | None]) -> Value:
         return call.tuple_of(items, model.fields) if model.kind == "tuple" else call.list_of(items)
     if isinstance(model, Node) and model.role is Role.OP:
         return call.node(Role.OP, inputs=inputs)
-    plain = not isinstance(model, Container) and not any(n.has(Trait.STRUCTURED) for n in nodes_in(model))
+    plain = not isinstance(model, Container) and not any(
+        n.has(Trait.STRUCTURED) for n in nodes_in(model)
+    )
     return call.tensor(Trait.NONE if plain else Trait.STRUCTURED, inputs)
 
 
@@ -54,10 +56,15 @@ def _like(call: Call, model: Value, inputs: list[Value | None]) -> Value:
 def cond(call: Call) -> Value:
     call.change("fn1", keyword="true_fn")
     call.change("fn2", keyword="false_fn")
-    results = [_inside(call, call[new] or call[old]) for new, old in (("true_fn", "fn1"), ("false_fn", "fn2"))]
+    results = [
+        _inside(call, call[new] or call[old])
+        for new, old in (("true_fn", "fn1"), ("false_fn", "fn2"))
+    ]
     unpacks = call.constant("strict", False) is not True and any(map(_is_single, results))
     if unpacks and call.machine.must_follow_tensors:
-        raise call.refuse("TF1 unpacked this branch's one-item list, and TF2 does not. Return the item.")
+        raise call.refuse(
+            "TF1 unpacked this branch's one-item list, and TF2 does not. Return the item."
+        )
     call.drop("strict")
     call.name_arguments_from("name")
     return _like(call, results[0], [call["pred"], *results])

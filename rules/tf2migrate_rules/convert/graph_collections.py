@@ -87,7 +87,9 @@ def get(call: Call) -> Value:
                 "in a name instead."
             )
     if key == "update_ops":
-        call.replace("support.store.run_updates({scope})" if call["scope"] else "support.store.run_updates()")
+        call.replace(
+            "support.store.run_updates({scope})" if call["scope"] else "support.store.run_updates()"
+        )
         call.suggested_name = "update_ops"
         call.keeps_state = False
         return call.list_of([call.node(Role.OP, Trait.EFFECT | Trait.STEP_COLLECTION, members)])

@@ -39,7 +39,10 @@ def draw(call: Call) -> Value:
 
 
 @rule.support(
-    {f"tf.contrib.layers.{kind}_regularizer": f"{kind}_regularizer" for kind in ("l1", "l2", "l1_l2")}
+    {
+        f"tf.contrib.layers.{kind}_regularizer": f"{kind}_regularizer"
+        for kind in ("l1", "l2", "l1_l2")
+    }
 )
 def regularizer(call: Call) -> Handle:
     if call.inputs():

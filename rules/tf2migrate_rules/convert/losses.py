@@ -34,11 +34,18 @@ def reduction(call: Call) -> Value:
 @rule.support(
     {
         f"tf.losses.{name}": name
-        for name in ("get_losses", "get_total_loss", "get_regularization_loss", "get_regularization_losses")
+        for name in (
+            "get_losses",
+            "get_total_loss",
+            "get_regularization_loss",
+            "get_regularization_losses",
+        )
     }
 )
 def total(call: Call) -> Value:
-    keys = ["regularization_losses"] if "regul" in call.name else ["losses", "regularization_losses"]
+    keys = (
+        ["regularization_losses"] if "regul" in call.name else ["losses", "regularization_losses"]
+    )
     listed = Trait.STRUCTURED if call.name.endswith("losses") else Trait.NONE
     return call.tensor(Trait.VARYING | Trait.STEP_COLLECTION | listed, collected(call, *keys))
 

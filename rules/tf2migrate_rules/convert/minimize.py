@@ -47,7 +47,11 @@ def _variables(call: Call) -> tuple[list[str], str]:
         return [f"{name} = {everything}"], name
     lists = [o for o in options(given) if isinstance(o, Container) and o.kind == "list"]
     nested = any(isinstance(i, Container) for one in lists for i in call.items(one).every())
-    listed = "{var_list}" if len(lists) == len(options(given)) and not nested else "tf.nest.flatten({var_list})"
+    listed = (
+        "{var_list}"
+        if len(lists) == len(options(given)) and not nested
+        else "tf.nest.flatten({var_list})"
+    )
     if NONE in options(given):
         listed = f"{everything} if {{var_list}} is None else {listed}"
     if listed == "{var_list}" and isinstance(call.source_of("var_list"), ast.Name | ast.Attribute):
@@ -71,7 +75,9 @@ def _prepare(call: Call) -> None:
     call.whole_arguments = ("loss",)
 
 
-def _update(call: Call, gradients: Value | None, pairs: Callable[[], tuple[list[str], str]]) -> Node:
+def _update(
+    call: Call, gradients: Value | None, pairs: Callable[[], tuple[list[str], str]]
+) -> Node:
     optimizer = call.receiver
     assert isinstance(optimizer, Handle)
     rate = optimizer.info["call"]["learning_rate"]
@@ -84,7 +90,10 @@ def _update(call: Call, gradients: Value | None, pairs: Callable[[], tuple[list[
         before, text = pairs()
         if rate := step_rate(optimizer):
             call.extra_inputs = {"step_rate": rate}
-        lines = [*before, f"{{self}}.apply_gradients({text}{', learning_rate={step_rate}' if rate else ''})"]
+        lines = [
+            *before,
+            f"{{self}}.apply_gradients({text}{', learning_rate={step_rate}' if rate else ''})",
+        ]
         if step := call["global_step"]:
             unsure = NONE in options(step) or any(n.has(Trait.MAYBE_NONE) for n in nodes_in(step))
             if unsure:

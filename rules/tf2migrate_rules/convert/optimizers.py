@@ -83,9 +83,10 @@ def _suits_keras(call: Call, made: Handle) -> bool:
     if any(argument.node is None for argument in call.arguments):
         return False
     needs = ancestors([uses[0]])
-    if len({node.expression for node in call.trace.nodes if node.has(Trait.GRADIENT)}) > 1:
-        if uses[0].info["watches"]:  # Then the tape's variables may differ from step to step.
-            return False
+    tape = uses[0].call.tape
+    on_tape = {other.site.node for other in call.trace.calls if tape and other.tape == tape}
+    if len(on_tape) > 1 and uses[0].info["watches"]:  # Its variables may differ between steps.
+        return False
     sparse = uses[0].info["sparse"] or any(node.has(Trait.GATHERS) for node in needs)
     return not sparse or call.name == "tf.train.GradientDescentOptimizer"
 

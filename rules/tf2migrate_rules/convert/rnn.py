@@ -39,7 +39,11 @@ def cell(call: Call) -> Value:
 
 def _state(call: Call, cell: Value | None, like: list[Value | None]) -> Value:
     """New tensors in the structure of a cell's state, where that is known."""
-    found = [_state_of(call, o.info["call"], like) for o in options(cell) if isinstance(o, Handle)] if cell else []
+    found = (
+        [_state_of(call, o.info["call"], like) for o in options(cell) if isinstance(o, Handle)]
+        if cell
+        else []
+    )
     if len(found) == 1 and found[0]:
         return found[0]
     return call.tensor(Trait.STRUCTURED, like)
@@ -72,9 +76,13 @@ def size(call: Call) -> Value:
 def _output(call: Call, traits: Trait = Trait.NONE) -> Node:
     uses_store(call)
     for name in ("cell", "cell_fw", "cell_bw"):
-        if call[name] and not all(isinstance(o, Handle) for o in options(either([call[name] or call.opaque()]))):
+        if call[name] and not all(
+            isinstance(o, Handle) for o in options(either([call[name] or call.opaque()]))
+        ):
             if call.machine.must_follow_tensors:
-                raise call.refuse("This cell is not one of TF1's own. Port it to a Keras RNN by hand.")
+                raise call.refuse(
+                    "This cell is not one of TF1's own. Port it to a Keras RNN by hand."
+                )
     return call.tensor(Trait.VARYING | Trait.RANDOM | traits)
 
 
@@ -104,7 +112,11 @@ def run_both_ways(call: Call) -> Value:
 def decoder(call: Call) -> Value:
     output = _output(call, Trait.STRUCTURED)
     for function in options(call["loop_function"] or call.opaque()):
-        fed_back = nodes_in(call.invoke(function, output, call.opaque())) if hasattr(function, "closure") else []
+        fed_back = (
+            nodes_in(call.invoke(function, output, call.opaque()))
+            if hasattr(function, "closure")
+            else []
+        )
         output = call.tensor(Trait.STRUCTURED, [output, *fed_back])
     return call.tuple_of((output, _state(call, call["cell"], [output])))
 

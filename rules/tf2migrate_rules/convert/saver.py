@@ -13,7 +13,11 @@ rule = Rule(
 )
 
 
-@rule.call("tf.train.Saver", reference="support.Saver", parameters="var_list, *, max_to_keep, keep_checkpoint_every_n_hours, name, sharded, write_version, allow_empty, pad_step_number, save_relative_paths")
+@rule.call(
+    "tf.train.Saver",
+    reference="support.Saver",
+    parameters="var_list, *, max_to_keep, keep_checkpoint_every_n_hours, name, sharded, write_version, allow_empty, pad_step_number, save_relative_paths",
+)
 def saver(call: Call) -> Value:
     uses_store(call)
     call.trace.fact("saves").append(call.site)
@@ -23,12 +27,18 @@ def saver(call: Call) -> Value:
     listed = nodes_in(call["var_list"])
     # Optimizers make their slots at the first step, and only a Saver without a list finds them.
     if len(listed) == 1 and listed[0].call and listed[0].call.result is call["var_list"]:
-        if listed[0].symbol in ("tf.global_variables", "tf.all_variables") and not listed[0].call.arguments:
+        if (
+            listed[0].symbol in ("tf.global_variables", "tf.all_variables")
+            and not listed[0].call.arguments
+        ):
             call.drop("var_list")
     return call.handle("Saver")
 
 
-@rule.call("Saver.save", parameters="sess, save_path, global_step, latest_filename, *, write_meta_graph, write_state")
+@rule.call(
+    "Saver.save",
+    parameters="sess, save_path, global_step, latest_filename, *, write_meta_graph, write_state",
+)
 def save(call: Call) -> Value:
     call.drop("sess")
     call.acts()
@@ -39,7 +49,9 @@ def save(call: Call) -> Value:
 def restore(call: Call) -> None:
     call.drop("sess")
     call.acts()
-    call.trace.fact("restores").append((call.site, getattr(call.receiver, "info", {})["call"].default_graph))
+    call.trace.fact("restores").append(
+        (call.site, getattr(call.receiver, "info", {})["call"].default_graph)
+    )
 
 
 @rule.attribute("Saver.last_checkpoints")

@@ -39,7 +39,9 @@ def merge(call: Call) -> Value:
 @rule.support({"tf.summary.merge_all": "merge_all_summaries"})
 def merge_all(call: Call) -> Value:
     members = collected(call, "summaries")
-    return call.tensor(Trait.STEP_COLLECTION | (Trait.NONE if members else Trait.MAYBE_NONE), members)
+    return call.tensor(
+        Trait.STEP_COLLECTION | (Trait.NONE if members else Trait.MAYBE_NONE), members
+    )
 
 
 @rule.call(
@@ -54,7 +56,12 @@ def writer(call: Call) -> Value:
     return call.handle("FileWriter")
 
 
-@rule.call(*(f"FileWriter.{name}" for name in ("add_summary", "add_event", "flush", "close", "reopen", "get_logdir")))
+@rule.call(
+    *(
+        f"FileWriter.{name}"
+        for name in ("add_summary", "add_event", "flush", "close", "reopen", "get_logdir")
+    )
+)
 def write(call: Call) -> Value:
     if call.name.endswith("add_summary"):
         call.trace.fact("writes summaries").append(call.site)
