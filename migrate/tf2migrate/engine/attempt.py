@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import ast
-import copy
 import posixpath
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
@@ -87,12 +86,14 @@ class _Attempt:
         self.sources: dict[str, SourceFile] = {}
         self.trace, self.speculated = Trace(), False
         self.findings: list[Finding] = []
+        self.settled: list[Finding] = []  # By simplifying, before the present trace.
+        self.support: set[str] = set()
 
     def _load(self, path: str) -> SourceFile:
         """A copy with a tree of its own, since hoisting changes trees."""
         if path not in self.sources:
-            source = self.sources[path] = copy.copy(self.programs.project.load(path))
-            source.tree = ast.parse(source.text)
+            source = self.programs.project.load(path)
+            self.sources[path] = source.with_text(source.text)
         return self.sources[path]
 
     def diagnoses(self) -> list[Finding]:
@@ -104,7 +105,14 @@ class _Attempt:
         self.catalog = self.converter.catalog(self.dialect.bare_is_tf1)
         choices = Choices()
         for _ in range(_MOST_ANALYSES):
-            self._analyse(paths)
+            try:
+                self._analyse(paths)
+            except Refusal:
+                if not self.trace.fact("to simplify") or not self._simplify():
+                    raise
+                continue
+            if self._simplify():
+                continue
             try:
                 return self._rewrite(choices)
             except Hoist:
@@ -129,21 +137,36 @@ class _Attempt:
         # A module that is only imported on a path never taken still gets its names converted.
         self.trace.sources.update({path: self._load(path) for path in paths})
 
+    def _check(self, editors: dict[str, Editor], findings: list[Finding]) -> None:
+        for rule in self.converter.rules:
+            for check in rule.checks if rule.id not in self.converter.disabled else ():
+                check(Program(rule, self.trace, editors, self.dialect.builds_graph, findings))
+
+    def _simplify(self) -> bool:
+        """Let rules turn constructs into simpler TF1, which is then analysed from the start."""
+        if not self.trace.fact("to simplify"):
+            return False
+        editors = {path: Editor(source) for path, source in self.trace.sources.items()}
+        findings: list[Finding] = []
+        self._check(editors, findings)
+        if not self.trace.fact("simplified"):
+            return False
+        self.settled += [finding for finding in findings if finding.kind is Kind.REWRITE]
+        for path, editor in editors.items():
+            if editor.edited:
+                text = editor.result(View(is_setup=True))
+                validate(editor.source, text)
+                self.sources[path] = editor.source.with_text(text)
+                self.support |= editor.support_paths
+        self.dialect = detect(list(self.sources.values()), self.converter.catalog(True))
+        self.catalog = self.converter.catalog(self.dialect.bare_is_tf1)
+        return True
+
     def _rewrite(self, choices: Choices) -> Outcome:
         while True:
             model = Model(self.trace, choices)
             self.findings = model.findings
-            for rule in self.converter.rules:
-                for check in rule.checks if rule.id not in self.converter.disabled else ():
-                    check(
-                        Program(
-                            rule,
-                            self.trace,
-                            model.editors,
-                            self.dialect.builds_graph,
-                            model.findings,
-                        )
-                    )
+            self._check(model.editors, model.findings)
             edits = LibraryEdits(model, self.catalog, self._dry_run)
             try:
                 view = self._plan(model, edits)
@@ -183,12 +206,12 @@ class _Attempt:
         return call
 
     def _write(self, model: Model, view: View) -> Outcome:
-        outcome = Outcome(findings=[*model.findings, *self.trace.findings])
+        outcome = Outcome({}, self.support, [*self.settled, *model.findings, *self.trace.findings])
         for path, editor in model.editors.items():
             text = editor.result(view) if editor.edited else editor.source.text
             if text != editor.source.text:
                 validate(editor.source, text)
-            if text != editor.source.text or editor.source.was_python2:
+            if text != self.programs.project.load(path).text or editor.source.was_python2:
                 outcome.texts[path] = text
             outcome.support |= editor.support_paths
         outcome.uses_input = model.choices.through_input

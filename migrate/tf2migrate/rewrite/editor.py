@@ -49,6 +49,14 @@ class Editor(Text):
         self.support: dict[str, str] = {}  # Part of the support file: its name here.
         self.support_paths: set[str] = set()
         self._locals: dict[str, str] = {}
+        self._support_imports = [
+            statement
+            for statement in source.tree.body
+            if isinstance(statement, ast.ImportFrom) and statement.module == SUPPORT_MODULE
+        ]
+        for alias in (alias for statement in self._support_imports for alias in statement.names):
+            self.support[alias.name] = alias.asname or alias.name
+        self._imported = set(self.support)
 
     def is_member(self, node: ast.AST) -> bool:
         return (
@@ -119,8 +127,10 @@ class Editor(Text):
 
     def result(self, view: View) -> str:
         self.whole(view)  # Rendering is what asks for imports.
-        if not self.source.tree.body or not self.import_lines():
+        if not self.new_imports and self.support.keys() == self._imported:
             return self.whole(view)
+        for statement in self._support_imports:
+            self.remove(statement)
         anchor, before = self._place_for_imports()
         table = self.before if before else self.after
         table[anchor] = [self.import_lines, *table.get(anchor, [])]

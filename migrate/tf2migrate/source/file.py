@@ -1,6 +1,7 @@
 """One script or notebook, seen as Python 3."""
 
 import ast
+import copy
 import re
 from collections import Counter
 from functools import cached_property
@@ -66,6 +67,13 @@ class SourceFile:
             raise syntax_error(self.path, self.text, furthest) from None
         self.was_python2 = True
         return tree
+
+    def with_text(self, text: str) -> "SourceFile":
+        """The same file with other code, and a tree that nothing else holds."""
+        other = copy.copy(self)
+        vars(other).pop("lines", None)
+        other.text, other.tree = text, parse(self.path, text)
+        return other
 
     @cached_property
     def lines(self) -> list[str]:
