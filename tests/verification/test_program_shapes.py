@@ -67,6 +67,19 @@ def test_another_number_of_steps_is_different(compare, count, kind):
     assert result.differences[0].kind.startswith(kind)
 
 
+def test_an_extra_step_is_different_even_if_it_is_undone(compare):
+    port = (
+        EAGER
+        + """        if step == 1:
+            saved = [(v, v.numpy()) for v in (w, *optimizer.variables)]
+            w.assign(w + 1), train()
+            [v.assign(value) for v, value in saved]
+    """
+    )
+    first = compare(DESCENT, port).differences[0]
+    assert (first.kind, first.step) == ("extra update", 3)
+
+
 def test_an_eager_assign_after_each_step_is_followed(compare):
     original = DESCENT + "        sess.run(w.assign(tf.clip_by_value(w, -1.5, 1.5)))"
     port = EAGER + "        w.assign(tf.clip_by_value(w, -1.5, 1.5))"

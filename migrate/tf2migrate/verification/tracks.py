@@ -171,7 +171,7 @@ class Track:
         # A port may use an optimizer for one train op, and update by hand for another.
         optimized = {item.step for item in other.applied}
         waiting = [g for g in everything if g.kind == "applied" or g.step not in optimized]
-        since = -1
+        since, accounted = -1, set()
         for _, (computed, applied) in sorted(steps.items()):
             fresh = [item for item in everything if item.event > since]
             found: list[Observation | None] = []
@@ -192,6 +192,20 @@ class Track:
                 # One call of the port may hold several steps.
                 several = sum(g.event == hit.event for g in other.gradients) > len(found)
                 since = max(since, hit.event - several)
+                accounted.add(hit.step)
+        self._check_extra_steps(accounted)
+
+    def _check_extra_steps(self, accounted: set[int]) -> None:
+        """A step that the original never took is a difference, even if a restore undoes it."""
+        if self.mismatches or not accounted:
+            return
+        for extra in self.other.applied:
+            if extra.step < max(accounted) and extra.step not in accounted:
+                taken = sum(step < extra.step for step in accounted)
+                expected = self.one.gradients[min(taken, len(self.one.gradients) - 1)]
+                text = "the port applies a gradient to {} that the original does not"
+                self._fail("extra update", expected, extra, text, magnitude(extra.array), 0.0)
+                return
 
     def _find_gradient(
         self, forms: list[Observation], candidates: Sequence[Observation]

@@ -49,12 +49,13 @@ def install(sources: Sources) -> None:
 
 
 def _without_entropy(seed: Any) -> Any:
-    """Ignore reseeding from the system, and TF1's dataset readers reseeding behind the program."""
+    """Ignore reseeding from the system, and by TF1's MNIST reader and its replacement."""
 
     def reseed(*args: Any, **kwargs: Any) -> None:
         value = args[0] if args else kwargs.get("seed", kwargs.get("a"))
         caller = sys._getframe(1).f_globals.get("__name__", "")
-        if value is not None and not caller.startswith("tensorflow"):
+        is_reader = caller.startswith("tensorflow") or caller.endswith("tf2_support")
+        if value is not None and not is_reader:
             seed(*args, **kwargs)
 
     return reseed
