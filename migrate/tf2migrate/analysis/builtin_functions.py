@@ -11,7 +11,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from tf2migrate.analysis.access import find_in_class, foreign_base
-from tf2migrate.analysis.graph import Node, Role, nodes_in
+from tf2migrate.analysis.graph import Node, Role, Trait, nodes_in
 from tf2migrate.analysis.machine import PathEnd
 from tf2migrate.analysis.operators import fold, vague
 from tf2migrate.analysis.values import (
@@ -257,7 +257,8 @@ def _isinstance(machine: Calls, arguments: list[Argument]) -> Value:
     value, wanted = (*plain(arguments), NONE, NONE)[:2]
     classes = machine.iterate(wanted).every() if isinstance(wanted, Container) else (wanted,)
     if any(isinstance(option, Node | Handle) for option in options(value)):
-        machine.inspect(value, "type")
+        of_tensor = any(getattr(cls, "name", "").endswith("Tensor") for cls in classes)
+        machine.inspect(value, "tensor type" if of_tensor else "type")
     answers = set()
     for option in options(value):
         found = {_is_instance(option, cls) for cls in classes}
@@ -271,6 +272,10 @@ def _is_instance(value: Value, cls: Value) -> bool | None:
     if isinstance(cls, Class):
         return isinstance(value, Instance) and value.of is not None and cls in value.of.ancestry
     name = cls.name.removeprefix("builtins.") if isinstance(cls, External) else ""
+    if name.endswith(".IndexedSlices"):
+        if isinstance(value, Node):
+            return None if value.has(Trait.STRUCTURED) else False
+        return isinstance(value, Container) and "indices" in value.fields
     scalars = ("int", "float", "str", "bool", "bytes")
     if name in scalars or name in ("list", "tuple", "dict", "set"):
         if isinstance(value, Const):
@@ -402,7 +407,7 @@ def _namedtuple(machine: Calls, arguments: list[Argument]) -> Value | None:
 
 @models("types.SimpleNamespace", "argparse.Namespace")
 def _namespace(machine: Calls, arguments: list[Argument]) -> Value:
-    instance = Instance(None, machine.action)
+    instance = Instance(None, machine.action, machine.guards)
     for argument in arguments:
         machine.set_attribute(instance, argument.keyword or "*", argument.value, machine.node)
     return instance

@@ -8,11 +8,13 @@ from collections.abc import Callable
 
 from tf2migrate.analysis.access import Access
 from tf2migrate.analysis.graph import nodes_in
+from tf2migrate.analysis.heap import Write
 from tf2migrate.analysis.operators import Operators
 from tf2migrate.analysis.syntax import FunctionNode, bound_names
 from tf2migrate.analysis.values import (
     NONE,
     Argument,
+    Choice,
     Const,
     Container,
     Entry,
@@ -134,9 +136,39 @@ class Expressions(Operators, Access):
         self, test: ast.expr, then: Callable[[], Value | None], other: Callable[[], Value | None]
     ) -> Value:
         truth = self.truth(self.evaluate(test))
-        if truth is None:
-            return self.fork([then, other])
+        if truth is None or test in self.explored_tests:
+            return self.fork([self._knowing(test, True, then), self._knowing(test, False, other)])
         return (then() if truth else other()) or NONE
+
+    def _knowing(
+        self, test: ast.expr, outcome: bool, branch: Callable[[], Value | None]
+    ) -> Callable[[], Value | None]:
+        """`branch`, with a name narrowed to the options for which `test` has that outcome."""
+        if isinstance(test, ast.UnaryOp) and isinstance(test.op, ast.Not):
+            return self._knowing(test.operand, not outcome, branch)
+        subject = getattr(test, "left", None)
+        if isinstance(test, ast.Call) and ast.unparse(test.func) == "isinstance" and test.args:
+            subject = test.args[0]
+        elif not isinstance(test, ast.Compare) or ast.unparse(test.comparators[0]) != "None":
+            return branch
+        cell = self.scope.cells.get(subject.id) if isinstance(subject, ast.Name) else None
+        if not cell or not (write := cell.current) or not isinstance(write.value, Choice):
+            return branch
+
+        def narrow(value: Value) -> None:
+            narrowed = Write(cell, value, self.action, self.tick(), None, (write,))
+            self.journal.put(cell, narrowed, narrowed.time)
+
+        def narrowed_branch() -> Value | None:
+            kept = []
+            for option in options(write.value):
+                narrow(option)
+                if self.truth(self.evaluate(test)) in (outcome, None):
+                    kept.append(option)
+            narrow(either(kept))
+            return branch()
+
+        return narrowed_branch
 
     def _evaluate_NamedExpr(self, node: ast.NamedExpr) -> Value:
         value = self.evaluate(node.value)

@@ -56,7 +56,7 @@ class Node(Value):
     info: dict[str, Any] = field(default_factory=dict)
 
     def has(self, trait: Trait) -> bool:
-        return bool(self.traits & trait)
+        return bool(self.traits._value_ & trait._value_)  # Flag's own `&` is slow.
 
     @property
     def expression(self) -> ast.AST:

@@ -82,6 +82,10 @@ class Journal:
     def changes_since(self, mark: int) -> Outcome:
         return {cell: cell.current for cell, _ in self._undo[mark:]}
 
+    def replaced_since(self, mark: int) -> Outcome:
+        """What the cells that changed since `mark` held before."""
+        return dict(reversed(self._undo[mark:]))
+
     def roll_back(self, mark: int) -> None:
         while len(self._undo) > mark:
             cell, write = self._undo.pop()

@@ -72,7 +72,7 @@ class Interpreter(Imports):
         self.frame = Frame(source.tree, source, None)
         self.scope = self.frame.scope = Scope(self.frame)
         self.action = Action(ast.Pass(), self.frame, None, 0, (), False)
-        self.node, self.must_follow_tensors = node, False
+        self.node, self.is_dry_run = node, True
         if not isinstance(node, ast.Call):
             self.external(name)
             return self.trace.calls[0]

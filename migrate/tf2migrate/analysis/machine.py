@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ast
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Protocol
@@ -16,15 +16,18 @@ from tf2migrate.analysis.values import (
     NONE,
     Argument,
     Choice,
+    Const,
     Container,
     Entries,
     Entry,
+    Instance,
     Items,
     Scope,
     Unknown,
     Value,
     either,
     meet,
+    options,
     within,
 )
 
@@ -66,6 +69,8 @@ class Machine(ABC):
     def __init__(self, library: Library, trace: Trace, explore_settings: bool) -> None:
         self.library, self.trace, self.explore_settings = library, trace, explore_settings
         self.must_follow_tensors = True  # Not in a TF2 program, which needs no slicing.
+        self.explored_tests: Collection[ast.expr] = ()  # Taken both ways, whatever they give.
+        self.is_dry_run = False  # In code that no entry reaches, where every value is unknown.
         self.journal = Journal()
         self.guards: Guards = ()
         self.repeating = 0
@@ -239,25 +244,53 @@ class Machine(ABC):
         return self.fork([lambda option=option: work(option) for option in value.options])  # type: ignore[misc]
 
     def repeat(self, turn: Callable[[], Value | None]) -> None:
-        """Cover any number of turns: pass again until no further cell starts to change."""
-        changed: set[Cell] = set()
-        start = self.trace.clock
+        """Cover any number of turns: pass again while a turn changes what turns start from."""
+        trace, changed = self.trace, set[Cell]()
         self.repeating += 1
         try:
             for number in range(MOST_PASSES):
-                mark = self.journal.mark()
+                mark, start = self.journal.mark(), trace.clock
+                reads, nodes, runs = len(trace.reads), len(trace.nodes), len(trace.runs)
                 self.fork([turn, lambda: None], widen=True)
+                seen = {read.write for read in trace.reads[reads:]}
                 fresh = {
                     cell
-                    for cell in self.journal.changes_since(mark)
-                    if cell not in changed and (number == 0 or _outlives(cell, start))
+                    for cell, before in self.journal.replaced_since(mark).items()
+                    if cell not in changed and _matters(cell, before, seen, start)
                 }
-                if not fresh and number > 0:
+                # What one turn builds or initializes meets what the turn before has left.
+                fetched = (node for run in trace.runs[runs:] for node in nodes_in(run.fetches))
+                resets = any(node.has(Trait.INITIALIZER | Trait.GROUPING) for node in fetched)
+                if not fresh and (number > 0 or (len(trace.nodes) == nodes and not resets)):
                     break
                 changed |= fresh
         finally:
             self.repeating -= 1
 
 
-def _outlives(cell: Cell, start: int) -> bool:
-    return bool(cell.history) and cell.history[0][0] <= start
+def _matters(cell: Cell, before: Write | None, seen: set[Write], start: int) -> bool:
+    """Whether another turn could see something in `cell` that this one did not."""
+    if not cell.current:
+        return False
+    if before:
+        return before in seen and not _covers(before.value, cell.current.value)
+    owner = cell.owner
+    born = owner.born.start if isinstance(owner, Container | Instance) else None
+    if isinstance(owner, Scope):
+        born = owner.frame.caller.time if owner.frame.caller else 0
+    is_new = born is None or born > start
+    return not is_new and any(
+        not isinstance(part, Unknown | Const | Container | Choice)
+        for part in within(cell.current.value)
+    )
+
+
+def _covers(old: Value, new: Value) -> bool:
+    if isinstance(old, Items) and isinstance(new, Items):
+        pairs = zip(old.every(), new.every(), strict=False)
+        return len(old.known) == len(new.known) and bool(old.rest) == bool(new.rest) and all(
+            _covers(*pair) for pair in pairs
+        )
+    known = options(old)
+    is_vague = any(isinstance(option, Unknown) for option in known)
+    return all(o in known or (is_vague and isinstance(o, Unknown | Const)) for o in options(new))

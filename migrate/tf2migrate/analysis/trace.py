@@ -124,6 +124,12 @@ class Run:
     def site(self) -> Site:
         return self.call.site
 
+    def latest(self, since: int) -> int:
+        """Until when a later turn of a loop, entered after `since`, may come here again."""
+        loops = [a for a in self.site.action.chain() if a.start > since and a.repeated]
+        outer = loops[-1].parent or loops[-1] if loops else None
+        return outer.end if outer else self.site.time
+
 
 @dataclass
 class Trace:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from tf2migrate.analysis.heap import Cell, Place
 
 if TYPE_CHECKING:
-    from tf2migrate.analysis.trace import Action, Frame
+    from tf2migrate.analysis.trace import Action, Frame, Guards
     from tf2migrate.source import SourceFile
 
 
@@ -159,6 +159,7 @@ class Instance(Value):
 
     of: Class | None
     born: Action
+    guards: Guards = ()
     cells: dict[str, Cell] = field(default_factory=dict)
 
 

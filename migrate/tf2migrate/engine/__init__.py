@@ -32,7 +32,9 @@ def convert_project(
     converter = Converter(programs, load_rules(tuple(plugins)), disabled)
     wanted = list(entries) or programs.entries
     # Other scripts that share modules with the chosen ones are taken along where they can be.
-    others = [entry for entry in programs.entries if entry not in wanted] if entries else []
+    scripts = [p for e in entries for p in programs.files(e) if programs.outline(p).has_main_guard]
+    nearby = dict.fromkeys([*programs.entries, *scripts]) if entries else {}
+    others = [entry for entry in nearby if entry not in wanted]
     result = _Result(programs)
     for cluster in programs.clusters([*wanted, *others]):
         required = [entry for entry in cluster if entry in wanted]

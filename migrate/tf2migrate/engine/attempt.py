@@ -19,7 +19,7 @@ from tf2migrate.engine.validation import validate
 from tf2migrate.findings import Finding, Kind, Span
 from tf2migrate.rewrite.editor import Editor
 from tf2migrate.rewrite.library_edits import LibraryEdits, unreached_graph_users
-from tf2migrate.rewrite.model import Choices, Hoist, Model, Replan
+from tf2migrate.rewrite.model import Choices, Model, Reanalyse, Replan
 from tf2migrate.rewrite.plan import plan
 from tf2migrate.rewrite.text import View
 from tf2migrate.rule import Program, Rule
@@ -103,10 +103,10 @@ class _Attempt:
         paths = dict.fromkeys(path for entry in self.entries for path in self.programs.files(entry))
         self.dialect = detect([self._load(path) for path in paths], self.converter.catalog(True))
         self.catalog = self.converter.catalog(self.dialect.bare_is_tf1)
-        choices = Choices()
+        choices = Choices(explored=set() if self.explore else None)
         for _ in range(_MOST_ANALYSES):
             try:
-                self._analyse(paths)
+                self._analyse(paths, choices.explored or set())
             except Refusal:
                 if not self.trace.fact("to simplify") or not self._simplify():
                     raise
@@ -115,7 +115,7 @@ class _Attempt:
                 continue
             try:
                 return self._rewrite(choices)
-            except Hoist:
+            except Reanalyse:
                 continue
         raise Refusal(
             Span(self.entries[0], 1, 1, 1, 1),
@@ -124,10 +124,11 @@ class _Attempt:
             "limit",
         )
 
-    def _analyse(self, paths: Collection[str]) -> None:
-        self.trace = Trace()
+    def _analyse(self, paths: Collection[str], explored: set[ast.expr]) -> None:
+        self.trace = Trace(explored_settings=bool(explored))
         for entry in self.entries:
             interpreter = Interpreter(self.catalog, self._load, self.trace, self.explore)
+            interpreter.explored_tests = explored
             interpreter.must_follow_tensors = self.dialect.builds_graph
             interpreter.run(entry, self.programs.finder(entry))
             if self.speculate and self.dialect.builds_graph and entry == self.entries[-1]:
@@ -194,7 +195,9 @@ class _Attempt:
 
     def _dry_run(self, editor: Editor, node: ast.expr, name: str) -> Call:
         scratch = Trace(facts={name: list(facts) for name, facts in self.trace.facts.items()})
-        call = Interpreter(self.catalog, self._load, scratch).dry_run(editor.source, node, name)
+        interpreter = Interpreter(self.catalog, self._load, scratch)
+        interpreter.must_follow_tensors = self.dialect.builds_graph
+        call = interpreter.dry_run(editor.source, node, name)
         if (
             call.splits_function
             or scratch.runs

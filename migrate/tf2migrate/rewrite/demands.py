@@ -112,6 +112,8 @@ def _birth(value: Value) -> Action | None:
 
 
 def _guards(value: Value) -> Guards:
+    if isinstance(value, Instance):
+        return value.guards
     return born.guards if (born := _birth(value)) else ()
 
 
@@ -135,9 +137,20 @@ class Demands:
                     if isinstance(option, Node | Container | Instance):
                         self._producers.setdefault(option, []).append((work, cell, write.value))
         self.all: list[Demand] = []
-        for run in self.model.trace.runs:
+        for run in self._distinct_runs():
             if run.site.node not in self.model.in_place:
                 self.all += self._of_run(run)
+
+    def _distinct_runs(self) -> list[Run]:
+        """Of the runs that do the same from the same place, the first and the last."""
+        alike: dict[object, list[Run]] = {}
+        for run in self.model.trace.runs:
+            calls = tuple(site.node for site in run.site.callers())
+            fetched = tuple(nodes_in(run.fetches, run.site.time))
+            fed = tuple((options(entry.key), entry.certain) for entry in run.feeds)
+            alike.setdefault((calls, fetched, fed), []).append(run)
+        kept = {run for runs in alike.values() for run in (runs[0], runs[-1])}
+        return [run for run in self.model.trace.runs if run in kept]
 
     def is_chosen_at_run_time(self, run: Run) -> bool:
         return run.site.node in self.model.choices.chosen_at_run_time
@@ -150,6 +163,12 @@ class Demands:
             demands = [Demand(run, value, None) for value in wanted]
         else:
             fork = next(self._undecided(run.fetches, time), None)
+            if fork and len({self.division.work_of(n.site.action) for n in nodes_in(fork)}) == 1:
+                for write in self.model.trace.writes:
+                    if write.value is fork and not self.division.work_of(write.action):
+                        self._adopt(write.action.statement)
+                if self._holder(fork, time):
+                    self.model.replan(self.model.choices.chosen_at_run_time, run.site.node)
             witnesses = [next(iter(nodes_in(o, time)), None) for o in options(fork)] if fork else []
             demands = [Demand(run, run.fetches, w) for w in [*filter(None, witnesses)] or [None]]
         for demand in demands:
@@ -159,13 +178,22 @@ class Demands:
     def _candidates(self, value: Value, time: int) -> Iterator[Value]:
         if self._producer(value) or isinstance(value, Node):
             if self.model.carried(value, time):
-                yield value
+                yield value if self._producer(value) else self._holder(value, time) or value
         elif isinstance(value, Choice):
             for option in value.options:
                 yield from self._candidates(option, time)
         elif isinstance(value, Container):
             for item in _held(value, time):
                 yield from self._candidates(item, time)
+
+    def _holder(self, value: Value, time: int) -> Value | None:
+        """A work's list or dict of tensors that `value` was picked from. Ops are never picked."""
+        wanted = set(nodes_in(value, time))
+        for held in self._producers:
+            nodes = nodes_in(held, time) if isinstance(held, Container) else []
+            if wanted.issubset(nodes) and not any(n.has(Trait.EFFECT) for n in ancestors(nodes)):
+                return held
+        return None
 
     def _undecided(self, value: Value, time: int) -> Iterator[Value]:
         if self._producer(value):

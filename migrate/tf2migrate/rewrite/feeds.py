@@ -71,7 +71,7 @@ def choose_tier(model: Model) -> None:
             if looked_up or method in ("get", "pop", "items", "keys", "setdefault"):
                 model.need_input()
     for inspection in model.trace.inspections:
-        if inspection.how in ("identity", "type") and model.inputs_in(inspection.value):
+        if inspection.how == "identity" and model.inputs_in(inspection.value):
             model.need_input()
     for run in model.trace.runs:
         if not is_literal(run.feed_node) and run.feed_value and NONE in options(run.feed_value):
@@ -172,6 +172,8 @@ def read_through_fed(wiring: Wiring, demands: Demands) -> None:
                 )
                 if measured or parent in looked_into:
                     continue
+            if isinstance(parent, ast.Call) and ast.unparse(parent.func) == "len":
+                continue
             opened.update(model.inputs_in(read.value, read.site.time))
             if node not in wrapped and isinstance(node.ctx, ast.Load):
                 wrapped[node] = None

@@ -88,7 +88,7 @@ class _HostExpressions:
         self.statements: dict[ast.stmt, Editor] = {}
         for site in sites:
             outer = next(s for s in site.callers() if s.frame.node in division.hosts)
-            if outer.node in self.roots or model.is_gone(outer.node):
+            if outer.node in self.roots or model.is_gone(outer.action.statement):
                 continue
             self.roots.add(outer.node)
             for node in model.ancestry(outer.node):

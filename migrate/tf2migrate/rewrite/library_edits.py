@@ -129,8 +129,27 @@ class LibraryEdits:
             handled = self.spellings.handler(name) and rule != "no-rewrite"
             indirect = f"{name} is passed around here, but only its calls can be rewritten."
             raise Refusal(editor.source.span(node), indirect if handled else advice, rule)
-        editor.replace(node, lambda _: editor.code(reference))
+        if not self._import_instead(editor, node, reference):
+            editor.replace(node, lambda _: editor.code(reference))
         self._report(editor, node, name)
+
+    @staticmethod
+    def _import_instead(editor: Editor, node: ast.expr, reference: str) -> bool:
+        """`flags = tf.app.flags` becomes the import of `flags`."""
+        statement, name = editor.parents[node], reference.removeprefix("support.")
+        if not isinstance(statement, ast.Assign) or statement not in editor.source.tree.body:
+            return False
+        bindings = [
+            other
+            for other in editor.parents
+            if isinstance(other, ast.Name) and other.id == name and isinstance(other.ctx, ast.Store)
+        ]
+        if name == reference or bindings != statement.targets:
+            return False
+        editor.support[name] = name
+        editor.code(reference)
+        editor.remove(statement)
+        return True
 
     def _unreached_methods(self, editor: Editor) -> None:
         """Methods of sessions and tensors can only be told by their names where nothing ran."""

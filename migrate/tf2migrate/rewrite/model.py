@@ -27,13 +27,18 @@ class Choices:
     adopted: set[ast.stmt] = field(default_factory=set)  # Plain Python that joins the steps.
     chosen_at_run_time: set[ast.AST] = field(default_factory=set)  # Run sites.
     through_input: bool = False
+    explored: set[ast.expr] | None = None  # Tests to take both ways; None where none may be.
 
 
 class Replan(Exception):
     """`Choices` has grown."""
 
 
-class Hoist(Exception):
+class Reanalyse(Exception):
+    """The trees or the tests to explore have changed."""
+
+
+class Hoist(Reanalyse):
     """These expressions need statements of their own, and the program a new analysis."""
 
     def __init__(self, expressions: dict[ast.expr, Editor]) -> None:

@@ -13,7 +13,7 @@ from tf2migrate.rewrite.feeds import Feeds, choose_tier, read_through_fed
 from tf2migrate.rewrite.groups import Groups
 from tf2migrate.rewrite.hoisting import apply_hoists, separate_mixed_statements
 from tf2migrate.rewrite.library_edits import LibraryEdits
-from tf2migrate.rewrite.model import Hoist, Model
+from tf2migrate.rewrite.model import Hoist, Model, Reanalyse
 from tf2migrate.rewrite.runs import run_sites
 from tf2migrate.rewrite.setup_work import SetupWork
 from tf2migrate.rewrite.spelling import discard_unused
@@ -42,6 +42,10 @@ def plan(model: Model, library_edits: LibraryEdits) -> View:
     try:
         separate_mixed_statements(division)
         division.divide()
+        explored = model.choices.explored
+        if explored is not None and (tests := division.one_sided_tests() - explored):
+            explored.update(tests)
+            raise Reanalyse
         wiring = Wiring(division)
         demands = Demands(wiring)
         tapes = Tapes(division)

@@ -34,7 +34,7 @@ class SetupWork:
         self._horizon: dict[Work, int] = {}
         for demand in demands.all:
             for work in demand.works:
-                self._horizon[work] = max(self._horizon.get(work, 0), demand.run.site.time)
+                self._horizon[work] = max(self._horizon.get(work, 0), demand.run.latest(work.time))
         self._stepping = self._find_stepping()
         self._first_holders: dict[int, Write] = {}
         for write in self.model.trace.writes:

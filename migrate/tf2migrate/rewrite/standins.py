@@ -16,7 +16,7 @@ from tf2migrate.analysis.trace import Action, Read
 from tf2migrate.analysis.values import Handle, Value, options, within
 from tf2migrate.rewrite.demands import extra_inputs
 from tf2migrate.rewrite.functions import GroupFunction
-from tf2migrate.rewrite.groups import Group, Groups
+from tf2migrate.rewrite.groups import Group, Groups, between
 from tf2migrate.rewrite.names import Names
 from tf2migrate.rewrite.text import Lines, View
 from tf2migrate.rewrite.units import Work
@@ -117,6 +117,7 @@ class StandIns:
             for action in touching
             if isinstance(action.statement, kinds)
             and action.statement not in self.division.impure
+            and not self._keeps_parameter(action)
             and not any(map(self.division.work_of, model.actions_of[action.statement]))
             and not any(isinstance(n, ast.Yield | ast.Return) for n in ast.walk(action.statement))
         }
@@ -134,11 +135,19 @@ class StandIns:
             or any(self.division.writers(r.write) for r in self._reads_in(statement))
         }
 
+    def _keeps_parameter(self, action: Action) -> bool:
+        """`self.sess = sess` is part of a class's public face."""
+        statement, function = action.statement, action.frame.function
+        if not function or not isinstance(statement, ast.Assign):
+            return False
+        name = statement.value.id if isinstance(statement.value, ast.Name) else ""
+        write = action.frame.scope.cell(name).at(action.start) if name else None
+        return bool(write and isinstance(write.target, ast.arg) and isinstance(write.value, Handle))
+
     def _reads_in(self, statement: ast.stmt) -> Iterable[Read]:
         for action in self.model.actions_of[statement]:
-            yield from (
-                r for r in self.model.trace.reads if action.start < r.site.time < action.end
-            )
+            reads = self.model.trace.reads
+            yield from between(reads, lambda read: read.site.time, action.start, action.end)
 
     @staticmethod
     def _is_local(write: Write, statement: ast.stmt) -> bool:

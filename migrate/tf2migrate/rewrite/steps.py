@@ -203,7 +203,7 @@ class Placer:
         return next((a for a in self.model.actions_of[body[-1]] if a.frame is frame), None)
 
     def _resolve(self, step: Step) -> None:
-        until = max(demand.run.site.time for demand in step.demands)
+        until = max(demand.run.latest(step.time) for demand in step.demands)
         inside = Standpoint(step.frame, step.time, until, step.is_method)
         beside = Standpoint(step.frame, step.time, step.time)
         demand = step.demands[0]

@@ -13,7 +13,7 @@ from dataclasses import dataclass, field
 
 from tf2migrate.analysis.graph import Node, Role, Trait
 from tf2migrate.analysis.heap import Cell, Place, Write
-from tf2migrate.analysis.syntax import blocks
+from tf2migrate.analysis.syntax import blocks, own_nodes
 from tf2migrate.analysis.trace import Action, Frame, Read, Site
 from tf2migrate.analysis.values import Container, Function, Instance, Scope, Unknown
 from tf2migrate.rewrite.model import Model
@@ -141,6 +141,18 @@ class Division:
             if borrower := self._borrower(unit):
                 borrower.borrowed.append(self.units.pop(unit.statement).statement)
                 self._index()
+
+    def one_sided_tests(self) -> set[ast.expr]:
+        """The tests in units that the program's own settings decide, leaving a branch unseen."""
+        found = set()
+        for unit in self.units.values():
+            for node in own_nodes([unit.statement]):
+                if isinstance(node, ast.If) and not _asks_about_values(node.test):
+                    tested = self.model.actions_of[node]
+                    taken = [len(self.model.actions_of[block[0]]) for block in blocks(node)]
+                    if tested and any(count < len(tested) for count in taken):
+                        found.add(node.test)
+        return found
 
     def is_transparent(self, statement: ast.stmt) -> bool:
         """Whether the statements inside a block are judged one by one."""
@@ -280,9 +292,12 @@ class Division:
         for read in self.trace.reads:
             if statement := statement_for(read.site.action):
                 reads[statement].append(read)
-        resets = {statement_for(write.action): write for write in self._resets()}
-        for statement, write in resets.items():
-            if statement is None or statement in self.impure:
+        resets = set()
+        for write in self._resets():
+            resets.add(statement := statement_for(write.action))
+            frame = write.action.frame
+            is_own = frame.node in self.hosts or frame.result is write.cell.owner
+            if statement is None or statement in self.impure or not is_own:
                 self._cannot_reset(write)
         moved = [
             (statement, host)
@@ -408,8 +423,14 @@ class Division:
             return None
         names = {receiver_name(first.frame), receiver_name(actions[0].frame)}
         fits = len(names) == 1 and first.frame.source is actions[0].frame.source
-        fits = fits and first.unit.statement not in self._reset_statements
+        fits = fits and not unit.borrowed
         return first.unit if fits and len(first.unit.works) == len(actions) else None
+
+
+def _asks_about_values(test: ast.expr) -> bool:
+    """Whether the other branch of a test could not even run on the values at hand."""
+    words = ("None", "isinstance(", "hasattr(", "len(", " in ")
+    return any(word in ast.unparse(test) for word in words)
 
 
 def receiver_name(frame: Frame) -> str:

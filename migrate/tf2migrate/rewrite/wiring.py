@@ -223,7 +223,8 @@ class Wiring:
     def _take_earlier_value(self, work: Work, cell: Cell, final: Write) -> None:
         """A unit that may leave a name as it was needs what it was."""
         earlier = self._from_outside(final, work)
-        if earlier.time > work.time:
+        readers = (read for origin in earlier.origins() for read in self.model.readers[origin])
+        if earlier.time > work.time or not any(r.site.time > work.action.end for r in readers):
             return
         target = next(w.target for w in work.writes if w.cell is cell)
         assert isinstance(target, ast.expr)

@@ -117,8 +117,16 @@ class step_function:
 class Output:
     """Names one result of a step that is told at run time which results are wanted."""
 
-    def __init__(self, step: step_function, name: str) -> None:
-        self.step, self.name = step, name
+    def __init__(self, step: step_function, name: str, keys: tuple[Any, ...] = ()) -> None:
+        self.step, self.name, self.keys = step, name, keys
+
+    def __getitem__(self, key: Any) -> "Output":
+        return Output(self.step, self.name, (*self.keys, key))
+
+    __iter__ = None  # How many items it has is only known in the step.
+
+    def pick(self, results: dict[str, Any]) -> Any:
+        return functools.reduce(lambda value, key: value[key], self.keys, results.get(self.name))
 
 
 def run_chosen(outputs: Any, feed: Any = None) -> Any:
@@ -126,5 +134,5 @@ def run_chosen(outputs: Any, feed: Any = None) -> Any:
     chosen = [item for item in tf.nest.flatten(outputs) if isinstance(item, Output)]
     results = chosen[0].step(feed, frozenset(item.name for item in chosen)) if chosen else {}
     return tf.nest.map_structure(
-        lambda item: results.get(item.name) if isinstance(item, Output) else to_numpy(item), outputs
+        lambda item: item.pick(results) if isinstance(item, Output) else to_numpy(item), outputs
     )

@@ -19,6 +19,15 @@ _NEVER_RUN = (
 )
 
 
+def _differentiated(call: Call) -> set[Node]:
+    """The nodes that some gradient passes through."""
+    if not (known := call.trace.fact("differentiated")):
+        gradients = (node for node in call.trace.nodes if node.has(Trait.GRADIENT))
+        known.append(differentiable_ancestors(t for g in gradients for t in g.info["targets"]))
+    found: set[Node] = known[0]
+    return found
+
+
 def _effect(call: Call, spelling: str, scatter: str = "") -> Node:
     node = call.tensor(Trait.EFFECT)
     node.info["if never run"] = _NEVER_RUN
@@ -27,9 +36,7 @@ def _effect(call: Call, spelling: str, scatter: str = "") -> Node:
         return node
 
     def spell() -> None:
-        gradients = (other for other in call.trace.nodes if other.has(Trait.GRADIENT))
-        targets = [target for other in gradients for target in other.info["targets"]]
-        if node not in differentiable_ancestors(targets):
+        if node not in _differentiated(call):
             if spelling:
                 call.replace(spelling)
         elif scatter:
