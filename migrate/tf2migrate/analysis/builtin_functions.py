@@ -121,11 +121,11 @@ def _next(machine: Calls, arguments: list[Argument]) -> Value | None:
 def _zip(machine: Calls, arguments: list[Argument]) -> Value:
     columns = [machine.iterate(value) for value in plain(arguments)]
     if loose := [argument.value for argument in arguments if argument.keyword == "*"]:
-        rows = [*columns, machine.iterate(either(loose))]
+        # zip(*rows) for rows of unknown number: each column holds that item of every row.
         across = machine.iterate(either([*plain(arguments), *loose]))
         made = [machine.sequence("tuple", Items((), item)) for item in across.every()]
-        count = len(across.known) if len(rows) else 0
-        return machine.sequence("iterator", Items(tuple(made[:count]), (made[count:] or [None])[0]))
+        count = len(across.known)
+        return machine.sequence("iterator", Items(tuple(made[:count]), across.rest and made[-1]))
     sure = min((len(column.known) for column in columns), default=0)
     known = [machine.sequence("tuple", (c.known[i] for c in columns)) for i in range(sure)]
     tails = [column.every()[sure:] for column in columns]
@@ -395,10 +395,8 @@ def _namedtuple(machine: Calls, arguments: list[Argument]) -> Value | None:
             return None
 
     def construct(given: list[Argument]) -> Value:
-        named = {
-            **dict(zip(fields, plain(given), strict=False)),
-            **{a.keyword: a.value for a in given},
-        }
+        named = dict(zip(fields, plain(given), strict=False))
+        named |= {argument.keyword: argument.value for argument in given if argument.keyword}
         loose = either(named[mark] for mark in ("*", "**") if mark in named)
         return machine.sequence("tuple", (named.get(field, loose) for field in fields), fields)
 

@@ -7,6 +7,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import partial
 from typing import TYPE_CHECKING, Any, Protocol
 
 from tf2migrate.analysis.graph import Node, Role, Trait, nodes_in
@@ -241,7 +242,7 @@ class Machine(ABC):
         """Do `work` on each thing that `value` may be."""
         if not isinstance(value, Choice):
             return work(value) or NONE
-        return self.fork([lambda option=option: work(option) for option in value.options])  # type: ignore[misc]
+        return self.fork([partial(work, option) for option in value.options])
 
     def repeat(self, turn: Callable[[], Value | None]) -> None:
         """Cover any number of turns: pass again while a turn changes what turns start from."""
@@ -288,8 +289,10 @@ def _matters(cell: Cell, before: Write | None, seen: set[Write], start: int) -> 
 def _covers(old: Value, new: Value) -> bool:
     if isinstance(old, Items) and isinstance(new, Items):
         pairs = zip(old.every(), new.every(), strict=False)
-        return len(old.known) == len(new.known) and bool(old.rest) == bool(new.rest) and all(
-            _covers(*pair) for pair in pairs
+        return (
+            len(old.known) == len(new.known)
+            and bool(old.rest) == bool(new.rest)
+            and all(_covers(*pair) for pair in pairs)
         )
     known = options(old)
     is_vague = any(isinstance(option, Unknown) for option in known)

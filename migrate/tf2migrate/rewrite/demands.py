@@ -170,7 +170,8 @@ class Demands:
                 if self._holder(fork, time):
                     self.model.replan(self.model.choices.chosen_at_run_time, run.site.node)
             witnesses = [next(iter(nodes_in(o, time)), None) for o in options(fork)] if fork else []
-            demands = [Demand(run, run.fetches, w) for w in [*filter(None, witnesses)] or [None]]
+            demands = [Demand(run, run.fetches, witness) for witness in witnesses if witness]
+            demands = demands or [Demand(run, run.fetches, None)]
         for demand in demands:
             self._fill(demand)
         return demands
@@ -305,7 +306,7 @@ class Demands:
     def _adopt(self, statement: ast.stmt) -> None:
         """Start again with a statement that only arranges tensors as part of the steps."""
         for candidate, _ in self.division.candidates:
-            if self.model.is_inside(statement, candidate) and candidate not in self.division.impure:
+            if self.model.is_inside(statement, candidate) and candidate not in self.division.fixed:
                 if not isinstance(candidate, ast.Return):
                     self.model.replan(self.model.choices.adopted, candidate)
 
@@ -379,7 +380,7 @@ class Demands:
 
     def _inside_work(self, value: Value) -> bool:
         """Whether a single tensor is out of reach, rather than a choice among several."""
-        return isinstance(value, Node)
+        return isinstance(value, Node) and not self._holder(value, self.model.trace.clock)
 
     def _explain(self, value: Value, site: Site) -> Refusal:
         for node in nodes_in(value)[:1] if isinstance(value, Node) else ():

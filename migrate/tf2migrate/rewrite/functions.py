@@ -34,7 +34,7 @@ def label(node: ast.AST) -> str:
         key = node.slice.value if isinstance(node.slice, ast.Constant) else None
         if isinstance(key, str):
             return as_identifier(key, label(node.value))
-        return f"{label(node.value)}_{'item' if key is None else key}"
+        return f"{label(node.value)}_{key if isinstance(key, int) else 'item'}"
     return getattr(node, "id", None) or getattr(node, "attr", "value").lstrip("_")
 
 

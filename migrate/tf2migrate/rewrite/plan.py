@@ -87,7 +87,7 @@ def _idle_effects(model: Model) -> list[ast.stmt]:
     ran = ancestors(n for run in model.trace.runs for n in nodes_in(run.fetches, run.site.time))
     effects = [node for node in model.trace.nodes if node.has(Trait.EFFECT)]
     running = {node.expression for node in effects if node in ran}
-    statements = []
+    statements: list[ast.stmt] = []
     for node in {node.expression: node for node in effects}.values():
         if node.expression in running:
             continue

@@ -137,11 +137,11 @@ def _edit_arguments(editor: Editor, call: Call, node: ast.Call, view: View) -> s
     stand_ins = {part: f"part_{index}_" for index, part in enumerate([*written, node.func])}
     for part in stand_ins:
         editor.touch(part)
-    bare = {
+    bare: dict[ast.AST, str] = {
         p: f"({n})" if isinstance(p, ast.GeneratorExp) and len(written) == 1 else n
         for p, n in stand_ins.items()
     }
-    tree = cst.parse_expression(editor.written(node, View(dict(bare))))
+    tree = cst.parse_expression(editor.written(node, View(bare)))
     assert isinstance(tree, cst.Call)
     texts = {name: editor.render(part, view) for part, name in stand_ins.items()}
     tight = cst.AssignEqual(cst.SimpleWhitespace(""), cst.SimpleWhitespace(""))

@@ -6,8 +6,9 @@ A setup statement that only passed tensors along goes too, unless something stil
 from __future__ import annotations
 
 import ast
+from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Protocol
 
 from tf2migrate.analysis.graph import Node, Role, nodes_in
@@ -38,6 +39,9 @@ class Anchor:
     output: str = ""  # Set where fetches are chosen at run time: the name of one of its results.
     attached: dict[Named, tuple[str, Action]] = field(default_factory=dict)
 
+    def copy(self) -> Anchor:
+        return replace(self, attached=dict(self.attached))
+
     @property
     def is_method(self) -> bool:
         return bool(self.prefix)
@@ -52,6 +56,7 @@ class StandIns:
         self.wanted: set[Slot] = set()
         self.dropped: set[ast.stmt] = set()
         self.real: set[Node] = set()  # Must be tensors in setup too.
+        self._real_uses: dict[Node, set[Action]] = defaultdict(set)
         self._saved_at_once: set[tuple[GroupFunction, str]] = set()
         self._traced: set[Slot] = set()
 
@@ -71,7 +76,7 @@ class StandIns:
         if attach:
             self.anchors[slot].attached[function] = (prefix, place)
         else:
-            self.anchors[slot] = Anchor(function, prefix, place)
+            self.anchors.setdefault(slot, Anchor(function, prefix, place))
 
     def settle(self) -> None:
         self._droppable = self._find_droppable()
@@ -88,15 +93,37 @@ class StandIns:
                 if group.built:
                     self._prepare_build(group)
         for slot in self._traced & self.anchors.keys():
-            raise (
-                slot[0]
-                .works[0]
-                .action.refuse(
-                    f"Setup code needs the shape of `{slot[1]}`, and other code runs it from a place "
-                    "that has no other way to the step. Build and run it in one function or class.",
-                    "sessions",
-                )
+            self._anchor_later(slot)
+
+    def _anchor_later(self, slot: Slot) -> None:
+        """A name can hold a tensor for the first traces in its function, and then a function."""
+        group, anchor = slot[0], self.anchors[slot]
+        frame = anchor.place.frame
+        nodes = {
+            node
+            for work in group.works
+            if work.frame is frame
+            for cell, write in self.wiring.flows[work].results.items()
+            if self.slot(work, cell) == slot
+            for node in nodes_in(write.value)
+        }
+        uses = [action for node in nodes for action in self._real_uses[node]]
+        last = max([anchor.place, *uses], key=lambda action: action.end)
+        found = self.slot_of(next(iter(nodes))) if nodes else None
+        passed_on = [
+            read.site.action
+            for write in (found[0].writes if found else ())
+            if found and write.cell is found[1]
+            for read in self.model.readers[write]
+            if self.is_live(read) and read.site.time < last.end
+        ]
+        if not found or any(a.frame is not frame for a in uses) or set(passed_on) - set(uses):
+            raise group.works[0].action.refuse(
+                f"Setup code needs the shape of `{slot[1]}`, and other code runs it from a place "
+                "that has no other way to the step. Build and run it in one function or class.",
+                "sessions",
             )
+        anchor.place = last
 
     def _state(self) -> tuple[int, ...]:
         built = sum(group.built for group in self.groups.all)
@@ -192,9 +219,15 @@ class StandIns:
                 continue
             if not any(action.statement in self.dropped for action in site.action.chain()):
                 nodes = self.model.carried(inspection.value, site.time)
-                self.real.update(n for n in nodes if inspection.how != "truth" or self._is_bare(n))
+                looked_at = [n for n in nodes if inspection.how != "truth" or self._is_bare(n)]
+                self.need_real(looked_at, site.action)
         if self.model.choices.through_input:
             self.real.update(self.model.fed & self.model.per_step)
+
+    def need_real(self, nodes: list[Node], user: Action) -> None:
+        self.real.update(nodes)
+        for node in nodes:
+            self._real_uses[node].add(user)
 
     def _is_bare(self, node: Node) -> bool:
         found = self.slot_of(node)
@@ -214,9 +247,13 @@ class StandIns:
         work = self.division.work_of(write.action)
         assert work
         group, flow = self.groups.of[work.unit], self.wiring.flows[work]
-        if self.model.inputs_in(write.value, write.time) and self.model.choices.through_input:
-            if write.action.frame.node not in self.division.hosts:
-                self.model.replan(self.model.choices.hosts, write.action.frame.node)
+        if self.model.choices.through_input and self._gives_feed_key(write):
+            self.model.replan(self.model.choices.hosts, write.action.frame.node)
+            raise write.action.refuse(
+                "A placeholder that is fed through this name is mixed with computed tensors here. "
+                "Keep the placeholders in a name or a list of their own.",
+                "placeholders",
+            )
         if write.cell not in flow.results:
             group.built = True
             return
@@ -230,6 +267,21 @@ class StandIns:
             group.built = True
             self._traced.add(slot)
 
+    def _gives_feed_key(self, write: Write) -> bool:
+        """Whether setup gets an `Input` from this write, where step code has left its value."""
+        if not self.model.inputs_in(write.value, write.time):
+            return False
+        keys = {key for run in self.model.trace.runs for e in run.feeds for key in e.spelt}
+        return any(
+            self.is_live(read)
+            and not self.division.work_of(read.site.action)
+            and (
+                not keys.isdisjoint(self.model.ancestry(read.site.node))
+                or not self.model.carried(write.value, write.time)
+            )
+            for read in self.model.readers[write]
+        )
+
     def _prepare_build(self, group: Group) -> None:
         """A first trace needs real arguments, and so first traces of what gives them."""
         members = set(group.works)
@@ -242,7 +294,9 @@ class StandIns:
             for intake in flow.intakes:
                 if intake.producer in members:
                     continue
-                self.real.update(self.model.carried(intake.value, work.time))
+                last = next(w for w in group.units[-1].works if w.frame is work.frame)
+                place = next(a for a in last.action.chain() if a.statement is group.place)
+                self.need_real(self.model.carried(intake.value, work.time), place)
                 inside = set(ast.walk(intake.node))
                 writes = [
                     r.write

@@ -100,18 +100,14 @@ class Placer:
             )
             step = Step(demands, feeds, invocations, home, goes_before, is_method, is_chosen)
             self._kept, self._real = [], []
+            anchors = {slot: a.copy() for slot, a in self.standins.anchors.items()}
             try:
                 self._resolve(step)
             except _Unreachable:
+                self.standins.anchors = anchors
                 continue
             self.standins.kept.update(o for write in self._kept for o in write.origins())
-            self.standins.real.update(self._real)
-            for invocation in invocations:
-                works = invocation.works
-                place = self.place_of(invocation.group, works[-1])
-                self.commit(
-                    invocation.reference, invocation.group, place, invocation.group.is_method
-                )
+            self.standins.need_real(self._real, step.home)
             return step
         self.model.need_input()
         raise demands[0].run.site.refuse(
@@ -211,6 +207,8 @@ class Placer:
             place = self.place_of(call.group, call.works[-1])
             found = self.references(demand, inside, call.group, place, call.group.is_method)
             call.reference = next(found, None) or _fail()
+            self._kept += call.reference.writes
+            self._anchor(call.reference, call.group, place, call.group.is_method)
         sources = [source for call in step.invocations for source in call.arguments]
         fed = {feed.key: feed.name for feed in step.feeds}
         for leaf in (
@@ -300,18 +298,23 @@ class Placer:
         elif not frame.function:
             modules = paths(lambda v: isinstance(v, Module) and v.scope is frame.scope)
             yield from (Reference(f"{path.text}.", path.writes) for path in modules)
-        taken = []
+        ranked: list[tuple[int, Reference]] = []
         for path in paths(lambda v: isinstance(v, Node) and v in self.model.per_step):
+            assert isinstance(path.value, Node)
             found = self.standins.slot_of(path.value)
             if not found or found[0].frame is not frame or not self.is_read_after(found, place):
                 continue
             slot = self.standins.slot(*found)
             holder = self.standins.anchors.get(slot)
             if holder is None or holder.function is function:
-                yield Reference(path.text, path.writes, slot, by_name=False)
+                # A function best takes the place of its own result, and a step that of an op.
+                suits = slot[0] is function or isinstance(function, Step)
+                rank = 0 if holder else 1 + (not suits) * 3 + (path.value.role is not Role.OP)
+                ranked.append((rank, Reference(path.text, path.writes, slot, by_name=False)))
             elif not holder.is_method:
-                taken.append(Reference(f"{path.text}.", path.writes, slot))
-        yield from taken
+                rank = 0 if function in holder.attached else 3
+                ranked.append((rank, Reference(f"{path.text}.", path.writes, slot)))
+        yield from (reference for _, reference in sorted(ranked, key=lambda pair: pair[0]))
 
     def is_read_after(self, found: tuple[Work, object], place: Action) -> bool:
         work, cell = found
@@ -328,9 +331,16 @@ class Placer:
         self, reference: Reference, function: Group | Step, place: Action, is_method: bool
     ) -> None:
         self.standins.kept.update(o for write in reference.writes for o in write.origins())
+        self._anchor(reference, function, place, is_method)
+
+    def _anchor(
+        self, reference: Reference, function: Group | Step, place: Action, is_method: bool
+    ) -> None:
         if reference.anchor:
             prefix = f"{receiver_name(place.frame)}." if is_method else ""
-            self.standins.anchor(reference.anchor, function, prefix, place, reference.by_name)
+            self.standins.anchor(
+                reference.anchor, function, prefix, place, attach=reference.by_name
+            )
 
 
 def _fail() -> NoReturn:

@@ -87,6 +87,8 @@ class Division:
         self.impure = {
             action.statement for site in self._impure_sites() for action in site.action.chain()
         }
+        fixed = self._impure_sites(remembering=False)  # The others can be run again.
+        self.fixed = {action.statement for site in fixed for action in site.action.chain()}
         self.candidates: list[tuple[ast.stmt, ast.AST]] = []  # Setup that could join the steps.
 
     def _is_dropped(self, node: Node) -> bool:
@@ -111,10 +113,12 @@ class Division:
             if frame.function and frame.caller and frame.node in self.hosts:
                 yield frame.caller
 
-    def _impure_sites(self) -> Iterable[Site]:
+    def _impure_sites(self, remembering: bool = True) -> Iterable[Site]:
         yield from self.trace.side_effects
         yield from self._anchors()
-        yield from (call.site for call in self.trace.calls if call.does_setup or call.keeps_state)
+        for call in self.trace.calls:
+            if call.does_setup or (remembering and call.keeps_state):
+                yield call.site
         yield from (node.site for node in self.model.inputs)
 
     def _statements_with(self, sites: Iterable[Site]) -> set[ast.stmt]:
