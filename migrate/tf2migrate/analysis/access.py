@@ -143,9 +143,15 @@ class Access(Containers):
     def attributes_as_dict(self, owner: Instance) -> Value:
         """A copy of `vars(owner)`. Writes to it are not followed, so it may hold anything more."""
         held = [Entry(Const(n), self.read(c)) for n, c in owner.cells.items() if c.current]
-        table = self.table([*held, Entry(Unknown(), Unknown(), certain=False)])
-        self.trace.fact("attribute dicts").append(table)
-        return table
+        self.forget_attributes(owner)
+        return self.table([*held, Entry(Unknown(), Unknown(), certain=False)])
+
+    def forget_attributes(self, owner: Instance) -> None:
+        """Any attribute may have been set by name, so none is known to be a constant."""
+        for cell in owner.cells.values():
+            if cell.current and isinstance(cell.current.value, Const):
+                self.write(cell, Unknown("set by name"))
+        self.set_attribute(owner, "*", Unknown(), self.node)
 
     def set_attribute(self, owner: Value, name: str, value: Value, target: ast.AST) -> None:
         if isinstance(owner, Choice):

@@ -26,6 +26,7 @@ from tf2migrate.analysis.values import (
     Handle,
     Instance,
     Items,
+    Module,
     Native,
     Partial,
     Super,
@@ -241,6 +242,33 @@ def _dict(machine: Calls, arguments: list[Argument]) -> Value:
     return table
 
 
+@models("builtins.dict.fromkeys", "collections.OrderedDict.fromkeys")
+def _fromkeys(machine: Calls, arguments: list[Argument]) -> Value:
+    source, value = (*plain(arguments), NONE, NONE)[:2]
+    keys = machine.iterate(source)
+    return machine.table(Entry(key, value, key is not keys.rest) for key in keys.every())
+
+
+@models("vars")
+def _vars(machine: Calls, arguments: list[Argument]) -> Value | None:
+    owner = either(plain(arguments))
+    return machine.attributes_as_dict(owner) if isinstance(owner, Instance) else None
+
+
+@models("six.with_metaclass")
+def _with_metaclass(machine: Calls, arguments: list[Argument]) -> Value:
+    bases = plain(arguments)[1:]
+    own = [base for base in bases if isinstance(base, Class)]
+    return (own or bases or [External("builtins.object")])[0]
+
+
+@models("itertools.chain.from_iterable")
+def _from_iterable(machine: Calls, arguments: list[Argument]) -> Value | None:
+    rows = machine.iterate(either(plain(arguments)))
+    loose = [Argument(rows.rest, "*")] if rows.rest else []
+    return _chain(machine, [*map(Argument, rows.known), *loose])
+
+
 @models("six.iteritems")
 def _iteritems(machine: Calls, arguments: list[Argument]) -> Value:
     return machine.call(machine.get_attribute(arguments[0].value, "items"), [])
@@ -300,6 +328,14 @@ def _getattr(machine: Calls, arguments: list[Argument]) -> Value:
             return found
         if isinstance(owner, Unknown):
             return Unknown(owner.reason)
+        if isinstance(owner, Module) and owner.scope:
+            found = [cell.current.value for cell in owner.scope.cells.values() if cell.current]
+            classes = [value for value in found if isinstance(value, Class)]
+            own = [v for v in found if isinstance(v, Function) and v.closure is owner.scope]
+            # A base class is not what a flag names, if it has subclasses here.
+            leaves = [c for c in classes if sum(c in other.ancestry for other in classes) == 1]
+            if leaves or own:
+                return either([*leaves] or [*own])
         if isinstance(owner, Instance) and not any(
             nodes_in(cell.current.value) for cell in owner.cells.values() if cell.current
         ):
@@ -337,10 +373,7 @@ def _setattr(machine: Calls, arguments: list[Argument]) -> Value:
         return NONE
     machine.forbid_graph_values(value, "an attribute with a computed name")
     if isinstance(owner, Instance):
-        for known, cell in list(owner.cells.items()):
-            if cell.current and isinstance(cell.current.value, Const):
-                machine.set_attribute(owner, known, Unknown("set by name"), machine.node)
-        machine.set_attribute(owner, "*", value, machine.node)
+        machine.forget_attributes(owner)
     return NONE
 
 

@@ -19,6 +19,7 @@ from tf2migrate.analysis.values import (
     Choice,
     Class,
     Const,
+    Container,
     Entry,
     External,
     Function,
@@ -36,6 +37,7 @@ from tf2migrate.analysis.values import (
 
 DEEPEST_CALLS = 60
 _DEEPEST_UNSURE_RECURSION = 2
+_DEEPEST_PLAIN_RECURSION = 5  # Of one that computes only Python values.
 
 
 class Calls(Statements):
@@ -110,11 +112,8 @@ class Calls(Statements):
 
     def _call_function(self, function: Function, arguments: list[Argument]) -> Value:
         stack = list(self.frame.stack())
-        again = [frame for frame in stack if frame.node is function.node and frame.caller]
-        unsure = again and again[-1].caller and again[-1].caller.action.guards != self.guards
-        if unsure and len(again) >= _DEEPEST_UNSURE_RECURSION:
-            held = [argument.value for argument in arguments if nodes_in(argument.value)]
-            if not held:
+        if self._is_covered(function, arguments, stack):
+            if not any(nodes_in(argument.value) for argument in arguments):
                 return Unknown("the result of a recursion")
             raise PathEnd  # The shallower calls already cover what this one would build.
         if len(stack) > DEEPEST_CALLS:
@@ -139,6 +138,17 @@ class Calls(Statements):
         finally:
             frame.end = self.tick()
             self.frame, self.scope, self.returns, self.loop, self.node = saved
+
+    def _is_covered(self, function: Function, arguments: list[Argument], stack: list[Frame]) -> bool:
+        """Whether a recursion has gone deep enough to show all that it can do."""
+        again = [frame.caller for frame in stack if frame.node is function.node and frame.caller]
+        if len(again) < _DEEPEST_UNSURE_RECURSION:
+            return False
+        if again[-1].action.guards != self.guards or self.returns.outcomes:
+            return True
+        builds = bool(self.trace.nodes) and self.trace.nodes[-1].site.time > again[-1].time
+        counts = any(isinstance(a.value, Const | Container) for a in arguments)
+        return counts and not builds and len(again) > _DEEPEST_PLAIN_RECURSION
 
     def _run_body(self, function: Function, is_generator: bool) -> Value:
         if isinstance(function.node, ast.Lambda):

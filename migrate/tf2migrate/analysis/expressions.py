@@ -199,6 +199,11 @@ class Expressions(Operators, Access):
 
     def _evaluate_Yield(self, node: ast.Yield | ast.YieldFrom) -> Value:
         value = self.evaluate(node.value) if node.value else NONE
+        if self.control:
+            raise self.refuse(
+                "This yields under `tf.control_dependencies`, which the analysis does not follow "
+                "into the caller. Open the block where the ops are made."
+            )
         produced = self.scope.cell("<yielded>").current
         if produced and isinstance(produced.value, Container):
             more = self.iterate(value) if isinstance(node, ast.YieldFrom) else Items((value,))

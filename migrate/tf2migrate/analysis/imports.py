@@ -1,94 +1,18 @@
-"""Finding and executing the project's modules. Nothing is really imported."""
+"""Executes the project's modules as they are imported. Nothing is really imported."""
 
 from __future__ import annotations
 
 import ast
-import copy
-import functools
 import posixpath
-import sys
 from abc import abstractmethod
-from collections.abc import Iterator
+from functools import partial
 
 from tf2migrate.analysis.calls import Calls
+from tf2migrate.analysis.finder import ModuleFinder, is_import_call
 from tf2migrate.analysis.machine import PathEnd
 from tf2migrate.analysis.trace import Frame
-from tf2migrate.analysis.values import Const, External, Module, Scope, Unknown, Value
-from tf2migrate.source import Project, SourceFile
-
-SUPPORT_MODULE = "tf2_support"
-# A folder without `__init__.py` does not hide these.
-_INSTALLED = sys.stdlib_module_names | {"tensorflow", "keras", "numpy", "scipy", "sklearn"}
-
-
-class ModuleFinder:
-    """Maps imports to project files, as Python would from the entry's folder."""
-
-    def __init__(self, project: Project) -> None:
-        self.exists = functools.cache(project.exists)
-        self.folders = {folder for path in project.paths for folder in _parents(path)}
-        self.is_one_file = len(project.paths) == 1
-        self.roots = [""]
-
-    def for_entry(self, entry: str) -> ModuleFinder:
-        finder = copy.copy(self)
-        finder.roots = list(dict.fromkeys([posixpath.dirname(entry), "", *_parents(entry)]))
-        return finder
-
-    def files_along(self, dotted: str, level: int, importer: str, anywhere: bool) -> Iterator[str]:
-        """The files that importing a dotted name runs."""
-        names = dotted.split(".")
-        if level:
-            found: str | None = posixpath.normpath(posixpath.join(importer, *[".."] * level))
-            found = self.at(f"{found}/") or found
-        else:
-            found = (
-                None if names[0] == SUPPORT_MODULE else self.top_level(dotted, importer, anywhere)
-            )
-            names = names[1:]
-        for name in [*names, None]:
-            if found and found.endswith(".py"):
-                yield found
-            if (
-                not found
-                or not name
-                or (found.endswith(".py") and not found.endswith("/__init__.py"))
-            ):
-                return
-            found = self.at(posixpath.join(found.removesuffix("/__init__.py"), name))
-
-    def at(self, stem: str) -> str | None:
-        """The file, or else the folder, for a path without its suffix."""
-        stem = posixpath.normpath(stem)
-        found = (path for path in (f"{stem}/__init__.py", f"{stem}.py") if self.exists(path))
-        is_folder = stem in self.folders or (self.is_one_file and self.exists(stem))
-        return next(found, stem if is_folder else None)
-
-    def top_level(self, dotted: str, importer: str, searches_anywhere: bool) -> str | None:
-        """Where the first name in `dotted` is. After edits of `sys.path`, a unique match will do."""
-        name, _, rest = dotted.partition(".")
-        for root in (*self.roots, posixpath.dirname(importer)):
-            found = self.at(posixpath.join(root, name))
-            if found and found.endswith(".py") and (found != importer or root in self.roots):
-                return found
-        for root in self.roots:
-            folder = self.at(posixpath.join(root, name))
-            if (
-                folder
-                and name not in _INSTALLED
-                and (not rest or self.at(f"{folder}/{rest.split('.')[0]}"))
-            ):
-                return folder
-        if searches_anywhere:
-            found_all = {self.at(f"{folder}/{name}") for folder in self.folders} - {None}
-            files = sorted(path for path in found_all if path and path.endswith(".py"))
-            return files[0] if len(files) == 1 else None
-        return None
-
-
-def _parents(path: str) -> list[str]:
-    parts = path.split("/")[:-1]
-    return ["/".join(parts[:count]) for count in range(len(parts), 0, -1)]
+from tf2migrate.analysis.values import Argument, Const, External, Module, Scope, Unknown, Value
+from tf2migrate.source import SourceFile
 
 
 class Imports(Calls):
@@ -153,9 +77,7 @@ class Imports(Calls):
             package = self.finder.at(f"{folder}/") if folder != "." else None
             has_file = package and package.endswith("/__init__.py")
             chain = [self._module_at(package) if package and has_file else Module(folder, None)]
-        elif names[0] != SUPPORT_MODULE and (
-            path := self.finder.top_level(dotted, importer, self.edits_path)
-        ):
+        elif path := self.finder.top_level(dotted, importer, self.edits_path):
             chain, names = [self._module_at(path)], names[1:]
         else:
             resolve = self.library.resolve
@@ -163,6 +85,25 @@ class Imports(Calls):
         for name in names:
             chain.append(self._child(chain[-1], name) or Unknown(f"the missing module {dotted}"))
         return chain
+
+    def call_library(
+        self, name: str, arguments: list[Argument], receiver: Value | None = None
+    ) -> Value:
+        if name not in ("builtins.__import__", "importlib.import_module"):
+            return super().call_library(name, arguments, receiver)
+        node = self.node
+        if not isinstance(node, ast.Call) or not is_import_call(node):
+            return Unknown("a module that is imported indirectly")
+        outermost = name.endswith("__import__") and len(arguments) == 1
+
+        def imported(dotted: str) -> Value:
+            return self.import_chain(dotted)[0 if outermost else -1]
+
+        names = self.finder.candidates(node, self.frame.source.tree)
+        if not names:
+            return Unknown("a module that is chosen when the program runs")
+        self.trace.side_effects.append(self.site())
+        return self.fork([partial(imported, dotted) for dotted in names])
 
     def _execute_Import(self, statement: ast.Import) -> None:
         for alias in statement.names:

@@ -8,9 +8,10 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 
 from tf2migrate.analysis.call import Call
+from tf2migrate.analysis.finder import SUPPORT_MODULE
 from tf2migrate.analysis.graph import Role
-from tf2migrate.analysis.imports import SUPPORT_MODULE
 from tf2migrate.analysis.interpreter import Interpreter
+from tf2migrate.analysis.speculation import Speculation
 from tf2migrate.analysis.trace import Refusal, Trace
 from tf2migrate.engine.catalog import Catalog
 from tf2migrate.engine.dialect import detect
@@ -18,7 +19,7 @@ from tf2migrate.engine.programs import Programs
 from tf2migrate.engine.validation import validate
 from tf2migrate.findings import Finding, Kind, Span
 from tf2migrate.rewrite.editor import Editor
-from tf2migrate.rewrite.library_edits import LibraryEdits, unreached_graph_users
+from tf2migrate.rewrite.library_edits import LibraryEdits
 from tf2migrate.rewrite.model import Choices, Model, Reanalyse, Replan
 from tf2migrate.rewrite.plan import plan
 from tf2migrate.rewrite.text import View
@@ -26,6 +27,7 @@ from tf2migrate.rule import Program, Rule
 from tf2migrate.source import SourceError, SourceFile
 
 _MOST_ANALYSES = 12
+_MOST_SPARED = 3
 
 
 @dataclass
@@ -53,38 +55,53 @@ class Converter:
 
     def convert(self, entries: Sequence[str]) -> Outcome:
         """Try for all that the code could do, then settle for what these entries really do."""
-        outcome = Outcome()
-        for explore in (True, False):
-            for speculate in (True, False):
-                attempt = _Attempt(self, entries, explore, speculate)
-                try:
-                    return attempt.run()
-                except Refusal as refusal:
-                    outcome = Outcome(findings=attempt.diagnoses(), refusal=refusal.finding)
-                except SourceError as error:
-                    return Outcome(
-                        refusal=Finding(error.span, "unreadable", Kind.MANUAL, error.message)
-                    )
-                except RecursionError:
-                    message = "The code nests too deeply to analyse. Split its longest expression."
-                    return Outcome(
-                        refusal=Finding(Span(entries[0], 1, 1, 1, 1), "limit", Kind.MANUAL, message)
-                    )
-                if not attempt.speculated:
-                    break
-            if not attempt.trace.explored_settings:
-                break
+        try:
+            outcome, attempt = self._speculating(entries, explore=True)
+            if outcome.refusal and attempt.trace.explored_settings:
+                outcome, _ = self._speculating(entries, explore=False)
+        except SourceError as error:
+            return Outcome(refusal=Finding(error.span, "unreadable", Kind.MANUAL, error.message))
+        except RecursionError:
+            message = "The code nests too deeply to analyse. Split its longest expression."
+            start = Span(entries[0], 1, 1, 1, 1)
+            return Outcome(refusal=Finding(start, "limit", Kind.MANUAL, message))
         return outcome
+
+    def _speculating(self, entries: Sequence[str], explore: bool) -> tuple[Outcome, _Attempt]:
+        """Spare the uncalled definitions that are refused, one by one, and at last all of them."""
+        spared: set[tuple[str, int]] | None = set()
+        first: Outcome | None = None
+        while True:
+            attempt = _Attempt(self, entries, explore, spared)
+            try:
+                return attempt.run(), attempt
+            except Refusal as refusal:
+                outcome = Outcome(findings=attempt.diagnoses(), refusal=refusal.finding)
+            first, span = first or outcome, outcome.refusal.span if outcome.refusal else None
+            if spared is None or not attempt.speculated:
+                # In a library, what stopped the speculation is the real reason.
+                return first if attempt.runs_nothing else outcome, attempt
+            culprits = {
+                (path, node.lineno)
+                for path, node in attempt.speculated
+                if span and path == span.path and node.lineno <= span.line <= (node.end_lineno or 0)
+            }
+            spared = spared | culprits if culprits and len(spared) < _MOST_SPARED else None
 
 
 class _Attempt:
     def __init__(
-        self, converter: Converter, entries: Sequence[str], explore: bool, speculate: bool
+        self,
+        converter: Converter,
+        entries: Sequence[str],
+        explore: bool,
+        spared: set[tuple[str, int]] | None,
     ) -> None:
         self.converter, self.programs = converter, converter.programs
-        self.entries, self.explore, self.speculate = entries, explore, speculate
+        self.entries, self.explore, self.spared = entries, explore, spared
         self.sources: dict[str, SourceFile] = {}
-        self.trace, self.speculated = Trace(), False
+        self.trace, self.runs_nothing = Trace(), False
+        self.speculated: list[tuple[str, ast.stmt]] = []
         self.findings: list[Finding] = []
         self.settled: list[Finding] = []  # By simplifying, before the present trace.
         self.support: set[str] = set()
@@ -131,10 +148,10 @@ class _Attempt:
             interpreter.explored_tests = explored
             interpreter.must_follow_tensors = self.dialect.builds_graph
             interpreter.run(entry, self.programs.finder(entry))
-            if self.speculate and self.dialect.builds_graph and entry == self.entries[-1]:
-                wanted = unreached_graph_users(self.trace)
-                self.speculated |= bool(wanted)
-                interpreter.call_unreached(wanted)
+            if self.spared is not None and self.dialect.builds_graph and entry == self.entries[-1]:
+                speculation = Speculation(interpreter, self.spared)
+                self.speculated = speculation.tried
+                speculation.run()
         # A module that is only imported on a path never taken still gets its names converted.
         self.trace.sources.update({path: self._load(path) for path in paths})
 
@@ -183,6 +200,7 @@ class _Attempt:
             edits.apply()
             return View(is_setup=True)
         if not self.trace.runs:
+            self.runs_nothing = True
             placeholders = [node for node in self.trace.nodes if node.role is Role.PLACEHOLDER]
             span = placeholders[0].site.span if placeholders else Span(self.entries[0], 1, 1, 1, 1)
             raise Refusal(

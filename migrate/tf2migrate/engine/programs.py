@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import ast
 import posixpath
 import re
 from dataclasses import dataclass
 from functools import cached_property
 
-from tf2migrate.analysis.imports import SUPPORT_MODULE, ModuleFinder
+from tf2migrate.analysis.finder import SUPPORT_MODULE, ModuleFinder, is_import_call
 from tf2migrate.source import Project, SourceError
 
 _IMPORT = re.compile(
@@ -27,6 +28,7 @@ class Outline:
     uses_tensorflow: bool
     has_main_guard: bool
     edits_path: bool
+    computes_imports: bool
 
 
 def _outline(text: str) -> Outline:
@@ -45,6 +47,7 @@ def _outline(text: str) -> Outline:
         bool(_TENSORFLOW.search(text)),
         bool(_MAIN_GUARD.search(text)),
         "sys.path" in text,
+        "__import__" in text or "import_module" in text,
     )
 
 
@@ -76,13 +79,23 @@ class Programs:
             while waiting:
                 outline = self.outline(importer := waiting.pop())
                 anywhere |= outline.edits_path
-                for dotted, level in outline.imports:
+                for dotted, level in (*outline.imports, *self._computed(importer, finder)):
                     for path in finder.files_along(dotted, level, importer, anywhere):
                         if path not in found:
                             found[path] = None
                             waiting.append(path)
             self._files[entry] = tuple(found)
         return self._files[entry]
+
+    def _computed(self, path: str, finder: ModuleFinder) -> list[tuple[str, int]]:
+        if not self.outline(path).computes_imports:
+            return []
+        try:
+            tree = self.project.load(path).tree
+        except SourceError:
+            return []  # Reported when the program is analysed.
+        calls = [n for n in ast.walk(tree) if isinstance(n, ast.Call) and is_import_call(n)]
+        return [(dotted, 0) for call in calls for dotted in finder.candidates(call, tree)]
 
     def uses_tensorflow(self, entry: str) -> bool:
         return any(self.outline(path).uses_tensorflow for path in self.files(entry))

@@ -7,7 +7,7 @@ import keyword
 import re
 from collections.abc import Collection, Iterable, Sequence
 
-from tf2migrate.analysis.imports import SUPPORT_MODULE
+from tf2migrate.analysis.finder import SUPPORT_MODULE
 from tf2migrate.rewrite.text import WIDTH, Lines, Text, View, indented
 from tf2migrate.source import SourceFile
 

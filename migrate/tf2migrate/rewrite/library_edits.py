@@ -6,8 +6,9 @@ import ast
 from collections.abc import Callable
 
 from tf2migrate.analysis.call import Call
-from tf2migrate.analysis.syntax import FunctionNode, own_nodes
-from tf2migrate.analysis.trace import Refusal, Trace
+from tf2migrate.analysis.speculation import is_graph_method
+from tf2migrate.analysis.syntax import FunctionNode
+from tf2migrate.analysis.trace import Refusal
 from tf2migrate.findings import Finding, Kind
 from tf2migrate.rewrite.editor import Editor
 from tf2migrate.rewrite.model import Model
@@ -156,15 +157,7 @@ class LibraryEdits:
         for node in list(editor.parents):
             if not isinstance(node, ast.Attribute) or self.model.is_gone(node):
                 continue
-            if node.attr not in (
-                "run",
-                "eval",
-                "minimize",
-                "compute_gradients",
-                "restore",
-                "value",
-                "get_shape",
-            ):
+            if node.attr != "value" and not is_graph_method(node):
                 continue
             if self._is_reached(editor, node):
                 continue
@@ -178,35 +171,6 @@ class LibraryEdits:
                     "sessions",
                 )
                 self._guarded(editor, node, lambda refusal=refusal: _raise(refusal))  # type: ignore[misc]
-
-
-def is_graph_method(node: ast.AST) -> bool:
-    if not isinstance(node, ast.Attribute):
-        return False
-    owner = ast.unparse(node.value).lower()
-    return (
-        (node.attr == "run" and any(word in owner for word in ("sess", "init", "_op", "step")))
-        or (node.attr == "eval" and owner not in ("ast", "pd", "pandas"))
-        or (
-            node.attr in ("minimize", "compute_gradients")
-            and "scipy" not in owner
-            and owner != "optimize"
-        )
-        or (node.attr in ("restore", "save") and "saver" in owner)
-    )
-
-
-def unreached_graph_users(trace: Trace) -> list[ast.AST]:
-    """The functions that nothing calls, but that look as if they use the graph."""
-    reached = {frame.node for frame in trace.frames}
-    return [
-        node
-        for source in trace.sources.values()
-        for node in ast.walk(source.tree)
-        if isinstance(node, ast.FunctionDef)
-        and node not in reached
-        and any(map(is_graph_method, own_nodes(node.body)))
-    ]
 
 
 def _is_docstring(statement: ast.stmt) -> bool:

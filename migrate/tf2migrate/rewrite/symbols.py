@@ -6,7 +6,7 @@ import ast
 from collections.abc import Iterator
 from typing import Protocol
 
-from tf2migrate.analysis.imports import SUPPORT_MODULE
+from tf2migrate.analysis.finder import SUPPORT_MODULE
 from tf2migrate.analysis.machine import Library
 from tf2migrate.analysis.syntax import FunctionNode, bindings
 from tf2migrate.analysis.trace import Frame

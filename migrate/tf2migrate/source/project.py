@@ -72,6 +72,16 @@ class Project:
         inside = "" if path == "." else f"{path}/"
         return path in self._contents or any(name.startswith(inside) for name in self._contents)
 
+    def modules_in(self, folder: str) -> list[str]:
+        """The names of the modules directly in a folder."""
+        folder = posixpath.normpath(folder)
+        if self._contents is None:
+            names = [path.name for path in (self.root / folder).glob("*.py")]
+        else:
+            parts = (posixpath.split(path) for path in self._contents)
+            names = [name for inside, name in parts if (inside or ".") == folder]
+        return sorted(name[:-3] for name in names if name.endswith(".py") and self.exists(folder))
+
     def read_bytes(self, path: str) -> bytes:
         if self._contents is not None:
             if path not in self._contents:

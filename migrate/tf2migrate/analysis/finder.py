@@ -1,0 +1,134 @@
+"""Maps imports to project files, as Python would from an entry's folder."""
+
+from __future__ import annotations
+
+import ast
+import copy
+import functools
+import posixpath
+import re
+import sys
+from collections.abc import Iterator
+
+from tf2migrate.source import Project, SourceError
+
+SUPPORT_MODULE = "tf2_support"
+# A folder without `__init__.py` does not hide these.
+_INSTALLED = sys.stdlib_module_names | {"tensorflow", "keras", "numpy", "scipy", "sklearn"}
+
+
+def _parents(path: str) -> list[str]:
+    parts = path.split("/")[:-1]
+    return ["/".join(parts[:count]) for count in range(len(parts), 0, -1)]
+
+
+def is_import_call(node: ast.AST) -> bool:
+    callee = getattr(node, "func", None)
+    name = getattr(callee, "id", None) or getattr(callee, "attr", None)
+    return (
+        isinstance(node, ast.Call) and bool(node.args) and name in ("__import__", "import_module")
+    )
+
+
+def _constant_prefix(name: ast.expr) -> str:
+    """The start of a computed module name: "models." in `"models." + kind`."""
+    while isinstance(name, ast.BinOp | ast.JoinedStr | ast.Call | ast.Attribute):
+        name = next(c for c in ast.iter_child_nodes(name) if isinstance(c, ast.expr))
+    text = name.value if isinstance(name, ast.Constant) else ""
+    return re.split(r"[%{]", text)[0] if isinstance(text, str) else ""
+
+
+class ModuleFinder:
+    def __init__(self, project: Project) -> None:
+        self.project = project
+        self.exists = functools.cache(project.exists)
+        self.folders = {folder for path in project.paths for folder in _parents(path)}
+        self.is_one_file = len(project.paths) == 1
+        self.roots = [""]
+
+    def for_entry(self, entry: str) -> ModuleFinder:
+        finder = copy.copy(self)
+        finder.roots = list(dict.fromkeys([posixpath.dirname(entry), "", *_parents(entry)]))
+        return finder
+
+    def at(self, stem: str) -> str | None:
+        """The file, or else the folder, for a path without its suffix."""
+        stem = posixpath.normpath(stem)
+        found = (path for path in (f"{stem}/__init__.py", f"{stem}.py") if self.exists(path))
+        is_folder = stem in self.folders or (self.is_one_file and self.exists(stem))
+        return next(found, stem if is_folder else None)
+
+    def top_level(self, dotted: str, importer: str, anywhere: bool) -> str | None:
+        """Where the first name in `dotted` is. After `sys.path` edits, the nearest match will do."""
+        name, _, rest = dotted.partition(".")
+        if name == SUPPORT_MODULE:
+            return None
+        # Python 2 also looked beside the importer.
+        for root in (*self.roots, posixpath.dirname(importer)):
+            found = self.at(posixpath.join(root, name))
+            if found and found.endswith(".py") and (found != importer or root in self.roots):
+                return found
+        if name in _INSTALLED:
+            return None
+        for root in self.roots:
+            folder = self.at(posixpath.join(root, name))
+            if folder and (not rest or self.at(f"{folder}/{rest.partition('.')[0]}")):
+                return folder
+        matches = {self.at(f"{folder}/{name}") for folder in self.folders if anywhere}
+        files = sorted(path for path in matches if path and path.endswith(".py"))
+        nearness = [len(posixpath.commonpath([path, importer])) for path in files]
+        best = [path for path, near in zip(files, nearness, strict=True) if near == max(nearness)]
+        return best[0] if len(best) == 1 else None
+
+    def files_along(self, dotted: str, level: int, importer: str, anywhere: bool) -> Iterator[str]:
+        """The files that importing a dotted name runs."""
+        names = dotted.split(".")
+        if level:
+            folder = posixpath.normpath(posixpath.join(importer, *[".."] * level))
+            found: str | None = self.at(folder) or folder
+        else:
+            found, names = self.top_level(dotted, importer, anywhere), names[1:]
+        for name in [*names, None]:
+            if found and found.endswith(".py"):
+                yield found
+            is_package = found and (found.endswith("/__init__.py") or not found.endswith(".py"))
+            if not found or not name or not is_package:
+                return
+            found = self.at(posixpath.join(found.removesuffix("/__init__.py"), name))
+
+    def candidates(self, call: ast.Call, tree: ast.Module) -> list[str]:
+        """The modules that an import by a computed name may give.
+
+        They are those beside the entry, or under the name's constant start, that define all that
+        the code takes from the result.
+        """
+        if isinstance(call.args[0], ast.Constant):
+            return [str(call.args[0].value)]
+        holders = {
+            ast.unparse(node.targets[0])
+            for node in ast.walk(tree)
+            if isinstance(node, ast.Assign) and node.value is call
+        }
+        used = {
+            node.attr
+            for node in ast.walk(tree)
+            if isinstance(node, ast.Attribute)
+            and (node.value is call or ast.unparse(node.value) in holders)
+        }
+        prefix = _constant_prefix(call.args[0])
+        package = prefix.rpartition(".")[0]
+        found = []
+        for root in self.roots[:2] if used else ():
+            for name in self.project.modules_in(posixpath.join(root, *package.split("."))):
+                dotted = f"{package}.{name}".lstrip(".")
+                path = self.at(posixpath.join(root, *dotted.split(".")))
+                if path and dotted.startswith(prefix) and self._defines(path, used):
+                    found.append(dotted)
+        return list(dict.fromkeys(found))
+
+    def _defines(self, path: str, names: set[str]) -> bool:
+        try:
+            text = self.project.text_of(path)
+        except SourceError:
+            return False
+        return all(re.search(rf"^(def +|class +)?{name} *[(:=]", text, re.M) for name in names)

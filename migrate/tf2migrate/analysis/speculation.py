@@ -1,0 +1,158 @@
+"""Calls what no entry calls, as a later user of the code might, so that it is converted too."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Collection
+from contextlib import suppress
+from functools import partial
+
+from tf2migrate.analysis.access import find_in_class
+from tf2migrate.analysis.interpreter import Interpreter
+from tf2migrate.analysis.machine import PathEnd
+from tf2migrate.analysis.syntax import own_nodes, parameters
+from tf2migrate.analysis.trace import Action, Frame
+from tf2migrate.analysis.values import (
+    NONE,
+    Argument,
+    Class,
+    Const,
+    Function,
+    Instance,
+    Method,
+    Unknown,
+    Value,
+    either,
+)
+
+_BUILDING_WORDS = ("build", "init", "setup", "compile", "fit", "train", "learn")
+
+
+def is_graph_method(node: ast.AST) -> bool:
+    """Whether an attribute looks like a use of a session, where no values are known."""
+    if not isinstance(node, ast.Attribute):
+        return False
+    owner = ast.unparse(node.value).lower() if node.attr in _METHODS else ""
+    return bool(owner) and _METHODS[node.attr](owner)
+
+
+_METHODS = {
+    "run": lambda owner: any(word in owner for word in ("sess", "init", "_op", "step")),
+    "eval": lambda owner: owner not in ("ast", "pd", "pandas"),
+    "minimize": lambda owner: "scipy" not in owner and owner not in ("optimize", "sco", "spo"),
+    "compute_gradients": lambda owner: True,
+    "restore": lambda owner: "saver" in owner,
+    "save": lambda owner: "saver" in owner,
+}
+
+
+def _uses_session(node: ast.AST) -> bool:
+    return any(map(is_graph_method, ast.walk(node)))
+
+
+class Speculation:
+    def __init__(self, interpreter: Interpreter, spared: Collection[tuple[str, int]]) -> None:
+        """`spared` holds the path and line of definitions that are not to be tried."""
+        self.machine, self.trace, self.spared = interpreter, interpreter.trace, spared
+        self.tried: list[tuple[str, ast.stmt]] = []
+
+    def run(self) -> None:
+        for cls in list(self.trace.fact("classes")):
+            self._use_class(cls)
+        for instance in list(self.trace.fact("instances")):
+            for method in self._methods(instance):
+                if self._is_wanted(method.function):
+                    self._try(method)
+        for frame in self.trace.modules:
+            for cell in list(frame.scope.cells.values()):
+                if cell.current and self._is_wanted(cell.current.value):
+                    self._try(cell.current.value)
+
+    def _is_wanted(self, function: Value) -> bool:
+        if not isinstance(function, Function) or isinstance(function.node, ast.Lambda):
+            return False
+        receivers = [frame for frame in self.trace.frames if frame.node is function.node]
+        return not receivers and any(map(is_graph_method, own_nodes(function.node.body)))
+
+    @staticmethod
+    def _methods(instance: Instance) -> list[Method]:
+        classes = [c for c in (instance.of.ancestry if instance.of else ()) if isinstance(c, Class)]
+        names = dict.fromkeys(name for cls in classes for name in cls.scope.cells)
+        cells = (find_in_class(classes[0], name) for name in names)
+        values = (cell.current.value for cell in cells if cell and cell.current)
+        return [
+            Method(value, instance)
+            for value in values
+            if isinstance(value, Function) and value.flavour in ("function", "property")
+        ]
+
+    def _use_class(self, cls: Class) -> None:
+        """Make an object of a class that owns a session, then call its public methods."""
+        made = (instance.of for instance in self.trace.fact("instances"))
+        has_subclass = any(cls in other.ancestry[1:] for other in self.trace.fact("classes"))
+        family = [ancestor.node for ancestor in cls.ancestry if isinstance(ancestor, Class)]
+        if has_subclass or cls in made or not any(map(_uses_session, family)):
+            return
+        instance = self._try(cls, surely=True)
+        methods = self._methods(instance) if isinstance(instance, Instance) else []
+        names = {m: getattr(m.function.node, "name", "_") for m in methods}  # type: ignore[attr-defined]
+        for word in _BUILDING_WORDS[::-1]:
+            for method, name in names.items():
+                reached = any(
+                    f.function is method.function and f.receiver is instance
+                    for f in self.trace.frames
+                )
+                if name.startswith(word) and not reached and not self._has_runs(instance):
+                    self._try(method, surely=True)
+
+    def _has_runs(self, instance: Value | None) -> bool:
+        frames = (frame for run in self.trace.runs for frame in run.site.frame.stack())
+        return any(
+            f.receiver is instance and getattr(f.node, "name", "") != "__init__" for f in frames
+        )
+
+    def _try(self, callee: Value, surely: bool = False) -> Value | None:
+        """Unless it `surely` happens, what the call changes may or may not have changed."""
+        machine = self.machine
+        target = callee.function if isinstance(callee, Method) else callee
+        assert isinstance(target, Class | Function) and isinstance(target.node, ast.stmt)
+        module: Frame = (
+            (target.scope if isinstance(target, Class) else target.closure).module().frame
+        )
+        if (module.source.path, target.node.lineno) in self.spared:
+            return None
+        self.tried.append((module.source.path, target.node))
+        machine.frame, machine.scope = module, module.scope
+        machine.node = statement = ast.copy_location(ast.Pass(), target.node)
+        machine.action = action = Action(statement, module, None, machine.tick(), (), False)
+        call = partial(machine.call, callee, self._arguments(callee))
+        junction, result = machine.junction(), None
+        with suppress(PathEnd):
+            result = call() if surely else machine.fork([call, lambda: None])
+        if result is None:
+            machine.journal.roll_back(junction.mark)
+        action.end = machine.tick()
+        return result
+
+    def _arguments(self, callee: Value) -> list[Argument]:
+        function = callee.function if isinstance(callee, Method) else callee
+        if isinstance(callee, Class):
+            cell = find_in_class(callee, "__init__")
+            function = cell.current.value if cell and cell.current else NONE
+        if not isinstance(function, Function):
+            return []
+        given = function.node.args
+        loose = {parameter.arg for parameter in (given.vararg, given.kwarg) if parameter}
+        names = parameters(function.node)[function is not callee :]
+        return [Argument(self._guess(function, n), n) for n in names if n not in loose]
+
+    def _guess(self, function: Function, name: str) -> Value:
+        default = function.defaults.get(name)
+        if "sess" in name.lower() and "config" not in name.lower():
+            return self.machine.state.get("session") or self.machine.call_library(
+                "tf.get_default_session", []
+            )
+        if default and not isinstance(default, Const):
+            return default
+        unknown = Unknown(f"the parameter `{name}` of a function that nothing calls")
+        return either([unknown, NONE]) if default == NONE else unknown
