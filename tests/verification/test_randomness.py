@@ -51,6 +51,12 @@ def test_initialising_twice_in_a_row_need_not_be_ported(compare):
     assert compare(TWO_LAYERS.replace(line, 2 * line), PORT).verdict == "equivalent"
 
 
+def test_random_weights_are_compared_even_if_nothing_trains(compare):
+    weights = "w = tf.Variable(tf.random.normal([3]))\n"
+    result = compare(weights + "tf.Session().run(w.initializer)", weights.replace("3", "4"))
+    assert result.differences[0].kind == "no counterpart"
+
+
 def test_one_draw_in_place_of_two_is_different(compare):
     result = compare(TWO_LAYERS, PORT.replace(NOISE, "1.5 * tf.random.normal([4, 4])"))
     assert result.verdict == "different", result.summary

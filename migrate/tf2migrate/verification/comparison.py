@@ -95,7 +95,7 @@ class Comparison:
 
     def _matters(self, variable: Variable) -> bool:
         """A constant, a step counter, a rate or a metric may live on as a Python value."""
-        if variable.gradients:
+        if variable.gradients or (variable.draws and any(other.draws for other in self.added)):
             return True
         is_counter = variable.size == 1 and variable.dtype.startswith("int")
         moves = len(self.original.history(variable)) > 1
@@ -105,9 +105,9 @@ class Comparison:
         return any(g.event <= self._end and magnitude(g.array) > 0 for g in variable.applied)
 
     def _lost(self, variable: Variable) -> Mismatch:
-        first = (variable.gradients or self.original.history(variable)[1:])[0]
+        first = (variable.gradients or self.original.history(variable)[:2][::-1])[0]
         text = f"the port has no variable like {variable.label}, of shape {list(variable.shape)}"
-        kind = "no counterpart" if variable.gradients else "lost state"
+        kind = "no counterpart" if variable.trainable else "lost state"
         sites = [variable.site]
         # A port may make its variables as late as the step that first needs them.
         return Mismatch(
@@ -132,4 +132,5 @@ class Comparison:
 
 def _earliest(mismatch: Mismatch) -> tuple[int, int, int]:
     rank = _ORDER.index(mismatch.kind) if mismatch.kind in _ORDER else len(_ORDER)
-    return (mismatch.step, mismatch.event if mismatch.step else 0, rank)
+    step = mismatch.step + (mismatch.kind == "result")  # A result is dated by the step before it.
+    return (step, mismatch.event if mismatch.step else 0, rank)
