@@ -126,7 +126,7 @@ class Access(Containers):
         if isinstance(owner, Instance) and cls and (hook := find_in_class(cls, "__getattr__")):
             return self.call(Method(self.read(hook), owner), [Argument(Const(name))])
         base = foreign_base(cls)
-        if isinstance(base, External) and self.library.handler(f"{base.name}.{name}"):
+        if isinstance(base, External) and self.library.claims(f"{base.name}.{name}"):
             return Method(External(f"{base.name}.{name}"), receiver)
         return Unknown(f"the attribute `{name}`, whose definition was not found")
 

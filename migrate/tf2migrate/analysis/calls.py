@@ -19,7 +19,6 @@ from tf2migrate.analysis.values import (
     Choice,
     Class,
     Const,
-    Container,
     Entry,
     External,
     Function,
@@ -112,7 +111,7 @@ class Calls(Statements):
 
     def _call_function(self, function: Function, arguments: list[Argument]) -> Value:
         stack = list(self.frame.stack())
-        if self._is_covered(function, arguments, stack):
+        if self._is_covered(function, stack):
             if not any(nodes_in(argument.value) for argument in arguments):
                 return Unknown("the result of a recursion")
             raise PathEnd  # The shallower calls already cover what this one would build.
@@ -139,7 +138,7 @@ class Calls(Statements):
             frame.end = self.tick()
             self.frame, self.scope, self.returns, self.loop, self.node = saved
 
-    def _is_covered(self, function: Function, arguments: list[Argument], stack: list[Frame]) -> bool:
+    def _is_covered(self, function: Function, stack: list[Frame]) -> bool:
         """Whether a recursion has gone deep enough to show all that it can do."""
         again = [frame.caller for frame in stack if frame.node is function.node and frame.caller]
         if len(again) < _DEEPEST_UNSURE_RECURSION:
@@ -147,8 +146,8 @@ class Calls(Statements):
         if again[-1].action.guards != self.guards or self.returns.outcomes:
             return True
         builds = bool(self.trace.nodes) and self.trace.nodes[-1].site.time > again[-1].time
-        counts = any(isinstance(a.value, Const | Container) for a in arguments)
-        return counts and not builds and len(again) > _DEEPEST_PLAIN_RECURSION
+        can_stop = any(isinstance(node, ast.If | ast.IfExp) for node in ast.walk(function.node))
+        return can_stop and not builds and len(again) > _DEEPEST_PLAIN_RECURSION
 
     def _run_body(self, function: Function, is_generator: bool) -> Value:
         if isinstance(function.node, ast.Lambda):

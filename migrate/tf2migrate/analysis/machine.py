@@ -49,6 +49,9 @@ class Library(Protocol):
 
     def attribute(self, name: str) -> Callable[[Call], Value | None] | None: ...
 
+    def claims(self, name: str) -> bool:
+        """Whether a rule names exactly this symbol."""
+
     def exports(self, module: str, name: str) -> bool: ...
 
 

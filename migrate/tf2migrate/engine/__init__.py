@@ -9,6 +9,7 @@ from dataclasses import replace
 from tf2migrate.engine.attempt import Converter, Outcome, support_path
 from tf2migrate.engine.catalog import load_rules
 from tf2migrate.engine.programs import Programs
+from tf2migrate.engine.repairing import RepairingConverter
 from tf2migrate.findings import Change, Conversion, FileEdit, Finding, Kind, Program, Span, Status
 from tf2migrate.rewrite.support_file import render_support
 from tf2migrate.rule import Rule
@@ -29,7 +30,7 @@ def convert_project(
     edits: bool = True,
 ) -> Conversion:
     programs = Programs(project)
-    converter = Converter(programs, load_rules(tuple(plugins)), disabled)
+    converter = RepairingConverter(programs, load_rules(tuple(plugins)), disabled)
     wanted = list(entries) or programs.entries
     # Other scripts that share modules with the chosen ones are taken along where they can be.
     scripts = [p for e in entries for p in programs.files(e) if programs.outline(p).has_main_guard]

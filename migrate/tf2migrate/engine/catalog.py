@@ -95,6 +95,9 @@ class Catalog:
         is_old = entry.get("gone") or old.startswith(_NOT_PUBLIC)
         return self._canonical(old) if is_same or is_old else self._canonical(name)
 
+    def claims(self, name: str) -> bool:
+        return name in self.symbols
+
     def governs(self, name: str) -> bool:
         return name.partition(".")[0] in ("tf", "tf2") or name in self.symbols
 

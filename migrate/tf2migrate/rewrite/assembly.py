@@ -223,6 +223,7 @@ class Assembly:
         values = list(dict.fromkeys(values)) or [label(written[-1]) if written else "run"]
         words = ops[:1] or values[: 2 if len("".join(values[:2])) < 22 else 1]
         base = "_".join(words).removesuffix("_result").removesuffix("_op")
+        base = "update" if base in ("step", "op") else base
         wanted = [base if base.endswith("step") else f"{base}_step"]
         if trainers == 1 and any(node.info.get("trains") for node in in_order(demand.nodes)):
             wanted = ["train_step", *wanted]

@@ -193,7 +193,10 @@ def _name_for(node: ast.expr, parent: ast.AST, statement: ast.stmt, division: Di
             return as_identifier(key.value)
     calls = model.calls_at.get(node, [])
     if calls and calls[0].suggested_name:
-        return calls[0].suggested_name
+        taken = calls[0].suggested_name in model.editor(calls[0].site.frame).variables
+        is_class = calls[0].name.rpartition(".")[2][:1].isupper() and calls[0].name != "tf.Variable"
+        if not (taken and is_class):
+            return calls[0].suggested_name
     if isinstance(parent, ast.keyword) and parent.arg:
         return parent.arg
     made = [n for n in division.trace.nodes if n.expression is node]

@@ -62,7 +62,7 @@ class SetupWork:
             for write in work.writes:
                 caller = write.action.frame.caller
                 stored = not isinstance(write.cell.owner, Scope) and write.target
-                if caller and stored and model.carried(write.value, write.time):
+                if caller and stored and self.division.holds_tensors(write.value, write.time):
                     sites.append(caller)
         found: set[ast.AST] = set()
         for site in (outer for site in sites for outer in self._in_work(site)):
@@ -145,7 +145,7 @@ class SetupWork:
         if cell.history[0][1] is write and isinstance(cell.owner, Container):
             return
         editor, statement = self.model.editor(frame), write.action.statement
-        if self.model.carried(write.value, write.time):
+        if self.division.holds_tensors(write.value, write.time):
             if cell.place is Place.CONTENT:
                 raise write.action.refuse(
                     "This adds tensors to a container that is made only once, so a later step "
@@ -156,11 +156,12 @@ class SetupWork:
                 self._expanded[target] = editor
         elif cell.place is not Place.CONTENT and self._is_idempotent(write):
             return
-        elif any(self.model.carried(other.value, other.time) for _, other in cell.history):
+        elif any(self.division.holds_tensors(other.value, other.time) for _, other in cell.history):
             return  # It resets what tensors are added to.
         elif isinstance(target, ast.Call):
-            if target not in self._stepping:
-                self._wrap(Site(target, frame, write.action, write.time), _ONCE)
+            if target in self._stepping:
+                raise Hoist({part: editor for part in target.args if part in self._stepping})
+            self._wrap(Site(target, frame, write.action, write.time), _ONCE)
         elif isinstance(statement, ast.Assign | ast.AugAssign | ast.Delete):
             value = getattr(statement, "value", None)
             if value and any(isinstance(node, ast.Call) for node in ast.walk(value)):
@@ -200,7 +201,7 @@ class SetupWork:
         if cell.owner is work.frame.scope and self.division.is_direct(site, work):
             if later:
                 self.snapshots[work.unit].add(cell.name)
-        elif later and loaded and not self.model.carried(read.value, site.time):
+        elif later and loaded and not self.division.holds_tensors(read.value, site.time):
             if isinstance(getattr(node, "ctx", None), ast.Load):
                 self._wrap(site, _ONCE)
         contents = [
@@ -209,7 +210,7 @@ class SetupWork:
             if isinstance(option, Container | Unknown)
         ]
         changed = [w for c in contents if c for w in self._changes_later(c, read, work)]
-        changed = [w for w in changed if not self.model.carried(w.value, w.time)]
+        changed = [w for w in changed if not self.division.holds_tensors(w.value, w.time)]
         if not loaded or not changed or not isinstance(getattr(node, "ctx", None), ast.Load):
             return
         parent = self.model.parent(node)

@@ -137,8 +137,7 @@ class FileSymbols:
                 is_value = spellings.attribute(name) or (
                     spellings.reference(name) and not spellings.is_module(name)
                 )
-                knows_more = spellings.handler(longer) or spellings.attribute(longer)
-                if spellings.governs(name) and is_value and not knows_more:
+                if spellings.governs(name) and is_value and not spellings.claims(longer):
                     break
                 if spellings.governs(name) and not spellings.governs(longer):
                     break

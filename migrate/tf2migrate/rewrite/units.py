@@ -15,7 +15,7 @@ from tf2migrate.analysis.graph import Node, Role, Trait
 from tf2migrate.analysis.heap import Cell, Place, Write
 from tf2migrate.analysis.syntax import blocks, own_nodes
 from tf2migrate.analysis.trace import Action, Frame, Read, Site
-from tf2migrate.analysis.values import Container, Function, Instance, Scope, Unknown
+from tf2migrate.analysis.values import Container, Function, Instance, Scope, Unknown, Value, within
 from tf2migrate.rewrite.model import Model
 
 _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef, ast.Import, ast.ImportFrom)
@@ -266,6 +266,19 @@ class Division:
             self._work_at[action] = self.work_of(outer) if outer and not crosses_import else None
         return self._work_at[action]
 
+    def holds_tensors(self, value: Value, time: int) -> bool:
+        """Whether a value has per-step tensors, also inside objects that step code made."""
+        seen: set[Value] = set()
+        waiting = [value]
+        while waiting:
+            for part in within(waiting.pop(), time):
+                if part in self.model.per_step or (seen and part in self.model.inputs):
+                    return True
+                if isinstance(part, Instance) and part not in seen and self.work_of(part.born):
+                    seen.add(part)
+                    waiting += [w.value for cell in part.cells.values() if (w := cell.at(time))]
+        return False
+
     def writers(self, write: Write) -> list[Work]:
         """The works that may have written a value, earliest first."""
         found = {self.work_of(origin.action) for origin in write.origins()}
@@ -335,7 +348,7 @@ class Division:
         for work in self.works:
             for write in work.writes:
                 cell = write.cell
-                if isinstance(cell.owner, Unknown | Function) or not self.model.carried(
+                if isinstance(cell.owner, Unknown | Function) or not self.holds_tensors(
                     write.value, write.time
                 ):
                     continue

@@ -25,6 +25,12 @@ def _scratch() -> Any:
     return tf.function(lambda: None).get_concrete_function().graph
 
 
+@functools.cache
+def _watcher() -> Any:
+    """Notes which variables the traced code reads."""
+    return tf.GradientTape()
+
+
 def build(function: Callable[..., Any], *arguments: Any) -> Any:
     """Trace `function` to do its setup work. Nothing runs: results have shapes but no values."""
 
@@ -38,7 +44,7 @@ def build(function: Callable[..., Any], *arguments: Any) -> Any:
         has_inputs = any(isinstance(getattr(item, "spec", item), tf.TypeSpec) for item in items)
         return tf.nest.map_structure(traceable, argument) if has_inputs else argument
 
-    with _scratch().as_default():
+    with _scratch().as_default(), _watcher():
         return function(*map(prepared, arguments))
 
 
@@ -47,7 +53,7 @@ class BuildTape:
 
     @staticmethod
     def watched_variables() -> Any:
-        return _scratch().trainable_variables
+        return _watcher().watched_variables()
 
     @staticmethod
     def gradient(target: Any, sources: Any, output_gradients: Any = None) -> Any:

@@ -58,7 +58,10 @@ def nothing_left(call: Call) -> Value | None:
 
 def _record(call: Call, fetches: Value, fetch_parameter: str) -> Value:
     feed = call["feed_dict"]
-    call.machine.consume(fetches)
+    machine = call.machine
+    machine.node = call.source_of(fetch_parameter) or call.site.node
+    machine.consume(fetches)
+    machine.node = call.site.node
     call.trace.runs.append(
         Run(
             call,
