@@ -125,7 +125,7 @@ def test_tensorboard_reads_the_tags_and_steps_of_tf1(tmp_path):
 
 def test_mnist_gives_the_batches_and_numpy_draws_of_tf1(tmp_path):
     programs.write_mnist(tmp_path)
-    tf.random.set_seed(7)
+    np.random.seed(7)  # TF1's reader passed the graph's seed on to numpy.
     programs.assert_matches(
         programs.read_mnist(read_data_sets, tmp_path), programs.recorded("mnist")
     )

@@ -167,7 +167,7 @@ def write_mnist(folder):
 
 
 def read_mnist(read_data_sets, folder):
-    """Expects TensorFlow's seed to be set."""
+    """Expects the seed that orders batches to be set."""
     data = read_data_sets(folder, one_hot=True, validation_size=2)
     results = [data.train.next_batch(size) for size in (3, 4, 5, 3)]
     results += [data.validation.images, data.train.epochs_completed, np.random.rand()]

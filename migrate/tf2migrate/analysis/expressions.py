@@ -179,7 +179,7 @@ class Expressions(Operators, Access):
         texts: list[str | None] = []
         for part in node.values:
             value = self.evaluate(part.value if isinstance(part, ast.FormattedValue) else part)
-            self.show(value)
+            self.show(value, part.value if isinstance(part, ast.FormattedValue) else None)
             plain = not isinstance(part, ast.FormattedValue) or (
                 part.conversion == -1 and not part.format_spec
             )

@@ -87,14 +87,16 @@ def _too_big(op: ast.AST, left: Value, right: Value) -> bool:
 
 
 class Operators(Containers):
-    def show(self, value: Value) -> None:
-        """Note that `value` is turned into text."""
+    def show(self, value: Value, node: ast.expr | None) -> None:
+        """Note that `value`, written as `node`, is turned into text."""
         if self.consume(value):
-            self.inspect(value, "text")
+            outer, self.node = self.node, node or self.node
+            self.inspect(value, "text" if node else "text of a part")
+            self.node = outer
 
     def binary(self, op: ast.operator, left: Value, right: Value) -> Value:
         if isinstance(op, ast.Mod) and isinstance(left, Const) and isinstance(left.value, str):
-            self.show(right)
+            self.show(right, getattr(self.node, "right", None))
             items = self.iterate(right) if isinstance(right, Container) else Items((right,))
             text = fold(lambda form, *rest: form % rest, left, *items.known)
             return text if text and items.rest is None else Unknown("formatted text")

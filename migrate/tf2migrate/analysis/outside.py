@@ -175,7 +175,7 @@ def call_outside(
             return machine.make(Role.TENSOR, name, inputs, Trait.STRUCTURED | Trait.VARYING)
     elif isinstance(receiver, Node | Handle):
         raise machine.refuse(f"{name} has no rewrite yet. Port this use by hand.")
-    _check_escapes(machine, name, values, receiver)
+    _check_escapes(machine, name, arguments, receiver)
     if not _is_pure(name):
         machine.trace.side_effects.append(machine.site())
     if last == "shuffle" and values:
@@ -193,11 +193,14 @@ def call_outside(
     return Unknown(f"the result of {shown}", is_array, result.dimension)
 
 
-def _check_escapes(machine: Calls, name: str, values: list[Value], receiver: Value | None) -> None:
+def _check_escapes(
+    machine: Calls, name: str, arguments: list[Argument], receiver: Value | None
+) -> None:
     last = name.rpartition(".")[2]
-    for value in values:
+    for argument in arguments:
+        value = argument.value
         if last in _SHOWING or last.endswith(("Error", "Exception")):
-            machine.show(value)
+            machine.show(value, argument.node if last not in ("type", "id", "dir") else None)
             continue
         known = receiver.reason if isinstance(receiver, Unknown) else None
         where = f"a call on something that is {known}" if known else name
@@ -215,7 +218,7 @@ def _check_escapes(machine: Calls, name: str, values: list[Value], receiver: Val
 
 def _call_back(machine: Calls, values: list[Value]) -> None:
     """Outside code may call the functions that it is given, at any time and with anything."""
-    for value in (option for value in values for option in options(value)):
+    for value in (option for given in values for option in options(given)):
         target = value.function if isinstance(value, Method | Partial) else value
         if isinstance(target, Function):
             anything = [Argument(Unknown("passed by outside code"), "*")]

@@ -62,6 +62,7 @@ def plan(model: Model, library_edits: LibraryEdits) -> View:
     if model.choices.through_input:
         _make_fed_constants_inputs(model)
         read_through_fed(wiring, demands)
+    _describe_printed_values(model)
     setup_work.apply()
     tapes.apply()
     for statement in idle:
@@ -125,6 +126,19 @@ def _make_fed_constants_inputs(model: Model) -> None:
             )
         editor = model.editor(node.site.frame)
         editor.wrap(expression, editor.code("support.inputs_like({})"))
+
+
+def _describe_printed_values(model: Model) -> None:
+    """Printing a variable or an eager tensor would show its value, which TF1 did not."""
+    printed = {
+        inspection.site.node: inspection.site.frame
+        for inspection in model.trace.inspections
+        if inspection.how == "text"
+        and not (model.per_step | model.inputs).issuperset(nodes_in(inspection.value))
+    }
+    for node, frame in printed.items():
+        editor = model.editor(frame)
+        editor.wrap(node, editor.code("support.described({})"))
 
 
 def _keep_with_targets(model: Model, assembly: Assembly) -> None:

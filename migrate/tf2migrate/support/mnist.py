@@ -79,12 +79,11 @@ def read_data_sets(
     seed: int | None = None,
     source_url: str | None = None,
 ) -> Mnist:
-    """Load MNIST. As in TF1, this reseeds numpy: with `seed`, TensorFlow's seed, or afresh."""
+    """Load MNIST. Batches are shuffled by numpy, so `seed` or numpy's seed fixes the order."""
     if tf.as_dtype(dtype) not in (tf.uint8, tf.float32):
         raise TypeError(f"Invalid image dtype {dtype!r}, expected uint8 or float32")
-    if seed is None:
-        seed = tf.function(lambda: None, autograph=False).get_concrete_function().graph.seed
-    np.random.seed(None if seed is None else seed % (2**31 - 1))
+    if seed is not None:
+        np.random.seed(seed % (2**31 - 1))
     if fake_data:
         return Mnist(*(MnistSplit([], [], one_hot, 10000) for _ in range(3)))
     url = source_url or "https://storage.googleapis.com/cvdf-datasets/mnist/"

@@ -39,6 +39,24 @@ def to_numpy(results: Any) -> Any:
     return tf.nest.map_structure(convert, results)
 
 
+class Description(str):
+    """Text that prints without quotes, also inside a list."""
+
+    __repr__ = str.__str__
+
+
+def described(items: Any) -> Any:
+    """For printing tensors and variables as TF1 did: by name, shape and type, without values."""
+
+    def describe(item: Any) -> Any:
+        if not tf.is_tensor(item) or tf.is_symbolic_tensor(item):
+            return item
+        kind = f"tf.Variable {item.name!r}" if isinstance(item, tf.Variable) else "tf.Tensor"
+        return Description(f"<{kind} shape={item.shape} dtype={item.dtype.name}>")
+
+    return tf.nest.map_structure(describe, items)
+
+
 def cast_feed(value: Any, dtype: Any) -> Any:
     """`value` as an array of `dtype`. Unlike TensorFlow, this turns floats into integers."""
     return value if dtype == tf.string else np.asarray(value, dtype.as_numpy_dtype)

@@ -4,8 +4,12 @@ from tf2migrate.rule import Call, Rule, Unknown, Value
 
 rule = Rule(
     "mnist",
-    "The tutorial MNIST reader is gone. The support file's gives the same batches.",
-    "It reads the same four files, and shuffles with the same numpy draws.",
+    "The tutorial MNIST reader is gone, and the support file has one. The order of its batches "
+    "follows `np.random.seed`, not TensorFlow's seed.",
+    """
+    It reads the same four files, and shuffles with the same numpy draws. TF1's reader also reseeded
+    numpy, with the graph's seed or else afresh. This one does so only for its own `seed` argument.
+    """,
 )
 
 _READER = "tf.examples.tutorials.mnist.input_data.read_data_sets"
