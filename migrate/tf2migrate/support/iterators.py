@@ -15,29 +15,53 @@ def _spec_from(types: Any, shapes: Any) -> Any:
     return type(types)(*parts) if hasattr(types, "_fields") else tuple(parts)
 
 
+def element_types(dataset_or_iterator: Any) -> Any:
+    """The dtypes of an element."""
+    return tf.nest.map_structure(lambda spec: spec.dtype, dataset_or_iterator.element_spec)
+
+
+def element_shapes(dataset_or_iterator: Any) -> Any:
+    """The shapes of an element."""
+    return tf.nest.map_structure(lambda spec: spec.shape, dataset_or_iterator.element_spec)
+
+
 class DatasetIterator:
     """Reads `dataset`, or whichever dataset `initialize` was last given."""
 
     def __init__(self, dataset: Any = None, *, element_spec: Any = None) -> None:
         self.element_spec = element_spec
         self._handle: Any = None
+        self._dataset = dataset
         if dataset is not None:
-            self.initialize(dataset)
+            self.initialize()
 
     @classmethod
     def from_structure(cls, output_types: Any, output_shapes: Any = None) -> "DatasetIterator":
         """An iterator for any dataset whose elements have these dtypes and shapes."""
         return cls(element_spec=_spec_from(output_types, output_shapes))
 
+    @classmethod
+    def from_string_handle(
+        cls, string_handle: Any, output_types: Any, output_shapes: Any = None
+    ) -> "DatasetIterator":
+        """The iterator whose `string_handle()` this is, which lets a step's input choose one."""
+        iterator = cls.from_structure(output_types, output_shapes)
+        iterator._handle = tf.raw_ops.IteratorFromStringHandleV2(string_handle=string_handle)
+        return iterator
+
+    def string_handle(self) -> Any:
+        """A string that names this iterator."""
+        return tf.raw_ops.IteratorToStringHandle(resource_handle=self._resource()["iterator"])
+
     @property
     def output_types(self) -> Any:
         """The dtypes of an element."""
-        return tf.nest.map_structure(lambda spec: spec.dtype, self.element_spec)
+        return element_types(self)
 
     @property
     def output_shapes(self) -> Any:
         """The shapes of an element."""
-        return tf.nest.map_structure(lambda spec: spec.shape, self.element_spec)
+        return element_shapes(self)
 
     def _resource(self) -> dict[str, Any]:
         """The arguments of TensorFlow's iterator ops. The iterator is created at first use."""
@@ -53,8 +77,9 @@ class DatasetIterator:
                 self._handle = tf.raw_ops.AnonymousIteratorV3(**layout)
         return {"iterator": self._handle, **layout}
 
-    def initialize(self, dataset: Any) -> None:
-        """Start reading a dataset from its beginning. This also works inside a tf.function."""
+    def initialize(self, dataset: Any = None) -> None:
+        """Start at the beginning of a dataset, by default its own. Works in a tf.function too."""
+        dataset = self._dataset if dataset is None else dataset
         if self.element_spec is None:
             self.element_spec = dataset.element_spec
         if not all(isinstance(s, tf.TensorSpec) for s in tf.nest.flatten(dataset.element_spec)):

@@ -8,6 +8,15 @@ import scipy.optimize
 import tensorflow as tf
 
 
+def _dense_array(value: Any, shape: Any) -> Any:
+    if value is not None and not hasattr(value, "indices"):
+        return np.asarray(value)
+    array = np.zeros(shape)
+    if value is not None:
+        np.add.at(array, np.asarray(value.indices), np.asarray(value.values))
+    return array
+
+
 class ScipyOptimizerInterface:
     """`optimizer_kwargs` go to scipy.optimize.minimize; the default method is L-BFGS-B."""
 
@@ -17,10 +26,8 @@ class ScipyOptimizerInterface:
 
     def _pack(self, values: Iterable[Any]) -> Any:
         """One float64 vector, with zeros for None."""
-        arrays = [
-            np.zeros(variable.shape) if value is None else tf.convert_to_tensor(value).numpy()
-            for value, variable in zip(values, self.var_list, strict=True)
-        ]
+        pairs = zip(values, self.var_list, strict=True)
+        arrays = [_dense_array(value, variable.shape) for value, variable in pairs]
         return np.concatenate([np.ravel(array) for array in arrays], dtype=np.float64)
 
     def _assign(self, vector: Any) -> None:
