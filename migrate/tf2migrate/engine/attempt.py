@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import ast
-import posixpath
+import gc
+import os
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 
 from tf2migrate.analysis.call import Call
-from tf2migrate.analysis.finder import SUPPORT_MODULE
 from tf2migrate.analysis.graph import Role
 from tf2migrate.analysis.interpreter import Interpreter
 from tf2migrate.analysis.speculation import Speculation
@@ -43,9 +43,14 @@ class Outcome:
 
 class Converter:
     def __init__(
-        self, programs: Programs, rules: Sequence[Rule], disabled: Collection[str]
+        self,
+        programs: Programs,
+        rules: Sequence[Rule],
+        disabled: Collection[str],
+        fast: bool = False,
     ) -> None:
         self.programs, self.rules, self.disabled = programs, rules, disabled
+        self.fast = fast
         self._catalogs: dict[bool, Catalog] = {}
 
     def catalog(self, bare_is_tf1: bool) -> Catalog:
@@ -65,6 +70,24 @@ class Converter:
             message = "The code nests too deeply to analyse. Split its longest expression."
             start = Span(entries[0], 1, 1, 1, 1)
             return Outcome(refusal=Finding(start, "limit", Kind.MANUAL, message))
+        except (
+            AssertionError,
+            LookupError,
+            StopIteration,
+            TypeError,
+            ValueError,
+            AttributeError,
+        ) as bug:
+            if os.environ.get("TF2MIGRATE_TRACEBACK"):
+                raise
+            message = (
+                f"tf2migrate failed on this program ({bug!r}), and left it as it is. Please report "
+                "this, with what TF2MIGRATE_TRACEBACK=1 shows."
+            )
+            start = Span(entries[0], 1, 1, 1, 1)
+            return Outcome(refusal=Finding(start, "unsupported", Kind.MANUAL, message))
+        finally:
+            gc.collect(0)
         return outcome
 
     def _speculating(self, entries: Sequence[str], explore: bool) -> tuple[Outcome, _Attempt]:
@@ -143,6 +166,7 @@ class _Attempt:
 
     def _analyse(self, paths: Collection[str], explored: set[ast.expr]) -> None:
         self.trace = Trace(explored_settings=bool(explored))
+        self.trace.fact("fast").extend([True] * self.converter.fast)
         for entry in self.entries:
             interpreter = Interpreter(self.catalog, self._load, self.trace, self.explore)
             interpreter.explored_tests = explored
@@ -237,7 +261,3 @@ class _Attempt:
             outcome.support |= editor.support_paths
         outcome.uses_input = model.choices.through_input
         return outcome
-
-
-def support_path(entry: str) -> str:
-    return posixpath.join(posixpath.dirname(entry), f"{SUPPORT_MODULE}.py")

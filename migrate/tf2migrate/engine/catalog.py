@@ -102,7 +102,8 @@ class Catalog:
         return name.partition(".")[0] in ("tf", "tf2") or name in self.symbols
 
     def is_module(self, name: str) -> bool:
-        if name in ("tf", "tf2") or (name in self._modules and name not in self.symbols):
+        is_value = name in self.symbols and not self.symbols[name].advice
+        if name in ("tf", "tf2") or (name in self._modules and not is_value):
             return True
         return self._entry(name).get("type") == "module"
 

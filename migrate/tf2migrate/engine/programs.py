@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import posixpath
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -77,15 +78,19 @@ class Programs:
             finder, found, anywhere = self.finder(entry), {entry: None}, False
             waiting = [entry]
             while waiting:
-                outline = self.outline(importer := waiting.pop())
-                anywhere |= outline.edits_path
-                for dotted, level in (*outline.imports, *self._computed(importer, finder)):
-                    for path in finder.files_along(dotted, level, importer, anywhere):
-                        if path not in found:
-                            found[path] = None
-                            waiting.append(path)
+                anywhere |= self.outline(importer := waiting.pop()).edits_path
+                for path in self.files_imported_by(importer, finder, anywhere):
+                    if path not in found:
+                        found[path] = None
+                        waiting.append(path)
             self._files[entry] = tuple(found)
         return self._files[entry]
+
+    def files_imported_by(
+        self, importer: str, finder: ModuleFinder, anywhere: bool = True
+    ) -> Iterator[str]:
+        for dotted, level in (*self.outline(importer).imports, *self._computed(importer, finder)):
+            yield from finder.files_along(dotted, level, importer, anywhere)
 
     def _computed(self, path: str, finder: ModuleFinder) -> list[tuple[str, int]]:
         if not self.outline(path).computes_imports:
@@ -115,11 +120,19 @@ class Programs:
 
     def clusters(self, entries: list[str]) -> list[list[str]]:
         """Entries that share a module must be converted together."""
-        clusters: list[tuple[set[str], list[str]]] = []
+        leader = {entry: entry for entry in entries}
+
+        def find(entry: str) -> str:
+            while leader[entry] != entry:
+                leader[entry] = leader[leader[entry]]
+                entry = leader[entry]
+            return entry
+
+        first_user: dict[str, str] = {}
         for entry in entries:
-            files = set(self.files(entry))
-            joined = [cluster for cluster in clusters if cluster[0] & files]
-            clusters = [cluster for cluster in clusters if not cluster[0] & files]
-            members = [other for cluster in joined for other in cluster[1]]
-            clusters.append((files.union(*(cluster[0] for cluster in joined)), [*members, entry]))
-        return [sorted(members, key=entries.index) for _, members in clusters]
+            for path in self.files(entry):
+                leader[find(entry)] = find(first_user.setdefault(path, entry))
+        clusters: dict[str, list[str]] = {}
+        for entry in entries:
+            clusters.setdefault(find(entry), []).append(entry)
+        return list(clusters.values())

@@ -177,14 +177,16 @@ class StepText:
         used = len(editor.margin(step.home.statement))
         if self.groups.model.choices.through_input:
             return [GAP, editor.code("@support.step_function"), *head, *body, GAP], []
-        if step.is_method and step.specs:
+        is_fast = bool(self.groups.model.trace.fact("fast"))
+        wrapper = "called_directly" if is_fast else "casts_feeds" if step.needs_cast else ""
+        if step.is_method and (step.specs or wrapper):
             method = f"{receiver[0]}.{step.name}"
             left = f"{method} = " + editor.code("tf.function(")
             setup = editor.bracketed(left, [method, *options], used=used)
-            if step.needs_cast:
-                setup.append(f"{method} = " + editor.code("support.casts_feeds(") + f"{method})")
+            if wrapper:
+                setup.append(f"{method} = " + editor.code(f"support.{wrapper}(") + f"{method})")
             return [GAP, *head, *body, GAP], setup
-        decorators = [editor.code("@support.casts_feeds")] if step.needs_cast else []
+        decorators = [editor.code(f"@support.{wrapper}")] if wrapper else []
         decorators += editor.bracketed(editor.code("@tf.function("), options, used=used)
         return [GAP, *decorators, *head, *body, GAP], []
 

@@ -75,6 +75,20 @@ def casts_feeds(step: Any) -> Callable[..., Any]:
     return call
 
 
+def called_directly(step: Any) -> Callable[..., Any]:
+    """Decorates a tf.function with a signature, to skip its dispatch on the arguments' types."""
+    signature = inspect.signature(step.python_function)
+    traced = functools.cache(step.get_concrete_function)
+    dtypes = [spec.dtype for spec in step.input_signature or ()]
+
+    @functools.wraps(step.python_function)
+    def call(*args: Any, **kwargs: Any) -> Any:
+        values = signature.bind(*args, **kwargs).arguments.values() if kwargs else args
+        return traced()(*map(tf.constant, map(cast_feed, values, dtypes)))
+
+    return call
+
+
 _streams = itertools.count(1)
 
 

@@ -3,6 +3,7 @@
 import ast
 
 from tf2migrate.rule import (
+    NONE,
     Call,
     Const,
     Node,
@@ -12,6 +13,7 @@ from tf2migrate.rule import (
     Unknown,
     Value,
     ancestors,
+    nodes_in,
 )
 
 rule = Rule(
@@ -37,10 +39,20 @@ def some_variable(call: Call, may_be_untrainable: bool = False) -> Node:
     return call.node(Role.VARIABLE, traits, inputs=())
 
 
+def _constrain(call: Call, function: Value, variable: Node) -> None:
+    """The optimizer calls a constraint by itself, so it may only use the variable and constants."""
+    needs = ancestors(nodes_in(call.invoke(function, variable))) if function != NONE else ()
+    if any(node.role is Role.PLACEHOLDER for node in needs):
+        raise call.refuse("This constraint uses a placeholder. Apply it as an assign instead.")
+
+
 def _variable(call: Call, start: str) -> Node:
     trainable = call.constant("trainable", True) is True
     node = call.node(Role.VARIABLE, Trait.NONE if trainable else Trait.UNTRAINABLE, inputs=())
     node.initial = tuple(call.machine.consume(call[start]))
+    if constraint := call["constraint"]:
+        call.trace.fact("constraints").append(call.site)
+        call.machine.each(constraint, lambda function: _constrain(call, function, node))
     call.belongs_to_setup = True
     name = call.constant("name")
     call.suggested_name = name if isinstance(name, str) and name.isidentifier() else "variable"
@@ -58,9 +70,8 @@ def variable(call: Call) -> Value:
     call.does_setup = True
     if not call.machine.must_follow_tensors:
         return node
-    for name in ("variable_def", "constraint", "shape"):
-        if call[name] or call.constant("validate_shape", True) is not True:
-            raise call.refuse("This variable is constrained or changes shape. Port it by hand.")
+    if call["variable_def"] or call["shape"] or call.constant("validate_shape", True) is not True:
+        raise call.refuse("This variable can change its shape. Port it by hand, with `shape=None`.")
     if call["collections"]:
         call.trace.fact("store").append(call.site)
     call.drop("validate_shape", "caching_device", "expected_shape", "import_scope", "use_resource")

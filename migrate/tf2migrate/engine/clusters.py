@@ -1,0 +1,119 @@
+"""Converts entries that share modules, so that each module has one form that suits them all."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field, replace
+
+from tf2migrate.engine.attempt import Converter, Outcome
+from tf2migrate.engine.twins import NoTwin, twin_path, with_twins
+from tf2migrate.findings import Finding, Kind, Span
+
+_MOST_JOINT_TRIES = 6
+
+
+@dataclass
+class Settled:
+    """What became of some entries. Only those in `reported` were asked for."""
+
+    entries: list[str]
+    reported: list[str]
+    outcome: Outcome
+    twins: dict[str, str] = field(default_factory=dict)  # Module: the new file for its text.
+    notes: list[Finding] = field(default_factory=list)
+
+
+def _note(entry: str, message: str, kind: Kind = Kind.MANUAL) -> Finding:
+    return Finding(Span(entry, 1, 1, 1, 1), "shared-module", kind, message)
+
+
+class Cluster:
+    """`optional` entries were not asked for, but are taken along where they can be."""
+
+    def __init__(self, converter: Converter, required: list[str], optional: list[str]) -> None:
+        self.converter, self.programs, self.required = converter, converter.programs, required
+        self.alone = {entry: converter.convert([entry]) for entry in required}
+        changing = {path for outcome in self.alone.values() for path in outcome.texts}
+        self.optional = [entry for entry in optional if changing & {*self.programs.files(entry)}]
+        self.alone |= {entry: converter.convert([entry]) for entry in self.optional}
+
+    def settle(self) -> list[Settled]:
+        while True:
+            able = [entry for entry, outcome in self.alone.items() if not outcome.refusal]
+            refused = [entry for entry in self.required if entry not in able]
+            # What a refused program imports must stay as it is.
+            frozen = {path: entry for entry in refused for path in self.programs.files(entry)}
+            groups = [g for g in self.programs.clusters(able) if set(g) & set(self.required)]
+            settled = [self._settle(group, frozen) for group in groups]
+            if all(settled):
+                left = [Settled([entry], [entry], self.alone[entry]) for entry in refused]
+                return [*filter(None, settled), *left]
+
+    def _settle(self, entries: list[str], frozen: dict[str, str]) -> Settled | None:
+        """None if some entries had to be refused, which may change the others' lot."""
+        outcome = self._together(entries)
+        if outcome.refusal:
+            self._drop_misfits(entries, outcome)
+            return None
+        try:
+            texts = with_twins(self.programs, entries, outcome.texts, frozen)
+        except NoTwin as failure:
+            for entry in entries:
+                if failure.path in self.programs.files(entry):
+                    self._block(entry, failure.path, frozen[failure.path])
+            return None
+        twins = {path: twin_path(path) for path in texts if path in frozen}
+        notes = [
+            _note(
+                path,
+                f"{frozen[path]} still needs this module as it is, so its conversion is {new}.",
+                Kind.REWRITE,
+            )
+            for path, new in twins.items()
+        ]
+        for entry in self.optional:
+            changed = sorted((texts.keys() - twins.keys()) & set(self.programs.files(entry)))
+            if entry not in entries and changed:
+                message = (
+                    f"This script shares {changed[0]} with the chosen entry, but could not be "
+                    "converted with it, and will not work with the new module. Run `check` on it."
+                )
+                notes.append(_note(entry, message))
+        reported = [entry for entry in entries if entry in self.required]
+        return Settled(entries, reported, replace(outcome, texts=texts), twins, notes)
+
+    def _together(self, entries: list[str]) -> Outcome:
+        """The outcomes merged if they agree on every file, or else one from a joint analysis."""
+        forms: dict[str, set[str | None]] = {}
+        for entry in entries:
+            for path in self.programs.files(entry):
+                forms.setdefault(path, set()).add(self.alone[entry].texts.get(path))
+        if any(len(texts) > 1 for texts in forms.values()):
+            return self.converter.convert(entries)
+        outcomes = [self.alone[entry] for entry in entries]
+        return Outcome(
+            {path: text for outcome in outcomes for path, text in outcome.texts.items()},
+            {name for outcome in outcomes for name in outcome.support},
+            [finding for outcome in outcomes for finding in outcome.findings],
+            uses_input=any(outcome.uses_input for outcome in outcomes),
+        )
+
+    def _drop_misfits(self, entries: list[str], failure: Outcome) -> None:
+        """Keep the first entry, and those that can be converted together with the ones kept."""
+        kept = entries[:1]
+        for entry in entries[1:]:
+            tried = [*kept, entry]
+            can_try = tried != entries and len(entries) <= _MOST_JOINT_TRIES
+            outcome = self._together(tried) if can_try else failure
+            if outcome.refusal:
+                message = f"Together with {kept[0]}: {outcome.refusal.message}"
+                refusal = replace(outcome.refusal, message=message)
+                self.alone[entry] = Outcome(refusal=refusal)
+            else:
+                kept = tried
+
+    def _block(self, entry: str, module: str, other: str) -> None:
+        message = (
+            f"This program converts, but {module} would change under {other}, which does not. "
+            f"Settle that program's findings, or convert this one alone with --entry {entry}."
+        )
+        self.alone[entry] = Outcome(refusal=_note(entry, message))
