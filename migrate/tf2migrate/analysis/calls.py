@@ -113,7 +113,10 @@ class Calls(Statements):
         stack = list(self.frame.stack())
         if self._is_covered(function, stack):
             if not any(nodes_in(argument.value) for argument in arguments):
-                return Unknown("the result of a recursion")
+                # Objects that the base case returns stand for those of the deeper calls.
+                bases = self.returns.values if self.frame.node is function.node else []
+                objects = [value for value in bases if isinstance(value, Instance)]
+                return either(objects) if objects else Unknown("the result of a recursion")
             raise PathEnd  # The shallower calls already cover what this one would build.
         if len(stack) > DEEPEST_CALLS:
             raise self.refuse(

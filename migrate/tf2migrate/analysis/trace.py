@@ -119,6 +119,7 @@ class Run:
     feeds: tuple[Entry, ...]
     feed_node: ast.expr | None
     feed_value: Value | None
+    session: object = None  # Each has its own copy of the variables.
 
     @property
     def site(self) -> Site:

@@ -217,7 +217,8 @@ class _Attempt:
             return self._write(model, view)
 
     def _plan(self, model: Model, edits: LibraryEdits) -> View:
-        if not self.dialect.builds_graph:
+        has_own_steps = self.trace.fact("steps by rule") and not self.trace.runs
+        if not self.dialect.builds_graph or has_own_steps:
             for call in self.trace.calls:
                 for decide in call.deferred:
                     decide()

@@ -45,6 +45,12 @@ class Hoist(Reanalyse):
         self.expressions = expressions
 
 
+def is_part(node: Node) -> bool:
+    """Whether a node only picks an item from a structure of tensors."""
+    picks = node.symbol in ("piece", "Tensor.c", "Tensor.h")
+    return picks and len(node.inputs) == 1 and node.inputs[0].has(Trait.STRUCTURED)
+
+
 def conflict(first: Guards, second: Guards) -> bool:
     taken = dict(first)
     return any(taken.get(fork, branch) != branch for fork, branch in second)
@@ -124,7 +130,8 @@ class Model:
     def _classify(self) -> None:
         """Find the inputs, and the nodes that must be computed anew in each step."""
         changing = self._changing(set())
-        constants_fed = self.fed - changing
+        constants_fed = ancestors(self.fed - changing, stop=lambda node: not is_part(node))
+        self.fed |= constants_fed
         self.inputs = constants_fed | {n for n in self.trace.nodes if n.role is Role.PLACEHOLDER}
         gradients = [node for node in self.trace.nodes if node.has(Trait.GRADIENT)]
         changing = self._changing(constants_fed)
@@ -182,7 +189,8 @@ class Model:
 
     def _is_eager(self, run: Run, changing: set[Node]) -> bool:
         """Whether the run only needs variables, constants, and ops written in its own brackets."""
-        fed = {node for entry in run.feeds for node in nodes_in(entry.key)}
+        keys = (node for entry in run.feeds for node in nodes_in(entry.key))
+        fed = ancestors(keys, stop=lambda node: not is_part(node))
         fetched = nodes_in(run.fetches, run.site.time)
         for node in ancestors(fetched):
             if node in self.inputs:

@@ -13,7 +13,8 @@ from tf2migrate.rewrite.feeds import Feeds, choose_tier, read_through_fed
 from tf2migrate.rewrite.groups import Groups
 from tf2migrate.rewrite.hoisting import apply_hoists, separate_mixed_statements
 from tf2migrate.rewrite.library_edits import LibraryEdits
-from tf2migrate.rewrite.model import Hoist, Model, Reanalyse
+from tf2migrate.rewrite.model import Hoist, Model, Reanalyse, is_part
+from tf2migrate.rewrite.resets import Resets
 from tf2migrate.rewrite.runs import run_sites
 from tf2migrate.rewrite.setup_work import SetupWork
 from tf2migrate.rewrite.spelling import discard_unused
@@ -30,8 +31,9 @@ def plan(model: Model, library_edits: LibraryEdits) -> View:
     """
     # What the output will not contain comes first, since nothing should be kept for its sake.
     sites = run_sites(model)
+    resets = Resets(model.trace)
     for site in sites:
-        site.discard_leftovers()
+        site.discard_leftovers(resets)
     choose_tier(model)
     _decide(model)
     idle = _idle_effects(model)
@@ -52,10 +54,10 @@ def plan(model: Model, library_edits: LibraryEdits) -> View:
         feeds = Feeds(demands)
         _decide(model)
         setup_work = SetupWork(demands)
+        assembly = Assembly(Groups(demands, setup_work, tapes), feeds, sites)
     except Hoist as hoist:
         apply_hoists(hoist, division)
         raise
-    assembly = Assembly(Groups(demands, setup_work, tapes), feeds, sites)
 
     # Edits compose from the inside out: spellings, then what wraps them, then what moves them.
     library_edits.apply()
@@ -117,7 +119,7 @@ def _make_fed_constants_inputs(model: Model) -> None:
     made = {
         node.expression: node
         for node in model.inputs & model.fed
-        if node.role is not Role.PLACEHOLDER
+        if node.role is not Role.PLACEHOLDER and not is_part(node)
     }
     for expression, node in made.items():
         if not isinstance(expression, ast.expr) or node.symbol == "piece":

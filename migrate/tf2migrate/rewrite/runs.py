@@ -6,14 +6,15 @@ import ast
 from collections import defaultdict
 from dataclasses import dataclass, field
 
-from tf2migrate.analysis.graph import Node, Role, Trait, ancestors, nodes_in
+from tf2migrate.analysis.graph import Node, Role, Trait, nodes_in
 from tf2migrate.analysis.syntax import is_path
-from tf2migrate.analysis.trace import Run, Site
+from tf2migrate.analysis.trace import Run
 from tf2migrate.analysis.values import NONE, Container, Items, Value, options
 from tf2migrate.rewrite.demands import Demand, Nothing, Structure
 from tf2migrate.rewrite.editor import Editor
 from tf2migrate.rewrite.feeds import Feed, is_literal
-from tf2migrate.rewrite.model import Model, conflict
+from tf2migrate.rewrite.model import Model
+from tf2migrate.rewrite.resets import Resets
 from tf2migrate.rewrite.text import Lines, View
 
 _SHAPELY = Trait.STRUCTURED | Trait.MAYBE_NONE
@@ -36,15 +37,6 @@ def _items(value: Value, time: int) -> tuple[Value, ...] | None:
     return content.every() if isinstance(content, Items) else None
 
 
-def _initializers(run: Run) -> list[Node]:
-    fetched = ancestors(nodes_in(run.fetches, run.site.time))
-    return [node for node in fetched if node.has(Trait.INITIALIZER)]
-
-
-def _precedes(first: Site, second: Site) -> bool:
-    return first.time < second.time and not conflict(first.action.guards, second.action.guards)
-
-
 @dataclass
 class RunSite:
     node: ast.Call
@@ -65,16 +57,16 @@ class RunSite:
     def is_statement(self) -> bool:
         return isinstance(self.model.parent(self.node), ast.Expr)
 
-    def discard_leftovers(self) -> None:
+    def discard_leftovers(self, resets: Resets) -> None:
         """Mark the parts of the call that no form of it keeps, and find what it initializes."""
         run, model = self.first, self.model
         kept: list[ast.expr | None] = [run.feed_node]
-        if all(self._only_initializes(other) for other in self.runs):
-            self.initializes = self._initializations()
+        if all(resets.only_initializes(other) for other in self.runs):
+            self.initializes = resets.calls_for(self.runs)
             kept = [run.fetch_node] if any("{}" in text for text in self.initializes) else []
             for gone in (run.feed_node,) if kept else ():
                 model.discard(gone)
-        elif any(self._starts_again(r, node) for r in self.runs for node in _initializers(r)):
+        elif any(resets.starts_again(r, n) for r in self.runs for n in resets.initializers(r)):
             raise run.site.refuse(
                 "This initializes variables again and runs other ops with them. Use two runs.",
                 "sessions",
@@ -91,72 +83,6 @@ class RunSite:
         ):
             if part not in kept:
                 model.discard(part)
-
-    @staticmethod
-    def _only_initializes(run: Run) -> bool:
-        fetched = ancestors(nodes_in(run.fetches, run.site.time))
-        return bool(fetched) and all(n.has(Trait.INITIALIZER | Trait.GROUPING) for n in fetched)
-
-    def _starts_again(self, run: Run, initializer: Node) -> bool:
-        """Whether the variables may have been used before this run resets them."""
-        covers, trace = initializer.info["covers"], self.model.trace
-        graph = initializer.info["graph"]
-        used = [
-            node
-            for earlier in trace.runs
-            if _precedes(earlier.site, run.site) and not self._only_initializes(earlier)
-            for node in ancestors(nodes_in(earlier.fetches, earlier.site.time))
-            if node.info["graph"] is graph
-            and (node.role is Role.VARIABLE or node.has(Trait.VARYING))
-        ]
-        restored = any(
-            _precedes(site, run.site) for site, g in trace.fact("restores") if g is graph
-        )
-        if covers == "local":
-            return any(node.info.get("local state") for node in used)
-        if isinstance(covers, list):
-            vague = any(node.has(Trait.VARYING) for node in (*covers, *used))
-            return bool(covers) and (
-                restored or (vague and bool(used)) or not set(covers).isdisjoint(used)
-            )
-        return covers == "global" and (restored or bool(used))
-
-    def _initializations(self) -> list[str]:
-        texts: dict[str, None] = {}
-        for run in self.runs:
-            for node in _initializers(run):
-                if not self._starts_again(run, node):
-                    continue
-                covers = node.info["covers"]
-                newer = [
-                    call
-                    for call in self.model.trace.calls
-                    if call.keeps_state and node.site.time < call.site.time < run.site.time
-                    if call.result and nodes_in(call.result) and call.default_graph is node.info["graph"]
-                    and any(n.role is Role.VARIABLE or n.has(Trait.VARYING) for n in nodes_in(call.result))
-                ]  # fmt: skip
-                inline = node.expression is run.fetch_node
-                if (covers == "global" and newer) or (isinstance(covers, list) and not inline):
-                    raise run.site.refuse(
-                        "This resets some of the variables, by an op made earlier. Call "
-                        "`tf.variables_initializer` with the variables right here.",
-                        "sessions",
-                    )
-                if run.call.default_graph is not node.info["graph"]:
-                    raise run.site.refuse(
-                        "This initializes a graph again that is not the default one. Do it inside "
-                        "`with graph.as_default()`.",
-                        "sessions",
-                    )
-                self.model.trace.fact("reinitializes").append(run.site)
-                self.model.trace.fact("store").append(run.site)
-                if isinstance(covers, list):
-                    assert node.call
-                    node.call.replace(node.info["again"])
-                    texts["{}"] = None
-                else:
-                    texts[f"support.store.initialize{'_local' * (covers == 'local')}()"] = None
-        return list(texts)
 
     def choose_form(self) -> None:
         """Settle what the step returns, and how the site turns that into numpy."""

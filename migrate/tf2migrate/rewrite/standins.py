@@ -16,8 +16,11 @@ from tf2migrate.analysis.heap import Cell, Place, Write
 from tf2migrate.analysis.trace import Action, Read
 from tf2migrate.analysis.values import Handle, Value, options, within
 from tf2migrate.rewrite.demands import extra_inputs
+from tf2migrate.rewrite.editor import Editor
 from tf2migrate.rewrite.functions import GroupFunction
 from tf2migrate.rewrite.groups import Group, Groups, between
+from tf2migrate.rewrite.hoisting import display_items
+from tf2migrate.rewrite.model import Hoist
 from tf2migrate.rewrite.names import Names
 from tf2migrate.rewrite.text import Lines, View
 from tf2migrate.rewrite.units import Work
@@ -248,6 +251,8 @@ class StandIns:
         assert work
         group, flow = self.groups.of[work.unit], self.wiring.flows[work]
         if self.model.choices.through_input and self._gives_feed_key(write):
+            if items := display_items(self.division, write.action.statement):
+                raise Hoist(dict.fromkeys(items, self.model.editor(write.action.frame)))
             self.model.replan(self.model.choices.hosts, write.action.frame.node)
             raise write.action.refuse(
                 "A placeholder that is fed through this name is mixed with computed tensors here. "
@@ -315,6 +320,9 @@ class StandIns:
             statement = self.model.parent(target) if target else None
             reads = [read for write in writes for read in self.model.readers[write]]
             in_steps = all(self._is_saved_read(read) or not self.is_live(read) for read in reads)
+            host = ast.walk(function.group.host)
+            mentions = {n for n in host if isinstance(n, ast.Name) and n.id == name} - {target}
+            in_steps = in_steps and mentions <= {read.site.node for read in reads}
             if target and isinstance(statement, ast.Assign) and in_steps and not targets:
                 if self.kept.isdisjoint(writes) and len(statement.targets) == 1:
                     function.editor.replace(target, f"{function.receiver}.{attribute}")
@@ -398,8 +406,12 @@ class StandIns:
             if anchor.output:
                 text = editor.code("support.Output(") + f"{text}, {editor.string(anchor.output)})"
             places = [made, anchor.place]
+
+            def position(action: Action, editor: Editor = editor) -> int:
+                return editor.extent(action.statement)[1]
+
             if target != text:
-                yield max(places, key=lambda action: action.end), f"{target} = {text}"
+                yield max(places, key=position), f"{target} = {text}"
             for other, (prefix, place) in anchor.attached.items():
-                last = max(*places, place, key=lambda action: action.end)
+                last = max(*places, place, key=position)
                 yield last, f"{target}.{other.name} = {prefix}{other.name}"

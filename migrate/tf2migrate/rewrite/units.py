@@ -164,6 +164,7 @@ class Division:
             isinstance(statement, ast.Try)
             or (isinstance(statement, ast.With) and not self._is_all_graph(statement))
             or statement in self.anchored
+            or (statement in self.computing and _leaves_function(statement))
             or statement in self.model.choices.opened
             or (isinstance(statement, ast.If) and self._is_decided(statement))
         )
@@ -442,6 +443,12 @@ class Division:
         fits = len(names) == 1 and first.frame.source is actions[0].frame.source
         fits = fits and not unit.borrowed
         return first.unit if fits and len(first.unit.works) == len(actions) else None
+
+
+def _leaves_function(statement: ast.stmt) -> bool:
+    return any(
+        isinstance(n, ast.Return | ast.Yield | ast.YieldFrom) for n in own_nodes([statement])
+    )
 
 
 def _asks_about_values(test: ast.expr) -> bool:

@@ -66,7 +66,12 @@ def _spell(call: Call, made: Handle) -> None:
         call.change("learning_rate", "None")
     tracked = any(call.trace.fact(f) for f in ("saves", "reinitializes", "lists optimizer state"))
     unsuited = call.trace.fact("optimizers that Keras does not suit")
-    if tracked or call.trace.fact("fast") or call.trace.fact("constraints") or not _suits_keras(call, made):
+    if (
+        tracked
+        or call.trace.fact("fast")
+        or call.trace.fact("constraints")
+        or not _suits_keras(call, made)
+    ):
         unsuited.append(call.site.node)
     if call.site.node not in unsuited:
         _spell_for_keras(call)

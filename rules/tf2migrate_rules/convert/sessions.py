@@ -23,7 +23,7 @@ def session(call: Call) -> Value:
     graph = call["graph"] or call.state.get("graph")
 
     def enter() -> None:
-        call.state["graph"] = graph
+        call.state.update(graph=graph, session=made)
 
     made = call.handle("Session", graph=graph, enter=enter, stays_in_project=True)
     call.state["session"] = made
@@ -44,7 +44,8 @@ def _enter_store(call: Call) -> None:
 @rule.call("tf.get_default_session")
 def default_session(call: Call) -> Value:
     call.remove()
-    return call.handle("Session", graph=call.state.get("graph"))
+    identity = _identity(call.state.get("session"))
+    return call.handle("Session", graph=call.state.get("graph"), identity=identity)
 
 
 @rule.call("Session.as_default", "Session.close", "Session.__enter__", parameters="")
@@ -53,7 +54,14 @@ def nothing_left(call: Call) -> Value | None:
     assert isinstance(call.receiver, Handle)
     if call.name.endswith("close"):
         return None
-    return call.handle("Session", graph=call.receiver.info["graph"])
+    call.state["session"] = call.receiver
+    return call.handle(
+        "Session", graph=call.receiver.info["graph"], identity=_identity(call.receiver)
+    )
+
+
+def _identity(session: Value | None) -> object:
+    return session.info.get("identity", session) if isinstance(session, Handle) else None
 
 
 def _record(call: Call, fetches: Value, fetch_parameter: str) -> Value:
@@ -70,6 +78,7 @@ def _record(call: Call, fetches: Value, fetch_parameter: str) -> Value:
             call.machine.entries(feed) if feed else (),
             call.source_of("feed_dict") if feed else None,
             feed,
+            _identity(call["session"] or call.receiver) or _identity(call.state.get("session")),
         )
     )
     if feed and not call.source_of("feed_dict"):

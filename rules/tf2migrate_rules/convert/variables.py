@@ -70,11 +70,14 @@ def variable(call: Call) -> Value:
     call.does_setup = True
     if not call.machine.must_follow_tensors:
         return node
-    if call["variable_def"] or call["shape"] or call.constant("validate_shape", True) is not True:
+    sizes = call.items(shape).every() if (shape := call["shape"]) else ()
+    is_fixed = all(isinstance(size, Const) and size != NONE for size in sizes)
+    if call["variable_def"] or not is_fixed or call.constant("validate_shape", True) is not True:
         raise call.refuse("This variable can change its shape. Port it by hand, with `shape=None`.")
     if call["collections"]:
         call.trace.fact("store").append(call.site)
     call.drop("validate_shape", "caching_device", "expected_shape", "import_scope", "use_resource")
+    call.drop("shape")
     call.name_arguments_from("collections")
 
     def spell() -> None:

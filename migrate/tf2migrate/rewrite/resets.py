@@ -1,0 +1,117 @@
+"""Runs of initializers. The first needs no code; a later one must give variables fresh values."""
+
+from __future__ import annotations
+
+from tf2migrate.analysis.graph import Node, Role, Trait, ancestors, in_order, nodes_in
+from tf2migrate.analysis.trace import Run, Site, Trace
+from tf2migrate.rewrite.model import conflict
+
+
+def _precedes(first: Site, second: Site) -> bool:
+    return first.time < second.time and not conflict(first.action.guards, second.action.guards)
+
+
+def _is_state(node: Node) -> bool:
+    return node.role is Role.VARIABLE or node.has(Trait.VARYING)
+
+
+class Resets:
+    def __init__(self, trace: Trace) -> None:
+        self.trace = trace
+        self._needs: dict[Run, set[Node]] = {}
+        self._shares_variables = any(
+            call.name.endswith("reuse_variables") or call["reuse"] for call in trace.calls
+        )
+
+    def needs(self, run: Run) -> set[Node]:
+        if run not in self._needs:
+            self._needs[run] = ancestors(nodes_in(run.fetches, run.site.time))
+        return self._needs[run]
+
+    def initializers(self, run: Run) -> list[Node]:
+        return in_order(node for node in self.needs(run) if node.has(Trait.INITIALIZER))
+
+    def only_initializes(self, run: Run) -> bool:
+        needs = self.needs(run)
+        return bool(needs) and all(node.has(Trait.INITIALIZER | Trait.GROUPING) for node in needs)
+
+    def _state(self, runs: list[Run], graph: object) -> set[Node]:
+        nodes = (node for run in runs for node in self.needs(run))
+        return {node for node in nodes if _is_state(node) and node.info["graph"] is graph}
+
+    def starts_again(self, run: Run, initializer: Node) -> bool:
+        """Whether the variables may have been used before this run resets them."""
+        covers, graph = initializer.info["covers"], initializer.info["graph"]
+        earlier = [other for other in self.trace.runs if _precedes(other.site, run.site)]
+        used = self._state(earlier, graph)
+        restores = self.trace.fact("restores")
+        restored = any(_precedes(site, run.site) for site, of in restores if of is graph)
+        if covers == "local":
+            return any(node.info.get("local state") for node in used)
+        if isinstance(covers, list):
+            vague = bool(used) and any(node.has(Trait.VARYING) for node in (*covers, *used))
+            return bool(covers) and (restored or vague or not used.isdisjoint(covers))
+        if covers != "global" or not (restored or used):
+            return False
+        return self._affects_this_session(run, earlier, graph) or (restored and not used)
+
+    def _affects_this_session(self, run: Run, earlier: list[Run], graph: object) -> bool:
+        """Each session had its own copy of the variables, and now there is one for all."""
+        users = {other.session for other in earlier if self._state([other], graph)}
+        if run.session in users or None in (run.session, *users):
+            return True
+        later = [other for other in self.trace.runs if _precedes(run.site, other.site)]
+        ours = self._state([other for other in later if other.session is run.session], graph)
+        overlaps = self._shares_variables or not ours.isdisjoint(self._state(earlier, graph))
+        still_open = [o for o in later if o.session in users and self._state([o], graph)]
+        if overlaps and still_open:
+            raise run.site.refuse(
+                f"This session and the one that runs on line {still_open[0].site.span.line} each "
+                "have their own values for the same variables. Build the model once for each.",
+                "sessions",
+            )
+        return overlaps
+
+    def calls_for(self, runs: list[Run]) -> list[str]:
+        """What replaces a run site that only initializes. `{}` stands for its own fetch."""
+        texts: dict[str, None] = {}
+        for run in runs:
+            for node in self.initializers(run):
+                if self.starts_again(run, node):
+                    self._check(run, node)
+                    for fact in ("reinitializes", "store"):
+                        self.trace.fact(fact).append(run.site)
+                    texts[self._call_for(node)] = None
+        return list(texts)
+
+    @staticmethod
+    def _call_for(initializer: Node) -> str:
+        covers = initializer.info["covers"]
+        if not isinstance(covers, list):
+            return f"support.store.initialize{'_local' * (covers == 'local')}()"
+        assert initializer.call
+        initializer.call.replace(initializer.info["again"])
+        return "{}"
+
+    def _check(self, run: Run, initializer: Node) -> None:
+        covers, graph = initializer.info["covers"], initializer.info["graph"]
+        misses_newer = covers == "global" and any(
+            _is_state(node) and node.info["graph"] is graph and node.call and node.call.keeps_state
+            for node in self.trace.nodes
+            if initializer.site.time < node.site.time < run.site.time
+            and not node.has(Trait.STEP_COLLECTION)
+            and not (node.role is Role.VARIABLE and node.call and node.call.result is not node)
+        )
+        is_inline = initializer.expression is run.fetch_node
+        if misses_newer or (isinstance(covers, list) and not is_inline):
+            raise run.site.refuse(
+                "This resets some of the variables, by an op made earlier. Call "
+                "`tf.variables_initializer` with the variables right here.",
+                "sessions",
+            )
+        if run.call.default_graph is not graph:
+            raise run.site.refuse(
+                "This initializes a graph again that is not the default one. Do it inside "
+                "`with graph.as_default()`.",
+                "sessions",
+            )
