@@ -3,6 +3,7 @@
 import contextlib
 import contextvars
 import functools
+from collections import ChainMap
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -12,19 +13,26 @@ from tf2migrate.support.memory import once
 _scoped_arguments: contextvars.ContextVar[Any] = contextvars.ContextVar("arguments", default=None)
 
 
-@contextlib.contextmanager
-def arg_scope(list_ops_or_scope: Any, **kwargs: Any) -> Iterator[dict[Any, Any]]:
+def arg_scope(list_ops_or_scope: Any, **kwargs: Any) -> Any:
     """Give the listed functions default arguments, or reopen a scope that was saved."""
-    if isinstance(list_ops_or_scope, dict):
-        if kwargs:
-            raise ValueError("a saved arg_scope takes no further arguments")
-        scope = dict(list_ops_or_scope)
+    if isinstance(list_ops_or_scope, dict) and kwargs:
+        raise ValueError("a saved arg_scope takes no further arguments")
+    # The layers keep this very dict, so each step that comes here hands them its own tensors.
+    latest: dict[str, Any] = once(dict)
+    latest.update(kwargs)
+    return _opened_arg_scope(list_ops_or_scope, latest)
+
+
+@contextlib.contextmanager
+def _opened_arg_scope(functions: Any, defaults: dict[str, Any]) -> Iterator[dict[Any, Any]]:
+    if isinstance(functions, dict):
+        scope = dict(functions)
     else:
         scope = dict(_scoped_arguments.get() or {})
-        for function in list_ops_or_scope:
+        for function in functions:
             if not hasattr(function, "takes_arg_scope"):
                 raise ValueError(f"{function} is not decorated with add_arg_scope")
-            scope[function] = {**scope.get(function, {}), **kwargs}
+            scope[function] = ChainMap(defaults, scope.get(function, {}))
     token = _scoped_arguments.set(scope)
     try:
         yield scope
@@ -39,8 +47,7 @@ def add_arg_scope(func: Callable[..., Any]) -> Callable[..., Any]:
     def scoped(*args: Any, **kwargs: Any) -> Any:
         present = (_scoped_arguments.get() or {}).get(scoped, {})
         # A later step may run outside the scope that was open the first time.
-        defaults = {key: present.get(key, value) for key, value in once(lambda: present).items()}
-        return func(*args, **{**defaults, **kwargs})
+        return func(*args, **{**once(lambda: present), **kwargs})
 
     vars(scoped)["takes_arg_scope"] = True
     return scoped

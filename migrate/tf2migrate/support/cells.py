@@ -243,3 +243,47 @@ class LayerNormBasicLSTMCell(RNNCell):
         c = self._norm(c * tf.sigmoid(f + self._forget_bias) + tf.sigmoid(i) * candidate, "state")
         h = self._activation(c) * tf.sigmoid(o)
         return h, LSTMStateTuple(c, h)
+
+
+class NASCell(LayerRNNCell):
+    """The cell that Zoph and Le found by architecture search."""
+
+    def __init__(
+        self, num_units: int, *, use_bias: bool = False, reuse: Any = None, name: str | None = None
+    ) -> None:
+        super().__init__(name=name, _reuse=reuse)
+        self.output_size, self._use_bias = num_units, use_bias
+        self.state_size = LSTMStateTuple(num_units, num_units)
+
+    def build(self, input_shape: Any) -> None:
+        width = 8 * self.output_size
+        self.recurrent_kernel = self.add_variable("recurrent_kernel", [self.output_size, width])
+        self.kernel = self.add_variable("kernel", [input_shape[-1], width])
+        self.bias = self.add_variable("bias", [width], None, tf.zeros) if self._use_bias else 0.0
+
+    def call(self, inputs: Any, state: Any) -> Any:
+        new = tf.split(tf.matmul(inputs, self.kernel), 8, 1)
+        old = tf.split(tf.matmul(state[1], self.recurrent_kernel) + self.bias, 8, 1)
+        sums = [a + b for a, b in zip(new, old, strict=True)]
+        memory = tf.tanh(tf.tanh(tf.sigmoid(sums[0]) * tf.nn.relu(sums[1])) + state[0])
+        memory *= tf.tanh(tf.sigmoid(sums[2]) + tf.nn.relu(new[3] * old[3]))
+        gate = tf.tanh(tf.tanh(sums[4]) * tf.sigmoid(sums[5]))
+        gate += tf.sigmoid(tf.tanh(sums[6]) + tf.sigmoid(sums[7]))
+        output = tf.tanh(memory * tf.tanh(gate))
+        return output, LSTMStateTuple(memory, output)
+
+
+def cell_linear(
+    args: Any,
+    output_size: int,
+    bias: bool,
+    bias_initializer: Any = None,
+    kernel_initializer: Any = None,
+) -> Any:
+    """One affine map of some matrices side by side, with its variables in the open scope."""
+    x = tf.concat(tf.nest.flatten(args), 1)
+    kernel = store.get_variable("kernel", [x.shape[1], output_size], x.dtype, kernel_initializer)
+    if not bias:
+        return tf.matmul(x, kernel)
+    biases = store.get_variable("bias", [output_size], x.dtype, bias_initializer or tf.zeros)
+    return tf.matmul(x, kernel) + biases

@@ -203,3 +203,44 @@ class Bernoulli(_Distribution):
             return tf.sigmoid(own) * (tf.nn.softplus(-others) - tf.nn.softplus(-own))
 
         return part(self.logits, other.logits) + part(-self.logits, -other.logits)
+
+
+class Poisson(_Distribution):
+    """Counts of events at a given rate."""
+
+    def __init__(self, rate: Any, *, name: str = "Poisson") -> None:
+        self.rate = tf.convert_to_tensor(rate, dtype_hint=tf.float32)
+
+    def _draw(self, count: Any, seed: int | None) -> Any:
+        return tf.random.poisson([count], self.rate, self.rate.dtype, seed)
+
+    def log_prob(self, value: Any, name: str = "log_prob") -> Any:
+        """The log of the probability of the count."""
+        value = tf.convert_to_tensor(value, self.rate.dtype)
+        return value * tf.math.log(self.rate) - tf.math.lgamma(1 + value) - self.rate
+
+    def mean(self, name: str = "mean") -> Any:
+        """The rate."""
+        return tf.identity(self.rate)
+
+    variance = mean
+
+
+class MultivariateNormalDiag(_Distribution):
+    """Independent normal distributions along the last axis, taken as one."""
+
+    def __init__(self, loc: Any, scale_diag: Any, *, name: str = "MultivariateNormalDiag") -> None:
+        self._parts = Normal(loc, tf.abs(scale_diag))
+        self.loc, self._draw = self._parts.loc, self._parts._draw
+        self.mean, self.variance = self._parts.mean, self._parts.variance
+
+    def log_prob(self, value: Any, name: str = "log_prob") -> Any:
+        """The log of the density at each vector."""
+        return tf.reduce_sum(self._parts.log_prob(value), -1)
+
+    def entropy(self, name: str = "entropy") -> Any:
+        """The entropy, in nats."""
+        return tf.reduce_sum(self._parts.entropy(), -1)
+
+    def _divergence(self, other: Any) -> Any:
+        return tf.reduce_sum(self._parts.kl_divergence(other._parts), -1)

@@ -1,11 +1,14 @@
 """Running metrics. Each returns its value so far and a function that adds this batch."""
 
+import functools
+import inspect
 from collections.abc import Callable
 from typing import Any
 
 import tensorflow as tf
 
 from tf2migrate.support.losses import _without_last_axis
+from tf2migrate.support.memory import keeps_state
 from tf2migrate.support.store import store
 
 
@@ -148,3 +151,22 @@ def metric_auc(
 
     with store.variable_scope(name, "auc"):
         return _running(amounts, area)
+
+
+class RunningMetric:
+    """Holds the totals of one of the `metric_` functions, as local variables."""
+
+    def __init__(self, metric: Callable[..., Any], **settings: Any) -> None:
+        self._measure = keeps_state(functools.partial(metric, **settings))
+        parameters = inspect.signature(metric).parameters.values()
+        # Any batch will do for making and reading the totals, as long as it is not added.
+        self._blank = [[0.0] for each in parameters if each.default is each.empty]
+        self.result()
+
+    def result(self) -> Any:
+        """The value over all batches so far."""
+        return self._measure(*self._blank)[0]
+
+    def update(self, **batch: Any) -> Any:
+        """Add a batch, and return the new value."""
+        return self._measure(**batch)[1]()

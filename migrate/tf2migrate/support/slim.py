@@ -100,6 +100,7 @@ def slim_conv2d(
 
 # The same layer for other ranks, each with `arg_scope` defaults of its own.
 slim_conv1d = add_arg_scope(vars(slim_conv2d)["__wrapped__"])
+slim_convolution = add_arg_scope(vars(slim_conv2d)["__wrapped__"])
 slim_conv3d = add_arg_scope(vars(slim_conv2d)["__wrapped__"])
 
 
@@ -264,6 +265,34 @@ def layer_norm(
             x, list(range(len(x.shape)))[begin_norm_axis:], keepdims=True
         )
         epsilon = 1e-3 if x.dtype == tf.float16 else 1e-12
+        x = tf.nn.batch_normalization(x, mean, variance, beta, gamma, epsilon)
+        return _activated(x, activation_fn)
+
+
+@add_arg_scope
+def instance_norm(
+    inputs: Any,
+    center: bool = True,
+    scale: bool = True,
+    epsilon: float = 1e-6,
+    activation_fn: Any = None,
+    param_initializers: Any = None,
+    reuse: Any = None,
+    *,
+    trainable: bool = True,
+    scope: Any = None,
+) -> Any:
+    """Normalize each channel of each example. The channels come last."""
+    x, starts = tf.convert_to_tensor(inputs), param_initializers or {}
+
+    def weight(name: str, default: Any) -> Any:
+        start = starts.get(name, default)
+        return _model_weight(name, x.shape[-1:], x.dtype, start, None, trainable)
+
+    with store.variable_scope(scope, "InstanceNorm", reuse=reuse):
+        beta = weight("beta", tf.zeros) if center else None
+        gamma = weight("gamma", tf.ones) if scale else None
+        mean, variance = tf.nn.moments(x, list(range(1, len(x.shape) - 1)), keepdims=True)
         x = tf.nn.batch_normalization(x, mean, variance, beta, gamma, epsilon)
         return _activated(x, activation_fn)
 

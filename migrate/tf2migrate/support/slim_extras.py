@@ -53,6 +53,28 @@ def get_model_variables(scope: Any = None, suffix: str | None = None) -> list[An
     return slim_get_variables(scope, suffix, "model_variables")
 
 
+def get_trainable_variables(scope: Any = None, suffix: str | None = None) -> list[Any]:
+    """The variables that optimizers train by default."""
+    return slim_get_variables(scope, suffix, "trainable_variables")
+
+
+def analyze_vars(variables: Any, print_info: bool = False) -> tuple[int, int]:
+    """How many numbers and bytes the variables hold; `print_info` lists each one."""
+    rule = "-" * 9
+    lines, numbers, space = [rule, "Variables: name (type shape) [size]", rule], 0, 0
+    for variable in variables:
+        count, shape = variable.shape.num_elements(), "x".join(map(str, variable.shape))
+        size = count * variable.dtype.size
+        numbers, space = numbers + count, space + size
+        lines.append(
+            f"{variable.name} ({variable.dtype.name}_ref {shape}) [{count}, bytes: {size}]"
+        )
+    lines += [f"Total size of variables: {numbers}", f"Total bytes of variables: {space}"]
+    if print_info:
+        print("\n".join(lines))
+    return numbers, space
+
+
 def get_variables_to_restore(include: Any = None, exclude: Any = None) -> list[Any]:
     """The variables under the `include` scopes (by default all) but not under `exclude`."""
     unwanted = {v.ref() for scope in exclude or [] for v in slim_get_variables(scope)}

@@ -70,6 +70,19 @@ def setdiff1d(x: Any, y: Any, index_dtype: Any = tf.int32, name: str | None = No
     return tf.raw_ops.ListDiff(x=x, y=y, out_idx=index_dtype, name=name)
 
 
+def print_values(
+    input_: Any,
+    data: Any,
+    message: str | None = None,
+    first_n: int | None = None,
+    summarize: int | None = None,
+    name: str | None = None,
+) -> Any:
+    """`input_` unchanged. Computing it prints `data` to standard error."""
+    options = {"message": message, "first_n": first_n, "summarize": summarize}
+    return tf.raw_ops.Print(input=input_, data=list(data), name=name, **options)
+
+
 def _rows_for(ref: Any, indices: Any, updates: Any) -> tuple[Any, Any]:
     """Indices into the first axis, and their updates, in the form that the nd ops take."""
     indices = tf.convert_to_tensor(indices)

@@ -38,7 +38,9 @@ class VariableStore(_Collections):
         self._starts: dict[Any, Any] = {}
         self._resets: list[Callable[[], Any]] = []
 
-    def _create(self, name: str, start: Any, dtype: Any, trainable: Any, collections: Any) -> Any:
+    def _create(
+        self, name: str, start: Any, dtype: Any, trainable: Any, collections: Any, constraint: Any
+    ) -> Any:
         if tf.is_symbolic_tensor(start):
             start = tf.get_static_value(start)
             if start is None:
@@ -49,7 +51,9 @@ class VariableStore(_Collections):
         if not callable(start):
             start = tf.convert_to_tensor(start, dtype)
         # The final slash keeps TensorFlow's own name scopes out of the name.
-        variable = tf.Variable(start, trainable, name=name + "/", dtype=dtype)
+        variable = tf.Variable(
+            start, trainable, name=name + "/", dtype=dtype, constraint=constraint
+        )
         self._starts[variable.ref()] = start
         keys = ["variables"] if collections is None else list(collections)
         for key in dict.fromkeys(keys + ["trainable_variables"] * trainable):
@@ -64,10 +68,12 @@ class VariableStore(_Collections):
         *,
         name: str | None = None,
         dtype: Any = None,
+        constraint: Any = None,
     ) -> Any:
         """A new variable, named under the open name scopes. The value may be a function."""
         unique = self.unique_name(name or "Variable")
-        return once(lambda: self._create(unique, initial_value, dtype, trainable, collections))
+        options = dtype, trainable, collections, constraint
+        return once(lambda: self._create(unique, initial_value, *options))
 
     def get_variable(
         self,
@@ -78,6 +84,8 @@ class VariableStore(_Collections):
         regularizer: Any = None,
         trainable: bool | None = None,
         collections: Iterable[str] | None = None,
+        *,
+        constraint: Any = None,
     ) -> Any:
         """The variable `name` of the open variable scope: a new one, unless the scope reuses."""
         scope = self.get_variable_scope()
@@ -99,7 +107,7 @@ class VariableStore(_Collections):
             if chosen is None and shape is None:
                 raise ValueError(f"Variable {path} is new, so it needs a shape")
             start = _starting_value(chosen, shape, tf.as_dtype(dtype or scope.dtype))
-            made = self._create(self._claim(path), start, dtype, trainable, collections)
+            made = self._create(self._claim(path), start, dtype, trainable, collections, constraint)
             return self._shared.setdefault(path, made), True
 
         variable, is_new = once(find)

@@ -1,8 +1,9 @@
 """Ops whose TF2 namesakes run, but compute something else."""
 
+import ast
+
 from tf2migrate.rule import (
     Call,
-    Const,
     Role,
     Rule,
     Trait,
@@ -22,15 +23,28 @@ rule = Rule(
 )
 
 
+def _complement(node: ast.expr | None) -> ast.expr | None:
+    """The `p` of `1 - p`."""
+    match node:
+        case ast.BinOp(ast.Constant(1), ast.Sub(), right):
+            return right
+    return None
+
+
 @rule.call("tf.nn.dropout")
 def dropout(call: Call) -> Value:
     call.rename("tf.nn.dropout")
-    keep = call["keep_prob"]
-    if keep:
-        call.change("keep_prob", "1 - {}", keyword="rate")
-        call.name_arguments_from("noise_shape")
-    else:
+    keep = call.source_of("keep_prob")
+    if not call["keep_prob"]:
         call.drop("keep_prob")
+    elif (rate := _complement(keep)) and call.written and len(call.arguments) == 2:
+        call.bound["dropped"] = call.argument(rate)
+        call.replace("tf.nn.dropout({x}, rate={dropped})")
+        del call.bound["keep_prob"]
+        return call.tensor(Trait.RANDOM)
+    else:
+        call.change("keep_prob", "1 - {}", keyword="rate")
+    call.name_arguments_from("noise_shape")
     return call.tensor(Trait.RANDOM)
 
 
@@ -43,11 +57,8 @@ def softmax_cross_entropy(call: Call) -> Value:
     behind = differentiable_ancestors(nodes_in(call["labels"]))
     learnt = any(node.role is Role.VARIABLE or node.has(Trait.VARYING) for node in behind)
     marked = call.trace.fact("learnt labels")
-    if (
-        learnt
-        or not (behind or isinstance(call["labels"], Const))
-        and not call.machine.must_follow_tensors
-    ):
+    is_unseen = call.machine.is_dry_run or not (behind or call.machine.must_follow_tensors)
+    if learnt or is_unseen:
         marked.append(call.site.node)
 
     def spell() -> None:
@@ -61,14 +72,13 @@ def softmax_cross_entropy(call: Call) -> Value:
     return call.tensor()
 
 
+_BY_ELEMENT = "abs equal not_equal greater greater_equal less less_equal is_nan is_inf".split()
 _RESIZES = ("images", "bilinear", "nearest_neighbor", "bicubic", "area")
 
 
 @rule.support(
     {
-        "tf.where": "where",
-        "tf.div": "div",
-        "tf.nn.xw_plus_b": "xw_plus_b",
+        "tf.setdiff1d": "setdiff1d",
         "tf.nn.relu_layer": "relu_layer",
         "tf.sparse_to_dense": "sparse_to_dense",
         "tf.batch_gather": "batch_gather",
@@ -76,4 +86,76 @@ _RESIZES = ("images", "bilinear", "nearest_neighbor", "bicubic", "area")
     }
 )
 def small_op(call: Call) -> Value:
+    if call.name == "tf.setdiff1d":
+        return call.tuple_of((call.tensor(), call.tensor()))
     return call.tensor(Trait.GATHERS if "gather" in call.name else Trait.NONE)
+
+
+def _operands(node: ast.expr | None) -> set[str]:
+    """An expression, and those that it has at least the rank of because it works by element."""
+    match node:
+        case ast.Compare(left, _, [right]):
+            return _operands(left) | _operands(right)
+        case ast.Call(ast.Attribute(attr=name), args) if name in _BY_ELEMENT:
+            return {ast.dump(node)}.union(*map(_operands, args))
+    return {ast.dump(node)} if node else set()
+
+
+@rule.support({"tf.where": "where"})
+def where(call: Call) -> Value:
+    # The versions differ only where the condition has a lower rank than the branches.
+    branches = [call.source_of(name) for name in ("x", "y")]
+    tested = _operands(call.source_of("condition"))
+    alike = any(_shaped_like(branch) in tested for branch in branches if branch)
+    if call.is_named_at_call and all(
+        a.node and a.keyword not in ("*", "**") for a in call.arguments
+    ):
+        if alike or not any(branches):
+            call.rename("tf.where")
+    return call.tensor()
+
+
+def _shaped_like(node: ast.expr) -> str:
+    match node:
+        case ast.Call(ast.Attribute(attr="zeros_like" | "ones_like"), [model, *_]):
+            return ast.dump(model)
+    return ast.dump(node)
+
+
+@rule.support({"tf.div": "div"})
+def div(call: Call) -> Value:
+    operands = (call.source_of(name) for name in ("x", "y"))
+    has_float = any(isinstance(o, ast.Constant) and isinstance(o.value, float) for o in operands)
+    if call.is_named_at_call and has_float:
+        call.rename("tf.divide")
+    return call.tensor()
+
+
+@rule.support({"tf.nn.xw_plus_b": "xw_plus_b"})
+def xw_plus_b(call: Call) -> Value:
+    if call.is_named_at_call and all(map(call.source_of, ("x", "weights", "biases"))):
+        call.replace("tf.matmul({x}, {weights}) + {biases}")
+    return call.tensor()
+
+
+@rule.support({"tf.Print": "print_values"})
+def print_values(call: Call) -> Value:
+    return call.tensor(Trait.VARYING)
+
+
+@rule.call("tf.contrib.linalg.LinearOperatorTriL", "tf.linalg.LinearOperatorLowerTriangular")
+def lower_triangle(call: Call) -> Value:
+    call.rename("tf.linalg.LinearOperatorLowerTriangular")
+    made = call.handle("LinearOperator")
+    made.holds = (call.tensor(),)
+    return made
+
+
+_OPERATOR_METHODS = (
+    "to_dense matmul matvec solve solvevec diag_part determinant log_abs_determinant"
+)
+
+
+@rule.call(*(f"LinearOperator.{name}" for name in _OPERATOR_METHODS.split()))
+def operator_method(call: Call) -> Value:
+    return call.tensor()

@@ -1,6 +1,9 @@
 """Initializers and regularizers."""
 
 from tf2migrate.rule import Call, Handle, Rule, Trait, Value
+from tf2migrate_rules.convert.graph_collections import collect
+from tf2migrate_rules.convert.layers import through
+from tf2migrate_rules.convert.variables import uses_store
 
 rule = Rule(
     "initializers",
@@ -48,6 +51,19 @@ def regularizer(call: Call) -> Handle:
     if call.inputs():
         raise call.refuse("This regularizer's scale is a tensor. Multiply the total by it instead.")
     return call.handle("Regularizer")
+
+
+@rule.support({"tf.contrib.layers.sum_regularizer": "sum_regularizer"})
+def sum_regularizer(call: Call) -> Handle:
+    return call.handle("Regularizer")
+
+
+@rule.support({"tf.contrib.layers.apply_regularization": "apply_regularization"})
+def apply_regularization(call: Call) -> Value:
+    uses_store(call)
+    total = through(call, call["regularizer"], call.tensor(Trait.VARYING))
+    collect(call, "regularization_losses", total)
+    return total
 
 
 @rule.call("Regularizer.__call__", parameters="weights")

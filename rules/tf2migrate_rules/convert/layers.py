@@ -1,8 +1,21 @@
-"""`tf.layers` functions."""
+"""`tf.layers`: its functions, and the classes that have variables."""
 
-from tf2migrate.rule import Call, Node, Role, Rule, Trait, Value
+from tf2migrate.rule import (
+    Call,
+    Const,
+    Function,
+    Handle,
+    Node,
+    Role,
+    Rule,
+    Trait,
+    Value,
+    ancestors,
+    nodes_in,
+    options,
+)
 from tf2migrate_rules.convert.graph_collections import collect
-from tf2migrate_rules.convert.variables import uses_store
+from tf2migrate_rules.convert.variables import some_variable, uses_store
 
 rule = Rule(
     "layers",
@@ -14,21 +27,36 @@ rule = Rule(
 )
 
 
-def layer(call: Call, traits: Trait = Trait.NONE, activation: str = "activation") -> Node:
-    """The output of a layer with variables, after the user's activation if there is one."""
+def through(call: Call, function: Value | None, tensor: Node, **named: Value) -> Node:
+    """`tensor` after an activation or the like, which may also be a name, or absent."""
+    if not function or call.machine.is_dry_run:
+        return tensor
+    functions = [option for option in options(function) if not isinstance(option, Const)]
+    results = [call.invoke(option, tensor, **named) for option in functions]
+    return call.tensor(inputs=[tensor, *results]) if results else tensor
+
+
+def check_regularizers(call: Call) -> None:
+    """A regularizer is kept from setup on, so it cannot use what each step is fed."""
+    for name, argument in call.bound.items():
+        for function in options(argument.value) if name.endswith("regularizer") else ():
+            if isinstance(function, Function):
+                penalty = nodes_in(call.invoke(function, some_variable(call)))
+                if any(node.role is Role.PLACEHOLDER for node in ancestors(penalty)):
+                    raise call.refuse(
+                        "This regularizer uses a placeholder. Multiply the total by it instead."
+                    )
+
+
+def layer(call: Call) -> Node:
+    """The output of a layer with variables, after its activation."""
     uses_store(call)
-    output = call.tensor(Trait.VARYING | traits)
-    if function := call[activation]:
-        return call.tensor(inputs=[output, call.invoke(function, output)])
-    return output
+    check_regularizers(call)
+    return through(call, call["activation"], call.tensor(Trait.VARYING))
 
 
 _WITH_VARIABLES = "dense conv1d conv2d conv3d conv2d_transpose conv3d_transpose separable_conv2d"
-
-
-@rule.support({f"tf.layers.{name}": name for name in _WITH_VARIABLES.split()})
-def with_variables(call: Call) -> Value:
-    return layer(call)
+rule.support({f"tf.layers.{name}": name for name in _WITH_VARIABLES.split()})(layer)
 
 
 @rule.support({"tf.layers.batch_normalization": "batch_normalization"})
@@ -39,10 +67,14 @@ def batch_normalization(call: Call) -> Value:
     return output
 
 
+@rule.support({"tf.layers.dropout": "dropout"})
+def dropout(call: Call) -> Value:
+    return call.tensor(Trait.NONE if call.constant("training", False) is False else Trait.RANDOM)
+
+
 @rule.support(
     {
         "tf.layers.flatten": "flatten",
-        "tf.layers.dropout": "dropout",
         **{
             f"tf.layers.{kind}_pooling{rank}d": f"{kind}_pooling"
             for kind in ("max", "average")
@@ -51,4 +83,36 @@ def batch_normalization(call: Call) -> Value:
     }
 )
 def without_variables(call: Call) -> Value:
-    return call.tensor(Trait.RANDOM if call.name.endswith("dropout") else Trait.NONE)
+    return call.tensor()
+
+
+@rule.support({f"tf.layers.{name}": name for name in ("Dense", "Conv1D", "Conv2D")})
+def layer_object(call: Call) -> Value:
+    uses_store(call)
+    check_regularizers(call)
+    call.belongs_to_setup, call.suggested_name = True, "layer"
+    return call.handle("Layer")
+
+
+@rule.call("Layer.__call__", "Layer.apply", parameters="inputs, *, scope")
+def call_layer(call: Call) -> Value:
+    assert isinstance(call.receiver, Handle)
+    uses_store(call)
+    return through(call, call.receiver.info["call"]["activation"], call.tensor(Trait.VARYING))
+
+
+@rule.attribute("Layer.kernel", "Layer.bias")
+def weight(call: Call) -> Value:
+    assert isinstance(call.receiver, Handle)
+    if not call.receiver.info["call"].name.endswith("Dense"):
+        raise call.refuse("Take this variable from the layer's `variables`.")
+    return some_variable(call)
+
+
+_LISTS = ("variables", "weights", "trainable_variables", "trainable_weights")
+
+
+@rule.attribute(*(f"{kind}.{name}" for kind in ("Layer", "Cell") for name in _LISTS))
+def weights(call: Call) -> Value:
+    uses_store(call)
+    return call.list_of(rest=some_variable(call, "trainable" not in call.name))

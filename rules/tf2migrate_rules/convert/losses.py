@@ -22,8 +22,31 @@ _NAMES = (
 @rule.support({f"tf.losses.{name}": name for name in _NAMES.split()})
 def loss(call: Call) -> Value:
     result = call.tensor()
-    collect(call, call.constant("loss_collection", "losses"), result)
+    if call["loss_collection"] or "loss_collection" not in call.bound:
+        collect(call, call.constant("loss_collection", "losses"), result)
     return result
+
+
+rule.alias({"tf.contrib.slim.losses": "tf.contrib.losses"})
+rule.alias(
+    {
+        f"tf.contrib.losses.{name}": f"tf.losses.{name}"
+        for name in ("add_loss", "get_losses", "get_total_loss", "get_regularization_losses")
+    }
+)
+
+
+@rule.call(
+    "tf.contrib.losses.softmax_cross_entropy",
+    parameters="logits, onehot_labels, *, label_smoothing",
+)
+@rule.call("tf.contrib.losses.sparse_softmax_cross_entropy", parameters="logits, labels")
+@rule.call("tf.contrib.losses.mean_squared_error", parameters="predictions, labels")
+def contrib_loss(call: Call) -> Value:
+    """Without weights these are `tf.losses`, with the first two arguments exchanged."""
+    call.rename(f"support.{call.name.rpartition('.')[2]}")
+    call.name_arguments_from(call.positional[0])
+    return loss(call)
 
 
 @rule.attribute("tf.losses.Reduction", reference="support.Reduction")
@@ -43,9 +66,9 @@ def reduction(call: Call) -> Value:
     }
 )
 def total(call: Call) -> Value:
-    keys = (
-        ["regularization_losses"] if "regul" in call.name else ["losses", "regularization_losses"]
-    )
+    keys = [] if "regularization" in call.name else [call.constant("loss_collection", "losses")]
+    if not call.name.endswith("get_losses"):
+        keys.append("regularization_losses")
     listed = Trait.STRUCTURED if call.name.endswith("losses") else Trait.NONE
     return call.tensor(Trait.VARYING | Trait.STEP_COLLECTION | listed, collected(call, *keys))
 
@@ -59,6 +82,6 @@ def total(call: Call) -> Value:
 )
 def sequence_loss(call: Call) -> Value:
     result = call.tensor()
-    if function := call["softmax_loss_function"]:
+    if (function := call["softmax_loss_function"]) and not call.machine.is_dry_run:
         return call.tensor(inputs=[result, call.invoke(function, labels=result, logits=result)])
     return result

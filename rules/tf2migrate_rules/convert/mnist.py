@@ -13,7 +13,7 @@ rule = Rule(
 )
 
 _READER = "tf.examples.tutorials.mnist.input_data.read_data_sets"
-rule.alias({"tf.contrib.learn.python.learn.datasets.mnist.read_data_sets": _READER})
+rule.alias({"tf.contrib.learn.datasets.mnist.read_data_sets": _READER})
 
 
 @rule.support({_READER: "read_data_sets"})

@@ -1,7 +1,21 @@
-"""RNN cells, their wrappers, and the functions that run them."""
+"""RNN cells, users' own included, their wrappers, and the functions that run them."""
 
-from tf2migrate.rule import Call, Handle, Node, Rule, Trait, Value, either, nodes_in, options
-from tf2migrate_rules.convert.variables import uses_store
+from collections.abc import Iterator
+
+from tf2migrate.rule import (
+    NONE,
+    Call,
+    Function,
+    Handle,
+    Instance,
+    Node,
+    Rule,
+    Trait,
+    Value,
+    options,
+)
+from tf2migrate_rules.convert.layers import check_regularizers, through
+from tf2migrate_rules.convert.variables import some_variable, uses_store
 
 rule = Rule(
     "rnn",
@@ -13,21 +27,32 @@ rule = Rule(
 )
 
 _PAIR = ("c", "h")
-_LSTMS = {
-    "tf.nn.rnn_cell.BasicLSTMCell": "BasicLSTMCell",
-    "tf.nn.rnn_cell.LSTMCell": "LSTMCell",
-    "tf.contrib.rnn.LayerNormBasicLSTMCell": "LayerNormBasicLSTMCell",
-}
-_OTHERS = ("BasicRNNCell", "GRUCell", "MultiRNNCell", "DropoutWrapper", "ResidualWrapper")
-
-
-@rule.support(
+_PUBLIC, _CONTRIB = "tf.nn.rnn_cell", "tf.contrib.rnn"
+_LSTMS = (
+    f"{_PUBLIC}.BasicLSTMCell",
+    f"{_PUBLIC}.LSTMCell",
+    f"{_CONTRIB}.LayerNormBasicLSTMCell",
+    f"{_CONTRIB}.NASCell",
+)
+_OTHERS = "RNNCell BasicRNNCell GRUCell MultiRNNCell DropoutWrapper ResidualWrapper"
+_CELLS = (
+    *_LSTMS,
+    *(f"{_PUBLIC}.{name}" for name in _OTHERS.split()),
+    f"{_CONTRIB}.LayerRNNCell",
+    f"{_CONTRIB}.OutputProjectionWrapper",
+)
+_BASES = (f"{_PUBLIC}.RNNCell", f"{_CONTRIB}.LayerRNNCell")
+rule.alias(
     {
-        **_LSTMS,
-        **{f"tf.nn.rnn_cell.{name}": name for name in _OTHERS},
-        "tf.contrib.rnn.OutputProjectionWrapper": "OutputProjectionWrapper",
+        "tf.python.ops.rnn_cell_impl.LayerRNNCell": f"{_CONTRIB}.LayerRNNCell",
+        f"{_CONTRIB}.python.ops.rnn_cell": _CONTRIB,
+        f"{_CONTRIB}.python.ops.core_rnn_cell": _CONTRIB,
+        "tf.contrib.legacy_seq2seq.python.ops.seq2seq": "tf.contrib.legacy_seq2seq",
     }
 )
+
+
+@rule.support({name: name.rpartition(".")[2] for name in _CELLS})
 def cell(call: Call) -> Value:
     uses_store(call)
     made = call.handle("Cell")
@@ -39,14 +64,8 @@ def cell(call: Call) -> Value:
 
 def _state(call: Call, cell: Value | None, like: list[Value | None]) -> Value:
     """New tensors in the structure of a cell's state, where that is known."""
-    found = (
-        [_state_of(call, o.info["call"], like) for o in options(cell) if isinstance(o, Handle)]
-        if cell
-        else []
-    )
-    if len(found) == 1 and found[0]:
-        return found[0]
-    return call.tensor(Trait.STRUCTURED, like)
+    found = _state_of(call, cell.info["call"], like) if isinstance(cell, Handle) else None
+    return found or call.tensor(Trait.STRUCTURED, like)
 
 
 def _state_of(call: Call, made: Call, like: list[Value | None]) -> Value | None:
@@ -63,7 +82,12 @@ def _state_of(call: Call, made: Call, like: list[Value | None]) -> Value | None:
     return call.tensor(inputs=like)
 
 
-@rule.call("Cell.zero_state", parameters="batch_size, dtype")
+def _of_cells(*methods: str) -> list[str]:
+    """Methods of TF1's cells, and as users' cells inherit them."""
+    return [f"{kind}.{method}" for kind in ("Cell", *_BASES) for method in methods]
+
+
+@rule.call(*_of_cells("zero_state"), parameters="batch_size, dtype")
 def zero_state(call: Call) -> Value:
     return _state(call, call.receiver, [call["batch_size"]])
 
@@ -73,28 +97,76 @@ def size(call: Call) -> Value:
     return call.opaque()
 
 
-def _output(call: Call, traits: Trait = Trait.NONE) -> Node:
+@rule.call(*(f"{base}.__init__" for base in _BASES), parameters="trainable, name, dtype, *, _reuse")
+def base_constructor(call: Call) -> None:
     uses_store(call)
-    for name in ("cell", "cell_fw", "cell_bw"):
-        if call[name] and not all(
-            isinstance(o, Handle) for o in options(either([call[name] or call.opaque()]))
-        ):
-            if call.machine.must_follow_tensors:
-                raise call.refuse(
-                    "This cell is not one of TF1's own. Port it to a Keras RNN by hand."
-                )
-    return call.tensor(Trait.VARYING | Trait.RANDOM | traits)
+
+
+@rule.call(
+    *(f"{base}.{method}" for base in _BASES for method in ("add_variable", "add_weight")),
+    parameters="name, shape, dtype, initializer, regularizer, trainable",
+)
+def add_variable(call: Call) -> Value:
+    uses_store(call)
+    check_regularizers(call)
+    return some_variable(call, call.constant("trainable", True) is not True)
+
+
+def _parts(call: Call, cell: Value | None) -> Iterator[Value]:
+    """A cell, and all the cells that it wraps."""
+    for option in options(cell) if cell else ():
+        yield option
+        if isinstance(option, Handle):
+            made: Call = option.info["call"]
+            for inner in call.items(made["cells"]).every() if made["cells"] else [made["cell"]]:
+                yield from _parts(call, inner)
+
+
+def _method(call: Call, cell: Value, name: str) -> Value | None:
+    """A method that the user's own class defines."""
+    classes = cell.of.ancestry if isinstance(cell, Instance) and cell.of else []
+    defined = any(name in base.scope.cells for base in classes if hasattr(base, "scope"))
+    return call.machine.get_attribute(cell, name) if defined else None
+
+
+def _output(call: Call, *cells: Value | None, traits: Trait = Trait.NONE) -> Node:
+    """What running `cells` gives, after following whatever code of the user's they call."""
+    uses_store(call)
+    parts = [part for cell in cells for part in _parts(call, cell) if part != NONE]
+    made = [part.info["call"] for part in parts if isinstance(part, Handle)]
+    drops = any(m.name.endswith("DropoutWrapper") or m["dropout_keep_prob"] for m in made)
+    start = call.tensor(Trait.VARYING | (Trait.RANDOM if drops else Trait.NONE))
+    results: list[Value] = [through(call, m["activation"], start) for m in made]
+    for part in parts:
+        if isinstance(part, Instance):
+            state = call.tensor(Trait.STRUCTURED, [start])
+            results.append(call.invoke(part, start, state))
+        elif not isinstance(part, Handle) and not call.machine.is_dry_run:
+            raise call.refuse("This cell is not one of TF1's own. Port it to a Keras RNN by hand.")
+    return call.tensor(traits, [start, *results])
 
 
 @rule.call("Cell.__call__", parameters="inputs, state, scope")
 def step(call: Call) -> Value:
-    output = _output(call)
+    output = _output(call, call.receiver)
     return call.tuple_of((output, _state(call, call.receiver, [output])))
+
+
+@rule.call(*(f"{base}.__call__" for base in _BASES), parameters="inputs, state, scope")
+def own_step(call: Call) -> Value:
+    assert call.receiver
+    uses_store(call)
+    if build := _method(call, call.receiver, "build"):
+        call.invoke(build, call.handle("Shape"))
+    if not (compute := _method(call, call.receiver, "call")):
+        raise call.refuse("This cell defines neither `call` nor `__call__`.")
+    return call.invoke(compute, call["inputs"] or NONE, call["state"] or NONE)
 
 
 @rule.support({"tf.nn.dynamic_rnn": "dynamic_rnn", "tf.nn.static_rnn": "static_rnn"})
 def run(call: Call) -> Value:
-    output = _output(call, Trait.STRUCTURED if "static" in call.name else Trait.NONE)
+    traits = Trait.STRUCTURED if "static" in call.name else Trait.NONE
+    output = _output(call, call["cell"], traits=traits)
     return call.tuple_of((output, _state(call, call["cell"], [output])))
 
 
@@ -105,22 +177,30 @@ def run(call: Call) -> Value:
     }
 )
 def run_both_ways(call: Call) -> Value:
-    return _output(call, Trait.STRUCTURED)
+    output = _output(call, call["cell_fw"], call["cell_bw"], traits=Trait.STRUCTURED)
+    states = [_state(call, call[name], [output]) for name in ("cell_fw", "cell_bw")]
+    if "static" in call.name:
+        return call.tuple_of((output, *states))
+    outputs = call.tuple_of(call.tensor(inputs=[output]) for _ in states)
+    return call.tuple_of((outputs, call.tuple_of(states)))
 
 
 @rule.support({"tf.contrib.legacy_seq2seq.rnn_decoder": "rnn_decoder"})
 def decoder(call: Call) -> Value:
-    output = _output(call, Trait.STRUCTURED)
-    for function in options(call["loop_function"] or call.opaque()):
-        fed_back = (
-            nodes_in(call.invoke(function, output, call.opaque()))
-            if hasattr(function, "closure")
-            else []
-        )
-        output = call.tensor(Trait.STRUCTURED, [output, *fed_back])
+    output = _output(call, call["cell"], traits=Trait.STRUCTURED)
+    for function in options(call["loop_function"] or NONE):
+        if isinstance(function, Function) or hasattr(function, "function"):
+            fed_back = call.invoke(function, output, call.opaque())
+            output = call.tensor(Trait.STRUCTURED, [output, fed_back])
     return call.tuple_of((output, _state(call, call["cell"], [output])))
 
 
-@rule.support({"tf.nn.rnn_cell.LSTMStateTuple": "LSTMStateTuple"})
+@rule.support({f"{_PUBLIC}.LSTMStateTuple": "LSTMStateTuple"})
 def state_tuple(call: Call) -> Value:
     return call.tuple_of((call[name] or call.opaque() for name in _PAIR), _PAIR)
+
+
+@rule.support({f"{_CONTRIB}._linear": "cell_linear"})
+def linear(call: Call) -> Value:
+    uses_store(call)
+    return call.tensor(Trait.VARYING)

@@ -1,5 +1,7 @@
 """`tf.train.Saver`."""
 
+import ast
+
 from tf2migrate.rule import Call, Rule, Value, nodes_in
 from tf2migrate_rules.convert.variables import uses_store
 
@@ -13,10 +15,21 @@ rule = Rule(
 )
 
 
+def _lists_everything(listed: Value | None, source: ast.expr | None) -> bool:
+    calls = [node.call for node in nodes_in(listed) if node.call]
+    return len(calls) == 1 and (
+        calls[0].result is listed
+        and calls[0].name in ("tf.global_variables", "tf.all_variables")
+        and not calls[0].arguments
+        and source is not None
+    )
+
+
 @rule.call(
     "tf.train.Saver",
     reference="support.Saver",
-    parameters="var_list, *, max_to_keep, keep_checkpoint_every_n_hours, name, sharded, write_version, allow_empty, pad_step_number, save_relative_paths",
+    parameters="var_list, *, max_to_keep, keep_checkpoint_every_n_hours, name, sharded, "
+    "write_version, allow_empty, pad_step_number, save_relative_paths",
 )
 def saver(call: Call) -> Value:
     uses_store(call)
@@ -24,14 +37,9 @@ def saver(call: Call) -> Value:
     call.does_setup = call.belongs_to_setup = True
     call.suggested_name = "saver"
     call.drop("write_version")
-    listed = nodes_in(call["var_list"])
     # Optimizers make their slots at the first step, and only a Saver without a list finds them.
-    if len(listed) == 1 and listed[0].call and listed[0].call.result is call["var_list"]:
-        if (
-            listed[0].symbol in ("tf.global_variables", "tf.all_variables")
-            and not listed[0].call.arguments
-        ):
-            call.drop("var_list")
+    if _lists_everything(call["var_list"], call.source_of("var_list")):
+        call.drop("var_list")
     return call.handle("Saver")
 
 

@@ -1,6 +1,6 @@
 """Summaries and their writer."""
 
-from tf2migrate.rule import Call, Rule, Trait, Unknown, Value
+from tf2migrate.rule import Call, Const, Rule, Trait, Unknown, Value
 from tf2migrate_rules.convert.graph_collections import collect, collected
 
 rule = Rule(
@@ -18,7 +18,9 @@ _KINDS = ("scalar", "histogram", "image", "audio", "text")
 @rule.support({f"tf.summary.{kind}": f"{kind}_summary" for kind in _KINDS})
 def summary(call: Call) -> Value:
     result = call.tensor(Trait.VARYING | Trait.NO_GRADIENT)
-    collect(call, "summaries", result)
+    keys = call.items(call["collections"]).every() if call["collections"] else [Const("summaries")]
+    for key in keys:
+        collect(call, key.value if isinstance(key, Const) else key, result)
     call.suggested_action = "add_summaries"
 
     def decide() -> None:
@@ -38,7 +40,7 @@ def merge(call: Call) -> Value:
 
 @rule.support({"tf.summary.merge_all": "merge_all_summaries"})
 def merge_all(call: Call) -> Value:
-    members = collected(call, "summaries")
+    members = collected(call, call.constant("key", "summaries"))
     return call.tensor(
         Trait.STEP_COLLECTION | (Trait.NONE if members else Trait.MAYBE_NONE), members
     )
@@ -74,6 +76,10 @@ def write_graph(call: Call) -> None:
     call.remove()
 
 
-@rule.attribute("tf.Summary", reference="support.Summary")
-def proto(call: Call) -> Value:
+def plain_python(call: Call) -> Value:
     return Unknown("a summary")
+
+
+for _name in ("Summary", "HistogramProto", "Event", "train.summary_iterator"):
+    rule.attribute(f"tf.{_name}", reference=f"support.{_name.rpartition('.')[2]}")(plain_python)
+rule.alias({"tf.core.framework.summary_pb2.Summary": "tf.Summary"})

@@ -1,0 +1,96 @@
+"""slim's `arg_scope`, whose defaults reach the layers inside it."""
+
+import ast
+
+from tf2migrate.rule import Argument, Call, External, Handle, Rule, Value, options
+
+rule = Rule(
+    "arg-scope",
+    "slim is gone. The support file has `arg_scope`, for its own layers and yours.",
+    """
+    A scope that holds a tensor, such as `is_training`, is made again in each step that runs a layer
+    inside it.
+    """,
+)
+rule.alias(
+    {
+        f"tf.contrib.{module}.{name}": f"tf.contrib.framework.{name}"
+        for module in ("slim", "framework.python.ops")
+        for name in ("arg_scope", "add_arg_scope")
+    }
+    | {
+        f"tf.contrib.framework.arg_scope.{name}": f"tf.contrib.framework.{name}"
+        for name in ("arg_scope", "add_arg_scope")
+    }
+)
+
+Defaults = dict[Value, dict[str, Value]]  # For each function, its keyword arguments.
+
+
+def _open_defaults(call: Call) -> Defaults:
+    for context in reversed(call.machine.contexts):
+        scopes = [o for o in options(context) if isinstance(o, Handle) and o.kind == "ArgScope"]
+        if len(scopes) > 1:
+            raise call.refuse("Several arg_scopes may be open here. Open one in plain sight.")
+        if scopes:
+            found: Defaults = scopes[0].info["defaults"]
+            return found
+    return {}
+
+
+def scoped_arguments(call: Call, function: Value | None = None) -> list[Argument]:
+    """What the open scopes add to the arguments of a call."""
+    defaults = _open_defaults(call).get(function or External(call.name), {})
+    given = {*call.bound, *(argument.keyword for argument in call.arguments)}
+    return [Argument(value, name) for name, value in defaults.items() if name not in given]
+
+
+@rule.support({"tf.contrib.framework.arg_scope": "arg_scope"})
+def arg_scope(call: Call) -> Value:
+    if call.machine.is_dry_run:
+        return call.opaque()
+    if any(isinstance(node, ast.Yield) for node in ast.walk(call.site.frame.node)):
+        if call.site.frame.function:
+            raise call.refuse("This arg_scope stays open across a `yield`. Return it instead.")
+    return call.machine.each(call["list_ops_or_scope"] or call.opaque(), lambda v: _scope(call, v))
+
+
+def _scope(call: Call, target: Value) -> Handle:
+    if any(argument.keyword in ("*", "**") for argument in call.arguments):
+        raise call.refuse("These defaults are only known when the program runs. Spell them out.")
+    if isinstance(target, Handle) and target.kind == "ArgScope":
+        defaults, held = target.info["defaults"], [target]
+    else:
+        functions = call.items(target)
+        if functions.rest or any(len(options(function)) > 1 for function in functions.known):
+            raise call.refuse("The analysis cannot tell which layers these are. List them here.")
+        given = {n: a.value for n, a in call.bound.items() if n != "list_ops_or_scope"}
+        defaults, held = dict(_open_defaults(call)), []
+        for function in functions.known:
+            defaults[function] = defaults.get(function, {}) | given
+    values = [*held, *(value for given in defaults.values() for value in given.values())]
+    scope = call.handle("ArgScope", defaults=defaults)
+    if call.machine.consume(*values):
+        # The layers inside need this very statement, not only the tensors that it holds.
+        call.keeps_state, call.suggested_name = True, "layer_defaults"
+        scope.holds = (call.tensor(inputs=values),)
+    return scope
+
+
+def scope_tensors(call: Call) -> list[Value]:
+    """Stand for the open scopes that hold tensors, which a step must open again."""
+    contexts = (option for context in call.machine.contexts for option in options(context))
+    return [c for c in contexts if isinstance(c, Handle) and c.kind == "ArgScope" and c.holds]
+
+
+@rule.support({"tf.contrib.framework.add_arg_scope": "add_arg_scope"})
+def add_arg_scope(call: Call) -> Value:
+    return call.handle("ScopedFunction", function=call["func"])
+
+
+@rule.call("ScopedFunction.__call__")
+def scoped_function(call: Call) -> Value:
+    assert isinstance(call.receiver, Handle)
+    call.keeps_state = True
+    added = scoped_arguments(call, call.receiver)
+    return call.machine.call(call.receiver.info["function"], [*call.arguments, *added])

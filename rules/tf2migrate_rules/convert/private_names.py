@@ -1,0 +1,92 @@
+"""Private and contrib spellings of things that TF2 has in public."""
+
+from tf2migrate.rule import Call, Rule, Value
+from tf2migrate_rules.convert.variables import uses_store
+
+rule = Rule(
+    "private-names",
+    "This private or deprecated name is gone. TF2 has the same thing under a public one.",
+    "Imports from `tensorflow.python` go, and their uses are spelled with `tf.`.",
+)
+
+_SMART_COND = (
+    "tf.python.layers.utils.smart_cond",
+    "tf.python.framework.smart_cond.smart_cond",
+    "tf.contrib.layers.utils.smart_cond",
+)
+rule.alias(dict.fromkeys(_SMART_COND, "tf.contrib.framework.smart_cond"))
+rule.alias(
+    {
+        "tf.python.framework.tensor_util.constant_value": "tf.get_static_value",
+        "tf.contrib.util.constant_value": "tf.get_static_value",
+        "tf.contrib.util.make_tensor_proto": "tf.make_tensor_proto",
+        "tf.contrib.util.make_ndarray": "tf.make_ndarray",
+        "tf.python.framework.constant_op.constant": "tf.constant",
+        "tf.python.ops.array_ops.constant": "tf.constant",
+        "tf.python.ops.math_ops.reduce_all": "tf.reduce_all",
+        "tf.python.ops.math_ops.reduce_any": "tf.reduce_any",
+        "tf.python.ops.math_ops.reduce_max": "tf.reduce_max",
+        "tf.python.ops.math_ops.reduce_min": "tf.reduce_min",
+        "tf.python.framework.ops.colocate_with": "tf.colocate_with",
+        "tf.python.pywrap_tensorflow.NewCheckpointReader": "tf.train.NewCheckpointReader",
+        "tf.pywrap_tensorflow.NewCheckpointReader": "tf.train.NewCheckpointReader",
+        "tf.contrib.framework.list_variables": "tf.train.list_variables",
+        "tf.contrib.framework.load_variable": "tf.train.load_variable",
+        "tf.contrib.framework.load_checkpoint": "tf.train.load_checkpoint",
+        "tf.python.keras": "tf.keras",
+        "tf.contrib.keras": "tf.keras",
+    }
+)
+# Names from before TF 1.0, whose successors take the same arguments.
+rule.alias(
+    {
+        "tf.mul": "tf.multiply",
+        "tf.sub": "tf.subtract",
+        "tf.neg": "tf.negative",
+        "tf.pack": "tf.stack",
+        "tf.unpack": "tf.unstack",
+        "tf.concat_v2": "tf.concat",
+        "tf.train.SummaryWriter": "tf.summary.FileWriter",
+        "tf.merge_all_summaries": "tf.summary.merge_all",
+        "tf.merge_summary": "tf.summary.merge",
+        "tf.scalar_summary": "tf.summary.scalar",
+        "tf.histogram_summary": "tf.summary.histogram",
+    }
+)
+rule.rename({"tf.test.get_temp_dir": "import:tempfile:gettempdir"})
+
+_SHAPES = {
+    "scalar": ("", "tf.TensorShape([])"),
+    "vector": ("length", "tf.TensorShape([{length}])"),
+    "matrix": ("rows, cols", "tf.TensorShape([{rows}, {cols}])"),
+    "unknown_shape": ("", "tf.TensorShape(None)"),
+}
+
+
+def shape(call: Call) -> Value:
+    call.replace(_SHAPES[call.name.rpartition(".")[2]][1])
+    return call.handle("Shape")
+
+
+for _name, (_parameters, _) in _SHAPES.items():
+    rule.call(f"tf.python.framework.tensor_shape.{_name}", parameters=_parameters)(shape)
+
+
+@rule.call("tf.dimension_value", parameters="dimension")
+def dimension_value(call: Call) -> Value:
+    call.replace("{dimension}")
+    return call.opaque()
+
+
+@rule.call("tf.op_scope")
+def op_scope(call: Call) -> Value:
+    uses_store(call)
+    call.rename("support.store.name_scope")
+    call.drop("values")
+    return call.handle("NameScope", enter=call.opaque)
+
+
+@rule.call("tf.colocate_with", parameters="op, ignore_existing")
+def colocate_with(call: Call) -> Value:
+    call.remove()
+    return call.handle("Device")

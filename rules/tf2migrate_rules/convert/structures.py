@@ -1,0 +1,137 @@
+"""`tf.nest`, `tf.TensorArray` and `tf.case`: TF2 keeps them, and the analysis follows them."""
+
+from collections.abc import Callable
+
+from tf2migrate.rule import (
+    NONE,
+    Call,
+    Const,
+    Container,
+    Items,
+    Node,
+    Role,
+    Rule,
+    Trait,
+    Value,
+    nodes_in,
+    options,
+)
+
+rule = Rule(
+    "structures",
+    "TF2 keeps this, under its public name.",
+    """
+    A TensorArray is made in each step, since one made in setup would keep what an earlier step
+    wrote. `tf.case` takes its branches as a list, as tensors are no longer keys of a dict.
+    """,
+)
+rule.alias(
+    {
+        "tf.python.util.nest.is_sequence": "tf.nest.is_nested",
+        "tf.contrib.framework.nest.is_sequence": "tf.nest.is_nested",
+    }
+)
+
+
+def _known_items(call: Call, value: Value) -> tuple[Value, ...] | None:
+    if isinstance(value, Container) and value.kind in ("list", "tuple"):
+        items = call.items(value)
+        return None if items.rest else items.known
+    return None
+
+
+def _is_leaf(value: Value) -> bool:
+    return isinstance(value, Const) or (isinstance(value, Node) and not value.has(Trait.STRUCTURED))
+
+
+def mapped(call: Call, model: Value, make: Callable[[Value, Trait], Value]) -> Value:
+    """`make` of each leaf of `model`. A part whose structure is unknown counts as one leaf."""
+    if (items := _known_items(call, model)) is None:
+        return make(model, Trait.NONE if _is_leaf(model) else Trait.STRUCTURED)
+    assert isinstance(model, Container)
+    parts = [mapped(call, item, make) for item in items]
+    return call.tuple_of(parts, model.fields) if model.kind == "tuple" else call.list_of(parts)
+
+
+def _leaves(call: Call, value: Value) -> Items:
+    if _is_leaf(value):
+        return Items((value,))
+    if (items := _known_items(call, value)) is not None:
+        parts = [_leaves(call, item) for item in items]
+        if not any(part.rest for part in parts):
+            return Items(tuple(leaf for part in parts for leaf in part.known))
+    return Items(rest=call.opaque())
+
+
+@rule.call("tf.nest.flatten", reference="tf.nest.flatten")
+def flatten(call: Call) -> Value:
+    structure = call["structure"] or NONE
+    if not (leaves := _leaves(call, structure)).rest:
+        return call.list_of(leaves.known)
+    return call.tensor(Trait.STRUCTURED) if nodes_in(structure) else call.opaque()
+
+
+@rule.call("tf.nest.pack_sequence_as", reference="tf.nest.pack_sequence_as")
+def pack(call: Call) -> Value:
+    if not call.inputs():
+        return call.opaque()
+    return mapped(call, call["structure"] or NONE, lambda _, traits: call.tensor(traits))
+
+
+@rule.call("tf.nest.map_structure", reference="tf.nest.map_structure")
+def map_structure(call: Call) -> Value:
+    structures = [argument.value for argument in call.arguments[1:] if not argument.keyword]
+    if call.machine.is_dry_run or not structures:
+        return call.opaque()
+
+    def some_leaf(structure: Value) -> Value:
+        return call.tensor(inputs=[structure]) if nodes_in(structure) else call.opaque()
+
+    result = call.invoke(call["func"] or NONE, *map(some_leaf, structures))
+    if not nodes_in(result):
+        for structure in structures:
+            call.machine.inspect(structure, "shape")
+        return call.opaque()
+    role = Role.OP if all(node.role is Role.OP for node in nodes_in(result)) else Role.TENSOR
+    inner = Trait.NONE if _is_leaf(result) else Trait.STRUCTURED
+    needs = [result, *structures]
+    return mapped(call, structures[0], lambda _, traits: call.node(role, traits | inner, needs))
+
+
+@rule.call("tf.nest.is_nested", reference="tf.nest.is_nested", parameters="seq")
+def is_nested(call: Call) -> Value:
+    call.machine.inspect(call["seq"] or NONE, "shape")
+    return call.opaque()
+
+
+@rule.call("tf.TensorArray", reference="tf.TensorArray")
+def tensor_array(call: Call) -> Value:
+    return call.tensor(Trait.VARYING)
+
+
+_ARRAY_METHODS = "write read stack unstack gather scatter concat split size"
+
+
+# A loop hands its variables back as plain tensors, so these are methods of any tensor.
+@rule.call(*(f"Tensor.{name}" for name in _ARRAY_METHODS.split()))
+def array_method(call: Call) -> Value:
+    return call.tensor()
+
+
+@rule.call("tf.case", reference="tf.case")
+def case(call: Call) -> Value:
+    pairs = call["pred_fn_pairs"] or NONE
+    if any(isinstance(o, Container) and o.kind == "dict" for o in options(pairs)):
+        raise call.refuse("Give these branches as a list of (predicate, function) pairs.")
+    if call.machine.is_dry_run:
+        return call.opaque()
+    functions = [call.items(pair).every()[-1] for pair in call.items(pairs).every()]
+    outer, call.state["in branch"] = call.state.get("in branch"), True
+    try:
+        results = [call.invoke(function) for function in (*functions, call["default"]) if function]
+    finally:
+        call.state["in branch"] = outer
+    if len(_known_items(call, results[0]) or ()) == 1:
+        raise call.refuse("TF1 unpacked this branch's one-item list. Return the item.")
+    role = Role.OP if all(node.role is Role.OP for node in nodes_in(results[0])) else Role.TENSOR
+    return mapped(call, results[0], lambda _, traits: call.node(role, traits, [pairs, *results]))
