@@ -206,7 +206,7 @@ class GroupFunction:
         for node in overlay:
             self.editor.touch(node)
         for unit in self.group.units:
-            lines += self._unit_lines(unit, overlay)
+            lines += self._unit_lines(unit, overlay, arguments or {})
         while lines and is_blank(lines[0]):
             del lines[0]
         return lines
@@ -221,14 +221,19 @@ class GroupFunction:
         word = "global" if isinstance(self.group.host, ast.Module) else "nonlocal"
         return [f"{word} {', '.join(shared)}"] if shared else []
 
-    def _unit_lines(self, unit: Unit, overlay: dict[ast.AST, str]) -> Lines:
+    def _unit_lines(self, unit: Unit, overlay: dict[ast.AST, str], inputs: dict[str, str]) -> Lines:
         shown = {outer for leaf in unit.leaves for outer in self.model.ancestry(leaf)}
 
         def hidden(statement: ast.stmt) -> bool:
             inside = any(outer in unit.leaves for outer in self.model.ancestry(statement))
             return not inside and statement not in shown and statement not in unit.borrowed
 
-        view = View(overlay, hidden, keeps_target=self._keeps_target)
+        view = View(
+            overlay,
+            hidden,
+            self._keeps_target,
+            {p.name: inputs[p.name] for p in self.parameters if not p.nodes and p.name in inputs},
+        )
         lines = [line for s in unit.borrowed for line in self.editor.statement(s, view)]
         if isinstance(unit.statement, ast.If):
             unsure = {

@@ -123,6 +123,11 @@ class Groups:
                 )
             late = acts or any(phases.get(other) is Phase.UPDATE for other in before[work])
             phases[work] = Phase.TAPE if work in taped else Phase.UPDATE if late else Phase.FORWARD
+        # An empty list goes with the code that fills it.
+        for work in reversed(demand.works):
+            users = {phases[other] for other in demand.works if work in before[other]}
+            if users == {Phase.UPDATE} and not work.nodes and not before[work]:
+                phases[work] = Phase.UPDATE
         return phases
 
     def _place(self, unit: Unit) -> None:

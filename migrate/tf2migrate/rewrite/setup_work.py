@@ -12,7 +12,7 @@ from collections.abc import Iterable
 from tf2migrate.analysis.graph import Role, ancestors
 from tf2migrate.analysis.heap import Cell, Place, Write
 from tf2migrate.analysis.trace import Frame, Read, Site
-from tf2migrate.analysis.values import Container, Function, Scope, Unknown, options
+from tf2migrate.analysis.values import Container, Function, Scope, Unknown, Value, options
 from tf2migrate.rewrite.demands import Demands
 from tf2migrate.rewrite.editor import Editor
 from tf2migrate.rewrite.model import Hoist
@@ -57,12 +57,18 @@ class SetupWork:
         """The expressions that make, return or store per-step tensors."""
         model, trace = self.model, self.model.trace
         sites = [node.site for node in trace.nodes if node in model.per_step]
-        sites += [f.caller for f in trace.frames if f.caller and model.carried(f.result, f.end)]
+
+        def is_per_step(value: Value | None, time: int) -> bool:
+            return bool(value and self.division.holds_tensors(value, time)) or bool(
+                model.inputs_in(value, time)
+            )
+
+        sites += [f.caller for f in trace.frames if f.caller and is_per_step(f.result, f.end)]
         for work in self.division.works:
             for write in work.writes:
                 caller = write.action.frame.caller
                 stored = not isinstance(write.cell.owner, Scope) and write.target
-                if caller and stored and self.division.holds_tensors(write.value, write.time):
+                if caller and stored and is_per_step(write.value, write.time):
                     sites.append(caller)
         found: set[ast.AST] = set()
         for site in (outer for site in sites for outer in self._in_work(site)):

@@ -83,7 +83,7 @@ def fill(editor: Editor, call: Call, template: str, view: View) -> str:
             raise call.refuse(
                 f"The argument {name} of {call.name} is not written at the call. Spell it out."
             )
-        return editor.local(name)
+        return view.inputs.get(editor.local(name), editor.local(name))
 
     return _FIELD.sub(field, code)
 

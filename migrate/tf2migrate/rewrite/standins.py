@@ -59,7 +59,7 @@ class StandIns:
         self.wanted: set[Slot] = set()
         self.dropped: set[ast.stmt] = set()
         self.real: set[Node] = set()  # Must be tensors in setup too.
-        self._real_uses: dict[Node, set[Action]] = defaultdict(set)
+        self._real_uses: dict[Value, set[Action]] = defaultdict(set)
         self._saved_at_once: set[tuple[GroupFunction, str]] = set()
         self._traced: set[Slot] = set()
 
@@ -108,7 +108,7 @@ class StandIns:
             if work.frame is frame
             for cell, write in self.wiring.flows[work].results.items()
             if self.slot(work, cell) == slot
-            for node in nodes_in(write.value)
+            for node in options(write.value)
         }
         uses = [action for node in nodes for action in self._real_uses[node]]
         last = max([anchor.place, *uses], key=lambda action: action.end)
@@ -260,7 +260,9 @@ class StandIns:
                 "placeholders",
             )
         if write.cell not in flow.results:
-            group.built = True
+            holder = self.slot_of(write.cell.owner) if isinstance(write.cell.owner, Value) else None
+            anchor = self.anchors.get(self.slot(*holder)) if holder else None
+            group.built |= not (anchor and anchor.output)
             return
         slot = self.slot(work, write.cell)
         self.wanted.add(slot)
@@ -268,7 +270,8 @@ class StandIns:
         nodes = [value for value in values if isinstance(value, Node)]
         is_plain = all(n in self.model.per_step and n not in self.real for n in nodes)
         is_op = bool(nodes) and all(node.role is Role.OP for node in nodes)
-        if not is_op and not (nodes and is_plain) and (nodes or slot not in self.anchors):
+        is_chosen = not nodes and slot in self.anchors and not self._real_uses[values[0]]
+        if not is_op and not (nodes and is_plain) and not is_chosen:
             group.built = True
             self._traced.add(slot)
 
@@ -302,6 +305,7 @@ class StandIns:
                 last = next(w for w in group.units[-1].works if w.frame is work.frame)
                 place = next(a for a in last.action.chain() if a.statement is group.place)
                 self.need_real(self.model.carried(intake.value, work.time), place)
+                self._real_uses[intake.value].add(place)
                 inside = set(ast.walk(intake.node))
                 writes = [
                     r.write

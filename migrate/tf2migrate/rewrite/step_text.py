@@ -88,7 +88,7 @@ class StepText:
         if call.group.inlined:
             given = {p.name: text for p, text in zip(function.parameters, texts, strict=True)}
             own = set(function.results) | function.inner_names()
-            copied = {p.name for p in function.parameters if p.name in own or not p.nodes}
+            copied = {p.name for p in function.parameters if p.name in own}
             copies = [
                 f"{name} = {given[name]}"
                 for name in given

@@ -33,6 +33,7 @@ class View:
     overlay: dict[ast.AST, str] = field(default_factory=dict)
     hidden: Callable[[ast.stmt], bool] = lambda _: False
     keeps_target: Callable[[ast.Assign], bool] = lambda _: True
+    inputs: dict[str, str] = field(default_factory=dict)  # What rules asked for, by name.
     is_setup: bool = False
 
 

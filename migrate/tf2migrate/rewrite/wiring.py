@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from tf2migrate.analysis.heap import Cell, Place, Write
-from tf2migrate.analysis.syntax import is_path
+from tf2migrate.analysis.syntax import is_path, own_nodes
 from tf2migrate.analysis.trace import Read, Site
 from tf2migrate.analysis.values import Container, Instance, Scope, Value, options
 from tf2migrate.rewrite.units import Division, Unit, Work
@@ -48,6 +48,8 @@ class Wiring:
         self.division, self.model = division, division.model
         self.flows = {work: Flow() for work in division.works}
         self.ambient_keys: set[Key] = set()
+        for work in division.works:
+            self._read_in_untaken_branches(work)
         self._find_ambient()
         for work in division.works:
             self._find_results(work)
@@ -56,6 +58,23 @@ class Wiring:
         for unit in division.units.values():
             self._align_intakes(unit)
         self._order_ambient_uses()
+
+    def _read_in_untaken_branches(self, work: Work) -> None:
+        """Code that this execution skipped moves too, and needs its host's names all the same."""
+        seen = {read.site.node for read in work.reads}
+        for node in (node for leaf in work.unit.leaves for node in own_nodes([leaf])):
+            if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load) and node not in seen:
+                cell = work.frame.scope.cells.get(node.id)
+                write = cell.at(work.time) if cell else None
+                assigned = any(own.cell is cell for own in work.writes)
+                if write and not assigned and not self.division.writers(write):
+                    if not self.model.carried(write.value, work.time):
+                        read = Read(
+                            Site(node, work.frame, work.action, work.time), write, write.value
+                        )
+                        work.reads.append(read)
+                        for origin in write.origins():
+                            self.model.readers[origin].append(read)
 
     def _is_own_target(self, write: Write, work: Work) -> bool:
         """Whether the unit itself assigns a variable of its host or an attribute of its `self`."""

@@ -1,6 +1,7 @@
 """Sessions and their runs. The planner cuts a step for each run that this rule records."""
 
 from tf2migrate.rule import Call, Handle, Rule, Run, Value
+from tf2migrate_rules.convert.tensor_names import resolve_names
 
 rule = Rule(
     "sessions",
@@ -65,6 +66,7 @@ def _identity(session: Value | None) -> object:
 
 
 def _record(call: Call, fetches: Value, fetch_parameter: str) -> Value:
+    resolve_names(call, fetch_parameter)
     feed = call["feed_dict"]
     machine = call.machine
     machine.node = call.source_of(fetch_parameter) or call.site.node
