@@ -13,6 +13,8 @@ from dataclasses import dataclass, field
 from typing import TypeVar
 
 from tf2migrate.analysis.call import Call
+from tf2migrate.analysis.eager.records import EagerTrace, Event, Gradient, Optimizer, Tape, Use
+from tf2migrate.analysis.gradient_flow import Flow, cut_of, names_of
 from tf2migrate.analysis.graph import (
     Node,
     Role,
@@ -21,12 +23,15 @@ from tf2migrate.analysis.graph import (
     differentiable_ancestors,
     nodes_in,
 )
-from tf2migrate.analysis.trace import Frame, Refusal, Run, Site, Trace
+from tf2migrate.analysis.heap import Write
+from tf2migrate.analysis.syntax import is_path
+from tf2migrate.analysis.trace import Action, Frame, Read, Refusal, Run, Site, Trace
 from tf2migrate.analysis.values import (
     NONE,
     Argument,
     Const,
     Container,
+    Entry,
     External,
     Function,
     Handle,
@@ -40,33 +45,54 @@ from tf2migrate.analysis.values import (
 )
 from tf2migrate.findings import Finding, Kind
 from tf2migrate.rewrite.editor import Editor
+from tf2migrate.rewrite.text import GAP, Lines, View, indented
 
 __all__ = [
+    "GAP",
     "NONE",
+    "Action",
     "Argument",
     "Call",
     "Const",
     "Container",
+    "EagerProgram",
+    "Editor",
+    "Entry",
+    "Event",
     "Example",
     "External",
+    "Flow",
+    "Frame",
     "Function",
+    "Gradient",
     "Handle",
     "Instance",
     "Items",
     "Kind",
+    "Lines",
     "Node",
+    "Optimizer",
     "Program",
+    "Read",
     "Refusal",
     "Role",
     "Rule",
     "Run",
     "Site",
+    "Tape",
     "Trait",
     "Unknown",
+    "Use",
     "Value",
+    "View",
+    "Write",
     "ancestors",
+    "cut_of",
     "differentiable_ancestors",
     "either",
+    "indented",
+    "is_path",
+    "names_of",
     "nodes_in",
     "options",
     "within",
@@ -119,6 +145,36 @@ class Program:
         self.findings.append(Finding(span, self.rule.id, kind or self.rule.kind, message))
 
 
+@dataclass
+class EagerProgram(Program):
+    """A TF2 program, with its tapes, optimizers and `tf.function`s followed."""
+
+    trace: EagerTrace
+
+    def flows(self) -> list[Flow]:
+        """How the gradient flows for each request to a tape whose result the program uses."""
+        if not (known := self.trace.fact("flows")):
+            used = {need for node in self.trace.nodes for need in node.inputs}
+            known.append(
+                [
+                    Flow(gradient)
+                    for gradient in self.trace.gradients
+                    if (tape := gradient.tape) and tape.entries and tape.is_followed
+                    if gradient.site.frame.function or used.intersection(gradient.results)
+                ]
+            )
+        return list(known[0])
+
+    def refuse(self, site: Site, problem: str, advice: str) -> None:
+        """Report a fault that stops the program, and has no sound repair."""
+        self.report(site.frame, site.node, f"{problem} {advice}")
+        message = f"This cannot run as written, and has no safe automatic repair. {advice}"
+        self.report(site.frame, site.node, message, Kind.MANUAL)
+
+
+EagerCheck = Callable[[EagerProgram], None]
+
+
 @dataclass(eq=False)
 class Rule:
     id: str
@@ -129,6 +185,7 @@ class Rule:
     symbols: dict[str, Symbol] = field(default_factory=dict)
     aliases: dict[str, str] = field(default_factory=dict)
     checks: list[Callable[[Program], None]] = field(default_factory=list)
+    eager_checks: list[tuple[int, EagerCheck]] = field(default_factory=list)
 
     def __post_init__(self) -> None:
         self.explanation = textwrap.dedent(self.explanation).strip()
@@ -183,3 +240,15 @@ class Rule:
         """Run `function` on each analysed program."""
         self.checks.append(function)
         return function
+
+    def eager_check(self, order: int = 100) -> Callable[[EagerCheck], EagerCheck]:
+        """Run a function on each TF2 program, lower orders first.
+
+        Once one edits the program, it is analysed anew and the checks start again.
+        """
+
+        def register(function: EagerCheck) -> EagerCheck:
+            self.eager_checks.append((order, function))
+            return function
+
+        return register

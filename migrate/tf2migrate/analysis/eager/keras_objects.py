@@ -1,0 +1,172 @@
+"""Keras layers and models. One variable node stands for all the weights of a layer."""
+
+from __future__ import annotations
+
+import ast
+
+from tf2migrate.analysis.access import find_in_class, foreign_base
+from tf2migrate.analysis.eager.records import EagerTrace
+from tf2migrate.analysis.graph import Node, Role, Trait, ancestors
+from tf2migrate.analysis.interpreter import Interpreter
+from tf2migrate.analysis.values import (
+    NONE,
+    Argument,
+    Const,
+    External,
+    Handle,
+    Instance,
+    Items,
+    Native,
+    Unknown,
+    Value,
+    either,
+    within,
+)
+
+_WEIGHTED = tuple(
+    "Dense Conv Embedding LSTM GRU RNN BatchNormalization LayerNormalization "
+    "MultiHeadAttention PReLU".split()
+)
+_MODELS = ("Sequential", "Model", "load_model", "clone_model", "model_from_json")
+_LISTINGS = ("trainable_variables", "trainable_weights", "variables", "weights")
+
+
+def is_module(value: Value) -> bool:
+    base = foreign_base(value.of) if isinstance(value, Instance) else None
+    return (
+        isinstance(base, External)
+        and base.name.startswith("tf.")
+        and base.name.endswith((".Module", ".Model", ".Layer", ".Sequential"))
+    )
+
+
+def makes_layer(name: str) -> bool:
+    last = name.rpartition(".")[2]
+    if name.startswith("tf.keras.applications."):
+        return last[0].isupper()
+    if name.startswith("tf.keras.layers."):
+        return last[0].isupper() and last not in ("Input", "InputSpec")
+    return name.startswith("tf.keras.") and last in _MODELS
+
+
+class KerasObjects(Interpreter):
+    trace: EagerTrace
+
+    def derived(
+        self, symbol: str, *values: Value | None, cut: str = "", opaque: bool = False
+    ) -> Node:
+        """A tensor computed from `values`. An opaque one may just as well be one of them."""
+        inputs = self.consume(*values)
+        node = self.make(Role.TENSOR, symbol, inputs, Trait.STRUCTURED if opaque else Trait.NONE)
+        node.info["opaque"] = opaque
+        if cut:
+            node.info["cut"] = cut
+        return node
+
+    def variable(self, symbol: str, arguments: list[Argument]) -> Node:
+        frozen = any(a.keyword == "trainable" and a.value == Const(False) for a in arguments)
+        node = self.make(Role.VARIABLE, symbol, (), Trait.UNTRAINABLE if frozen else Trait.NONE)
+        node.info["arguments"] = arguments
+        return node
+
+    def layer(self, name: str, arguments: list[Argument]) -> Handle:
+        last, values = name.rpartition(".")[2], [argument.value for argument in arguments]
+        # A functional model holds the weights that lead to its outputs.
+        outputs = ancestors(self.consume(*values))
+        parts: list[Value] = [*values, *(n for n in outputs if n.role is Role.VARIABLE)]
+        is_whole = last in _MODELS or ".applications." in name
+        if any(word in last for word in _WEIGHTED) or is_whole:
+            parts.append(self.variable(name, arguments))
+        return Handle("Layer", self.action, {"parts": parts})
+
+    def weights(self, owner: Value) -> list[Node]:
+        found: dict[Node, None] = {}
+        seen, waiting = set(), [owner]
+        while waiting:
+            for part in within(waiting.pop()):
+                if id(part) in seen:
+                    continue
+                seen.add(id(part))
+                if isinstance(part, Node) and part.role is Role.VARIABLE:
+                    found[part] = None
+                elif isinstance(part, Handle):
+                    waiting += part.info.get("parts", ())
+                elif isinstance(part, Instance) and is_module(part):
+                    waiting += [cell.current.value for cell in part.cells.values() if cell.current]
+        return list(found)
+
+    def forward(self, owner: Value, arguments: list[Argument]) -> Value:
+        if isinstance(owner, Instance) and owner.of and find_in_class(owner.of, "call"):
+            built = owner.cells.get("<built>")
+            if find_in_class(owner.of, "build") and not (built and built.current):
+                self.set_attribute(owner, "<built>", Const(True), self.node)
+                self.call(self.get_attribute(owner, "build"), [Argument(Unknown("a shape"))])
+            return self.call(self.get_attribute(owner, "call"), arguments)
+        output = self.derived("a layer", *(a.value for a in arguments), *self.weights(owner))
+        output.traits |= Trait.STRUCTURED
+        return output
+
+    def model_member(self, owner: Handle | Instance, name: str) -> Value:
+        """What a layer, model or module inherits from TensorFlow."""
+        if name in _LISTINGS:
+            listed = [w for w in self.weights(owner) if not w.has(Trait.UNTRAINABLE)]
+            return self.sequence("list", Items((), either(listed)))
+        if name in ("__call__", "call"):
+            return Native(lambda arguments: self.forward(owner, arguments))
+        if name in ("predict", "predict_on_batch", "get_weights"):
+            return Native(lambda arguments: self._as_arrays(owner, name, arguments))
+        if name == "set_weights":
+            return Native(lambda given: self.assigned(self.weights(owner), name, given))
+        if name in ("add", "add_weight"):
+            return Native(lambda arguments: self._add(owner, name, arguments))
+        if name == "fit" and isinstance(owner, Instance):
+            return Native(lambda _: self._fit(owner))
+        if name == "losses":
+            penalty = self.derived("losses", *self.weights(owner), opaque=True)
+            return self.sequence("list", Items((), penalty))
+        return Unknown(f"the attribute `{name}` of a layer")
+
+    def assigned(self, variables: list[Node], symbol: str, arguments: list[Argument]) -> Node:
+        """Later reads under the same tape depend on what was written, yet get no gradient."""
+        node = self.derived(symbol, *(argument.value for argument in arguments), cut="assign")
+        node.traits |= Trait.EFFECT
+        for variable in variables:
+            variable.info["assigned"] = node
+        return self.derived(symbol, *variables, opaque=True)
+
+    def _as_arrays(self, owner: Value, name: str, arguments: list[Argument]) -> Node:
+        given = [argument.value for argument in arguments]
+        node = self.derived(name, *given, *self.weights(owner), cut="numpy")
+        node.info["array"] = True
+        return node
+
+    def _add(self, owner: Handle | Instance, name: str, arguments: list[Argument]) -> Value:
+        added = self.variable(name, arguments) if name == "add_weight" else NONE
+        parts = [added, *(argument.value for argument in arguments)]
+        if isinstance(owner, Handle):
+            owner.info["parts"] += parts
+        else:
+            holder = Handle("Layer", self.action, {"parts": parts})
+            self.set_attribute(owner, f"<part {self.tick()}>", holder, self.node)
+        return added
+
+    def _fit(self, model: Instance) -> Value:
+        if model.of and find_in_class(model.of, "train_step"):
+            start = len(self.trace.frames)
+            step = self.get_attribute(model, "train_step")
+            self.call(step, [Argument(self.derived("a batch", opaque=True))])
+            self.trace.indirect.update(self.trace.frames[start : start + 1])
+        return Unknown("a history")
+
+
+def written_name(node: Node) -> str:
+    """What the author calls a variable or a layer."""
+    statement = node.site.action.statement
+    if isinstance(statement, ast.Assign) and statement.value is node.site.node:
+        return ast.unparse(statement.targets[0])
+    for keyword in getattr(node.site.node, "keywords", ()):
+        if keyword.arg == "name" and isinstance(keyword.value, ast.Constant):
+            return str(keyword.value.value)
+    if isinstance(statement, ast.Assign):
+        return ast.unparse(statement.targets[0])
+    return f"{node.symbol.rpartition('.')[2]} (line {node.site.span.line})"

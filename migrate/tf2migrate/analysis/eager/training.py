@@ -1,0 +1,139 @@
+"""Tapes, gradients and optimizers."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Iterable
+
+from tf2migrate.analysis.eager.keras_objects import KerasObjects
+from tf2migrate.analysis.eager.records import Gradient, Optimizer, Tape, Use
+from tf2migrate.analysis.graph import Node, Role, Trait, nodes_in
+from tf2migrate.analysis.values import (
+    NONE,
+    Argument,
+    Const,
+    Container,
+    Handle,
+    Items,
+    Native,
+    Unknown,
+    Value,
+    options,
+    within,
+)
+
+_FIRST_PARAMETERS = {"minimize": ("loss", "var_list", "tape"), "apply": ("grads", "variables")}
+_METHODS = ("apply_gradients", "apply", "minimize", "build", "get_updates", "get_gradients")
+
+
+def named(arguments: list[Argument], *parameters: str) -> dict[str, Value]:
+    plain = (argument.value for argument in arguments if not argument.keyword)
+    given = dict(zip(parameters, plain, strict=False))
+    return given | {a.keyword: a.value for a in arguments if a.keyword}
+
+
+class Training(KerasObjects):
+    def open_tapes(self) -> tuple[Tape, ...]:
+        held = (option for manager in self.contexts for option in options(manager))
+        return tuple(option for option in held if isinstance(option, Tape))
+
+    def make(
+        self, role: Role, symbol: str, inputs: Iterable[Node] = (), traits: Trait = Trait.NONE
+    ) -> Node:
+        tapes, needs = self.open_tapes(), list(inputs)
+        writes = [need.info["assigned"] for need in needs if "assigned" in need.info]
+        writes = [write for write in writes if {*write.info["tapes"]} & {*tapes}]
+        node = super().make(role, symbol, [*needs, *writes], traits)
+        node.info["tapes"] = tapes
+        node.info["from gradient"] = any(need.info["from gradient"] for need in needs)
+        if symbol in ("FloorDiv", "Lt", "LtE", "Gt", "GtE"):
+            node.info["cut"] = "op" if symbol == "FloorDiv" else "meant"
+        if any(
+            isinstance(manager, Handle) and manager.kind == "Pause" for manager in self.contexts
+        ):
+            node.info["cut"] = "meant"
+        if not isinstance(self.node, ast.Call) and needs:  # An operator or an index.
+            node.info["array"] = all(need.info.get("array") for need in needs)
+            node.info["opaque"] = symbol == "piece" and needs[0].has(Trait.STRUCTURED)
+        return node
+
+    def tape(self, arguments: list[Argument]) -> Tape:
+        given = named(arguments, "persistent", "watch_accessed_variables")
+        tape = Tape("Tape", self.action)
+        tape.site = self.site()
+        tape.persistent = given.get("persistent", Const(False)) != Const(False) or "**" in given
+        tape.watches_variables = given.get("watch_accessed_variables") != Const(False)
+
+        def enter() -> None:
+            tape.entries.append(self.action)
+            # The block of a context manager runs while this one is open.
+            if any(isinstance(node, ast.Yield) for node in ast.walk(self.action.statement)):
+                tape.is_followed = False
+
+        tape.info["enter"] = enter
+        return tape
+
+    def call_tape(self, tape: Tape, name: str, arguments: list[Argument]) -> Value:
+        if name in ("gradient", "jacobian", "batch_jacobian"):
+            given = named(arguments, "target", "sources")
+            sources = given.get("sources") or given.get("source") or NONE
+            return self.gradient(given.get("target", NONE), sources, tape)
+        if name == "watch":
+            for node in self.consume(*(argument.value for argument in arguments)):
+                tape.watched.setdefault(node, self.tick())
+            return NONE
+        if name == "stop_recording":
+            return Handle("Pause", self.action)
+        tape.is_followed &= name == "watched_variables"
+        return Unknown("the variables that a tape saw")
+
+    def gradient(self, target: Value, sources: Value, tape: Tape | None) -> Value:
+        request = Gradient(self.site(), self.consume(target), self.consume(sources), tape, [])
+        request.has_one_source = isinstance(sources, Node)
+        self.trace.gradients.append(request)
+
+        def like(source: Value) -> Value:
+            if isinstance(source, Container) and source.kind != "dict":
+                items = self.iterate(source)
+                rest = items.rest and like(items.rest)
+                return self.sequence("list", Items(tuple(map(like, items.known)), rest))
+            node = self.derived("gradient", target, source)
+            node.traits |= Trait.GRADIENT | Trait.MAYBE_NONE
+            node.traits |= Trait.NONE if isinstance(source, Node) else Trait.STRUCTURED
+            node.info["from gradient"] = True
+            request.results.append(node)
+            return node
+
+        result = like(sources)
+        return result if tape or isinstance(result, Container) else self.sequence("list", [result])
+
+    def optimizer(self, name: str, arguments: list[Argument]) -> Optimizer:
+        made = Optimizer("Optimizer", self.action, {"arguments": arguments}, name=name)
+        made.site = self.site()
+        self.trace.optimizers.append(made)
+        return made
+
+    def optimizer_member(self, optimizer: Optimizer, name: str) -> Value:
+        if name in _METHODS:
+            return Native(lambda arguments: self._use(optimizer, name, arguments))
+        self.trace.uses.append(Use(self.site(), optimizer, name, self.guards))
+        return Unknown(f"an optimizer's `{name}`")
+
+    def _use(self, optimizer: Optimizer, name: str, arguments: list[Argument]) -> Value:
+        given = named(arguments, *_FIRST_PARAMETERS.get(name, ("first",)))
+        use = Use(self.site(), optimizer, name, self.guards, given)
+        held = self.consume(*given.values())
+        use.variables = [node for node in held if node.role is Role.VARIABLE]
+        optimizer.is_built |= name == "build"
+        self.trace.uses.append(use)
+        loss = given.get("loss", NONE)
+        if name == "minimize" and not nodes_in(loss) and not isinstance(loss, Unknown):
+            self.call(loss, [])
+        self.make(Role.OP, name, held, Trait.EFFECT)
+        return Unknown("a step count")
+
+    def lose_track(self, values: Iterable[Value]) -> None:
+        """Outside code may open a tape, or build an optimizer."""
+        for part in (part for value in values for part in within(value)):
+            if isinstance(part, Tape):
+                part.is_followed = False

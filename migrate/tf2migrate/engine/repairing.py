@@ -1,0 +1,178 @@
+"""Repairs a TF2 program one fault at a time, analysing it anew after each, then diagnoses it."""
+
+from __future__ import annotations
+
+import ast
+import difflib
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+from functools import cached_property
+
+from tf2migrate.analysis.eager.interpreter import EagerInterpreter
+from tf2migrate.analysis.eager.records import EagerTrace
+from tf2migrate.analysis.trace import Refusal
+from tf2migrate.engine.attempt import Converter, Outcome
+from tf2migrate.engine.dialect import detect
+from tf2migrate.engine.validation import validate
+from tf2migrate.findings import Finding, Kind, Span
+from tf2migrate.rewrite.editor import Editor
+from tf2migrate.rewrite.text import View
+from tf2migrate.rule import EagerProgram
+from tf2migrate.source import SourceError, SourceFile
+
+_MOST_REPAIRS = 40
+_OF_INTEREST = ("GradientTape", "function", "gradients", "optimizers")
+_OTHER_RUNTIMES = ("disable_eager_execution", "disable_v2_behavior", "TF_USE_LEGACY_KERAS")
+
+
+class RepairingConverter(Converter):
+    @cached_property
+    def no_gradient(self) -> frozenset[str]:
+        table = self.catalog(True).table
+        return frozenset(name for name, entry in table.items() if entry.get("no_gradient"))
+
+    def convert(self, entries: Sequence[str]) -> Outcome:
+        outcome = super().convert(entries)
+        paths = dict.fromkeys(path for entry in entries for path in self.programs.files(entry))
+        try:
+            originals = {path: self.programs.project.load(path) for path in paths}
+        except SourceError:
+            return outcome
+        text = "".join(source.text for source in originals.values())
+        if not any(word in text for word in _OF_INTEREST) or any(
+            w in text for w in _OTHER_RUNTIMES
+        ):
+            return outcome
+        if outcome.refusal and outcome.refusal.rule in ("limit", "unreadable"):
+            return outcome
+        dialect = detect(list(originals.values()), self.catalog(True))
+        if dialect.builds_graph or dialect.bare_is_tf1:
+            return outcome
+        return _Repairs(self, entries, originals, outcome).run()
+
+
+class _Repairs:
+    def __init__(
+        self,
+        converter: RepairingConverter,
+        entries: Sequence[str],
+        originals: dict[str, SourceFile],
+        outcome: Outcome,
+    ) -> None:
+        self.converter, self.entries, self.outcome = converter, entries, outcome
+        self.originals, self.sources = originals, dict(originals)
+        # For each line of the present text, the line of the original that it comes from.
+        self.lines = {path: list(range(1, len(s.lines) + 2)) for path, s in originals.items()}
+        for path in outcome.texts.keys() & originals.keys():
+            self._change(path, outcome.texts[path])
+        rules = [rule for rule in converter.rules if rule.id not in converter.disabled]
+        checks = [(order, rule, check) for rule in rules for order, check in rule.eager_checks]
+        self.checks = [check[1:] for check in sorted(checks, key=lambda check: check[0])]
+
+    def _change(self, path: str, text: str) -> None:
+        old, new = self.sources[path], self.sources[path].with_text(text)
+        before, after = ([line.strip() for line in s.lines] for s in (old, new))
+        origins, lines = self.lines[path], []
+        matcher = difflib.SequenceMatcher(None, before, after, autojunk=False)
+        for kind, start, end, first, last in matcher.get_opcodes():
+            for offset, line in enumerate(after[first:last]):
+                moved = kind != "equal" and before.count(line) == 1
+                index = before.index(line) if moved else min(start + offset, max(start, end - 1))
+                lines.append(origins[index])
+        self.sources[path], self.lines[path] = new, [*lines, origins[-1]]
+
+    def _located(self, finding: Finding) -> Finding:
+        span, original = finding.span, self.originals[finding.span.path]
+        if self.sources[span.path].text == original.text:
+            return finding
+        lines = self.lines[span.path]
+
+        def earlier(line: int) -> int:
+            return min(lines[min(line, len(lines)) - 1], len(original.lines))
+
+        line = earlier(span.line)
+        message = re.sub(
+            r"(?<=line )\d+", lambda found: str(earlier(int(found[0]))), finding.message
+        )
+        text = original.lines[line - 1].rstrip()
+        place = Span(span.path, line, len(text) - len(text.lstrip()) + 1, line, len(text) + 1)
+        return replace(finding, span=place, message=message)
+
+    def _load(self, path: str) -> SourceFile:
+        if path not in self.sources:
+            source = self.converter.programs.project.load(path)
+            self.originals[path] = self.sources[path] = source
+            self.lines[path] = list(range(1, len(source.lines) + 2))
+        return self.sources[path]
+
+    def _analyse(self) -> EagerTrace:
+        trace = EagerTrace()
+        for entry in self.entries:
+            interpreter = EagerInterpreter(self._load, trace, self.converter.no_gradient)
+            # Faults in the part that could be followed are faults all the same.
+            with suppress(Refusal, RecursionError, SourceError):
+                interpreter.run(entry, self.converter.programs.finder(entry))
+                if entry == self.entries[-1]:
+                    interpreter.guess_calls()
+        return trace
+
+    def _round(self, repaired: list[Finding]) -> list[Finding] | None:
+        """Make the first repair that applies. If none does, return what is still wrong."""
+        trace, remaining = self._analyse(), []
+        editors = {path: _editor(source) for path, source in trace.sources.items()}
+        for rule, check in self.checks:
+            program = EagerProgram(rule, trace, editors, False, [])
+            check(program)
+            findings = [self._located(finding) for finding in program.findings]
+            if edited := {path: editor for path, editor in editors.items() if editor.edited}:
+                for path, editor in edited.items():
+                    text = editor.result(View(is_setup=True))
+                    validate(editor.source, text)
+                    self._change(path, text)
+                repaired += [
+                    f for f in findings if f.rule.startswith("repair-") and f.kind is Kind.FAULT
+                ]
+                return None
+            remaining += findings
+        return remaining
+
+    def run(self) -> Outcome:
+        repaired: list[Finding] = []
+        remaining = None
+        try:
+            for _ in range(_MOST_REPAIRS):
+                if (remaining := self._round(repaired)) is not None:
+                    break
+            else:
+                message = f"{_MOST_REPAIRS} repairs were not enough. Mend some of them by hand."
+                remaining = [
+                    Finding(Span(self.entries[0], 1, 1, 1, 1), "limit", Kind.MANUAL, message)
+                ]
+        except Refusal as refused:
+            remaining = [self._located(refused.finding)]
+        assert remaining is not None
+        refusals = [finding for finding in remaining if finding.kind is Kind.MANUAL]
+        refusal = self.outcome.refusal or next(iter(refusals), None)
+        changed = {p: s.text for p, s in self.sources.items() if s is not self.originals[p]}
+        # A later evaluation of one line can only say the same again.
+        faults = {
+            (f.span.path, f.span.line, f.rule, f.kind): f for f in reversed([*repaired, *remaining])
+        }
+        kept = [f for f in self.outcome.findings if not refusal or f.kind is not Kind.REWRITE]
+        return replace(
+            self.outcome,
+            texts={} if refusal else self.outcome.texts | changed,
+            findings=[*kept, *(f for f in faults.values() if f.kind is Kind.FAULT)],
+            refusal=refusal,
+        )
+
+
+def _editor(source: SourceFile) -> Editor:
+    editor = Editor(source)
+    for statement in source.tree.body:
+        for alias in statement.names if isinstance(statement, ast.Import) else ():
+            if alias.name == "tensorflow" or alias.asname and "tensorflow.compat.v" in alias.name:
+                editor.aliases.setdefault("tensorflow", alias.asname or alias.name)
+    return editor

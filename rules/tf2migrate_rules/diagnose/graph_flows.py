@@ -1,0 +1,31 @@
+"""The gradients that a TF1 graph asks for, in the form that the diagnoses of TF2 code use."""
+
+from tf2migrate.rule import Flow, Gradient, Node, Program, Role, Trait, ancestors
+
+
+def has_weights(node: Node) -> bool:
+    if node.role is Role.VARIABLE:
+        return not node.has(Trait.UNTRAINABLE) and node.symbol.endswith("ariable")
+    return node.has(Trait.VARYING) and ".layers." in node.symbol
+
+
+def graph_flows(program: Program) -> list[Flow]:
+    """One flow for each call. "All trainable variables" are those behind the loss."""
+    if not program.builds_graph:
+        return []
+    if not (known := program.trace.fact("graph flows")):
+        by_call: dict[object, list[Node]] = {}
+        for node in program.trace.nodes:
+            if node.has(Trait.GRADIENT):
+                by_call.setdefault(node.call, []).append(node)
+        known.append([_flow(nodes) for nodes in by_call.values()])
+    return list(known[0])
+
+
+def _flow(results: list[Node]) -> Flow:
+    first = results[0]
+    targets = first.info["targets"]
+    sources = [source for node in results for source in node.info["sources"]]
+    if any(source.call is first.call for source in sources):
+        sources = [node for node in ancestors(targets, control=False) if has_weights(node)]
+    return Flow(Gradient(first.site, targets, sources, None, results))

@@ -1,0 +1,63 @@
+"""Batch norm updates that no run fetches, and a global step that nothing advances."""
+
+from tf2migrate.rule import Example, Kind, Node, Program, Role, Rule, Trait, ancestors, nodes_in
+
+rule = Rule(
+    "update-never-run",
+    "The program builds this update, or relies on it, but never runs it.",
+    """
+    In TF1 batch norm only updates its averages if `UPDATE_OPS` is run, and the global step only
+    advances if it is passed to `minimize`. `convert` keeps the behaviour that the program had.
+    """,
+    Kind.FAULT,
+    [
+        Example(
+            """
+            import tensorflow as tf
+
+            optimizer = tf.keras.optimizers.SGD(0.1)
+            optimizer.apply_gradients([(tf.ones([]), tf.Variable(1.0))])
+            print(int(optimizer.iterations))
+            """
+        )
+    ],
+)
+
+
+@rule.check
+def report(program: Program) -> None:
+    trace = program.trace
+    ran = ancestors(node for run in trace.runs for node in nodes_in(run.fetches, run.site.time))
+    if not any(node.info.get("trains") for node in ran):
+        return
+    updates = [member for key, member in trace.fact("collected") if key == "update_ops"]
+    if not ran.intersection(updates):
+        for update in {u.expression: u for u in updates if ran.intersection(u.inputs)}.values():
+            program.report(
+                update.site.frame,
+                update.expression,
+                "This layer's moving averages never change: it puts their updates in UPDATE_OPS, "
+                "and no run fetches those. Inference then uses mean 0 and variance 1. Build the "
+                "training op under `tf.control_dependencies(tf.get_collection("
+                "tf.GraphKeys.UPDATE_OPS))`.",
+            )
+    changed = {need for node in trace.nodes if node.has(Trait.EFFECT) for need in node.inputs}
+    if trace.fact("restores") or any(_is_shared_step(node) for node in changed):
+        return
+    for schedule in {
+        node.expression: node for node in ran if node.symbol.endswith("_decay")
+    }.values():
+        step = schedule.call["global_step"] if schedule.call else None
+        if isinstance(step, Node) and step.role is Role.VARIABLE and step not in changed:
+            program.report(
+                schedule.site.frame,
+                schedule.expression,
+                "This schedule reads a step counter that nothing advances, so the rate stays at "
+                "its first value. Pass the counter to `minimize` or `apply_gradients` as "
+                "`global_step`.",
+            )
+
+
+def _is_shared_step(node: Node) -> bool:
+    """The graph's own global step is one variable, however often it is looked up."""
+    return node.symbol.endswith("global_step")

@@ -1,0 +1,143 @@
+"""A tensor that is computed from variables once, and then used in every step."""
+
+import ast
+
+from tf2migrate.rule import (
+    GAP,
+    Action,
+    EagerProgram,
+    Example,
+    Flow,
+    Instance,
+    Kind,
+    Node,
+    Rule,
+    Write,
+    indented,
+    names_of,
+)
+from tf2migrate_rules.repair import places
+from tf2migrate_rules.repair.forward_outside_tape import is_made_once
+
+rule = Rule(
+    "repair-derived-once",
+    "This is computed from variables only once, so it never follows them and they never learn.",
+    """
+    In a TF1 graph, `kernel = length * direction` was a formula. In TF2 it is a number, fixed when
+    the line runs. An attribute becomes a property; a plain name is computed inside the tape.
+    """,
+    Kind.FAULT,
+    [
+        Example(
+            """
+            import tensorflow as tf
+
+            raw = tf.Variable(0.5)
+            scale = tf.exp(raw)
+            for _ in range(2):
+                with tf.GradientTape() as tape:
+                    loss = tf.square(scale)
+                print(float(raw.assign_sub(0.1 * tape.gradient(loss, raw))))
+            """,
+            """
+            import tensorflow as tf
+
+            raw = tf.Variable(0.5)
+            for _ in range(2):
+                with tf.GradientTape() as tape:
+                    scale = tf.exp(raw)
+                    loss = tf.square(scale)
+                print(float(raw.assign_sub(0.1 * tape.gradient(loss, raw))))
+            """,
+        )
+    ],
+)
+
+
+def describe(flow: Flow, node: Node) -> str:
+    return (
+        f"This is computed from {names_of(flow.sources_of(node))} only once, before the steps. In "
+        "TF2 the result is a fixed number, not a formula: it does not follow the variables, and "
+        f"no gradient reaches them through it ({flow.path(node)})."
+    )
+
+
+@rule.eager_check(order=55)
+def compute_in_each_step(program: EagerProgram) -> None:
+    for flow in program.flows():
+        assert flow.tape
+        entry = flow.tape.entries[0]
+        stale = {node for node in flow.unrecorded() if is_made_once(node, entry)}
+        if not stale or flow.cuts("op", "numpy", "assign"):
+            continue
+        writes = [
+            write
+            for write in program.trace.writes
+            if write.value in stale and places.during(write.action, write.value.site)  # type: ignore[attr-defined]
+            if isinstance(statement := write.action.statement, ast.Assign)
+            if statement.targets == [write.target]
+        ]
+        # The latest goes first, since each is put above those that were moved before it.
+        for write in writes[-1:]:
+            if _is_formula(program, write) and (
+                _make_property(program, write) or _move_into(program, write, entry)
+            ):
+                assert isinstance(write.value, Node)
+                message = f"{describe(flow, write.value)} `convert` computes it in each step."
+                program.report(write.action.frame, write.action.statement, message)
+                return
+
+
+def _is_formula(program: EagerProgram, write: Write) -> bool:
+    action = write.action
+    return (
+        len(write.cell.writes_between(0, places.FOREVER)) == 1
+        and places.is_repeatable(program, action)
+        and places.is_settled(places.reads_in(program, action.statement, action), action.end)
+    )
+
+
+def _make_property(program: EagerProgram, write: Write) -> bool:
+    frame, statement, target = write.action.frame, write.action.statement, write.target
+    editor, method = program.editor(frame), frame.node
+    assert isinstance(statement, ast.Assign)
+    if not isinstance(target, ast.Attribute) or not isinstance(write.cell.owner, Instance):
+        return False
+    cls = editor.parents.get(method)
+    if not isinstance(cls, ast.ClassDef) or not isinstance(method, ast.FunctionDef):
+        return False
+    names = {node.id for node in ast.walk(statement) if isinstance(node, ast.Name)}
+    stores = [
+        node
+        for source in program.trace.sources.values()
+        for node in ast.walk(source.tree)
+        if isinstance(node, ast.Attribute) and node.attr == target.attr
+        if not isinstance(node.ctx, ast.Load)
+    ]
+    if names & places.local_names(frame) != {"self"} or stores != [target]:
+        return False
+    if ast.unparse(target.value) != "self" or statement not in method.body:
+        return False
+    value = places.text_of(editor, statement.value) + editor.tail(statement)
+    body = indented(editor.to_lines(f"return {value}", statement), editor.indent)
+    editor.remove(statement)
+    editor.insert(method, lambda: [GAP, "@property", f"def {target.attr}(self):", *body, GAP])
+    return True
+
+
+def _move_into(program: EagerProgram, write: Write, entry: Action) -> bool:
+    frame, statement = write.action.frame, write.action.statement
+    assert isinstance(statement, ast.Assign)
+    if not isinstance(write.target, ast.Name):
+        return False
+    if not places.means_the_same(statement, frame, entry.frame):
+        return False
+    reads = [read for read in program.trace.reads if write in read.write.origins()]
+    elsewhere = [read for read in reads if not places.contains(entry.statement, read.site.node)]
+    if frame is not entry.frame and elsewhere:
+        return False  # They would go on seeing the old value.
+    editor = program.editor(frame)
+    places.fill_tape(editor, entry, places.lines_of(editor, statement))
+    if not any(read.site.time < entry.start for read in elsewhere):
+        editor.remove(statement)
+    return True
