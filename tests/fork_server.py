@@ -26,6 +26,9 @@ def load_tensorflow(as_tf1):
         tf.get_logger().setLevel("ERROR")
         return None
     importlib.import_module("keras")
+    numpy = importlib.import_module("numpy")
+    if not numpy.__version__.startswith("1."):
+        numpy.set_printoptions(legacy="1.25")  # Scalars in lists print as on TF 1.15's numpy.
     if not as_tf1:
         return None
     from tf2migrate.verification.probe import embedded

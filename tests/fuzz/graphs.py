@@ -145,10 +145,11 @@ class Definition:
         return list(found)
 
     def races_with(self, other):
-        if self.kind == "train" or other.kind == "train":
-            train, other = (self, other) if self.kind == "train" else (other, self)
-            if other.kind in ("loss", "matrix") and other in train.ancestors():
-                return not any(other in u.ancestors() for u in train.uses if u.kind == "loss")
+        for train, early in ((self, other), (other, self)):
+            losses = [used for used in train.uses if used.kind == "loss"]
+            if train.kind == "train" and early.kind in ("loss", "matrix"):
+                if early in losses[0].ancestors():
+                    return False
         return _conflict(self, other)
 
 
@@ -207,7 +208,7 @@ class Graph:
                 return ""
             if hole == "rate" and self.random.random() < 0.8:
                 return "0.05"
-            used = new.uses[-1] if hole == "same" else self._operand(hole, new)
+            used = self._operand(hole, new)
             new.uses.append(used)
             new.reads |= used.reads
             new.writes |= used.writes | ({used.name} if hole.endswith("_written") else set())
@@ -217,6 +218,8 @@ class Graph:
 
     def _operand(self, hole, new):
         choose = self.random.choice
+        if hole == "same":
+            return new.uses[0 if new.kind == "matrix" else -1]
         if hole == "matrix":
             return choose(self.of("matrix")[-2:] or self.of("data"))
         if hole == "learned":

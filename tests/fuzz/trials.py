@@ -1,6 +1,7 @@
 """Judges the conversion of one program, and shrinks a program that fails."""
 
 import ast
+import builtins
 import re
 import traceback
 from dataclasses import dataclass, field
@@ -82,9 +83,23 @@ def _statement_lines(text):
 
 
 def _fails_alike(files, changed, verdict):
-    try:
-        ast.parse(files[changed])
-        output_of(files, tf1=True)
-    except (SyntaxError, Failed):
+    if _has_unknown_names(files[changed]):
         return False
-    return judge(files, run=verdict.kind in ("wrong", "broken")) == verdict
+    if verdict.kind in ("wrong", "broken"):
+        return judge(files) == verdict
+    try:
+        return judge(files, run=False) == verdict and output_of(files, tf1=True) is not None
+    except Failed:
+        return False
+
+
+def _has_unknown_names(text):
+    """A cheap test that saves most attempts a conversion and a run."""
+    try:
+        names = [node for node in ast.walk(ast.parse(text)) if isinstance(node, ast.Name)]
+    except SyntaxError:
+        return True
+    bound = {name.id for name in names if isinstance(name.ctx, ast.Store)}
+    declared = set(re.findall(r"\w+", " ".join(re.findall(r"\b(?:def|class|import) .*", text))))
+    known = bound | declared | set(dir(builtins))
+    return "import *" not in text and any(name.id not in known for name in names)
