@@ -29,10 +29,9 @@ def with_gradient(name: str, function: Callable[..., Any], inputs: Sequence[Any]
     """`function(*inputs)`, whose gradient is the one registered as `name`."""
     gradient = _gradient_functions[name]
 
-    @tf.custom_gradient
     def forward(*tensors: Any) -> Any:
         result = function(*tensors)
         op = _Applied(tensors, tf.nest.flatten(result))
         return result, lambda *upstream: gradient(op, *upstream)
 
-    return forward(*map(tf.convert_to_tensor, inputs))
+    return tf.custom_gradient(forward)(*map(tf.convert_to_tensor, inputs))

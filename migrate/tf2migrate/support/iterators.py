@@ -91,4 +91,8 @@ class DatasetIterator:
     def get_next(self, name: str | None = None) -> Any:
         """The next element; tf.errors.OutOfRangeError after the last."""
         parts = tf.raw_ops.IteratorGetNext(**self._resource(), name=name)
+        if not tf.executing_eagerly():
+            # The rest of the step waits for the element. Otherwise step counters, which need no
+            # data, would still advance in the step that finds the input used up.
+            tf.control_dependencies(parts).__enter__()
         return tf.nest.pack_sequence_as(self.element_spec, parts, expand_composites=True)

@@ -10,6 +10,7 @@ from tf2migrate.rule import (
     Const,
     Container,
     Entry,
+    Items,
     Node,
     Role,
     Rule,
@@ -39,6 +40,12 @@ _MAKERS = ("from_tensor_slices", "from_tensors", "from_generator", "range", "zip
 rule.alias({f"tf.contrib.data.{name}": f"tf.data.{name}" for name in (*_CLASSES, "Dataset")})
 
 
+def entries_of(value: Value | None) -> tuple[Entry, ...]:
+    """The items of a dict."""
+    content = value.content() if isinstance(value, Container) else Items()
+    return () if isinstance(content, Items) else content.known
+
+
 def layout_of(value: Value | None, call: Call, lists_nest: bool = False) -> Layout:
     """How tf.data nests `value`. It makes one tensor of a list, except where a function gave it."""
     if value is None or len(options(value)) > 1:
@@ -51,7 +58,7 @@ def layout_of(value: Value | None, call: Call, lists_nest: bool = False) -> Layo
     if not isinstance(value, Container) or (value.kind == "list" and not lists_nest):
         return DENSE
     if value.kind == "dict":
-        entries = call.machine.entries(value)
+        entries = entries_of(value)
         if not all(entry.certain and isinstance(entry.key, Const) for entry in entries):
             return UNSURE
         return {entry.key: layout_of(entry.value, call) for entry in entries}
@@ -77,10 +84,19 @@ def stays_in_setup(call: Call, node: Node | None = None) -> None:
 
     def decide() -> None:
         is_setup = node not in call.trace.fact("per step")
-        call.does_setup = call.belongs_to_setup = call.splits_function = is_setup
+        call.does_setup = call.belongs_to_setup = is_setup
+        is_replayed = any(_returns_elements(frame.result) for frame in call.site.frame.stack())
+        call.splits_function = is_setup and not is_replayed
+        if node:
+            node.initial = node.inputs if is_setup else ()
 
     if call.machine.must_follow_tensors:
         call.later(decide)
+
+
+def _returns_elements(result: Value | None) -> bool:
+    """Steps call a function like this again, so it must remember its pipeline."""
+    return any("iterator" in node.info for node in ancestors(nodes_in(result)))
 
 
 def dataset(call: Call, layout: Layout, *more: Value | None) -> Node:

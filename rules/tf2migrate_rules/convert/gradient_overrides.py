@@ -146,7 +146,7 @@ def with_gradient(call: Call) -> Value:
     name, inputs = call["name"], call["inputs"] or NONE
     call.trace.fact("overriding gradients").append(name)
     found = [f for known, f in call.trace.fact("gradient functions") if _may_be(known, name)]
-    if not found and name != Const("Identity") and not call.machine.is_dry_run:
+    if not found and name != Const("Identity") and call.machine.must_follow_tensors:
         raise call.refuse(
             "This gradient is not one that the program has registered by now. Write it out with "
             "`tf.custom_gradient`."

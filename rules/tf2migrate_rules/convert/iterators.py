@@ -39,9 +39,9 @@ rule = Rule(
     "iterators",
     "An iterator is made in setup, and each step that needs an element draws one.",
     """
-    A one-shot iterator becomes `iter(dataset)`. The others become the support file's
-    `DatasetIterator`, which can start again after the steps that read it were traced. The end of
-    the data still raises `tf.errors.OutOfRangeError`.
+    Every kind becomes the support file's `DatasetIterator`. Unlike `iter(dataset)`, it can start
+    again after the steps that read it were traced, and the step that meets the end of the data
+    raises `tf.errors.OutOfRangeError` without advancing the optimizer or the global step.
     """,
     examples=[
         Example(
@@ -55,7 +55,22 @@ rule = Rule(
                 for _ in range(3):
                     print(sess.run(total))
             """,
-            "AFTER",
+            """
+            import tensorflow as tf
+            from tf2_support import DatasetIterator
+
+            dataset = tf.data.Dataset.range(6).batch(2)
+            iterator = DatasetIterator(dataset)
+
+
+            @tf.function(autograph=False)
+            def total_step():
+                return tf.reduce_sum(iterator.get_next())
+
+
+            for _ in range(3):
+                print(total_step().numpy())
+            """,
         )
     ],
 )
@@ -86,8 +101,7 @@ def one_shot(call: Call) -> Value:
                 "This input pipeline starts by itself, but depends on a placeholder or a variable. "
                 "Give it plain values, or use an initializable iterator."
             )
-        make = "support.DatasetIterator" if iterator.info.get("has handle") else "iter"
-        call.replace(f"{make}({text})")
+        call.replace(f"support.DatasetIterator({text})")
 
     call.later(spell)
     return iterator
@@ -172,6 +186,8 @@ def make_initializer(call: Call) -> Value:
 def get_next(call: Call) -> Value:
     call.drop("name")
     call.suggested_name, call.suggested_action = "batch", "next_batch"
+    if call.machine.control:
+        raise call.refuse("This draws input under control dependencies. Draw it before the block.")
     info = getattr(call.receiver, "info", {})
     layout = info.get("layout", UNSURE)
     nests = isinstance(layout, tuple | dict)
@@ -190,7 +206,6 @@ def description(call: Call) -> Value:
 @rule.call("Iterator.string_handle", parameters="name")
 def string_handle(call: Call) -> Value:
     call.drop("name")
-    getattr(call.receiver, "info", {})["has handle"] = True
     return call.tensor()
 
 
@@ -216,6 +231,8 @@ def one_session_each(program: Program) -> None:
         for node in ancestors(nodes_in(run.fetches, run.site.time)):
             iterator = node.info.get("iterator")
             if not isinstance(session, Handle) or not isinstance(iterator, Handle):
+                continue
+            if session.info["call"].name == "tf.get_default_session":
                 continue
             first = readers.setdefault(iterator, session)
             taken = dict(first.born.guards)

@@ -16,7 +16,13 @@ rule = Rule(
                 sess.run(tf.tables_initializer())
                 print(sess.run(table.lookup(tf.constant(["yes", "maybe"]))))
             """,
-            "AFTER",
+            """
+            import tensorflow as tf
+            from tf2_support import index_table_from_tensor
+
+            table = index_table_from_tensor(["no", "yes"])
+            print(table.lookup(tf.constant(["yes", "maybe"])).numpy())
+            """,
         )
     ],
 )

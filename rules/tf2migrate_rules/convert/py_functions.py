@@ -19,7 +19,20 @@ rule = Rule(
             with tf.Session() as sess:
                 print(sess.run(middle, {x: [1.0, 7.0, 2.5]}))
             """,
-            "AFTER",
+            """
+            import numpy as np
+            import tensorflow as tf
+
+            x = tf.TensorSpec([3], tf.float32)
+
+
+            @tf.function(input_signature=[x], autograph=False)
+            def middle_step(x):
+                return tf.numpy_function(np.median, [x], tf.float32)
+
+
+            print(middle_step([1.0, 7.0, 2.5]).numpy())
+            """,
         )
     ],
 )

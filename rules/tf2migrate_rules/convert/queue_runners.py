@@ -24,6 +24,7 @@ from tf2migrate_rules.convert.simplifying import (
     call_node,
     editor_at,
     evaluations,
+    give_up,
     keywords,
     simplify,
     text_of,
@@ -51,7 +52,32 @@ rule = Rule(
                 coord.request_stop()
                 coord.join(threads)
             """,
-            "AFTER",
+            """
+            import tensorflow as tf
+            from tf2_support import DatasetIterator, batches, input_dataset
+
+            examples = input_dataset(([1.0, 2.0, 3.0],), shuffle=False)
+
+
+            def prepare_example(*rows):
+                return rows[0] * 2
+
+
+            examples = examples.map(prepare_example)
+            iterator = DatasetIterator(batches(examples, batch_size=2))
+
+
+            @tf.function(autograph=False)
+            def batch_step():
+                return iterator.get_next()
+
+
+            coord = tf.train.Coordinator()
+            threads = []
+            print(batch_step().numpy(), batch_step().numpy())
+            coord.request_stop()
+            coord.join(threads)
+            """,
         )
     ],
 )
@@ -75,6 +101,11 @@ _BATCHERS = {"batch": "batches", "shuffle_batch": "shuffled_batches"}
 @rule.call("tf.train.Coordinator", reference="tf.train.Coordinator")
 def coordinator(call: Call) -> Value:
     call.acts()
+    return call.opaque()
+
+
+@rule.call("tf.train.Features", reference="tf.train.Features", parameters="**kwargs")
+def features(call: Call) -> Value:
     return call.opaque()
 
 
@@ -113,9 +144,10 @@ def _example(call: Call, layout: object, queue: Value | None = None) -> Value:
     if queue:
         users = call.trace.fact("queues read")
         if not is_dataset(queue) or queue in users:
-            raise call.refuse(
+            raise give_up(
+                call,
                 "This queue is shared between readers, or the analysis cannot see its producer. "
-                "Give each read a producer of its own."
+                "Give each read a producer of its own.",
             )
         users.append(queue)
     drawn = call.tensor(Trait.EFFECT, ())
@@ -148,9 +180,10 @@ def batch(call: Call) -> Value:
     simplify(call, _write_batch)
     call.trace.fact("batches").append(call)
     if len(_batched_from(call)) != 1:
-        raise call.refuse(
+        raise give_up(
+            call,
             "This batches tensors that do not come from exactly one producer or reader. Write the "
-            "pipeline with tf.data, then convert again."
+            "pipeline with tf.data, then convert again.",
         )
     layout = layout_of(call["tensors"], call, lists_nest=True)
     layout = layout[0] if isinstance(layout, tuple) and len(layout) == 1 else layout
@@ -176,7 +209,7 @@ def _write_source(program: Program, call: Call) -> None:
     batched = {source for one in program.trace.fact("batches") for source in _batched_from(one)}
     uses = {evaluation in batched for evaluation in evaluations(call)}
     if len(uses) > 1:
-        raise call.refuse("This read is batched for some callers only. Write it once for each.")
+        raise give_up(call, "This read is batched for some callers only. Write it once for each.")
     if uses == {False}:
         editor.wrap(node, _NEXT)
 
@@ -207,7 +240,7 @@ def _write_batch(program: Program, call: Call) -> None:
                 done.append((stage.start.node, ast.dump(stage.result)))
                 write_stage(program, stage, per_example)
             elif ends != [ast.dump(stage.result)]:
-                raise call.refuse("One read feeds several batchers. Give each a read of its own.")
+                raise give_up(call, "One read feeds several batchers. Give each a read of its own.")
     for node in _twins(program, call):
         if node not in editor.expressions:
             name = call.name if node is call.site.node else ast.unparse(node.func)
@@ -234,8 +267,9 @@ def _stages(call: Call) -> tuple[list[Stage], set[Node]]:
     (source,) = _batched_from(call)
     needs = ancestors(nodes_in(call["tensors"], call.site.time))
     if any(node.role in (Role.VARIABLE, Role.PLACEHOLDER) for node in needs):
-        raise call.refuse(
-            "The examples depend on a variable or a placeholder. Apply that to the batch instead."
+        raise give_up(
+            call,
+            "The examples depend on a variable or a placeholder. Apply that to the batch instead.",
         )
     per_example: set[Node] = set()
     for node in call.trace.nodes:
@@ -244,7 +278,8 @@ def _stages(call: Call) -> tuple[list[Stage], set[Node]]:
             raise node.site.refuse("Each example draws this anew. Make it after the read.", rule.id)
         if draws or not per_example.isdisjoint(node.inputs):
             per_example.add(node)
-    stages, example = [], source.result
+    stages: list[Stage] = []
+    example = source.result
     for site in source.site.callers():
         if site.frame is call.site.frame:
             return [*stages, Stage(site, example, written(call, "tensors"), "{}", [])], per_example
@@ -256,9 +291,10 @@ def _stages(call: Call) -> tuple[list[Stage], set[Node]]:
         example = result or NONE
         if value is not site.node:
             stages.append(Stage(site, example_in, value, "{}", [value]))
-    raise call.refuse(
+    raise give_up(
+        call,
         "The examples reach this batching through an object or an argument. Batch them in the "
-        "function that reads them, or in one that it returns them to."
+        "function that reads them, or in one that it returns them to.",
     )
 
 
@@ -269,6 +305,7 @@ def rows(call: Call) -> Value:
 
 @rule.call("Reader.records", parameters="queue, name")
 def records(call: Call) -> Value:
+    call.trace.fact("queues read").append(call["queue"])
     return dataset(call, (DENSE, DENSE))
 
 

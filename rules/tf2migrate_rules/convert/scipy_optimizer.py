@@ -19,6 +19,7 @@ from tf2migrate_rules.convert.simplifying import (
     call_node,
     companion,
     editor_at,
+    give_up,
     is_read_from,
     keywords,
     simplify,
@@ -44,7 +45,30 @@ rule = Rule(
                 fit.minimize(sess)
                 print(sess.run(w))
             """,
-            "AFTER",
+            """
+            import tensorflow as tf
+            from tf2_support import ScipyOptimizerInterface, store, to_numpy
+
+            w = store.variable(5.0)
+            fit_variables = store.trainable_variables()
+
+
+            @tf.function(autograph=False)
+            def loss_step():
+                with tf.GradientTape() as tape:
+                    loss = tf.square(w - 2.0)
+                fit_loss = loss
+                fit_gradients = tape.gradient(fit_loss, fit_variables)
+                return [loss, fit_gradients]
+
+
+            fit = ScipyOptimizerInterface(fit_variables)
+            def loss_and_gradients():
+                return to_numpy(loss_step())
+
+            fit.minimize(loss_and_gradients)
+            print(w.numpy())
+            """,
         )
     ],
 )
@@ -59,9 +83,10 @@ _CONSTRAINTS = ("equalities", "inequalities", "var_to_bounds")
 )
 def interface(call: Call) -> Value:
     if any(call[name] for name in _CONSTRAINTS) or not target_of(call):
-        raise call.refuse(
+        raise give_up(
+            call,
             "Only an optimizer without constraints, assigned to a name, can be rewritten. Call "
-            "scipy.optimize.minimize with a function that returns the loss and its gradient."
+            "scipy.optimize.minimize with a function that returns the loss and its gradient.",
         )
     simplify(call, _write_interface)
     return call.handle("ScipyInterface")
@@ -108,7 +133,7 @@ def _write_interface(program: Program, call: Call) -> None:
 def minimize(call: Call) -> None:
     made = getattr(call.receiver, "info", {})["call"]
     if not is_read_from(call, made) or not isinstance(call.site.action.statement, ast.Expr):
-        raise call.refuse("Call `minimize` on the name that the optimizer was first assigned to.")
+        raise give_up(call, "Call `minimize` on the name that the optimizer was first assigned to.")
     simplify(call, _write_minimize)
 
 

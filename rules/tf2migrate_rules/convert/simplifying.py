@@ -3,7 +3,7 @@
 import ast
 from collections.abc import Callable, Iterator
 
-from tf2migrate.rule import Call, Editor, Instance, Lines, Program, Site, Value, View
+from tf2migrate.rule import Call, Editor, Instance, Lines, Program, Refusal, Site, Value, View
 
 Edit = Callable[[Program, Call], None]
 Maker = Callable[[View], Lines]
@@ -17,8 +17,16 @@ def simplify(call: Call, edit: Edit) -> None:
     call.trace.fact("simplifying edits").append((call, edit))
 
 
+def give_up(call: Call, message: str) -> Refusal:
+    """A refusal that simplifying what came before it must not hide."""
+    call.trace.fact("final refusals").append(refusal := call.refuse(message))
+    return refusal
+
+
 def apply_simplifications(program: Program) -> None:
     """The check that each such rule registers."""
+    for refusal in program.trace.fact("final refusals"):
+        raise refusal
     done: set[ast.AST] = set()
     for call, edit in program.trace.fact("simplifying edits"):
         if call.rule == program.rule.id and call.site.node not in done:

@@ -1,0 +1,325 @@
+"""`tf.estimator.Estimator` with a `model_fn` of the user's own."""
+
+import ast
+from functools import partial
+
+from tf2migrate.rule import (
+    NONE,
+    Call,
+    Const,
+    Container,
+    Example,
+    Function,
+    Lines,
+    Node,
+    Program,
+    Rule,
+    Trait,
+    Unknown,
+    Value,
+    View,
+    ancestors,
+    nodes_in,
+    options,
+)
+from tf2migrate_rules.convert.datasets import UNSURE, element, entries_of, is_dataset, layout_of
+from tf2migrate_rules.convert.simplifying import apply_simplifications, simplify, written
+from tf2migrate_rules.convert.variables import uses_store
+
+rule = Rule(
+    "estimator",
+    "tf.estimator is gone. The support file's Estimator runs your model_fn as a tf.function step.",
+    """
+    In training the `model_fn` runs under a GradientTape, and `minimize` updates the variables at
+    once; in the other modes it does nothing. `model_dir` keeps its checkpoints, so an existing
+    one carries on. Hooks, exports and canned estimators are not converted.
+    """,
+    examples=[
+        Example(
+            """
+            import tensorflow as tf
+
+
+            def model_fn(features, mode):
+                w = tf.Variable(0.0)
+                loss = tf.square(w - features)
+                step = tf.train.get_global_step()
+                train_op = tf.train.GradientDescentOptimizer(0.1).minimize(loss, step)
+                return tf.estimator.EstimatorSpec(mode, loss=loss, train_op=train_op)
+
+
+            def input_fn():
+                return tf.data.Dataset.from_tensor_slices([1.0, 2.0, 3.0])
+
+
+            model = tf.estimator.Estimator(model_fn)
+            model.train(input_fn)
+            print(model.evaluate(input_fn)["loss"])
+            """,
+            """
+            import tensorflow as tf
+            from tf2_support import (
+                Estimator, EstimatorSpec, GradientDescentOptimizer, minimize_in_training, store
+            )
+
+
+            def model_fn(features, mode):
+                w = store.variable(0.0)
+                loss = tf.square(w - features)
+                step = store.get_global_step()
+                train_op = minimize_in_training(GradientDescentOptimizer(0.1), loss, global_step=step)
+                return EstimatorSpec(mode, loss=loss, train_op=train_op)
+
+
+            def input_fn():
+                return tf.data.Dataset.from_tensor_slices([1.0, 2.0, 3.0])
+
+
+            model = Estimator(model_fn)
+            model.train(input_fn)
+            print(model.evaluate(input_fn)["loss"])
+            """,
+        )
+    ],
+)
+rule.check(apply_simplifications)
+rule.manual(
+    [
+        *(
+            f"tf.estimator.{kind}{task}"
+            for kind in ("DNN", "Linear", "DNNLinearCombined", "BoostedTrees")
+            for task in ("Classifier", "Regressor")
+        ),
+        *(
+            f"tf.contrib.learn.{name}"
+            for name in (
+                "Estimator",
+                "DNNClassifier",
+                "DNNRegressor",
+                "LinearClassifier",
+                "LinearRegressor",
+                "Experiment",
+            )
+        ),
+    ],
+    "Build the same model from Keras layers and train it with `fit`, or write it as the "
+    "`model_fn` of a `tf.estimator.Estimator` and convert again.",
+)
+rule.manual(
+    ["tf.estimator.train_and_evaluate", "tf.estimator.TrainSpec", "tf.estimator.EvalSpec"],
+    "Call the estimator's `train` and `evaluate` in a loop, then convert again.",
+)
+
+_MODES = {"TRAIN": "train", "EVAL": "eval", "PREDICT": "infer"}
+_FIELDS = ("mode", "predictions", "loss", "train_op", "eval_metric_ops")
+_UPDATES = ("Optimizer.minimize", "Optimizer.apply_gradients")
+
+for _name, _text in _MODES.items():
+    rule.attribute(f"tf.estimator.ModeKeys.{_name}", reference=f"support.ModeKeys.{_name}")(
+        lambda call, text=_text: Const(text)
+    )
+
+
+@rule.support({"tf.estimator.EstimatorSpec": "EstimatorSpec"})
+def spec(call: Call) -> Value:
+    return call.tuple_of((call[name] or NONE for name in _FIELDS), _FIELDS)
+
+
+@rule.call(
+    "tf.estimator.RunConfig",
+    reference="support.RunConfig",
+    parameters="model_dir, tf_random_seed, save_summary_steps, save_checkpoints_steps, "
+    "save_checkpoints_secs, *, session_config, keep_checkpoint_max, log_step_count_steps",
+)
+def run_config(call: Call) -> Value:
+    call.drop("session_config", "log_step_count_steps")
+    return call.handle("RunConfig")
+
+
+@rule.support({"tf.estimator.inputs.numpy_input_fn": "numpy_input_fn"})
+def numpy_input(call: Call) -> Value:
+    features = layout_of(call["x"], call)
+    return call.handle(
+        "NumpyInput", layout=(features, layout_of(call["y"], call)) if call["y"] else features
+    )
+
+
+@rule.support({"tf.estimator.Estimator": "Estimator"})
+def estimator(call: Call) -> Value:
+    uses_store(call)
+    for fact in ("steps by rule", "saves", "reinitializes", "writes summaries"):
+        call.trace.fact(fact).append(call.site)
+    call.acts()
+    return call.handle("Estimator")
+
+
+@rule.check
+def no_sessions(program: Program) -> None:
+    for site in program.trace.fact("steps by rule") if program.trace.runs else ():
+        raise site.refuse(
+            "This program has both an Estimator and sessions. Convert them as two programs.",
+            rule.id,
+        )
+
+
+def _offer(call: Call, function: Value | None, **offered: Value) -> Value:
+    """Call a function with those of `offered` that it has parameters for."""
+    if not isinstance(function, Function):
+        raise call.refuse("Give the Estimator a plain function or a lambda here.")
+    given = function.node.args
+    wanted = {parameter.arg for parameter in (*given.args, *given.kwonlyargs)}
+    return call.invoke(function, **{name: offered[name] for name in offered if name in wanted})
+
+
+def _input_layout(call: Call, settings: dict[str, Value]) -> object:
+    given = call["input_fn"]
+    if getattr(given, "kind", "") == "NumpyInput":
+        return getattr(given, "info", {})["layout"]
+    result = _offer(call, given, **settings)
+    if not all(map(is_dataset, options(result))):
+        _return_the_dataset(call, result)
+    return layout_of(result, call)
+
+
+def _return_the_dataset(call: Call, result: Value) -> None:
+    """An `input_fn` that ends by drawing from a one-shot iterator returns its dataset instead."""
+    draws = [node.call for node in ancestors(nodes_in(result)) if "iterator" in node.info]
+    draw = draws[0] if len(draws) == 1 else None
+    iterator = getattr(draw and draw.receiver, "info", {})
+    is_plain = draw and iterator.get("one_shot") and iterator["call"].receiver
+    if not draw or not is_plain or draw.site.frame.result is not result or not _is_returned(draw):
+        raise call.refuse("This `input_fn` returns tensors. Make it return a `tf.data.Dataset`.")
+
+    def write(program: Program, _: Call) -> None:
+        editor, statement = program.editor(draw.site.frame), draw.site.action.statement
+        for each in (iterator["call"], draw):
+            editor.replace(each.site.node, partial(editor.render, written(each, "self")))
+        if isinstance(statement, ast.Assign) and statement.value is draw.site.node:
+
+            def lines(view: View) -> Lines:
+                return editor.to_lines(f"return {editor.render(draw.site.node, view)}", statement)
+
+            editor.rewrite(statement, lines)
+            editor.remove(editor.siblings(statement)[-1])
+
+    draw.rule = rule.id
+    simplify(draw, write)
+
+
+def _is_returned(draw: Call) -> bool:
+    """Whether a function ends with `return CALL`, or with `a, b = CALL` and `return a, b`."""
+    match getattr(draw.site.frame.node, "body", None):
+        case [
+            *_,
+            ast.Assign(targets=[target], value=value),
+            ast.Return(value=ast.expr() as result),
+        ] if value is draw.site.node:
+            return ast.unparse(target) == ast.unparse(result)
+        case [*_, ast.Return(value=value)]:
+            return value is draw.site.node
+        case body:
+            return body is draw.site.node
+
+
+def _build(call: Call, mode: str) -> Value:
+    """Follow the `input_fn` and the `model_fn` in a graph of their own, as one step."""
+    made, machine, trace = getattr(call.receiver, "info", {})["call"], call.machine, call.trace
+    settings = {
+        "mode": Const(mode),
+        "params": made["params"] or machine.table(),
+        "config": Unknown(),
+    }
+    outer = machine.must_follow_tensors, call.state.get("graph")
+    machine.must_follow_tensors, call.state["graph"] = True, call.handle("Graph")
+    try:
+        layout = _input_layout(call, settings)
+        first_node, first_call = len(trace.nodes), len(trace.calls)
+        parts = layout if isinstance(layout, tuple) else (layout, UNSURE)
+        features, labels = (
+            element(call, part, lambda t: call.tensor(t | Trait.VARYING, ())) for part in parts[:2]
+        )
+        labels = NONE if mode == "infer" else labels
+        result = _offer(call, made["model_fn"], features=features, labels=labels, **settings)
+    finally:
+        machine.must_follow_tensors, call.state["graph"] = outer
+    specs = [call.items(o).known for o in options(result) if getattr(o, "fields", ()) == _FIELDS]
+    if len(specs) != len(options(result)):
+        raise call.refuse("The analysis cannot see that the `model_fn` returns an EstimatorSpec.")
+    nodes, calls = trace.nodes[first_node:], trace.calls[first_call:]
+    for items in specs:
+        call.later(partial(_check_step, call, mode, dict(zip(_FIELDS, items, strict=True)), nodes))
+    for inner in calls:
+        if inner.name.startswith("Optimizer."):
+            _use_tape(inner)
+        elif inner.name.endswith(("placeholder", "placeholder_with_default", "get_next")):
+            raise inner.refuse("A `model_fn` has no input but its features and labels. Use those.")
+    call.acts()
+    return call.opaque(array=True)
+
+
+def _check_step(call: Call, mode: str, given: dict[str, Value], nodes: list[Node]) -> None:
+    """The whole `model_fn` runs in each step, so it may do nothing that TF1 left out."""
+    fetched = {"train": ("loss", "train_op"), "eval": ("loss", "eval_metric_ops")}.get(
+        mode, ("predictions",)
+    )
+    needed = ancestors(node for name in fetched for node in nodes_in(given[name]))
+    for node in nodes:
+        is_gated = node.symbol == "RunningMetric.update" or (
+            node.symbol in _UPDATES and mode != "train"
+        )
+        is_gated |= node.has(Trait.STEP_COLLECTION) and not node.inputs  # No update ops.
+        if node.has(Trait.EFFECT) and node not in needed and not is_gated:
+            raise node.site.refuse(
+                f"This is built in the mode {mode!r}, but did not run in it. Put it under a test "
+                "of `mode`.",
+                rule.id,
+            )
+    metrics = given["eval_metric_ops"]
+    tables = options(metrics) if mode == "eval" else ()
+    for entry in (entry for table in tables for entry in entries_of(table)):
+        pair = entry.value.content() if isinstance(entry.value, Container) else None
+        symbols = [getattr(item, "symbol", "") for item in getattr(pair, "known", ())]
+        if symbols != ["RunningMetric.result", "RunningMetric.update"]:
+            raise call.refuse("Give `eval_metric_ops` the pairs from `tf.metrics` as they are.")
+
+
+def _use_tape(call: Call) -> None:
+    """Spell an optimizer's method for the Estimator's tape, rather than for a planned step's."""
+    method = call.name.rpartition(".")[2]
+    forms = {
+        "minimize": ("minimize_in_training({self}, {loss}", ("global_step", "var_list")),
+        "compute_gradients": ("gradients_in_training({loss}", ("var_list",)),
+        "apply_gradients": ("apply_in_training({self}, {grads_and_vars}", ("global_step",)),
+    }
+    if method not in forms or call["grad_loss"]:
+        raise call.refuse("This use of an optimizer has no rewrite inside a `model_fn`.")
+    head, names = forms[method]
+    text = "".join(f", {name}={{{name}}}" for name in names if name in call.bound)
+    call.deferred = [lambda: call.replace(f"support.{head}{text})")]
+
+
+@rule.call("Estimator.train", parameters="input_fn, *, steps, max_steps")
+def train(call: Call) -> Value | None:
+    _build(call, "train")
+    return call.receiver
+
+
+@rule.call("Estimator.evaluate", parameters="input_fn, steps, *, checkpoint_path, name")
+def evaluate(call: Call) -> Value:
+    return _build(call, "eval")
+
+
+@rule.call(
+    "Estimator.predict",
+    parameters="input_fn, predict_keys, *, checkpoint_path, yield_single_examples",
+)
+def predict(call: Call) -> Value:
+    return _build(call, "infer")
+
+
+@rule.call(
+    *(f"Estimator.{n}" for n in ("get_variable_value", "get_variable_names", "latest_checkpoint"))
+)
+@rule.attribute("Estimator.model_dir", "Estimator.params")
+def saved_state(call: Call) -> Value:
+    return call.opaque()

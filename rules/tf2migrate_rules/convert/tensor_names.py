@@ -1,0 +1,120 @@
+"""Tensors and ops that are looked up, fetched or fed by a constant name."""
+
+import ast
+
+from tf2migrate.rule import Call, Const, Example, Node, Program, Rule, Value
+from tf2migrate_rules.convert.simplifying import (
+    apply_simplifications,
+    evaluations,
+    name_for,
+    simplify,
+)
+
+rule = Rule(
+    "tensor-names",
+    "TF2 finds no tensor by its name, so the Python name that holds it takes its place.",
+    """
+    The tensor must have got that name by a constant `name=`, under constant scopes.
+    """,
+    examples=[
+        Example(
+            """
+            import tensorflow as tf
+
+            x = tf.placeholder(tf.float32, [], name="x")
+            y = tf.multiply(x, 2.0, name="double")
+            found = tf.get_default_graph().get_tensor_by_name("double:0")
+            with tf.Session() as sess:
+                print(sess.run(found, {x: 4.0}))
+            """,
+            """
+            import tensorflow as tf
+
+            x = tf.TensorSpec([], tf.float32)
+
+
+            @tf.function(input_signature=[x], autograph=False)
+            def y_step(x):
+                return tf.multiply(x, 2.0, name="double")
+
+
+            print(y_step(4.0).numpy())
+            """,
+        )
+    ],
+)
+rule.check(apply_simplifications)
+
+_SCOPES = {"tf.name_scope": "name", "tf.variable_scope": "name_or_scope"}
+
+
+def _full_name(node: Node) -> str | None:
+    """The name that a node asked for. Where several ask for one, the first gets it."""
+    made = node.call
+    if not made or made.result is not node or not isinstance(made.constant("name"), str):
+        return None
+    blocks = [a for a in node.site.action.chain() if isinstance(a.statement, ast.With)]
+    scopes = [
+        call.constant(_SCOPES[call.name])
+        for call in made.trace.calls
+        if call.name in _SCOPES and call.site.action in blocks
+        if node.symbol != "tf.get_variable" or call.name != "tf.name_scope"
+    ]
+    parts = [*scopes, made.constant("name")]
+    return "/".join(parts) if all(isinstance(part, str) for part in parts) else None
+
+
+def _find(call: Call, name: Value | None, graph: object) -> tuple[Node, str]:
+    text = name.value if isinstance(name, Const) and isinstance(name.value, str) else None
+    nodes = (node for node in call.trace.nodes if text and node.info["graph"] is graph)
+    node = next((n for n in nodes if _full_name(n) == str(text).removesuffix(":0")), None)
+    if not node or not (expression := name_for(call, node)):
+        raise call.site.refuse(
+            "This finds a tensor by its name, which TF2 cannot do, and no Python name here is "
+            "known to hold it. Keep the tensor in a variable or an attribute, and use that.",
+            rule.id,
+        )
+    return node, expression
+
+
+def _substitute(call: Call, found: dict[ast.AST, str]) -> None:
+    call.trace.fact("named tensors").append((call, found))
+
+    def write(program: Program, _: Call) -> None:
+        same = evaluations(call)
+        if any(o != found for c, o in program.trace.fact("named tensors") if c in same):
+            raise call.refuse("This finds different tensors by name. Pass the tensors instead.")
+        for node, expression in found.items():
+            program.editor(call.site.frame).replace(node, expression)
+
+    call.rule = rule.id
+    simplify(call, write)
+
+
+@rule.call("Graph.get_tensor_by_name", "Graph.get_operation_by_name", parameters="name")
+def by_name(call: Call) -> Value:
+    graph = getattr(call.receiver, "info", {}).get("same_as", call.receiver)
+    node, expression = _find(call, call["name"], graph)
+    statement = call.site.action.statement
+    is_looked_into = any(
+        getattr(n, "value", None) is call.site.node
+        for n in ast.walk(statement)
+        if isinstance(n, ast.Attribute)
+    )
+    if call.name.endswith("operation_by_name") and (is_looked_into or node.role.name != "OP"):
+        raise call.refuse("TF2 has no operation objects. Use the tensor itself.")
+    _substitute(call, {call.site.node: expression})
+    return node
+
+
+def resolve_names(call: Call, fetch_parameter: str) -> None:
+    """Replace the strings among a run's written fetches and feed keys."""
+    waiting = [call.source_of(fetch_parameter), *getattr(call.source_of("feed_dict"), "keys", [])]
+    graph = getattr(call.receiver, "info", {}).get("graph")
+    found: dict[ast.AST, str] = {}
+    for item in waiting:
+        waiting += getattr(item, "elts", None) or getattr(item, "values", [])
+        if isinstance(item, ast.Constant) and isinstance(item.value, str):
+            found[item] = _find(call, Const(item.value), graph)[1]
+    if found:
+        _substitute(call, found)

@@ -1,0 +1,16 @@
+"""Converted programs print what record.py saw on TF 1.15."""
+
+from pathlib import Path
+
+import pytest
+
+from running import assert_same_numbers, convert, output_of
+
+PROGRAMS = sorted(Path(__file__).with_name("programs").glob("*.py"))
+
+
+@pytest.mark.parametrize("path", PROGRAMS, ids=lambda path: path.stem)
+def test_same_numbers_as_tf1(path):
+    converted = convert(path.read_text(), ["main.py"])
+    assert_same_numbers(path.with_suffix(".txt").read_text(), output_of(converted))
+    assert convert(converted, ["main.py"]) == converted

@@ -1,0 +1,107 @@
+"""Variants with no sound rewrite are refused at the line marked `# here`, with advice."""
+
+import textwrap
+
+import pytest
+
+from running import Refused, convert
+
+START = "import tensorflow as tf\nsess = tf.Session()\n"
+CASES = {
+    "reads a variable": """
+        w = tf.Variable(1)
+        rows = tf.data.Dataset.range(3).map(lambda x: x * w)  # here
+        sess.run(rows.make_initializable_iterator().get_next())
+    """,
+    "Several sessions": """
+        x = tf.data.Dataset.range(3).make_one_shot_iterator().get_next()
+        sess.run(x)
+        tf.Session().run(x)  # here
+    """,
+    "filled from a placeholder": """
+        words = tf.placeholder(tf.string, [None])
+        table = tf.contrib.lookup.index_table_from_tensor(words)  # here
+    """,
+    "Threads fill this queue": """
+        queue = tf.FIFOQueue(3, tf.float32)  # here
+    """,
+    "shared between readers": """
+        files = tf.train.string_input_producer(["a"])
+        first = tf.TextLineReader().read(files)
+        second = tf.TextLineReader().read(files)  # here
+    """,
+    "also uses `x` of a single example": """
+        x, y = tf.train.slice_input_producer([[1], [2]])  # here
+        xs, ys = tf.train.batch([x, y], 2)
+        sess.run([xs, x])
+    """,
+    "Each example draws this anew": """
+        noise = tf.random_normal([])  # here
+        x, y = tf.train.slice_input_producer([[1.0], [2.0]])
+        sess.run(tf.train.batch([x + noise, y], 2))
+    """,
+    "through an object or an argument": """
+        def batched(x):
+            return tf.train.batch([x], 2)  # here
+        sess.run(batched(tf.train.slice_input_producer([[1.0]])[0]))
+    """,
+    "may build an op whose gradient": """
+        x = tf.placeholder(tf.float32, [None, 1])
+        with sess.graph.gradient_override_map({"Relu": "Guided"}):
+            y = tf.layers.dense(x, 1)  # here
+    """,
+    "without constraints": """
+        w = tf.Variable(1.0)
+        fit = tf.contrib.opt.ScipyOptimizerInterface(w * w, inequalities=[w])  # here
+    """,
+    "finds a tensor by its name": """
+        sess.run(sess.graph.get_tensor_by_name("Relu_3:0"))  # here
+    """,
+    "trains on a cluster": """
+        monitored = tf.train.MonitoredTrainingSession(master="worker")  # here
+    """,
+    "draw input or change state": """
+        x = tf.data.Dataset.range(3).make_one_shot_iterator().get_next()
+        w = tf.Variable(1.0)
+        with tf.train.MonitoredTrainingSession(hooks=[tf.train.NanTensorHook(x)]) as monitored:
+            monitored.run(w)  # here
+    """,
+}
+WITHOUT_SESSION = {
+    "did not run in it": """
+        def model_fn(features, mode):
+            w = tf.Variable(1.0)
+            train_op = tf.assign_add(w, 1.0)  # here
+            return tf.estimator.EstimatorSpec(mode, loss=w * w, train_op=train_op)
+        tf.estimator.Estimator(model_fn).evaluate(lambda: tf.data.Dataset.range(3))
+    """,
+    "Make it return a `tf.data.Dataset`": """
+        def model_fn(features, mode):
+            return tf.estimator.EstimatorSpec(mode, predictions=features)
+        tf.estimator.Estimator(model_fn).predict(lambda: tf.random_normal([2]))  # here
+    """,
+    "Build the same model from Keras layers": """
+        model = tf.estimator.DNNClassifier([4], [])  # here
+    """,
+    "do not go to a `K.function`": """
+        model = tf.keras.Sequential()
+        print(tf.keras.backend.gradients(model.output, model.input))  # here
+    """,
+    "Keras 3 has no graph": """
+        from keras import backend as K
+        probe = K.function([], [])  # here
+    """,
+}
+PROGRAMS = {reason: START + textwrap.dedent(text) for reason, text in CASES.items()} | {
+    reason: "import tensorflow as tf\n" + textwrap.dedent(text)
+    for reason, text in WITHOUT_SESSION.items()
+}
+
+
+@pytest.mark.parametrize("reason", PROGRAMS)
+def test_refused_with_line_and_reason(reason):
+    text = PROGRAMS[reason]
+    with pytest.raises(Refused) as refusal:
+        convert(text, ["main.py"])
+    line = text[: text.index("# here")].count("\n") + 1
+    assert [f.span.line for f in refusal.value.findings if reason in f.message] == [line]
