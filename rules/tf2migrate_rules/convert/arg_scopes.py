@@ -2,7 +2,7 @@
 
 import ast
 
-from tf2migrate.rule import Argument, Call, External, Handle, Rule, Value, options
+from tf2migrate.rule import Argument, Call, Example, External, Handle, Rule, Value, options
 
 rule = Rule(
     "arg-scope",
@@ -11,6 +11,45 @@ rule = Rule(
     A scope that holds a tensor, such as `is_training`, is made again in each step that runs a layer
     inside it.
     """,
+    examples=[
+        Example(
+            """
+            import tensorflow as tf
+
+            slim = tf.contrib.slim
+            x = tf.placeholder(tf.float32, [None, 2])
+            with slim.arg_scope([slim.fully_connected], weights_initializer=tf.ones_initializer()):
+                y = slim.fully_connected(slim.fully_connected(x, 3), 1)
+            with tf.Session() as sess:
+                sess.run(tf.global_variables_initializer())
+                print(sess.run(y, {x: [[1, 2]]}))
+            """,
+            """
+            import tensorflow as tf
+            from tf2_support import arg_scope, build, fully_connected, keeps_state, ones_initializer
+
+            x = tf.TensorSpec([None, 2], tf.float32)
+
+
+            @keeps_state
+            def compute_y(x):
+                with arg_scope([fully_connected], weights_initializer=ones_initializer()):
+                    y = fully_connected(fully_connected(x, 3), 1)
+                return y
+
+
+            build(compute_y, x)
+
+
+            @tf.function(input_signature=[x], autograph=False)
+            def y_step(x):
+                return compute_y(x)
+
+
+            print(y_step([[1, 2]]).numpy())
+            """,
+        )
+    ],
 )
 rule.alias(
     {

@@ -4,6 +4,7 @@ import ast
 
 from tf2migrate.rule import (
     Call,
+    Example,
     Role,
     Rule,
     Trait,
@@ -20,6 +21,32 @@ rule = Rule(
     labels. `where` broadcasts a vector along the last axis. `image.resize` samples another grid.
     `div` is gone. Each is rewritten to give TF1's numbers.
     """,
+    examples=[
+        Example(
+            """
+            import tensorflow as tf
+
+            x = tf.placeholder(tf.float32, [None, 2])
+            y = tf.nn.dropout(tf.where([True, False], x, -x), keep_prob=1.0)
+            with tf.Session() as sess:
+                print(sess.run(y, {x: [[1, 2], [3, 4]]}))
+            """,
+            """
+            import tensorflow as tf
+            from tf2_support import where
+
+            x = tf.TensorSpec([None, 2], tf.float32)
+
+
+            @tf.function(input_signature=[x], autograph=False)
+            def y_step(x):
+                return tf.nn.dropout(where([True, False], x, -x), rate=1 - 1.0)
+
+
+            print(y_step([[1, 2], [3, 4]]).numpy())
+            """,
+        )
+    ],
 )
 
 

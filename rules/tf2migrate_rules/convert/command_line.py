@@ -1,6 +1,6 @@
 """`tf.app.flags`, `tf.app.run` and `tf.logging`."""
 
-from tf2migrate.rule import Call, Function, Rule, Unknown, Value
+from tf2migrate.rule import Call, Example, Function, Rule, Unknown, Value
 
 rule = Rule(
     "command-line",
@@ -9,6 +9,35 @@ rule = Rule(
     TF1 parsed its flags when the first one was read, and absl does not. The support file's `flags`
     does. A flag can have any value, so every branch on it is converted.
     """,
+    examples=[
+        Example(
+            """
+            import tensorflow as tf
+
+            tf.app.flags.DEFINE_float("rate", 0.5, "The learning rate.")
+            FLAGS = tf.app.flags.FLAGS
+
+            def main(_):
+                tf.logging.info("starting")
+                print(FLAGS.rate)
+
+            tf.app.run()
+            """,
+            """
+            import tensorflow as tf
+            from tf2_support import flags, run_app, tf_logging
+
+            flags.DEFINE_float("rate", 0.5, "The learning rate.")
+            FLAGS = flags.FLAGS
+
+            def main(_):
+                tf_logging.info("starting")
+                print(FLAGS.rate)
+
+            run_app()
+            """,
+        )
+    ],
 )
 rule.alias({"tf.app.flags": "tf.flags", "tf.python.platform.flags": "tf.flags"})
 rule.alias({"tf.python.platform.tf_logging": "tf.logging", "tf.python.platform.app": "tf.app"})

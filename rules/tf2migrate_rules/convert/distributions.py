@@ -1,6 +1,6 @@
 """The everyday classes of `tf.distributions`."""
 
-from tf2migrate.rule import Call, Handle, Rule, Trait, Value
+from tf2migrate.rule import Call, Example, Handle, Rule, Trait, Value
 
 rule = Rule(
     "distributions",
@@ -9,6 +9,32 @@ rule = Rule(
     A distribution is made anew in each step, from that step's tensors. As in TF1, gradients flow
     through the samples of the continuous ones.
     """,
+    examples=[
+        Example(
+            """
+            import tensorflow as tf
+
+            mean = tf.placeholder(tf.float32, [])
+            surprise = -tf.distributions.Normal(mean, 2.0).log_prob(1.0)
+            with tf.Session() as sess:
+                print(sess.run(surprise, {mean: 0.5}))
+            """,
+            """
+            import tensorflow as tf
+            from tf2_support import Normal
+
+            mean = tf.TensorSpec([], tf.float32)
+
+
+            @tf.function(input_signature=[mean], autograph=False)
+            def surprise_step(mean):
+                return -Normal(mean, 2.0).log_prob(1.0)
+
+
+            print(surprise_step(0.5).numpy())
+            """,
+        )
+    ],
 )
 
 _SHARED = "sample prob log_prob"
@@ -17,7 +43,9 @@ _MEMBERS = {
     "tf.distributions.Categorical": "entropy kl_divergence mode logits probs",
     "tf.distributions.Bernoulli": "entropy kl_divergence mean mode stddev variance logits probs",
     "tf.contrib.distributions.Poisson": "mean stddev variance rate",
-    "tf.contrib.distributions.MultivariateNormalDiag": "entropy kl_divergence mean stddev variance loc",
+    "tf.contrib.distributions.MultivariateNormalDiag": (
+        "entropy kl_divergence mean stddev variance loc"
+    ),
 }
 _ATTRIBUTES = ("loc", "scale", "logits", "probs", "rate")
 _METHODS = {name for names in (_SHARED, *_MEMBERS.values()) for name in names.split()}

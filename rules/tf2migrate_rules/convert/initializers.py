@@ -1,6 +1,6 @@
 """Initializers and regularizers."""
 
-from tf2migrate.rule import Call, Handle, Rule, Trait, Value
+from tf2migrate.rule import Call, Example, Handle, Rule, Trait, Value
 from tf2migrate_rules.convert.graph_collections import collect
 from tf2migrate_rules.convert.layers import through
 from tf2migrate_rules.convert.variables import uses_store
@@ -12,6 +12,33 @@ rule = Rule(
     Keras' normal initializers are 20 times narrower by default, one Keras initializer object gives
     same-shaped layers identical weights, and its L2 penalty is twice TF1's.
     """,
+    examples=[
+        Example(
+            """
+            import tensorflow as tf
+
+            w = tf.get_variable("w", [2], initializer=tf.constant_initializer([3, 4]))
+            penalty = tf.contrib.layers.l2_regularizer(0.1)(w)
+            with tf.Session() as sess:
+                sess.run(tf.global_variables_initializer())
+                print(sess.run(penalty))
+            """,
+            """
+            import tensorflow as tf
+            from tf2_support import constant_initializer, l2_regularizer, store, to_numpy
+
+            w = store.get_variable("w", [2], initializer=constant_initializer([3, 4]))
+
+
+            @tf.function(autograph=False)
+            def penalty_step():
+                return l2_regularizer(0.1)(w)
+
+
+            print(to_numpy(penalty_step()))
+            """,
+        )
+    ],
 )
 
 _NAMES = (

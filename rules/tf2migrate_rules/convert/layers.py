@@ -3,6 +3,7 @@
 from tf2migrate.rule import (
     Call,
     Const,
+    Example,
     Function,
     Handle,
     Node,
@@ -24,6 +25,41 @@ rule = Rule(
     Keras' layers have other defaults, other variable names and other batch norm statistics, so
     old checkpoints and results would not carry over.
     """,
+    examples=[
+        Example(
+            """
+            import tensorflow as tf
+
+            x = tf.placeholder(tf.float32, [None, 2])
+            y = tf.layers.dense(x, 1, tf.tanh, kernel_initializer=tf.ones_initializer())
+            with tf.Session() as sess:
+                sess.run(tf.global_variables_initializer())
+                print(sess.run(y, {x: [[0.1, 0.2]]}))
+            """,
+            """
+            import tensorflow as tf
+            from tf2_support import build, dense, keeps_state, ones_initializer
+
+            x = tf.TensorSpec([None, 2], tf.float32)
+
+
+            @keeps_state
+            def compute_y(x):
+                return dense(x, 1, tf.tanh, kernel_initializer=ones_initializer())
+
+
+            build(compute_y, x)
+
+
+            @tf.function(input_signature=[x], autograph=False)
+            def y_step(x):
+                return compute_y(x)
+
+
+            print(y_step([[0.1, 0.2]]).numpy())
+            """,
+        )
+    ],
 )
 
 

@@ -1,6 +1,6 @@
 """`tf.losses`, and the sequence losses."""
 
-from tf2migrate.rule import Call, Rule, Trait, Unknown, Value
+from tf2migrate.rule import Call, Example, Rule, Trait, Unknown, Value
 from tf2migrate_rules.convert.graph_collections import collect, collected
 
 rule = Rule(
@@ -10,6 +10,32 @@ rule = Rule(
     TF1 divides a weighted loss by the number of non-zero weights, and collects each loss for
     `get_total_loss`.
     """,
+    examples=[
+        Example(
+            """
+            import tensorflow as tf
+
+            x = tf.placeholder(tf.float32, [None, 2])
+            loss = tf.losses.mean_squared_error([[0.0, 0.0]], x, weights=[[2.0, 0.0]])
+            with tf.Session() as sess:
+                print(sess.run(loss, {x: [[3, 4]]}))
+            """,
+            """
+            import tensorflow as tf
+            from tf2_support import mean_squared_error
+
+            x = tf.TensorSpec([None, 2], tf.float32)
+
+
+            @tf.function(input_signature=[x], autograph=False)
+            def loss_step(x):
+                return mean_squared_error([[0.0, 0.0]], x, weights=[[2.0, 0.0]])
+
+
+            print(loss_step([[3, 4]]).numpy())
+            """,
+        )
+    ],
 )
 
 _NAMES = (

@@ -2,7 +2,7 @@
 
 import ast
 
-from tf2migrate.rule import Call, Handle, Role, Rule, Trait, Value
+from tf2migrate.rule import Call, Example, Handle, Role, Rule, Trait, Value
 from tf2migrate_rules.convert.simplifying import apply_simplifications
 from tf2migrate_rules.convert.variables import uses_store
 from tf2migrate_rules.convert.written_out import Original, write_out
@@ -14,6 +14,46 @@ rule = Rule(
     The metric is made in setup. Its value becomes `result()` and its update op `update(...)`, each
     run only where it was fetched. Initializing the local variables starts it again.
     """,
+    examples=[
+        Example(
+            """
+            import tensorflow as tf
+
+            guesses = tf.placeholder(tf.int32, [2])
+            accuracy, update = tf.metrics.accuracy([1, 0], guesses)
+            with tf.Session() as sess:
+                for batches in ([[1, 0], [1, 1]], [[0, 1]]):
+                    sess.run(tf.local_variables_initializer())
+                    for batch in batches:
+                        sess.run(update, {guesses: batch})
+                    print(sess.run(accuracy))
+            """,
+            """
+            import tensorflow as tf
+            from tf2_support import RunningMetric, metric_accuracy, store
+
+            guesses = tf.TensorSpec([2], tf.int32)
+            running_accuracy = RunningMetric(metric_accuracy)
+
+
+            @tf.function(autograph=False)
+            def accuracy_step():
+                return running_accuracy.result()
+
+
+            @tf.function(input_signature=[guesses], autograph=False)
+            def update_step(guesses):
+                update = running_accuracy.update(labels=[1, 0], predictions=guesses)
+
+
+            for batches in ([[1, 0], [1, 1]], [[0, 1]]):
+                store.initialize_local()
+                for batch in batches:
+                    update_step(batch)
+                print(accuracy_step().numpy())
+            """,
+        )
+    ],
 )
 
 _PAIRED = (

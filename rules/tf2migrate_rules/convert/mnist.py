@@ -1,6 +1,6 @@
 """The MNIST reader of TF1's tutorials."""
 
-from tf2migrate.rule import Call, Rule, Unknown, Value
+from tf2migrate.rule import Call, Example, Rule, Unknown, Value
 
 rule = Rule(
     "mnist",
@@ -10,6 +10,24 @@ rule = Rule(
     It reads the same four files, and shuffles with the same numpy draws. TF1's reader also reseeded
     numpy, with the graph's seed or else afresh. This one does so only for its own `seed` argument.
     """,
+    examples=[
+        Example(
+            """
+            from tensorflow.examples.tutorials.mnist import input_data
+
+            mnist = input_data.read_data_sets("data", one_hot=True, fake_data=True)
+            images, labels = mnist.train.next_batch(2, fake_data=True)
+            print(len(images[0]), labels)
+            """,
+            """
+            from tf2_support import read_data_sets
+
+            mnist = read_data_sets("data", one_hot=True, fake_data=True)
+            images, labels = mnist.train.next_batch(2, fake_data=True)
+            print(len(images[0]), labels)
+            """,
+        )
+    ],
 )
 
 _READER = "tf.examples.tutorials.mnist.input_data.read_data_sets"

@@ -1,16 +1,107 @@
-"""Names that numpy and SciPy have dropped since TF1's days."""
+"""Names that numpy, SciPy and others have dropped since TF1's days, and that only moved."""
 
-from tf2migrate.rule import Rule
+from tf2migrate.rule import Example, Rule
 
 rule = Rule(
     "moved-library-name",
-    "This name was removed from its library.",
-    "Old programs also break on numpy, SciPy and the standard library.",
+    "This name was removed from its library, which has the same thing under another.",
+    """
+    Old programs also break on numpy, SciPy, scikit-learn, networkx, matplotlib and the standard
+    library. Only names that fail on current versions are changed.
+    """,
+    examples=[
+        Example(
+            """
+            import numpy as np
+            import tensorflow as tf
+
+            values = np.array([1, 2], dtype=np.float)
+            print(np.product(values), np.mat(values).shape)
+            """,
+            """
+            import numpy as np
+            import tensorflow as tf
+
+            values = np.array([1, 2], dtype=float)
+            print(np.prod(values), np.asmatrix(values).shape)
+            """,
+        )
+    ],
 )
-rule.rename({f"numpy.{name}": name for name in ("float", "int", "complex", "object", "str")})
-rule.rename(
-    {
-        f"scipy.sparse.linalg.eigen.arpack.{name}": f"import:scipy.sparse.linalg:{name}"
-        for name in ("eigs", "eigsh")
-    }
+
+NUMPY = {
+    **{name: name for name in ("float", "int", "complex", "object", "str")},
+    **dict.fromkeys(("Inf", "Infinity", "PINF", "infty"), "np.inf"),
+    **dict.fromkeys(("NaN", "NAN"), "np.nan"),
+    **dict.fromkeys(("complex_", "cfloat"), "np.complex128"),
+    "NINF": "(-np.inf)",
+    "unicode": "str",
+    "float_": "np.float64",
+    "longfloat": "np.longdouble",
+    "bool8": "np.bool_",
+    "int0": "np.intp",
+    "string_": "np.bytes_",
+    "unicode_": "np.str_",
+    "typeDict": "np.sctypeDict",
+    "alen": "len",
+    "alltrue": "np.all",
+    "sometrue": "np.any",
+    "product": "np.prod",
+    "cumproduct": "np.cumprod",
+    "round_": "np.round",
+    "mat": "np.asmatrix",
+    "trapz": "np.trapezoid",
+    **{
+        name: f"np.exceptions.{name}"
+        for name in ("AxisError", "ComplexWarning", "RankWarning", "VisibleDeprecationWarning")
+    },
+}
+rule.rename({f"numpy.{old}": new for old, new in NUMPY.items()})
+rule.rename({f"numpy.lib.{name}": f"np.{name}" for name in ("pad", "tile", "unique")})
+
+# SciPy used to export all of numpy.
+_FROM_NUMPY = """
+    absolute arange argmax argmin argsort around array asarray ceil concatenate cos cumsum diag
+    dot exp eye float32 float64 floor hstack inf isnan linspace maximum mean meshgrid minimum nan
+    ndarray newaxis ones outer pi random reshape sign sin std sum tanh tile transpose unique
+    vstack where zeros
+"""
+rule.rename({f"scipy.{name}": f"np.{name}" for name in _FROM_NUMPY.split()})
+rule.rename({f"scipy.{name}": f"np.emath.{name}" for name in ("sqrt", "log", "log2", "log10")})
+rule.rename({f"scipy.linalg.{name}": f"np.{name}" for name in ("tril", "triu", "kron")})
+
+
+def _moved(old_module: str, new_module: str, names: str) -> None:
+    """Each of `names` is `name`, or `old>new`."""
+    for old, _, new in (name.partition(">") for name in names.split()):
+        rule.rename({f"{old_module}.{old}": f"import:{new_module}:{new or old}"})
+
+
+_SELECTION = "train_test_split cross_val_score"
+_moved("scipy.sparse.linalg.eigen.arpack", "scipy.sparse.linalg", "eigs eigsh ArpackNoConvergence")
+_moved("scipy.misc", "scipy.special", "comb factorial factorial2 logsumexp")
+_moved("scipy.integrate", "scipy.integrate", "trapz>trapezoid cumtrapz>cumulative_trapezoid")
+_moved("scipy.linalg", "scipy.linalg", "pinv2>pinv")
+_moved("scipy.signal", "scipy.signal.windows", "blackman boxcar gaussian hamming hann hanning>hann")
+_moved("sklearn.cross_validation", "sklearn.model_selection", _SELECTION)
+_moved("sklearn.grid_search", "sklearn.model_selection", "GridSearchCV ParameterGrid")
+_moved("sklearn.externals.joblib", "joblib", "dump load Parallel delayed Memory")
+_moved("sklearn.datasets.samples_generator", "sklearn.datasets", "make_blobs make_regression")
+_moved(
+    "networkx",
+    "networkx",
+    "from_scipy_sparse_matrix>from_scipy_sparse_array from_numpy_matrix>from_numpy_array "
+    "pagerank_scipy>pagerank OrderedGraph>Graph OrderedDiGraph>DiGraph",
 )
+_moved("matplotlib.cm", "matplotlib.pyplot", "get_cmap")
+_moved("time", "time", "clock>process_time")
+_moved("fractions", "math", "gcd")
+_moved("base64", "base64", "encodestring>encodebytes decodestring>decodebytes")
+_moved(
+    "collections",
+    "collections.abc",
+    "Callable Container Hashable Iterable Iterator Mapping MutableMapping MutableSequence "
+    "MutableSet Sequence Set Sized",
+)
+rule.rename({"PIL.Image.ANTIALIAS": "import:PIL.Image:LANCZOS", "sys.maxint": "import:sys:maxsize"})
+_moved("numpy.math", "math", "ceil exp factorial floor log pi sqrt")

@@ -1,6 +1,6 @@
 """`ExponentialMovingAverage` and `assign_moving_average`."""
 
-from tf2migrate.rule import Call, Handle, Role, Rule, Trait, Value, nodes_in
+from tf2migrate.rule import Call, Example, Handle, Role, Rule, Trait, Value, nodes_in
 from tf2migrate_rules.convert.variables import uses_store
 
 rule = Rule(
@@ -10,6 +10,47 @@ rule = Rule(
     A shadow is made where TF1 made it, under the same name: that of a variable starts at the
     variable's value, that of a tensor at zero. It moves only in the steps that fetched `apply`.
     """,
+    examples=[
+        Example(
+            """
+            import tensorflow as tf
+
+            w = tf.Variable(1.0)
+            averages = tf.train.ExponentialMovingAverage(0.9)
+            update = averages.apply([w])
+            with tf.Session() as sess:
+                sess.run(tf.global_variables_initializer())
+                sess.run(w.assign(3.0))
+                sess.run(update)
+                print(sess.run(averages.average(w)))
+            """,
+            """
+            import tensorflow as tf
+            from tf2_support import ExponentialMovingAverage, build, keeps_state, store
+
+            w = store.variable(1.0)
+            averages = ExponentialMovingAverage(0.9)
+
+
+            @keeps_state
+            def run_update():
+                averages.apply([w])
+
+
+            build(run_update)
+
+
+            @tf.function(autograph=False)
+            def update_step():
+                run_update()
+
+
+            w.assign(3.0)
+            update_step()
+            print(averages.average(w).numpy())
+            """,
+        )
+    ],
 )
 
 

@@ -1,12 +1,39 @@
 """Private and contrib spellings of things that TF2 has in public."""
 
-from tf2migrate.rule import Call, Rule, Value
+from tf2migrate.rule import Call, Example, Rule, Value
 from tf2migrate_rules.convert.variables import uses_store
 
 rule = Rule(
     "private-names",
     "This private or deprecated name is gone. TF2 has the same thing under a public one.",
     "Imports from `tensorflow.python` go, and their uses are spelled with `tf.`.",
+    examples=[
+        Example(
+            """
+            import tensorflow as tf
+            from tensorflow.python.framework import tensor_shape
+            from tensorflow.python.ops import math_ops
+
+            x = tf.placeholder(tf.float32, tensor_shape.vector(2))
+            largest = math_ops.reduce_max(x)
+            with tf.Session() as sess:
+                print(sess.run(largest, {x: [1, 2]}))
+            """,
+            """
+            import tensorflow as tf
+
+            x = tf.TensorSpec(tf.TensorShape([2]), tf.float32)
+
+
+            @tf.function(input_signature=[x], autograph=False)
+            def largest_step(x):
+                return tf.reduce_max(x)
+
+
+            print(largest_step([1, 2]).numpy())
+            """,
+        )
+    ],
 )
 
 _SMART_COND = (

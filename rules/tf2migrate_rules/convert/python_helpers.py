@@ -1,6 +1,6 @@
 """Helpers that TF1 shipped but that never touched the graph."""
 
-from tf2migrate.rule import Call, Rule, Unknown, Value
+from tf2migrate.rule import Call, Example, Rule, Unknown, Value
 
 rule = Rule(
     "contrib-helpers",
@@ -9,6 +9,25 @@ rule = Rule(
     `VocabularyProcessor` gives the same ids and reads the files that TF1 saved. `HParams` parses
     the same strings. The projector's configuration is written without TensorBoard installed.
     """,
+    examples=[
+        Example(
+            """
+            import tensorflow as tf
+
+            settings = tf.contrib.training.HParams(length=3).parse("length=4")
+            words = tf.contrib.learn.preprocessing.VocabularyProcessor(settings.length)
+            print(next(words.fit_transform(["to be or not to be"])))
+            """,
+            """
+            import tensorflow as tf
+            from tf2_support import HParams, VocabularyProcessor
+
+            settings = HParams(length=3).parse("length=4")
+            words = VocabularyProcessor(settings.length)
+            print(next(words.fit_transform(["to be or not to be"])))
+            """,
+        )
+    ],
 )
 
 _TEXT, _PROJECTOR = "tf.contrib.learn.preprocessing", "tf.contrib.tensorboard.plugins.projector"

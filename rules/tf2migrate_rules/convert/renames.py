@@ -4,6 +4,7 @@ from tf2migrate.rule import (
     Call,
     Const,
     Container,
+    Example,
     Function,
     Role,
     Rule,
@@ -20,6 +21,31 @@ rule = Rule(
     The table behind this rule is generated from the signatures of TF 1.15 and TF2. Positional
     arguments get keywords only from the first place where the order differs.
     """,
+    examples=[
+        Example(
+            """
+            import tensorflow as tf
+
+            x = tf.placeholder(tf.float32, [None, 2])
+            y = tf.reduce_sum(tf.log(x), reduction_indices=1, keep_dims=True)
+            with tf.Session() as sess:
+                print(sess.run(y, {x: [[1, 2]]}))
+            """,
+            """
+            import tensorflow as tf
+
+            x = tf.TensorSpec([None, 2], tf.float32)
+
+
+            @tf.function(input_signature=[x], autograph=False)
+            def y_step(x):
+                return tf.reduce_sum(tf.math.log(x), axis=1, keepdims=True)
+
+
+            print(y_step([[1, 2]]).numpy())
+            """,
+        )
+    ],
 )
 rule.alias({"tf.python.framework.ops.name_scope": "tf.name_scope"})
 

@@ -5,9 +5,11 @@ from collections.abc import Iterator
 from tf2migrate.rule import (
     NONE,
     Call,
+    Example,
     Function,
     Handle,
     Instance,
+    Items,
     Node,
     Rule,
     Trait,
@@ -24,6 +26,45 @@ rule = Rule(
     Keras orders the gates and the state differently and has no `forget_bias`, so its layers
     neither load old checkpoints nor give the same numbers.
     """,
+    examples=[
+        Example(
+            """
+            import tensorflow as tf
+
+            x = tf.placeholder(tf.float32, [1, 3, 1])
+            cell = tf.nn.rnn_cell.LSTMCell(2, initializer=tf.constant_initializer(0.3))
+            outputs, state = tf.nn.dynamic_rnn(cell, x, dtype=tf.float32)
+            with tf.Session() as sess:
+                sess.run(tf.global_variables_initializer())
+                print(sess.run(state.c, {x: [[[1], [2], [3]]]}))
+            """,
+            """
+            import tensorflow as tf
+            from tf2_support import LSTMCell, build, constant_initializer, dynamic_rnn, keeps_state
+
+            x = tf.TensorSpec([1, 3, 1], tf.float32)
+            cell = LSTMCell(2, initializer=constant_initializer(0.3))
+
+
+            @keeps_state
+            def compute_state(x):
+                outputs, state = dynamic_rnn(cell, x, dtype=tf.float32)
+                return state
+
+
+            build(compute_state, x)
+
+
+            @tf.function(input_signature=[x], autograph=False)
+            def c_step(x):
+                state = compute_state(x)
+                return state.c
+
+
+            print(c_step([[[1], [2], [3]]]).numpy())
+            """,
+        )
+    ],
 )
 
 _PAIR = ("c", "h")
@@ -78,7 +119,9 @@ def _state_of(call: Call, made: Call, like: list[Value | None]) -> Value | None:
         return call.tuple_of((call.tensor(inputs=like), call.tensor(inputs=like)), _PAIR)
     if as_tuple and (cells := made["cells"]):
         items = call.items(cells)
-        return None if items.rest else call.tuple_of(_state(call, c, like) for c in items.known)
+        known = tuple(_state(call, each, like) for each in items.known)
+        rest = items.rest and _state(call, items.rest, like)
+        return call.machine.sequence("tuple", Items(known, rest))
     return call.tensor(inputs=like)
 
 

@@ -2,7 +2,7 @@
 
 import ast
 
-from tf2migrate.rule import Call, Rule, Value, nodes_in
+from tf2migrate.rule import Call, Example, Rule, Value, nodes_in
 from tf2migrate_rules.convert.variables import uses_store
 
 rule = Rule(
@@ -12,6 +12,33 @@ rule = Rule(
     Variables and optimizer slots keep their TF1 names, so existing checkpoints load. Paths and
     retention stay. No `.meta` file is written.
     """,
+    examples=[
+        Example(
+            """
+            import tensorflow as tf
+
+            w = tf.Variable(1.0, name="w")
+            saver = tf.train.Saver()
+            with tf.Session() as sess:
+                sess.run(tf.global_variables_initializer())
+                path = saver.save(sess, "./model")
+                sess.run(w.assign(2.0))
+                saver.restore(sess, path)
+                print(sess.run(w))
+            """,
+            """
+            import tensorflow as tf
+            from tf2_support import Saver, store
+
+            w = store.variable(1.0, name="w")
+            saver = Saver()
+            path = saver.save("./model")
+            w.assign(2.0)
+            saver.restore(path)
+            print(w.numpy())
+            """,
+        )
+    ],
 )
 
 

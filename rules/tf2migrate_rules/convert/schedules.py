@@ -1,6 +1,6 @@
 """Learning rate schedules."""
 
-from tf2migrate.rule import Call, Rule, Value
+from tf2migrate.rule import Call, Example, Rule, Value
 
 rule = Rule(
     "schedules",
@@ -9,6 +9,32 @@ rule = Rule(
     Keras schedules count the optimizer's own steps. TF1's read a variable, which may be advanced by
     two optimizers, or by none.
     """,
+    examples=[
+        Example(
+            """
+            import tensorflow as tf
+
+            step = tf.placeholder(tf.int32, [])
+            rate = tf.train.exponential_decay(0.1, step, 10, 0.5, staircase=True)
+            with tf.Session() as sess:
+                print(sess.run(rate, {step: 25}))
+            """,
+            """
+            import tensorflow as tf
+            from tf2_support import exponential_decay
+
+            step = tf.TensorSpec([], tf.int32)
+
+
+            @tf.function(input_signature=[step], autograph=False)
+            def rate_step(step):
+                return exponential_decay(0.1, step, 10, 0.5, staircase=True)
+
+
+            print(rate_step(25).numpy())
+            """,
+        )
+    ],
 )
 
 _NAMES = (

@@ -8,6 +8,7 @@ from tf2migrate.rule import (
     Call,
     Const,
     Container,
+    Example,
     External,
     Node,
     Role,
@@ -28,6 +29,41 @@ rule = Rule(
     slim adds a ReLU to every layer, pads its convolutions, pools with stride 2, and trains batch
     norm without a scale. Keras does none of these, and names the variables differently.
     """,
+    examples=[
+        Example(
+            """
+            import tensorflow as tf
+
+            x = tf.placeholder(tf.float32, [None, 2])
+            y = tf.contrib.layers.fully_connected(x, 1, weights_initializer=tf.ones_initializer())
+            with tf.Session() as sess:
+                sess.run(tf.global_variables_initializer())
+                print(sess.run(y, {x: [[1, 2], [-3, 1]]}))
+            """,
+            """
+            import tensorflow as tf
+            from tf2_support import build, fully_connected, keeps_state, ones_initializer
+
+            x = tf.TensorSpec([None, 2], tf.float32)
+
+
+            @keeps_state
+            def compute_y(x):
+                return fully_connected(x, 1, weights_initializer=ones_initializer())
+
+
+            build(compute_y, x)
+
+
+            @tf.function(input_signature=[x], autograph=False)
+            def y_step(x):
+                return compute_y(x)
+
+
+            print(y_step([[1, 2], [-3, 1]]).numpy())
+            """,
+        )
+    ],
 )
 
 _LAYERS, _FRAMEWORK = "tf.contrib.layers", "tf.contrib.framework"

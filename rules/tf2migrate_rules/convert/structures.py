@@ -7,6 +7,7 @@ from tf2migrate.rule import (
     Call,
     Const,
     Container,
+    Example,
     Items,
     Node,
     Role,
@@ -24,6 +25,34 @@ rule = Rule(
     A TensorArray is made in each step, since one made in setup would keep what an earlier step
     wrote. `tf.case` takes its branches as a list, as tensors are no longer keys of a dict.
     """,
+    examples=[
+        Example(
+            """
+            import tensorflow as tf
+
+            x = tf.placeholder(tf.float32, [])
+            powers = tf.TensorArray(tf.float32, 2).write(0, x).write(1, x * x)
+            stacked, more = tf.contrib.framework.nest.flatten([powers.stack(), [x + 1]])
+            with tf.Session() as sess:
+                print(*sess.run([stacked, more], {x: 2.0}))
+            """,
+            """
+            import tensorflow as tf
+
+            x = tf.TensorSpec([], tf.float32)
+
+
+            @tf.function(input_signature=[x], autograph=False)
+            def stacked_more_step(x):
+                powers = tf.TensorArray(tf.float32, 2).write(0, x).write(1, x * x)
+                stacked, more = tf.nest.flatten([powers.stack(), [x + 1]])
+                return [stacked, more]
+
+
+            print(*[t.numpy() for t in stacked_more_step(2.0)])
+            """,
+        )
+    ],
 )
 rule.alias(
     {

@@ -1,6 +1,6 @@
 """Summaries and their writer."""
 
-from tf2migrate.rule import Call, Const, Rule, Trait, Unknown, Value
+from tf2migrate.rule import Call, Const, Example, Rule, Trait, Unknown, Value
 from tf2migrate_rules.convert.graph_collections import collect, collected
 
 rule = Rule(
@@ -10,6 +10,51 @@ rule = Rule(
     A summary is computed only in the steps that fetched it. The graph and run metadata are not
     written, since there is no one graph.
     """,
+    examples=[
+        Example(
+            """
+            import tensorflow as tf
+
+            x = tf.placeholder(tf.float32, [])
+            tf.summary.scalar("square", x * x)
+            merged = tf.summary.merge_all()
+            with tf.Session() as sess:
+                writer = tf.summary.FileWriter("logs", sess.graph)
+                summary = sess.run(merged, {x: 3})
+                writer.add_summary(summary, 1)
+                print(tf.Summary.FromString(summary))
+            """,
+            """
+            import tensorflow as tf
+            from tf2_support import (
+                FileWriter, Summary, build, keeps_state, merge_all_summaries, scalar_summary, store
+            )
+
+            x = tf.TensorSpec([], tf.float32)
+
+
+            @keeps_state
+            def compute_merged(x):
+                scalar_summary("square", x * x)
+                return merge_all_summaries()
+
+
+            build(compute_merged, x)
+
+
+            @tf.function(input_signature=[x], autograph=False)
+            def merged_step(x):
+                store.begin_step()
+                return compute_merged(x)
+
+
+            writer = FileWriter("logs")
+            summary = merged_step(3).numpy()
+            writer.add_summary(summary, 1)
+            print(Summary.FromString(summary))
+            """,
+        )
+    ],
 )
 
 _KINDS = ("scalar", "histogram", "image", "audio", "text")

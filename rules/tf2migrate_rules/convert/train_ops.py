@@ -2,7 +2,7 @@
 
 import ast
 
-from tf2migrate.rule import Call, Const, External, Handle, Node, Rule, Trait, Value
+from tf2migrate.rule import Call, Const, Example, External, Handle, Node, Rule, Trait, Value
 from tf2migrate_rules.convert.simplifying import apply_simplifications
 from tf2migrate_rules.convert.written_out import Original, write_out
 
@@ -13,6 +13,61 @@ rule = Rule(
     As in TF1, the step also moves batch norm's averages and the global step, and its value is the
     loss before the update.
     """,
+    examples=[
+        Example(
+            """
+            import tensorflow as tf
+
+            w = tf.Variable(3.0)
+            optimizer = tf.train.GradientDescentOptimizer(0.1)
+            train = tf.contrib.slim.learning.create_train_op(tf.square(w), optimizer)
+            with tf.Session() as sess:
+                sess.run(tf.global_variables_initializer())
+                sess.run(train)
+                print(sess.run(w))
+            """,
+            """
+            import tensorflow as tf
+            from tf2_support import BuildTape, build, keeps_state, store
+
+            w = store.variable(3.0)
+            optimizer = tf.keras.optimizers.SGD(0.1)
+
+
+            def compute_total_loss():
+                return tf.square(w)
+
+
+            total_loss = build(compute_total_loss)
+            global_step = store.get_or_create_global_step()
+
+
+            @keeps_state
+            def run_applied(tape, total_loss):
+                var_list = store.trainable_variables()
+                grads_and_vars = list(zip(tape.gradient(total_loss, var_list), var_list))
+                update_ops = store.run_updates()
+                optimizer.apply_gradients(grads_and_vars)
+                global_step.assign_add(1)
+
+
+            build(run_applied, BuildTape(), total_loss)
+
+
+            @tf.function(autograph=False)
+            def train_step():
+                store.begin_step()
+                with tf.GradientTape() as tape:
+                    total_loss = compute_total_loss()
+                run_applied(tape, total_loss)
+                train = tf.debugging.check_numerics(total_loss, "The loss is inf or nan")
+
+
+            train_step()
+            print(w.numpy())
+            """,
+        )
+    ],
 )
 _CREATE, _OPTIMIZE = "tf.contrib.training.create_train_op", "tf.contrib.layers.optimize_loss"
 _SLIM_CREATE = "tf.contrib.slim.learning.create_train_op"

@@ -1,0 +1,85 @@
+"""What Python 2 and SciPy had, and have dropped."""
+
+import operator
+from typing import Any
+
+import numpy as np
+import scipy.integrate
+import tensorflow as tf
+from PIL import Image
+
+
+def _is_integer(value: Any) -> bool:
+    dtype = getattr(value, "dtype", None)
+    if isinstance(dtype, tf.DType):
+        return bool(dtype.is_integer)
+    if dtype is None and isinstance(value, int | list | tuple):
+        dtype = np.dtype(int) if isinstance(value, int) else np.asarray(value).dtype
+    return getattr(dtype, "kind", "") in ("i", "u", "b")
+
+
+def classic_divide(a: Any, b: Any, in_place: bool = False) -> Any:
+    """Python 2's `/`, or `/=`: two integers round down."""
+    if _is_integer(a) and _is_integer(b):
+        return operator.ifloordiv(a, b) if in_place else a // b
+    return operator.itruediv(a, b) if in_place else a / b
+
+
+def simps(y: Any, x: Any = None, dx: float = 1, axis: int = -1) -> Any:
+    """Simpson's rule. An odd interval is a trapezoid, averaged over standing first and last."""
+    y = np.moveaxis(np.asarray(y), axis, -1)
+    if x is None:
+        x = np.arange(y.shape[-1]) * dx
+    x = np.broadcast_to(x if np.ndim(x) == 1 else np.moveaxis(x, axis, -1), y.shape)
+
+    def area(rule: Any, part: slice) -> Any:
+        return rule(y[..., part], x=x[..., part])
+
+    simpson, trapezoid = scipy.integrate.simpson, scipy.integrate.trapezoid
+    if y.shape[-1] % 2:
+        return area(simpson, slice(None))
+    first = area(trapezoid, slice(2)) + area(simpson, slice(1, None))
+    return (first + area(simpson, slice(-1)) + area(trapezoid, slice(-2, None))) / 2
+
+
+def toimage(arr: Any, *, cmin: Any = None, cmax: Any = None, mode: str | None = None) -> Any:
+    """A Pillow image. Unless the array is uint8, `cmin` to `cmax` (its range) becomes 0 to 255."""
+    data = np.asarray(arr)
+    if mode == "F":
+        return Image.fromarray(data.astype(np.float32))
+    if data.dtype != np.uint8:
+        low, high = data.min() if cmin is None else cmin, data.max() if cmax is None else cmax
+        scaled = (data - low) * (255.0 / (high - low or 1))
+        data = (scaled.clip(0, 255) + 0.5).astype(np.uint8)
+    if data.ndim == 3:  # The colours are the first axis of length 3, or else of length 4.
+        data = np.moveaxis(data, data.shape.index(3 if 3 in data.shape else 4), -1)
+    image = Image.fromarray(data)
+    return Image.frombytes(mode, image.size, data.tobytes()) if mode else image
+
+
+def imread(name: Any, flatten: bool = False, mode: str | None = None) -> Any:
+    """An image file as an array; `flatten` gives grey levels as floats."""
+    with Image.open(name) as file:
+        palette = "RGBA" if "transparency" in file.info else "RGB"
+        image = file.convert(mode or (palette if file.mode == "P" else file.mode))
+    if flatten or image.mode == "1":
+        image = image.convert("F" if flatten else "L")
+    return np.array(image)
+
+
+def imsave(name: Any, arr: Any, format: str | None = None) -> None:
+    """Write an array, with any colours last, as an image file."""
+    data = np.asarray(arr)
+    toimage(np.moveaxis(data, 2, 0) if data.shape[2:] == (3,) else data).save(name, format)
+
+
+def imresize(arr: Any, size: Any, interp: str = "bilinear", mode: str | None = None) -> Any:
+    """Resize to (height, width), by a fraction, or by a percentage that is given as an integer."""
+    image = toimage(arr, mode=mode)
+    if np.ndim(size):
+        width, height = size[1], size[0]
+    else:
+        factor = size / 100 if isinstance(size, int | np.integer) else size
+        width, height = (side * factor for side in image.size)
+    method = Image.Resampling["BICUBIC" if interp == "cubic" else interp.upper()]
+    return np.array(image.resize((int(width), int(height)), method))

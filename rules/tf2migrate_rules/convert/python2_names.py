@@ -1,0 +1,148 @@
+"""Python 2 that parses as Python 3, and fails only when it runs."""
+
+import ast
+from collections.abc import Iterator
+
+from tf2migrate.rule import Editor, Example, Frame, Program, Rule
+from tf2migrate_rules.convert.moved_libraries import NUMPY
+
+rule = Rule(
+    "python2-names",
+    "Python 3 has no such name. It is replaced by its successor.",
+    """
+    Built-ins such as `xrange`, the `iter*` and `has_key` methods of dicts, and renamed modules such
+    as `cPickle`. A name that the file defines, or tries under `except NameError`, is left alone.
+    """,
+    examples=[
+        Example(
+            """
+            import tensorflow as tf
+            import cPickle
+
+            sizes = cPickle.loads(cPickle.dumps({"a": 2}))
+            for name, size in sizes.iteritems():
+                print(sizes.has_key(name), reduce(max, xrange(size)))
+            """,
+            """
+            import tensorflow as tf
+            import pickle as cPickle
+            import functools
+
+            sizes = cPickle.loads(cPickle.dumps({"a": 2}))
+            for name, size in sizes.items():
+                print((name in sizes), functools.reduce(max, range(size)))
+            """,
+        )
+    ],
+)
+
+_BUILT_INS = {
+    "xrange": "range",
+    "unicode": "str",
+    "basestring": "str",
+    "unichr": "chr",
+    "long": "int",
+    "raw_input": "input",
+    "reduce": "import:functools:reduce",
+}
+_METHODS = {
+    f"{prefix}{name}": name for prefix in ("iter", "view") for name in ("items", "keys", "values")
+}
+_MODULES = {
+    "cPickle": "pickle",
+    "Queue": "queue",
+    "ConfigParser": "configparser",
+    "cStringIO": "io",
+    "StringIO": "io",
+    "__builtin__": "builtins",
+}
+rule.rename({"itertools.izip": "zip", "itertools.imap": "map", "itertools.ifilter": "filter"})
+rule.rename({"itertools.izip_longest": "import:itertools:zip_longest"})
+rule.rename({"urllib.urlretrieve": "import:urllib.request:urlretrieve"})
+
+
+def files_of(program: Program) -> Iterator[tuple[Frame, Editor]]:
+    """Each file that the program runs, once."""
+    for frame in {frame.source.path: frame for frame in program.trace.modules}.values():
+        yield frame, program.editor(frame)
+
+
+def _bound_names(editor: Editor) -> Iterator[str]:
+    for node in editor.parents:
+        match node:
+            case ast.Name(name, ast.Store()) | ast.arg(name):
+                yield name
+            case ast.FunctionDef(name) | ast.ClassDef(name):
+                yield name
+            case ast.alias(name, asname):
+                yield asname or name
+
+
+def _allows_for_failure(editor: Editor, node: ast.AST) -> bool:
+    """Whether the code already tells the two Pythons apart."""
+    for outer in editor.ancestry(node):
+        if isinstance(outer, ast.Try) and outer.handlers:
+            caught = " ".join(ast.unparse(h.type) for h in outer.handlers if h.type)
+            if isinstance(node, ast.stmt) or "NameError" in caught or "AttributeError" in caught:
+                return True
+        if isinstance(outer, ast.If | ast.IfExp):
+            if any(word in ast.unparse(outer.test) for word in ("version_info", "PY2", "PY3")):
+                return True
+    return False
+
+
+@rule.check
+def replace_names(program: Program) -> None:
+    defined = {name for _, editor in files_of(program) for name in _bound_names(editor)}
+    for frame, editor in files_of(program):
+        names = dict(_BUILT_INS)
+        if "numpy" in frame.scope.star_imports:
+            names |= {old: new for old, new in NUMPY.items() if new.startswith("np.")}
+        for name in (*_bound_names(editor), *frame.scope.cells):
+            names.pop(name, None)
+        for node in editor.parents:
+            if _is_old(node, names, defined) and not _allows_for_failure(editor, node):
+                _replace(editor, node, names)
+                program.report(frame, node, rule.message)
+
+
+def _is_old(node: ast.AST, names: dict[str, str], defined: set[str]) -> bool:
+    match node:
+        case ast.Name(name):
+            return name in names
+        case ast.Call(ast.Attribute(attr=name), arguments) if name not in defined:
+            return len(arguments) == 1 if name == "has_key" else name in _METHODS and not arguments
+        case ast.Import(aliases):
+            return any(alias.name in _MODULES for alias in aliases)
+        case ast.ImportFrom(module, _, 0):
+            return module in _MODULES
+    return False
+
+
+def _replace(editor: Editor, node: ast.AST, names: dict[str, str]) -> None:
+    match node:
+        case ast.Name(name):
+            editor.replace(node, lambda _: editor.code(names[name]))
+        case ast.Call(ast.Attribute(owner, "has_key"), [key]):
+            is_simple = isinstance(key, ast.Name | ast.Constant | ast.Call | ast.Subscript)
+            form = "({} in {})" if is_simple else "(({}) in {})"
+            editor.replace(
+                node, lambda view: form.format(editor.render(key, view), editor.render(owner, view))
+            )
+        case ast.Call(ast.Attribute(owner, name) as method):
+            is_simple = isinstance(owner, ast.Name | ast.Attribute | ast.Call | ast.Subscript)
+            form = "{}.{}" if is_simple else "({}).{}"
+            editor.replace(
+                method, lambda view: form.format(editor.render(owner, view), _METHODS[name])
+            )
+        case ast.Import(aliases):
+            text = ", ".join(
+                f"{_MODULES[a.name]} as {a.asname or a.name}"
+                if a.name in _MODULES
+                else ast.unparse(a)
+                for a in aliases
+            ).replace("pickle as pickle", "pickle")
+            editor.rewrite(node, lambda _: [f"import {text}{editor.tail(node)}"])
+        case ast.ImportFrom(str(module), aliases):
+            line = f"from {_MODULES[module]} import {', '.join(map(ast.unparse, aliases))}"
+            editor.rewrite(node, lambda _: [line + editor.tail(node)])
