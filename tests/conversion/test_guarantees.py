@@ -1,0 +1,133 @@
+"""What holds for every conversion and every refusal."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from fuzz.programs import program
+from running import Refused, as_files, conversion_of, convert
+from tf2migrate.findings import Kind, Status
+
+HEAD = """\
+import tensorflow as tf
+x = tf.placeholder(tf.float32, [None])
+w = tf.Variable(1.0)
+"""
+RUN = """\
+sess = tf.Session()
+sess.run(tf.global_variables_initializer())
+print(sess.run(out, {x: [1.0]}))
+"""
+GOOD = f"{HEAD}out = x * w\n{RUN}"
+UNKNOWN_CALL = "tf.contrib.nothing.like_it(x)\n"
+
+
+def refusal_of(code):
+    conversion = conversion_of(HEAD + code + "\n" + RUN)
+    assert [program.status for program in conversion.programs] == [Status.REFUSED]
+    assert not conversion.changes
+    (finding,) = [finding for finding in conversion.findings if finding.kind is Kind.MANUAL]
+    assert finding.span.path == "main.py"
+    return finding
+
+
+@pytest.mark.parametrize(
+    ("code", "line", "reason"),
+    [
+        ("out = x\nexec('out = out * w', {'w': w})", 5, "runs text as code"),
+        ("out = x\ntf.train.import_meta_graph('model.meta')", 5, "saved graph"),
+        ("import elsewhere\nout = elsewhere.network(x)", 5, "elsewhere"),
+        ("out = tf.contrib.nothing.like_it(x)", 4, "tf.contrib.nothing.like_it"),
+    ],
+)
+def test_a_refusal_names_the_line_and_the_reason(code, line, reason):
+    finding = refusal_of(code)
+    assert finding.span.line == line
+    assert reason in finding.message
+
+
+def test_other_programs_go_on_after_a_refusal():
+    files = {"good.py": GOOD, "bad.py": GOOD + UNKNOWN_CALL, "torn.py": GOOD + "def (\n"}
+    conversion = conversion_of(files)
+    assert {program.entry: program.status for program in conversion.programs} == {
+        "good.py": Status.CONVERTED,
+        "bad.py": Status.REFUSED,
+        "torn.py": Status.REFUSED,
+    }
+    edited = {edit.path for change in conversion.changes for edit in change.edits}
+    assert edited - {"tf2_support.py"} == {"good.py"}
+
+
+def test_a_module_stays_while_a_refused_program_needs_it():
+    user = f"from net import *\n{RUN}"
+    files = {"net.py": f"{HEAD}out = x * w\n", "good.py": user, "bad.py": user + UNKNOWN_CALL}
+    conversion = conversion_of(files, ["good.py", "bad.py"])
+    assert {program.status for program in conversion.programs} == {Status.REFUSED}
+    assert not conversion.changes
+
+
+@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+def test_untouched_lines_stay_byte_for_byte(newline):
+    own = "import os ,sys  # größe \t\n\x0c\ndef  odd( a,b ) :\n\treturn a+\\\n  b ;\n"
+    own += "some = ( 0XFF ,\n u'{x}' )\n"
+    own = own.replace("\n", newline)
+    converted = convert(own + GOOD.replace("\n", newline) + own + "# no newline")["main.py"]
+    assert "Session" not in converted
+    assert converted.endswith(own + "# no newline")
+    assert all(converted.count(line) >= 2 for line in own.splitlines(keepends=True))
+    assert converted.count("\n") == converted.count(newline)
+
+
+def test_converting_twice_changes_nothing_more():
+    converted = []
+    for seed in range(12):
+        try:
+            converted.append(convert(program(seed), ["main.py"]))
+        except Refused:
+            continue
+    assert len(converted) >= 5
+    for files in converted:
+        assert convert(files, ["main.py"]) == as_files(files)
+
+
+def test_the_hash_seed_does_not_matter():
+    script = (
+        "from fuzz.programs import program; from running import conversion_of\n"
+        "for seed in range(8): print(conversion_of(program(seed), ['main.py']))"
+    )
+    first, second = (
+        subprocess.check_output(
+            [sys.executable, "-c", script],
+            cwd=Path(__file__).parents[1],
+            env=os.environ | {"PYTHONHASHSEED": seed},
+        )
+        for seed in ("1", "2")
+    )
+    assert b"FileEdit" in first
+    assert first == second
+
+
+DOUBLING = "def f0(t): return t * w\n" + "".join(
+    f"def f{level + 1}(t): return f{level}(t) + f{level}(t)\n" for level in range(40)
+)
+
+
+@pytest.mark.parametrize(
+    "code",
+    [DOUBLING + "out = f40(x)", "out = x" + " + w" * 20_000],
+    ids=["calls that double", "long expression"],
+)
+def test_code_past_the_limits_is_refused(code):
+    assert refusal_of(code).rule in ("limit", "unreadable")
+
+
+def test_endless_recursion_is_refused():
+    assert refusal_of("def f(t): return f(t * w)\nout = f(x)").message
+
+
+def test_a_long_loop_is_not_unrolled():
+    loop = "for _ in range(10**9):"
+    assert loop in convert(f"{HEAD}out = x\n{loop}\n    out = out * w\n{RUN}")["main.py"]

@@ -1,0 +1,35 @@
+"""A quick seeded run of the fuzzer, and proof that it notices a bad conversion."""
+
+import pytest
+
+from fuzz import trials
+from fuzz.programs import program
+from running import convert
+
+PLAIN = """\
+import tensorflow as tf
+x = tf.placeholder(tf.float32, [])
+unused = 7
+out = x * 2.0
+print(tf.Session().run(out, {x: 3.0}))
+"""
+
+
+def test_random_programs_come_out_the_same_or_are_refused():
+    verdicts = {seed: trials.judge(program(seed)) for seed in range(20)}
+    assert not {seed: v for seed, v in verdicts.items() if v.kind not in ("same", "refused")}
+    assert sum(verdict.kind == "same" for verdict in verdicts.values()) >= 8
+
+
+@pytest.mark.parametrize(("damage", "kind"), [("2.01", "wrong"), ("missing", "broken")])
+def test_a_damaged_conversion_is_noticed_and_shrunk(monkeypatch, damage, kind):
+    def damaged(files, entries):
+        converted = convert(files, entries)
+        return converted | {"main.py": converted["main.py"].replace("2.0", damage)}
+
+    monkeypatch.setattr(trials, "convert", damaged)
+    verdict = trials.judge({"main.py": PLAIN})
+    assert verdict.kind == kind
+    assert trials.shrink({"main.py": PLAIN}, verdict)["main.py"] == PLAIN.replace(
+        "unused = 7\n", ""
+    )
