@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from tf2migrate.api.converting import ConvertedSource, check, convert, convert_source
+    from tf2migrate.api.diagnosing import diagnose
     from tf2migrate.api.explaining import explain
     from tf2migrate.api.reviewing import suggest
     from tf2migrate.api.verifying import Migration, migrate, verify
@@ -33,12 +34,14 @@ if TYPE_CHECKING:
         assert_gradients_match,
         build_tf1_environment,
     )
+    from tf2migrate.verification.diagnosis import Diagnosis
 
 __all__ = [
     "Change",
     "Comment",
     "Conversion",
     "ConvertedSource",
+    "Diagnosis",
     "Explanation",
     "FileEdit",
     "Finding",
@@ -57,6 +60,7 @@ __all__ = [
     "check",
     "convert",
     "convert_source",
+    "diagnose",
     "explain",
     "migrate",
     "suggest",
@@ -66,6 +70,7 @@ __all__ = [
 
 _NAMES_BY_MODULE = {
     "api.converting": "ConvertedSource check convert convert_source",
+    "api.diagnosing": "diagnose",
     "api.explaining": "explain",
     "api.reviewing": "suggest",
     "api.verifying": "Migration migrate verify",
@@ -73,6 +78,7 @@ _NAMES_BY_MODULE = {
     "report.explanation": "Explanation",
     "report.patch": "unified_diff",
     "review.comments": "Comment Review",
+    "verification.diagnosis": "Diagnosis",
     "verification": "RandomInput Verdict Verification assert_gradients_match build_tf1_environment",
 }
 

@@ -7,7 +7,7 @@ is taken to work.
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import cached_property
 
 from tf2migrate.analysis.eager.keras_objects import written_name
@@ -38,7 +38,29 @@ class Flow:
         self.gradient, self.tape = gradient, gradient.tape
         self.sources = set(gradient.sources)
         self.reached = self._reached_from(gradient.targets)
-        self._needs = ancestors(gradient.targets, self._ends_search, control=False)
+        if any(source.info.get("guessed") for source in self.sources):
+            self._assume_sources()
+        # The simplest explanation comes first: a path that only lacks the tape, then one with a
+        # cut under the tape. Else the actions and rewards of earlier steps would get the blame.
+        missed = self.sources - self.reached
+        self._passes: Callable[[Node], bool]
+        for self._passes in (_no_cut, self._is_under_tape, _any_cut):  # noqa: B020
+            self._needs = ancestors(gradient.targets, self._ends_search, control=False)
+            if missed & self._needs:
+                break
+
+    def _is_under_tape(self, cut: Node) -> bool:
+        return self.tape is None or self.tape in cut.info["tapes"]
+
+    def _assume_sources(self) -> None:
+        """Where the sources are not known, it is only certain that a dead loss reaches none."""
+        behind = ancestors(self.gradient.targets, lambda n: cut_of(n) == "meant", control=False)
+        variables = {node for node in behind if node.role is Role.VARIABLE}
+        is_alive = any(node.role is Role.VARIABLE or node in self.sources for node in self.reached)
+        if is_alive:
+            self.sources = {s for s in self.sources if s.symbol != "anything"}
+        else:
+            self.sources |= variables
 
     def is_unrecorded(self, node: Node) -> bool:
         return (
@@ -52,7 +74,8 @@ class Flow:
         return bool(cut_of(node)) or self.is_unrecorded(node)
 
     def _ends_search(self, node: Node) -> bool:
-        return node in self.sources or cut_of(node) == "meant"
+        kind = cut_of(node)
+        return node in self.sources or kind == "meant" or bool(kind and not self._passes(node))
 
     def _reached_from(self, targets: Iterable[Node]) -> set[Node]:
         return ancestors(targets, self._breaks, control=False)
@@ -96,7 +119,7 @@ class Flow:
             if not self._reached_from([node]) & self.sources:
                 # One from another tape is a running total, or a constant by design.
                 if not any(
-                    t is not self.tape and not _is_open(t, self) for t in node.info["tapes"]
+                    t is not self.tape and not _is_open(t, self) for t in node.info.get("tapes", ())
                 ):
                     found.append(node)
             elif node.symbol.endswith(("Add", ".add", ".add_n")) or (
@@ -156,6 +179,14 @@ class Flow:
         if len(places) > _LONGEST_PATH:
             places = list(dict.fromkeys([places[0], "...", place(broken), places[-1]]))
         return " -> ".join([names_of([source]), *places, "the loss"])
+
+
+def _no_cut(cut: Node) -> bool:
+    return False
+
+
+def _any_cut(cut: Node) -> bool:
+    return True
 
 
 def _is_open(tape: object, flow: Flow) -> bool:

@@ -8,7 +8,7 @@ from typing import NoReturn
 
 import click
 
-from tf2migrate.cli import converting, reviewing, verifying
+from tf2migrate.cli import converting, diagnosing, reviewing, verifying
 from tf2migrate.cli.shared import examples
 from tf2migrate.findings import Tf2MigrateError
 
@@ -24,6 +24,7 @@ _INTERRUPTED = 130  # As shells report a process that Ctrl-C ended.
         converting.check,
         converting.convert,
         verifying.verify,
+        diagnosing.diagnose,
         reviewing.suggest,
         converting.explain,
         verifying.build_tf1_environment,

@@ -66,11 +66,12 @@ def _report(program: Program, flow: Flow, node: Node, variables: list[Node]) -> 
 
 
 def _first_cuts(flow: Flow, *kinds: str) -> list[Node]:
-    """Of several breaks on one path, the one nearest to the variables."""
-    cuts = flow.cuts(*kinds)
-    return [
-        cut for cut in cuts if ancestors(cut.inputs, flow.sources.__contains__).isdisjoint(cuts)
-    ]
+    """The breaks nearest to the loss; for a stretch of numpy, where it begins."""
+    cuts, found = flow.cuts(*kinds), []
+    for cut in [cut for cut in cuts if cut in flow.reached] or cuts[-1:]:
+        stretch = ancestors([cut], lambda node: not node.info.get("array"))
+        found.append(next((c for c in cuts if c in stretch and c.info.get("array")), cut))
+    return list(dict.fromkeys(found))
 
 
 @rule.eager_check()

@@ -9,6 +9,7 @@ from tf2migrate.rule import (
     Kind,
     Node,
     Program,
+    Role,
     Rule,
     Write,
     ancestors,
@@ -73,7 +74,10 @@ def _report(program: Program, flows: list[Flow]) -> None:
             statement, asked = write.action.statement, flow.gradient.site.time
             if first_read[write] > asked or first_read.get(before, asked) < asked:
                 continue
-            lost = [s for s in flow.unconnected if s in ancestors(_tensors(before))]
+            behind = ancestors(_tensors(before))
+            lost = [source for source in flow.unconnected if source in behind]
+            if not any(node.role is Role.VARIABLE or node in flow.sources for node in needed):
+                lost = lost or [node for node in behind if node.role is Role.VARIABLE]
             if not lost or statement in reported or needed.isdisjoint(_tensors(write)):
                 continue
             reported.add(statement)

@@ -39,7 +39,8 @@ def report(program: EagerProgram) -> None:
             "Compute it inside the tape's block in every step. If it is meant as a constant, wrap "
             "it in `tf.stop_gradient`."
         )
+        site = nodes[0].site if is_once else forward_outside_tape.site_of(flow, nodes[0])
         if flow.sources & flow.reached:
-            program.report(nodes[0].site.frame, nodes[0].site.node, f"{problem} {advice}")
+            program.report(site.frame, site.node, f"{problem} {advice}")
         else:
-            program.refuse(nodes[0].site, problem, advice)
+            program.refuse(site, problem, advice)

@@ -80,7 +80,9 @@ def compute_in_each_step(program: EagerProgram) -> None:
         # The latest goes first, since each is put above those that were moved before it.
         for write in writes[-1:]:
             if _is_formula(program, write) and (
-                _make_property(program, write) or _move_into(program, write, entry)
+                _make_property(program, write)
+                or _move_into(program, write, entry)
+                or _move_to_reader(program, write)
             ):
                 assert isinstance(write.value, Node)
                 message = f"{describe(flow, write.value)} `convert` computes it in each step."
@@ -140,4 +142,32 @@ def _move_into(program: EagerProgram, write: Write, entry: Action) -> bool:
     places.fill_tape(editor, entry, places.lines_of(editor, statement))
     if not any(read.site.time < entry.start for read in elsewhere):
         editor.remove(statement)
+    return True
+
+
+def _move_to_reader(program: EagerProgram, write: Write) -> bool:
+    """A global that only one function mentions becomes a local of that function."""
+    frame, statement, editor = (
+        write.action.frame,
+        write.action.statement,
+        program.editor(write.action.frame),
+    )
+    readers = [read.site.frame for read in program.trace.reads if write in read.write.origins()]
+    function = readers[0].node if readers else None
+    if frame.function or not isinstance(function, ast.FunctionDef):
+        return False
+    mentions = {
+        node
+        for source in program.trace.sources.values()
+        for node in ast.walk(source.tree)
+        if write.cell.name in (getattr(node, key, None) for key in ("id", "attr", "name"))
+    }
+    if mentions - set(ast.walk(function)) != {write.target}:
+        return False
+    if not places.means_the_same(statement, frame, readers[0]):
+        return False
+    lines = places.lines_of(editor, statement)
+    first = function.body[ast.get_docstring(function) is not None]
+    editor.insert(first, lambda: lines, before=True)
+    editor.remove(statement)
     return True

@@ -10,6 +10,7 @@ from tf2migrate.rule import (
     Kind,
     Node,
     Rule,
+    Site,
     View,
     ancestors,
     cut_of,
@@ -57,6 +58,12 @@ def is_made_once(node: Node, entry: Action) -> bool:
     return outside_loop or (places.in_setup(node.site.frame) and node.site.time < entry.start)
 
 
+def site_of(flow: Flow, node: Node) -> Site:
+    """The call that should have been under the tape, rather than the helper that it leads to."""
+    frames = set(flow.gradient.site.frame.stack())
+    return next((site for site in node.site.callers() if site.frame in frames), node.site)
+
+
 def describe(flow: Flow, node: Node) -> str:
     return (
         "This runs outside the `with tf.GradientTape()` block, and a tape can only differentiate "
@@ -84,7 +91,8 @@ def widen_tapes(program: EagerProgram) -> None:
         if is_mended:
             node = (early or late)[0]
             message = f"{describe(flow, node)} `convert` moves it inside the block."
-            program.report(node.site.frame, node.site.node, message)
+            site = site_of(flow, node)
+            program.report(site.frame, site.node, message)
             return
 
 

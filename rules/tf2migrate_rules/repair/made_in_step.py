@@ -82,7 +82,7 @@ def _step_loop(program: EagerProgram, optimizer: Optimizer) -> Action | None:
     if places.loops_around(uses[0].site.action)[:1] != loops[:1]:
         return None
     is_older = all(v.site.time < loops[0].start for v in uses[0].variables)
-    frame = loops[0].frame
+    frame = optimizer.site.frame
     return (
         loops[0] if is_older and not places.is_conditional(optimizer.site.action, frame) else None
     )

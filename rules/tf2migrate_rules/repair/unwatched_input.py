@@ -72,7 +72,7 @@ def unwatched(flow: Flow) -> list[Node]:
     found = []
     for source in flow.gradient.sources:
         users = [user for user in flow.reached if source in user.inputs]
-        if not users or source.info.get("array"):
+        if not users or source.info.get("array") or source.info.get("guessed"):
             continue
         if source in tape.watched:
             if all(user.site.time < tape.watched[source] for user in users):

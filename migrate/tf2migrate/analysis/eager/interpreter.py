@@ -143,7 +143,9 @@ class EagerInterpreter(Training):
     def _try_method(self, cls: Class, name: str) -> None:
         made = (i for i in self.trace.fact("instances") if i.of and cls in i.of.ancestry)
         alive = next((i for i in made if any(cell.current for cell in i.cells.values())), None)
-        instance = alive or self._call_blindly(cls)
+        instance: Value = alive or Instance(cls, self.action)
+        with suppress(PathEnd):
+            instance = alive or self.fork([lambda: self._call_blindly(cls)])
         if name != "__init__":
             self._call_blindly(self.get_attribute(instance, name))
 
@@ -160,7 +162,10 @@ class EagerInterpreter(Training):
         text = left.value if isinstance(left, Const) and isinstance(op, ast.Mod) else None
         if isinstance(text, str) and re.search(r"%[\d. +-]*[feg]", text) and nodes_in(right):
             self._event("value", right)
-        return super().binary(op, left, right)
+        result = super().binary(op, left, right)
+        if isinstance(result, Node) and result not in (left, right):
+            result.inputs = tuple(dict.fromkeys([*result.inputs, *self.needs(left, right)]))
+        return result
 
     def _event(self, kind: str, *values: Value) -> None:
         tensors = [node for value in values for node in nodes_in(value)]
@@ -219,6 +224,10 @@ class EagerInterpreter(Training):
             return self._tensorflow(name, arguments)
         if isinstance(receiver, Node):
             return self._tensor_method(receiver, name.rpartition(".")[2], arguments)
+        if name in ("object.minimize", "object.apply_gradients") and (
+            held := self._optimizer_in(receiver)
+        ):
+            return self.call(self.optimizer_member(held, name.removeprefix("object.")), arguments)
         if _DRAWS.match(name):
             self._event("draw")
         elif name == "builtins.next" and values and self._yields_arrays(values[0]):
@@ -234,6 +243,20 @@ class EagerInterpreter(Training):
                 return call_outside(self, name, arguments, receiver)
             return Unknown()
         return self._outside(name, arguments, receiver)
+
+    def _optimizer_in(self, receiver: Value | None) -> Optimizer | None:
+        """A parameter that is called an optimizer is taken to be one of Keras'."""
+        owner = getattr(getattr(self.node, "func", None), "value", None)
+        if not isinstance(receiver, Unknown) or not owner or not is_path(owner):
+            return None
+        if (
+            not re.search(r"opt(imi[sz]er)?$", ast.unparse(owner))
+            or "a parameter" not in receiver.reason
+        ):
+            return None
+        made = self.optimizer("", [])
+        self.trace.optimizers.remove(made)
+        return made
 
     def _as_python(self, symbol: str, *values: Value) -> Node:
         node = self.derived(symbol, *values, cut="numpy")
@@ -254,6 +277,8 @@ class EagerInterpreter(Training):
             return Unknown()
         if any(_is_function(value) for value in values):
             return self._calls_back(name, values)
+        if name == "object.numpy" and self.open_tapes() and receiver:
+            return self._as_python("numpy", receiver)
         if isinstance(receiver, Unknown) and name == "object.__call__":
             if receiver.reason.startswith(("a parameter", "the result of")):
                 node = self.derived("a model", *values, self._unknown_weights(receiver))
@@ -262,6 +287,7 @@ class EagerInterpreter(Training):
         result = call_outside(self, name, arguments, receiver)
         if isinstance(result, Node):
             result.info["opaque"] = True
+            result.inputs += (self.elsewhere,)
         return result
 
     def _calls_back(self, name: str, values: list[Value]) -> Value:

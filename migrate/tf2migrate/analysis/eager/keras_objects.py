@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+from functools import cached_property
 
 from tf2migrate.analysis.access import find_in_class, foreign_base
 from tf2migrate.analysis.eager.records import EagerTrace
@@ -52,11 +53,23 @@ def makes_layer(name: str) -> bool:
 class KerasObjects(Interpreter):
     trace: EagerTrace
 
+    @cached_property
+    def elsewhere(self) -> Node:
+        """Stands for the variables behind every value that the analysis knows nothing about."""
+        node = self.variable("anything", [])
+        node.info["guessed"] = True
+        return node
+
+    def needs(self, *values: Value | None) -> list[Node]:
+        parts = (part for value in values if value for part in within(value))
+        is_vague = any(isinstance(part, Unknown) and not part.array for part in parts)
+        return self.consume(*values) + [self.elsewhere] * is_vague
+
     def derived(
         self, symbol: str, *values: Value | None, cut: str = "", opaque: bool = False
     ) -> Node:
         """A tensor computed from `values`. An opaque one may just as well be one of them."""
-        inputs = self.consume(*values)
+        inputs = self.needs(*values)
         node = self.make(Role.TENSOR, symbol, inputs, Trait.STRUCTURED if opaque else Trait.NONE)
         node.info["opaque"] = opaque
         if cut:
@@ -72,7 +85,7 @@ class KerasObjects(Interpreter):
     def layer(self, name: str, arguments: list[Argument]) -> Handle:
         last, values = name.rpartition(".")[2], [argument.value for argument in arguments]
         # A functional model holds the weights that lead to its outputs.
-        outputs = ancestors(self.consume(*values))
+        outputs = ancestors(self.consume(*values)) - {self.elsewhere}
         parts: list[Value] = [*values, *(n for n in outputs if n.role is Role.VARIABLE)]
         is_whole = last in _MODELS or ".applications." in name
         if any(word in last for word in _WEIGHTED) or is_whole:

@@ -88,7 +88,7 @@ class Training(KerasObjects):
         return Unknown("the variables that a tape saw")
 
     def gradient(self, target: Value, sources: Value, tape: Tape | None) -> Value:
-        request = Gradient(self.site(), self.consume(target), self.consume(sources), tape, [])
+        request = Gradient(self.site(), self.needs(target), self.needs(sources), tape, [])
         request.has_one_source = isinstance(sources, Node)
         self.trace.gradients.append(request)
 
