@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from fuzz.programs import program
-from running import Refused, as_files, conversion_of, convert
+from running import Refused, as_files, conversion_of, convert, output_of
 from tf2migrate.findings import Kind, Status
 
 HEAD = """\
@@ -65,8 +65,9 @@ def test_a_module_stays_while_a_refused_program_needs_it():
     user = f"from net import *\n{RUN}"
     files = {"net.py": f"{HEAD}out = x * w\n", "good.py": user, "bad.py": user + UNKNOWN_CALL}
     conversion = conversion_of(files, ["good.py", "bad.py"])
-    assert {program.status for program in conversion.programs} == {Status.REFUSED}
-    assert not conversion.changes
+    edits = {edit.path: edit.after.decode() for c in conversion.changes for edit in c.edits}
+    assert not edits.keys() & {"net.py", "bad.py"}
+    assert output_of(files | edits, "good.py") == "[1.]\n"
 
 
 @pytest.mark.parametrize("newline", ["\n", "\r\n"])
