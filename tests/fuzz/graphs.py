@@ -219,7 +219,8 @@ class Graph:
     def _operand(self, hole, new):
         choose = self.random.choice
         if hole == "same":
-            return new.uses[0 if new.kind == "matrix" else -1]
+            matrices = [used for used in new.uses if used.kind in ("matrix", "data")]
+            return matrices[0] if new.kind == "matrix" else new.uses[-1]
         if hole == "matrix":
             return choose(self.of("matrix")[-2:] or self.of("data"))
         if hole == "learned":
