@@ -1,5 +1,6 @@
 """Runs hooks around training steps, and keeps a folder of checkpoints."""
 
+import contextlib
 import os
 import threading
 import time
@@ -170,7 +171,7 @@ class _SummaryHook(TrainingHook):
 
     def after_run(self, run_context: Any, run_values: StepValues) -> None:
         if run_values.results is not None and self.timer.is_due(self.step + 1):
-            self.writer.add_summary(run_values.results, self.step + bool(self.step))
+            self.writer.add_summary(run_values.results, self.step + 1)
 
     def end(self, session: None) -> None:
         self.writer.close()
@@ -251,10 +252,14 @@ class TrainingMonitor:
 
 
 class Supervisor:
-    """Restores the newest checkpoint in `logdir`, and saves there on a timer."""
+    """Restores the newest checkpoint in `logdir`, and saves there on a timer.
+
+    `graph` is the store that holds the variables, if it is not the present one.
+    """
 
     def __init__(
         self,
+        graph: Any = None,
         *,
         logdir: str | None = None,
         saver: Any = 0,
@@ -262,8 +267,12 @@ class Supervisor:
         save_model_secs: float = 600,
         checkpoint_basename: str = "model.ckpt",
     ) -> None:
-        self.saver = Saver(allow_empty=True) if isinstance(saver, int) else saver
-        self.global_step = store.get_global_step() if isinstance(global_step, int) else global_step
+        self.store = graph or store.current()
+        with self.store.as_default():
+            self.saver = Saver(allow_empty=True) if isinstance(saver, int) else saver
+            is_given = not isinstance(global_step, int)
+            self.global_step = global_step if is_given else store.get_global_step()
+        self._entered = contextlib.ExitStack()
         self.logdir, self.period = logdir, save_model_secs
         self.save_path = os.path.join(logdir, checkpoint_basename) if logdir else None
         self.summary_writer = FileWriter(logdir) if logdir else None
@@ -308,8 +317,9 @@ class Supervisor:
             self.summary_writer.flush()
 
     def __enter__(self) -> None:
-        return None
+        self._entered.enter_context(self.store.as_default())
 
     def __exit__(self, kind: Any, error: Any, traceback: Any) -> bool:
+        self._entered.close()
         self.stop()
         return isinstance(error, tf.errors.OutOfRangeError)

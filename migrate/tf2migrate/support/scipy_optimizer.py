@@ -17,6 +17,18 @@ def _dense_array(value: Any, shape: Any) -> Any:
     return array
 
 
+class _OneValue(np.ndarray[Any, Any]):
+    """An array of one element that "%f" and `float` accept, as they did before NumPy 2."""
+
+    def __float__(self) -> float:
+        return float(self.item())
+
+
+def _for_callback(value: Any) -> Any:
+    array = np.array(value)
+    return array.view(_OneValue) if array.ndim and array.size == 1 else array[()]
+
+
 class ScipyOptimizerInterface:
     """`optimizer_kwargs` go to scipy.optimize.minimize; the default method is L-BFGS-B."""
 
@@ -51,7 +63,7 @@ class ScipyOptimizerInterface:
             self._assign(vector)
             loss, gradients, *fetches = loss_and_gradients()
             if loss_callback:
-                loss_callback(*tf.nest.map_structure(lambda x: np.array(x)[()], fetches))
+                loss_callback(*tf.nest.map_structure(_for_callback, fetches))
             return np.asarray(loss).item(), self._pack(gradients)
 
         start = self._pack(self.var_list)

@@ -10,6 +10,7 @@ from tf2migrate.rule import (
     Const,
     Container,
     Entry,
+    Example,
     Items,
     Node,
     Role,
@@ -29,12 +30,30 @@ rule = Rule(
     A pipeline stays in setup. One that reads placeholders is built by the step that initializes
     its iterator.
     """,
+    examples=[
+        Example(
+            """
+            import tensorflow as tf
+
+            dataset = tf.data.Dataset.range(6).batch(2, drop_remainder=True)
+            print(dataset.output_shapes.as_list())
+            """,
+            """
+            import tensorflow as tf
+            from tf2_support import element_shapes
+
+            dataset = tf.data.Dataset.range(6).batch(2, drop_remainder=True)
+            print(element_shapes(dataset).as_list())
+            """,
+        )
+    ],
 )
 
 # A layout is DENSE, UNSURE, or a tuple or dict of layouts.
 Layout = Any
 DENSE, UNSURE = "dense", "unsure"
 
+_TF1_ONLY = ("make_one_shot_iterator", "make_initializable", ".output_shapes", ".output_types")
 _CLASSES = ("TextLineDataset", "TFRecordDataset", "FixedLengthRecordDataset")
 _MAKERS = ("from_tensor_slices", "from_tensors", "from_generator", "range", "zip", "list_files")
 rule.alias({f"tf.contrib.data.{name}": f"tf.data.{name}" for name in (*_CLASSES, "Dataset")})
@@ -149,6 +168,11 @@ def _first(call: Call) -> Value | None:
 
 def _source(call: Call) -> Value:
     name = call.name.rpartition(".")[2]
+    is_old = call.machine.must_follow_tensors or any(
+        word in source.text for source in call.trace.sources.values() for word in _TF1_ONLY
+    )
+    if call.name.startswith("tf2.") and not is_old:
+        return call.tensor(Trait.STRUCTURED | Trait.VARYING) if call.inputs() else call.opaque()
     if name == "from_generator":
         return dataset(call, layout_of(call["output_types"], call))
     nests = name in ("from_tensor_slices", "from_tensors", "zip")
@@ -159,6 +183,7 @@ for _name in (*_CLASSES, *(f"Dataset.{maker}" for maker in _MAKERS)):
     _parameters = "generator, output_types, output_shapes, args, **more"
     rule.call(
         f"tf.data.{_name}",
+        f"tf2.data.{_name}",
         reference=f"tf.data.{_name}",
         parameters=_parameters if _name.endswith("generator") else "*args, **kwargs",
     )(_source)

@@ -43,8 +43,9 @@ rule = Rule(
             def model_fn(features, mode):
                 w = tf.Variable(0.0)
                 loss = tf.square(w - features)
+                optimizer = tf.train.GradientDescentOptimizer(0.1)
                 step = tf.train.get_global_step()
-                train_op = tf.train.GradientDescentOptimizer(0.1).minimize(loss, step)
+                train_op = optimizer.minimize(loss, step)
                 return tf.estimator.EstimatorSpec(mode, loss=loss, train_op=train_op)
 
 
@@ -66,8 +67,9 @@ rule = Rule(
             def model_fn(features, mode):
                 w = store.variable(0.0)
                 loss = tf.square(w - features)
+                optimizer = GradientDescentOptimizer(0.1)
                 step = store.get_global_step()
-                train_op = minimize_in_training(GradientDescentOptimizer(0.1), loss, global_step=step)
+                train_op = minimize_in_training(optimizer, loss, global_step=step)
                 return EstimatorSpec(mode, loss=loss, train_op=train_op)
 
 

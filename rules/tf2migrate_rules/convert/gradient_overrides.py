@@ -43,7 +43,22 @@ rule = Rule(
             with tf.Session() as sess:
                 print(sess.run(slope, {x: 0.5}))
             """,
-            "AFTER",
+            """
+            import tensorflow as tf
+            from tf2_support import to_numpy, with_gradient
+
+            x = tf.TensorSpec([], tf.float32)
+
+
+            @tf.function(input_signature=[x], autograph=False)
+            def slope_step(x):
+                bit = with_gradient("Identity", tf.sign, [x])
+                result = 3 * bit
+                return tf.gradients(result, x)[0]
+
+
+            print(to_numpy(slope_step(0.5)))
+            """,
         )
     ],
 )

@@ -76,11 +76,22 @@ rule = Rule(
     ],
 )
 rule.check(apply_simplifications)
+rule.manual(
+    [f"tf.train.{name}" for name in ("Server", "replica_device_setter", "SyncReplicasOptimizer")],
+    "For parameter servers, build the model in `with strategy.scope():` of a "
+    "`tf.distribute.ParameterServerStrategy`, and run each step as "
+    "`coordinator.schedule(step)` of a `tf.distribute.coordinator.ClusterCoordinator`.",
+)
 
 _SAVING = [
     f"save_{what}_{unit}" for what in ("checkpoint", "summaries") for unit in ("secs", "steps")
 ]
 _SESSION = "tf.get_default_session()"
+
+
+@rule.call("tf.train.ClusterSpec", reference="tf.train.ClusterSpec")
+def cluster(call: Call) -> Value:
+    return call.opaque()
 
 
 def _refuse_distribution(call: Call, *unconverted: str) -> None:
@@ -238,7 +249,14 @@ def plain_method(call: Call) -> Value:
     return call.opaque()
 
 
-@rule.call("tf.train.Supervisor", reference="support.Supervisor")
+@rule.call(
+    "tf.train.Supervisor",
+    reference="support.Supervisor",
+    parameters="graph, ready_op, ready_for_local_init_op, is_chief, init_op, init_feed_dict, "
+    "local_init_op, logdir, summary_op, saver, global_step, save_summaries_secs, save_model_secs, "
+    "recovery_wait_secs, stop_grace_secs, checkpoint_basename, session_manager, summary_writer, "
+    "init_fn",
+)
 def supervisor(call: Call) -> Value:
     _refuse_distribution(call, "init_fn", "init_feed_dict", "session_manager", "summary_writer")
     for name in ("init_op", "local_init_op"):
@@ -247,13 +265,12 @@ def supervisor(call: Call) -> Value:
         ):
             raise give_up(call, f"`{name}` does more than initialize. Run it after the start.")
     graph = getattr(call["graph"], "info", {}).get("same_as", call["graph"] or call.default_graph)
-    if graph is not call.default_graph:
-        raise give_up(call, "Make this Supervisor inside `with graph.as_default()`.")
-    kept = ("logdir", "saver", "global_step", "save_model_secs", "checkpoint_basename")
+    kept = ("graph", "logdir", "saver", "global_step", "save_model_secs", "checkpoint_basename")
     call.drop(*(name for name in call.bound if name not in kept))
     for name in kept:
         if name in call.bound and not call.bound[name].keyword:
             call.change(name, keyword=name)
+    call.default_graph = graph
     has_summaries = (
         call["summary_op"] if "summary_op" in call.bound else collected(call, "summaries")
     )
@@ -292,7 +309,12 @@ def start(call: Call) -> Value:
     call.splits_function = True
     call.acts()
     graph = getattr(call.receiver, "info", {})["graph"]
-    call.state["session"] = session = call.handle("Session", graph=graph, stays_in_project=True)
+
+    def enter() -> None:
+        call.state["graph"] = graph
+
+    session = call.handle("Session", graph=graph, enter=enter, stays_in_project=True)
+    call.state["session"] = session
     return session
 
 

@@ -30,7 +30,7 @@ def train(steps):
 
         hooks = [Progress(), tf.train.StopAtStepHook(num_steps=steps)]
         with tf.train.MonitoredTrainingSession(
-            checkpoint_dir="model", hooks=hooks, save_checkpoint_steps=2
+            checkpoint_dir="model", hooks=hooks, save_checkpoint_steps=2, save_summaries_steps=2
         ) as session:
             while not session.should_stop():
                 session.run(train_op)
@@ -39,3 +39,6 @@ def train(steps):
 train(3)
 train(100)
 print(sorted(glob.glob("model/*.index")))
+events = [e for path in glob.glob("model/events*") for e in tf.train.summary_iterator(path)]
+losses = [(e.step, v.simple_value) for e in events for v in e.summary.value if v.tag == "loss"]
+print(sorted(losses))
