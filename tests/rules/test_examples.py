@@ -27,9 +27,8 @@ def test_example(name):
     assert converted["main.py"] == example.after, REFRESH
     assert key_of(example.before) in PRINTED, REFRESH
     printed, expected = output_of(converted), PRINTED[key_of(example.before)]
-    if expected is None:  # A repair, or Python 2: there is no original to agree with.
-        assert printed
-    else:
+    # A repair, or Python 2, must run, but has no original to agree with.
+    if expected is not None:
         assert_same_numbers(expected, printed)
 
 

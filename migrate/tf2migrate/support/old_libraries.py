@@ -1,6 +1,5 @@
 """What Python 2 and SciPy had, and have dropped."""
 
-import operator
 from typing import Any
 
 import numpy as np
@@ -20,9 +19,14 @@ def _is_integer(value: Any) -> bool:
 
 def classic_divide(a: Any, b: Any, in_place: bool = False) -> Any:
     """Python 2's `/`, or `/=`: two integers round down."""
-    if _is_integer(a) and _is_integer(b):
-        return operator.ifloordiv(a, b) if in_place else a // b
-    return operator.itruediv(a, b) if in_place else a / b
+    rounds = _is_integer(a) and _is_integer(b)
+    if not in_place:
+        return a // b if rounds else a / b
+    if rounds:
+        a //= b
+    else:
+        a /= b
+    return a
 
 
 def simps(y: Any, x: Any = None, dx: float = 1, axis: int = -1) -> Any:
@@ -42,7 +46,14 @@ def simps(y: Any, x: Any = None, dx: float = 1, axis: int = -1) -> Any:
     return (first + area(simpson, slice(-1)) + area(trapezoid, slice(-2, None))) / 2
 
 
-def toimage(arr: Any, *, cmin: Any = None, cmax: Any = None, mode: str | None = None) -> Any:
+def toimage(
+    arr: Any,
+    *,
+    cmin: Any = None,
+    cmax: Any = None,
+    mode: str | None = None,
+    channel_axis: int | None = None,
+) -> Any:
     """A Pillow image. Unless the array is uint8, `cmin` to `cmax` (its range) becomes 0 to 255."""
     data = np.asarray(arr)
     if mode == "F":
@@ -51,8 +62,9 @@ def toimage(arr: Any, *, cmin: Any = None, cmax: Any = None, mode: str | None = 
         low, high = data.min() if cmin is None else cmin, data.max() if cmax is None else cmax
         scaled = (data - low) * (255.0 / (high - low or 1))
         data = (scaled.clip(0, 255) + 0.5).astype(np.uint8)
-    if data.ndim == 3:  # The colours are the first axis of length 3, or else of length 4.
-        data = np.moveaxis(data, data.shape.index(3 if 3 in data.shape else 4), -1)
+    if data.ndim == 3:
+        found = data.shape.index(3 if 3 in data.shape else 4)
+        data = np.moveaxis(data, found if channel_axis is None else channel_axis, -1)
     image = Image.fromarray(data)
     return Image.frombytes(mode, image.size, data.tobytes()) if mode else image
 
@@ -69,8 +81,7 @@ def imread(name: Any, flatten: bool = False, mode: str | None = None) -> Any:
 
 def imsave(name: Any, arr: Any, format: str | None = None) -> None:
     """Write an array, with any colours last, as an image file."""
-    data = np.asarray(arr)
-    toimage(np.moveaxis(data, 2, 0) if data.shape[2:] == (3,) else data).save(name, format)
+    toimage(arr, channel_axis=2).save(name, format)
 
 
 def imresize(arr: Any, size: Any, interp: str = "bilinear", mode: str | None = None) -> Any:

@@ -70,6 +70,25 @@ def setdiff1d(x: Any, y: Any, index_dtype: Any = tf.int32, name: str | None = No
     return tf.raw_ops.ListDiff(x=x, y=y, out_idx=index_dtype, name=name)
 
 
+def fused_batch_norm(
+    x: Any,
+    scale: Any,
+    offset: Any,
+    mean: Any = None,
+    variance: Any = None,
+    epsilon: float = 0.001,
+    data_format: str = "NHWC",
+    is_training: bool = True,
+    name: str | None = None,
+) -> Any:
+    """The normalized images, and the batch's mean and unbiased variance."""
+    known = {"mean": [] if mean is None else mean, "variance": [] if variance is None else variance}
+    options = {"epsilon": max(epsilon, 1.001e-5), "data_format": data_format, "name": name}
+    return tf.raw_ops.FusedBatchNormV3(
+        x=x, scale=scale, offset=offset, is_training=is_training, **known, **options
+    )[:3]
+
+
 def print_values(
     input_: Any,
     data: Any,

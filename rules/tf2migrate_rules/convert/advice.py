@@ -47,7 +47,7 @@ _GRAPH = (
 )
 _INPUT = "Read the data with `tf.data` and an iterator, then convert again."
 _HOOKS = "Do this work in the training loop itself, then convert again."
-_DECODERS = "Write the decoding loop with `tf.while_loop` around the cell, then convert again."
+_DECODERS = "Use `BasicDecoder`, or write the loop with `tf.while_loop`. Then convert again."
 _FORMULA = "Write it with plain TensorFlow ops, then convert again."
 _PROBABILITY = "Write out the formula, or use the class of this name in TensorFlow Probability."
 
@@ -77,7 +77,7 @@ _PUBLIC = {
     "metrics.": "Compute it from `tf.metrics.mean`, or in numpy from the fetched predictions.",
     "layers.": "Use the function of `tf.layers` that does the same, which converts.",
     "nn.raw_rnn nn.static_state": _DECODERS,
-    "make_template variable_op_scope VariableScope variable_creator get_local_variable": (
+    "variable_op_scope VariableScope variable_creator get_local_variable": (
         "Use `tf.get_variable` inside `tf.variable_scope(name, reuse=tf.AUTO_REUSE)`."
     ),
     "fixed_size_part min_max_variable variable_axis_size create_partitioned": "Use one variable.",
@@ -145,3 +145,20 @@ def _advise_on_public_names() -> None:
 _advise_on_public_names()
 for _names, _text in _MODULES.items():
     rule.manual([f"tf.{name}" for name in _names.split()], _text)
+
+_KERAS = {
+    "layers.CuDNNLSTM layers.CuDNNGRU": "Use `LSTM` or `GRU`, which choose cuDNN by themselves.",
+    "layers.DenseFeatures experimental.SequenceFeatures": _COLUMNS,
+    "experimental estimator wrappers mixed_precision.experimental callbacks.BaseLogger "
+    "constraints.RadialConstraint layers.AbstractRNNCell layers.LocallyConnected1D "
+    "layers.LocallyConnected2D losses.cosine losses.cosine_proximity metrics.MeanTensor "
+    "metrics.MeanRelativeError metrics.cosine metrics.cosine_proximity models.model_from_config "
+    "models.model_from_yaml utils.HDF5Matrix utils.OrderedEnqueuer utils.GeneratorEnqueuer": (
+        "Keras 3 has dropped it. Write it with the layers and ops that remain."
+    ),
+    "utils.multi_gpu_model": "Make the model inside `tf.distribute.MirroredStrategy().scope()`.",
+}
+for _names, _text in _KERAS.items():
+    rule.manual(
+        [f"{root}.keras.{name}" for root in ("tf", "tf2") for name in _names.split()], _text
+    )

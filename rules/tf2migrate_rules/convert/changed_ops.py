@@ -165,6 +165,11 @@ def xw_plus_b(call: Call) -> Value:
     return call.tensor()
 
 
+@rule.support({"tf.nn.fused_batch_norm": "fused_batch_norm"})
+def fused_batch_norm(call: Call) -> Value:
+    return call.tuple_of(call.tensor() for _ in range(3))
+
+
 @rule.support({"tf.Print": "print_values"})
 def print_values(call: Call) -> Value:
     return call.tensor(Trait.VARYING)

@@ -105,3 +105,12 @@ _moved(
 )
 rule.rename({"PIL.Image.ANTIALIAS": "import:PIL.Image:LANCZOS", "sys.maxint": "import:sys:maxsize"})
 _moved("numpy.math", "math", "ceil exp factorial floor log pi sqrt")
+
+_KERAS_LOSSES = {
+    "mean_squared_error": "mse",
+    "mean_absolute_error": "mae",
+    "mean_absolute_percentage_error": "mape",
+    "mean_squared_logarithmic_error": "msle",
+}
+for _module in ("tf.keras.losses", "tf.keras.metrics", "tf2.keras.losses", "tf2.keras.metrics"):
+    rule.rename({f"{_module}.{a}": f"tf.keras.losses.{b}" for a, b in _KERAS_LOSSES.items()})

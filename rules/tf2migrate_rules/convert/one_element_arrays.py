@@ -102,7 +102,7 @@ def take_items(program: Program) -> None:
         editor = program.editor(site.frame)
         parent = editor.parents.get(node)
         user = editor.parents[parent] if isinstance(parent, ast.Tuple) else parent
-        if parent and user and node not in others and node in _used_as_numbers(user):
+        if parent and user and node not in others and node in set(_used_as_numbers(user)):
             marked.setdefault(parent, set()).add(node)
             _take_items(editor, parent, marked[parent])
             program.report(site.frame, node, rule.message)

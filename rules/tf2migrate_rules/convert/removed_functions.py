@@ -1,8 +1,9 @@
 """Functions and arguments of numpy, SciPy and others that are gone without a namesake."""
 
 import ast
+from collections.abc import Callable
 
-from tf2migrate.rule import Call, Editor, Example, Program, Rule, Value
+from tf2migrate.rule import Call, Editor, Example, Program, Rule, Value, View
 
 rule = Rule(
     "removed-library-function",
@@ -99,6 +100,9 @@ def arguments(program: Program) -> None:
             if keyword := _old_keyword(node):
                 _rename(editor, *keyword)
                 program.report(frame, keyword[0], rule.message)
+            if isinstance(node, ast.Call) and (text := _successor(editor, node)):
+                editor.replace(node, text)
+                program.report(frame, node, rule.message)
             for lines in _preambles(node):
                 editor.wrap(lines, f"{editor.source.quote}\\n{editor.source.quote}.join({{}})")
                 program.report(frame, lines, rule.message)
@@ -106,6 +110,19 @@ def arguments(program: Program) -> None:
 
 def _rename(editor: Editor, keyword: ast.keyword, new: str) -> None:
     editor.replace(keyword, lambda view: f"{new}={editor.render(keyword.value, view)}")
+
+
+def _successor(editor: Editor, node: ast.Call) -> Callable[[View], str] | None:
+    match node:
+        case ast.Call(ast.Attribute(ast.Name("yaml"), "load"), [stream], []):
+            return lambda view: f"yaml.full_load({editor.render(stream, view)})"
+        # pandas has dropped this method; SciPy's rotations have one of the same name.
+        case ast.Call(
+            ast.Attribute(ast.Name() | ast.Subscript() | ast.Call() as table, "as_matrix"), [], []
+        ):
+            if "pandas" in editor.source.text and "Rotation" not in editor.source.text:
+                return lambda view: f"{editor.render(table, view)}.to_numpy()"
+    return None
 
 
 def _old_keyword(node: ast.AST) -> tuple[ast.keyword, str] | None:

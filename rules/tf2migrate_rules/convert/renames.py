@@ -1,5 +1,7 @@
 """Symbols that only moved, or whose arguments did. The data is in data/symbols.json."""
 
+import math
+
 from tf2migrate.rule import (
     Call,
     Const,
@@ -89,10 +91,25 @@ def move_arguments(call: Call) -> None:
         )
 
 
+def _check_padding(call: Call) -> None:
+    """TF1 filled a constant up with the last item of a list that was too short."""
+    value, shape = call["value"], call["shape"]
+    if not isinstance(value, Container) or not isinstance(shape, Container):
+        return
+    items, sizes = call.items(value), call.items(shape)
+    numbers = [size.value for size in sizes.every() if isinstance(size, Const)]
+    is_known = not items.rest and not sizes.rest and len(numbers) == len(sizes.known)
+    is_flat = all(isinstance(item, Const) for item in items.known)
+    if is_known and is_flat and 1 < len(items.known) < math.prod(numbers):
+        raise call.refuse("TF2 does not repeat the last item to fill `shape`. Write all the items.")
+
+
 @rule.call("tf.*")
 def any_symbol(call: Call) -> Value:
     entry = call.entry
     move_arguments(call)
+    if call.name == "tf.constant":
+        _check_padding(call)
     for name in entry.get("single", ()):
         if any(isinstance(o, Container) and nodes_in(o) for o in options(call[name] or Const(0))):
             raise call.refuse("TF2 splits a list of shards in another way. Use one variable.")

@@ -103,24 +103,24 @@ def cell(call: Call) -> Value:
     return made
 
 
-def _state(call: Call, cell: Value | None, like: list[Value | None]) -> Value:
+def state_of(call: Call, cell: Value | None, like: list[Value | None]) -> Value:
     """New tensors in the structure of a cell's state, where that is known."""
-    found = _state_of(call, cell.info["call"], like) if isinstance(cell, Handle) else None
+    found = _structure(call, cell.info["call"], like) if isinstance(cell, Handle) else None
     return found or call.tensor(Trait.STRUCTURED, like)
 
 
-def _state_of(call: Call, made: Call, like: list[Value | None]) -> Value | None:
+def _structure(call: Call, made: Call, like: list[Value | None]) -> Value | None:
     as_tuple = made.constant("state_is_tuple", True)
-    if not isinstance(as_tuple, bool):
+    if not isinstance(as_tuple, bool) or made["attention_mechanism"]:
         return None
     if made["cell"]:
-        return _state(call, made["cell"], like)
+        return state_of(call, made["cell"], like)
     if as_tuple and made.name in _LSTMS:
         return call.tuple_of((call.tensor(inputs=like), call.tensor(inputs=like)), _PAIR)
     if as_tuple and (cells := made["cells"]):
         items = call.items(cells)
-        known = tuple(_state(call, each, like) for each in items.known)
-        rest = items.rest and _state(call, items.rest, like)
+        known = tuple(state_of(call, each, like) for each in items.known)
+        rest = items.rest and state_of(call, items.rest, like)
         return call.machine.sequence("tuple", Items(known, rest))
     return call.tensor(inputs=like)
 
@@ -132,7 +132,7 @@ def _of_cells(*methods: str) -> list[str]:
 
 @rule.call(*_of_cells("zero_state"), parameters="batch_size, dtype")
 def zero_state(call: Call) -> Value:
-    return _state(call, call.receiver, [call["batch_size"]])
+    return state_of(call, call.receiver, [call["batch_size"]])
 
 
 @rule.attribute("Cell.state_size", "Cell.output_size")
@@ -172,7 +172,7 @@ def _method(call: Call, cell: Value, name: str) -> Value | None:
     return call.machine.get_attribute(cell, name) if defined else None
 
 
-def _output(call: Call, *cells: Value | None, traits: Trait = Trait.NONE) -> Node:
+def cell_output(call: Call, *cells: Value | None, traits: Trait = Trait.NONE) -> Node:
     """What running `cells` gives, after following whatever code of the user's they call."""
     uses_store(call)
     parts = [part for cell in cells for part in _parts(call, cell) if part != NONE]
@@ -191,8 +191,8 @@ def _output(call: Call, *cells: Value | None, traits: Trait = Trait.NONE) -> Nod
 
 @rule.call("Cell.__call__", parameters="inputs, state, scope")
 def step(call: Call) -> Value:
-    output = _output(call, call.receiver)
-    return call.tuple_of((output, _state(call, call.receiver, [output])))
+    output = cell_output(call, call.receiver)
+    return call.tuple_of((output, state_of(call, call.receiver, [output])))
 
 
 @rule.call(*(f"{base}.__call__" for base in _BASES), parameters="inputs, state, scope")
@@ -209,8 +209,8 @@ def own_step(call: Call) -> Value:
 @rule.support({"tf.nn.dynamic_rnn": "dynamic_rnn", "tf.nn.static_rnn": "static_rnn"})
 def run(call: Call) -> Value:
     traits = Trait.STRUCTURED if "static" in call.name else Trait.NONE
-    output = _output(call, call["cell"], traits=traits)
-    return call.tuple_of((output, _state(call, call["cell"], [output])))
+    output = cell_output(call, call["cell"], traits=traits)
+    return call.tuple_of((output, state_of(call, call["cell"], [output])))
 
 
 @rule.support(
@@ -220,8 +220,8 @@ def run(call: Call) -> Value:
     }
 )
 def run_both_ways(call: Call) -> Value:
-    output = _output(call, call["cell_fw"], call["cell_bw"], traits=Trait.STRUCTURED)
-    states = [_state(call, call[name], [output]) for name in ("cell_fw", "cell_bw")]
+    output = cell_output(call, call["cell_fw"], call["cell_bw"], traits=Trait.STRUCTURED)
+    states = [state_of(call, call[name], [output]) for name in ("cell_fw", "cell_bw")]
     if "static" in call.name:
         return call.tuple_of((output, *states))
     outputs = call.tuple_of(call.tensor(inputs=[output]) for _ in states)
@@ -230,12 +230,12 @@ def run_both_ways(call: Call) -> Value:
 
 @rule.support({"tf.contrib.legacy_seq2seq.rnn_decoder": "rnn_decoder"})
 def decoder(call: Call) -> Value:
-    output = _output(call, call["cell"], traits=Trait.STRUCTURED)
+    output = cell_output(call, call["cell"], traits=Trait.STRUCTURED)
     for function in options(call["loop_function"] or NONE):
         if isinstance(function, Function) or hasattr(function, "function"):
             fed_back = call.invoke(function, output, call.opaque())
             output = call.tensor(Trait.STRUCTURED, [output, fed_back])
-    return call.tuple_of((output, _state(call, call["cell"], [output])))
+    return call.tuple_of((output, state_of(call, call["cell"], [output])))
 
 
 @rule.support({f"{_PUBLIC}.LSTMStateTuple": "LSTMStateTuple"})

@@ -137,9 +137,10 @@ def _normalized(call: Call, tensor: Node) -> Node:
         return tensor
     results = []
     for given in options(call["normalizer_params"] or NONE):
-        entries = () if given == NONE else call.machine.entries(given)
+        content = call.machine.read(given.cell) if isinstance(given, Container) else None
+        entries = getattr(content, "known", ())
         named = {e.key.value: e.value for e in entries if isinstance(e.key, Const)}
-        if len(named) < len(entries):
+        if len(named) < len(entries) or (content is None and given != NONE):
             raise call.refuse(
                 "The analysis cannot tell what `normalizer_params` holds. Write it out."
             )

@@ -163,7 +163,7 @@ def _optimize_loss(site: Original) -> None:
     if not step:
         step = editor.fresh("global_step")
         lines.append(f"{step} = {tf}.train.get_global_step()")
-    wanted = ["loss", "learning_rate", "global_gradient_norm"]
+    wanted: list[object] = ["loss", "learning_rate", "global_gradient_norm"]
     if summaries := call["summaries"]:
         wanted = [getattr(item, "value", None) for item in call.items(summaries).every()]
     counts = call.constant("increment_global_step", True)

@@ -19,6 +19,7 @@ rows = tf.where(tf.constant([True, False]), x, -x)
 normal = tfd.MultivariateNormalDiag(x, kept)
 other = tfd.MultivariateNormalDiag(rows, tf.nn.dropout(y, 1 - 0.0))
 results = [
+    *tf.nn.fused_batch_norm(x[None, None], [1.0, 2.0], [0.0, 1.0]),
     normal.log_prob(y),
     normal.entropy(),
     tfd.kl_divergence(normal, other),
