@@ -1,6 +1,6 @@
 """`tf.assign` and the `scatter_*` family become methods of the variable."""
 
-from tf2migrate.rule import Call, Node, Rule, Trait, Value, differentiable_ancestors
+from tf2migrate.rule import Call, Example, Node, Rule, Trait, Value, differentiable_ancestors
 from tf2migrate_rules.repair.scatter_gradient import repair_scatter
 
 rule = Rule(
@@ -10,6 +10,34 @@ rule = Rule(
     TF1 gave no gradient through the result of an assign, and TF2 does, so a result that feeds a
     loss is wrapped in `tf.stop_gradient`.
     """,
+    examples=[
+        Example(
+            """
+            import tensorflow as tf
+
+            count = tf.Variable(0)
+            increment = tf.assign_add(count, 2)
+            with tf.Session() as sess:
+                sess.run(tf.global_variables_initializer())
+                sess.run(increment)
+                print(sess.run(count))
+            """,
+            """
+            import tensorflow as tf
+
+            count = tf.Variable(0)
+
+
+            @tf.function(autograph=False)
+            def increment_step():
+                increment = count.assign_add(2)
+
+
+            increment_step()
+            print(count.numpy())
+            """,
+        )
+    ],
 )
 
 _NEVER_RUN = (

@@ -4,6 +4,7 @@ from tf2migrate.rule import (
     NONE,
     Call,
     Container,
+    Example,
     Items,
     Node,
     Role,
@@ -21,6 +22,31 @@ rule = Rule(
     An op made outside a branch of `tf.cond` ran whichever branch was taken, and still does: it
     stays before the `tf.cond`.
     """,
+    examples=[
+        Example(
+            """
+            import tensorflow as tf
+
+            x = tf.placeholder(tf.float32, [])
+            y = tf.while_loop(lambda v: v < 10, lambda v: v * 2, [x])
+            with tf.Session() as sess:
+                print(sess.run(y, {x: 3}))
+            """,
+            """
+            import tensorflow as tf
+
+            x = tf.TensorSpec([], tf.float32)
+
+
+            @tf.function(input_signature=[x], autograph=False)
+            def y_step(x):
+                return tf.while_loop(lambda v: v < 10, lambda v: v * 2, [x])[0]
+
+
+            print(y_step(3).numpy())
+            """,
+        )
+    ],
 )
 rule.alias({f"tf2.{name}": f"tf.{name}" for name in ("cond", "map_fn", "scan")})
 

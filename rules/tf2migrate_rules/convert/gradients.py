@@ -2,7 +2,7 @@
 
 import ast
 
-from tf2migrate.rule import NONE, Call, Container, Node, Rule, Trait, Value, options
+from tf2migrate.rule import NONE, Call, Container, Example, Node, Rule, Trait, Value, options
 
 rule = Rule(
     "gradients",
@@ -12,6 +12,38 @@ rule = Rule(
     around the statements that lead from its source, nested for higher orders. Where those
     statements are out of reach, `tf.gradients` stays: it is legal inside `tf.function`.
     """,
+    examples=[
+        Example(
+            """
+            import tensorflow as tf
+
+            x = tf.placeholder(tf.float32, [])
+            w = tf.Variable(2.0)
+            loss = tf.square(w * x)
+            slopes = tf.gradients(loss, [w])
+            with tf.Session() as sess:
+                sess.run(tf.global_variables_initializer())
+                print(sess.run(slopes, {x: 3})[0])
+            """,
+            """
+            import tensorflow as tf
+            from tf2_support import to_numpy
+
+            x = tf.TensorSpec([], tf.float32)
+            w = tf.Variable(2.0)
+
+
+            @tf.function(input_signature=[x], autograph=False)
+            def slopes_step(x):
+                with tf.GradientTape() as tape:
+                    loss = tf.square(w * x)
+                return tape.gradient(loss, [w])
+
+
+            print(to_numpy(slopes_step(3))[0])
+            """,
+        )
+    ],
 )
 rule.alias({"tf2.gradients": "tf.gradients"})
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from tf2migrate.rule import Call, Const, Node, Role, Rule, Trait, Value, nodes_in
+from tf2migrate.rule import Call, Const, Example, Node, Role, Rule, Trait, Value, nodes_in
 from tf2migrate_rules.convert.variables import some_variable, uses_store
 
 rule = Rule(
@@ -13,6 +13,45 @@ rule = Rule(
     runs the code of every tensor that TF1 had collected by then. Reading `UPDATE_OPS` becomes
     `store.run_updates()`, in the steps that fetched them.
     """,
+    examples=[
+        Example(
+            """
+            import tensorflow as tf
+
+            x = tf.placeholder(tf.float32, [])
+            tf.add_to_collection("costs", x * x)
+            tf.add_to_collection("costs", x + 1)
+            total = tf.add_n(tf.get_collection("costs"))
+            with tf.Session() as sess:
+                print(sess.run(total, {x: 3}))
+            """,
+            """
+            import tensorflow as tf
+            from tf2_support import build, keeps_state, store
+
+            x = tf.TensorSpec([], tf.float32)
+
+
+            @keeps_state
+            def compute_total(x):
+                store.add_to_collection("costs", x * x)
+                store.add_to_collection("costs", x + 1)
+                return tf.add_n(store.get_collection("costs"))
+
+
+            build(compute_total, x)
+
+
+            @tf.function(input_signature=[x], autograph=False)
+            def total_step(x):
+                store.begin_step()
+                return compute_total(x)
+
+
+            print(total_step(3).numpy())
+            """,
+        )
+    ],
 )
 
 _KEYS = {

@@ -1,6 +1,6 @@
 """Initializer ops: TF2 variables start with their values, so only a second run needs code."""
 
-from tf2migrate.rule import Call, Node, Role, Rule, Trait, Value, nodes_in
+from tf2migrate.rule import Call, Example, Node, Role, Rule, Trait, Value, nodes_in
 
 rule = Rule(
     "initialization",
@@ -9,6 +9,29 @@ rule = Rule(
     The first run of an initializer goes. One that resets variables which have been used becomes
     `store.initialize()`, which draws their initial values again.
     """,
+    examples=[
+        Example(
+            """
+            import tensorflow as tf
+
+            w = tf.Variable(1.0)
+            init = tf.global_variables_initializer()
+            with tf.Session() as sess:
+                for _ in range(2):
+                    sess.run(init)
+                    print(sess.run(w.assign_add(1.0)))
+            """,
+            """
+            import tensorflow as tf
+            from tf2_support import store
+
+            w = store.variable(1.0)
+            for _ in range(2):
+                store.initialize()
+                print(w.assign_add(1.0).numpy())
+            """,
+        )
+    ],
 )
 
 

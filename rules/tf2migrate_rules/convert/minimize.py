@@ -7,6 +7,7 @@ from tf2migrate.rule import (
     NONE,
     Call,
     Container,
+    Example,
     Handle,
     Node,
     Role,
@@ -28,6 +29,41 @@ rule = Rule(
     that the loss depends on. A loss that is not a scalar is summed, as in TF1. The global step
     advances only if it was passed.
     """,
+    examples=[
+        Example(
+            """
+            import tensorflow as tf
+
+            x = tf.placeholder(tf.float32, [])
+            w = tf.Variable(0.0)
+            loss = tf.square(w - x)
+            train = tf.train.GradientDescentOptimizer(0.1).minimize(loss)
+            with tf.Session() as sess:
+                sess.run(tf.global_variables_initializer())
+                sess.run(train, {x: 3})
+                print(sess.run(w))
+            """,
+            """
+            import tensorflow as tf
+
+            x = tf.TensorSpec([], tf.float32)
+            w = tf.Variable(0.0)
+            optimizer = tf.keras.optimizers.SGD(0.1)
+
+
+            @tf.function(input_signature=[x], autograph=False)
+            def train_step(x):
+                with tf.GradientTape() as tape:
+                    loss = tf.square(w - x)
+                var_list = tape.watched_variables()
+                optimizer.apply_gradients(zip(tape.gradient(loss, var_list), var_list))
+
+
+            train_step(3)
+            print(w.numpy())
+            """,
+        )
+    ],
 )
 
 _OPTIONS = "gate_gradients, aggregation_method, colocate_gradients_with_ops"

@@ -4,6 +4,7 @@ from tf2migrate.rule import (
     Call,
     Const,
     Container,
+    Example,
     Handle,
     Role,
     Rule,
@@ -22,6 +23,39 @@ rule = Rule(
     one `minimize`, and no checkpoint of their state. Everywhere else the support file has an
     optimizer of the same name, which sums repeated rows and never densifies a sparse gradient.
     """,
+    examples=[
+        Example(
+            """
+            import tensorflow as tf
+
+            w = tf.Variable(3.0)
+            train = tf.train.RMSPropOptimizer(0.1).minimize(w * w)
+            with tf.Session() as sess:
+                sess.run(tf.global_variables_initializer())
+                sess.run(train)
+                print(sess.run(w))
+            """,
+            """
+            import tensorflow as tf
+            from tf2_support import RMSPropOptimizer
+
+            w = tf.Variable(3.0)
+            optimizer = RMSPropOptimizer(0.1)
+
+
+            @tf.function(autograph=False)
+            def train_step():
+                with tf.GradientTape() as tape:
+                    result = w * w
+                var_list = tape.watched_variables()
+                optimizer.apply_gradients(zip(tape.gradient(result, var_list), var_list))
+
+
+            train_step()
+            print(w.numpy())
+            """,
+        )
+    ],
 )
 
 _NAMES = "GradientDescent Momentum Adam RMSProp Adagrad AdagradDA Adadelta Ftrl ProximalAdagrad"

@@ -1,6 +1,6 @@
 """Placeholders become the specs of a step's parameters, or else `Input` keys."""
 
-from tf2migrate.rule import Call, Const, External, Node, Role, Rule, Trait, Value, nodes_in
+from tf2migrate.rule import Call, Const, Example, External, Node, Role, Rule, Trait, Value, nodes_in
 
 rule = Rule(
     "placeholders",
@@ -11,6 +11,31 @@ rule = Rule(
     or helpers read placeholders from objects, it becomes an `Input`: an inert key whose value
     step code reads with `fed()`.
     """,
+    examples=[
+        Example(
+            """
+            import tensorflow as tf
+
+            x = tf.placeholder(tf.float32, [None])
+            mean = tf.reduce_mean(x)
+            with tf.Session() as sess:
+                print(sess.run(mean, feed_dict={x: [1, 2, 2]}))
+            """,
+            """
+            import tensorflow as tf
+
+            x = tf.TensorSpec([None], tf.float32)
+
+
+            @tf.function(input_signature=[x], autograph=False)
+            def mean_step(x):
+                return tf.reduce_mean(x)
+
+
+            print(mean_step([1, 2, 2]).numpy())
+            """,
+        )
+    ],
 )
 
 _SCALAR_TYPES = {float: "tf.float32", int: "tf.int32", bool: "tf.bool"}

@@ -20,7 +20,23 @@ rule = Rule(
             pairs = np.array(list(zip(np.ones((4, 3)), np.zeros((4, 2)))))
             x = tf.placeholder(tf.float32, [3])
             print(tf.Session().run(tf.reduce_sum(x), {x: pairs[1][0]}))
+            """,
             """
+            import numpy as np
+            import tensorflow as tf
+            from tf2_support import array_of_rows
+
+            pairs = array_of_rows(list(zip(np.ones((4, 3)), np.zeros((4, 2)))))
+            x = tf.TensorSpec([3], tf.float32)
+
+
+            @tf.function(input_signature=[x], autograph=False)
+            def sum_step(x):
+                return tf.reduce_sum(x)
+
+
+            print(sum_step(pairs[1][0]).numpy())
+            """,
         )
     ],
 )

@@ -1,6 +1,6 @@
 """Variable scopes, name scopes and graphs, which only matter for names."""
 
-from tf2migrate.rule import Call, Const, Rule, Unknown, Value
+from tf2migrate.rule import Call, Const, Example, Rule, Unknown, Value
 from tf2migrate_rules.convert.variables import uses_store
 
 rule = Rule(
@@ -11,6 +11,31 @@ rule = Rule(
     graphs go. Otherwise the support file's `store` names and shares variables as TF1 did, and each
     graph becomes a store of its own.
     """,
+    examples=[
+        Example(
+            """
+            import tensorflow as tf
+
+            with tf.variable_scope("model"):
+                w = tf.get_variable("w", initializer=2.0)
+            with tf.variable_scope("model", reuse=True):
+                same = tf.get_variable("w")
+            with tf.Session() as sess:
+                sess.run(tf.global_variables_initializer())
+                print(same.name, sess.run(same))
+            """,
+            """
+            import tensorflow as tf
+            from tf2_support import store
+
+            with store.variable_scope("model"):
+                w = store.get_variable("w", initializer=2.0)
+            with store.variable_scope("model", reuse=True):
+                same = store.get_variable("w")
+            print(same.name, same.numpy())
+            """,
+        )
+    ],
 )
 rule.alias({"tf2.name_scope": "tf.name_scope", "tf2.Graph": "tf.Graph", "tf2.device": "tf.device"})
 

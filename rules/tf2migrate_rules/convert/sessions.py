@@ -1,6 +1,7 @@
 """Sessions and their runs. The planner cuts a step for each run that this rule records."""
 
-from tf2migrate.rule import Call, Handle, Rule, Run, Value
+from tf2migrate.rule import Call, Example, Handle, Rule, Run, Value
+from tf2migrate_rules.convert.op_loops import merge_loop_around
 from tf2migrate_rules.convert.tensor_names import resolve_names
 
 rule = Rule(
@@ -11,6 +12,23 @@ rule = Rule(
     that only reads variables becomes `.numpy()`. Ops that were not fetched still do not run.
     A `sess` parameter stays in its signature, unused.
     """,
+    examples=[
+        Example(
+            """
+            import tensorflow as tf
+
+            total = tf.constant(2) + 3
+            with tf.Session() as sess:
+                print(sess.run(total))
+            """,
+            """
+            import tensorflow as tf
+
+            total = tf.constant(2) + 3
+            print(total.numpy())
+            """,
+        )
+    ],
 )
 rule.alias({"tf.python.client.session.Session": "tf.Session"})
 
@@ -92,6 +110,7 @@ def _record(call: Call, fetches: Value, fetch_parameter: str) -> Value:
 def run(call: Call) -> Value:
     if not (fetches := call["fetches"]):
         raise call.refuse("The fetches of this run are only known when the program runs.")
+    merge_loop_around(call)
     return _record(call, fetches, "fetches")
 
 

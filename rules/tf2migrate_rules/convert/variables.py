@@ -6,6 +6,7 @@ from tf2migrate.rule import (
     NONE,
     Call,
     Const,
+    Example,
     Node,
     Role,
     Rule,
@@ -24,6 +25,27 @@ rule = Rule(
     then all of them go through the support file's `store`. A variable made inside code that each
     step runs again is wrapped in `once`.
     """,
+    examples=[
+        Example(
+            """
+            import tensorflow as tf
+
+            w = tf.Variable([1.0, 2.0], name="w")
+            with tf.Session() as sess:
+                sess.run(tf.global_variables_initializer())
+                for variable in tf.trainable_variables():
+                    print(variable.name, sess.run(variable))
+            """,
+            """
+            import tensorflow as tf
+            from tf2_support import store
+
+            w = store.variable([1.0, 2.0], name="w")
+            for variable in store.trainable_variables():
+                print(variable.name, variable.numpy())
+            """,
+        )
+    ],
 )
 rule.alias({"tf2.Variable": "tf.Variable"})
 
