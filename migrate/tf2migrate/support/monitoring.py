@@ -3,8 +3,8 @@
 import contextlib
 import os
 import threading
-import time
 from collections.abc import Callable, Iterable
+from time import time as _now
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -60,11 +60,11 @@ class _Timer:
             step != self.last_step
             and (
                 (self.steps is not None and step >= self.last_step + self.steps)
-                or (self.seconds is not None and time.time() >= self.last_time + self.seconds)
+                or (self.seconds is not None and _now() >= self.last_time + self.seconds)
             )
         )
         if due:
-            self.last_step, self.last_time = step, time.time()
+            self.last_step, self.last_time = step, _now()
         return due
 
 
