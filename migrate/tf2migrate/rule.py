@@ -155,12 +155,15 @@ class EagerProgram(Program):
         """How the gradient flows for each request to a tape whose result the program uses."""
         if not (known := self.trace.fact("flows")):
             used = {need for node in self.trace.nodes for need in node.inputs}
+            used.update(t for e in self.trace.events if e.kind == "value" for t in e.tensors)
             known.append(
                 [
                     Flow(gradient)
                     for gradient in self.trace.gradients
                     if (tape := gradient.tape) and tape.entries and tape.is_followed
-                    if gradient.site.frame.function or used.intersection(gradient.results)
+                    if tape.is_new
+                    or gradient.site.frame.function
+                    or used.intersection(gradient.results)
                 ]
             )
         return list(known[0])

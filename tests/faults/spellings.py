@@ -1,6 +1,6 @@
 """One small training program, spelt flat, as a class and across modules.
 
-`$name` is state, `$forward` the forward pass, and `# cause` marks the line that a finding must name.
+`$name` is state, `$forward` the forward pass, and `# cause` marks the line to be found.
 """
 
 import re
@@ -9,7 +9,10 @@ from textwrap import dedent, indent
 
 SPELLINGS = ["flat", "class", "modules"]
 _IMPORTS = "import math\n\nimport numpy as np\nimport tensorflow as tf\n\n"
-_DATA = "x = tf.constant([[1.0, 2.0], [0.5, -1.0], [-1.5, 0.3]])\ny = tf.constant([[1.0], [0.0], [2.0]])\n"
+_DATA = """\
+x = tf.constant([[1.0, 2.0], [0.5, -1.0], [-1.5, 0.3]])
+y = tf.constant([[1.0], [0.0], [2.0]])
+"""
 _SHOW = "print('%.5f %.5f %.5f' % (loss, tf.reduce_sum($w), tf.reduce_sum($b)))\n"
 
 WEIGHTS = "$w = tf.Variable([[0.5], [-0.3]])\n$b = tf.Variable([0.1])\n"

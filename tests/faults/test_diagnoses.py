@@ -44,6 +44,10 @@ DIAGNOSED = {
     ),
 }
 REFUSED = {
+    "a loss from unknown code": Training(
+        step="import hidden\nloss = tf.reduce_mean(hidden.losses())\n"
+        + cause("$optimizer.minimize(loss, [$w])")
+    ),
     "minimize within an expression": Training(
         step=LOSS + cause("print($optimizer.minimize(loss, [$w]))")
     ),
@@ -76,7 +80,7 @@ CORRECT = {
     ),
     "a mask": Training(forward=INNER + "h *= tf.cast(h > 0, tf.float32)\n" + OUT),
     "one gradient in each branch": Training(
-        step=f"{RECORDED}if loss > 1:\n    {GRADIENTS}else:\n    grads = tape.gradient(loss, [$b, $w])\n"
+        step=f"{RECORDED}if loss > 1:\n    {GRADIENTS}else:\n    {GRADIENTS}"
     ),
     "tf.gradients in tf.function": Training(
         step=LOSS + "grads = tf.gradients(loss, [$w, $b])\n" + APPLY, compiled=True
@@ -125,8 +129,10 @@ def test_correct_code_gets_no_finding(name, spelling):
 GRAPHS = {
     "integer variable": "k = tf.Variable(2)  # cause\nout = x * tf.cast(k, tf.float32)",
     "rounding": "out = x + tf.round(tf.Variable(0.5))  # cause",
-    "lost shape": "flat = tf.reshape(x, [tf.shape(x)[0], -1])  # cause\nout = tf.layers.dense(flat, 1)",
-    "overwritten": "k = tf.Variable(2.0)\nout = k * x\nout = x * x  # cause\nslope = tf.gradients(out, k)",
+    "lost shape": "flat = tf.reshape(x, [tf.shape(x)[0], -1])  # cause\n"
+    "out = tf.layers.dense(flat, 1)",
+    "overwritten": "k = tf.Variable(2.0)\nout = k * x\nout = x * x  # cause\n"
+    "slope = tf.gradients(out, k)",
     "update ops": "out = tf.layers.batch_normalization(x, training=True)  # cause",
     "assign": "k = tf.Variable(2.0)\ntf.assign(k, 3.0)  # cause\nout = k * x",
     "global step": "step = tf.Variable(0, trainable=False)\n"

@@ -185,3 +185,72 @@ def test_repair(name, spelling):
 def test_the_sound_program_is_left_alone(name, spelling):
     conversion = conversion_of(FAULTS[name][1].files(spelling))
     assert not conversion.findings and not conversion.changes
+
+
+HALF_PORTED = """
+    import numpy as np
+    import tensorflow as tf
+
+    class Ranker:
+        def __init__(self):
+            self.rng = np.random.RandomState(1)
+            self.table = tf.Variable([[0.1, 0.4], [0.3, -0.2], [0.5, 0.6]])
+            self.raw = tf.Variable([0.2, 0.1])
+            self.scale = tf.exp(self.raw)
+
+        def embed(self, ids):
+            self.rows = tf.gather(self.table, ids) * self.scale
+
+        def update(self):
+            self.loss = tf.reduce_sum(tf.square(self.rows - 1))
+            tf.keras.optimizers.Adam(0.1).minimize(self.loss, [self.table, self.raw])
+
+        @tf.function
+        def fit(self):
+            for _ in range(4):
+                ids = self.rng.randint(0, 3, 2)
+                self.embed(ids)
+                self.update()
+                print("%.5f" % self.loss)
+
+    Ranker().fit()
+"""
+PORTED = """
+    import numpy as np
+    import tensorflow as tf
+
+    rng, optimizer = np.random.RandomState(1), tf.keras.optimizers.Adam(0.1)
+    table, raw = tf.Variable([[0.1, 0.4], [0.3, -0.2], [0.5, 0.6]]), tf.Variable([0.2, 0.1])
+    for _ in range(4):
+        with tf.GradientTape() as tape:
+            rows = tf.gather(table, rng.randint(0, 3, 2)) * tf.exp(raw)
+            loss = tf.reduce_sum(tf.square(rows - 1))
+        optimizer.apply_gradients(zip(tape.gradient(loss, [table, raw]), [table, raw]))
+        print("%.5f" % loss)
+"""
+
+
+def test_a_half_ported_class_gets_a_compiled_step_and_a_python_loop():
+    repaired = convert(HALF_PORTED)
+    assert_same_numbers(output_of(PORTED), output_of(repaired))
+    assert "@tf.function\n        def train_step(ids):" in repaired["main.py"]
+    assert repaired["main.py"].count("@tf.function") == 1
+
+
+RESIDUAL = """
+    import tensorflow as tf
+
+    w, x = tf.Variable(0.7), tf.constant([0.5, 1.5])
+    u = tf.sin(w * x)
+    slope = tf.gradients(u, x)[0]
+    loss = tf.reduce_sum(tf.square(slope - u))
+    print("%.5f" % tf.gradients(loss, [w])[0])
+"""
+
+
+def test_a_gradient_of_a_gradient_gets_nested_tapes():
+    in_a_graph = "@tf.function\n    def main():\n        u = tf.sin(w * x)"
+    head, tail = RESIDUAL.split("u = tf.sin(w * x)")
+    tail = tail.replace("\n    ", "\n        ").replace('print("%.5f" % ', "return (")
+    sound = f'{head}{in_a_graph}{tail}    print("%.5f" % main())\n'
+    assert_same_numbers(output_of(sound), output_of(convert(RESIDUAL)))

@@ -38,7 +38,7 @@ class Flow:
         self.gradient, self.tape = gradient, gradient.tape
         self.sources = set(gradient.sources)
         self.reached = self._reached_from(gradient.targets)
-        if any(source.info.get("guessed") for source in self.sources):
+        if self.tape and self._are_sources_vague():
             self._assume_sources()
         # The simplest explanation comes first: a path that only lacks the tape, then one with a
         # cut under the tape. Else the actions and rewards of earlier steps would get the blame.
@@ -52,12 +52,21 @@ class Flow:
     def _is_under_tape(self, cut: Node) -> bool:
         return self.tape is None or self.tape in cut.info["tapes"]
 
+    def _are_sources_vague(self) -> bool:
+        if any(source.info.get("guessed") or source.info.get("opaque") for source in self.sources):
+            return True
+        # Unknown code may be what connects them to the target.
+        behind = ancestors(self.gradient.targets, control=False)
+        return not self.sources & behind and any(node.symbol == "anything" for node in behind)
+
     def _assume_sources(self) -> None:
         """Where the sources are not known, it is only certain that a dead loss reaches none."""
         behind = ancestors(self.gradient.targets, lambda n: cut_of(n) == "meant", control=False)
         variables = {node for node in behind if node.role is Role.VARIABLE}
         is_alive = any(node.role is Role.VARIABLE or node in self.sources for node in self.reached)
-        if is_alive:
+        if self.tape and self.tape.is_new:
+            self.sources = {v for v in variables | self.sources if v.symbol != "anything"}
+        elif is_alive:
             self.sources = {s for s in self.sources if s.symbol != "anything"}
         else:
             self.sources |= variables
@@ -67,7 +76,7 @@ class Flow:
             self.tape is not None
             and node.role is Role.TENSOR
             and self.tape not in node.info["tapes"]
-            and not node.info.get("opaque")
+            and (self.tape.is_new or not node.info.get("opaque"))
         )
 
     def _breaks(self, node: Node) -> bool:

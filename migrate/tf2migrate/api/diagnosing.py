@@ -22,7 +22,7 @@ def diagnose(
     python: PathLike | None = None,
     timeout: float = DEFAULT_TIMEOUT,
 ) -> Diagnosis:
-    """Run a TF2 script for `steps` steps, and report each gradient that is None, zero or not finite.
+    """Run `steps` steps of a TF2 script, and report gradients that are None, zero or not finite.
 
     `root` is the tree to copy and to put on the module path; by default, the script's folder.
     """

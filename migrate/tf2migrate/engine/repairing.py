@@ -116,6 +116,14 @@ class _Repairs:
                 interpreter.run(entry, self.converter.programs.finder(entry))
                 if entry == self.entries[-1]:
                     interpreter.guess_calls()
+        for tape in (gradient.tape for gradient in trace.gradients if gradient.tape):
+            span = tape.site.span
+            before = self.originals[span.path]
+            if self.sources[span.path] is not before:
+                line = before.lines[
+                    min(self.lines[span.path][span.line - 1], len(before.lines)) - 1
+                ]
+                tape.is_new = "Tape(" not in line or ".minimize(" in line or "tape=" in line
         return trace
 
     def _round(self, repaired: list[Finding]) -> list[Finding] | None:

@@ -27,8 +27,12 @@ rule = Rule(
             """
             import tensorflow as tf
 
-            frames = tf.ones([2, 3, 4])
-            print(tf.reshape(frames, [-1, 12]).shape[-1])
+            frames = tf.placeholder(tf.float32, [None, 1, 2])
+            flat = tf.reshape(frames, [tf.shape(frames)[0], -1])
+            out = tf.layers.dense(flat, 1, kernel_initializer=tf.ones_initializer())
+            with tf.Session() as sess:
+                sess.run(tf.global_variables_initializer())
+                print(sess.run(out, {frames: [[[1.0, 2.0]]]}))
             """
         )
     ],
@@ -51,7 +55,7 @@ def _has_open_batch(tensor: Node) -> bool:
         ):
             return False
         tensor = tensor.inputs[0]
-    return bool(tensor.call) and _items(tensor.call and tensor.call["shape"])[:1] == (NONE,)
+    return tensor.call is not None and _items(tensor.call["shape"])[:1] == (NONE,)
 
 
 def _is_open_size(size: Value) -> bool:
@@ -64,7 +68,6 @@ def _is_open_size(size: Value) -> bool:
 
 @rule.check
 def report(program: Program) -> None:
-    reported = set()
     for layer in program.trace.nodes if program.builds_graph else ():
         if not layer.symbol.endswith(_NEEDS_WIDTH) or ".nn." in layer.symbol or not layer.inputs:
             continue
@@ -73,13 +76,13 @@ def report(program: Program) -> None:
             given = given.inputs[0]
         sizes = _items(given.call["shape"]) if given.symbol == "tf.reshape" and given.call else ()
         if sizes[-1:] == (Const(-1),) and any(map(_is_open_size, sizes)):
-            if given.expression not in reported:
-                reported.add(given.expression)
-                program.report(
-                    given.site.frame,
-                    given.site.node,
-                    "After this reshape the last size is unknown: `-1` stands beside a size from "
-                    f"`tf.shape`, which is only known at run time. {layer.symbol} on line "
-                    f"{layer.site.span.line} needs that size to make its weights, and raises an "
-                    "error. Write the width as a number and use `-1` for the batch, or flatten.",
-                )
+            advice = "Write the width as a number and use `-1` for the batch, or flatten."
+            program.report(
+                given.site.frame,
+                given.site.node,
+                "After this reshape the last size is unknown: `-1` stands beside a size from "
+                f"`tf.shape`, which is only known at run time. {layer.symbol} on line "
+                f"{layer.site.span.line} needs it to make its weights, and raises an error. "
+                f"{advice}",
+            )
+            raise given.site.refuse(f"This program cannot run as written. {advice}", rule.id)

@@ -15,10 +15,47 @@ rule = Rule(
             """
             import tensorflow as tf
 
-            optimizer = tf.keras.optimizers.SGD(0.1)
-            optimizer.apply_gradients([(tf.ones([]), tf.Variable(1.0))])
-            print(int(optimizer.iterations))
+            w = tf.Variable(1.0)
+            step = tf.Variable(0, trainable=False)
+            rate = tf.train.exponential_decay(0.1, step, 1, 0.5)
+            train = tf.train.GradientDescentOptimizer(rate).minimize(w * w)
+            with tf.Session() as sess:
+                sess.run(tf.global_variables_initializer())
+                sess.run(train)
+                print(sess.run(rate))
+            """,
             """
+            import tensorflow as tf
+            from tf2_support import GradientDescentOptimizer, exponential_decay
+
+            w = tf.Variable(1.0)
+            step = tf.Variable(0, trainable=False)
+
+
+            def compute_rate():
+                return exponential_decay(0.1, step, 1, 0.5)
+
+
+            @tf.function(autograph=False)
+            def rate_step():
+                return compute_rate()
+
+
+            optimizer = GradientDescentOptimizer(None)
+
+
+            @tf.function(autograph=False)
+            def train_step():
+                with tf.GradientTape() as tape:
+                    result = w * w
+                rate = compute_rate()
+                var_list = tape.watched_variables()
+                optimizer.apply_gradients(zip(tape.gradient(result, var_list), var_list), learning_rate=rate)
+
+
+            train_step()
+            print(rate_step().numpy())
+            """,
         )
     ],
 )

@@ -48,7 +48,7 @@ def _tensors(write: Write) -> list[Node]:
 
 
 def _report(program: Program, flows: list[Flow]) -> None:
-    flows = [flow for flow in flows if flow.unconnected]
+    flows = [flow for flow in flows if flow.unconnected or not flow.sources]
     if not flows:
         return
     first_read: dict[Write, int] = {}

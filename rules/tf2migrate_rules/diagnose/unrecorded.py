@@ -31,6 +31,12 @@ rule = Rule(
 @rule.eager_check()
 def report(program: EagerProgram) -> None:
     for flow in program.flows():
+        if flow.tape and flow.tape.is_new and not flow.lost and not flow.sources & flow.reached:
+            program.refuse(
+                flow.gradient.site,
+                "The analysis cannot see how this loss is computed from the variables.",
+                "Put the whole forward pass inside `with tf.GradientTape() as tape:` by hand.",
+            )
         if not flow.tape or not (nodes := flow.unrecorded()) or flow.cuts("op", "numpy", "assign"):
             continue
         is_once = forward_outside_tape.is_made_once(nodes[0], flow.tape.entries[0])

@@ -73,7 +73,7 @@ def compute_in_each_step(program: EagerProgram) -> None:
         writes = [
             write
             for write in program.trace.writes
-            if write.value in stale and places.during(write.action, write.value.site)  # type: ignore[attr-defined]
+            if write.value in stale and places.during(write.action, write.value.site)
             if isinstance(statement := write.action.statement, ast.Assign)
             if statement.targets == [write.target]
         ]

@@ -225,7 +225,8 @@ def _can_take_tape(program: EagerProgram, entry: Action, outer: Action) -> bool:
     given = function.args
     return (
         mentions == 1
-        and getattr(outer.statement, "value", None) is call
+        and any(part is call for part in ast.iter_child_nodes(outer.statement))
+        and isinstance(outer.statement, ast.Expr | ast.Assign | ast.AugAssign | ast.Return)
         and function.name in (getattr(call.func, "id", None), getattr(call.func, "attr", None))
         and not (function.decorator_list or given.vararg or given.kwarg or given.kwonlyargs)
         and not given.posonlyargs

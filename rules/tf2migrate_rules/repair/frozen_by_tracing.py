@@ -76,7 +76,7 @@ _PROBLEMS = {
 
 def _compiled_around(program: EagerProgram, frame: Frame) -> Frame | None:
     compiled = program.trace.compiled_frame(frame)
-    inner = [f for f in frame.stack() if compiled in f.stack()]
+    inner = [f for f in frame.stack() if compiled and compiled in f.stack()]
     is_apart = any(
         f in program.trace.indirect or getattr(f.node, "name", "") in ("build", "__init__")
         for f in inner

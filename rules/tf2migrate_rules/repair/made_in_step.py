@@ -82,6 +82,13 @@ def _step_loop(program: EagerProgram, optimizer: Optimizer) -> Action | None:
     if places.loops_around(uses[0].site.action)[:1] != loops[:1]:
         return None
     is_older = all(v.site.time < loops[0].start for v in uses[0].variables)
+    is_older |= any(
+        use.optimizer is not optimizer
+        and use.optimizer.site.node is optimizer.site.node
+        and use.variables == uses[0].variables
+        and places.loops_around(use.site.action)[:1] == loops[:1]
+        for use in program.trace.applications()
+    )
     frame = optimizer.site.frame
     return (
         loops[0] if is_older and not places.is_conditional(optimizer.site.action, frame) else None

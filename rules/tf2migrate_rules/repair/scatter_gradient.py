@@ -1,6 +1,6 @@
 """A loss that runs through `tf.scatter_update`, which has no gradient."""
 
-from tf2migrate.rule import Call, Kind, Rule
+from tf2migrate.rule import Call, Example, Kind, Rule
 
 rule = Rule(
     "repair-scatter-gradient",
@@ -11,6 +11,38 @@ rule = Rule(
     which the gradient reaches those rows. Rows that a repeated index overwrote get none.
     """,
     Kind.FAULT,
+    [
+        Example(
+            """
+            import tensorflow as tf
+
+            memory = tf.Variable([0.0, 0.0], trainable=False)
+            w = tf.Variable([2.0])
+            loss = tf.reduce_sum(tf.scatter_update(memory, [1], w * w))
+            slope = tf.gradients(loss, w)
+            with tf.Session() as sess:
+                sess.run(tf.global_variables_initializer())
+                print(sess.run(slope))
+            """,
+            """
+            import tensorflow as tf
+            from tf2_support import scatter_update_with_gradient, to_numpy
+
+            memory = tf.Variable([0.0, 0.0], trainable=False)
+            w = tf.Variable([2.0])
+
+
+            @tf.function(autograph=False)
+            def slope_step():
+                with tf.GradientTape() as tape:
+                    loss = tf.reduce_sum(scatter_update_with_gradient(memory, [1], w * w))
+                return tape.gradient(loss, [w])
+
+
+            print(to_numpy(slope_step()))
+            """,
+        )
+    ],
 )
 
 

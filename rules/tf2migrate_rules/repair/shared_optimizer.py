@@ -55,7 +55,10 @@ def _sets(program: EagerProgram, optimizer: Optimizer) -> list[Use]:
             or use.guards != use.site.action.guards
         ):
             continue
-        if any(variable.info.get("guessed") for variable in use.variables):
+        if any(
+            variable.info.get("guessed") or variable.info.get("opaque")
+            for variable in use.variables
+        ):
             return []
         known = {variable for other in found for variable in other.variables}
         taken = dict(found[0].guards) if found else {}

@@ -61,6 +61,7 @@ def _loses_gradient(program: EagerProgram, variable: Node, tensor: Node) -> bool
 @rule.eager_check(order=10)
 def assign_instead(program: EagerProgram) -> None:
     done = set()
+    target: ast.expr
     for action, variable, tensor in program.trace.rebindings:
         statement, editor = action.statement, program.editor(action.frame)
         if statement in done or tensor.info["tapes"] or not places.during(action, tensor.site):

@@ -280,14 +280,21 @@ class EagerInterpreter(Training):
         if name == "object.numpy" and self.open_tapes() and receiver:
             return self._as_python("numpy", receiver)
         if isinstance(receiver, Unknown) and name == "object.__call__":
-            if receiver.reason.startswith(("a parameter", "the result of")):
+            if receiver.reason.startswith(
+                ("a parameter", "the result of", "the attribute `__call__`")
+            ):
                 node = self.derived("a model", *values, self._unknown_weights(receiver))
                 node.traits |= Trait.STRUCTURED
                 return node
+        if isinstance(receiver, Node) and name == "object.__call__":
+            node = self.derived("a model", *values, receiver, self.elsewhere)
+            node.traits |= Trait.STRUCTURED
+            return node
         result = call_outside(self, name, arguments, receiver)
         if isinstance(result, Node):
             result.info["opaque"] = True
-            result.inputs += (self.elsewhere,)
+            if self.open_tapes() or not result.info["from model"]:
+                result.inputs += (self.elsewhere,)
         return result
 
     def _calls_back(self, name: str, values: list[Value]) -> Value:

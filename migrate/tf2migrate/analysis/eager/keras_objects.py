@@ -177,6 +177,11 @@ def written_name(node: Node) -> str:
     statement = node.site.action.statement
     if isinstance(statement, ast.Assign) and statement.value is node.site.node:
         return ast.unparse(statement.targets[0])
+    if isinstance(statement, ast.Assign):
+        sides = (getattr(side, "elts", ()) for side in (statement.targets[0], statement.value))
+        for target, value in zip(*sides, strict=False):
+            if value is node.site.node:
+                return ast.unparse(target)
     for keyword in getattr(node.site.node, "keywords", ()):
         if keyword.arg == "name" and isinstance(keyword.value, ast.Constant):
             return str(keyword.value.value)

@@ -17,6 +17,7 @@ class Tape(Handle):
     watches_variables: bool = True
     entries: list[Action] = field(default_factory=list)  # The `with` statements that opened it.
     watched: dict[Node, int] = field(default_factory=dict)  # Since when.
+    is_new: bool = False  # A repair opened it, so nothing may be taken to work unseen.
     is_followed: bool = True  # False once it is opened or told to watch where we cannot see.
 
 

@@ -46,6 +46,9 @@ class Training(KerasObjects):
         node = super().make(role, symbol, [*needs, *writes], traits)
         node.info["tapes"] = tapes
         node.info["from gradient"] = any(need.info["from gradient"] for need in needs)
+        node.info["from model"] = symbol in ("a model", "a layer") or any(
+            need.info["from model"] for need in needs
+        )
         if symbol in ("FloorDiv", "Lt", "LtE", "Gt", "GtE"):
             node.info["cut"] = "op" if symbol == "FloorDiv" else "meant"
         if any(
@@ -124,6 +127,7 @@ class Training(KerasObjects):
         use = Use(self.site(), optimizer, name, self.guards, given)
         held = self.consume(*given.values())
         use.variables = [node for node in held if node.role is Role.VARIABLE]
+        use.variables += [n for n in held if n.info.get("opaque") and not n.info["from gradient"]]
         optimizer.is_built |= name == "build"
         self.trace.uses.append(use)
         loss = given.get("loss", NONE)
