@@ -102,6 +102,11 @@ CLASSES = {
         "b",
     ),
     "property": ("class K:\n @property\n def v(s): return c\nt = K().v", "c"),
+    "property setter": (
+        "class K:\n @property\n def v(s): return s.w\n @v.setter\n def v(s, v): s.w = v + b\n"
+        "k = K()\nk.v = a\nt = k.v",
+        "ab",
+    ),
     "static and class methods": (
         "class K:\n @staticmethod\n def f(v): return v\n @classmethod\n def g(k): return k.f(b)\n"
         "t = K.g()",
@@ -109,6 +114,7 @@ CLASSES = {
     ),
     "call": ("class K:\n def __call__(s, v): return v + c\nt = K()(a)", "ac"),
     "getitem": ("class K:\n def __getitem__(s, i): return [a, b][i]\nt = K()[1]", "b"),
+    "operator": ("class K:\n def __add__(s, v): return v * c\nt = K() + a", "ac"),
     "getattr and setattr": (
         "class K: pass\nk = K()\nsetattr(k, 'v1', b)\nt = getattr(k, 'v%d' % 1)",
         "b",
@@ -178,6 +184,7 @@ MODULES = {
     "package/__init__.py": "from .inner import chosen\n",
     "package/inner.py": "from . import sibling\nchosen = sibling.second\n",
     "package/sibling.py": "from pick import *\n",
+    "limited.py": "__all__ = ['second']\nfrom pick import second, second as first\n",
 }
 
 
@@ -188,6 +195,7 @@ MODULES = {
         ("import pick as p\nt = p.second(a, b)", "b"),
         ("from pick import second as first\nt = first(a, b)", "b"),
         ("from pick import *\nt = first(a, b)", "a"),
+        ("from pick import first\nfrom limited import *\nt = first(a, b)", "a"),
         ("from package import chosen\nt = chosen(a, b)", "b"),
         ("import package.sibling\nt = package.sibling.first(a, b)", "a"),
         ("import pick\nfrom package.sibling import held\nheld.append(c)\nt = pick.held", "c"),

@@ -37,7 +37,8 @@ def refusal_of(code):
 @pytest.mark.parametrize(
     ("code", "line", "reason"),
     [
-        ("out = x\nexec('out = out * w', {'w': w})", 5, "runs text as code"),
+        ("out = x\nexec('out = out * w')", 5, "runs text as code"),
+        ("out = eval('x * w')", 4, "runs text as code"),
         ("out = x\ntf.train.import_meta_graph('model.meta')", 5, "saved graph"),
         ("import elsewhere\nout = elsewhere.network(x)", 5, "elsewhere"),
         ("out = tf.contrib.nothing.like_it(x)", 4, "tf.contrib.nothing.like_it"),
