@@ -46,6 +46,12 @@ def foreign_base(cls: Class | None) -> Value | None:
     return next((base for base in bases if base != External("builtins.object")), None)
 
 
+def _setter_of(owner: Value, name: str) -> Value | None:
+    cell = find_in_class(owner.of, name) if isinstance(owner, Instance) and owner.of else None
+    member = cell.current.value if cell and cell.current else None
+    return member.setter if isinstance(member, Function) else None
+
+
 class Access(Containers):
     def external(self, dotted: str) -> Value:
         name = self.library.resolve(dotted)
@@ -76,6 +82,8 @@ class Access(Containers):
         if isinstance(owner, Node | Handle):
             kind = owner.kind if isinstance(owner, Handle) else "Tensor"
             found = self._library_attribute(f"{kind}.{name}", owner)
+            if not found and not self._is_called() and isinstance(self.node, ast.Attribute):
+                self.trace.fact("methods kept").append((self.site(), owner))
             return found or Method(External(f"{kind}.{name}"), owner)
         if isinstance(owner, Container):
             if name in owner.fields:
@@ -122,6 +130,10 @@ class Access(Containers):
             return Const(cls.node.name)
         after = owner.after if isinstance(owner, Super) else None
         if cls and (cell := find_in_class(cls, name, after)):
+            is_read = isinstance(self.node, ast.Attribute) and isinstance(self.node.ctx, ast.Load)
+            if isinstance(owner, Instance) and is_read and not self._is_called():
+                # The object may get a value of its own later.
+                self.trace.fact("absent attributes").append((self.site(), owner, name))
             return self.each(self.read(cell), lambda value: self._bind(value, receiver, cls))
         if isinstance(owner, Instance) and cls and (hook := find_in_class(cls, "__getattr__")):
             return self.call(Method(self.read(hook), owner), [Argument(Const(name))])
@@ -156,6 +168,8 @@ class Access(Containers):
     def set_attribute(self, owner: Value, name: str, value: Value, target: ast.AST) -> None:
         if isinstance(owner, Choice):
             self.each(owner, lambda option: self.set_attribute(option, name, value, target))
+        elif setter := _setter_of(owner, name):
+            self.call(setter, [Argument(owner), Argument(value)])
         elif isinstance(owner, Instance | Function):
             if name not in owner.cells:
                 owner.cells[name] = Cell(Place.ATTRIBUTE, name, owner)

@@ -5,7 +5,9 @@ A model that returns None leaves the call to be treated as an unknown one.
 
 from __future__ import annotations
 
+import ast
 import builtins
+import re
 from collections.abc import Callable
 from dataclasses import replace
 from typing import TYPE_CHECKING
@@ -329,9 +331,9 @@ def _getattr(machine: Calls, arguments: list[Argument]) -> Value:
         if isinstance(owner, Unknown):
             return Unknown(owner.reason)
         if isinstance(owner, Module) and owner.scope:
-            found = [cell.current.value for cell in owner.scope.cells.values() if cell.current]
-            classes = [value for value in found if isinstance(value, Class)]
-            own = [v for v in found if isinstance(v, Function) and v.closure is owner.scope]
+            held = [cell.current.value for cell in owner.scope.cells.values() if cell.current]
+            classes = [value for value in held if isinstance(value, Class)]
+            own = [v for v in held if isinstance(v, Function) and v.closure is owner.scope]
             # A base class is not what a flag names, if it has subclasses here.
             leaves = [c for c in classes if sum(c in other.ancestry for other in classes) == 1]
             if leaves or own:
@@ -340,7 +342,8 @@ def _getattr(machine: Calls, arguments: list[Argument]) -> Value:
             nodes_in(cell.current.value) for cell in owner.cells.values() if cell.current
         ):
             return Unknown("an attribute chosen when the program runs")
-        if isinstance(owner, External) and not owner.name.startswith("tf"):
+        is_outside = isinstance(owner, External) and not owner.name.startswith("tf")
+        if is_outside or not machine.must_follow_tensors:
             return Unknown("an attribute chosen when the program runs")
         raise machine.refuse(
             "This attribute is chosen when the program runs, so the analysis cannot tell what it "
@@ -438,7 +441,7 @@ def _namedtuple(machine: Calls, arguments: list[Argument]) -> Value | None:
 
 @models("types.SimpleNamespace", "argparse.Namespace")
 def _namespace(machine: Calls, arguments: list[Argument]) -> Value:
-    instance = Instance(None, machine.action, machine.guards)
+    instance = Instance(None, machine.action, machine.guards, made_by=machine.node)
     for argument in arguments:
         machine.set_attribute(instance, argument.keyword or "*", argument.value, machine.node)
     return instance
@@ -452,7 +455,14 @@ def _exit(machine: Calls, arguments: list[Argument]) -> Value:
 @models("exec", "eval", "locals", "globals")
 def _run_text(machine: Calls, arguments: list[Argument]) -> Value:
     machine.trace.fact("dynamic code").append(machine.site())
-    if any(nodes_in(value) for value in plain(arguments)):
+    texts = [n.value for n in ast.walk(machine.node) if isinstance(n, ast.Constant)]
+    texts += [o.value for value in plain(arguments) for o in options(value) if isinstance(o, Const)]
+    words = {word for text in texts for word in re.findall(r"[^\W\d]\w*", str(text))}
+    scopes = (machine.scope, machine.scope.module())
+    cells = [scope.cells[word] for scope in scopes for word in words & scope.cells.keys()]
+    named = [cell.current.value for cell in cells if cell.current]
+    builds = machine.must_follow_tensors and External("tf") in named
+    if builds or any(map(nodes_in, (*plain(arguments), *named))):
         raise machine.refuse(
             "This runs text as code, with tensors at hand, so the analysis cannot see what it "
             "builds. Write that code out.",

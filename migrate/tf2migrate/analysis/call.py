@@ -64,6 +64,7 @@ class Call:
         self.bound: dict[str, Argument] = {}
         self.positional: list[str] = []
         self.spelling = Spelling()
+        self._unused: tuple[ArgumentEdit, ...] = ()  # Drop options that TF2 lacks, given as None.
         self.rule: str | None = None
         self.result: Value = NONE
         self.written = False  # The callee stands at the call, rather than being passed around.
@@ -102,7 +103,11 @@ class Call:
             if name is None:
                 raise self._unbound(f"number {index + 1}")
             if name not in names and not any(known.startswith("**") for known in names):
-                raise self._unbound(name)
+                if argument.value != NONE or not argument.node:
+                    raise self._unbound(name)
+                self._edit(ArgumentEdit(argument.node, name, None))
+                self._unused = self.spelling.arguments
+                continue
             self.bound[name] = argument
         return self
 
@@ -209,7 +214,7 @@ class Call:
 
     def keep(self) -> None:
         """Forget earlier edits: only the callee changes, to its reference."""
-        self.spelling = Spelling()
+        self.spelling = Spelling(arguments=self._unused)
 
     def remove_statement(self) -> None:
         self.trace.fact("removed statements").append(self.site.action)

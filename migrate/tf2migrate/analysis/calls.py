@@ -90,7 +90,7 @@ class Calls(Statements):
         base = foreign_base(cls)
         if isinstance(base, Native):  # A named tuple.
             return base.run(arguments)
-        instance = Instance(cls, self.action, self.guards)
+        instance = Instance(cls, self.action, self.guards, made_by=self.node)
         self.trace.fact("instances").append(instance)
         if find_in_class(cls, "__init__") or not self._fill_fields(instance, cls, arguments):
             self.call(self.get_attribute(instance, "__init__"), arguments)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 from dataclasses import replace
 
-from tf2migrate.analysis.graph import Node, Role, Trait
+from tf2migrate.analysis.graph import Node, Role, Trait, nodes_in
 from tf2migrate.analysis.machine import Machine, PathEnd
 from tf2migrate.analysis.values import (
     NONE,
@@ -157,13 +157,23 @@ class Containers(Machine):
                 self.set_item(owner, key, found[0])
             return either(found)
         if isinstance(owner, Unknown):
-            return Unknown(owner.reason, owner.array, owner.dimension)
+            part = Unknown(owner.reason, owner.array, owner.dimension)
+            return self.view_of(owner, part) if owner.array else part
         if isinstance(owner, Const) and isinstance(key, Const) and isinstance(owner.value, str):
             try:
                 return Const(owner.value[key.value])
             except (IndexError, TypeError):
                 raise PathEnd from None
         return Unknown()
+
+    def view_of(self, array: Unknown, view: Unknown) -> Unknown:
+        """Make a change to either of two arrays count as a change to both."""
+        view.cells = {"": self.cell_of(array)}
+        return view
+
+    def may_leave_out(self, value: Value) -> None:
+        for node in nodes_in(value):
+            node.info["maybe left out"] = True
 
     def _index(self, sequence: Container, key: Value) -> Value:
         items = sequence.content()
@@ -173,6 +183,8 @@ class Containers(Machine):
             self.read(sequence.cell)
             if index and items.rest is None:
                 return self.sequence(sequence.kind, items.known[index])
+            if index is None or (index.start, index.stop) != (None, None):
+                self.may_leave_out(items)
             rest = either(items.every(), widen=True) if items.every() else None
             return self.sequence(sequence.kind, Items((), rest))
         count = len(items.known)
@@ -236,6 +248,8 @@ class Containers(Machine):
         if owner.kind == "dict":
             return self._dict_method(owner, name.removeprefix("iter"), values, arguments)
         items = self.iterate(owner)
+        if name in ("index", "count", "remove") and values and nodes_in(values[0]):
+            self.call_library("Tensor.__find__", arguments, owner)
         if name in ("append", "add") and values:
             self.extend(owner, Items((values[0],)))
         elif name in ("extend", "update") and values:

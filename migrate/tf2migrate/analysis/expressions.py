@@ -264,13 +264,16 @@ class Expressions(Operators, Access):
     def _generate(
         self, generator: ast.comprehension, body: Callable[[], None], items: Items | None = None
     ) -> None:
-        def passing(index: int) -> None:
-            if index == len(generator.ifs):
-                body()
-            else:
-                self.branch(generator.ifs[index], lambda: passing(index + 1), lambda: None)
-
         def turn(item: Value) -> None:
+            def passing(index: int) -> None:
+                if index < len(generator.ifs):
+                    self.branch(generator.ifs[index], lambda: passing(index + 1), lambda: None)
+                    return
+                if len(self.guards) > depth:
+                    self.may_leave_out(item)
+                body()
+
+            depth = len(self.guards)
             self.assign(generator.target, item)
             passing(0)
 

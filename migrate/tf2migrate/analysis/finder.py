@@ -59,7 +59,7 @@ class ModuleFinder:
         return next(found, stem if is_folder else None)
 
     def top_level(self, dotted: str, importer: str, anywhere: bool) -> str | None:
-        """Where the first name in `dotted` is. After `sys.path` edits, the nearest match will do."""
+        """Where the first name in `dotted` is. After `sys.path` edits, the nearest will do."""
         name, _, rest = dotted.partition(".")
         if name == SUPPORT_MODULE:
             return None

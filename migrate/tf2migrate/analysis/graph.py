@@ -38,6 +38,9 @@ class Trait(Flag):
     STEP_COLLECTION = auto()  # Read from a collection that each step fills anew.
 
 
+_ACTING = Trait.EFFECT | Trait.GROUPING
+
+
 @dataclass(eq=False)
 class Node(Value):
     """A tensor, variable, placeholder or op. One made in a loop of unknown length stands for many.
@@ -57,6 +60,11 @@ class Node(Value):
 
     def has(self, trait: Trait) -> bool:
         return bool(self.traits._value_ & trait._value_)  # Flag's own `&` is slow.
+
+    @property
+    def is_op(self) -> bool:
+        """Whether it changes state, or names ops that do."""
+        return self.has(_ACTING)
 
     @property
     def expression(self) -> ast.AST:

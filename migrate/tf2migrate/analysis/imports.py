@@ -132,7 +132,15 @@ class Imports(Calls):
             self.scope.star_imports.append(module.name)
         elif isinstance(module, Module) and module.scope:
             self.scope.star_imports += module.scope.star_imports
+            public = self._public_names(module.scope)
             for name, cell in module.scope.cells.items():
-                if cell.current and not name.startswith("_"):
+                if cell.current and (name in public if public else not name.startswith("_")):
                     # The same write, so that its readers count as readers of the original.
                     self.journal.put(self.scope.cell(name), cell.current, self.tick())
+
+    def _public_names(self, scope: Scope) -> list[object]:
+        """What `__all__` lists, if that is plain."""
+        listed = scope.cells.get("__all__")
+        items = self.iterate(listed.current.value).every() if listed and listed.current else ()
+        names = [item.value for item in items if isinstance(item, Const)]
+        return names if len(names) == len(items) else []

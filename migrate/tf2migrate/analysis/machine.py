@@ -67,6 +67,7 @@ class Junction:
     depth: int
     outcomes: list[Outcome] = field(default_factory=list)
     values: list[Value] = field(default_factory=list)
+    time: int = 0
 
 
 class Machine(ABC):
@@ -106,6 +107,9 @@ class Machine(ABC):
 
     @abstractmethod
     def iterate(self, value: Value) -> Items: ...
+
+    @abstractmethod
+    def entries(self, value: Value) -> tuple[Entry, ...]: ...
 
     @abstractmethod
     def truth(self, value: Value) -> bool | None: ...
@@ -198,7 +202,7 @@ class Machine(ABC):
             )
 
     def junction(self) -> Junction:
-        return Junction(self.journal.mark(), len(self.guards))
+        return Junction(self.journal.mark(), len(self.guards), time=self.trace.clock)
 
     def arrive(self, junction: Junction, value: Value = NONE) -> None:
         junction.outcomes.append(self.journal.changes_since(junction.mark))
@@ -215,9 +219,23 @@ class Machine(ABC):
             everywhere = everywhere and all(write.on_every_path for write in writes)
             return Write(cell, value, self.action, time, None, tuple(writes), everywhere)
 
+        if not widen and len(junction.outcomes) > 1 and self.trace.nodes:
+            self._note_unsure_ops(junction)
         time = self.tick()
         self.journal.join(junction.outcomes, time, joined)
         return either(junction.values)
+
+    def _note_unsure_ops(self, junction: Junction) -> None:
+        """Mark the older ops that only some of the paths put in a list or a name."""
+        rows = [junction.values]
+        for cell in {cell for outcome in junction.outcomes for cell in outcome}:
+            writes = (outcome.get(cell, cell.current) for outcome in junction.outcomes)
+            rows.append([write.value for write in writes if write])
+        for row in rows:
+            held = [{node for node in nodes_in(value) if node.is_op} for value in row]
+            for node in set.union(*held) - set.intersection(*held) if held else ():
+                if node.site.time < junction.time:
+                    node.info["on some paths"] = True
 
     @contextmanager
     def guarded(self, fork: int, branch: int) -> Iterator[None]:

@@ -42,6 +42,7 @@ _OPERATORS: dict[type[ast.AST], Callable[..., Any]] = {
     ast.GtE: operator.ge,
 }
 _METHODS = {ast.Add: "add", ast.Sub: "sub", ast.Mult: "mul", ast.Div: "truediv"}
+_METHODS |= {ast.MatMult: "matmul", ast.Pow: "pow", ast.RShift: "rshift", ast.BitOr: "or"}
 _LONGEST_REPEAT = 64
 
 
@@ -100,6 +101,10 @@ class Operators(Containers):
             items = self.iterate(right) if isinstance(right, Container) else Items((right,))
             text = fold(lambda form, *rest: form % rest, left, *items.known)
             return text if text and items.rest is None else Unknown("formatted text")
+        for owner, other, side in ((left, right, ""), (right, left, "r")):
+            if isinstance(owner, Instance) and type(op) in _METHODS:
+                method = self.get_attribute(owner, f"__{side}{_METHODS[type(op)]}__")
+                return self.call(method, [Argument(other)])
         if (joined := self._on_sequences(op, left, right)) is not None:
             return joined
         if _is_tensor(left) or _is_tensor(right):
@@ -108,9 +113,6 @@ class Operators(Containers):
             return self.each(left, lambda option: self.binary(op, option, right))
         if isinstance(right, Choice) and any(isinstance(o, Container) for o in right.options):
             return self.each(right, lambda option: self.binary(op, left, option))
-        if isinstance(left, Instance) and type(op) in _METHODS:
-            method = self.get_attribute(left, f"__{_METHODS[type(op)]}__")
-            return self.call(method, [Argument(right)])
         for operand in (left, right):
             self.forbid_graph_values(operand, "a Python operator")
         # Python 2 may have divided integers, so a quotient is never trusted.

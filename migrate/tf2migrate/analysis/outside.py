@@ -13,6 +13,7 @@ from tf2migrate.analysis.values import (
     Container,
     Function,
     Handle,
+    Items,
     Method,
     Partial,
     Unknown,
@@ -24,127 +25,36 @@ from tf2migrate.analysis.values import (
 if TYPE_CHECKING:
     from tf2migrate.analysis.calls import Calls
 
+
+def _words(text: str, prefix: str = "") -> frozenset[str]:
+    return frozenset(prefix + word for word in text.split())
+
+
+_MUTATING_FUNCTIONS = _words("copyto fill_diagonal place put putmask", "numpy.")
+_FINITE_ITERATORS = _words("combinations islice permutations product zip_longest", "itertools.")
+_VIEWS = _words("asarray ravel reshape squeeze transpose")
 _PURE_MODULES = ("math.", "operator.", "itertools.", "re.", "string.", "copy.", "scipy.", "six.")
 _PURE_NAMES = frozenset(
     ["os.path.join", "os.path.basename", "os.path.dirname", "os.path.split", "os.path.splitext"]
 )
 _IMPURE_BUILTINS = frozenset(["print", "open", "input", "next", "id"])
 _IMPURE_WORDS = ("random", "load", "save", "fromtxt", "fromfile", "seterr", "set_", ".io.", "rvs")
-_PURE_METHODS = frozenset(
-    [
-        "all",
-        "any",
-        "argmax",
-        "argmin",
-        "argsort",
-        "astype",
-        "capitalize",
-        "clip",
-        "copy",
-        "count",
-        "cumsum",
-        "decode",
-        "dot",
-        "encode",
-        "endswith",
-        "find",
-        "flatten",
-        "format",
-        "get",
-        "index",
-        "item",
-        "items",
-        "join",
-        "keys",
-        "lower",
-        "lstrip",
-        "max",
-        "mean",
-        "min",
-        "nonzero",
-        "partition",
-        "prod",
-        "ravel",
-        "replace",
-        "reshape",
-        "rfind",
-        "round",
-        "rsplit",
-        "rstrip",
-        "split",
-        "squeeze",
-        "startswith",
-        "std",
-        "strip",
-        "sum",
-        "title",
-        "toarray",
-        "todense",
-        "tolist",
-        "transpose",
-        "upper",
-        "values",
-        "var",
-        "zfill",
-    ]
-)
-_ARRAY_METHODS = frozenset(
-    [
-        "argmax",
-        "argmin",
-        "astype",
-        "choice",
-        "clip",
-        "copy",
-        "dot",
-        "flatten",
-        "normal",
-        "permutation",
-        "rand",
-        "randint",
-        "randn",
-        "ravel",
-        "reshape",
-        "squeeze",
-        "transpose",
-        "uniform",
-    ]
-)
-_MUTATING_METHODS = frozenset(
-    [
-        "add",
-        "append",
-        "clear",
-        "extend",
-        "fill",
-        "insert",
-        "pop",
-        "remove",
-        "resize",
-        "reverse",
-        "setdefault",
-        "sort",
-        "update",
-    ]
-)
-_SHOWING = frozenset(
-    [
-        "print",
-        "pprint",
-        "format",
-        "str",
-        "repr",
-        "info",
-        "debug",
-        "warning",
-        "error",
-        "warn",
-        "write",
-        "type",
-        "id",
-        "dir",
-    ]
-)
+_PURE_METHODS = _words("""
+    all any argmax argmin argsort astype capitalize clip copy count cumsum decode dot encode
+    endswith find flatten format get index item items join keys lower lstrip max mean min
+    nonzero partition prod ravel replace reshape rfind round rsplit rstrip split squeeze
+    startswith std strip sum title toarray todense tolist transpose upper values var zfill
+""")
+_ARRAY_METHODS = _words("""
+    argmax argmin astype choice clip copy dot flatten normal permutation rand randint randn
+    ravel reshape squeeze transpose uniform
+""")
+_MUTATING_METHODS = _words("""
+    add append clear extend fill insert pop remove resize reverse setdefault sort update
+""")
+_SHOWING = _words("""
+    print pprint format str repr info debug warning error warn write type id dir
+""")
 
 
 def _is_pure(name: str) -> bool:
@@ -178,7 +88,10 @@ def call_outside(
     _check_escapes(machine, name, arguments, receiver)
     if not _is_pure(name):
         machine.trace.side_effects.append(machine.site())
-    if last == "shuffle" and values:
+    for argument in arguments:
+        if argument.keyword == "out":
+            machine.scramble(argument.value)
+    if values and (last == "shuffle" or name in _MUTATING_FUNCTIONS):
         machine.scramble(values[0])
     elif isinstance(receiver, Unknown) and last in _MUTATING_METHODS:
         machine.scramble(receiver)
@@ -190,7 +103,12 @@ def call_outside(
         name.startswith("numpy.") or from_array or (bool(receiver) and last in _ARRAY_METHODS)
     )
     shown = f"`{last}()`" if name.startswith("object.") else f"{name}()"
-    return Unknown(f"the result of {shown}", is_array, result.dimension)
+    made = Unknown(f"the result of {shown}", is_array, result.dimension)
+    if name in _FINITE_ITERATORS:
+        return machine.sequence("iterator", Items((), made))
+    base = receiver or (values[0] if values else None)
+    is_view = last in _VIEWS and isinstance(base, Unknown) and base.array
+    return machine.view_of(base, made) if is_view and isinstance(base, Unknown) else made
 
 
 def _check_escapes(

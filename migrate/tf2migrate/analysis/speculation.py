@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from contextlib import suppress
 from functools import partial
 
@@ -36,7 +36,7 @@ def is_graph_method(node: ast.AST) -> bool:
     return bool(owner) and _METHODS[node.attr](owner)
 
 
-_METHODS = {
+_METHODS: dict[str, Callable[[str], bool]] = {
     "run": lambda owner: any(word in owner for word in ("sess", "init", "_op", "step")),
     "eval": lambda owner: owner not in ("ast", "pd", "pandas"),
     "minimize": lambda owner: "scipy" not in owner and owner not in ("optimize", "sco", "spo"),

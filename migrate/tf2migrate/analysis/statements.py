@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 
 from tf2migrate.analysis.expressions import Expressions
-from tf2migrate.analysis.graph import Node, nodes_in
+from tf2migrate.analysis.graph import Node, Role, nodes_in
 from tf2migrate.analysis.machine import Junction, PathEnd
 from tf2migrate.analysis.trace import Action
 from tf2migrate.analysis.values import (
@@ -103,6 +104,8 @@ class Statements(Expressions):
             self.extend(old, self.iterate(change))
             return
         new = self.binary(statement.op, old, change)
+        if any(isinstance(o, Node) and o.role is Role.VARIABLE for o in options(old)):
+            self.trace.fact("augmented variables").append(self.action)
         if isinstance(old, Unknown) and not isinstance(new, Node):
             # An array changes in place.
             self.write(self.cell_of(old), new, statement)
@@ -304,7 +307,10 @@ class Statements(Expressions):
     def _decorated(self, statement: ast.FunctionDef | ast.ClassDef, value: Value) -> Value:
         for node in reversed(statement.decorator_list):
             if isinstance(node, ast.Attribute) and node.attr in ("setter", "deleter"):
-                return self.evaluate(node.value)
+                getter = self.evaluate(node.value)
+                if isinstance(getter, Function) and node.attr == "setter":
+                    return replace(getter, setter=value)
+                return getter
             decorator = self.evaluate(node)
             self.node = node
             # An outside decorator is taken to keep the function's meaning.

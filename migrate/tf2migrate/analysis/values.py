@@ -143,6 +143,7 @@ class Function(Value):
     owner: Class | None = None
     flavour: str = "function"  # Or staticmethod, classmethod, property.
     cells: dict[str, Cell] = field(default_factory=dict)
+    setter: Value | None = None  # Of a property.
     compiled: bool = False  # Under tf.function.
 
 
@@ -161,6 +162,7 @@ class Instance(Value):
     born: Action
     guards: Guards = ()
     cells: dict[str, Cell] = field(default_factory=dict)
+    made_by: ast.AST | None = None
 
 
 @dataclass(frozen=True)

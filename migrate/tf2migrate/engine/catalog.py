@@ -103,7 +103,9 @@ class Catalog:
 
     def is_module(self, name: str) -> bool:
         is_value = name in self.symbols and not self.symbols[name].advice
-        if name in ("tf", "tf2") or (name in self._modules and not is_value):
+        if name in ("tf", "tf2", "tf.compat", "tf2.compat") or (
+            name in self._modules and not is_value
+        ):
             return True
         return self._entry(name).get("type") == "module"
 
@@ -129,6 +131,10 @@ class Catalog:
             return name.replace("tf2", "tf", 1)
         if name.startswith(("tf.keras.", "tf.compat.", "tf.__", "tf.version.")):
             return name
+        owner, _, member = name.rpartition(".")
+        entry = self.table.get(owner, {})
+        if name not in self.table and entry.get("type") == "class" and entry.get("same"):
+            return f"{entry['v2']}.{member}"
         return self.table.get(name, {}).get("v2")
 
     def is_unchanged(self, written: str, today: str) -> bool:

@@ -6,9 +6,8 @@ import ast
 from collections import defaultdict
 from collections.abc import Callable
 
-from tf2migrate.analysis.graph import Role, Trait, in_order, nodes_in
+from tf2migrate.analysis.graph import Node, Role, Trait, in_order, nodes_in
 from tf2migrate.analysis.trace import Action, Frame
-from tf2migrate.rewrite.demands import Demand, Result, leaves
 from tf2migrate.rewrite.feeds import Feeds, is_literal
 from tf2migrate.rewrite.functions import GroupFunction, label
 from tf2migrate.rewrite.groups import Group, Groups, Phase
@@ -16,6 +15,7 @@ from tf2migrate.rewrite.model import conflict
 from tf2migrate.rewrite.names import Names
 from tf2migrate.rewrite.reach import Standpoint
 from tf2migrate.rewrite.runs import RunSite
+from tf2migrate.rewrite.sources import Demand, Result, leaves
 from tf2migrate.rewrite.standins import Anchor, StandIns
 from tf2migrate.rewrite.step_text import CannotInline, StepText
 from tf2migrate.rewrite.steps import Placer, Reference, Step, static_key
@@ -241,6 +241,11 @@ class Assembly:
             for step in self.steps.values()
             if any(n.has(Trait.RANDOM) for c in step.invocations for w in c.works for n in w.nodes)
         ]
+        drawn: set[Node] = set()
+        for step in drawing:
+            own = {n for d in step.demands for n in d.nodes if n.call and n.call["seed"]}
+            step.repeats_seeded_op = any(node.has(Trait.RANDOM) for node in own & drawn)
+            drawn |= own
         through_input = self.model.choices.through_input
         apart = bool(self.model.trace.fact("seeds")) and len(drawing) + through_input > 1
         while True:

@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from collections.abc import Iterator
 
 from tf2migrate.analysis.graph import Node, Role, Trait, ancestors, in_order, nodes_in
 from tf2migrate.analysis.heap import Cell
-from tf2migrate.analysis.trace import Action, Guards, Refusal, Run, Site
+from tf2migrate.analysis.trace import Refusal, Run, Site
 from tf2migrate.analysis.values import (
     NONE,
     Choice,
@@ -22,114 +21,36 @@ from tf2migrate.analysis.values import (
     Value,
     either,
     options,
+    within,
 )
-from tf2migrate.rewrite.hoisting import display_items
-from tf2migrate.rewrite.model import Hoist, conflict
+from tf2migrate.rewrite.model import conflict
+from tf2migrate.rewrite.soundness import Soundness
+from tf2migrate.rewrite.sources import (
+    Demand,
+    Fed,
+    FromSetup,
+    Nothing,
+    Result,
+    Source,
+    Structure,
+    extra_inputs,
+    guards_of,
+    held_by,
+    leaves,
+    made_in,
+    same,
+    suffix_to,
+)
 from tf2migrate.rewrite.units import Work
 from tf2migrate.rewrite.wiring import Intake, Wiring
 
 _DEEPEST_SEARCH = 4
 
 
-@dataclass(frozen=True)
-class Result:
-    """A work's result, or the part of it that `suffix` looks up."""
-
-    work: Work
-    cell: Cell
-    suffix: str = ""
-
-
-@dataclass(frozen=True)
-class Fed:
-    value: Value
-
-
-@dataclass(frozen=True)
-class FromSetup:
-    value: Value
-
-
-@dataclass(frozen=True)
-class Nothing:
-    """An op, which has no value."""
-
-
-@dataclass(frozen=True)
-class Structure:
-    kind: str
-    items: tuple[Source, ...]
-    keys: tuple[object, ...] = ()
-
-
-Source = Result | Fed | FromSetup | Nothing | Structure
-
-
-def leaves(source: Source) -> Iterator[Source]:
-    if isinstance(source, Structure):
-        for item in source.items:
-            yield from leaves(item)
-    else:
-        yield source
-
-
-@dataclass(eq=False)
-class Demand:
-    """One run in one world. Where the fetches are chosen at run time, one candidate of it."""
-
-    run: Run
-    fetches: Value
-    witness: Node | None  # A node of the alternative at hand, where the program has several.
-    feeds: list[Entry] = field(default_factory=list)
-    nodes: set[Node] = field(default_factory=set)
-    works: list[Work] = field(default_factory=list)
-    sources: dict[Intake | tuple[Work, str], Source] = field(default_factory=dict)
-    result: Source = Nothing()
-
-    @property
-    def guards(self) -> Guards:
-        return (
-            *(self.witness.site.action.guards if self.witness else ()),
-            *self.run.site.action.guards,
-        )
-
-    def project(self, value: Value) -> Value:
-        """`value` without the options that belong to other worlds."""
-        if not isinstance(value, Choice):
-            return value
-        kept = [o for o in value.options if not conflict(_guards(o), self.guards)] or value.options
-        if self.witness:
-            chain = set(self.witness.site.action.chain())
-            nearness = {o: _nearness(o, chain) for o in kept}
-            kept = [o for o in kept if nearness[o] in (-1, max(nearness.values()))]
-        return value if len(kept) == len(value.options) else either(kept)
-
-
-def _birth(value: Value) -> Action | None:
-    if isinstance(value, Node):
-        return value.site.action
-    return value.born if isinstance(value, Instance | Container) else None
-
-
-def _guards(value: Value) -> Guards:
-    if isinstance(value, Instance):
-        return value.guards
-    return born.guards if (born := _birth(value)) else ()
-
-
-def _nearness(value: Value, chain: set[Action]) -> int:
-    born = _birth(value)
-    shared = (action.start for action in born.chain() if action in chain) if born else ()
-    return next(iter(shared), 0) if born else -1
-
-
-def same(first: Value, second: Value) -> bool:
-    return first is second or set(options(first)) - {NONE} == set(options(second)) - {NONE}
-
-
 class Demands:
     def __init__(self, wiring: Wiring) -> None:
         self.wiring, self.division, self.model = wiring, wiring.division, wiring.model
+        self.soundness = Soundness(wiring)
         self._producers: dict[Value, list[tuple[Work, Cell, Value]]] = {}
         for work in self.division.works:
             for cell, write in wiring.outputs(work):
@@ -184,7 +105,7 @@ class Demands:
             for option in value.options:
                 yield from self._candidates(option, time)
         elif isinstance(value, Container):
-            for item in _held(value, time):
+            for item in held_by(value, time):
                 yield from self._candidates(item, time)
 
     def _holder(self, value: Value, time: int) -> Value | None:
@@ -202,7 +123,7 @@ class Demands:
         if isinstance(value, Choice) and len(set(value.options) - {NONE}) > 1:
             yield value
         elif isinstance(value, Container):
-            for item in _held(value, time):
+            for item in held_by(value, time):
                 yield from self._undecided(item, time)
 
     def _producer(self, value: Value, before: float = float("inf")) -> Result | None:
@@ -217,35 +138,37 @@ class Demands:
         demand.feeds = [
             Entry(demand.project(e.key), e.value, e.certain, e.spelt)
             for e in run.feeds
-            if not conflict(_guards(e.key), demand.guards)
+            if not conflict(guards_of(e.key), demand.guards)
         ]
         fed = {node for entry in demand.feeds for node in nodes_in(entry.key)}
         try:
             demand.result = self._source(demand, demand.fetches, run.site.time, fetching=True)
         except _Lost as lost:
             makers = {self.division.work_of(n.site.action) for n in model.carried(lost.value)}
-            if isinstance(lost.value, Container) and len(makers) == 1:
+            if (
+                isinstance(lost.value, Container)
+                and len(makers) == 1
+                and self._is_fixed(lost.value)
+            ):
                 self._adopt(lost.value.born.statement)
             if not self.is_chosen_at_run_time(run) and not self._inside_work(lost.value):
                 model.replan(model.choices.chosen_at_run_time, run.site.node)
             raise self._explain(lost.value, run.site) from None
         fetched = list(self._fetched_nodes(demand, demand.fetches))
         demand.nodes = ancestors(fetched, stop=fed.__contains__)
-        demand.nodes = {n for n in demand.nodes if not conflict(_guards(n), demand.guards)}
+        demand.nodes = {n for n in demand.nodes if not conflict(guards_of(n), demand.guards)}
         computed = {node for node in demand.nodes - fed if model.computes(node)}
         wanted = {work: None for node in in_order(computed) if (work := self._maker(node))}
         wanted.update({s.work: None for s in leaves(demand.result) if isinstance(s, Result)})
         asked_by = self._close(demand, list(wanted))
-        for work in demand.works:
-            self._check(demand, work, fed, asked_by)
-        self._check_cuts(demand, fed)
+        self.soundness.check(demand, fed, asked_by)
 
     def _fetched_nodes(self, demand: Demand, value: Value) -> Iterator[Node]:
         for option in options(value if self._producer(value) else demand.project(value)):
             if isinstance(option, Node):
                 yield option
             elif isinstance(option, Container):
-                for item in _held(option, demand.run.site.time):
+                for item in held_by(option, demand.run.site.time):
                     yield from self._fetched_nodes(demand, item)
 
     def _maker(self, node: Node) -> Work | None:
@@ -323,8 +246,10 @@ class Demands:
         if real and all(isinstance(o, Node) and o.role is Role.OP for o in real):
             if self._producer(value) or len(real) == 1 or not fetching:
                 return Nothing()
-        made_in_step = any((born := _birth(o)) and self.division.work_of(born) for o in real)
+        made_in_step = any((born := made_in(o)) and self.division.work_of(born) for o in real)
         if (model.carried(value, time) or made_in_step) and (found := self._producer(value, time)):
+            if fetching and not self._is_fixed(value):
+                raise _Lost(value)
             return found
         narrowed = demand.project(either(real)) if real else value
         if (
@@ -359,6 +284,15 @@ class Demands:
                 return Structure("dict", items, keys)
         raise _Lost(value)
 
+    def _is_fixed(self, value: Value) -> bool:
+        """Whether setup code leaves the lists and dicts in `value` as they were made."""
+        return all(
+            write.joined or self.division.work_of(write.action) or write.action is part.born
+            for part in within(value, self.model.trace.clock)
+            if isinstance(part, Container)
+            for _, write in part.cell.history
+        )
+
     def _is_literal(self, value: Container, demand: Demand) -> bool:
         content = value.content(demand.run.site.time)
         known = isinstance(content, Entries) or content.rest is None
@@ -373,7 +307,7 @@ class Demands:
                 for cell, write in self.wiring.outputs(work):
                     if work.time >= earliest or isinstance(write.value, Container):
                         if (
-                            suffix := _suffix(write.value, value, time, _DEEPEST_SEARCH)
+                            suffix := suffix_to(write.value, value, time, _DEEPEST_SEARCH)
                         ) is not None:
                             return Result(work, cell, suffix)
         return None
@@ -385,7 +319,7 @@ class Demands:
     def _explain(self, value: Value, site: Site) -> Refusal:
         for node in nodes_in(value)[:1] if isinstance(value, Node) else ():
             if work := self.division.work_of(node.site.action):
-                self.split(work, node)
+                self.soundness.split(work, node)
         return site.refuse(
             "The analysis cannot tell which statement's result this uses, so no step can be cut "
             "for it. Keep each tensor in a name of its own, and choose between alternatives where "
@@ -402,138 +336,7 @@ class Demands:
             "sessions",
         )
 
-    def _check(
-        self, demand: Demand, work: Work, fed: set[Node], asked_by: dict[Work, Work]
-    ) -> None:
-        """A step runs all of a work, so none of it may lack an input or act unasked."""
-        for node in work.nodes:
-            if conflict(_guards(node), demand.guards) or node in fed:
-                continue
-            starved = [n for n in node.inputs if n in self.model.inputs and n not in fed]
-            starved = [n for n in starved if n.role is Role.PLACEHOLDER and "default" not in n.info]
-            unasked = node.has(Trait.EFFECT) and node not in demand.nodes
-            if not (starved or unasked) or any(
-                self.model.is_gone(s.node) for s in node.site.callers()
-            ):
-                continue
-            if node not in demand.nodes:
-                self.split(work, node)
-                asker = work
-                while asker in asked_by:
-                    asker = asked_by[asker]
-                    for other in asker.nodes:
-                        if other not in demand.nodes and self.model.computes(other):
-                            self.split(asker, other)
-            line = demand.run.site.span.line
-            if starved and node in demand.nodes:
-                raise demand.run.site.refuse(
-                    f"This run needs the placeholder from line {starved[0].site.span.line}, but "
-                    "the analysis does not see it fed. Feed it in plain sight.",
-                    "placeholders",
-                )
-            raise node.site.refuse(
-                f"The run on line {line} needs code that is built together with this, but must not "
-                "run this part. Move it out of the loop or expression that they share.",
-                "sessions",
-            )
-
-    def split(self, work: Work, node: Node) -> None:
-        """Start again with `node` apart from the rest of `work`, if there is a way."""
-        model, statement = self.model, work.unit.statement
-        if isinstance(statement, ast.For | ast.While):
-            return
-        if isinstance(statement, ast.If | ast.With):
-            model.replan(model.choices.opened, statement)
-        if len(items := display_items(self.division, statement)) > 1:
-            raise Hoist(dict.fromkeys(items, model.editor(work.frame)))
-        called = [site.frame for site in node.site.callers() if site.time > work.time]
-        called = [frame for frame in called if frame.caller and frame.caller.time > work.time]
-        if called and not isinstance(called[-1].node, ast.Lambda):
-            model.replan(model.choices.hosts, called[-1].node)
-
-    def _check_cuts(self, demand: Demand, fed: set[Node]) -> None:
-        """A fed inner tensor must reach all its users as a parameter."""
-        cuts = {node for node in fed & demand.nodes if node in self.model.per_step}
-        for entry in demand.feeds:
-            for variable in (n for n in nodes_in(entry.key) if n.role is Role.VARIABLE):
-                raise demand.run.site.refuse(
-                    f"This feeds the variable from line {variable.site.span.line}. Assign it "
-                    "instead, or read it through a placeholder with a default.",
-                    "placeholders",
-                )
-        for cut in in_order(cuts):
-            for user in in_order(node for node in demand.nodes - fed if cut in node.inputs):
-                work = self.division.work_of(user.site.action)
-                if work and not self._receives(demand, work, cut):
-                    self.split(work, cut if cut in work.nodes else user)
-                    raise cut.site.refuse(
-                        f"This tensor is fed on line {demand.run.site.span.line}, but its users "
-                        "cannot be parted from it. Keep it in a name of its own, and pass that.",
-                        "placeholders",
-                    )
-        for gradient in (node for node in demand.nodes if node.has(Trait.GRADIENT)):
-            reached = cuts & ancestors(gradient.info["targets"], stop=fed.__contains__)
-            for cut in in_order(reached):
-                if any(n.role is Role.VARIABLE or n.has(Trait.VARYING) for n in ancestors([cut])):
-                    if not cut.has(Trait.NO_GRADIENT):
-                        raise demand.run.site.refuse(
-                            f"This trains while feeding the tensor from line {cut.site.span.line}. "
-                            "TF1 still sent gradients through the code before it. Use a "
-                            "placeholder there, or `tf.stop_gradient`.",
-                            "placeholders",
-                        )
-
-    def _receives(self, demand: Demand, work: Work, cut: Node) -> bool:
-        intakes = self.wiring.flows[work].intakes
-        holding = [demand.sources[i] for i in intakes if cut in nodes_in(i.value, work.time)]
-        return bool(holding) and all(
-            isinstance(leaf, Fed) or not (isinstance(leaf, Result) and cut in leaf.work.nodes)
-            for source in holding
-            for leaf in leaves(source)
-        )
-
 
 class _Lost(Exception):
     def __init__(self, value: Value) -> None:
         self.value = value
-
-
-def extra_inputs(work: Work) -> dict[str, Value]:
-    found: dict[str, list[Value]] = {}
-    for call in dict.fromkeys(node.call for node in work.nodes if node.call):
-        for name, value in call.extra_inputs.items():
-            found.setdefault(name, []).append(value)
-    return {name: either(values) for name, values in found.items()}
-
-
-def _held(container: Container, time: int) -> Iterable[Value]:
-    content = container.content(time)
-    return content.every() if isinstance(content, Items) else [e.value for e in content.known]
-
-
-def steps_into(value: Value, time: int) -> Iterator[tuple[str, Value, Cell]]:
-    """The ways to look one level into a value: the text to append, and what it gives."""
-    if isinstance(value, Instance):
-        for name, cell in value.cells.items():
-            if name.isidentifier() and not name.startswith("__") and (write := cell.at(time)):
-                yield f".{name}", write.value, cell
-    elif isinstance(value, Container) and value.kind in ("list", "tuple", "dict"):
-        content = value.content(time)
-        if isinstance(content, Entries):
-            for entry in content.known:
-                if isinstance(entry.key, Const):
-                    yield f"[{entry.key.value!r}]", entry.value, value.cell
-        else:
-            for index, item in enumerate(content.known):
-                last = index and index == len(content.known) - 1 and not content.rest
-                text = f".{value.fields[index]}" if value.fields else f"[{-1 if last else index}]"
-                yield text, item, value.cell
-
-
-def _suffix(holder: Value, wanted: Value, time: int, depth: int) -> str | None:
-    if same(holder, wanted):
-        return ""
-    for text, inner, _ in steps_into(holder, time) if depth else ():
-        if (rest := _suffix(inner, wanted, time, depth - 1)) is not None:
-            return text + rest
-    return None

@@ -18,10 +18,11 @@ from tf2migrate.analysis.values import (
     Value,
     options,
 )
-from tf2migrate.rewrite.demands import Demand, Demands, Fed, leaves
+from tf2migrate.rewrite.demands import Demands
 from tf2migrate.rewrite.editor import unused
 from tf2migrate.rewrite.functions import label
 from tf2migrate.rewrite.model import Model
+from tf2migrate.rewrite.sources import Demand, Fed, extra_inputs, leaves
 from tf2migrate.rewrite.wiring import Wiring
 
 
@@ -186,6 +187,7 @@ def read_through_fed(wiring: Wiring, demands: Demands) -> None:
         opened.update(
             n for intake in flow.intakes for n in model.inputs_in(intake.value, work.time)
         )
+        opened.update(n for value in extra_inputs(work).values() for n in model.inputs_in(value))
     check_inputs_arrive(demands, opened)
 
 

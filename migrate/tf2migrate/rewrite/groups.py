@@ -14,8 +14,9 @@ from tf2migrate.analysis.graph import Trait, ancestors
 from tf2migrate.analysis.heap import Place
 from tf2migrate.analysis.trace import Frame
 from tf2migrate.analysis.values import Instance
-from tf2migrate.rewrite.demands import Demand, Demands, Result, leaves
+from tf2migrate.rewrite.demands import Demands
 from tf2migrate.rewrite.setup_work import SetupWork
+from tf2migrate.rewrite.sources import Demand, Result, leaves
 from tf2migrate.rewrite.tapes import Tapes
 from tf2migrate.rewrite.units import Unit, Work
 from tf2migrate.rewrite.wiring import Intake

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Iterable
+from itertools import takewhile
 
 from tf2migrate.analysis.graph import Role, Trait
 from tf2migrate.analysis.syntax import COMPREHENSIONS, blocks
 from tf2migrate.analysis.trace import Refusal, Site
 from tf2migrate.rewrite.editor import Editor, as_identifier
 from tf2migrate.rewrite.model import Hoist
-from tf2migrate.rewrite.units import Division
+from tf2migrate.rewrite.units import Division, Work
 
 _DISPLAYS = (ast.List, ast.Tuple, ast.Dict)
 _OPAQUE = (*COMPREHENSIONS, ast.Lambda, ast.IfExp, ast.BoolOp)
@@ -49,6 +50,9 @@ def separate_mixed_statements(division: Division) -> None:
                 wanted[node] = model.editor(call.site.frame)
         for argument in filter(None, map(call.source_of, call.whole_arguments)):
             if argument in graph.containing and call.site.frame.node in division.hosts:
+                inside = takewhile(lambda n: not isinstance(n, ast.stmt), model.ancestry(argument))
+                if not call.needs_own_statement and _is_conditional(argument, list(inside)[1:]):
+                    continue
                 if not any(model.is_inside(argument, outer) for outer in wanted):
                     wanted[argument] = model.editor(call.site.frame)
         if call.lifts_arguments and isinstance(node, ast.Call) and not model.is_gone(node):
@@ -65,6 +69,13 @@ def separate_mixed_statements(division: Division) -> None:
                 if not made.isdisjoint(ast.walk(item)):
                     wanted = {n: e for n, e in wanted.items() if not model.is_inside(n, item)}
                     wanted[item] = model.editor(call.site.frame)
+    acting = [*trace.side_effects, *(run.site for run in trace.runs)]
+    acting_calls = {outer.node for site in acting for outer in site.callers()}
+    for run in trace.runs:
+        # The session goes from the call, but what getting it does must stay.
+        session = run.call.source_of("self") if run.call.name == "Session.run" else None
+        if session and not acting_calls.isdisjoint(ast.walk(session)):
+            wanted[session] = model.editor(run.site.frame)
     if wanted:
         raise Hoist(wanted)
 
@@ -142,6 +153,21 @@ def display_items(division: Division, statement: ast.stmt) -> list[ast.expr]:
     nodes = (node.site for node in division.trace.nodes if division.model.computes(node))
     graph = _HostExpressions(division, nodes)
     return [child for child in _children(value) if child in graph.containing]
+
+
+def keep_in_setup(division: Division, work: Work, node: ast.expr) -> None:
+    """Start again with the plain Python around `node` in setup: it only picks variables out."""
+    model, statement = division.model, work.unit.statement
+    sites = (made.site for made in work.nodes if model.computes(made))
+    graph = _HostExpressions(division, sites)
+    around = takewhile(lambda outer: outer is not statement, model.ancestry(node))
+    plain = [o for o in around if isinstance(o, ast.expr) and o not in graph.containing]
+    if len(plain) < 2 or not isinstance(statement, ast.Assign | ast.Expr):
+        return
+    if plain[-1] is not statement.value and plain[-1] not in model.choices.kept_in_setup:
+        model.choices.kept_in_setup.add(plain[-1])
+        raise Hoist({plain[-1]: model.editor(work.frame)})
+    model.replan(model.choices.kept_in_setup, plain[-1])
 
 
 def apply_hoists(hoist: Hoist, division: Division) -> None:

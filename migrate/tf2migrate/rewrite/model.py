@@ -25,6 +25,7 @@ class Choices:
     hosts: set[ast.AST] = field(default_factory=set)  # Functions to split rather than replay.
     opened: set[ast.stmt] = field(default_factory=set)  # `if`s whose statements go separate ways.
     adopted: set[ast.stmt] = field(default_factory=set)  # Plain Python that joins the steps.
+    kept_in_setup: set[ast.AST] = field(default_factory=set)  # Expressions that must not join them.
     chosen_at_run_time: set[ast.AST] = field(default_factory=set)  # Run sites.
     through_input: bool = False
     explored: set[ast.expr] | None = None  # Tests to take both ways; None where none may be.

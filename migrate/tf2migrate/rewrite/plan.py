@@ -5,13 +5,18 @@ from __future__ import annotations
 import ast
 
 from tf2migrate.analysis.graph import Role, Trait, ancestors, nodes_in
-from tf2migrate.analysis.values import Handle, options
 from tf2migrate.findings import Finding, Kind
 from tf2migrate.rewrite.assembly import Assembly
 from tf2migrate.rewrite.demands import Demands
 from tf2migrate.rewrite.feeds import Feeds, choose_tier, read_through_fed
 from tf2migrate.rewrite.groups import Groups
 from tf2migrate.rewrite.hoisting import apply_hoists, separate_mixed_statements
+from tf2migrate.rewrite.leftovers import (
+    describe_printed_values,
+    discard_leftovers,
+    enter_nothing,
+    keep_with_targets,
+)
 from tf2migrate.rewrite.library_edits import LibraryEdits
 from tf2migrate.rewrite.model import Hoist, Model, Reanalyse, is_part
 from tf2migrate.rewrite.resets import Resets
@@ -32,10 +37,12 @@ def plan(model: Model, library_edits: LibraryEdits) -> View:
     # What the output will not contain comes first, since nothing should be kept for its sake.
     sites = run_sites(model)
     resets = Resets(model.trace)
+    resets.check_sessions_apart()
     for site in sites:
         site.discard_leftovers(resets)
     choose_tier(model)
     _decide(model)
+    discard_leftovers(model)
     idle = _idle_effects(model)
     for action in model.trace.fact("removed statements"):
         model.discard(action.statement)
@@ -64,12 +71,13 @@ def plan(model: Model, library_edits: LibraryEdits) -> View:
     if model.choices.through_input:
         _make_fed_constants_inputs(model)
         read_through_fed(wiring, demands)
-    _describe_printed_values(model)
+    describe_printed_values(model)
+    enter_nothing(model)
     setup_work.apply()
     tapes.apply()
     for statement in idle:
         _comment_out(model, statement)
-    _keep_with_targets(model, assembly)
+    keep_with_targets(model, assembly.standins)
     return assembly.apply()
 
 
@@ -128,44 +136,3 @@ def _make_fed_constants_inputs(model: Model) -> None:
             )
         editor = model.editor(node.site.frame)
         editor.wrap(expression, editor.code("support.inputs_like({})"))
-
-
-def _describe_printed_values(model: Model) -> None:
-    """Printing a variable or an eager tensor would show its value, which TF1 did not."""
-    printed = {
-        inspection.site.node: inspection.site.frame
-        for inspection in model.trace.inspections
-        if inspection.how == "text"
-        and not (model.per_step | model.inputs).issuperset(nodes_in(inspection.value))
-    }
-    for node, frame in printed.items():
-        editor = model.editor(frame)
-        editor.wrap(node, editor.code("support.described({})"))
-
-
-def _keep_with_targets(model: Model, assembly: Assembly) -> None:
-    """`with tf.Session() as sess` leaves a name behind if code still passes it around."""
-    tested = {
-        option
-        for inspection in model.trace.inspections
-        if inspection.how == "truth"
-        for option in options(inspection.value)
-    }
-    for write in model.trace.writes:
-        call = write.value.info.get("call") if isinstance(write.value, Handle) else None
-        if not call or not call.spelling.removed:
-            continue
-        editor, item = (
-            model.editor(write.action.frame),
-            model.parent(write.target or write.action.statement),
-        )
-        text = "object()" if write.value in tested else "None"
-        if (
-            isinstance(item, ast.withitem)
-            and assembly.standins.is_read(write)
-            and item.optional_vars
-        ):
-            line = f"{ast.unparse(item.optional_vars)} = {text}"
-            editor.before[write.action.statement] = [lambda line=line: [line]]  # type: ignore[misc]
-        elif call.site.node in editor.expressions:
-            editor.replace(call.site.node, text)

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
+from itertools import combinations
+
 from tf2migrate.analysis.graph import Node, Role, Trait, ancestors, in_order, nodes_in
 from tf2migrate.analysis.trace import Run, Site, Trace
 from tf2migrate.rewrite.model import conflict
@@ -13,6 +16,11 @@ def _precedes(first: Site, second: Site) -> bool:
 
 def _is_state(node: Node) -> bool:
     return node.role is Role.VARIABLE or node.has(Trait.VARYING)
+
+
+def _stands_for_all(node: Node) -> bool:
+    call = node.call
+    return bool(call and call.name.endswith("_variables") and not call.arguments)
 
 
 class Resets:
@@ -64,6 +72,7 @@ class Resets:
         ours = self._state([other for other in later if other.session is run.session], graph)
         overlaps = self._shares_variables or not ours.isdisjoint(self._state(earlier, graph))
         still_open = [o for o in later if o.session in users and self._state([o], graph)]
+        overlaps |= not still_open and any(map(_stands_for_all, ours))
         if overlaps and still_open:
             raise run.site.refuse(
                 f"This session and the one that runs on line {still_open[0].site.span.line} each "
@@ -71,6 +80,29 @@ class Resets:
                 "sessions",
             )
         return overlaps
+
+    def check_sessions_apart(self) -> None:
+        """Refuse sessions that are open at once on the same variables."""
+        by_session: dict[object, list[Run]] = defaultdict(list)
+        sessions_at: dict[object, set[object]] = defaultdict(set)
+        for run in self.trace.runs:
+            sessions_at[run.site.action, run.site.node].add(run.session)
+        for run in self.trace.runs:
+            if run.session and len(sessions_at[run.site.action, run.site.node]) == 1:
+                by_session[run.session].append(run)
+        for older, newer in combinations(by_session.values(), 2):
+            late = [run for run in older if _precedes(newer[0].site, run.site)]
+            if not late or not any(_precedes(older[0].site, run.site) for run in newer):
+                continue
+            ours = {node for run in newer for node in self.needs(run) if _is_state(node)}
+            for run in late:
+                if any(node.role is Role.VARIABLE for node in self.needs(run) & ours):
+                    raise run.site.refuse(
+                        f"This session and the one that runs on line {newer[-1].site.span.line} "
+                        "each have their own values for the same variables. Build the model once "
+                        "for each.",
+                        "sessions",
+                    )
 
     def calls_for(self, runs: list[Run]) -> list[str]:
         """What replaces a run site that only initializes. `{}` stands for its own fetch."""

@@ -11,8 +11,9 @@ from collections.abc import Iterable
 
 from tf2migrate.analysis.graph import Role, ancestors
 from tf2migrate.analysis.heap import Cell, Place, Write
+from tf2migrate.analysis.syntax import is_path
 from tf2migrate.analysis.trace import Frame, Read, Site
-from tf2migrate.analysis.values import Container, Function, Scope, Unknown, Value, options
+from tf2migrate.analysis.values import Container, Function, Instance, Scope, Unknown, Value, options
 from tf2migrate.rewrite.demands import Demands
 from tf2migrate.rewrite.editor import Editor
 from tf2migrate.rewrite.model import Hoist
@@ -21,6 +22,11 @@ from tf2migrate.rewrite.units import Unit, Work, birth
 
 _ONCE = "support.once(lambda: {})"
 _OPERATORS = {ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.Div: "/", ast.Pow: "**"}
+_OPERATORS |= {ast.FloorDiv: "//", ast.Mod: "%", ast.MatMult: "@"}
+_READERS = ("get", "items", "keys", "values", "index", "count")
+_REPEATABLE = ("items", "keys", "values", "tqdm")
+_FINITE = {"zip", "map", "filter", "reversed", "enumerate", "iter", "chain", "from_iterable"}
+_FINITE |= {"izip", "combinations", "islice", "permutations", "product", "zip_longest"}
 
 
 class SetupWork:
@@ -30,6 +36,7 @@ class SetupWork:
         self.snapshots: dict[Unit, set[str]] = defaultdict(set)  # Host's names, rebound later.
         self._once: dict[ast.AST, tuple[Editor, str]] = {}
         self._guarded: dict[ast.stmt, Editor] = {}
+        self._listed: dict[ast.AST, Editor] = {}
         self._expanded: dict[ast.AugAssign, Editor] = {}
         self._horizon: dict[Work, int] = {}
         for demand in demands.all:
@@ -41,12 +48,21 @@ class SetupWork:
             self._first_holders.setdefault(id(write.value), write)
         for site in self._setup_sites():
             self._remember(site)
-        for work in self.division.works:
-            for write in work.writes:
-                self._guard(work, write)
+        size = None
+        while size != (size := len(self._once) + len(self._guarded)):
+            for work in self.division.works:
+                for write in work.writes:
+                    self._guard(work, write)
+                    self._keep_owner(work, write)
         for work in self.division.works:
             for read in self._outside_reads(work):
                 self._freeze(work, read)
+            for read in work.reads:
+                self._freeze_edited_content(work, read)
+                self._keep_items(work, read)
+        for action in self.model.trace.fact("augmented variables"):
+            if type(action.statement.op) in _OPERATORS:
+                self._expanded[action.statement] = self.model.editor(action.frame)
 
     def _in_work(self, site: Site) -> list[Site]:
         """The site and its callers, as far as they lie in one work."""
@@ -71,7 +87,7 @@ class SetupWork:
                 if caller and stored and is_per_step(write.value, write.time):
                     sites.append(caller)
         found: set[ast.AST] = set()
-        for site in (outer for site in sites for outer in self._in_work(site)):
+        for site in (outer for inner in sites for outer in self._in_work(inner)):
             for node in model.ancestry(site.node):
                 if isinstance(node, ast.stmt) or node in found:
                     break
@@ -98,6 +114,11 @@ class SetupWork:
     def _remember(self, site: Site) -> None:
         """Wrap the outermost call around `site` that has nothing to do with per-step tensors."""
         chosen = None
+        for outer in site.callers() if not self._is_gone(site) else ():
+            # The test of a divided `if` is evaluated both in setup and in each trace.
+            test = getattr(outer.action.statement, "test", None)
+            if test and self.division.header_of(outer.action):
+                raise Hoist({test: self.model.editor(outer.frame)})
         for outer in self._in_work(site) if not self._is_gone(site) else ():
             if outer.node in self._stepping:
                 break
@@ -127,7 +148,10 @@ class SetupWork:
             first = self._first_holders.get(id(owner))
             if not first or not self.division.work_of(first.action):
                 return True
-            return any(node in self._once for node in ast.walk(first.action.statement))
+            made = ast.walk(first.action.statement)
+            return any(n in self._once for n in made) or self._is_remembered(
+                None, first.action.frame
+            )
         if isinstance(owner, Scope) and owner is not owner.frame.scope:
             return False  # A comprehension's.
         born = None if isinstance(owner, Function) else birth(cell)
@@ -137,8 +161,8 @@ class SetupWork:
         made_by = first_write.target if first_write else None
         if isinstance(owner, Scope):
             return self._is_remembered(None, owner.frame)
-        if not first_write and any(node in self._once for node in ast.walk(born.statement)):
-            return True
+        if isinstance(owner, Instance):
+            made_by = owner.made_by
         return self._is_remembered(made_by, born.frame)
 
     def _guard(self, work: Work, write: Write) -> None:
@@ -174,6 +198,51 @@ class SetupWork:
                 raise Hoist({value: editor})
             self._guarded[statement] = editor
             self.remembering.add(work.unit)
+
+    def _keep_owner(self, work: Work, write: Write) -> None:
+        """What is changed only in the first trace must also be made only then."""
+        cell, owner, target = write.cell, write.cell.owner, write.target
+        if target is None or isinstance(owner, Scope) or self.model.is_gone(target):
+            return
+        if not self._is_remembered(target, write.action.frame) or self._outlives_trace(cell, work):
+            return
+        born = birth(cell)
+        made_by = owner.made_by if isinstance(owner, Instance) else cell.history[0][1].target
+        if isinstance(owner, Unknown):
+            born = self._first_holders[id(owner)].action
+            made_by = born.statement.value if isinstance(born.statement, ast.Assign) else None
+        if not born or not self.division.work_of(born):
+            return
+        if not isinstance(made_by, ast.expr) or made_by in self._stepping:
+            raise write.action.refuse(
+                "This must happen only once, but it changes an object that each step would make "
+                "anew. Make the object in a statement of its own, apart from any tensors."
+            )
+        self._wrap(Site(made_by, born.frame, born, born.start), _ONCE)
+
+    def _keep_items(self, work: Work, read: Read) -> None:
+        """The first trace would use up an iterator that is made only once."""
+        cell = read.write.cell
+        if not isinstance(cell.owner, Container) or cell.owner.kind != "iterator":
+            return
+        if self._is_remembered(read.site.node, read.site.frame) or self._is_gone(read.site):
+            return
+        made_by, born = cell.history[0][1].target, cell.owner.born
+        name = ast.unparse(made_by.func).rpartition(".")[2] if isinstance(made_by, ast.Call) else ""
+        if name.endswith(_REPEATABLE) or not self._outlives_trace(cell, work):
+            return
+        is_finite = name in _FINITE or isinstance(made_by, ast.GeneratorExp)
+        if not made_by or not is_finite or self._is_stepped_through(cell):
+            raise read.site.refuse(
+                f"This uses up the iterator from line {born.statement.lineno}, and a step may run "
+                "it again. Make that a list."
+            )
+        self._listed[made_by] = self.model.editor(born.frame)
+
+    @staticmethod
+    def _is_stepped_through(cell: Cell) -> bool:
+        targets = (write.target for _, write in cell.history)
+        return any(isinstance(t, ast.Call) and ast.unparse(t.func) == "next" for t in targets)
 
     def _is_idempotent(self, write: Write) -> bool:
         """Whether assigning the same value again later would go unnoticed."""
@@ -219,6 +288,8 @@ class SetupWork:
         changed = [w for w in changed if not self.division.holds_tensors(w.value, w.time)]
         if not loaded or not changed or not isinstance(getattr(node, "ctx", None), ast.Load):
             return
+        if any(self.division.work_of(write.action) for write in changed):
+            return  # Graph code must change the object itself, and not a copy.
         parent = self.model.parent(node)
         if isinstance(parent, ast.Subscript) and parent.value is node:
             if isinstance(read.value, Container) or not isinstance(parent.ctx, ast.Load):
@@ -227,7 +298,42 @@ class SetupWork:
         if any(not isinstance(w.target, ast.AugAssign) or _is_array(read) for w in changed):
             self._wrap(site, _ONCE.format("copy.copy({})"))
 
+    def _freeze_edited_content(self, work: Work, read: Read) -> None:
+        """Where graph code itself changes a lasting list or array, copy it only where used."""
+        site, value = read.site, read.value
+        node, parent = site.node, self.model.parent(site.node)
+        cell = value.cell if isinstance(value, Container) else None
+        cell = (value.cells or {}).get("") if isinstance(value, Unknown) else cell
+        if not cell or not is_path(node) or not isinstance(getattr(node, "ctx", None), ast.Load):
+            return
+        changed = self._changes_later(cell, read, work)
+        if not any(self.division.work_of(write.action) for write in changed):
+            return
+        if any(self.division.holds_tensors(w.value, w.time) for _, w in cell.history):
+            return
+        if self._is_remembered(node, site.frame) or self.model.is_gone(node):
+            return
+        if not any(self._is_remembered(w.target, w.action.frame) for w in changed):
+            return
+        if self._only_looks(parent) and self._outlives_trace(cell, work):
+            self._wrap(site, _ONCE.format("copy.copy({})"))
+
+    def _only_looks(self, user: ast.AST | None) -> bool:
+        """Whether an expression uses its operand's content without keeping or changing it."""
+        if isinstance(user, ast.keyword):
+            user = self.model.parent(user)
+        if isinstance(user, ast.Attribute):
+            return user.attr in _READERS
+        if isinstance(user, ast.Subscript):
+            return isinstance(user.ctx, ast.Load)
+        if isinstance(user, ast.Call):
+            return not any(f.caller and f.caller.node is user for f in self.model.trace.frames)
+        kinds = ast.For | ast.comprehension | ast.Compare | ast.BinOp | ast.If | ast.Starred
+        return isinstance(user, kinds | ast.While | ast.IfExp | ast.BoolOp | ast.UnaryOp)
+
     def apply(self) -> None:
+        for node, editor in self._listed.items():
+            editor.wrap(node, "list({})")
         for node, (editor, template) in self._once.items():
             outer = list(self.model.ancestry(node))[1:]
             if not any(other in self._once or other in self._guarded for other in outer):

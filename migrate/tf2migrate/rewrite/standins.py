@@ -14,14 +14,14 @@ from typing import Protocol
 from tf2migrate.analysis.graph import Node, Role, nodes_in
 from tf2migrate.analysis.heap import Cell, Place, Write
 from tf2migrate.analysis.trace import Action, Read
-from tf2migrate.analysis.values import Handle, Value, options, within
-from tf2migrate.rewrite.demands import extra_inputs
+from tf2migrate.analysis.values import Container, Handle, Value, options, within
 from tf2migrate.rewrite.editor import Editor
 from tf2migrate.rewrite.functions import GroupFunction
 from tf2migrate.rewrite.groups import Group, Groups, between
 from tf2migrate.rewrite.hoisting import display_items
 from tf2migrate.rewrite.model import Hoist
 from tf2migrate.rewrite.names import Names
+from tf2migrate.rewrite.sources import extra_inputs
 from tf2migrate.rewrite.text import Lines, View
 from tf2migrate.rewrite.units import Work
 
@@ -271,9 +271,25 @@ class StandIns:
         is_plain = all(n in self.model.per_step and n not in self.real for n in nodes)
         is_op = bool(nodes) and all(node.role is Role.OP for node in nodes)
         is_chosen = not nodes and slot in self.anchors and not self._real_uses[values[0]]
+        is_chosen = is_chosen and not self._is_taken_apart(values)
         if not is_op and not (nodes and is_plain) and not is_chosen:
             group.built = True
             self._traced.add(slot)
+
+    def _is_taken_apart(self, values: Iterable[Value]) -> bool:
+        """Whether setup needs more of a list or dict of results than to index it."""
+        clock = self.model.trace.clock
+        held = [p for value in values for p in within(value, clock) if isinstance(p, Container)]
+        fetches = {run.fetch_node for run in self.model.trace.runs}
+        return any(
+            self.is_live(read)
+            and not self.division.work_of(read.site.action)
+            and not isinstance(read.site.node, ast.Subscript)
+            and read.site.node not in fetches
+            for container in held
+            for _, write in container.cell.history
+            for read in self.model.readers[write]
+        )
 
     def _gives_feed_key(self, write: Write) -> bool:
         """Whether setup gets an `Input` from this write, where step code has left its value."""
@@ -409,6 +425,7 @@ class StandIns:
             target, text = self.target(function, name), anchor.prefix + anchor.function.name
             if anchor.output:
                 text = editor.code("support.Output(") + f"{text}, {editor.string(anchor.output)})"
+                text += f".like({target})" if (group, name) in self._traced else ""
             places = [made, anchor.place]
 
             def position(action: Action, editor: Editor = editor) -> int:

@@ -5,10 +5,10 @@ from __future__ import annotations
 import re
 
 from tf2migrate.analysis.graph import Trait
-from tf2migrate.rewrite.demands import Nothing, Result, Source, Structure, leaves
 from tf2migrate.rewrite.editor import unused
 from tf2migrate.rewrite.functions import GroupFunction, with_return
 from tf2migrate.rewrite.groups import Group, Groups, Phase
+from tf2migrate.rewrite.sources import Nothing, Result, Source, Structure, leaves
 from tf2migrate.rewrite.steps import Invocation, Step
 from tf2migrate.rewrite.text import GAP, Lines, indented
 from tf2migrate.rewrite.units import receiver_name
@@ -143,6 +143,8 @@ class StepText:
             lines.append(editor.code("support.store.begin_step()"))
         if self.seeds_apart and any(node.has(Trait.RANDOM) for node in nodes):
             lines.append(editor.code("support.use_own_random_stream()"))
+        elif step.repeats_seeded_op:
+            lines.append(editor.code("support.use_own_random_stream(has_op_seeds=True)"))
         lines += [f"{editor.local('results')} = {{}}"] if step.is_chosen else []
         gradients = {node.call for node in nodes if node in self.groups.tapes.by_step}
         if gradients:

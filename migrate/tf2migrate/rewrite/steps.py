@@ -8,10 +8,13 @@ from dataclasses import dataclass, field
 from typing import NoReturn
 
 from tf2migrate.analysis.graph import Node, Role, Trait, ancestors, in_order, nodes_in
-from tf2migrate.analysis.heap import Write
+from tf2migrate.analysis.heap import Cell, Write
 from tf2migrate.analysis.trace import Action, Frame
-from tf2migrate.analysis.values import Const, Module, Scope, Value
-from tf2migrate.rewrite.demands import (
+from tf2migrate.analysis.values import Const, Instance, Module, Scope, Value
+from tf2migrate.rewrite.feeds import Feed, Feeds
+from tf2migrate.rewrite.groups import Group, Phase
+from tf2migrate.rewrite.reach import Path, Standpoint, find_paths
+from tf2migrate.rewrite.sources import (
     Demand,
     Fed,
     FromSetup,
@@ -21,9 +24,6 @@ from tf2migrate.rewrite.demands import (
     leaves,
     same,
 )
-from tf2migrate.rewrite.feeds import Feed, Feeds
-from tf2migrate.rewrite.groups import Group, Phase
-from tf2migrate.rewrite.reach import Path, Standpoint, find_paths
 from tf2migrate.rewrite.standins import Slot, StandIns
 from tf2migrate.rewrite.units import Work, receiver_name
 
@@ -70,6 +70,7 @@ class Step:
     outputs: dict[Demand, str] = field(default_factory=dict)
     name: str = ""
     needs_cast: bool = False
+    repeats_seeded_op: bool = False  # It would draw what another step has drawn.
 
     @property
     def frame(self) -> Frame:
@@ -131,6 +132,12 @@ class Placer:
             for parameter in function.parameters:
                 key = function.argument_key(parameter, call.works)
                 source = call.demands[0].sources.get(key) if key else None
+                if key and len({isinstance(d.sources.get(key), Fed) for d in call.demands}) > 1:
+                    raise call.demands[-1].run.site.refuse(
+                        f"`{parameter.name}` is fed in one run and computed in another, and both "
+                        "choose their fetches at run time. Spell out the fetches of one of them.",
+                        "sessions",
+                    )
                 call.arguments.append(source or FromSetup(Const(None)))
         return sorted(found.values(), key=lambda call: (call.phase, call.works[-1].time))
 
@@ -266,6 +273,11 @@ class Placer:
         if isinstance(owner, Scope):
             return cell.name + result.suffix if owner in start.scopes() else _fail()
         assert isinstance(owner, Value)
+        if isinstance(owner, Instance) and self.division.work_of(owner.born):
+            raise result.work.action.refuse(
+                f"This sets `{cell.name}` on an object that other graph code makes anew in each "
+                "step. Keep the tensor in a name of its own."
+            )
         return f"{self._path(step.demands[0], start, owner)}.{cell.name}{result.suffix}"
 
     def _watched(self, step: Step, start: Standpoint) -> Iterator[str]:
@@ -299,10 +311,13 @@ class Placer:
             modules = paths(lambda v: isinstance(v, Module) and v.scope is frame.scope)
             yield from (Reference(f"{path.text}.", path.writes) for path in modules)
         ranked: list[tuple[int, Reference]] = []
-        for path in paths(lambda v: isinstance(v, Node) and v in self.model.per_step):
+        free = self.model.per_step - self.model.fed  # A fed tensor's name must stay a feed key.
+        for path in paths(lambda v: isinstance(v, Node) and v in free):
             assert isinstance(path.value, Node)
             found = self.standins.slot_of(path.value)
             if not found or found[0].frame is not frame or not self.is_read_after(found, place):
+                continue
+            if any(self._is_traced_copy(write, found[1]) for write in path.writes):
                 continue
             slot = self.standins.slot(*found)
             holder = self.standins.anchors.get(slot)
@@ -315,6 +330,13 @@ class Placer:
                 rank = 0 if function in holder.attached else 3
                 ranked.append((rank, Reference(f"{path.text}.", path.writes, slot)))
         yield from (reference for _, reference in sorted(ranked, key=lambda pair: pair[0]))
+
+    def _is_traced_copy(self, write: Write, original: Cell) -> bool:
+        """What step code stored keeps the first trace's tensor, whatever takes its name later."""
+        return any(
+            origin.cell is not original and self.division.work_of(origin.action)
+            for origin in write.origins()
+        )
 
     def is_read_after(self, found: tuple[Work, object], place: Action) -> bool:
         work, cell = found

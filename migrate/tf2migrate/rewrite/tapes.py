@@ -57,6 +57,7 @@ class Tapes:
         found = [tape for tape in tapes if tape]
         if len(found) == len(tapes) and len({(id(t.body), t.persistent) for t in found}) == 1:
             tape = min(found, key=lambda tape: tape.first)
+            tape.watched = next((other.watched for other in found if other.watched), None)
             target = next(iter(firsts)).source_of(every[0].info["target parameter"])
             tape.name = editor.fresh(
                 f"{target.id}_tape" if isinstance(target, ast.Name) else "tape"
@@ -86,7 +87,7 @@ class Tapes:
         )
 
     def _own_tape(self, call: Call, node: Node, eager: bool) -> _Tape | None:
-        """A tape around the statements that lead from the sources to the target, if they are near."""
+        """A tape around the statements from the sources to the target, if they are near."""
         frame, editor = node.site.frame, self.model.editor(node.site.frame)
         sources = set(node.info["sources"])
         of_variables = any(source.role is Role.VARIABLE for source in sources)

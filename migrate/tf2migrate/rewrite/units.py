@@ -10,6 +10,7 @@ import ast
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
+from itertools import pairwise
 
 from tf2migrate.analysis.graph import Node, Role, Trait
 from tf2migrate.analysis.heap import Cell, Place, Write
@@ -141,6 +142,9 @@ class Division:
         self._index()
         while self._adopt():
             self._index()
+        for unit in self.units.values():
+            if isinstance(unit.statement, ast.If) and _builds_on_first_use(unit):
+                self.model.replan(self.model.choices.opened, unit.statement)
         for unit in [self.units[statement] for statement in self._reset_statements]:
             if borrower := self._borrower(unit):
                 borrower.borrowed.append(self.units.pop(unit.statement).statement)
@@ -250,13 +254,13 @@ class Division:
             if work := self.work_of(node.site.action):
                 work.nodes.append(node)
         for read in self.trace.reads:
-            if work := self.work_of(read.site.action) or self._header_of(read.site.action):
+            if work := self.work_of(read.site.action) or self.header_of(read.site.action):
                 work.reads.append(read)
         for write in self.trace.writes:
             if work := self.work_of(write.action):
                 work.writes.append(write)
 
-    def _header_of(self, action: Action) -> Work | None:
+    def header_of(self, action: Action) -> Work | None:
         """The test of a divided `if` is read both in setup and in the step."""
         return self._headers.get(action)
 
@@ -403,6 +407,8 @@ class Division:
     ) -> bool:
         if isinstance(statement, ast.Return | ast.Assert | ast.Delete):
             return False
+        if getattr(statement, "value", None) in self.model.choices.kept_in_setup:
+            return False
         if not any(self.writers(read.write) for read in reads[statement]):
             return False
         readers = [
@@ -443,6 +449,16 @@ class Division:
         fits = len(names) == 1 and first.frame.source is actions[0].frame.source
         fits = fits and not unit.borrowed
         return first.unit if fits and len(first.unit.works) == len(actions) else None
+
+
+def _builds_on_first_use(unit: Unit) -> bool:
+    """Whether a later call skips the branch, and relies on what an earlier one stored."""
+    return any(
+        write.cell.owner in (later.frame.receiver, later.frame.scope.module())
+        for earlier, later in pairwise(unit.works)
+        if earlier.nodes and not later.nodes and earlier.frame is not later.frame
+        for write in earlier.writes
+    )
 
 
 def _leaves_function(statement: ast.stmt) -> bool:

@@ -131,7 +131,10 @@ class Wiring:
             if self._is_own_target(write, work) and key_of(cell) not in self.ambient_keys:
                 flow.results[cell] = final
             elif cell.place is not Place.CONTENT and key_of(cell) in self.ambient_keys:
-                flow.ambient[cell] = final
+                # An object that the work makes is new in each trace, and so part of its result.
+                owner = cell.owner
+                if not (isinstance(owner, Instance) and self.division.work_of(owner.born) is work):
+                    flow.ambient[cell] = final
 
     def _find_intakes(self, work: Work) -> None:
         flow, model = self.flows[work], self.model

@@ -24,6 +24,8 @@ class Input:
         default: Any = None,
         sparse: bool = False,
     ) -> None:
+        if isinstance(shape, list | tuple):
+            shape = [None if size is None else int(size) for size in shape]
         self.spec = (tf.SparseTensorSpec if sparse else tf.TensorSpec)(shape, dtype)
         self.dtype, self.shape = self.spec.dtype, self.spec.shape
         self.name, self.default = name, default
@@ -48,7 +50,9 @@ class Input:
 def inputs_like(tensors: Any) -> Any:
     """An Input for each tensor in a structure. An eager tensor is also the default."""
 
-    def convert(tensor: Any) -> Input:
+    def convert(tensor: Any) -> Any:
+        if not isinstance(tensor, tf.Tensor):
+            return tensor
         default = None if tf.is_symbolic_tensor(tensor) else tensor
         return Input(tensor.dtype, tensor.shape, default=default)
 
@@ -103,7 +107,6 @@ class step_function:
         return to_numpy(self.compiled[key](*values.values()))
 
     def _compile(self, inputs: tuple[Input, ...], constants: tuple[Any, ...]) -> Any:
-        @tf.function(input_signature=[item.spec for item in inputs], autograph=False)
         def step(*values: Any) -> Any:
             token = _fed_values.set(dict(zip(inputs, values, strict=True)))
             try:
@@ -111,7 +114,7 @@ class step_function:
             finally:
                 _fed_values.reset(token)
 
-        return step
+        return tf.function(step, input_signature=[item.spec for item in inputs], autograph=False)
 
 
 class Output:
@@ -124,6 +127,16 @@ class Output:
         return Output(self.step, self.name, (*self.keys, key))
 
     __iter__ = None  # How many items it has is only known in the step.
+
+    def like(self, traced: Any) -> Any:
+        """The structure of a first trace's result, with an Output for each computed tensor."""
+        if isinstance(traced, dict):
+            return {key: self[key].like(item) for key, item in traced.items()}
+        if isinstance(traced, list | tuple):
+            items = [self[index].like(item) for index, item in enumerate(traced)]
+            return getattr(traced, "_make", type(traced))(items)
+        is_computed = isinstance(traced, tf.Tensor | tf.IndexedSlices | tf.SparseTensor)
+        return self if is_computed else traced
 
     def pick(self, results: dict[str, Any]) -> Any:
         return functools.reduce(lambda value, key: value[key], self.keys, results.get(self.name))

@@ -35,13 +35,19 @@ class keeps_state:
 
 def once(make: Callable[[], Any]) -> Any:
     """Call `make` eagerly the first time here; later calls get the same result, in order."""
+    made: list[Any]
     made, earlier = _memory.get() or ([], iter(()))
     for result in earlier:
+        if isinstance(result, Exception):
+            raise result
         return result
     token = _memory.set(None)
     try:
         with tf.init_scope():
             made.append(make())
+    except Exception as error:
+        made.append(error)  # The caller may catch it, and must then go the same way each time.
+        raise
     finally:
         _memory.reset(token)
     return made[-1]

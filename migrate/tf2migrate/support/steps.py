@@ -92,9 +92,9 @@ def called_directly(step: Any) -> Callable[..., Any]:
 _streams = itertools.count(1)
 
 
-def use_own_random_stream() -> None:
+def use_own_random_stream(has_op_seeds: bool = False) -> None:
     """Once a seed is set, all tf.functions draw the same numbers. This sets the caller apart."""
     with tf.init_scope():
         seed = tf.function(lambda: None).get_concrete_function().graph.seed
-    if seed is not None:
-        tf.random.set_seed(seed + 1009 * next(_streams))
+    if seed is not None or has_op_seeds:
+        tf.random.set_seed((seed or 0) + 1009 * next(_streams))

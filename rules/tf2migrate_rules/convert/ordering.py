@@ -1,6 +1,6 @@
 """`group`, `no_op` and `control_dependencies`: in TF2, statements simply run in order."""
 
-from tf2migrate.rule import Call, Role, Rule, Trait, Value
+from tf2migrate.rule import Call, Example, Node, Role, Rule, Trait, Value
 
 rule = Rule(
     "ordering",
@@ -9,19 +9,58 @@ rule = Rule(
     A step runs the forward pass first, then the updates that were fetched, each after the ops that
     it depended on.
     """,
+    examples=[
+        Example(
+            """
+            import tensorflow as tf
+
+            a, b = tf.Variable(1), tf.Variable(0)
+            with tf.control_dependencies([a.assign_add(1)]):
+                copy = tf.group(b.assign(a + 0))
+            with tf.Session() as sess:
+                sess.run(tf.global_variables_initializer())
+                sess.run(copy)
+                print(sess.run(b))
+            """,
+            """
+            import tensorflow as tf
+
+            a, b = tf.Variable(1), tf.Variable(0)
+
+
+            @tf.function(autograph=False)
+            def copy_step():
+                update = a.assign_add(1)
+                update_2 = b.assign(a + 0)
+
+
+            copy_step()
+            print(b.numpy())
+            """,
+        )
+    ],
 )
 
 
-@rule.call("tf.group", "tf.no_op", parameters="*inputs, name")
+def _require_all(ops: list[Node]) -> None:
+    """A step runs each op that it builds, so the list of them must not depend on a later test."""
+    for op in ops:
+        if op.info.get("on some paths"):
+            op.info["maybe left out"] = True
+
+
+@rule.call("tf.no_op", reference="tf.no_op", parameters="name")
+@rule.call("tf.group", reference="tf.group", parameters="*inputs, name")
 def group(call: Call) -> Value:
+    if call.machine.must_follow_tensors and not call.written:
+        raise call.refuse(f"{call.name} is passed around here. Call it inside a lambda.")
+    _require_all(call.inputs())
     # A branch of `tf.cond` must return the same kind of thing as the other.
     if call.machine.must_follow_tensors and not call.state.get("in branch"):
         if call.name == "tf.no_op":
             call.remove()
         else:
             call.replace("[{positional}]")
-    else:
-        call.rename(call.name)
     return call.node(Role.OP, Trait.GROUPING)
 
 
@@ -29,6 +68,7 @@ def group(call: Call) -> Value:
 def control_dependencies(call: Call) -> Value:
     machine, given = call.machine, call["control_inputs"]
     needs = machine.consume(given)
+    _require_all(needs)
 
     def enter() -> None:
         machine.control = (*machine.control, *needs) if given else ()

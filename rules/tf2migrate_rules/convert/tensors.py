@@ -2,7 +2,18 @@
 
 import ast
 
-from tf2migrate.rule import Call, Node, Role, Rule, Trait, Unknown, Value, nodes_in
+from tf2migrate.rule import (
+    Call,
+    Example,
+    Node,
+    Role,
+    Rule,
+    Trait,
+    Unknown,
+    Value,
+    is_path,
+    nodes_in,
+)
 
 rule = Rule(
     "tensor-attributes",
@@ -10,6 +21,31 @@ rule = Rule(
     """
     `.value` goes from dimensions. TF1 compared tensors by identity, so `==` and `in` become `is`.
     """,
+    examples=[
+        Example(
+            """
+            import tensorflow as tf
+
+            x = tf.placeholder(tf.float32, [None, 2])
+            mean = tf.reduce_sum(x) / x.get_shape()[1].value
+            with tf.Session() as sess:
+                print(sess.run(mean, {x: [[1, 2]]}))
+            """,
+            """
+            import tensorflow as tf
+
+            x = tf.TensorSpec([None, 2], tf.float32)
+
+
+            @tf.function(input_signature=[x], autograph=False)
+            def mean_step(x):
+                return tf.reduce_sum(x) / x.shape[1]
+
+
+            print(mean_step([[1, 2]]).numpy())
+            """,
+        )
+    ],
 )
 
 
@@ -122,3 +158,20 @@ def contained(call: Call) -> None:
     call.bound = {"left": call.argument(node.left), "right": call.argument(node.comparators[0])}
     negation = "" if isinstance(node.ops[0], ast.In) else "not "
     call.replace(negation + "any({left} is {item} for {item} in {right})")
+
+
+@rule.call("Tensor.__find__", parameters="tensor")
+def find_in_list(call: Call) -> None:
+    """`index`, `count` and `remove` of a list, which would compare elements too."""
+    if not call.machine.must_follow_tensors:
+        return
+    method, owner = (
+        getattr(getattr(call.site.node, "func", None), "attr", ""),
+        call.source_of("self"),
+    )
+    if not owner or not is_path(owner):
+        raise call.refuse("TF2 compares tensors element by element. Give this list a name.")
+    search = (
+        "list(map(id, {self}))." + ("count" if method == "count" else "index") + "(id({tensor}))"
+    )
+    call.replace(f"{{self}}.pop({search})" if method == "remove" else search)

@@ -1,0 +1,57 @@
+"""Finds effects that a step would run although Python code chose against them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator
+from itertools import permutations
+
+from tf2migrate.analysis.graph import Node, Trait, ancestors, in_order
+from tf2migrate.analysis.values import Container, Items, Value, options
+from tf2migrate.rewrite.model import conflict
+
+
+def unsure_effects(
+    fetches: Value, needed: set[Node], time: int, project: Callable[[Value], Value]
+) -> Iterator[Node]:
+    """The effects among `needed` that are built, but only perhaps fetched."""
+    for node in in_order(needed):
+        if node.is_op and node.info.get("maybe left out"):
+            yield from [node] if node.has(Trait.EFFECT) else in_order(_effects(node))
+    grouped = [
+        (argument.value, node.site.time)
+        for node in in_order(needed)
+        if node.has(Trait.GROUPING) and node.call
+        for argument in node.call.arguments
+        if argument.keyword != "*"
+    ]
+    for value, when in [(fetches, time), *grouped]:
+        for candidates in _choices(value, when, project):
+            for one, other in permutations(candidates, 2):
+                own = _effects(one) - _effects(other)
+                yield from in_order(e for e in own if not _comes_with(e, one, other))
+
+
+def _choices(value: Value, time: int, project: Callable[[Value], Value]) -> Iterator[list[Node]]:
+    """The candidates for each single place. The open end of a list holds all of its own."""
+    found = options(project(value))
+    yield [option for option in found if isinstance(option, Node)]
+    for container in (option for option in found if isinstance(option, Container)):
+        content = container.content(time)
+        items: Iterable[Value] = (
+            content.known
+            if isinstance(content, Items)
+            else (entry.value for entry in content.known if entry.certain)
+        )
+        for item in items:
+            yield from _choices(item, time, project)
+
+
+def _effects(node: Node) -> set[Node]:
+    return {needed for needed in ancestors([node]) if needed.has(Trait.EFFECT)}
+
+
+def _comes_with(effect: Node, one: Node, other: Node) -> bool:
+    """Whether `effect` is only ever built where `one` wins over `other`."""
+    of_effect, of_one, of_other = (node.site.action.guards for node in (effect, one, other))
+    replaces = one.site.time > other.site.time and not set(of_one) <= set(of_other)
+    return conflict(of_effect, of_other) or (replaces and set(of_one) <= set(of_effect))

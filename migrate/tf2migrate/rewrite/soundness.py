@@ -1,0 +1,139 @@
+"""Checks that a step does what its run did and no more, and splits code until it does."""
+
+from __future__ import annotations
+
+import ast
+
+from tf2migrate.analysis.graph import Node, Role, Trait, ancestors, in_order, nodes_in
+from tf2migrate.rewrite.alternatives import unsure_effects
+from tf2migrate.rewrite.hoisting import display_items, keep_in_setup
+from tf2migrate.rewrite.model import Hoist, conflict
+from tf2migrate.rewrite.sources import (
+    Demand,
+    Fed,
+    Result,
+    guards_of,
+    leaves,
+)
+from tf2migrate.rewrite.units import Work
+from tf2migrate.rewrite.wiring import Wiring
+
+
+class Soundness:
+    def __init__(self, wiring: Wiring) -> None:
+        self.wiring, self.division, self.model = wiring, wiring.division, wiring.model
+
+    def check(self, demand: Demand, fed: set[Node], asked_by: dict[Work, Work]) -> None:
+        for work in demand.works:
+            self._check_work(demand, work, fed, asked_by)
+        self._check_cuts(demand, fed)
+        self._check_alternatives(demand)
+
+    def _check_alternatives(self, demand: Demand) -> None:
+        run = demand.run
+        for node in unsure_effects(demand.fetches, demand.nodes, run.site.time, demand.project):
+            if work := self.division.work_of(node.site.action):
+                self.split(work, node)
+                self.model.replan(self.model.choices.chosen_at_run_time, run.site.node)
+                raise node.site.refuse(
+                    f"Whether the run on line {run.site.span.line} fetches this update is decided "
+                    "after it is built, so a step would always run it. Build only the updates "
+                    "that are wanted.",
+                    "sessions",
+                )
+
+    def _check_work(
+        self, demand: Demand, work: Work, fed: set[Node], asked_by: dict[Work, Work]
+    ) -> None:
+        """A step runs all of a work, so none of it may lack an input or act unasked."""
+        for node in work.nodes:
+            if conflict(guards_of(node), demand.guards) or node in fed:
+                continue
+            starved = [n for n in node.inputs if n in self.model.inputs and n not in fed]
+            starved = [n for n in starved if n.role is Role.PLACEHOLDER and "default" not in n.info]
+            unasked = node.has(Trait.EFFECT) and node not in demand.nodes
+            if not (starved or unasked) or any(
+                self.model.is_gone(s.node) for s in node.site.callers()
+            ):
+                continue
+            if node not in demand.nodes:
+                self.split(work, node)
+                asker = work
+                while asker in asked_by:
+                    given, asker = asker, asked_by[asker]
+                    for intake in self.wiring.flows[asker].intakes:
+                        if intake.producer is given and self._is_idle(given, demand):
+                            keep_in_setup(self.division, asker, intake.node)
+                    for other in asker.nodes:
+                        if other not in demand.nodes and self.model.computes(other):
+                            self.split(asker, other)
+            line = demand.run.site.span.line
+            if starved and node in demand.nodes:
+                raise demand.run.site.refuse(
+                    f"This run needs the placeholder from line {starved[0].site.span.line}, but "
+                    "the analysis does not see it fed. Feed it in plain sight.",
+                    "placeholders",
+                )
+            raise node.site.refuse(
+                f"The run on line {line} needs code that is built together with this, but must not "
+                "run this part. Move it out of the loop or expression that they share.",
+                "sessions",
+            )
+
+    def _is_idle(self, work: Work, demand: Demand) -> bool:
+        return not any(self.model.computes(node) and node in demand.nodes for node in work.nodes)
+
+    def split(self, work: Work, node: Node) -> None:
+        """Start again with `node` apart from the rest of `work`, if there is a way."""
+        model, statement = self.model, work.unit.statement
+        if isinstance(statement, ast.For | ast.While):
+            return
+        if isinstance(statement, ast.If | ast.With):
+            model.replan(model.choices.opened, statement)
+        if len(items := display_items(self.division, statement)) > 1:
+            raise Hoist(dict.fromkeys(items, model.editor(work.frame)))
+        called = [site.frame for site in node.site.callers() if site.time > work.time]
+        called = [frame for frame in called if frame.caller and frame.caller.time > work.time]
+        if called and not isinstance(called[-1].node, ast.Lambda):
+            model.replan(model.choices.hosts, called[-1].node)
+
+    def _check_cuts(self, demand: Demand, fed: set[Node]) -> None:
+        """A fed inner tensor must reach all its users as a parameter."""
+        cuts = {node for node in fed & demand.nodes if node in self.model.per_step}
+        for entry in demand.feeds:
+            for variable in (n for n in nodes_in(entry.key) if n.role is Role.VARIABLE):
+                raise demand.run.site.refuse(
+                    f"This feeds the variable from line {variable.site.span.line}. Assign it "
+                    "instead, or read it through a placeholder with a default.",
+                    "placeholders",
+                )
+        for cut in in_order(cuts):
+            for user in in_order(node for node in demand.nodes - fed if cut in node.inputs):
+                work = self.division.work_of(user.site.action)
+                if work and not self._receives(demand, work, cut):
+                    self.split(work, cut if cut in work.nodes else user)
+                    raise cut.site.refuse(
+                        f"This tensor is fed on line {demand.run.site.span.line}, but its users "
+                        "cannot be parted from it. Keep it in a name of its own, and pass that.",
+                        "placeholders",
+                    )
+        for gradient in (node for node in demand.nodes if node.has(Trait.GRADIENT)):
+            reached = cuts & ancestors(gradient.info["targets"], stop=fed.__contains__)
+            for cut in in_order(reached):
+                if any(n.role is Role.VARIABLE or n.has(Trait.VARYING) for n in ancestors([cut])):
+                    if not cut.has(Trait.NO_GRADIENT):
+                        raise demand.run.site.refuse(
+                            f"This trains while feeding the tensor from line {cut.site.span.line}. "
+                            "TF1 still sent gradients through the code before it. Use a "
+                            "placeholder there, or `tf.stop_gradient`.",
+                            "placeholders",
+                        )
+
+    def _receives(self, demand: Demand, work: Work, cut: Node) -> bool:
+        intakes = self.wiring.flows[work].intakes
+        holding = [demand.sources[i] for i in intakes if cut in nodes_in(i.value, work.time)]
+        return bool(holding) and all(
+            isinstance(leaf, Fed) or not (isinstance(leaf, Result) and cut in leaf.work.nodes)
+            for source in holding
+            for leaf in leaves(source)
+        )

@@ -1,0 +1,165 @@
+"""A demand, and the places that its values can come from."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+
+from tf2migrate.analysis.graph import Node
+from tf2migrate.analysis.heap import Cell
+from tf2migrate.analysis.trace import Action, Guards, Run
+from tf2migrate.analysis.values import (
+    NONE,
+    Choice,
+    Const,
+    Container,
+    Entries,
+    Entry,
+    Instance,
+    Items,
+    Value,
+    either,
+    options,
+)
+from tf2migrate.rewrite.model import conflict
+from tf2migrate.rewrite.units import Work
+from tf2migrate.rewrite.wiring import Intake
+
+
+@dataclass(frozen=True)
+class Result:
+    """A work's result, or the part of it that `suffix` looks up."""
+
+    work: Work
+    cell: Cell
+    suffix: str = ""
+
+
+@dataclass(frozen=True)
+class Fed:
+    value: Value
+
+
+@dataclass(frozen=True)
+class FromSetup:
+    value: Value
+
+
+@dataclass(frozen=True)
+class Nothing:
+    """An op, which has no value."""
+
+
+@dataclass(frozen=True)
+class Structure:
+    kind: str
+    items: tuple[Source, ...]
+    keys: tuple[object, ...] = ()
+
+
+Source = Result | Fed | FromSetup | Nothing | Structure
+
+
+def leaves(source: Source) -> Iterator[Source]:
+    if isinstance(source, Structure):
+        for item in source.items:
+            yield from leaves(item)
+    else:
+        yield source
+
+
+@dataclass(eq=False)
+class Demand:
+    """One run in one world. Where the fetches are chosen at run time, one candidate of it."""
+
+    run: Run
+    fetches: Value
+    witness: Node | None  # A node of the alternative at hand, where the program has several.
+    feeds: list[Entry] = field(default_factory=list)
+    nodes: set[Node] = field(default_factory=set)
+    works: list[Work] = field(default_factory=list)
+    sources: dict[Intake | tuple[Work, str], Source] = field(default_factory=dict)
+    result: Source = Nothing()
+
+    @property
+    def guards(self) -> Guards:
+        return (
+            *(self.witness.site.action.guards if self.witness else ()),
+            *self.run.site.action.guards,
+        )
+
+    def project(self, value: Value) -> Value:
+        """`value` without the options that belong to other worlds."""
+        if not isinstance(value, Choice):
+            return value
+        kept = [
+            o for o in value.options if not conflict(guards_of(o), self.guards)
+        ] or value.options
+        if self.witness:
+            chain = set(self.witness.site.action.chain())
+            nearness = {o: _nearness(o, chain) for o in kept}
+            kept = [o for o in kept if nearness[o] in (-1, max(nearness.values()))]
+        return value if len(kept) == len(value.options) else either(kept)
+
+
+def made_in(value: Value) -> Action | None:
+    if isinstance(value, Node):
+        return value.site.action
+    return value.born if isinstance(value, Instance | Container) else None
+
+
+def guards_of(value: Value) -> Guards:
+    if isinstance(value, Instance):
+        return value.guards
+    return born.guards if (born := made_in(value)) else ()
+
+
+def _nearness(value: Value, chain: set[Action]) -> int:
+    born = made_in(value)
+    shared = (action.start for action in born.chain() if action in chain) if born else ()
+    return next(iter(shared), 0) if born else -1
+
+
+def same(first: Value, second: Value) -> bool:
+    return first is second or set(options(first)) - {NONE} == set(options(second)) - {NONE}
+
+
+def extra_inputs(work: Work) -> dict[str, Value]:
+    found: dict[str, list[Value]] = {}
+    for call in dict.fromkeys(node.call for node in work.nodes if node.call):
+        for name, value in call.extra_inputs.items():
+            found.setdefault(name, []).append(value)
+    return {name: either(values) for name, values in found.items()}
+
+
+def held_by(container: Container, time: int) -> Iterable[Value]:
+    content = container.content(time)
+    return content.every() if isinstance(content, Items) else [e.value for e in content.known]
+
+
+def steps_into(value: Value, time: int) -> Iterator[tuple[str, Value, Cell]]:
+    """The ways to look one level into a value: the text to append, and what it gives."""
+    if isinstance(value, Instance):
+        for name, cell in value.cells.items():
+            if name.isidentifier() and not name.startswith("__") and (write := cell.at(time)):
+                yield f".{name}", write.value, cell
+    elif isinstance(value, Container) and value.kind in ("list", "tuple", "dict"):
+        content = value.content(time)
+        if isinstance(content, Entries):
+            for entry in content.known:
+                if isinstance(entry.key, Const):
+                    yield f"[{entry.key.value!r}]", entry.value, value.cell
+        else:
+            for index, item in enumerate(content.known):
+                last = index and index == len(content.known) - 1 and not content.rest
+                text = f".{value.fields[index]}" if value.fields else f"[{-1 if last else index}]"
+                yield text, item, value.cell
+
+
+def suffix_to(holder: Value, wanted: Value, time: int, depth: int) -> str | None:
+    if same(holder, wanted):
+        return ""
+    for text, inner, _ in steps_into(holder, time) if depth else ():
+        if (rest := suffix_to(inner, wanted, time, depth - 1)) is not None:
+            return text + rest
+    return None
