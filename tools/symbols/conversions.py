@@ -1,6 +1,5 @@
 """The reviewed pairs: a TF2 function that computes the same once the arguments are moved."""
 
-# ruff: noqa: SIM905
 
 
 def pair(v2=None, *, rename="", drop="", defaults=None, single="", caveat=""):

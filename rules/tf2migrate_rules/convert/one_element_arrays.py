@@ -35,6 +35,7 @@ rule = Rule(
 )
 
 _FORMAT = re.compile(r"%[-+ #0]*\d*(?:\.\d+)?([a-zA-Z%])")
+_ELEMENT_WISE = re.compile(r"abs|(np|numpy)\.(abs|absolute|exp|log|sqrt|square)")
 _REDUCTIONS = ("reduce_", "argmax", "argmin")
 
 
@@ -47,6 +48,18 @@ def _used_as_numbers(node: ast.AST) -> Iterator[ast.expr]:
             values = right.elts if isinstance(right, ast.Tuple) else [right]
             if len(kinds) == len(values):
                 yield from (v for v, kind in zip(values, kinds, strict=True) if kind in "dieEfFgG")
+
+
+def _operands(node: ast.expr) -> list[ast.expr]:
+    """The parts whose shape an element-wise expression takes on."""
+    match node:
+        case ast.BinOp(left, ast.Add() | ast.Sub() | ast.Mult() | ast.Div() | ast.Pow(), right):
+            return [*_operands(left), *_operands(right)]
+        case ast.UnaryOp(ast.USub(), operand):
+            return _operands(operand)
+        case ast.Call(function, [operand], []) if _ELEMENT_WISE.fullmatch(ast.unparse(function)):
+            return _operands(operand)
+    return [node]
 
 
 def _has_axis(node: Value, depth: int = 4) -> bool:
@@ -83,7 +96,7 @@ def take_items(program: Program) -> None:
     for run in trace.runs:
         fetched[run.site.node] = run.fetches
         statement = run.site.action.statement
-        if isinstance(statement, ast.Assign) and statement.value is run.site.node:
+        if isinstance(statement, ast.Assign) and run.site.node in _operands(statement.value):
             target = statement.targets[0]
             fetched[target] = run.fetches
             if isinstance(target, ast.Tuple) and hasattr(run.fetches, "content"):
@@ -95,6 +108,9 @@ def take_items(program: Program) -> None:
     for read in trace.reads if arrays else ():
         if all(origin.target in arrays for origin in read.write.origins()):
             sites[read.site.node] = read.site
+            statement = read.site.action.statement
+            if isinstance(statement, ast.Assign) and read.site.node in _operands(statement.value):
+                arrays.update(statement.targets)
         else:
             others.add(read.site.node)
     marked: dict[ast.AST, set[ast.AST]] = {}
