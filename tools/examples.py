@@ -20,6 +20,8 @@ from rules.recorded import EXAMPLES, PROGRAMS, RECORDING, key_of, read_recording
 from running import Failed, Refused, convert, output_of  # noqa: E402
 from tf2migrate.rule import Example  # noqa: E402
 
+WIDTH, LONG_LINES = 100, b"  # noqa: E501"
+
 
 def literal(program, margin):
     text = program.replace("\\", "\\\\").replace('"""', '\\"\\"\\"')
@@ -49,9 +51,10 @@ def refresh(path):
             continue
         first, last = lines[node.lineno - 1], lines[node.end_lineno - 1]
         margin = " " * (len(first) - len(first.lstrip()))
-        new = (
-            first[: node.col_offset] + literal(after, margin).encode() + last[node.end_col_offset :]
-        )
+        text = literal(after, margin)
+        ending = last[node.end_col_offset :].replace(LONG_LINES, b"").rstrip()
+        ending += LONG_LINES * (max(map(len, text.splitlines())) > WIDTH) + b"\n"
+        new = first[: node.col_offset] + text.encode() + ending
         lines[node.lineno - 1 : node.end_lineno] = [new]
     if b"".join(lines) != old:
         path.write_bytes(b"".join(lines))

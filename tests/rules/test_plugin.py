@@ -28,7 +28,8 @@ def site(tmp_path_factory):
     load_rules.cache_clear()
 
 
-def test_the_command_converts_the_wrapper_to_the_same_numbers(site, tmp_path):
+def test_the_command_converts_the_wrapper_to_the_same_numbers(site, tmp_path, monkeypatch):
+    monkeypatch.delenv("TF2_BEHAVIOR", raising=False)  # Importing TF2 sets it, and TF1 obeys it.
     command = [sys.executable, "-m", "tf2migrate", "convert", SAMPLE / "program"]
     environment = os.environ | {"PYTHONPATH": str(site)}
     subprocess.run([*command, "--out", tmp_path / "out"], env=environment, check=True)

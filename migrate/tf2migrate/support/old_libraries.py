@@ -5,7 +5,6 @@ from typing import Any
 import numpy as np
 import scipy.integrate
 import tensorflow as tf
-from PIL import Image
 
 
 def _is_integer(value: Any) -> bool:
@@ -55,6 +54,8 @@ def toimage(
     channel_axis: int | None = None,
 ) -> Any:
     """A Pillow image. Unless the array is uint8, `cmin` to `cmax` (its range) becomes 0 to 255."""
+    from PIL import Image
+
     data = np.asarray(arr)
     if mode == "F":
         return Image.fromarray(data.astype(np.float32))
@@ -71,6 +72,8 @@ def toimage(
 
 def imread(name: Any, flatten: bool = False, mode: str | None = None) -> Any:
     """An image file as an array; `flatten` gives grey levels as floats."""
+    from PIL import Image
+
     with Image.open(name) as file:
         palette = "RGBA" if "transparency" in file.info else "RGB"
         image = file.convert(mode or (palette if file.mode == "P" else file.mode))
@@ -86,6 +89,8 @@ def imsave(name: Any, arr: Any, format: str | None = None) -> None:
 
 def imresize(arr: Any, size: Any, interp: str = "bilinear", mode: str | None = None) -> Any:
     """Resize to (height, width), by a fraction, or by a percentage that is given as an integer."""
+    from PIL import Image
+
     image = toimage(arr, mode=mode)
     if np.ndim(size):
         width, height = size[1], size[0]

@@ -54,7 +54,7 @@ rule = Rule(
 
 
             print(rnn_output_step([[[1], [2], [3]]]).numpy())
-            """,
+            """,  # noqa: E501
         )
     ],
 )
