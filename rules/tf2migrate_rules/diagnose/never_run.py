@@ -18,7 +18,7 @@ rule = Rule(
             w = tf.Variable(1.0)
             step = tf.Variable(0, trainable=False)
             rate = tf.train.exponential_decay(0.1, step, 1, 0.5)
-            train = tf.train.GradientDescentOptimizer(rate).minimize(w * w)
+            train = tf.train.GradientDescentOptimizer(0.1).minimize(rate * w)
             with tf.Session() as sess:
                 sess.run(tf.global_variables_initializer())
                 sess.run(train)
@@ -26,7 +26,7 @@ rule = Rule(
             """,
             """
             import tensorflow as tf
-            from tf2_support import GradientDescentOptimizer, exponential_decay
+            from tf2_support import exponential_decay
 
             w = tf.Variable(1.0)
             step = tf.Variable(0, trainable=False)
@@ -41,16 +41,16 @@ rule = Rule(
                 return compute_rate()
 
 
-            optimizer = GradientDescentOptimizer(None)
+            optimizer = tf.keras.optimizers.SGD(0.1)
 
 
             @tf.function(autograph=False)
             def train_step():
                 with tf.GradientTape() as tape:
-                    result = w * w
-                rate = compute_rate()
+                    rate = compute_rate()
+                    result = rate * w
                 var_list = tape.watched_variables()
-                optimizer.apply_gradients(zip(tape.gradient(result, var_list), var_list), learning_rate=rate)
+                optimizer.apply_gradients(zip(tape.gradient(result, var_list), var_list))
 
 
             train_step()
