@@ -64,12 +64,14 @@ def _server(python, dialect):
         "OPENBLAS_NUM_THREADS": "1",
         "PYTHONIOENCODING": "utf-8",
     }
+    # Importing TF2 sets this one, which would switch TF 1.15 too.
+    inherited = {name: value for name, value in os.environ.items() if name != "TF2_BEHAVIOR"}
     server = subprocess.Popen(
         [python, Path(__file__).with_name("fork_server.py"), dialect],
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         text=True,
-        env=os.environ | quiet_and_serial,
+        env=inherited | quiet_and_serial,
     )
     atexit.register(server.communicate)
     return server

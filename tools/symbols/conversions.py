@@ -1,7 +1,6 @@
 """The reviewed pairs: a TF2 function that computes the same once the arguments are moved."""
 
 
-
 def pair(v2=None, *, rename="", drop="", defaults=None, single="", caveat=""):
     """`v2` defaults to the same name; `rename` is written "old:new old:new"."""
     return {

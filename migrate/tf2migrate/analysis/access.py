@@ -7,7 +7,7 @@ import ast
 from tf2migrate.analysis.call import Call
 from tf2migrate.analysis.containers import Containers
 from tf2migrate.analysis.graph import Node
-from tf2migrate.analysis.heap import Cell, Place
+from tf2migrate.analysis.heap import Cell, Place, Write
 from tf2migrate.analysis.trace import Read
 from tf2migrate.analysis.values import (
     NONE,
@@ -106,8 +106,8 @@ class Access(Containers):
         if not cell.history:
             # The value that it had before the program touched it, on every path.
             array = owner.array and name not in ("shape", "size", "ndim")
-            self.write(cell, Unknown(owner.reason, array=array))
-            cell.history[0] = (0, cell.history[0][1])
+            start = Write(cell, Unknown(owner.reason, array=array), self.trace.actions[0], 0)
+            self.journal.put(cell, start, 0)
         first = cell.history[0][1]
         self.trace.reads.append(Read(self.site(), cell.current or first, first.value))
         return first.value

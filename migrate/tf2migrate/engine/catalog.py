@@ -133,7 +133,8 @@ class Catalog:
             return name
         owner, _, member = name.rpartition(".")
         entry = self.table.get(owner, {})
-        if name not in self.table and entry.get("type") == "class" and entry.get("same"):
+        has_members = entry.get("type") not in ("module", "function")
+        if name not in self.table and has_members and entry.get("same"):
             return f"{entry['v2']}.{member}"
         return self.table.get(name, {}).get("v2")
 

@@ -110,6 +110,12 @@ class Assembly:
                         "named in one function. Use a separate run for each alternative.",
                         "sessions",
                     )
+                if not self.model.fed.isdisjoint(self.model.carried(demand.fetches)):
+                    raise demand.run.site.refuse(
+                        f"`{found[1].name}` is both fed and chosen as a fetch at run time. Use a "
+                        "separate run for each alternative.",
+                        "sessions",
+                    )
                 slots[demand] = self.standins.slot(*found)
             by_slot = {slot: slot[1] for slot in slots.values()}
             if len(set(by_slot.values())) < len(by_slot):

@@ -51,6 +51,7 @@ class GroupFunction:
         self.nodes = [node for statement in statements for node in ast.walk(statement)]
         self.mentioned = {node.id for node in self.nodes if isinstance(node, ast.Name)}
         self.overlay: dict[ast.AST, str] = {}
+        self._renamed: dict[ast.AST, str] = {}
         self.results: dict[str, Cell] = {}  # By local name; the cell is the first execution's.
         self.parameters: list[Parameter] = []
         self._name_results()
@@ -202,8 +203,8 @@ class GroupFunction:
             if name in self.results:
                 lines.append(f"{name} = {saved}")
             else:
-                overlay.update({read.site.node: saved for read in reads})
-        for node in overlay:
+                self._renamed.update({read.site.node: saved for read in reads})
+        for node in (*overlay, *self._renamed):
             self.editor.touch(node)
         for unit in self.group.units:
             lines += self._unit_lines(unit, overlay, arguments or {})
@@ -233,6 +234,7 @@ class GroupFunction:
             hidden,
             self._keeps_target,
             {p.name: inputs[p.name] for p in self.parameters if not p.nodes and p.name in inputs},
+            renamed=self._renamed,
         )
         lines = [line for s in unit.borrowed for line in self.editor.statement(s, view)]
         if isinstance(unit.statement, ast.If):

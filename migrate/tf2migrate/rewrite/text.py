@@ -35,6 +35,7 @@ class View:
     keeps_target: Callable[[ast.Assign], bool] = lambda _: True
     inputs: dict[str, str] = field(default_factory=dict)  # What rules asked for, by name.
     is_setup: bool = False
+    renamed: dict[ast.AST, str] = field(default_factory=dict)  # Unlike `overlay`, keeps wrappers.
 
 
 def is_hoisted(node: ast.AST) -> bool:
@@ -183,6 +184,8 @@ class Text:
 
     def written(self, node: ast.AST, view: View) -> str:
         """`node` as the author wrote it, with the edits inside it."""
+        if node in view.renamed:
+            return view.renamed[node]
         if isinstance(node, ast.Name) and is_hoisted(node):
             return node.id
         start, end = self.extent(node)

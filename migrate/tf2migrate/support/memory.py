@@ -2,7 +2,7 @@
 
 import contextvars
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import tensorflow as tf
@@ -35,8 +35,8 @@ class keeps_state:
 
 def once(make: Callable[[], Any]) -> Any:
     """Call `make` eagerly the first time here; later calls get the same result, in order."""
-    made: list[Any]
-    made, earlier = _memory.get() or ([], iter(()))
+    memory: tuple[list[Any], Iterator[Any]] = _memory.get() or ([], iter(()))
+    made, earlier = memory
     for result in earlier:
         if isinstance(result, Exception):
             raise result

@@ -38,7 +38,20 @@ rule = Rule(
                     sess.run(copy)
                 print(sess.run([a, b]))
             """,
-            "?",
+            """
+            import tensorflow as tf
+
+            a, b = tf.Variable(1.0), tf.Variable(5.0)
+
+
+            @tf.function(autograph=False)
+            def copies_step():
+                copies = [target.assign(source * 2) for target, source in [(a, b), (b, a)]]
+
+
+            copies_step()
+            print([t.numpy() for t in [a, b]])
+            """,
         )
     ],
 )
