@@ -13,10 +13,11 @@ from tf2migrate.rewrite.functions import GroupFunction, label
 from tf2migrate.rewrite.groups import Group, Groups, Phase
 from tf2migrate.rewrite.model import conflict
 from tf2migrate.rewrite.names import Names
+from tf2migrate.rewrite.outputs import Outputs
 from tf2migrate.rewrite.reach import Standpoint
 from tf2migrate.rewrite.runs import RunSite
-from tf2migrate.rewrite.sources import Demand, Result, leaves
-from tf2migrate.rewrite.standins import Anchor, StandIns
+from tf2migrate.rewrite.sources import Result, leaves
+from tf2migrate.rewrite.standins import StandIns
 from tf2migrate.rewrite.step_text import CannotInline, StepText
 from tf2migrate.rewrite.steps import Placer, Reference, Step, static_key
 from tf2migrate.rewrite.text import Lines, View
@@ -39,9 +40,11 @@ class Assembly:
             if site.demands and site.node not in chosen and site.initializes is None:
                 site.choose_form()
                 self._connect(site)
-        self._connect_chosen([d for site in sites if site.node in chosen for d in site.demands])
+        self.outputs = Outputs(self.placer, self._shared)
+        self.outputs.connect([d for site in sites if site.node in chosen for d in site.demands])
         self._note_used_results()
         self.standins.settle()
+        self.outputs.check_lent()
         self.standins.note_used_results()
 
     def _shared(self, step: Step) -> Step:
@@ -85,55 +88,6 @@ class Assembly:
             for index, first in enumerate(distinct)
             for second in distinct[:index]
         )
-
-    def _connect_chosen(self, demands: list[Demand]) -> None:
-        """One step for each set of frames whose results are chosen among at run time."""
-        clusters: list[tuple[set[object], list[Demand]]] = []
-        for demand in demands:
-            marks: set[object] = {demand.run, *(work.frame for work in demand.works)}
-            joined = [cluster for cluster in clusters if cluster[0] & marks]
-            clusters = [cluster for cluster in clusters if cluster not in joined]
-            members = [d for cluster in joined for d in cluster[1]] + [demand]
-            clusters.append((marks.union(*(cluster[0] for cluster in joined)), members))
-        for _, members in clusters:
-            own = self.placer.place(members, is_chosen=True)
-            slots = {}
-            for demand in members:
-                found = self.standins.slot_of(demand.fetches)
-                if (
-                    not found
-                    or found[0].frame is not own.frame
-                    or not self.placer.is_read_after(found, own.home)
-                ):
-                    raise demand.run.site.refuse(
-                        "What this runs is chosen at run time, among tensors that are not all "
-                        "named in one function. Use a separate run for each alternative.",
-                        "sessions",
-                    )
-                if not self.model.fed.isdisjoint(self.model.carried(demand.fetches)):
-                    raise demand.run.site.refuse(
-                        f"`{found[1].name}` is both fed and chosen as a fetch at run time. Use a "
-                        "separate run for each alternative.",
-                        "sessions",
-                    )
-                slots[demand] = self.standins.slot(*found)
-            by_slot = {slot: slot[1] for slot in slots.values()}
-            if len(set(by_slot.values())) < len(by_slot):
-                by_slot = {slot: f"{slot[1]}_{number}" for number, slot in enumerate(by_slot)}
-            own.outputs = {demand: by_slot[slot] for demand, slot in slots.items()}
-            step = self._shared(own)
-            prefix = f"{self.functions[next(iter(by_slot))[0]].receiver}." if own.is_method else ""
-            for slot, name in by_slot.items():
-                if (
-                    slot in self.standins.anchors
-                    and self.standins.anchors[slot].function is not step
-                ):
-                    raise members[0].run.site.refuse(
-                        f"`{slot[1]}` is both chosen at run time here and passed to a run "
-                        "elsewhere. Use a separate run for each alternative.",
-                        "sessions",
-                    )
-                self.standins.anchors[slot] = Anchor(step, prefix, own.home, name)
 
     def _note_used_results(self) -> None:
         for step in self.steps.values():
@@ -283,7 +237,7 @@ class Assembly:
         for step, (definition, setup) in written.items():
             self._define(step.home, definition, step.is_method, step.goes_before)
             self._insert(step.home, lambda setup=setup: setup, step.goes_before)  # type: ignore[misc]
-        for place, line in self.standins.anchor_lines():
+        for place, line in (*self.standins.anchor_lines(), *self.outputs.lines()):
             self._insert(place, lambda line=line: [line], isinstance(place.statement, ast.Return))  # type: ignore[misc]
         self._write_sites()
         return self._setup_view()

@@ -113,17 +113,21 @@ class Resets:
                     self._check(run, node)
                     for fact in ("reinitializes", "store"):
                         self.trace.fact(fact).append(run.site)
-                    texts[self._call_for(node)] = None
+                    texts[self._call_for(run, node)] = None
         return list(texts)
 
     @staticmethod
-    def _call_for(initializer: Node) -> str:
+    def _call_for(run: Run, initializer: Node) -> str:
         covers = initializer.info["covers"]
         if not isinstance(covers, list):
             return f"support.store.initialize{'_local' * (covers == 'local')}()"
         assert initializer.call
-        initializer.call.replace(initializer.info["again"])
-        return "{}"
+        listed = initializer.info["listed"]
+        if initializer.expression is run.fetch_node:
+            initializer.call.replace(f"support.store.initialize({listed})")
+            return "{}"
+        initializer.call.replace(f"import:functools:partial(support.store.initialize, {listed})")
+        return "{}()"
 
     def _check(self, run: Run, initializer: Node) -> None:
         covers, graph = initializer.info["covers"], initializer.info["graph"]
@@ -134,8 +138,8 @@ class Resets:
             and not node.has(Trait.STEP_COLLECTION)
             and not (node.role is Role.VARIABLE and node.call and node.call.result is not node)
         )
-        is_inline = initializer.expression is run.fetch_node
-        if misses_newer or (isinstance(covers, list) and not is_inline):
+        is_alone = run.fetches is initializer and run.fetch_node
+        if misses_newer or (isinstance(covers, list) and not is_alone):
             raise run.site.refuse(
                 "This resets some of the variables, by an op made earlier. Call "
                 "`tf.variables_initializer` with the variables right here.",

@@ -187,7 +187,8 @@ class RunSite:
 
         def calls(view: View) -> list[str]:
             return [
-                editor.render(fetch, view) if t == "{}" and fetch else editor.code(t) for t in texts
+                editor.render(fetch, view) + t[2:] if t[:2] == "{}" and fetch else editor.code(t)
+                for t in texts
             ]
 
         if isinstance(parent, ast.Expr):

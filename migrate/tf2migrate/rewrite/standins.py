@@ -59,7 +59,7 @@ class StandIns:
         self.wanted: set[Slot] = set()
         self.dropped: set[ast.stmt] = set()
         self.real: set[Node] = set()  # Must be tensors in setup too.
-        self._real_uses: dict[Value, set[Action]] = defaultdict(set)
+        self.real_uses: dict[Value, set[Action]] = defaultdict(set)
         self._saved_at_once: set[tuple[GroupFunction, str]] = set()
         self._traced: set[Slot] = set()
 
@@ -110,7 +110,7 @@ class StandIns:
             if self.slot(work, cell) == slot
             for node in options(write.value)
         }
-        uses = [action for node in nodes for action in self._real_uses[node]]
+        uses = [action for node in nodes for action in self.real_uses[node]]
         last = max([anchor.place, *uses], key=lambda action: action.end)
         found = self.slot_of(next(iter(nodes))) if nodes else None
         passed_on = [
@@ -230,7 +230,7 @@ class StandIns:
     def need_real(self, nodes: list[Node], user: Action) -> None:
         self.real.update(nodes)
         for node in nodes:
-            self._real_uses[node].add(user)
+            self.real_uses[node].add(user)
 
     def _is_bare(self, node: Node) -> bool:
         found = self.slot_of(node)
@@ -270,7 +270,7 @@ class StandIns:
         nodes = [value for value in values if isinstance(value, Node)]
         is_plain = all(n in self.model.per_step and n not in self.real for n in nodes)
         is_op = bool(nodes) and all(node.role is Role.OP for node in nodes)
-        is_chosen = not nodes and slot in self.anchors and not self._real_uses[values[0]]
+        is_chosen = not nodes and slot in self.anchors and not self.real_uses[values[0]]
         is_chosen = is_chosen and not self._is_taken_apart(values)
         if not is_op and not (nodes and is_plain) and not is_chosen:
             group.built = True
@@ -321,7 +321,7 @@ class StandIns:
                 last = next(w for w in group.units[-1].works if w.frame is work.frame)
                 place = next(a for a in last.action.chain() if a.statement is group.place)
                 self.need_real(self.model.carried(intake.value, work.time), place)
-                self._real_uses[intake.value].add(place)
+                self.real_uses[intake.value].add(place)
                 inside = set(ast.walk(intake.node))
                 writes = [
                     r.write

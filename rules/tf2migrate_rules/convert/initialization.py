@@ -35,10 +35,10 @@ rule = Rule(
 )
 
 
-def _initializer(call: Call, covers: str | list[Node], again: str = "") -> Value:
+def _initializer(call: Call, covers: str | list[Node], listed: str = "") -> Value:
     call.remove()
     node = call.node(Role.OP, Trait.INITIALIZER, inputs=())
-    node.info.update(covers=covers, again=again)
+    node.info.update(covers=covers, listed=listed)
     return node
 
 
@@ -59,9 +59,9 @@ def tables(call: Call) -> Value:
 
 @rule.call("tf.variables_initializer", "tf.initialize_variables")
 def some_variables(call: Call) -> Value:
-    return _initializer(call, nodes_in(call["var_list"]), "support.store.initialize({var_list})")
+    return _initializer(call, nodes_in(call["var_list"]), "{var_list}")
 
 
 @rule.attribute("Tensor.initializer")
 def one_variable(call: Call) -> Value:
-    return _initializer(call, nodes_in(call.receiver), "support.store.initialize([{self}])")
+    return _initializer(call, nodes_in(call.receiver), "[{self}]")
