@@ -1,4 +1,4 @@
-"""Fetched arrays of one element, used as numbers."""
+"""Arrays of one element, used as numbers."""
 
 import ast
 import re
@@ -12,7 +12,8 @@ rule = Rule(
     """
     `float(w)`, `int(w)` and `"%f" % w` now fail for an array of shape `[1]`. The rewrite is made
     where the value was fetched from a variable made with such a shape, or from an op that keeps an
-    axis, such as `argmax(x, 1)` or `matmul`. On a scalar it changes nothing.
+    axis, such as `argmax(x, 1)` or `matmul`; where numpy reduced along an axis or drew one number;
+    and after arithmetic on these. On a scalar it changes nothing.
     """,
     examples=[
         Example(
@@ -36,6 +37,7 @@ rule = Rule(
 
 _FORMAT = re.compile(r"%[-+ #0]*\d*(?:\.\d+)?([a-zA-Z%])")
 _ELEMENT_WISE = re.compile(r"abs|(np|numpy)\.(abs|absolute|exp|log|sqrt|square)")
+_NUMPY = re.compile(r"(np|numpy)\.(random\.(?P<draw>\w+)|argmax|argmin|max|min|sum|mean)")
 _REDUCTIONS = ("reduce_", "argmax", "argmin")
 
 
@@ -60,6 +62,17 @@ def _operands(node: ast.expr) -> list[ast.expr]:
         case ast.Call(function, [operand], []) if _ELEMENT_WISE.fullmatch(ast.unparse(function)):
             return _operands(operand)
     return [node]
+
+
+def _keeps_axis(node: ast.expr) -> bool:
+    """Whether numpy makes an array here that may well have one element."""
+    if not isinstance(node, ast.Call) or not (name := _NUMPY.fullmatch(ast.unparse(node.func))):
+        return False
+    given = {keyword.arg: ast.unparse(keyword.value) for keyword in node.keywords}
+    if not name["draw"]:
+        return len(node.args) > 1 or "axis" in given
+    only = ast.unparse(node.args[0]) if name["draw"] in ("rand", "randn") and node.args else ""
+    return given.get("size", only) in ("1", "[1]", "(1,)")
 
 
 def _has_axis(node: Value, depth: int = 4) -> bool:
@@ -92,6 +105,8 @@ def _take_items(editor: Editor, parent: ast.AST, arrays: set[ast.AST]) -> None:
 @rule.check
 def take_items(program: Program) -> None:
     trace = program.trace
+    if not program.builds_graph:
+        return
     fetched: dict[ast.AST, Value] = {}
     for run in trace.runs:
         fetched[run.site.node] = run.fetches
@@ -103,6 +118,9 @@ def take_items(program: Program) -> None:
                 items = getattr(run.fetches.content(run.site.time), "known", ())
                 fetched.update(zip(target.elts, items, strict=False))
     arrays = {node for node, value in fetched.items() if all(map(_has_axis, options(value)))}
+    for statement in dict.fromkeys(action.statement for action in trace.actions):
+        if isinstance(statement, ast.Assign) and any(map(_keeps_axis, _operands(statement.value))):
+            arrays.update(statement.targets)
     sites = {run.site.node: run.site for run in trace.runs if run.site.node in arrays}
     others: set[ast.AST] = set()
     for read in trace.reads if arrays else ():
