@@ -189,7 +189,7 @@ class Machine(ABC):
         needs = dict.fromkeys(inputs)
         control += tuple(op for need in needs for op in need.info.get("refined by", ()))
         node = Node(role, symbol, self.site(), tuple(needs), control, traits)
-        node.info["graph"] = self.state.get("graph")
+        node.info.update(graph=self.state.get("graph"), guards=self.guards)
         self.trace.nodes.append(node)
         return node
 

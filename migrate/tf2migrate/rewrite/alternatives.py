@@ -1,13 +1,22 @@
-"""Finds effects that a step would run although Python code chose against them."""
+"""Finds effects that a step would run although TF1 may not have."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
 from itertools import permutations
 
-from tf2migrate.analysis.graph import Node, Trait, ancestors, in_order
+from tf2migrate.analysis.graph import (
+    Node,
+    Role,
+    Trait,
+    ancestors,
+    differentiable_ancestors,
+    in_order,
+)
 from tf2migrate.analysis.values import Container, Items, Value, options
 from tf2migrate.rewrite.model import conflict
+
+_NEEDS_NO_VALUES = ("Add", "Sub", "add_n", "identity", "with_dependencies", "reduce_sum")
 
 
 def unsure_effects(
@@ -52,6 +61,28 @@ def _effects(node: Node) -> set[Node]:
 
 def _comes_with(effect: Node, one: Node, other: Node) -> bool:
     """Whether `effect` is only ever built where `one` wins over `other`."""
-    of_effect, of_one, of_other = (node.site.action.guards for node in (effect, one, other))
+    of_effect, of_one, of_other = (node.info["guards"] for node in (effect, one, other))
     replaces = one.site.time > other.site.time and not set(of_one) <= set(of_other)
     return conflict(of_effect, of_other) or (replaces and set(of_one) <= set(of_effect))
+
+
+def skipped_effects(fetched: list[Node], needed: set[Node]) -> Iterator[Node]:
+    """The effects that only a gradient's target needs, where the gradient itself may not.
+
+    A tape computes the whole target, but TF1 computed only what the backward pass reads.
+    """
+    gradients = [node for node in needed if node.has(Trait.GRADIENT)]
+    forward = ancestors(fetched, stop=lambda node: node.has(Trait.GRADIENT))
+    behind = [n for n in in_order(needed - forward) if n.has(Trait.EFFECT)]
+    if not behind:
+        return
+    sources = {source for node in gradients for source in node.info["sources"]}
+    differentiated = differentiable_ancestors(t for n in gradients for t in n.info["targets"])
+    live: set[Node] = set()
+    for node in in_order(differentiated):
+        is_source = node in sources or node.role is Role.VARIABLE or node.has(Trait.VARYING)
+        if not node.has(Trait.NO_GRADIENT) and (is_source or not live.isdisjoint(node.inputs)):
+            live.add(node)
+    read = ancestors(node for node in live if not node.symbol.endswith(_NEEDS_NO_VALUES))
+    read |= ancestors(op for node in gradients for op in node.control)
+    yield from (node for node in behind if node not in read)

@@ -48,6 +48,8 @@ class LibraryEdits:
                 editor = model.editor(call.site.frame)
                 apply_spelling(editor, call, spelling)
                 self._report(editor, node, call.name, call.rule)
+        for node, call in {run.site.node: run.call for run in model.trace.runs}.items():
+            self._report(model.editor(call.site.frame), node, call.name, call.rule)
         for editor, symbols in self.files.items():
             for statement in symbols.rewrite_imports():
                 self._report(editor, statement, "import")

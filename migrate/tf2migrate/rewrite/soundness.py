@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 
 from tf2migrate.analysis.graph import Node, Role, Trait, ancestors, in_order, nodes_in
-from tf2migrate.rewrite.alternatives import unsure_effects
+from tf2migrate.rewrite.alternatives import skipped_effects, unsure_effects
 from tf2migrate.rewrite.hoisting import display_items, keep_in_setup
 from tf2migrate.rewrite.model import Hoist, conflict
 from tf2migrate.rewrite.sources import (
@@ -31,6 +31,12 @@ class Soundness:
 
     def _check_alternatives(self, demand: Demand) -> None:
         run = demand.run
+        for node in skipped_effects(nodes_in(demand.fetches, run.site.time), demand.nodes):
+            raise node.site.refuse(
+                f"The run on line {run.site.span.line} needs only a gradient of what depends on "
+                "this update, so TF1 may have skipped it. Fetch the update too, or drop it.",
+                "sessions",
+            )
         for node in unsure_effects(demand.fetches, demand.nodes, run.site.time, demand.project):
             if work := self.division.work_of(node.site.action):
                 self.split(work, node)

@@ -32,6 +32,13 @@ class Ported(NamedTuple):
 def port(path: str, text: str) -> Ported:
     """The same program in Python 3. Raises SyntaxError if it is not Python 2 either."""
     check_size(path, len(text), MAX_PYTHON2_BYTES, "This file, which is not Python 3,")
+    try:
+        return _port(path, text)
+    except RecursionError:
+        raise SyntaxError("it nests too deeply to port from Python 2") from None
+
+
+def _port(path: str, text: str) -> Ported:
     if re.search(r"\b(async|await)\b", text):
         # These were ordinary names up to Python 3.6, so they alone do not mean Python 2.
         tree = _parse_python2(text)
@@ -42,10 +49,7 @@ def port(path: str, text: str) -> Ported:
     text = _expand_mixed_tabs(text)
     tree = _parse_python2(text)
     _respell_unicode(tree)
-    try:
-        _refactoring_tool().refactor_tree(tree, "<source>")
-    except RecursionError:
-        raise SyntaxError("it nests too deeply to port from Python 2") from None
+    _refactoring_tool().refactor_tree(tree, "<source>")
     text = str(tree)
     if not _TRUE_DIVISION.search(text):
         text = _floor_integer_divisions(text, parse(path, text))

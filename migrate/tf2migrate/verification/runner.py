@@ -108,6 +108,7 @@ class Runner:
 
     def _start(self) -> "subprocess.Popen[str]":
         environment = {**os.environ, **_ENVIRONMENT}
+        environment.pop("TF2_BEHAVIOR", None)  # Importing TF2 sets it, and TF 1.15 would obey.
         if self._as_tf1:
             environment["TF_USE_LEGACY_KERAS"] = "1"
         self._errors = tempfile.TemporaryFile()  # noqa: SIM115

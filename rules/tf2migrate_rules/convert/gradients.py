@@ -2,7 +2,19 @@
 
 import ast
 
-from tf2migrate.rule import NONE, Call, Container, Example, Node, Rule, Trait, Value, options
+from tf2migrate.rule import (
+    NONE,
+    Call,
+    Container,
+    Example,
+    Node,
+    Role,
+    Rule,
+    Trait,
+    Value,
+    nodes_in,
+    options,
+)
 
 rule = Rule(
     "gradients",
@@ -82,6 +94,10 @@ def gradients(call: Call) -> Value:
         if not call.tape:
             call.keep()
             call.drop("colocate_gradients_with_ops")
+            if any(node.role is Role.VARIABLE for node in nodes_in(call["stop_gradients"])):
+                # Nothing lies behind a variable, and TF2 rejects one here.
+                kept = "[{t} for {t} in tf.nest.flatten({}) if not isinstance({t}, tf.Variable)]"
+                call.change("stop_gradients", kept, keyword="stop_gradients")
             call.name_arguments_from("gate_gradients")
             return
         weights = ", output_gradients={grad_ys}" if call["grad_ys"] else ""
