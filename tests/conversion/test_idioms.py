@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from running import Refused, assert_converts, convert
+from running import Refused, assert_converts, assert_same_numbers, convert, output_of
 
 HEAD = """\
 import numpy as np
@@ -51,3 +51,9 @@ def test_is_refused_or_right(code):
         assert any(1 < reason.span.line <= code.count("\n") for reason in reasons)
     else:
         assert_converts(code)
+
+
+@pytest.mark.parametrize("code", list(programs_in(FOLDER / "feeds.txt"))[::2])
+def test_fast_steps_print_the_same(code):
+    fast = output_of(convert(code, ["main.py"], fast=True))
+    assert_same_numbers(output_of(code, tf1=True), fast)

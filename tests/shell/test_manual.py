@@ -40,3 +40,14 @@ def test_the_example_configuration_loads(tmp_path):
         tmp_path, {"pyproject.toml": block.content, "evaluate.py": "", "scripts/train.py": ""}
     )
     assert load_configuration(tmp_path).entry("scripts/train.py").args == ("--epochs", "1")
+
+
+def test_the_readme_shows_what_its_commands_do(tmp_path):
+    shutil.copytree(CHECKOUT / "samples/regression", tmp_path / "old")
+    diff, commands = examples("../README.md", "diff", "sh")
+    check, migrate = commands.content.splitlines()
+    run(check, tmp_path, 1)
+    assert "train.py: equivalent" in run(migrate, tmp_path).stdout
+    sides = {"-": tmp_path / "old/train.py", "+": tmp_path / "new/train.py"}
+    for line in diff.content.splitlines():
+        assert line[1:] in sides[line[0]].read_text().splitlines()

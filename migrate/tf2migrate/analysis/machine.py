@@ -190,6 +190,8 @@ class Machine(ABC):
         control += tuple(op for need in needs for op in need.info.get("refined by", ()))
         node = Node(role, symbol, self.site(), tuple(needs), control, traits)
         node.info.update(graph=self.state.get("graph"), guards=self.guards)
+        if node.has(Trait.RANDOM) and self.state.get("in branch"):
+            self.trace.fact("draws in branches").append(node)
         self.trace.nodes.append(node)
         return node
 

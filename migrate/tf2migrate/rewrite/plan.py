@@ -73,6 +73,7 @@ def plan(model: Model, library_edits: LibraryEdits) -> View:
         read_through_fed(wiring, demands)
     describe_printed_values(model)
     enter_nothing(model)
+    _part_random_streams(model)
     setup_work.apply()
     tapes.apply()
     for statement in idle:
@@ -136,3 +137,12 @@ def _make_fed_constants_inputs(model: Model) -> None:
             )
         editor = model.editor(node.site.frame)
         editor.wrap(expression, editor.code("support.inputs_like({})"))
+
+
+def _part_random_streams(model: Model) -> None:
+    """Under a global seed, each branch of a cond would draw the same numbers as the others."""
+    draws = model.trace.fact("draws in branches") if model.trace.fact("seeds") else []
+    for expression, node in {node.expression: node for node in draws}.items():
+        if node in model.per_step and node.call and node.call.written and not node.call["seed"]:
+            editor = model.editor(node.site.frame)
+            editor.wrap(expression, editor.code("(support.use_own_random_stream() or {})"))

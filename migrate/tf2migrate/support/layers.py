@@ -6,6 +6,7 @@ from typing import Any
 import tensorflow as tf
 
 from tf2migrate.support.layer_parts import Layer, _activated, _layer_scope, _weight, _when
+from tf2migrate.support.steps import use_own_random_stream
 
 
 def _project(inputs: Any, kernel: Any) -> Any:
@@ -89,7 +90,13 @@ def dropout(
     x = tf.convert_to_tensor(inputs)
     if isinstance(noise_shape, list | tuple):
         noise_shape = [tf.shape(x)[i] if n is None else n for i, n in enumerate(noise_shape)]
-    return _when(training, lambda: tf.nn.dropout(x, rate, noise_shape, seed), lambda: x)
+
+    def drop() -> Any:
+        if tf.is_symbolic_tensor(training) and seed is None:
+            use_own_random_stream()  # Each branch of a cond would start from the same seed.
+        return tf.nn.dropout(x, rate, noise_shape, seed)
+
+    return _when(training, drop, lambda: x)
 
 
 def flatten(inputs: Any, name: str | None = None) -> Any:

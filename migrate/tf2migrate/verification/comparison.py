@@ -99,7 +99,8 @@ class Comparison:
             return True
         is_counter = variable.size == 1 and variable.dtype.startswith("int")
         moves = len(self.original.history(variable)) > 1
-        return moves and variable.role == "model" and not is_counter
+        # One that starts empty changes its shape, which says nothing about the port's layout.
+        return moves and variable.size > 0 and variable.role == "model" and not is_counter
 
     def _is_trained(self, variable: Variable) -> bool:
         return any(g.event <= self._end and magnitude(g.array) > 0 for g in variable.applied)

@@ -13,6 +13,9 @@ from .sites import frames
 
 _OPTIMIZER_FILE = re.compile(r"[/\\]optimizers?(_v2)?([/\\]|\.py$)")
 _GENERATOR_FILE = re.compile(r"(seed_generator|stateful_random_ops)\.py$")
+# A queue's threads count epochs ahead of training, and an Estimator keeps its own tallies.
+_COUNTER_FILE = re.compile(r"[/\\]training[/\\](input|evaluation)\.py$")
+_ESTIMATOR_FILE = re.compile(r"[/\\]estimator[/\\]estimator\.py$")
 _METRIC_FILE = re.compile(r"[/\\]metrics(_impl)?([/\\]|\.py$)")
 
 
@@ -44,7 +47,7 @@ def find(recorder: Recorder, item: Any) -> Watched | None:
 def _register(recorder: Recorder, variable: Any) -> None:
     role = _role(recorder)
     size = variable.shape.num_elements()
-    if role == "generator" or (role == "optimizer" and size != 1):
+    if role in ("generator", "bookkeeping") or (role == "optimizer" and size != 1):
         return  # Slots show in the updates, and their layout is the optimizer's business.
     watched = Watched(variable, len(recorder.variables), role, recorder.sources.here())
     recorder.variables.append(watched)
@@ -65,14 +68,19 @@ def _register(recorder: Recorder, variable: Any) -> None:
 def _role(recorder: Recorder) -> str:
     if recorder.applying:
         return "optimizer"
+    role = "model"
     for frame in frames():
         path = frame.f_code.co_filename
         if recorder.sources.owns(path) or "__autograph_generated_file" in path:
             break
+        if _COUNTER_FILE.search(path) or (role == "metric" and _ESTIMATOR_FILE.search(path)):
+            return "bookkeeping"
+        if role == "metric":
+            continue
         if _OPTIMIZER_FILE.search(path):
             return "optimizer"
         if _GENERATOR_FILE.search(path):
             return "generator"
         if _METRIC_FILE.search(path):
-            return "metric"
-    return "model"
+            role = "metric"
+    return role
