@@ -285,11 +285,11 @@ class Demands:
         raise _Lost(value)
 
     def _is_fixed(self, value: Value) -> bool:
-        """Whether setup code leaves the lists and dicts in `value` as they were made."""
+        """Whether setup code leaves the lists and dicts of tensors in `value` as they were made."""
         return all(
             write.joined or self.division.work_of(write.action) or write.action is part.born
             for part in within(value, self.model.trace.clock)
-            if isinstance(part, Container)
+            if isinstance(part, Container) and (part is value or nodes_in(part))
             for _, write in part.cell.history
         )
 

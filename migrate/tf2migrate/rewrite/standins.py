@@ -270,7 +270,8 @@ class StandIns:
         nodes = [value for value in values if isinstance(value, Node)]
         is_plain = all(n in self.model.per_step and n not in self.real for n in nodes)
         is_op = bool(nodes) and all(node.role is Role.OP for node in nodes)
-        is_chosen = not nodes and slot in self.anchors and not self.real_uses[values[0]]
+        uses = (self.real_uses[value] for value in (flow.results[write.cell].value, *values))
+        is_chosen = not nodes and slot in self.anchors and not any(uses)
         is_chosen = is_chosen and not self._is_taken_apart(values)
         if not is_op and not (nodes and is_plain) and not is_chosen:
             group.built = True
