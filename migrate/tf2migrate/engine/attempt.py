@@ -15,18 +15,19 @@ from tf2migrate.analysis.speculation import Speculation
 from tf2migrate.analysis.trace import Refusal, Trace
 from tf2migrate.engine.catalog import Catalog
 from tf2migrate.engine.dialect import detect
+from tf2migrate.engine.positions import moved_to
 from tf2migrate.engine.programs import Programs
 from tf2migrate.engine.validation import validate
 from tf2migrate.findings import Finding, Kind, Span
 from tf2migrate.rewrite.editor import Editor
 from tf2migrate.rewrite.library_edits import LibraryEdits
-from tf2migrate.rewrite.model import Choices, Model, Reanalyse, Replan
+from tf2migrate.rewrite.model import Choices, Model, Reanalyse, Replan, Reword
 from tf2migrate.rewrite.plan import plan
 from tf2migrate.rewrite.text import View
 from tf2migrate.rule import Program, Rule
 from tf2migrate.source import SourceError, SourceFile
 
-_MOST_ANALYSES = 12
+_MOST_ANALYSES = 24
 _MOST_SPARED = 3
 
 
@@ -99,15 +100,16 @@ class Converter:
             try:
                 return attempt.run(), attempt
             except Refusal as refusal:
-                outcome = Outcome(findings=attempt.diagnoses(), refusal=refusal.finding)
-            first, span = first or outcome, outcome.refusal.span if outcome.refusal else None
+                span, finding = refusal.finding.span, attempt.placed(refusal.finding)
+                outcome = Outcome(findings=attempt.diagnoses(), refusal=finding)
+            first = first or outcome
             if spared is None or not attempt.speculated:
                 # In a library, what stopped the speculation is the real reason.
                 return first if attempt.runs_nothing else outcome, attempt
             culprits = {
                 (path, node.lineno)
                 for path, node in attempt.speculated
-                if span and path == span.path and node.lineno <= span.line <= (node.end_lineno or 0)
+                if path == span.path and node.lineno <= span.line <= (node.end_lineno or 0)
             }
             spared = spared | culprits if culprits and len(spared) < _MOST_SPARED else None
 
@@ -137,7 +139,8 @@ class _Attempt:
         return self.sources[path]
 
     def diagnoses(self) -> list[Finding]:
-        return [f for f in (*self.findings, *self.trace.findings) if f.kind is Kind.FAULT]
+        found = (*self.findings, *self.trace.findings)
+        return [self.placed(finding) for finding in found if finding.kind is Kind.FAULT]
 
     def run(self) -> Outcome:
         paths = dict.fromkeys(path for entry in self.entries for path in self.programs.files(entry))
@@ -155,6 +158,9 @@ class _Attempt:
                 continue
             try:
                 return self._rewrite(choices)
+            except Reword as reworded:
+                self._take(reworded.editors)
+                choices = Choices(explored=set() if self.explore else None)
             except Reanalyse:
                 continue
         raise Refusal(
@@ -193,7 +199,11 @@ class _Attempt:
         self._check(editors, findings)
         if not self.trace.fact("simplified"):
             return False
-        self.settled += [finding for finding in findings if finding.kind is Kind.REWRITE]
+        self.settled += [self.placed(f) for f in findings if f.kind is Kind.REWRITE]
+        self._take(editors)
+        return True
+
+    def _take(self, editors: dict[str, Editor]) -> None:
         for path, editor in editors.items():
             if editor.edited:
                 text = editor.result(View(is_setup=True))
@@ -202,7 +212,13 @@ class _Attempt:
                 self.support |= editor.support_paths
         self.dialect = detect(list(self.sources.values()), self.converter.catalog(True))
         self.catalog = self.converter.catalog(self.dialect.bare_is_tf1)
-        return True
+
+    def placed(self, finding: Finding) -> Finding:
+        """A finding in terms of the user's file, rather than of its simplified text."""
+        path = finding.span.path
+        if path not in self.sources:
+            return finding
+        return moved_to(finding, self.sources[path].text, self.programs.project.load(path).text)
 
     def _rewrite(self, choices: Choices) -> Outcome:
         while True:
@@ -252,7 +268,8 @@ class _Attempt:
         return call
 
     def _write(self, model: Model, view: View) -> Outcome:
-        outcome = Outcome({}, self.support, [*self.settled, *model.findings, *self.trace.findings])
+        found = map(self.placed, (*model.findings, *self.trace.findings))
+        outcome = Outcome({}, self.support, [*self.settled, *found])
         for path, editor in model.editors.items():
             text = editor.result(view) if editor.edited else editor.source.text
             if text != editor.source.text:

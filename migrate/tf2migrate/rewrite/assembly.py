@@ -13,7 +13,7 @@ from tf2migrate.rewrite.functions import GroupFunction, label
 from tf2migrate.rewrite.groups import Group, Groups, Phase
 from tf2migrate.rewrite.model import conflict
 from tf2migrate.rewrite.names import Names
-from tf2migrate.rewrite.outputs import Outputs
+from tf2migrate.rewrite.outputs import connect_outputs, prepare_outputs
 from tf2migrate.rewrite.reach import Standpoint
 from tf2migrate.rewrite.runs import RunSite
 from tf2migrate.rewrite.sources import Result, leaves
@@ -36,15 +36,15 @@ class Assembly:
         for site in sites:
             site.demands = [d for d in groups.demands.all if d.run.site.node is site.node]
         chosen = self.model.choices.chosen_at_run_time
+        candidates = [d for site in sites if site.node in chosen for d in site.demands]
+        prepare_outputs(self.standins, candidates)
         for site in sites:
             if site.demands and site.node not in chosen and site.initializes is None:
                 site.choose_form()
                 self._connect(site)
-        self.outputs = Outputs(self.placer, self._shared)
-        self.outputs.connect([d for site in sites if site.node in chosen for d in site.demands])
+        connect_outputs(self.placer, candidates, self._shared)
         self._note_used_results()
         self.standins.settle()
-        self.outputs.check_lent()
         self.standins.note_used_results()
 
     def _shared(self, step: Step) -> Step:
@@ -82,7 +82,8 @@ class Assembly:
         """Whether different steps can share a name, because no object or run sees two of them."""
         distinct = list(dict(zip(steps, placed, strict=True)).values())
         if all(step.is_method for step in distinct):
-            return len({self.model.parent(step.frame.node) for step in distinct}) == len(distinct)
+            classes = {self.model.parent(step.frame.node) for step in distinct}
+            return len(classes) == len(distinct) == len({step.frame.receiver for step in distinct})
         return not any(step.is_method for step in distinct) and all(
             conflict(first.home.guards, second.home.guards)
             for index, first in enumerate(distinct)
@@ -237,7 +238,7 @@ class Assembly:
         for step, (definition, setup) in written.items():
             self._define(step.home, definition, step.is_method, step.goes_before)
             self._insert(step.home, lambda setup=setup: setup, step.goes_before)  # type: ignore[misc]
-        for place, line in (*self.standins.anchor_lines(), *self.outputs.lines()):
+        for place, line in self.standins.anchor_lines():
             self._insert(place, lambda line=line: [line], isinstance(place.statement, ast.Return))  # type: ignore[misc]
         self._write_sites()
         return self._setup_view()

@@ -81,6 +81,9 @@ class Demands:
         if self.is_chosen_at_run_time(run):
             self.model.need_input()
             wanted = dict.fromkeys(self._candidates(run.fetches, time))
+            for node in wanted:
+                if isinstance(node, Node) and node.has(Trait.GROUPING):
+                    self._adopt(node.site.action.statement)
             demands = [Demand(run, value, None) for value in wanted]
         else:
             fork = next(self._undecided(run.fetches, time), None)
@@ -230,7 +233,8 @@ class Demands:
         """Start again with a statement that only arranges tensors as part of the steps."""
         for candidate, _ in self.division.candidates:
             if self.model.is_inside(statement, candidate) and candidate not in self.division.fixed:
-                if not isinstance(candidate, ast.Return):
+                kept = candidate in self.model.choices.kept_in_setup
+                if not kept and not isinstance(candidate, ast.Return):
                     self.model.replan(self.model.choices.adopted, candidate)
 
     def _is_fed(self, demand: Demand, value: Value) -> bool:

@@ -217,6 +217,9 @@ def _name_for(node: ast.expr, parent: ast.AST, statement: ast.stmt, division: Di
         key = parent.keys[parent.values.index(node)]
         if isinstance(key, ast.Constant) and isinstance(key.value, str):
             return as_identifier(key.value)
+    target = parent.targets[0] if isinstance(parent, ast.Assign) else None
+    if isinstance(target, ast.Subscript) and isinstance(target.slice, ast.Constant):
+        return as_identifier(str(target.slice.value), "item")
     calls = model.calls_at.get(node, [])
     if calls and calls[0].suggested_name:
         taken = calls[0].suggested_name in model.editor(calls[0].site.frame).variables

@@ -6,6 +6,7 @@ import ast
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from typing import TypeVar
 
 from tf2migrate.analysis.call import Call
 from tf2migrate.analysis.graph import Node, Role, Trait, ancestors, nodes_in
@@ -15,6 +16,7 @@ from tf2migrate.analysis.values import Value
 from tf2migrate.findings import Finding
 from tf2migrate.rewrite.editor import Editor
 
+T = TypeVar("T")
 _SOURCES_OF_CHANGE = Trait.RANDOM | Trait.VARYING | Trait.EFFECT | Trait.STEP_COLLECTION
 
 
@@ -25,8 +27,10 @@ class Choices:
     hosts: set[ast.AST] = field(default_factory=set)  # Functions to split rather than replay.
     opened: set[ast.stmt] = field(default_factory=set)  # `if`s whose statements go separate ways.
     adopted: set[ast.stmt] = field(default_factory=set)  # Plain Python that joins the steps.
-    kept_in_setup: set[ast.AST] = field(default_factory=set)  # Expressions that must not join them.
+    kept_in_setup: set[ast.AST] = field(default_factory=set)  # What must not join them.
     chosen_at_run_time: set[ast.AST] = field(default_factory=set)  # Run sites.
+    holding_objects: set[tuple[ast.stmt, str]] = field(default_factory=set)  # Units' results.
+    no_homes: set[ast.stmt] = field(default_factory=set)  # No chosen step goes beside these.
     through_input: bool = False
     explored: set[ast.expr] | None = None  # Tests to take both ways; None where none may be.
 
@@ -37,6 +41,13 @@ class Replan(Exception):
 
 class Reanalyse(Exception):
     """The trees or the tests to explore have changed."""
+
+
+class Reword(Reanalyse):
+    """The program is to be analysed again as these editors have rewritten it."""
+
+    def __init__(self, editors: dict[str, Editor]) -> None:
+        self.editors = editors
 
 
 class Hoist(Reanalyse):
@@ -107,10 +118,10 @@ class Model:
     def is_gone(self, node: ast.AST) -> bool:
         return not self._gone.isdisjoint(self.ancestry(node))
 
-    def replan(self, choice: set[ast.AST] | set[ast.stmt], node: ast.stmt | ast.AST) -> None:
-        """Start again with `node` added to `choice`, unless that was already tried."""
-        if node not in choice:
-            choice.add(node)  # type: ignore[arg-type]
+    def replan(self, choice: set[T], item: T) -> None:
+        """Start again with `item` added to `choice`, unless that was already tried."""
+        if item not in choice:
+            choice.add(item)
             raise Replan
 
     def need_input(self) -> None:

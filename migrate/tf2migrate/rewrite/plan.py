@@ -5,12 +5,14 @@ from __future__ import annotations
 import ast
 
 from tf2migrate.analysis.graph import Role, Trait, ancestors, nodes_in
+from tf2migrate.analysis.trace import Refusal
 from tf2migrate.findings import Finding, Kind
 from tf2migrate.rewrite.assembly import Assembly
 from tf2migrate.rewrite.demands import Demands
 from tf2migrate.rewrite.feeds import Feeds, choose_tier, read_through_fed
 from tf2migrate.rewrite.groups import Groups
 from tf2migrate.rewrite.hoisting import apply_hoists, separate_mixed_statements
+from tf2migrate.rewrite.items import keep_container_in_setup
 from tf2migrate.rewrite.leftovers import (
     describe_printed_values,
     discard_leftovers,
@@ -20,7 +22,7 @@ from tf2migrate.rewrite.leftovers import (
 from tf2migrate.rewrite.library_edits import LibraryEdits
 from tf2migrate.rewrite.model import Hoist, Model, Reanalyse, is_part
 from tf2migrate.rewrite.resets import Resets
-from tf2migrate.rewrite.runs import run_sites
+from tf2migrate.rewrite.runs import RunSite, run_sites
 from tf2migrate.rewrite.setup_work import SetupWork
 from tf2migrate.rewrite.spelling import discard_unused
 from tf2migrate.rewrite.tapes import Tapes
@@ -49,37 +51,45 @@ def plan(model: Model, library_edits: LibraryEdits) -> View:
         model.editor(action.frame).remove(action.statement)
     division = Division(model)
     try:
+        assembly = _divide(division, sites)
+    except Hoist as hoist:
+        apply_hoists(hoist, division)
+        raise
+    groups = assembly.groups
+
+    # Edits compose from the inside out: spellings, then what wraps them, then what moves them.
+    library_edits.apply()
+    groups.setup_work.apply()
+    if model.choices.through_input:
+        _make_fed_constants_inputs(model)
+        read_through_fed(groups.wiring, groups.demands)
+    describe_printed_values(model)
+    enter_nothing(model)
+    _part_random_streams(model)
+    groups.tapes.apply()
+    for statement in idle:
+        _comment_out(model, statement)
+    keep_with_targets(model, assembly.standins)
+    return assembly.apply()
+
+
+def _divide(division: Division, sites: list[RunSite]) -> Assembly:
+    model = division.model
+    try:
         separate_mixed_statements(division)
         division.divide()
         explored = model.choices.explored
         if explored is not None and (tests := division.one_sided_tests() - explored):
             explored.update(tests)
             raise Reanalyse
-        wiring = Wiring(division)
-        demands = Demands(wiring)
+        demands = Demands(Wiring(division))
         tapes = Tapes(division)
         feeds = Feeds(demands)
         _decide(model)
-        setup_work = SetupWork(demands)
-        assembly = Assembly(Groups(demands, setup_work, tapes), feeds, sites)
-    except Hoist as hoist:
-        apply_hoists(hoist, division)
+        return Assembly(Groups(demands, SetupWork(demands), tapes), feeds, sites)
+    except Refusal:
+        keep_container_in_setup(division, division.stuck)
         raise
-
-    # Edits compose from the inside out: spellings, then what wraps them, then what moves them.
-    library_edits.apply()
-    if model.choices.through_input:
-        _make_fed_constants_inputs(model)
-        read_through_fed(wiring, demands)
-    describe_printed_values(model)
-    enter_nothing(model)
-    _part_random_streams(model)
-    setup_work.apply()
-    tapes.apply()
-    for statement in idle:
-        _comment_out(model, statement)
-    keep_with_targets(model, assembly.standins)
-    return assembly.apply()
 
 
 def _decide(model: Model) -> None:

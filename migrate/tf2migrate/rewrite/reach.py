@@ -22,6 +22,10 @@ class Path:
     value: Value
     writes: tuple[Write, ...]  # What must stay in setup for the path to hold.
 
+    @property
+    def is_sure(self) -> bool:
+        return all(write.on_every_path for write in self.writes)
+
 
 @dataclass(frozen=True)
 class Standpoint:
@@ -44,10 +48,20 @@ class Standpoint:
             scope = scope.parent
 
 
+def value_at(division: Division, demand: Demand, start: Standpoint, text: str) -> Value | None:
+    """What a path that was found elsewhere gives here, if it is sure to give anything."""
+    paths = find_paths(division, demand, start, lambda _: True, along=text)
+    return next((path.value for path in paths if path.text == text and path.is_sure), None)
+
+
 def find_paths(
-    division: Division, demand: Demand, start: Standpoint, accept: Callable[[Value], bool]
+    division: Division,
+    demand: Demand,
+    start: Standpoint,
+    accept: Callable[[Value], bool],
+    along: str = "",
 ) -> Iterator[Path]:
-    """The expressions that give an accepted value, shortest first."""
+    """The expressions that give an accepted value, shortest first; only prefixes of `along`."""
 
     def held(cell: Cell) -> Write | None:
         for time, write in reversed(cell.history):
@@ -68,6 +82,8 @@ def find_paths(
     visits: dict[int, int] = {}
     while waiting:
         path, depth = waiting.popleft()
+        if along and not along.startswith(path.text):
+            continue
         if accept(path.value):
             yield path
         visits[id(path.value)] = visits.get(id(path.value), 0) + 1

@@ -13,7 +13,17 @@ from tf2migrate.analysis.graph import Role, ancestors
 from tf2migrate.analysis.heap import Cell, Place, Write
 from tf2migrate.analysis.syntax import is_path
 from tf2migrate.analysis.trace import Frame, Read, Site
-from tf2migrate.analysis.values import Container, Function, Instance, Scope, Unknown, Value, options
+from tf2migrate.analysis.values import (
+    Const,
+    Container,
+    Entries,
+    Function,
+    Instance,
+    Scope,
+    Unknown,
+    Value,
+    options,
+)
 from tf2migrate.rewrite.demands import Demands
 from tf2migrate.rewrite.editor import Editor
 from tf2migrate.rewrite.model import Hoist
@@ -272,7 +282,7 @@ class SetupWork:
         if self._is_remembered(node, site.frame) or self.model.is_gone(node):
             return
         loaded = isinstance(node, ast.Name | ast.Attribute | ast.Subscript)
-        later = self._changes_later(cell, read, work)
+        later = [w for w in self._changes_later(cell, read, work) if not _keeps_item(read, w)]
         if cell.owner is work.frame.scope and self.division.is_direct(site, work):
             if later:
                 self.snapshots[work.unit].add(cell.name)
@@ -343,6 +353,17 @@ class SetupWork:
                 editor.rewrite(statement, lambda view, s=statement, e=editor: _expand(s, e, view))  # type: ignore[misc]
         for guarded, editor in self._guarded.items():
             editor.rewrite(guarded, lambda view, s=guarded, e=editor: _first_call(s, e, view))  # type: ignore[misc]
+
+
+def _keeps_item(read: Read, later: Write) -> bool:
+    """Whether a change to a dict leaves the item that was looked up by a constant as it was."""
+    key = read.site.node.slice if isinstance(read.site.node, ast.Subscript) else None
+    if not isinstance(key, ast.Constant) or not isinstance(later.value, Entries):
+        return False
+    entries = later.value.known
+    return all(isinstance(entry.key, Const) and entry.certain for entry in entries) and any(
+        entry.key == Const(key.value) and entry.value is read.value for entry in entries
+    )
 
 
 def _is_array(read: Read) -> bool:

@@ -13,7 +13,7 @@ from typing import Protocol
 
 from tf2migrate.analysis.graph import Node, Role, nodes_in
 from tf2migrate.analysis.heap import Cell, Place, Write
-from tf2migrate.analysis.trace import Action, Read
+from tf2migrate.analysis.trace import Action, Read, Site
 from tf2migrate.analysis.values import Container, Handle, Value, options, within
 from tf2migrate.rewrite.editor import Editor
 from tf2migrate.rewrite.functions import GroupFunction
@@ -21,7 +21,7 @@ from tf2migrate.rewrite.groups import Group, Groups, between
 from tf2migrate.rewrite.hoisting import display_items
 from tf2migrate.rewrite.model import Hoist
 from tf2migrate.rewrite.names import Names
-from tf2migrate.rewrite.sources import extra_inputs
+from tf2migrate.rewrite.sources import extra_inputs, same
 from tf2migrate.rewrite.text import Lines, View
 from tf2migrate.rewrite.units import Work
 
@@ -34,12 +34,15 @@ class Named(Protocol):
 
 @dataclass
 class Anchor:
-    """A function that takes a tensor's place in setup, and so travels wherever the tensor did."""
+    """A function that takes a tensor's place in setup, and so travels wherever the tensor did.
 
-    function: Named
+    Without `function`, the place holds an `Output` or a first trace's tensor. Either way, further
+    functions can be attached to it as attributes.
+    """
+
+    function: Named | None
     prefix: str
     place: Action
-    output: str = ""  # Set where fetches are chosen at run time: the name of one of its results.
     attached: dict[Named, tuple[str, Action]] = field(default_factory=dict)
 
     def copy(self) -> Anchor:
@@ -62,12 +65,26 @@ class StandIns:
         self.real_uses: dict[Value, set[Action]] = defaultdict(set)
         self._saved_at_once: set[tuple[GroupFunction, str]] = set()
         self._traced: set[Slot] = set()
+        self.chosen: dict[Node, Site] = {}  # What may be fetched at run time, and by which run.
+        for work in self.division.works:
+            for cell, write in self.wiring.flows[work].results.items():
+                is_key = self.model.choices.through_input and write.value in self.model.fed
+                if is_key or (work.unit.statement, cell.name) in self.model.choices.holding_objects:
+                    self.hold_object(self.slot(work, cell))
+
+    def hold_object(self, slot: Slot) -> None:
+        last = slot[0].units[-1].works[0].action
+        place = next(action for action in last.chain() if action.statement is slot[0].place)
+        self.anchors.setdefault(slot, Anchor(None, "", place))
+
+    def _holds_object(self, slot: Slot) -> bool:
+        return slot in self.anchors and self.anchors[slot].function is None
 
     def slot_of(self, node: Value) -> tuple[Work, Cell] | None:
         """The result that holds exactly this tensor or op."""
         for work in self.division.works:
             for cell, write in self.wiring.flows[work].results.items():
-                if node is write.value or node in options(write.value):
+                if node in options(write.value) or same(node, write.value):
                     return work, cell
         return None
 
@@ -95,8 +112,9 @@ class StandIns:
             for group in self.groups.all:
                 if group.built:
                     self._prepare_build(group)
-        for slot in self._traced & self.anchors.keys():
-            self._anchor_later(slot)
+        for slot in list(self.anchors):
+            if slot in self._traced and not self._holds_object(slot):
+                self._anchor_later(slot)
 
     def _anchor_later(self, slot: Slot) -> None:
         """A name can hold a tensor for the first traces in its function, and then a function."""
@@ -121,6 +139,9 @@ class StandIns:
             if self.is_live(read) and read.site.time < last.end
         ]
         if not found or any(a.frame is not frame for a in uses) or set(passed_on) - set(uses):
+            if found:
+                held = (found[0].unit.statement, found[1].name)
+                self.model.replan(self.model.choices.holding_objects, held)
             raise group.works[0].action.refuse(
                 f"Setup code needs the shape of `{slot[1]}`, and other code runs it from a place "
                 "that has no other way to the step. Build and run it in one function or class.",
@@ -130,7 +151,7 @@ class StandIns:
 
     def _state(self) -> tuple[int, ...]:
         built = sum(group.built for group in self.groups.all)
-        return (len(self.dropped), len(self.real), len(self.kept), len(self.wanted), built)
+        return (*map(len, (self.dropped, self.real, self.kept, self.wanted, self._traced)), built)
 
     def _find_droppable(self) -> dict[ast.stmt, list[Write]]:
         model, trace = self.model, self.model.trace
@@ -261,9 +282,14 @@ class StandIns:
             )
         if write.cell not in flow.results:
             holder = self.slot_of(write.cell.owner) if isinstance(write.cell.owner, Value) else None
-            anchor = self.anchors.get(self.slot(*holder)) if holder else None
-            group.built |= not (anchor and anchor.output)
+            if not holder or not self._holds_object(self.slot(*holder)) or self._is_traced(holder):
+                group.built = True
+                self._keep_chosen(work, write)
             return
+        if not self._holds_object(self.slot(work, write.cell)) or self._is_traced(
+            (work, write.cell)
+        ):
+            self._keep_chosen(work, write)
         slot = self.slot(work, write.cell)
         self.wanted.add(slot)
         values = options(flow.results[write.cell].value)
@@ -276,6 +302,21 @@ class StandIns:
         if not is_op and not (nodes and is_plain) and not is_chosen:
             group.built = True
             self._traced.add(slot)
+
+    def _is_traced(self, result: tuple[Work, Cell]) -> bool:
+        return self.slot(*result) in self._traced
+
+    def _keep_chosen(self, work: Work, write: Write) -> None:
+        """Setup gets a candidate from step code, so every name for it must hold the same tensor."""
+        held = [node for node in nodes_in(write.value, write.time) if node in self.chosen]
+        if held and write.cell in self.wiring.flows[work].ambient:
+            self.division.split_users(write)
+            raise self.chosen[held[0]].refuse(
+                f"What this runs is chosen at run time, but each step sets `{write.cell.name}` "
+                "anew. Use a separate run for each alternative.",
+                "sessions",
+            )
+        self.real.update(held)
 
     def _is_taken_apart(self, values: Iterable[Value]) -> bool:
         """Whether setup needs more of a list or dict of results than to index it."""
@@ -385,6 +426,9 @@ class StandIns:
             for name in function.results
             if (group, name) in self.wanted - self._traced - self.anchors.keys()
         ]
+        for name in function.results:
+            if self._holds_object((group, name)) and (group, name) not in self._traced:
+                lines.append(f"{self.target(function, name)} = " + editor.code("support.Output()"))
         if shared and group.built:
             lines.insert(0, " = ".join([*shared, "None"]))
         if blank:
@@ -423,10 +467,8 @@ class StandIns:
             made = next(
                 a for a in own if a.statement is group.place and a.frame is anchor.place.frame
             )
-            target, text = self.target(function, name), anchor.prefix + anchor.function.name
-            if anchor.output:
-                text = editor.code("support.Output(") + f"{text}, {editor.string(anchor.output)})"
-                text += f".like({target})" if (group, name) in self._traced else ""
+            target = self.target(function, name)
+            text = anchor.prefix + anchor.function.name if anchor.function else target
             places = [made, anchor.place]
 
             def position(action: Action, editor: Editor = editor) -> int:

@@ -178,7 +178,11 @@ class StepText:
         options.append("autograph=False")
         used = len(editor.margin(step.home.statement))
         if self.groups.model.choices.through_input:
-            return [GAP, editor.code("@support.step_function"), *head, *body, GAP], []
+            results = [f"{name}={path}" for name, path in step.given.items()]
+            arguments = [".".join([*receiver, step.name]), *results]
+            call = editor.code("support.gives(") if results else ""
+            setup = editor.bracketed(call, arguments, used=used) if results else []
+            return [GAP, editor.code("@support.step_function"), *head, *body, GAP], setup
         is_fast = bool(self.groups.model.trace.fact("fast"))
         wrapper = "called_directly" if is_fast else "casts_feeds" if step.needs_cast else ""
         if step.is_method and (step.specs or wrapper):

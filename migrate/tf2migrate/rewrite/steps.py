@@ -11,9 +11,10 @@ from tf2migrate.analysis.graph import Node, Role, Trait, ancestors, in_order, no
 from tf2migrate.analysis.heap import Cell, Write
 from tf2migrate.analysis.trace import Action, Frame
 from tf2migrate.analysis.values import Const, Instance, Module, Scope, Value
+from tf2migrate.rewrite.editor import as_identifier, unused
 from tf2migrate.rewrite.feeds import Feed, Feeds
 from tf2migrate.rewrite.groups import Group, Phase
-from tf2migrate.rewrite.reach import Path, Standpoint, find_paths
+from tf2migrate.rewrite.reach import Path, Standpoint, find_paths, value_at
 from tf2migrate.rewrite.sources import (
     Demand,
     Fed,
@@ -67,7 +68,8 @@ class Step:
     texts: dict[Source, str] = field(default_factory=dict)  # For what comes from outside it.
     specs: list[str] = field(default_factory=list)
     watched: list[str] = field(default_factory=list)
-    outputs: dict[Demand, str] = field(default_factory=dict)
+    outputs: dict[Demand, str] = field(default_factory=dict)  # Names, for a chosen step's results.
+    given: dict[str, str] = field(default_factory=dict)  # By name, the path to each in setup.
     name: str = ""
     needs_cast: bool = False
     repeats_seeded_op: bool = False  # It would draw what another step has drawn.
@@ -78,7 +80,12 @@ class Step:
 
     @property
     def time(self) -> int:
-        return self.home.start if self.goes_before else self.home.end
+        return self.beside(self.home).time
+
+    def beside(self, home: Action) -> Standpoint:
+        """Where the definition stands, in one execution of its statement."""
+        time = home.start if self.goes_before else home.end
+        return Standpoint(home.frame, time, time)
 
 
 class _Unreachable(Exception):
@@ -96,6 +103,8 @@ class Placer:
         invocations = self._invocations(demands)
         feeds = self.feeds.of[demands[0]]
         for home, goes_before in self._homes(demands, invocations, feeds):
+            if is_chosen and home.statement in self.model.choices.no_homes:
+                continue
             is_method = self.groups.has_methods(home.frame.node) and any(
                 demand.run.site.time > home.frame.end for demand in demands
             )
@@ -208,7 +217,7 @@ class Placer:
     def _resolve(self, step: Step) -> None:
         until = max(demand.run.latest(step.time) for demand in step.demands)
         inside = Standpoint(step.frame, step.time, until, step.is_method)
-        beside = Standpoint(step.frame, step.time, step.time)
+        beside = step.beside(step.home)
         demand = step.demands[0]
         for call in step.invocations:
             place = self.place_of(call.group, call.works[-1])
@@ -237,6 +246,44 @@ class Placer:
             code = self.model.editor(step.frame).code
             step.specs.append(path if is_spec else code("tf.TensorSpec.from_tensor(") + path + ")")
         step.watched = list(self._watched(step, inside))
+        if step.is_chosen:
+            self._name_outputs(step)
+
+    def _name_outputs(self, step: Step) -> None:
+        named: dict[str, tuple[str, object]] = {}
+        for demand in sorted(step.demands, key=lambda d: max(w.time for w in d.works or [step])):
+            found = self.standins.slot_of(demand.fetches)
+            slot = self.standins.slot(*found) if found else None
+            path = next(self._output_paths(step, demand, found), None) or _fail()
+            self._kept += path.writes
+            label = as_identifier(found[1].name if found else path.text).strip("_")
+            name, first = named.setdefault(
+                path.text, (unused(label, {*step.given, "step"}), slot or demand.fetches)
+            )
+            if first != (slot or demand.fetches):
+                _fail()
+            step.outputs[demand], step.given[name] = name, path.text
+
+    def _output_paths(
+        self, step: Step, demand: Demand, found: tuple[Work, Cell] | None
+    ) -> Iterator[Path]:
+        """The paths to a result that can be followed whenever the step's definition runs."""
+        start, wanted = step.beside(step.home), demand.fetches
+        others = [a for a in self.model.actions_of[step.home.statement] if a is not step.home]
+        for path in find_paths(self.division, demand, start, lambda v: same(v, wanted)):
+            elsewhere = (value_at(self.division, demand, step.beside(h), path.text) for h in others)
+            is_own = found and path.writes[-1].cell is found[1] and self._precedes(found[0], step)
+            if is_own or (path.is_sure and all(elsewhere)):
+                yield path
+
+    def _precedes(self, work: Work, step: Step) -> bool:
+        """Whether the stand-ins for a work's results are set on every path to a step's home."""
+        if work.frame is not step.frame:
+            return False
+        block = self.model.parent(self.groups.of[work.unit].place)
+        while isinstance(block, ast.With):
+            block = self.model.parent(block)
+        return self.model.is_inside(step.home.statement, block)
 
     def _path(self, demand: Demand, start: Standpoint, value: Value) -> str:
         if isinstance(value, Const):
@@ -311,16 +358,20 @@ class Placer:
             modules = paths(lambda v: isinstance(v, Module) and v.scope is frame.scope)
             yield from (Reference(f"{path.text}.", path.writes) for path in modules)
         ranked: list[tuple[int, Reference]] = []
-        free = self.model.per_step - self.model.fed  # A fed tensor's name must stay a feed key.
-        for path in paths(lambda v: isinstance(v, Node) and v in free):
+        for path in paths(lambda v: isinstance(v, Node) and v in self.model.per_step):
             assert isinstance(path.value, Node)
             found = self.standins.slot_of(path.value)
-            if not found or found[0].frame is not frame or not self.is_read_after(found, place):
+            if not found or found[0].frame is not frame:
                 continue
             if any(self._is_traced_copy(write, found[1]) for write in path.writes):
                 continue
             slot = self.standins.slot(*found)
             holder = self.standins.anchors.get(slot)
+            if holder and holder.function is None:
+                if any(w.target for w in found[1].writes_between(found[0].action.end, place.end)):
+                    continue
+            elif path.value in self.model.fed or not self.is_read_after(found, place):
+                continue  # A fed tensor's name must stay a feed key.
             if holder is None or holder.function is function:
                 # A function best takes the place of its own result, and a step that of an op.
                 suits = slot[0] is function or isinstance(function, Step)
@@ -386,4 +437,4 @@ def static_key(step: Step) -> object:
     )
     results = frozenset(describe(demand.result) for demand in step.demands)
     feeds = frozenset(zip((feed.name for feed in step.feeds), step.specs, strict=True))
-    return (step.home.statement, step.is_chosen, calls, results, feeds)
+    return (step.home.statement, step.is_chosen, calls, results, feeds, tuple(step.given.items()))

@@ -71,6 +71,9 @@ class Division:
         self._work_at: dict[Action, Work | None] = {}
         self._reset_statements: list[ast.stmt] = []
         self._find_hosts()
+        self._split_objects = {
+            frame.receiver for frame in self.trace.frames if frame.node in self.hosts
+        } - {None}
         self.computing = self._statements_with(
             node.site
             for node in self.trace.nodes
@@ -91,6 +94,7 @@ class Division:
         fixed = self._impure_sites(remembering=False)  # The others can be run again.
         self.fixed = {action.statement for site in fixed for action in site.action.chain()}
         self.candidates: list[tuple[ast.stmt, ast.AST]] = []  # Setup that could join the steps.
+        self.stuck: Cell | None = None  # Steps add to it, yet cannot make it anew.
 
     def _is_dropped(self, node: Node) -> bool:
         return any(self.model.is_gone(site.node) for site in node.site.callers())
@@ -145,6 +149,11 @@ class Division:
         for unit in self.units.values():
             if isinstance(unit.statement, ast.If) and _builds_on_first_use(unit):
                 self.model.replan(self.model.choices.opened, unit.statement)
+        for receiver in {work.frame.receiver: None for work in self.works}:
+            if isinstance(receiver, Instance) and (maker := self.work_of(receiver.born)):
+                made = [write for write in maker.writes if write.cell.owner is receiver]
+                for write in made[:1]:
+                    self.split_users(write)
         for unit in [self.units[statement] for statement in self._reset_statements]:
             if borrower := self._borrower(unit):
                 borrower.borrowed.append(self.units.pop(unit.statement).statement)
@@ -289,6 +298,15 @@ class Division:
         found = {self.work_of(origin.action) for origin in write.origins()}
         return sorted((work for work in found if work), key=lambda work: work.time)
 
+    def split_users(self, write: Write) -> None:
+        """Start again with the helpers that set or read a value split, so that it is passed."""
+        for action in (write.action, *(read.site.action for read in self.model.readers[write])):
+            if work := self.work_of(action):
+                called = set(action.frame.stack()) - set(work.frame.stack())
+                named = [frame for frame in called if not isinstance(frame.node, ast.Lambda)]
+                for frame in sorted(named, key=lambda frame: frame.end)[-1:]:
+                    self.model.replan(self.model.choices.hosts, frame.node)
+
     def _adopt(self) -> bool:
         """Move plain Python into the steps where they need it there. True if anything moved."""
         writes: dict[ast.stmt, list[Write]] = defaultdict(list)
@@ -343,6 +361,8 @@ class Division:
         enclosing = [a.statement for a in write.action.chain() if a.frame is frame][1:]
         if enclosing and isinstance(enclosing[-1], ast.If) and enclosing[-1] in self.units:
             self.model.replan(self.model.choices.adopted, write.action.statement)
+        self.split_users(write)
+        self.stuck = write.cell
         raise write.action.refuse(
             "Graph code adds tensors to what this statement makes, so each step would have to run "
             "it again, but it also does setup work. Split it into two statements."
@@ -407,7 +427,11 @@ class Division:
     ) -> bool:
         if isinstance(statement, ast.Return | ast.Assert | ast.Delete):
             return False
-        if getattr(statement, "value", None) in self.model.choices.kept_in_setup:
+        if self.model.choices.kept_in_setup & {statement, getattr(statement, "value", None)}:
+            return False
+        made = self.model.actions_of[statement]
+        if any(w.cell.owner in self._split_objects and birth(w.cell) in made
+               for w in writes[statement]):  # fmt: skip
             return False
         if not any(self.writers(read.write) for read in reads[statement]):
             return False

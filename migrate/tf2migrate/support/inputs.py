@@ -115,37 +115,3 @@ class step_function:
                 _fed_values.reset(token)
 
         return tf.function(step, input_signature=[item.spec for item in inputs], autograph=False)
-
-
-class Output:
-    """Names one result of a step that is told at run time which results are wanted."""
-
-    def __init__(self, step: step_function, name: str, keys: tuple[Any, ...] = ()) -> None:
-        self.step, self.name, self.keys = step, name, keys
-
-    def __getitem__(self, key: Any) -> "Output":
-        return Output(self.step, self.name, (*self.keys, key))
-
-    __iter__ = None  # How many items it has is only known in the step.
-
-    def like(self, traced: Any) -> Any:
-        """The structure of a first trace's result, with an Output for each computed tensor."""
-        if isinstance(traced, dict):
-            return {key: self[key].like(item) for key, item in traced.items()}
-        if isinstance(traced, list | tuple):
-            items = [self[index].like(item) for index, item in enumerate(traced)]
-            return getattr(traced, "_make", type(traced))(items)
-        is_computed = isinstance(traced, tf.Tensor | tf.IndexedSlices | tf.SparseTensor)
-        return self if is_computed else traced
-
-    def pick(self, results: dict[str, Any]) -> Any:
-        return functools.reduce(lambda value, key: value[key], self.keys, results.get(self.name))
-
-
-def run_chosen(outputs: Any, feed: Any = None) -> Any:
-    """Run the step that `outputs` belong to, and return their values in the same structure."""
-    chosen = [item for item in tf.nest.flatten(outputs) if isinstance(item, Output)]
-    results = chosen[0].step(feed, frozenset(item.name for item in chosen)) if chosen else {}
-    return tf.nest.map_structure(
-        lambda item: item.pick(results) if isinstance(item, Output) else to_numpy(item), outputs
-    )

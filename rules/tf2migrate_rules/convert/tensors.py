@@ -105,7 +105,13 @@ def plain_attribute(call: Call) -> Value:
     return Unknown("a property of a tensor")
 
 
-_QUERIES = "as_list num_elements is_fully_defined is_compatible_with assert_is_compatible_with"
+@rule.call("Shape.as_list", parameters="")
+def as_list(call: Call) -> Value:
+    """A real list, since unknown sizes are often replaced with tensors."""
+    return call.list_of(rest=Unknown("a property of a shape"))
+
+
+_QUERIES = "num_elements is_fully_defined is_compatible_with assert_is_compatible_with"
 
 
 @rule.call(*(f"Shape.{name}" for name in f"{_QUERIES} assert_has_rank".split()))
