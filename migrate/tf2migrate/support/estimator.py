@@ -1,5 +1,6 @@
 """Trains, evaluates and predicts with a `model_fn`, which is the body of each step."""
 
+import collections
 import contextlib
 import contextvars
 import inspect
@@ -119,6 +120,18 @@ class Estimator:
         """The names in the newest checkpoint."""
         return [name for name, _ in tf.train.list_variables(self.model_dir)]
 
+    def _input(self, input_fn: Any, settings: dict[str, Any]) -> Callable[[], Any]:
+        """A function that gives a step its batch."""
+        return DatasetIterator(_call_with(input_fn, **settings)).get_next
+
+    def _model(self, features: Any, labels: Any, settings: dict[str, Any]) -> Any:
+        labels = None if settings["mode"] == ModeKeys.PREDICT else labels
+        return _call_with(self.model_fn, features=features, labels=labels, **settings)
+
+    def _summaries(self, spec: EstimatorSpec) -> Any:
+        scalar_summary("loss", tf.reshape(spec.loss, []))
+        return merge_all_summaries()
+
     def _step(self, mode: str, input_fn: Any, results: Callable[[EstimatorSpec], Any]) -> Any:
         """A traced step on the next batch. Tracing creates the variables, in the open store."""
         if self.config.tf_random_seed is not None:
@@ -131,17 +144,16 @@ class Estimator:
                 return variable_class(**options)
 
         settings = {"mode": mode, "params": self.params, "config": self.config}
-        batches = DatasetIterator(_call_with(input_fn, **settings))
+        next_batch = self._input(input_fn, settings)
 
         def step() -> Any:
-            batch = batches.get_next()
+            batch = next_batch()
             features, labels = batch if isinstance(batch, tuple) else (batch, None)
-            labels = None if mode == ModeKeys.PREDICT else labels
             tape = tf.GradientTape(persistent=True) if mode == ModeKeys.TRAIN else None
             token = _training_tape.set(tape)
             try:
                 with tf.variable_creator_scope(create), tape or contextlib.nullcontext():
-                    spec = _call_with(self.model_fn, features=features, labels=labels, **settings)
+                    spec = self._model(features, labels, settings)
             finally:
                 _training_tape.reset(token)
             return results(spec)
@@ -170,8 +182,7 @@ class Estimator:
             return self
 
         def results(spec: EstimatorSpec) -> Any:
-            scalar_summary("loss", tf.reshape(spec.loss, []))
-            return (), {"loss": spec.loss, "summaries": merge_all_summaries()}
+            return (), {"loss": spec.loss, "summaries": self._summaries(spec)}
 
         config = self.config
         with VariableStore().as_default():
@@ -202,23 +213,29 @@ class Estimator:
         name: str | None = None,
     ) -> dict[str, Any]:
         """The metrics, the mean of the batches' losses, and the global step."""
+        scores, count = self._scores(input_fn, steps, checkpoint_path, name)
+        return dict(sorted(scores.items())) | {"global_step": count}
 
+    def _scores(
+        self, input_fn: Any, steps: int | None, checkpoint_path: str | None, name: str | None
+    ) -> tuple[dict[str, Any], Any]:
         def results(spec: EstimatorSpec) -> Any:
             metrics = spec.eval_metric_ops or {}
-            return spec.loss, {key: updated for key, (_, updated) in metrics.items()}
+            return spec.loss, collections.OrderedDict((k, pair[1]) for k, pair in metrics.items())
 
         with VariableStore().as_default():
             step = self._step(ModeKeys.EVAL, input_fn, results)
+            outputs = self._outputs(step, checkpoint_path)
+            count = store.get_global_step().numpy()  # Before a `train_op` can move it.
             losses, scores = [], {}
-            for loss, so_far in itertools.islice(self._outputs(step, checkpoint_path), steps):
+            for loss, so_far in itertools.islice(outputs, steps):
                 losses.append(loss)
-                scores = so_far
-            scores["loss"] = np.float32(np.mean(losses) if losses else 0)
-            count = store.get_global_step().numpy()
+                scores = dict(so_far)
+            scores.setdefault("loss", np.float32(np.mean(losses) if losses else 0))
         scalars = [Summary.Value(tag=k, simple_value=v) for k, v in scores.items() if not v.ndim]
         with FileWriter(os.path.join(self.model_dir, f"eval_{name}" if name else "eval")) as writer:
             writer.add_summary(Summary(value=scalars), count)
-        return dict(sorted(scores.items())) | {"global_step": count}
+        return scores, count
 
     def predict(
         self,

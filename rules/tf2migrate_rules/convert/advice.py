@@ -122,7 +122,7 @@ _MODULES = {
     "contrib.graph_editor contrib.tfprof": _GRAPH,
     " ".join(
         f"contrib.layers.{name}"
-        for name in "real_valued_column bucketized_column crossed_column embedding_column "
+        for name in "bucketized_column crossed_column embedding_column "
         "sparse_column_with_keys sparse_column_with_hash_bucket".split()
     ): _COLUMNS,
 }

@@ -1,6 +1,8 @@
 """`tf.estimator.Estimator` with a `model_fn` of the user's own."""
 
 import ast
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from functools import partial
 
 from tf2migrate.rule import (
@@ -94,14 +96,7 @@ rule.manual(
         ),
         *(
             f"tf.contrib.learn.{name}"
-            for name in (
-                "Estimator",
-                "DNNClassifier",
-                "DNNRegressor",
-                "LinearClassifier",
-                "LinearRegressor",
-                "Experiment",
-            )
+            for name in ("LinearClassifier", "LinearRegressor", "Experiment")
         ),
     ],
     "Build the same model from Keras layers and train it with `fit`, or write it as the "
@@ -112,11 +107,11 @@ rule.manual(
     "Call the estimator's `train` and `evaluate` in a loop, then convert again.",
 )
 
-_MODES = {"TRAIN": "train", "EVAL": "eval", "PREDICT": "infer"}
-_FIELDS = ("mode", "predictions", "loss", "train_op", "eval_metric_ops")
+MODES = {"TRAIN": "train", "EVAL": "eval", "PREDICT": "infer"}
+FIELDS = ("mode", "predictions", "loss", "train_op", "eval_metric_ops")
 _UPDATES = ("Optimizer.minimize", "Optimizer.apply_gradients")
 
-for _name, _text in _MODES.items():
+for _name, _text in MODES.items():
     rule.attribute(f"tf.estimator.ModeKeys.{_name}", reference=f"support.ModeKeys.{_name}")(
         lambda call, text=_text: Const(text)
     )
@@ -124,7 +119,7 @@ for _name, _text in _MODES.items():
 
 @rule.support({"tf.estimator.EstimatorSpec": "EstimatorSpec"})
 def spec(call: Call) -> Value:
-    return call.tuple_of((call[name] or NONE for name in _FIELDS), _FIELDS)
+    return call.tuple_of((call[name] or NONE for name in FIELDS), FIELDS)
 
 
 @rule.call(
@@ -147,12 +142,12 @@ def numpy_input(call: Call) -> Value:
 
 
 @rule.support({"tf.estimator.Estimator": "Estimator"})
-def estimator(call: Call) -> Value:
+def estimator(call: Call, kind: str = "Estimator") -> Value:
     uses_store(call)
     for fact in ("steps by rule", "saves", "reinitializes", "writes summaries"):
         call.trace.fact(fact).append(call.site)
     call.acts()
-    return call.handle("Estimator")
+    return call.handle(kind)
 
 
 @rule.check
@@ -164,26 +159,26 @@ def no_sessions(program: Program) -> None:
         )
 
 
-def _offer(call: Call, function: Value | None, **offered: Value) -> Value:
-    """Call a function with those of `offered` that it has parameters for."""
+def offer(call: Call, function: Value | None, *first: Value, **offered: Value) -> Value:
+    """Call a function with `first`, and with those of `offered` that it has parameters for."""
     if not isinstance(function, Function):
         raise call.refuse("Give the Estimator a plain function or a lambda here.")
     given = function.node.args
     wanted = {parameter.arg for parameter in (*given.args, *given.kwonlyargs)}
-    return call.invoke(function, **{name: offered[name] for name in offered if name in wanted})
+    return call.invoke(function, *first, **{n: offered[n] for n in offered if n in wanted})
 
 
-def _input_layout(call: Call, settings: dict[str, Value]) -> object:
+def input_layout(call: Call, settings: dict[str, Value]) -> object:
     given = call["input_fn"]
     if getattr(given, "kind", "") == "NumpyInput":
         return getattr(given, "info", {})["layout"]
-    result = _offer(call, given, **settings)
+    result = offer(call, given, **settings)
     if not all(map(is_dataset, options(result))):
-        _return_the_dataset(call, result)
+        return_the_dataset(call, result)
     return layout_of(result, call)
 
 
-def _return_the_dataset(call: Call, result: Value) -> None:
+def return_the_dataset(call: Call, result: Value) -> None:
     """An `input_fn` that ends by drawing from a one-shot iterator returns its dataset instead."""
     draws = [node.call for node in ancestors(nodes_in(result)) if "iterator" in node.info]
     draw = draws[0] if len(draws) == 1 else None
@@ -224,32 +219,56 @@ def _is_returned(draw: Call) -> bool:
 
 
 def _build(call: Call, mode: str) -> Value:
-    """Follow the `input_fn` and the `model_fn` in a graph of their own, as one step."""
-    made, machine, trace = getattr(call.receiver, "info", {})["call"], call.machine, call.trace
-    settings = {
-        "mode": Const(mode),
-        "params": made["params"] or machine.table(),
-        "config": Unknown(),
-    }
+    made = getattr(call.receiver, "info", {})["call"]
+    settings = settings_for(call, mode)
+    with own_graph(call):
+        features, labels = batch_of(call, input_layout(call, settings))
+        labels = NONE if mode == "infer" else labels
+        return follow_step(
+            call,
+            mode,
+            lambda: offer(call, made["model_fn"], features=features, labels=labels, **settings),
+        )
+
+
+def settings_for(call: Call, mode: str) -> dict[str, Value]:
+    """What an estimator offers to its `input_fn` and its `model_fn`."""
+    params = getattr(call.receiver, "info", {})["call"]["params"]
+    return {"mode": Const(mode), "params": params or call.machine.table(), "config": Unknown()}
+
+
+@contextmanager
+def own_graph(call: Call) -> Iterator[None]:
+    """Each method of an estimator builds a new graph."""
+    machine = call.machine
     outer = machine.must_follow_tensors, call.state.get("graph")
     machine.must_follow_tensors, call.state["graph"] = True, call.handle("Graph")
     try:
-        layout = _input_layout(call, settings)
-        first_node, first_call = len(trace.nodes), len(trace.calls)
-        parts = layout if isinstance(layout, tuple) else (layout, UNSURE)
-        features, labels = (
-            element(call, part, lambda t: call.tensor(t | Trait.VARYING, ())) for part in parts[:2]
-        )
-        labels = NONE if mode == "infer" else labels
-        result = _offer(call, made["model_fn"], features=features, labels=labels, **settings)
+        yield
     finally:
         machine.must_follow_tensors, call.state["graph"] = outer
-    specs = [call.items(o).known for o in options(result) if getattr(o, "fields", ()) == _FIELDS]
+
+
+def batch_of(call: Call, layout: object) -> tuple[Value, Value]:
+    """Features and labels."""
+    parts = layout if isinstance(layout, tuple) else (layout, UNSURE)
+    features, labels = (
+        element(call, part, lambda t: call.tensor(t | Trait.VARYING, ())) for part in parts[:2]
+    )
+    return features, labels
+
+
+def follow_step(call: Call, mode: str, build: Callable[[], Value]) -> Value:
+    """Follow `build`, which calls the `model_fn`, as one step."""
+    trace = call.trace
+    first_node, first_call = len(trace.nodes), len(trace.calls)
+    result = build()
+    specs = [call.items(o).known for o in options(result) if getattr(o, "fields", ()) == FIELDS]
     if len(specs) != len(options(result)):
         raise call.refuse("The analysis cannot see that the `model_fn` returns an EstimatorSpec.")
     nodes, calls = trace.nodes[first_node:], trace.calls[first_call:]
     for items in specs:
-        call.later(partial(_check_step, call, mode, dict(zip(_FIELDS, items, strict=True)), nodes))
+        call.later(partial(_check_step, call, mode, dict(zip(FIELDS, items, strict=True)), nodes))
     for inner in calls:
         if inner.name.startswith("Optimizer."):
             _use_tape(inner)
@@ -270,6 +289,7 @@ def _check_step(call: Call, mode: str, given: dict[str, Value], nodes: list[Node
             node.symbol in _UPDATES and mode != "train"
         )
         is_gated |= node.has(Trait.STEP_COLLECTION) and not node.inputs  # No update ops.
+        is_gated |= mode != "train" and _only_counts(node, needed)
         if node.has(Trait.EFFECT) and node not in needed and not is_gated:
             raise node.site.refuse(
                 f"This is built in the mode {mode!r}, but did not run in it. Put it under a test "
@@ -283,6 +303,17 @@ def _check_step(call: Call, mode: str, given: dict[str, Value], nodes: list[Node
         symbols = [getattr(item, "symbol", "") for item in getattr(pair, "known", ())]
         if symbols != ["RunningMetric.result", "RunningMetric.update"]:
             raise call.refuse("Give `eval_metric_ops` the pairs from `tf.metrics` as they are.")
+
+
+def _only_counts(node: Node, needed: Iterable[Node]) -> bool:
+    """Whether this advances a global step that no result reads. Only training saves that."""
+    target = (node.call["ref"] or node.call.receiver) if node.call else None
+    is_count = node.symbol.endswith(".assign_add") and _is_global_step(target)
+    return is_count and not any(map(_is_global_step, needed))
+
+
+def _is_global_step(value: Value | None) -> bool:
+    return isinstance(value, Node) and value.symbol.endswith("_global_step")
 
 
 def _use_tape(call: Call) -> None:
