@@ -24,6 +24,7 @@ from tf2migrate.analysis.values import (
     Method,
     Module,
     Native,
+    Scope,
     Super,
     Unknown,
     Value,
@@ -44,6 +45,16 @@ def foreign_base(cls: Class | None) -> Value | None:
     """The first base class from outside the project."""
     bases = (base for base in (cls.ancestry if cls else ()) if not isinstance(base, Class))
     return next((base for base in bases if base != External("builtins.object")), None)
+
+
+def callables_in(scope: Scope) -> list[Value]:
+    """What a name that is only known at run time may pick from a module, to call it."""
+    held = [cell.current.value for cell in scope.cells.values() if cell.current]
+    classes = [value for value in held if isinstance(value, Class)]
+    own = [value for value in held if isinstance(value, Function) and value.closure is scope]
+    # A base class is not what a flag names, if it has subclasses here.
+    leaves = [c for c in classes if sum(c in other.ancestry for other in classes) == 1]
+    return [*leaves] or [*own]
 
 
 def _setter_of(owner: Value, name: str) -> Value | None:

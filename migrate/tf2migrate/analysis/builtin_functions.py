@@ -12,7 +12,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from tf2migrate.analysis.access import find_in_class, foreign_base
+from tf2migrate.analysis.access import callables_in, find_in_class, foreign_base
 from tf2migrate.analysis.graph import Node, Role, Trait, nodes_in
 from tf2migrate.analysis.machine import PathEnd
 from tf2migrate.analysis.operators import fold, vague
@@ -28,6 +28,7 @@ from tf2migrate.analysis.values import (
     Handle,
     Instance,
     Items,
+    Method,
     Module,
     Native,
     Partial,
@@ -224,7 +225,15 @@ for _name in ("int", "float", "str", "round", "min", "max"):
     models(_name)(_scalar(_name))
 
 
-@models("bool", "callable", "any", "all")
+@models("callable")
+def _callable(machine: Calls, arguments: list[Argument]) -> Value:
+    value = either(plain(arguments))
+    if isinstance(value, Function | Class | Method | Partial):
+        return Const(True)
+    return Const(False) if isinstance(value, Const | Container | Node) else Unknown()
+
+
+@models("bool", "any", "all")
 def _test(machine: Calls, arguments: list[Argument]) -> Value:
     machine.consume(*plain(arguments))
     return Unknown()
@@ -279,7 +288,20 @@ def _iteritems(machine: Calls, arguments: list[Argument]) -> Value:
 @models("copy.copy", "copy.deepcopy")
 def _copy(machine: Calls, arguments: list[Argument]) -> Value | None:
     value = either(plain(arguments))
+    if isinstance(value, Instance) and (settings := _settings_of(machine, value)) is not None:
+        copied = Instance(value.of, machine.action, machine.guards, made_by=machine.node)
+        for name, setting in settings.items():
+            machine.set_attribute(copied, name, setting, machine.node)
+        return copied
     return machine.container_method(value, "copy", []) if isinstance(value, Container) else None
+
+
+def _settings_of(machine: Calls, owner: Instance) -> dict[str, Value] | None:
+    """The attributes of an object, if they are the same in a shallow and a deep copy."""
+    held = {name: machine.read(cell) for name, cell in owner.cells.items() if cell.current}
+    kinds = Const | Unknown | External | Function
+    is_flat = all(isinstance(option, kinds) for value in held.values() for option in options(value))
+    return held if is_flat else None
 
 
 @models("isinstance")
@@ -302,6 +324,7 @@ def _is_instance(value: Value, cls: Value) -> bool | None:
     if isinstance(cls, Class):
         return isinstance(value, Instance) and value.of is not None and cls in value.of.ancestry
     name = cls.name.removeprefix("builtins.") if isinstance(cls, External) else ""
+    name = "str" if name in ("six.string_types", "six.text_type") else name
     if name.endswith(".IndexedSlices"):
         if isinstance(value, Node):
             return None if value.has(Trait.STRUCTURED) else False
@@ -331,17 +354,12 @@ def _getattr(machine: Calls, arguments: list[Argument]) -> Value:
         if isinstance(owner, Unknown):
             return Unknown(owner.reason)
         if isinstance(owner, Module) and owner.scope:
-            held = [cell.current.value for cell in owner.scope.cells.values() if cell.current]
-            classes = [value for value in held if isinstance(value, Class)]
-            own = [v for v in held if isinstance(v, Function) and v.closure is owner.scope]
-            # A base class is not what a flag names, if it has subclasses here.
-            leaves = [c for c in classes if sum(c in other.ancestry for other in classes) == 1]
-            if leaves or own:
-                return either([*leaves] or [*own])
+            if candidates := callables_in(owner.scope):
+                return either(candidates)
         if isinstance(owner, Instance) and not any(
             nodes_in(cell.current.value) for cell in owner.cells.values() if cell.current
         ):
-            return Unknown("an attribute chosen when the program runs")
+            return Unknown("an attribute chosen when the program runs", untracked=True)
         is_outside = isinstance(owner, External) and not owner.name.startswith("tf")
         if is_outside or not machine.must_follow_tensors:
             return Unknown("an attribute chosen when the program runs")
@@ -468,4 +486,4 @@ def _run_text(machine: Calls, arguments: list[Argument]) -> Value:
             "builds. Write that code out.",
             "dynamic-code",
         )
-    return Unknown("the result of running text as code")
+    return Unknown("the result of running text as code", untracked=True)

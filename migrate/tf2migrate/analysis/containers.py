@@ -33,6 +33,7 @@ def _may_match(key: Value, wanted: Value) -> bool:
     vague = (Unknown, Container)
     return any(
         a == b
+        or all(isinstance(v, Node) and v.role is Role.VARIABLE for v in (a, b))
         or (isinstance(a, vague) and not isinstance(b, Node))
         or (isinstance(b, vague) and not isinstance(a, Node))
         for a in options(key)
@@ -157,7 +158,7 @@ class Containers(Machine):
                 self.set_item(owner, key, found[0])
             return either(found)
         if isinstance(owner, Unknown):
-            part = Unknown(owner.reason, owner.array, owner.dimension)
+            part = Unknown(owner.reason, owner.array, owner.dimension, untracked=owner.untracked)
             return self.view_of(owner, part) if owner.array else part
         if isinstance(owner, Const) and isinstance(key, Const) and isinstance(owner.value, str):
             try:

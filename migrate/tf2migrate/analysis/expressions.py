@@ -6,7 +6,7 @@ import ast
 import builtins
 from collections.abc import Callable
 
-from tf2migrate.analysis.access import Access
+from tf2migrate.analysis.access import Access, callables_in
 from tf2migrate.analysis.graph import nodes_in
 from tf2migrate.analysis.heap import Write
 from tf2migrate.analysis.operators import Operators
@@ -30,6 +30,16 @@ from tf2migrate.analysis.values import (
 
 _LONGEST_LITERAL = 64
 _LONGEST_UNROLLED = 32
+
+
+def written_name(node: ast.expr) -> ast.expr | None:
+    """The `name` of `globals()[name]` or `eval(name)`."""
+    call = node.value if isinstance(node, ast.Subscript) else node
+    if not isinstance(call, ast.Call) or not isinstance(call.func, ast.Name):
+        return None
+    if isinstance(node, ast.Subscript):
+        return node.slice if call.func.id == "globals" else None
+    return call.args[0] if call.func.id == "eval" and len(call.args) == 1 else None
 
 
 class Expressions(Operators, Access):
@@ -214,7 +224,7 @@ class Expressions(Operators, Access):
 
     def _evaluate_Call(self, node: ast.Call) -> Value:
         self.callees.add(node.func)
-        callee = self.evaluate(node.func)
+        callee = self.global_by_name(node.func) or self.evaluate(node.func)
         arguments: list[Argument] = []
         for given in node.args:
             if isinstance(given, ast.Starred):
@@ -234,6 +244,18 @@ class Expressions(Operators, Access):
                 arguments.append(Argument(entry.value, name))
         self.calling = arguments
         return self.call(callee, arguments)
+
+    def global_by_name(self, node: ast.expr) -> Value | None:
+        """What `globals()[name]` or `eval(name)` may give, where that is then called."""
+        if (written := written_name(node)) is None:
+            return None
+        scope, found = self.scope.module(), list[Value]()
+        for name in options(self.evaluate(written)):
+            cell = scope.cells.get(name.value) if isinstance(name, Const) else None
+            if isinstance(name, Const) and not (cell and cell.current):
+                return None
+            found += [self.read(cell)] if cell else callables_in(scope)
+        return either(found) if found else None
 
     def _evaluate_ListComp(
         self, node: ast.ListComp | ast.SetComp | ast.GeneratorExp | ast.DictComp

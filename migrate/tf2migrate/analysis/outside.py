@@ -32,6 +32,9 @@ def _words(text: str, prefix: str = "") -> frozenset[str]:
 
 _MUTATING_FUNCTIONS = _words("copyto fill_diagonal place put putmask", "numpy.")
 _FINITE_ITERATORS = _words("combinations islice permutations product zip_longest", "itertools.")
+_GIVING_OWN_OBJECTS = _words("""
+    cPickle.load copy.copy copy.deepcopy dill.load joblib.load pickle.load pickle.loads pydoc.locate
+""")
 _VIEWS = _words("asarray ravel reshape squeeze transpose")
 _PURE_MODULES = ("math.", "operator.", "itertools.", "re.", "string.", "copy.", "scipy.", "six.")
 _PURE_NAMES = frozenset(
@@ -104,6 +107,10 @@ def call_outside(
     )
     shown = f"`{last}()`" if name.startswith("object.") else f"{name}()"
     made = Unknown(f"the result of {shown}", is_array, result.dimension)
+    if isinstance(receiver, Unknown) and receiver.untracked:
+        machine.trace.fact("untracked calls").append((machine.site(), last))
+        made.untracked = last in ("__call__", "get")
+    made.untracked |= name in _GIVING_OWN_OBJECTS
     if name in _FINITE_ITERATORS:
         return machine.sequence("iterator", Items((), made))
     base = receiver or (values[0] if values else None)

@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 
-from tf2migrate.analysis.expressions import Expressions
+from tf2migrate.analysis.expressions import Expressions, written_name
 from tf2migrate.analysis.graph import Node, Role, nodes_in
 from tf2migrate.analysis.machine import Junction, PathEnd
 from tf2migrate.analysis.trace import Action
@@ -87,12 +87,22 @@ class Statements(Expressions):
         self.evaluate(statement.value)
 
     def _execute_Assign(self, statement: ast.Assign) -> None:
-        value = self.evaluate(statement.value)
+        value = self._callee_by_name(statement) or self.evaluate(statement.value)
         is_literal = isinstance(statement.value, ast.Constant) and self.scope.parent is None
         if is_literal and isinstance(value, Const) and isinstance(value.value, str | bool):
             value = Const(value.value, setting=True)
         for target in statement.targets:
             self.assign(target, value)
+
+    def _callee_by_name(self, statement: ast.Assign) -> Value | None:
+        """The value of `make = globals()[name]`, where `make` is only ever called."""
+        name = getattr(statement.targets[0], "id", None)
+        if not name or written_name(statement.value) is None:
+            return None
+        nodes = list(ast.walk(self.frame.node))
+        called = {node.func for node in nodes if isinstance(node, ast.Call)}
+        uses = {n for n in nodes if isinstance(n, ast.Name) and n.id == name} - {*statement.targets}
+        return self.global_by_name(statement.value) if uses <= called else None
 
     def _execute_AnnAssign(self, statement: ast.AnnAssign) -> None:
         if statement.value:

@@ -47,6 +47,7 @@ class Unknown(Value):
     array: bool = False  # A numpy array or scalar.
     dimension: bool = False  # Computed from a static shape.
     cells: dict[str, Cell] | None = None
+    untracked: bool = False  # May be one of the project's own classes, functions or objects.
 
 
 @dataclass(eq=False, slots=True)
@@ -231,6 +232,7 @@ def either(values: Iterable[Value], widen: bool = False) -> Value:
                 array=not scalars and all(option.array for option in unknown),
                 dimension=any(option.dimension for option in unknown),
                 cells=unknown[0].cells if unknown else None,
+                untracked=any(option.untracked for option in unknown),
             )
             dropped = {*unknown, *scalars}
             found = [option for option in found if option not in dropped] + [vague]

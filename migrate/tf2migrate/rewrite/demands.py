@@ -23,8 +23,8 @@ from tf2migrate.analysis.values import (
     options,
     within,
 )
-from tf2migrate.rewrite.model import conflict
-from tf2migrate.rewrite.soundness import Soundness
+from tf2migrate.rewrite.model import Hoist, conflict
+from tf2migrate.rewrite.soundness import Soundness, trained_through
 from tf2migrate.rewrite.sources import (
     Demand,
     Fed,
@@ -34,6 +34,7 @@ from tf2migrate.rewrite.sources import (
     Source,
     Structure,
     extra_inputs,
+    fed_through,
     guards_of,
     held_by,
     leaves,
@@ -83,7 +84,7 @@ class Demands:
             wanted = dict.fromkeys(self._candidates(run.fetches, time))
             for node in wanted:
                 if isinstance(node, Node) and node.has(Trait.GROUPING):
-                    self._adopt(node.site.action.statement)
+                    self._name_group(node)
             demands = [Demand(run, value, None) for value in wanted]
         else:
             fork = next(self._undecided(run.fetches, time), None)
@@ -99,6 +100,14 @@ class Demands:
         for demand in demands:
             self._fill(demand)
         return demands
+
+    def _name_group(self, group: Node) -> None:
+        """Start again with a group of ops as a result of the steps, so that it can be chosen."""
+        site = group.site
+        if site.frame.node in self.division.hosts and isinstance(site.node, ast.expr):
+            if not isinstance(self.model.parent(site.node), ast.Assign):
+                raise Hoist({site.node: self.model.editor(site.frame)})
+            self._adopt(site.action.statement)
 
     def _candidates(self, value: Value, time: int) -> Iterator[Value]:
         if self._producer(value) or isinstance(value, Node):
@@ -158,9 +167,11 @@ class Demands:
                 model.replan(model.choices.chosen_at_run_time, run.site.node)
             raise self._explain(lost.value, run.site) from None
         fetched = list(self._fetched_nodes(demand, demand.fetches))
-        demand.nodes = ancestors(fetched, stop=fed.__contains__)
+        demand.trained_through = trained_through(fetched, fed) & model.per_step
+        cut = fed - demand.trained_through
+        demand.nodes = ancestors(fetched, stop=cut.__contains__)
         demand.nodes = {n for n in demand.nodes if not conflict(guards_of(n), demand.guards)}
-        computed = {node for node in demand.nodes - fed if model.computes(node)}
+        computed = {node for node in demand.nodes - cut if model.computes(node)}
         wanted = {work: None for node in in_order(computed) if (work := self._maker(node))}
         wanted.update({s.work: None for s in leaves(demand.result) if isinstance(s, Result)})
         asked_by = self._close(demand, list(wanted))
@@ -208,6 +219,8 @@ class Demands:
     def _intake_source(
         self, demand: Demand, work: Work, key: Intake | tuple[Work, str], value: Value
     ) -> Source:
+        if value in demand.trained_through and (computed := self._producer(value, work.time)):
+            return fed_through(value, computed)
         if (
             isinstance(key, Intake)
             and key.producer

@@ -21,6 +21,7 @@ from tf2migrate.analysis.values import (
 from tf2migrate.rewrite.demands import Demands
 from tf2migrate.rewrite.editor import unused
 from tf2migrate.rewrite.functions import label
+from tf2migrate.rewrite.keys import keyed_by_tensors
 from tf2migrate.rewrite.model import Model
 from tf2migrate.rewrite.sources import Demand, Fed, extra_inputs, leaves
 from tf2migrate.rewrite.wiring import Wiring
@@ -42,16 +43,6 @@ def is_literal(node: ast.expr | None) -> bool:
 
 def choose_tier(model: Model) -> None:
     """Go through `Input` unless every placeholder and every feed key is plain to see."""
-    fed_keys = {
-        key for run in model.trace.runs for entry in run.feeds for key in options(entry.key)
-    }
-    for write in model.trace.writes:
-        for entry in write.value.known if isinstance(write.value, Entries) else ():
-            if isinstance(entry.key, Node) and entry.key not in fed_keys | model.inputs:
-                raise write.action.refuse(
-                    "TF2 tensors and variables cannot be dict keys. Key the dict by name.",
-                    "tensor-identity",
-                )
     if model.choices.through_input:
         return
     if any(node.info.get("needs Input") for node in model.inputs):
@@ -63,8 +54,9 @@ def choose_tier(model: Model) -> None:
                 model.need_input()
             if any(isinstance(key, Node) and key.has(Trait.STRUCTURED) for key in keys):
                 model.need_input()
+    other_tables = keyed_by_tensors(model)
     for read in model.trace.reads:
-        content = read.write.value
+        content = read.write.value if read.write.cell not in other_tables else None
         if isinstance(content, Entries) and any(nodes_in(entry.key) for entry in content.known):
             node = read.site.node
             looked_up = isinstance(node, ast.Subscript | ast.Compare | ast.For | ast.ListComp)

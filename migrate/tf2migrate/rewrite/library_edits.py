@@ -74,11 +74,28 @@ class LibraryEdits:
             statement = editor.statement_of(node)
             if self.model.actions_of.get(statement):
                 raise
+            self._check_unreachable(editor, statement)
             while (outer := editor.parents[statement]) and not isinstance(outer, FunctionNode):
                 if not isinstance(outer, ast.stmt) or self.model.actions_of.get(outer):
                     break
                 statement = outer
             self._leave(editor, statement, refusal)
+
+    def _check_unreachable(self, editor: Editor, statement: ast.stmt) -> None:
+        """A call on something that the analysis lost sight of may reach code all the same."""
+        for function in editor.ancestry(statement):
+            if not isinstance(function, ast.FunctionDef) or self.model.frames_of.get(function):
+                continue
+            is_method = isinstance(editor.parents[function], ast.ClassDef)
+            called_as = function.name if is_method and function.name != "__init__" else "__call__"
+            for site, name in self.model.trace.fact("untracked calls"):
+                if name == called_as:
+                    raise site.refuse(
+                        f"What this calls is only known when the program runs, and it may be "
+                        f"`{function.name}`, which uses the graph. Name the class or function, or "
+                        "choose it from a dict that spells out the candidates.",
+                        "dynamic-code",
+                    )
 
     def _leave(self, editor: Editor, statement: ast.stmt, refusal: Refusal) -> None:
         """Keep the unreached rest of a block as a comment, behind an error that explains it."""

@@ -13,6 +13,8 @@ from tf2migrate.rewrite.feeds import Feeds, choose_tier, read_through_fed
 from tf2migrate.rewrite.groups import Groups
 from tf2migrate.rewrite.hoisting import apply_hoists, separate_mixed_statements
 from tf2migrate.rewrite.items import keep_container_in_setup
+from tf2migrate.rewrite.keys import References
+from tf2migrate.rewrite.lazy import make_lazy_properties_plain
 from tf2migrate.rewrite.leftovers import (
     describe_printed_values,
     discard_leftovers,
@@ -36,12 +38,14 @@ def plan(model: Model, library_edits: LibraryEdits) -> View:
 
     Raises `Replan` where a choice had to change, and `Hoist` where the trees did.
     """
+    make_lazy_properties_plain(model)
     # What the output will not contain comes first, since nothing should be kept for its sake.
     sites = run_sites(model)
     resets = Resets(model.trace)
     resets.check_sessions_apart()
     for site in sites:
         site.discard_leftovers(resets)
+    references = References(model)
     choose_tier(model)
     _decide(model)
     discard_leftovers(model)
@@ -63,6 +67,7 @@ def plan(model: Model, library_edits: LibraryEdits) -> View:
     if model.choices.through_input:
         _make_fed_constants_inputs(model)
         read_through_fed(groups.wiring, groups.demands)
+    references.apply()
     describe_printed_values(model)
     enter_nothing(model)
     _part_random_streams(model)

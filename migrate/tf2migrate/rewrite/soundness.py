@@ -4,7 +4,15 @@ from __future__ import annotations
 
 import ast
 
-from tf2migrate.analysis.graph import Node, Role, Trait, ancestors, in_order, nodes_in
+from tf2migrate.analysis.graph import (
+    Node,
+    Role,
+    Trait,
+    ancestors,
+    differentiable_ancestors,
+    in_order,
+    nodes_in,
+)
 from tf2migrate.rewrite.alternatives import skipped_effects, unsure_effects
 from tf2migrate.rewrite.hoisting import display_items, keep_in_setup
 from tf2migrate.rewrite.model import Hoist, conflict
@@ -13,10 +21,34 @@ from tf2migrate.rewrite.sources import (
     Fed,
     Result,
     guards_of,
+    is_fed_through,
     leaves,
 )
 from tf2migrate.rewrite.units import Work
 from tf2migrate.rewrite.wiring import Wiring
+
+_GRADIENT_IGNORES_RESULT = tuple(
+    """Add Sub Mult MatMult USub piece .add .subtract .multiply .matmul .xw_plus_b .bias_add .square
+    .identity .reshape .concat .conv2d .embedding_lookup .gather .reduce_sum .reduce_mean""".split()
+)
+
+
+def trained_through(fetched: list[Node], fed: set[Node]) -> set[Node]:
+    """The fed tensors that a gradient passes on its way to a variable, as it did in TF1."""
+    found = set()
+    for gradient in (n for n in ancestors(fetched, fed.__contains__) if n.has(Trait.GRADIENT)):
+        sources = gradient.info["sources"]
+        any_variable = any(source.has(Trait.VARYING) for source in sources)
+        for cut in (fed & differentiable_ancestors(gradient.info["targets"])).difference(sources):
+            behind = differentiable_ancestors([cut]) if not cut.has(Trait.NO_GRADIENT) else ()
+            if any(
+                node in sources
+                or node.has(Trait.VARYING)
+                or (any_variable and node.role is Role.VARIABLE)
+                for node in behind
+            ):
+                found.add(cut)
+    return found
 
 
 class Soundness:
@@ -123,21 +155,20 @@ class Soundness:
                         "cannot be parted from it. Keep it in a name of its own, and pass that.",
                         "placeholders",
                     )
-        for gradient in (node for node in demand.nodes if node.has(Trait.GRADIENT)):
-            reached = cuts & ancestors(gradient.info["targets"], stop=fed.__contains__)
-            for cut in in_order(reached):
-                if any(n.role is Role.VARIABLE or n.has(Trait.VARYING) for n in ancestors([cut])):
-                    if not cut.has(Trait.NO_GRADIENT):
-                        raise demand.run.site.refuse(
-                            f"This trains while feeding the tensor from line {cut.site.span.line}. "
-                            "TF1 still sent gradients through the code before it. Use a "
-                            "placeholder there, or `tf.stop_gradient`.",
-                            "placeholders",
-                        )
+        for cut in in_order(demand.trained_through):
+            if not cut.symbol.endswith(_GRADIENT_IGNORES_RESULT):
+                raise demand.run.site.refuse(
+                    f"This trains while feeding the tensor from line {cut.site.span.line}. TF1 "
+                    "used the fed value in the gradient of that very op. Feed a `tf.identity` of "
+                    "it, or use a placeholder there.",
+                    "placeholders",
+                )
 
     def _receives(self, demand: Demand, work: Work, cut: Node) -> bool:
         intakes = self.wiring.flows[work].intakes
         holding = [demand.sources[i] for i in intakes if cut in nodes_in(i.value, work.time)]
+        if cut in demand.trained_through:
+            return bool(holding) and all(map(is_fed_through, holding))
         return bool(holding) and all(
             isinstance(leaf, Fed) or not (isinstance(leaf, Result) and cut in leaf.work.nodes)
             for source in holding

@@ -60,6 +60,15 @@ class Structure:
 Source = Result | Fed | FromSetup | Nothing | Structure
 
 
+def fed_through(value: Value, computed: Source) -> Structure:
+    """A fed value that passes gradients on to the code which would have computed it."""
+    return Structure("fed through", (Fed(value), computed))
+
+
+def is_fed_through(source: Source) -> bool:
+    return isinstance(source, Structure) and source.kind == "fed through"
+
+
 def leaves(source: Source) -> Iterator[Source]:
     if isinstance(source, Structure):
         for item in source.items:
@@ -77,6 +86,7 @@ class Demand:
     witness: Node | None  # A node of the alternative at hand, where the program has several.
     feeds: list[Entry] = field(default_factory=list)
     nodes: set[Node] = field(default_factory=set)
+    trained_through: set[Node] = field(default_factory=set)  # Fed, yet computed for gradients.
     works: list[Work] = field(default_factory=list)
     sources: dict[Intake | tuple[Work, str], Source] = field(default_factory=dict)
     result: Source = Nothing()

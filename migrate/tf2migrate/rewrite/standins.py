@@ -471,8 +471,9 @@ class StandIns:
             text = anchor.prefix + anchor.function.name if anchor.function else target
             places = [made, anchor.place]
 
-            def position(action: Action, editor: Editor = editor) -> int:
-                return editor.extent(action.statement)[1]
+            def position(action: Action, editor: Editor = editor) -> tuple[int, int]:
+                start, end = editor.extent(action.statement)
+                return end, -start
 
             if target != text:
                 yield max(places, key=position), f"{target} = {text}"

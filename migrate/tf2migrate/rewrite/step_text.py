@@ -8,7 +8,7 @@ from tf2migrate.analysis.graph import Trait
 from tf2migrate.rewrite.editor import unused
 from tf2migrate.rewrite.functions import GroupFunction, with_return
 from tf2migrate.rewrite.groups import Group, Groups, Phase
-from tf2migrate.rewrite.sources import Nothing, Result, Source, Structure, leaves
+from tf2migrate.rewrite.sources import Nothing, Result, Source, Structure, is_fed_through, leaves
 from tf2migrate.rewrite.steps import Invocation, Step
 from tf2migrate.rewrite.text import GAP, Lines, indented
 from tf2migrate.rewrite.units import receiver_name
@@ -42,6 +42,8 @@ class StepText:
         if not isinstance(source, Structure):
             return "None"
         items = [self._render(item) for item in source.items]
+        if is_fed_through(source):
+            return self.editor.code("support.with_gradient_of(") + f"{items[1]}, {items[0]})"
         if source.kind == "dict":
             pairs = zip(source.keys, items, strict=True)
             return "{" + ", ".join(f"{key!r}: {item}" for key, item in pairs) + "}"

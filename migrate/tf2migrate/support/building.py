@@ -35,6 +35,8 @@ def build(function: Callable[..., Any], *arguments: Any) -> Any:
     """Trace `function` to do its setup work. Nothing runs: results have shapes but no values."""
 
     def traceable(item: Any) -> Any:
+        if getattr(item, "traced", None) is not None:
+            return item.traced
         spec = getattr(item, "spec", item)
         return blank(spec) if isinstance(spec, tf.TypeSpec) else item
 

@@ -29,6 +29,7 @@ class Input:
         self.spec = (tf.SparseTensorSpec if sparse else tf.TensorSpec)(shape, dtype)
         self.dtype, self.shape = self.spec.dtype, self.spec.shape
         self.name, self.default = name, default
+        self.traced: Any = None  # What it replaces, for as long as setup only traces.
 
     @classmethod
     def with_default(cls, default: Any, shape: Any) -> "Input":
@@ -53,8 +54,11 @@ def inputs_like(tensors: Any) -> Any:
     def convert(tensor: Any) -> Any:
         if not isinstance(tensor, tf.Tensor):
             return tensor
-        default = None if tf.is_symbolic_tensor(tensor) else tensor
-        return Input(tensor.dtype, tensor.shape, default=default)
+        if not tf.is_symbolic_tensor(tensor):
+            return Input(tensor.dtype, tensor.shape, default=tensor)
+        made = Input(tensor.dtype, tensor.shape)
+        made.traced = tensor
+        return made
 
     return tf.nest.map_structure(convert, tensors)
 
@@ -64,7 +68,7 @@ def fed(item: Any) -> Any:
     if isinstance(item, Input):
         values = _fed_values.get()
         if values is None and not tf.executing_eagerly():
-            return blank(item.spec)
+            return blank(item.spec) if item.traced is None else item.traced
         value = (values or {}).get(item, item.default)
         if value is None:
             return item

@@ -89,6 +89,11 @@ def called_directly(step: Any) -> Callable[..., Any]:
     return call
 
 
+def with_gradient_of(computed: Any, fed: Any) -> Any:
+    """The value of `fed`, whose gradient goes on to what `computed` came from."""
+    return fed + (computed - tf.stop_gradient(computed))
+
+
 _streams = itertools.count(1)
 
 
