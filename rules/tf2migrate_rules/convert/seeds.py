@@ -1,6 +1,14 @@
 """The graph-level random seed."""
 
-from tf2migrate.rule import Call, Example, Rule
+import ast
+
+from tf2migrate.rule import Call, Example, Program, Rule
+from tf2migrate_rules.convert.simplifying import (
+    apply_simplifications,
+    editor_at,
+    simplify,
+    text_of,
+)
 
 rule = Rule(
     "random-seed",
@@ -8,7 +16,7 @@ rule = Rule(
     """
     Runs stay repeatable, but the numbers drawn differ from TF1's. With a seed set, two
     tf.functions would draw the same numbers as each other, so where several steps draw, each takes
-    a stream of its own.
+    a stream of its own. Setting `graph.seed` sets the global seed too.
     """,
     examples=[
         Example(
@@ -45,3 +53,28 @@ def set_seed(call: Call) -> None:
 
 
 rule.alias({"tf2.random.set_seed": "tf.set_random_seed"})
+
+
+@rule.call("Graph.__setattr__", parameters="value")
+def set_graph_seed(call: Call) -> None:
+    match statement := call.site.action.statement:
+        case ast.Assign([ast.Attribute(attr="seed")], seed):
+            pass
+        case _:
+            raise call.refuse("TF2 has no graph to keep this. Keep it on an object of your own.")
+
+    def write(program: Program, _: Call) -> None:
+        editor = editor_at(program, call.site)
+        start = editor.code("tf.set_random_seed(")
+        editor.rewrite(
+            statement,
+            lambda view: editor.to_lines(
+                f"{start}{text_of(editor, seed, view)}){editor.tail(statement)}", statement
+            ),
+        )
+
+    call.written = True  # An assignment always stands where it happens.
+    simplify(call, write)
+
+
+rule.check(apply_simplifications)
