@@ -71,29 +71,30 @@ class Client:
                     return json.load(response), response.headers
             except urllib.error.HTTPError as error:
                 with error:
-                    wait = _seconds_to_wait(error)
-                    if wait is None or wait > _LONGEST_WAIT or not attempts_left:
-                        raise self._refusal(url, error, wait) from None
+                    said = error.read(65536).decode(errors="replace")
+                wait = _seconds_to_wait(error, said)
+                if wait is None or wait > _LONGEST_WAIT or not attempts_left:
+                    raise self._refusal(url, error.code, said, wait) from None
                 time.sleep(wait)
             except (OSError, ValueError, http.client.HTTPException) as error:
                 raise ForgeError(self._hidden(f"No usable answer from {url}: {error}.")) from None
 
-    def _refusal(self, url: str, error: urllib.error.HTTPError, wait: float | None) -> ForgeError:
+    def _refusal(self, url: str, status: int, said: str, wait: float | None) -> ForgeError:
         advice = ""
         if wait is not None:
             advice = f" This is a rate limit: run the command again in {wait:.0f} seconds."
-        elif error.code in (401, 403, 404):
+        elif status in (401, 403, 404):
             advice = f" Check that {self._token_variable} is valid and may comment there."
-        elif 300 <= error.code < 400:
+        elif 300 <= status < 400:
             advice = " Redirects are not followed: give the final address."
-        said = " ".join(self._hidden(error.read(65536).decode(errors="replace")).split())[:300]
-        return ForgeError(self._hidden(f"{url} answered {error.code}: {said}.{advice}"), error.code)
+        said = " ".join(self._hidden(said).split())[:300]
+        return ForgeError(self._hidden(f"{url} answered {status}: {said}.{advice}"), status)
 
     def _hidden(self, text: str) -> str:
         return text.replace(self._token, "***")
 
 
-def _seconds_to_wait(error: urllib.error.HTTPError) -> float | None:
+def _seconds_to_wait(error: urllib.error.HTTPError, said: str) -> float | None:
     """None unless the answer says to try again later."""
     headers = error.headers
     if error.code not in (403, 429, 503):
@@ -105,4 +106,5 @@ def _seconds_to_wait(error: urllib.error.HTTPError) -> float | None:
             return max(email.utils.parsedate_to_datetime(after).timestamp() - time.time(), 0)
         if headers.get("X-RateLimit-Remaining") == "0":
             return max(int(headers.get("X-RateLimit-Reset", "")) - time.time(), 0) + 1
-    return _WAIT_IF_NOT_TOLD if error.code == 429 else None
+    # GitHub's limit on new comments may come as a 403 with no header.
+    return _WAIT_IF_NOT_TOLD if error.code == 429 or "rate limit" in said.lower() else None

@@ -91,6 +91,8 @@ class GitLab:
 
     def head(self) -> str:
         self._refs = self._client.get("")["diff_refs"]
+        if not self._refs:
+            raise ForgeError("The merge request has no diff yet. Run the command again shortly.")
         return str(self._refs["head_sha"])
 
     def bodies(self) -> Iterator[str]:
