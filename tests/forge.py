@@ -1,15 +1,19 @@
 """A loopback server that plays GitHub or GitLab, and checks what it is sent.
 
-GitHub's schemas have the fields, types and required keys of its OpenAPI description
-(@octokit/openapi 24.0.0); GitLab's, those that its discussions API declares. Both are stricter
-than the forges in rejecting unknown fields.
+Requests to GitHub are checked against its published OpenAPI description, where npm has installed
+@octokit/openapi beside a tool on the PATH. The schemas in this file always apply. They add what no
+description states, the size of a body, and reject unknown fields. GitLab's has the parameters that
+its lib/api/discussions.rb declares.
 """
 
+import functools
 import json
 import os
+import re
 import threading
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, HTTPServer
+from pathlib import Path
 from urllib.parse import parse_qs, urlsplit
 
 import jsonschema
@@ -47,11 +51,42 @@ GITLAB_DISCUSSION = fields(
 GITHUB, GITLAB = "/api/v3/repos/team/repo", "/api/v4/projects/team%2Frepo/merge_requests/7"
 
 
+@functools.cache
+def published_github():
+    """GitHub's own description of its API, or None."""
+    for folder in os.get_exec_path():
+        path = Path(folder).parent / "@octokit/openapi/generated/api.github.com.json"
+        if path.exists():
+            return json.loads(path.read_bytes())
+    return None
+
+
+def check_as_published(method, address, sent=None):
+    """Raises unless GitHub has this operation, with these query parameters and this body."""
+    api, url = published_github(), urlsplit(address)
+    template = url.path.replace(GITHUB, "/repos/{owner}/{repo}")
+    (operation,) = (
+        operations[method.lower()]
+        for path, operations in api["paths"].items()
+        if re.sub(r"{\w+_number}", "7", path) == template
+    )
+    parameters = [
+        api["components"]["parameters"][given["$ref"].rpartition("/")[2]]
+        if "$ref" in given
+        else given
+        for given in operation["parameters"]
+    ]
+    assert set(parse_qs(url.query)) <= {p["name"] for p in parameters if p["in"] == "query"}
+    if method == "POST":
+        schema = operation["requestBody"]["content"]["application/json"]["schema"]
+        jsonschema.Draft4Validator(schema).validate(sent)
+
+
 class Forge(HTTPServer):
     def __init__(self, head):
         super().__init__(("127.0.0.1", 0), Handler)
         self.head, self.inline, self.general, self.requests = head, [], [], []
-        self.interruptions = []  # The status and headers to answer the next POSTs with.
+        self.interruptions = []  # The status, headers and any message for the next POSTs.
         self.rejected_paths = set()
         address = f"http://127.0.0.1:{self.server_port}"
         self.environment = {
@@ -77,8 +112,10 @@ class Handler(BaseHTTPRequestHandler):
         self.end_headers()
         self.wfile.write(json.dumps(content).encode())
 
-    def admitted(self):
+    def admitted(self, sent=None):
         self.server.requests.append(f"{self.command} {self.path}")
+        if self.path.startswith(GITHUB) and published_github():
+            check_as_published(self.command, self.path, sent)
         if (given := self.headers["Authorization"]) != f"Bearer {TOKEN}":
             self.answer(401, {"message": f"Bad credentials: {given}"})
         return given == f"Bearer {TOKEN}"
@@ -91,7 +128,7 @@ class Handler(BaseHTTPRequestHandler):
             return self.answer(200, {"head": {"sha": forge.head}})
         if url.path == GITLAB:
             refs = {"base_sha": "b" * 40, "start_sha": "c" * 40, "head_sha": forge.head}
-            return self.answer(200, {"diff_refs": refs})
+            return self.answer(200, {"diff_refs": forge.head and refs})
         rows = {
             f"{GITHUB}/pulls/7/comments": forge.inline,
             f"{GITHUB}/issues/7/comments": forge.general,
@@ -108,11 +145,11 @@ class Handler(BaseHTTPRequestHandler):
 
     def do_POST(self):
         forge, sent = self.server, json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        if not self.admitted():
+        if not self.admitted(sent):
             return None
         if forge.interruptions:
-            status, headers = forge.interruptions.pop(0)
-            return self.answer(status, {"message": "Not now"}, headers)
+            status, headers, *message = forge.interruptions.pop(0)
+            return self.answer(status, {"message": message or "Not now"}, headers)
         if self.path == f"{GITHUB}/pulls/7/reviews":
             jsonschema.validate(sent, GITHUB_REVIEW)
             rows = sent["comments"]

@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 import tf2migrate
+from manual.pages import block_of
 from running import assert_same_numbers, output_of
 from tf2migrate.engine.catalog import load_rules
 from tf2migrate.rule import Example
@@ -51,7 +52,9 @@ def test_the_rest_of_the_wrapper_gets_the_advice(site):
 
 
 def test_the_helper_accepts_true_examples_only(site, monkeypatch):
-    assert_examples_convert("housenet")
+    documented = {}
+    exec(block_of("docs/writing-rules.md", "python", "assert_examples_convert"), documented)
+    documented["test_examples"]()
     rule = sys.modules["housenet_rules"].rule
     right = rule.examples[0]
     monkeypatch.setattr(

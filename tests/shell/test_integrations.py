@@ -10,6 +10,7 @@ from markdown_it import MarkdownIt
 
 from commands import CHECKOUT, PRINTED, PROGRAM, run
 from forge import TOKEN, running_forge
+from manual.pages import block_of
 from repositories import apply_suggestion, commit, git, start_branch
 from trees import write_tree
 
@@ -18,9 +19,7 @@ PATH = "my mödels/log it.py"
 
 def documented(name):
     """The example in the manual whose first line names that file."""
-    blocks = MarkdownIt().parse((CHECKOUT / "docs/code-review.md").read_text())
-    (text,) = (block.content for block in blocks if block.content.startswith(f"# {name}\n"))
-    return text
+    return block_of("docs/code-review.md", "yaml", f"# {name}\n")
 
 
 def needs(tool):
@@ -40,16 +39,17 @@ def forge(repository, monkeypatch):
         yield server
 
 
-@pytest.mark.parametrize("renamed", [False, True])
-def test_what_a_review_proposes_leaves_a_working_program(tmp_path, renamed):
-    padded = PROGRAM.replace("\n\n", "\n" + "# A note.\n" * 20, 1)
-    root = start_branch(tmp_path, {"before.py": padded.replace("2.0", "3.0")} if renamed else {})
-    (root / "before.py").unlink(missing_ok=True)
-    commit(root, {PATH: padded if renamed else PROGRAM})
+@pytest.mark.parametrize(("notes_before", "form"), [("größe =", "suggestion"), ("with tf", "sh")])
+def test_what_a_review_proposes_leaves_a_working_program(tmp_path, notes_before, form):
+    """The branch renames the file and edits its last line. Notes keep the rest out of the hunk."""
+    padded = PROGRAM.replace(notes_before, "# A note.\n" * 20 + notes_before, 1)
+    root = start_branch(tmp_path, {"before.py": padded.replace("2.0", "3.0")})
+    (root / "before.py").unlink()
+    commit(root, {PATH: padded})
     (row,) = json.loads(run("tf2migrate suggest . --base main", root).stdout)["comments"]
     assert row["path"] == PATH
     fences = {token.info: token.content for token in MarkdownIt().parse(row["body"])}
-    if "suggestion" in fences:
+    if form == "suggestion":
         apply_suggestion(root, row)
     else:
         run(fences["sh"], root)
@@ -86,9 +86,8 @@ def test_uncommitted_edits_are_not_posted_about(repository, forge):
 
 def test_pre_commit_runs_the_hook(repository, tmp_path):
     manifest = (CHECKOUT / ".pre-commit-hooks.yaml").read_text()
-    hooks = start_branch(tmp_path / "hooks", {".pre-commit-hooks.yaml": manifest})
+    start_branch(tmp_path / "tf2migrate", {".pre-commit-hooks.yaml": manifest})
     config = yaml.safe_load(documented(".pre-commit-config.yaml"))
-    config["repos"][0] |= {"repo": str(hooks), "rev": git(hooks, "rev-parse", "HEAD")}
     # The installed command, rather than a second download of TensorFlow.
     config["repos"][0]["hooks"][0] |= {"language": "system", "args": ["my mödels"]}
     commit(repository, {".pre-commit-config.yaml": yaml.safe_dump(config)})
@@ -103,8 +102,8 @@ def test_pre_commit_runs_the_hook(repository, tmp_path):
 
 @needs("actionlint")
 def test_actionlint_accepts_the_workflow_and_the_action(repository):
-    workflow = documented(".github/workflows/tf2migrate.yml").replace("OWNER/tf2migrate@main", "./")
-    shutil.copy(CHECKOUT / "action.yml", repository)
+    workflow = documented(".github/workflows/tf2migrate.yml")
+    write_tree(repository, {".tf2migrate/action.yml": (CHECKOUT / "action.yml").read_text()})
     write_tree(repository, {".github/workflows/review.yml": workflow})
     run("actionlint", repository)
     write_tree(repository, {".github/workflows/review.yml": workflow.replace("command:", "typo:")})

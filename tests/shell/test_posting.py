@@ -2,9 +2,10 @@ import email.utils
 import time
 from pathlib import Path
 
+import jsonschema
 import pytest
 
-from forge import running_forge
+from forge import GITHUB, check_as_published, published_github, running_forge
 from tf2migrate import Comment, Conversion, Review, Tf2MigrateError
 from tf2migrate.review.forges import GitHub, GitLab, post_review
 
@@ -70,9 +71,10 @@ def test_rate_limits_are_waited_out(post, server, waits):
         (429, {"Retry-After": "7"}),
         (403, {"Retry-After": email.utils.formatdate(in_a_minute, usegmt=True)}),
         (403, {"X-RateLimit-Remaining": "0", "X-RateLimit-Reset": str(int(in_a_minute))}),
+        (403, {}, "You have exceeded a secondary rate limit."),
     ]
     assert post(review(1)) == len(server.inline) == 1
-    assert waits == [7, pytest.approx(60, abs=30), pytest.approx(60, abs=30)]
+    assert waits == [7, pytest.approx(60, abs=30), pytest.approx(60, abs=30), 60]
 
 
 @pytest.mark.parametrize(
@@ -109,6 +111,20 @@ def test_a_checkout_of_another_commit_is_refused(post, server):
     server.head = "d" * 40
     with pytest.raises(Tf2MigrateError, match="wrong lines"):
         post(review(1))
+
+
+def test_a_merge_request_without_a_diff_yet_is_explained(server):
+    server.head = None
+    with pytest.raises(Tf2MigrateError, match="no diff yet"):
+        post_review(review(1), GitLab(7))
+
+
+@pytest.mark.skipif(not published_github(), reason="@octokit/openapi is not installed")
+def test_githubs_published_description_rejects_what_is_wrong():
+    with pytest.raises(jsonschema.ValidationError, match="'path' is a required"):
+        check_as_published("POST", f"{GITHUB}/pulls/7/reviews", {"comments": [{"body": ""}]})
+    with pytest.raises(AssertionError):
+        check_as_published("GET", f"{GITHUB}/pulls/7/comments?pages=2")
 
 
 def test_the_request_number_comes_from_the_ci_run(server, monkeypatch, tmp_path):
