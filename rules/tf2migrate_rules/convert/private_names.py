@@ -1,6 +1,6 @@
 """Private and contrib spellings of things that TF2 has in public."""
 
-from tf2migrate.rule import Call, Example, Rule, Value
+from tf2migrate.rule import Call, Const, Example, Rule, Value
 from tf2migrate_rules.convert.variables import uses_store
 
 rule = Rule(
@@ -60,6 +60,7 @@ rule.alias(
         "tf.contrib.framework.list_variables": "tf.train.list_variables",
         "tf.contrib.framework.load_variable": "tf.train.load_variable",
         "tf.contrib.framework.load_checkpoint": "tf.train.load_checkpoint",
+        "tf.python.eager.context.executing_eagerly": "tf.executing_eagerly",
         "tf.python.keras": "tf.keras",
         "tf.contrib.keras": "tf.keras",
     }
@@ -117,3 +118,13 @@ def op_scope(call: Call) -> Value:
 def colocate_with(call: Call) -> Value:
     call.remove()
     return call.handle("Device")
+
+
+@rule.call("tf.executing_eagerly", reference="tf.executing_eagerly", parameters="")
+def executing_eagerly(call: Call) -> Value:
+    """Graph code must take its graph branch in setup too, where TF2 is eager."""
+    switched = any(other.name == "tf.enable_eager_execution" for other in call.trace.calls)
+    if switched or not call.machine.must_follow_tensors:
+        return call.opaque()
+    call.replace("False")
+    return Const(False)

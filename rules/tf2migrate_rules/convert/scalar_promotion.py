@@ -2,10 +2,10 @@
 
 import ast
 import re
-from collections import defaultdict
 from collections.abc import Iterator
 
-from tf2migrate.rule import Const, Example, Node, Program, Read, Rule, options
+from tf2migrate.rule import Const, Example, Node, Program, Rule, is_path, options
+from tf2migrate_rules.convert.provenance import Provenance
 
 rule = Rule(
     "scalar-promotion",
@@ -13,7 +13,8 @@ rule = Rule(
     """
     A running total of fetched losses now stays float32 and drifts, a float32 array times
     `np.sqrt(2.0)` becomes float64, and a sum with `np.uint8(200)` wraps around. The rewrite is made
-    only where the source shows the types: scalars from data are not seen.
+    only where the source shows the types, also through arguments and returns: scalars from data
+    are not seen.
     """,
     examples=[
         Example(
@@ -45,9 +46,8 @@ _WHOLE_REDUCTIONS = ("reduce_mean", "reduce_sum")
 
 class _Scalars:
     def __init__(self, program: Program) -> None:
-        self.reads: dict[ast.AST, list[Read]] = defaultdict(list)
-        for read in program.trace.reads:
-            self.reads[read.site.node].append(read)
+        self.provenance = Provenance(program)
+        self.reads = self.provenance.reads
         self.with_attributes = {
             read.write.cell
             for read in program.trace.reads
@@ -55,16 +55,6 @@ class _Scalars:
                 program.editor(read.site.frame).parents.get(read.site.node), ast.Attribute
             )
         }
-        self.losses: dict[ast.AST, bool] = {}  # For the target of a run: is it always a scalar?
-        for run in program.trace.runs:
-            statement = run.site.action.statement
-            if isinstance(statement, ast.Assign) and statement.value is run.site.node:
-                target, content = statement.targets[0], getattr(run.fetches, "content", None)
-                items = getattr(content(run.site.time), "known", ()) if content else (run.fetches,)
-                names = getattr(target, "elts", []) if content else [target]
-                for name, item in zip(names, items, strict=False):
-                    is_scalar = all(map(_is_whole_reduction, options(item)))
-                    self.losses[name] = self.losses.get(name, True) and is_scalar
 
     def is_number(self, node: ast.expr) -> bool:
         if isinstance(node, ast.BinOp):
@@ -74,8 +64,10 @@ class _Scalars:
         return isinstance(node, ast.Constant) or known
 
     def is_loss(self, node: ast.expr) -> bool:
-        origins = [origin for read in self.reads[node] for origin in read.write.origins()]
-        return bool(origins) and all(o.target and self.losses.get(o.target) for o in origins)
+        """Whether a name only ever holds fetched scalars, or plain arithmetic on them."""
+        origins = self.provenance.of(node) if is_path(node) else set()
+        fetched = [origin for origin in origins if not isinstance(origin, ast.Constant)]
+        return bool(fetched) and all(map(_is_whole_reduction, fetched))
 
     def starts_as_number(self, total: ast.expr) -> bool:
         """And is never asked for an attribute, which a Python float would lack."""

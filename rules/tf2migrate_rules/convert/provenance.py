@@ -1,0 +1,118 @@
+"""Where the numbers in a Python expression come from, through names, arguments and returns."""
+
+import ast
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+
+from tf2migrate.rule import Container, Frame, Items, Program, Read, Run, Value, Write, options
+
+Origin = Value | ast.AST  # What a run fetched, or the code that the search cannot see through.
+Indices = tuple[int, ...]  # Still to be applied, outermost first.
+
+_ELEMENT_WISE = re.compile(r"abs|(np|numpy)\.(abs|absolute|exp|log|sqrt|square)")
+_DEEPEST = 3
+
+
+def _operands(node: ast.AST) -> list[ast.expr]:
+    """The parts whose shape and type an element-wise expression takes on."""
+    match node:
+        case ast.BinOp(left, ast.Add() | ast.Sub() | ast.Mult() | ast.Div() | ast.Pow(), right):
+            return [left, right]
+        case ast.UnaryOp(ast.USub(), operand):
+            return [operand]
+        case ast.Call(function, [operand], []) if _ELEMENT_WISE.fullmatch(ast.unparse(function)):
+            return [operand]
+    return []
+
+
+class Provenance:
+    def __init__(self, program: Program) -> None:
+        self.program, trace = program, program.trace
+        self.reads: dict[ast.AST, list[Read]] = defaultdict(list)
+        self._runs: dict[ast.AST, list[Run]] = defaultdict(list)
+        self._frames: dict[ast.AST, list[Frame]] = defaultdict(list)
+        self._returns: dict[Frame, set[ast.AST]] = defaultdict(set)
+        for read in trace.reads:
+            self.reads[read.site.node].append(read)
+        for run in trace.runs:
+            self._runs[run.site.node].append(run)
+        for frame in trace.frames:
+            if frame.function and frame.caller:
+                self._frames[frame.caller.node].append(frame)
+        for action in trace.actions:
+            if isinstance(action.statement, ast.Return):
+                self._returns[action.frame].add(action.statement.value or action.statement)
+
+    def of(self, expression: ast.expr) -> set[Origin]:
+        """All that may go into an expression, element by element."""
+        found: set[Origin] = set()
+        waiting: list[tuple[Origin, Indices]] = [(expression, ())]
+        seen = set(waiting)
+        while waiting:
+            node, indices = waiting.pop()
+            earlier = list(self._earlier(node, indices)) if isinstance(node, ast.AST) else []
+            if not earlier:
+                found.add(ast.Pass() if indices else node)
+            waiting += [step for step in earlier if step not in seen]
+            seen.update(earlier)
+        return found
+
+    def _earlier(self, node: ast.AST, indices: Indices) -> Iterator[tuple[Origin, Indices]]:
+        if node in self._runs:
+            for run in self._runs[node]:
+                yield from _picked(run.fetches, indices, run.site.time)
+        elif isinstance(node, ast.Call) and node in self._frames:
+            for frame in self._frames[node]:
+                yield from ((value, indices) for value in self._returns[frame] or [frame.node])
+        elif isinstance(node, ast.Name | ast.Attribute):
+            for write in {o for read in self.reads[node] for o in read.write.origins()}:
+                yield from self._written(write, indices)
+        elif isinstance(node, ast.Subscript) and len(indices) < _DEEPEST:
+            if isinstance(index := getattr(node.slice, "value", None), int):
+                yield node.value, (index, *indices)
+        elif isinstance(node, ast.Tuple) and indices and indices[0] < len(node.elts):
+            if not any(isinstance(item, ast.Starred) for item in node.elts):
+                yield node.elts[indices[0]], indices[1:]
+        elif not indices:
+            yield from ((operand, ()) for operand in _operands(node))
+
+    def _written(self, write: Write, indices: Indices) -> Iterator[tuple[Origin, Indices]]:
+        statement, target = write.action.statement, write.target
+        if isinstance(target, ast.arg):
+            yield _argument(getattr(write.cell.owner, "frame", None), target), indices
+        elif isinstance(statement, ast.AugAssign) and statement.target is target:
+            yield from ((statement.target, indices), (statement.value, indices))
+        elif isinstance(statement, ast.Assign) and target in statement.targets:
+            yield statement.value, indices
+        elif isinstance(statement, ast.Assign) and len(indices) < _DEEPEST:
+            names = getattr(statement.targets[0], "elts", [])
+            is_plain = target in names and not any(isinstance(n, ast.Starred) for n in names)
+            yield (
+                (statement.value, (names.index(target), *indices)) if is_plain else (statement, ())
+            )
+        else:
+            yield statement, ()
+
+
+def _picked(fetches: Value, indices: Indices, time: int) -> Iterator[tuple[Origin, Indices]]:
+    for option in options(fetches):
+        items = option.content(time) if isinstance(option, Container) else None
+        if indices and isinstance(items, Items) and indices[0] < len(items.known):
+            yield from _picked(items.known[indices[0]], indices[1:], time)
+        else:
+            yield option, indices
+
+
+def _argument(frame: Frame | None, parameter: ast.arg) -> ast.AST:
+    """What the call of a frame wrote for a parameter; the parameter itself if that is unclear."""
+    call = frame.caller.node if frame and frame.caller else None
+    if not frame or not isinstance(call, ast.Call) or not isinstance(frame.node, ast.FunctionDef):
+        return parameter
+    called = getattr(call.func, "attr", None) or getattr(call.func, "id", None)
+    if called != frame.node.name or any(isinstance(a, ast.Starred) for a in call.args):
+        return parameter
+    positional = [*frame.node.args.posonlyargs, *frame.node.args.args][bool(frame.receiver) :]
+    given = {name.arg: value for name, value in zip(positional, call.args, strict=False)}
+    given |= {keyword.arg or "": keyword.value for keyword in call.keywords}
+    return given.get(parameter.arg, parameter)
