@@ -221,3 +221,42 @@ def test_runs_that_go_wrong_are_explained(compare, original, port, verdict, word
     result = compare(original, port)
     assert result.verdict == verdict
     assert words in result.summary
+
+
+def test_rounding_across_a_kink_is_no_difference(compare):
+    """The port's sum is 30 units in the last place off, which only the harder shake covers."""
+    kinked = "tf.reduce_sum(w * w) + 0.01 * tf.nn.relu(w[0] * FACTOR - 1.0000018)"
+    loss = "tf.reduce_sum(tf.sin(w) * w)"
+    original = DESCENT.replace(loss, kinked.replace("FACTOR", "1.0"))
+    result = compare(original, EAGER.replace(loss, kinked.replace("FACTOR", "1.0000036")), steps=1)
+    assert result.verdict == "equivalent", result.summary
+    steeper = EAGER.replace(loss, "1.001 * tf.reduce_sum(w * w)")
+    assert compare(DESCENT.replace(loss, "tf.reduce_sum(w * w)"), steeper).verdict == "different"
+
+
+def test_values_that_scipy_feeds_count_as_updates(compare, real_tf1):
+    pytest.importorskip("scipy")
+    original = """
+        w = tf.Variable([1.0, -2.0, 3.0])
+        optimizer = tf.contrib.opt.ScipyOptimizerInterface(tf.reduce_sum(tf.cosh(w)))
+        sess = tf.Session()
+        sess.run(w.initializer)
+        optimizer.minimize(sess)
+    """
+    port = """
+        import scipy.optimize
+        w = tf.Variable([1.0, -2.0, 3.0])
+
+        def evaluate(point):
+            w.assign(np.float32(point))
+            with tf.GradientTape() as tape:
+                loss = tf.reduce_sum(tf.cosh(w))
+            return float(loss), np.float64(tape.gradient(loss, w))
+
+        scipy.optimize.minimize(evaluate, w.numpy(), jac=True, method="L-BFGS-B")
+    """
+    result = compare(original, port, on=real_tf1, steps=3)
+    if "No module named 'scipy'" in result.summary:
+        pytest.skip("the TF 1.15 environment has no SciPy")
+    assert (result.verdict, result.steps) == ("equivalent", 3), result.summary
+    assert compare(original, port.replace("L-BFGS-B", "CG"), on=real_tf1).verdict == "different"

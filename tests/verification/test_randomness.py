@@ -133,3 +133,34 @@ def test_a_seed_from_the_system_makes_the_original_disagree_with_itself(compare)
     result = compare(original, PORT)
     assert result.verdict == "inconclusive"
     assert "disagrees with itself before training" in result.summary
+
+
+def test_a_port_may_draw_its_initial_values_a_second_time(compare):
+    again = "    for v in a, b:\n        v.assign(tf.random.normal([4, 4]))\n\n    @tf.function"
+    port = PORT.replace("    @tf.function", again)
+    result = compare(TWO_LAYERS, port)
+    assert (result.verdict, result.warnings) == ("equivalent", ()), result.summary
+    wider = compare(TWO_LAYERS, port.replace("assign(tf.random", "assign(2 * tf.random"))
+    assert wider.verdict == "different"
+
+
+def test_the_turns_of_a_loop_draw_in_order(compare, real_tf1):
+    """Left to itself, TF1 starts later turns while the first waits for its shape."""
+    loop = """
+        w = tf.Variable(tf.zeros([2]))
+
+        def turn(i, total):
+            work = tf.cond(i < 1, lambda: tf.ones([300, 300]), lambda: tf.ones([2, 2]))
+            size = tf.cast(tf.minimum((work @ work @ work)[0, 0], 2.0), tf.int32)
+            return i + 1, 2 * total + tf.reshape(tf.random.uniform([size]), [2])
+
+        update = lambda: w.assign_add(tf.while_loop(lambda i, _: i < 6, turn, [0, tf.zeros(2)])[1])
+    """
+    original = """
+        op, sess = update(), tf.Session(config=tf.ConfigProto(inter_op_parallelism_threads=4,
+                                                              use_per_session_threads=True))
+        sess.run(w.initializer)
+        [sess.run(op) for _ in range(3)]
+    """
+    result = compare(loop + original, loop + "\n        [update() for _ in range(3)]", on=real_tf1)
+    assert result.verdict == "equivalent", result.summary

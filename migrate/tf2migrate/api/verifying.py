@@ -9,9 +9,9 @@ from tf2migrate import verification
 from tf2migrate.api.converting import convert_into
 from tf2migrate.api.job import Job, PathLike, is_repair
 from tf2migrate.api.stand_ins import runnable
-from tf2migrate.findings import Conversion, Status
+from tf2migrate.findings import Conversion, Finding, Status
 from tf2migrate.source.configuration import load_configuration
-from tf2migrate.source.errors import UsageError, WriteError
+from tf2migrate.source.errors import SourceError, UsageError, WriteError
 from tf2migrate.source.out_folder import OutFolder
 from tf2migrate.verification import Verdict, Verification
 from tf2migrate.verification.verifier import DEFAULT_TIMEOUT, check_numbers
@@ -54,8 +54,9 @@ def verify(
     """Run `entry` in both trees for `steps` training steps, and compare gradients and variables.
 
     `args` and `cwd` default to the original's configuration. With `repaired`, only the converted
-    program runs, and its gradients are checked against finite differences. `report` is an HTML
-    file to write, and `emit_tests` a folder for pytest files.
+    program runs, and its gradients are checked against finite differences; so they are if the
+    original fails and has a fault that `convert` repairs. `report` is an HTML file to write, and
+    `emit_tests` a folder for pytest files.
     """
     root = Path(os.path.abspath(original))
     configuration = load_configuration(root.parent if root.is_file() else root)
@@ -78,6 +79,7 @@ def verify(
             rtol=rtol,
             atol=atol,
             repaired=repaired,
+            repaired_fault=lambda: _repaired_fault(original, converted, entry),
             keep_recording=emit_tests is not None,
             progress=progress,
         )
@@ -99,6 +101,24 @@ def verify(
             f"{error.strerror}."
         ) from None
     return result
+
+
+def _repaired_fault(original: PathLike, converted: PathLike, entry: str) -> str | None:
+    """Says where the original has a fault that `convert` repairs, if the port has none left."""
+    faults = _repairable(original, entry)
+    if not faults or _repairable(converted, entry):
+        return None
+    span, rule = faults[0].span, faults[0].rule
+    return f"The original has a fault that the port has not: {rule}, at {span.path}:{span.line}."
+
+
+def _repairable(path: PathLike, entry: str) -> list[Finding]:
+    try:
+        job = Job.open(path, [Path(path).name if os.path.isfile(path) else entry])
+        programs = job.convert(edits=False).programs
+    except (UsageError, SourceError):
+        return []
+    return [finding for program in programs for finding in program.findings if is_repair(finding)]
 
 
 def can_emit_tests(result: Verification) -> bool:

@@ -34,12 +34,18 @@ def compare_results(original: Recording, port: Recording, tolerance: Tolerance) 
     """
     outcome = Results()
     offered = defaultdict(list)
-    for item in port.by_kind["result"] + port.by_kind["loss"]:
+    for item in port.by_kind["result"] + port.by_kind["loss"] + port.by_kind["read"]:
         offered[item.array.size].append(item)
     theirs = _quiet_calls(port)
     noisy = {draw["event"] for draw in original.draws}
 
+    def is_comparable(result: Observation) -> bool:
+        """After training, rounding may tip a count or a class."""
+        return result.dtype.startswith("float") or not original.steps
+
     def allowed(result: Observation) -> float:
+        if not result.dtype.startswith("float"):
+            return 0.0
         share = _RESULT_FACTOR * tolerance.relative(result.dtype, "float32")
         share += tolerance.noise_at("result", str(result.site), result.step)
         return share * magnitude(result.array) + max(_RESULT_FLOOR, tolerance.atol or 0.0)
@@ -47,7 +53,7 @@ def compare_results(original: Recording, port: Recording, tolerance: Tolerance) 
     for step, calls in _quiet_calls(original).items():
         twins = theirs.get(step, [])
         for position, call in enumerate(calls):
-            for result in (r for r in call.results if r.dtype.startswith("float")):
+            for result in filter(is_comparable, call.results):
                 limit = allowed(result)
                 if any(
                     distance(result.array, r.array) <= limit for r in offered[result.array.size]

@@ -129,9 +129,13 @@ def _agreement(comparison: Comparison) -> tuple[Verdict, str]:
     if not comparison.compared_training:
         ended = comparison.original.ending == comparison.port.ending == "finished"
         if results.agreed and not results.uncompared and ended:
-            return (
-                Verdict.EQUIVALENT,
-                f"Nothing is trained; {count(results.agreed, 'result')} agree.",
+            agree = "agrees" if results.agreed == 1 else "agree"
+            text = f"Nothing is trained; {count(results.agreed, 'result')} {agree}."
+            return Verdict.EQUIVALENT, text
+        if where := next(filter(None, results.uncompared), None):
+            return Verdict.INCONCLUSIVE, (
+                f"Nothing is trained, and a result of the run at {where[0]}:{where[1]} was not "
+                "found among the port's."
             )
         return Verdict.INCONCLUSIVE, (
             "Nothing was compared: the original computed no gradient and updated no variable "
@@ -233,6 +237,10 @@ def _unexercised(
             yield item("variable", f"{one.name} was never initialised", original, one.site)
     for where in comparison.results.uncompared:
         yield item("result", "no call of the port lines up with this one", original, where)
+    recorded = {call.site for call in ours.by_kind["call"]}
+    for where in map(place, ours.header.get("skipped_calls", ())):
+        if where not in recorded or not comparison.compared_training:
+            yield item("result", "it came after too many other calls to be kept", original, where)
     for where in ours.header["shuffles"]:
         yield item("shuffle", "both sides ran without this shuffle", original, place(where))
     yield from unreached(ours, original, ("run site", "branch"))

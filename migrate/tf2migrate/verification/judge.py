@@ -6,6 +6,7 @@ made in another order.
 import copy
 import math
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -13,12 +14,15 @@ import numpy as np
 
 from tf2migrate.verification import evidence
 from tf2migrate.verification.comparison import Comparison
+from tf2migrate.verification.finite_differences import check_repaired
 from tf2migrate.verification.program import NoRecording, Program, Steering
 from tf2migrate.verification.recording import Recording
 from tf2migrate.verification.result import Verdict, Verification
 from tf2migrate.verification.tolerance import Tolerance, first_unsteady_step
 
 _JITTER_ULPS = 16
+_WIDE_JITTER_ULPS = 128
+_NEAR_MISS = 100  # An error up to this many times the tolerance may come from a kink.
 _CHAOS = 0.01  # Beyond this much noise, ten times the noise would excuse real faults.
 _STEADY_STEPS_NEEDED = 3
 _LONGER = 4
@@ -45,11 +49,18 @@ class Attempt:
         return _record_original(original, self.draw_mode, purpose, **options)
 
 
-def judge(original: Program, port: Program, keep_recording: bool = False) -> Verification:
+def judge(
+    original: Program,
+    port: Program,
+    keep_recording: bool = False,
+    repaired_fault: Callable[[], str | None] = lambda: None,
+) -> Verification:
+    """`repaired_fault` describes a fault that the original has and the port has not, if any."""
     try:
         recording = _record_original(original, "distinct")
         if recording.ending == "failed":
-            return evidence.original_failed(original, port, recording)
+            failed = evidence.original_failed(original, port, recording)
+            return _as_repair(failed, port, repaired_fault())
         attempt = _attempt(recording, port, "distinct")
         first = replace(attempt)
         verification, attempt = _settle(attempt, original, port)
@@ -57,12 +68,25 @@ def judge(original: Program, port: Program, keep_recording: bool = False) -> Ver
         return evidence.bare(Verdict.INCONCLUSIVE, str(error), original, port)
     if attempt.steering and verification.verdict is not Verdict.EQUIVALENT:
         attempt = first  # A recording must not carry a wrong port's gradients.
+    if verification.verdict is Verdict.DIFFERENT and (fault := repaired_fault()):
+        advice = f"{fault} If that is the difference, check the port with --repaired."
+        verification = replace(verification, warnings=(*verification.warnings, advice))
     if keep_recording:
         replay = {"port_options": attempt.port_options, "noise": attempt.comparison.tolerance.noise}
         verification = replace(
             verification, recording=attempt.comparison.original.to_bytes(**replay)
         )
     return verification
+
+
+def _as_repair(failed: Verification, port: Program, fault: str | None) -> Verification:
+    """An original that cannot work leaves the port's own loss to check against."""
+    if fault is None:
+        return failed
+    checked = check_repaired(port)
+    if not checked.variables:  # Perhaps both lack their data.
+        return replace(failed, warnings=(fault, checked.summary))
+    return replace(checked, warnings=(fault, failed.summary, *checked.warnings))
 
 
 def replay(recording: Recording, port: Program) -> Verification:
@@ -92,9 +116,15 @@ def _attempt(recording: Recording, port: Program, mode: str, **options: Any) -> 
 
     # A port may split one of the original's steps into several.
     generous = _LONGER * recording.steps + 10
-    if recording.ending == "finished":
-        return run(generous, "")
-    attempt = run(max(recording.steps, port.settings.steps), "")
+    ended = recording.ending == "finished"
+    attempt = run(generous if ended else max(recording.steps, port.settings.steps), "")
+    if attempt.comparison.mismatches and (redraws := _redraws(attempt.comparison.port)):
+        options["redraws"] = redraws
+        once = run(attempt.port_options["steps"], "initialised once")
+        attempt = max([attempt, once], key=_progress)
+        options["redraws"] = attempt.port_options.get("redraws", {})
+    if ended:
+        return attempt
     mismatches = attempt.comparison.mismatches
     if mismatches and mismatches[0].ran_out and attempt.comparison.port.ending == "stopped":
         longer = run(generous, "for longer")
@@ -102,6 +132,18 @@ def _attempt(recording: Recording, port: Program, mode: str, **options: Any) -> 
         if not later or later[0].step > mismatches[0].step:
             return longer
     return attempt
+
+
+def _redraws(port: Recording) -> dict[str, int]:
+    """The draws that initialise an untrained variable a second time, each with its first.
+
+    A TF2 variable draws when it is made, and again if the port keeps the original's initializer.
+    """
+    return {str(draw["serial"]): draw["redraws"] for draw in port.draws if "redraws" in draw}
+
+
+def _progress(attempt: Attempt) -> tuple[float, int]:
+    return _steps_agreed(attempt), -len(attempt.comparison.mismatches)
 
 
 def _settle(attempt: Attempt, original: Program, port: Program) -> tuple[Verification, Attempt]:
@@ -248,6 +290,7 @@ def _allow_for_noise(attempt: Attempt, original: Program, port: Program) -> int 
         attempt.comparison = Comparison(before.original, before.port, tolerance)
         if not attempt.comparison.mismatches or attempt.comparison.mismatches[0].step == 0:
             break
+    _allow_for_kinks(attempt, original)
     if attempt.steering and _steps_agreed(attempt) <= unsteered.mismatches[0].step:
         # Steering explained nothing, so report on the original as it really runs.
         attempt.comparison = Comparison(unsteered.original, before.port, tolerance)
@@ -257,6 +300,24 @@ def _allow_for_noise(attempt: Attempt, original: Program, port: Program) -> int 
     unsteady = min((step for step in steps if step is not None), default=None)
     # Steps that agreed without the allowance are good evidence, however unsteady.
     return unsteady and max(unsteady, before.mismatches[0].step)
+
+
+def _allow_for_kinks(attempt: Attempt, original: Program) -> None:
+    """Shake the original harder, to cross a kink, such as ReLU's, that the light shake missed.
+
+    The effect is scaled down as much as the shake is up. That leaves the allowance for a smooth
+    model as it was, and about the size of the jump for a kink.
+    """
+    for jitter in (_WIDE_JITTER_ULPS, -_WIDE_JITTER_ULPS):
+        before = attempt.comparison
+        first = next(iter(before.mismatches), None)
+        if first is None or first.kind not in ("gradient", "update"):
+            return
+        if not (first.error or 0.0) <= _NEAR_MISS * (first.allowed or 0.0):
+            return
+        shaken = attempt.rerun(original, "kink check", jitter=jitter, jitter_pattern=1)
+        before.tolerance.add_noise(before.original, shaken, _JITTER_ULPS / _WIDE_JITTER_ULPS)
+        attempt.comparison = Comparison(before.original, before.port, before.tolerance)
 
 
 def _lookalikes(recording: Recording, setup: bool) -> bool:

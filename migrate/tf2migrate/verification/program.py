@@ -73,10 +73,12 @@ class Program:
                 "draw_mode": "distinct",
                 "plan": None,
                 "chosen_keys": {},
+                "redraws": {},
                 "op_order": [],
                 "whole_gradients": {},
                 "steering": str(scratch / "steering.npz") if steering else None,
                 "jitter": 0,
+                "jitter_pattern": 0,
                 "nudge": None,
                 **options,
             }

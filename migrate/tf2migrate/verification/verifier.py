@@ -27,6 +27,7 @@ def verify(
     atol: float | None = None,
     cwd: str | None = None,
     repaired: bool = False,
+    repaired_fault: Callable[[], str | None] = lambda: None,
     keep_recording: bool = False,
     progress: Callable[[str], None] | None = None,
 ) -> Verification:
@@ -34,7 +35,8 @@ def verify(
 
     `entry` and `cwd` are relative to each tree; `cwd` defaults to the entry's folder. `timeout`
     is in seconds for each run. With `repaired` the original is not run, and the port's gradients
-    are checked against finite differences. `keep_recording` keeps what `emit_tests` needs.
+    are checked against finite differences. So they are if the original fails and `repaired_fault`
+    names a cause. `keep_recording` keeps what `emit_tests` needs.
     """
     check_numbers(steps, timeout, rtol, atol)
     before, after = Tree.locate(Path(original), entry), Tree.locate(Path(converted), entry)
@@ -54,7 +56,8 @@ def verify(
         port = Program("converted", after, before, new, settings)
         if old is None:
             return check_repaired(port)
-        return judge(Program("original", before, after, old, settings), port, keep_recording)
+        reference = Program("original", before, after, old, settings)
+        return judge(reference, port, keep_recording, repaired_fault)
 
 
 def check_numbers(steps: int, timeout: float, rtol: float | None, atol: float | None) -> None:

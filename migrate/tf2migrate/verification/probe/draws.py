@@ -45,6 +45,8 @@ class Draws:
         self._mode = job["draw_mode"]
         self._replays = job["plan"] is not None
         self._chosen = {int(serial): key for serial, key in job["chosen_keys"].items()}
+        self._redraws = {int(serial): first for serial, first in job["redraws"].items()}
+        self._by_serial: dict[int, dict[str, Any]] = {}
         self._queues: dict[Any, Any] = collections.defaultdict(collections.deque)
         for draw in job["plan"] or []:
             self._queues[draw["kind"], draw["size"], draw["phase"] == "setup"].append(draw)
@@ -67,12 +69,16 @@ class Draws:
                 "size": size,
                 "site": source.site,
             }
+            self._by_serial[self._serial] = draw
             self._serial += 1
             source.serials.append(self._serial - 1)
             identity = (source.kind, size, fingerprint)
             earlier, it_mattered = self._seen.get(identity, (None, False))
             matters = setting != "other"
-            if self._replays:
+            first = self._by_serial.get(self._redraws.get(draw["serial"], -1))
+            if first and first is not draw:
+                key, setting = first["key"], "setup"
+            elif self._replays:
                 planned = source.reserved or self._next_planned(source.kind, size, setting)
                 source.reserved = None
                 key = planned["key"] if planned else [_UNPLANNED, self._serial]
@@ -115,6 +121,15 @@ class Draws:
         for draw in claimed:
             draw["phase"] = "setup"
         return [draw["serial"] for draw in claimed]
+
+    def note_redraw(self, serials: list[int]) -> None:
+        """A variable that began with these draws is assigned: note any like them since."""
+        for first in (self._by_serial[serial] for serial in serials):
+            for draw in self._unclaimed:
+                if (draw["kind"], draw["size"]) == (first["kind"], first["size"]):
+                    draw["redraws"] = first["serial"]
+                    self._unclaimed.remove(draw)
+                    break
 
     def close_event(self, event: int, busy: bool) -> None:
         """Log the event's draws in the order of the program's text, not of their execution."""

@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 import inspect
+import os
 from typing import Any, Iterator
 
+import numpy as np
 import tensorflow as tf
 
 from .coverage import Coverage
 from .internals import IS_TF1, ancestors, hook, internal, may_write, tapes
 from .recorder import Recorder, Watched, in_eager_code
+from .sites import frames
 from .variables import find
 
 _resources = internal("ops.resource_variable_ops")
@@ -32,6 +35,8 @@ def install(recorder: Recorder, coverage: Coverage) -> None:
     def write(original: Any, variable: Any, *args: Any, **kwargs: Any) -> Any:
         watched = find(recorder, variable)
         if watched and in_eager_code(recorder):
+            if original.__name__ == "assign" and watched.made_at_step == recorder.steps:
+                recorder.draws.note_redraw(watched.draws)
             if watched.dirty and not recorder.applying:
                 recorder.close_event(site=recorder.sources.here())
             watched.dirty = True
@@ -50,6 +55,20 @@ def install(recorder: Recorder, coverage: Coverage) -> None:
         return original(tape)
 
     _watch_functions(recorder, coverage)
+    if recorder.job["plan"] is not None and not recorder.expects_gradients:
+        _watch_reads(recorder)
+
+
+def _watch_reads(recorder: Recorder) -> None:
+    def read(original: Any, tensor: Any, *args: Any, **kwargs: Any) -> Any:
+        paths = (frame.f_code.co_filename for frame in frames())
+        caller = next(path for path in paths if os.path.dirname(path) != os.path.dirname(__file__))
+        if not recorder.steps and recorder.sources.owns(caller) and in_eager_code(recorder):
+            recorder.observe_read(np.asarray(tensor._numpy()))
+        return original(tensor, *args, **kwargs)
+
+    for name in ("numpy", "__array__", "__float__", "__int__", "__bool__", "__str__"):
+        hook(internal("framework.ops")._EagerTensorBase, name)(read)
 
 
 def _watch_functions(recorder: Recorder, coverage: Coverage) -> None:
@@ -121,4 +140,5 @@ def _watch_functions(recorder: Recorder, coverage: Coverage) -> None:
 
 def _arrays(structure: Any) -> list[Any]:
     tensors = [t for t in tf.nest.flatten(structure) if hasattr(t, "_numpy")]
-    return [t._numpy() for t in tensors if t.dtype.is_floating or t.dtype.is_integer]
+    kept = [t for t in tensors if t.dtype.is_floating or t.dtype.is_integer or t.dtype.is_bool]
+    return [t._numpy() for t in kept]

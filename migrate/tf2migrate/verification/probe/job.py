@@ -116,7 +116,8 @@ def _describe(error: BaseException, sources: Sources) -> dict[str, Any]:
     places += [(p, int(n)) for p, n in re.findall(r'File "(.+?)", line (\d+)', str(error))]
     lines = [line.strip() for line in str(error).splitlines() if line.strip()] or [""]
     lines = [line.replace(type(error).__name__ + ": ", "", 1) for line in lines]
-    telling = lines[-1] if lines[0].startswith(("in user code", "Graph execution")) else lines[0]
+    is_wrapped = lines[0].startswith(("in user code", "in converted code", "Graph execution"))
+    telling = lines[-1] if is_wrapped else lines[0]
     if lines[0].startswith("Graph execution"):
         telling = next((a for a, b in zip(lines, lines[1:]) if b.startswith("[[")), telling)
     return {

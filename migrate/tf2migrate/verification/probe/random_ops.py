@@ -26,6 +26,7 @@ def install(recorder: Recorder) -> None:
         for name, compute in replacements.items():
             _replace(recorder, module, name, compute)
     _keep_pipelines_in_order(recorder)
+    _keep_loops_in_order()
 
 
 def _replace(recorder: Recorder, module: Any, name: str, compute: Callable[..., Any]) -> None:
@@ -168,6 +169,15 @@ def _unigrams(classes: Any, given: Arguments) -> Any:
             counts = [float(line.rsplit(b",", 1)[-1]) for line in file if line.strip()]
     weights = np.asarray(counts, np.float64) ** given["distortion"]
     return np.concatenate([np.zeros(given["num_reserved_ids"]), weights])
+
+
+def _keep_loops_in_order() -> None:
+    """TF1 overlaps the turns of a loop, so that a later turn may take an earlier one's draw."""
+
+    @hook(internal("ops.control_flow_ops").WhileContext, "__init__")
+    def construct(original: Any, loop: Any, *args: Any, **kwargs: Any) -> None:
+        original(loop, *args, **kwargs)
+        loop._parallel_iterations = 1
 
 
 def _keep_pipelines_in_order(recorder: Recorder) -> None:

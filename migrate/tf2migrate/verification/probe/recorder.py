@@ -23,6 +23,7 @@ _EXTRA_STEPS = 10  # How many times the steps asked for may be spent on reaching
 _EXTRA_EVENTS = 30
 _EXTRA_BYTES = 256 << 20
 _CALLS_KEPT = 4  # Inputs and results are kept for this many calls between two steps.
+_UNTRAINED_CALLS_KEPT = 200  # Where nothing trains, they are all that there is to compare.
 _ARRAYS_KEPT = 32
 
 
@@ -33,6 +34,7 @@ class Watched:
         self.variable, self.index, self.role, self.site = variable, index, role, site
         self.shape = variable.shape.as_list() if variable.shape.is_fully_defined() else None
         self.draws: list[int] = []
+        self.made_at_step = 0
         self.last: Any = None
         self.dirty = True
 
@@ -72,6 +74,8 @@ class Recorder:
         self.applying = 0  # Depth of optimizer updates.
         self.training_call = False
         self._observations: list[dict[str, Any]] = []
+        self._skipped_calls: list[Site] = []
+        self._reads = 0
         self._lock = threading.RLock()
         self._bytes = self._busy_events = self._calls_since_step = 0
         self._has_gradient = self._has_applied = self._gradient_waits = False
@@ -98,7 +102,10 @@ class Recorder:
 
     def observe_call(self, site: Site, inputs: list[Any], results: list[Any]) -> None:
         self._calls_since_step += 1
-        if self._calls_since_step > _CALLS_KEPT and not self._has_gradient:
+        kept = _CALLS_KEPT if self.expects_gradients or self.steps else _UNTRAINED_CALLS_KEPT
+        if self._calls_since_step > kept and not self._has_gradient:
+            if results and site not in self._skipped_calls:
+                self._skipped_calls.append(site)
             return
         self.observe("call", np.zeros(0), site=site)
         for kind, values in (("input", inputs), ("result", results)):
@@ -107,6 +114,12 @@ class Recorder:
                 if array.dtype.kind in "biuf":
                     details = {"shape": array.shape, "dtype": array.dtype.name}
                     self.observe(kind, digest(array, brief=True), site=site, **details)
+
+    def observe_read(self, array: Any) -> None:
+        """Eager code makes no calls, so its results are the tensors that it turns into numbers."""
+        self._reads += 1
+        if self._reads <= _UNTRAINED_CALLS_KEPT * _ARRAYS_KEPT and array.dtype.kind in "biuf":
+            self.observe("read", digest(array, brief=True))
 
     def close_event(self, values: Any = None, site: Site = None) -> None:
         """End the event, given the (variable, value) pairs that may have changed in it."""
@@ -152,7 +165,8 @@ class Recorder:
             return None
         ulp = np.finfo(value.dtype).eps if value.dtype.kind == "f" else 2.0**-7
         scale = size * max(ulp, 1e-8)  # TF1 rounds hyperparameters to float32 in any dtype.
-        noise = np.random.RandomState(watched.index).uniform(-1, 1, np.shape(value))
+        seed = watched.index + (self.job["jitter_pattern"] << 20)
+        noise = np.random.RandomState(seed).uniform(-1, 1, np.shape(value))
         return (value * (1 + scale * noise)).astype(value.dtype)
 
     def save(self, path: str, **details: Any) -> None:
@@ -170,6 +184,7 @@ class Recorder:
             "draws": self.draws.log,
             "races": self.races,
             "shuffles": self.shuffles,
+            "skipped_calls": self._skipped_calls,
             "idle_train_ops": self._idle_train_ops(),
             **details,
         }

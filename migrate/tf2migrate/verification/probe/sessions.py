@@ -12,6 +12,8 @@ import tensorflow as tf
 from . import races
 from .internals import PROBE_OP, ancestors, hook, internal, may_write
 from .recorder import Recorder, Watched
+from .sites import frames
+from .variables import find
 
 _HARMLESS_STATE = ("Variable", "VariableV2", "VarHandleOp", "ReadVariableOp", "ResourceGather")
 _client = internal("client.session")
@@ -79,6 +81,9 @@ def install(recorder: Recorder) -> None:
         if plan is None:
             return original(session, fetches, feed_dict, *a, **k)
         site = recorder.sources.here()
+        trial = _trial_point(recorder, feed_dict)
+        if trial:
+            recorder.close_event(trial, site)
         recorder.draws.reserve([source for _, sources in plan.initialized for source in sources])
         recorder.begin_call()
         recorder.running, recorder.training_call = 1, plan.trains
@@ -115,6 +120,14 @@ def install(recorder: Recorder) -> None:
 def _is_watched(recorder: Recorder) -> bool:
     """Runs from other threads fill queues, and do not line up with the steps."""
     return threading.current_thread() is threading.main_thread() and not recorder.running
+
+
+def _trial_point(recorder: Recorder, feed_dict: Any) -> list[tuple[Watched, Any]]:
+    """SciPy's optimizers try values by feeding the variables, where a port has to assign them."""
+    fed = [(find(recorder, key), value) for key, value in (feed_dict or {}).items()]
+    point = [(w, np.asarray(value, w.variable.dtype.as_numpy_dtype)) for w, value in fed if w]
+    callers = (frame.f_code.co_filename for frame in frames())
+    return point if point and any(p.endswith("external_optimizer.py") for p in callers) else []
 
 
 def _parts(key: Any) -> list[Any]:
