@@ -25,8 +25,8 @@ SHARED = """
 import numpy as np
 import tensorflow as tf
 
-rows = np.random.RandomState(0).randn(8, 5000).astype("float32")
-weights = [tf.Variable(tf.random.normal([5000, 5000], stddev=0.01)) for _ in range(2)]
+rows = np.random.RandomState(0).randn(8, WIDTH).astype("float32")
+weights = [tf.Variable(tf.random.normal([WIDTH, WIDTH], stddev=0.01)) for _ in range(2)]
 
 
 def loss():
@@ -89,6 +89,8 @@ def main():
     parser.add_argument("what", choices=["time", "memory"])
     parser.add_argument("folders", nargs="*")
     parser.add_argument("--tf1-python", default="")
+    parser.add_argument("--rounds", type=int, default=3, help="for time")
+    parser.add_argument("--width", type=int, default=5000, help="of both layers, for memory")
     options = parser.parse_args()
     verify = [sys.executable, "-c", VERIFY]
 
@@ -99,14 +101,14 @@ def main():
             [sys.executable, "-c", "import tensorflow"],
             [*verify, *options.folders, options.tf1_python],
         )
-        rounds = [[seconds(command) for command in commands] for _ in range(3)]
+        rounds = [[seconds(command) for command in commands] for _ in range(options.rounds)]
         base, cost = map(statistics.median, zip(*rounds, strict=True))
         print(f"import {base:.1f} s, verify {cost:.1f} s: {cost / base:.2f} times")
         return
     with tempfile.TemporaryDirectory() as scratch:
         files = [Path(scratch, "original.py"), Path(scratch, "converted.py")]
         for path, text in zip(files, (ORIGINAL, CONVERTED), strict=True):
-            path.write_text(SHARED + text)
+            path.write_text(SHARED.replace("WIDTH", str(options.width)) + text)
         base = peak_megabytes([sys.executable, files[1]])
         cost = peak_megabytes([*verify, *files, options.tf1_python])
     print(f"training {base:.0f} MB, verify {cost:.0f} MB: {cost / base:.2f} times")
