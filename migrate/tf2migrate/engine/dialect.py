@@ -32,41 +32,36 @@ class Dialect:
     builds_graph: bool
 
 
-def _tensorflow_names(tree: ast.Module, roots: dict[str, str]) -> Iterable[str]:
-    for node in ast.walk(tree):
-        if isinstance(node, ast.Import):
-            yield from (alias.name for alias in node.names)
-        elif isinstance(node, ast.ImportFrom):
-            yield from (f"{node.module}.{alias.name}" for alias in node.names)
-        elif isinstance(node, ast.Attribute):
-            parts, owner = [node.attr], node.value
-            while isinstance(owner, ast.Attribute):
-                parts.append(owner.attr)
-                owner = owner.value
-            if isinstance(owner, ast.Name) and owner.id in roots:
-                yield ".".join([roots[owner.id], *reversed(parts)])
+def _tensorflow_names(source: SourceFile, roots: dict[str, str]) -> Iterable[str]:
+    parents = source.parents
+    for node, parent in parents.items():
+        if type(node) is ast.alias:
+            yield f"{parent.module}.{node.name}" if type(parent) is ast.ImportFrom else node.name
+        elif type(node) is ast.Name and node.id in roots:
+            dotted = roots[node.id]
+            while isinstance(parent, ast.Attribute):
+                yield (dotted := f"{dotted}.{parent.attr}")
+                parent = parents[parent]
 
 
-def _roots(tree: ast.Module) -> dict[str, str]:
+def _roots(source: SourceFile) -> dict[str, str]:
     roots = {}
-    for node in ast.walk(tree):
-        for alias in node.names if isinstance(node, ast.Import | ast.ImportFrom) else ():
-            module = getattr(node, "module", None)
-            dotted = f"{module}.{alias.name}" if module else alias.name
-            if dotted.startswith("tensorflow"):
-                plain = not module and not alias.asname
-                roots[alias.asname or alias.name.partition(".")[0]] = (
-                    "tensorflow" if plain else dotted
-                )
+    for alias in [node for node in source.parents if type(node) is ast.alias]:
+        module = getattr(source.parents[alias], "module", None)
+        dotted = f"{module}.{alias.name}" if module else alias.name
+        if dotted.startswith("tensorflow"):
+            plain = not module and not alias.asname
+            roots[alias.asname or alias.name.partition(".")[0]] = "tensorflow" if plain else dotted
     return roots
 
 
 def detect(sources: list[SourceFile], catalog: Catalog) -> Dialect:
-    shared = {name: dotted for source in sources for name, dotted in _roots(source.tree).items()}
+    roots = [_roots(source) for source in sources]
+    shared = {name: dotted for own in roots for name, dotted in own.items()}
     names = {
         name.replace("tensorflow", "tf", 1)
-        for source in sources
-        for name in _tensorflow_names(source.tree, shared | _roots(source.tree))
+        for source, own in zip(sources, roots, strict=True)
+        for name in _tensorflow_names(source, shared | own)
         if name.startswith("tensorflow.")
     }
     lasts = {name.rpartition(".")[2] for name in names if ".keras." not in name}

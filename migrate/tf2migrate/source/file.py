@@ -11,7 +11,14 @@ from tf2migrate.source.decoding import DecodedText, decode, split_lines
 from tf2migrate.source.errors import SourceError
 from tf2migrate.source.lines import corresponding_lines, indentation
 from tf2migrate.source.notebook import Notebook
-from tf2migrate.source.parsing import MAX_CODE_BYTES, check_size, parse, syntax_error
+from tf2migrate.source.parsing import (
+    MAX_CODE_BYTES,
+    Parents,
+    check_size,
+    parents_in,
+    parse_with_parents,
+    syntax_error,
+)
 
 # `print >>f, x` parses in Python 3, and fails when it runs.
 _REDIRECTED_PRINT = re.compile(r"print *>>")
@@ -49,10 +56,9 @@ class SourceFile:
 
     def _parse(self) -> ast.Module:
         try:
-            tree = parse(self.path, self.text)
-            if not (
-                _REDIRECTED_PRINT.search(self.text) and any(map(_shifts_print, ast.walk(tree)))
-            ):
+            tree, parents = parse_with_parents(self.path, self.text)
+            if not (_REDIRECTED_PRINT.search(self.text) and any(map(_shifts_print, parents))):
+                self.parents = parents
                 return tree
             failure = SyntaxError("`print >>` is Python 2")
         except SyntaxError as error:
@@ -72,8 +78,17 @@ class SourceFile:
         """The same file with other code, and a tree that nothing else holds."""
         other = copy.copy(self)
         vars(other).pop("lines", None)
-        other.text, other.tree = text, parse(self.path, text)
+        other.text = text
+        other.tree, other.parents = parse_with_parents(self.path, text)
         return other
+
+    @cached_property
+    def parents(self) -> Parents:
+        """Every node of `tree` with its parent. Whoever changes the tree calls `tree_changed`."""
+        return parents_in(self.tree)
+
+    def tree_changed(self) -> None:
+        vars(self).pop("parents", None)
 
     @cached_property
     def lines(self) -> list[str]:
@@ -95,7 +110,7 @@ class SourceFile:
     def quote(self) -> str:
         """The quotation mark that most of the file's one-line strings use."""
         marks: Counter[str] = Counter()
-        for node in ast.walk(self.tree):
+        for node in self.parents:
             if isinstance(node, ast.Constant) and isinstance(node.value, str):
                 start = self._column(node.lineno, node.col_offset) - 1
                 literal = self.lines[node.lineno - 1][start : start + 12].lstrip("rRuUfF")

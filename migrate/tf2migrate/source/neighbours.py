@@ -18,7 +18,7 @@ def files_needed(project: Project, modules: Iterable[str]) -> list[str]:
             continue
         visited.add(module)
         with suppress(SourceError):
-            for node in ast.walk(project.load(module).tree):
+            for node in project.load(module).parents:
                 if isinstance(node, ast.Import | ast.ImportFrom):
                     waiting += _imported_paths(node, module)
                 elif isinstance(node, ast.Constant) and isinstance(node.value, str):

@@ -3,6 +3,7 @@
 import ast
 import re
 import warnings
+from functools import cache
 
 from tf2migrate.source.errors import SourceError
 
@@ -10,6 +11,8 @@ MAX_CODE_BYTES = 2 * 2**20
 MAX_NOTEBOOK_BYTES = 64 * 2**20  # Outputs make notebooks far larger than their code.
 MAX_PYTHON2_BYTES = 512 * 2**10  # The Python 2 parser is written in Python, and slow.
 MAX_DEPTH = 150  # libcst overflows the stack from about 200 levels.
+
+Parents = dict[ast.AST, ast.AST]
 
 _CONFLICT = re.compile(r"^<{7} ", re.MULTILINE)
 _TOO_DEEP = (
@@ -28,6 +31,10 @@ def check_size(path: str, size: int, limit: int, what: str = "The file") -> None
 
 def parse(path: str, text: str) -> ast.Module:
     """Raises SyntaxError for invalid code, and SourceError for code nested past the limit."""
+    return parse_with_parents(path, text)[0]
+
+
+def parse_with_parents(path: str, text: str) -> tuple[ast.Module, Parents]:
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")  # Old code is full of invalid escape sequences.
@@ -36,17 +43,42 @@ def parse(path: str, text: str) -> ast.Module:
         raise SourceError.at(path, _TOO_DEEP) from None
     except ValueError as error:
         raise SyntaxError(str(error)) from None
-    _check_depth(path, tree)
-    return tree
+    parents = parents_in(tree)
+    chain = [next(reversed(parents), tree)]
+    while chain[-1] is not tree:
+        chain.append(parents[chain[-1]])
+    if len(chain) >= MAX_DEPTH:
+        raise SourceError.at(path, _TOO_DEEP, getattr(chain[-MAX_DEPTH], "lineno", 1))
+    return tree, parents
 
 
-def _check_depth(path: str, tree: ast.Module) -> None:
-    level: list[ast.AST] = [tree]
-    for _ in range(MAX_DEPTH):
-        level = [child for node in level for child in ast.iter_child_nodes(node)]
-        if not level:
-            return
-    raise SourceError.at(path, _TOO_DEEP, max(getattr(node, "lineno", 1) for node in level))
+def parents_in(tree: ast.AST) -> Parents:
+    """Each node's parent, level by level as in `ast.walk`."""
+    parents: Parents = {}
+    nodes = [tree]
+    for node in nodes:
+        for child in children(node):
+            parents[child] = node
+            nodes.append(child)
+    return parents
+
+
+def children(node: ast.AST) -> list[ast.AST]:
+    """A quicker `ast.iter_child_nodes`, without contexts and operators, which trees share."""
+    found = []
+    for name in _child_fields(node._fields):
+        value = getattr(node, name, None)
+        if isinstance(value, ast.AST):
+            found.append(value)
+        elif value and type(value) is list:
+            found += [item for item in value if isinstance(item, ast.AST)]
+    return found
+
+
+@cache
+def _child_fields(fields: tuple[str, ...]) -> tuple[str, ...]:
+    plain = ("ctx", "op", "ops", "id", "attr", "kind", "type_comment")
+    return tuple(name for name in fields if name not in plain)
 
 
 def syntax_error(path: str, text: str, error: SyntaxError) -> SourceError:

@@ -168,7 +168,7 @@ def packages_newly_needed(edits: Iterable[FileEdit]) -> list[str]:
 
 def _imported_packages(edit: FileEdit) -> Iterator[str]:
     with suppress(SourceError):
-        for node in ast.walk(SourceFile(edit.path, edit.after).tree):
+        for node in SourceFile(edit.path, edit.after).parents:
             if isinstance(node, ast.Import):
                 yield from (alias.name.partition(".")[0] for alias in node.names)
             elif isinstance(node, ast.ImportFrom) and node.module:
