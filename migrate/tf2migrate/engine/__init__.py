@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import gc
 import multiprocessing
 import os
 import threading
@@ -71,11 +70,4 @@ def _settle_in_worker(job: Job) -> list[Settled]:
 
 
 def _settle(converter: Converter, job: Job) -> list[Settled]:
-    """A trace is one web of objects that dies at once, so collecting meanwhile only costs time."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        return Cluster(converter, *job).settle()
-    finally:
-        if was_enabled:
-            gc.enable()
+    return Cluster(converter, *job).settle()

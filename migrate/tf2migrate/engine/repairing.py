@@ -15,6 +15,7 @@ from tf2migrate.analysis.eager.records import EagerTrace
 from tf2migrate.analysis.trace import Refusal
 from tf2migrate.engine.attempt import Converter, Outcome
 from tf2migrate.engine.dialect import detect
+from tf2migrate.engine.garbage import collecting_afterwards
 from tf2migrate.engine.validation import validate
 from tf2migrate.findings import Finding, Kind, Span
 from tf2migrate.rewrite.editor import Editor
@@ -34,7 +35,10 @@ class RepairingConverter(Converter):
         return frozenset(name for name, entry in table.items() if entry.get("no_gradient"))
 
     def convert(self, entries: Sequence[str]) -> Outcome:
-        outcome = super().convert(entries)
+        with collecting_afterwards():
+            return self._repaired(entries, super().convert(entries))
+
+    def _repaired(self, entries: Sequence[str], outcome: Outcome) -> Outcome:
         paths = dict.fromkeys(path for entry in entries for path in self.programs.files(entry))
         try:
             originals = {path: self.programs.project.load(path) for path in paths}
