@@ -27,26 +27,55 @@ def _note(entry: str, message: str, kind: Kind = Kind.MANUAL) -> Finding:
 
 
 class Cluster:
-    """`optional` entries were not asked for, but are taken along where they can be."""
+    """`alone` has each required entry's own outcome. `optional` ones are taken along if they can."""
 
-    def __init__(self, converter: Converter, required: list[str], optional: list[str]) -> None:
-        self.converter, self.programs, self.required = converter, converter.programs, required
-        self.alone = {entry: converter.convert([entry]) for entry in required}
-        changing = {path for outcome in self.alone.values() for path in outcome.texts}
+    def __init__(self, converter: Converter, alone: dict[str, Outcome], optional: list[str]) -> None:
+        self.converter, self.programs = converter, converter.programs
+        self.required, self.alone = list(alone), dict(alone)
+        changing = {path for outcome in alone.values() for path in outcome.texts}
         self.optional = [entry for entry in optional if changing & {*self.programs.files(entry)}]
         self.alone |= {entry: converter.convert([entry]) for entry in self.optional}
+        self.misfits: dict[str, Outcome] = {}  # They convert, but not with those tried first.
+        self.in_use: dict[str, str] = {}  # Module: a settled program that imports it.
+        self.twinned: set[str] = set()
+        self._joint: dict[tuple[str, ...], Outcome] = {}
 
     def settle(self) -> list[Settled]:
+        """Misfits get another round once the others have moved to their own copies of modules."""
+        done: list[Settled] = []
+        while settled := self._round():
+            done += settled
+            for each in settled:
+                self.twinned.update(each.twins)
+                for entry in each.entries:
+                    del self.alone[entry]
+                    imported = {*self.programs.files(entry)} - each.twins.keys()
+                    self.in_use |= dict.fromkeys(imported, entry)
+            self.alone |= {e: own for e, own in self.misfits.items() if e in self.required}
+            self.misfits = {}
+        left = [entry for entry in self.required if entry in self.alone]
+        return [*done, *(Settled([entry], [entry], self.alone[entry]) for entry in left)]
+
+    def _round(self) -> list[Settled]:
         while True:
             able = [entry for entry, outcome in self.alone.items() if not outcome.refusal]
-            refused = [entry for entry in self.required if entry not in able]
+            refused = [e for e in self.required if e in self.alone and e not in able]
             # What a refused program imports must stay as it is.
             frozen = {path: entry for entry in refused for path in self.programs.files(entry)}
-            groups = [g for g in self.programs.clusters(able) if set(g) & set(self.required)]
-            settled = [self._settle(group, frozen) for group in groups]
+            settled = [self._settle(group, self.in_use | frozen) for group in self._groups(able)]
             if all(settled):
-                left = [Settled([entry], [entry], self.alone[entry]) for entry in refused]
-                return [*filter(None, settled), *left]
+                return list(filter(None, settled))
+
+    def _groups(self, entries: list[str]) -> list[list[str]]:
+        """Only a module that changes ties its users together. A joint analysis may change more."""
+        changing = {path for entry in entries for path in self.alone[entry].texts}
+        while True:
+            groups = self.programs.clusters(entries, changing)
+            groups = [group for group in groups if not set(group).isdisjoint(self.required)]
+            changed = {path for group in groups for path in self._together(group).texts}
+            if changed <= changing:
+                return groups
+            changing |= changed
 
     def _settle(self, entries: list[str], frozen: dict[str, str]) -> Settled | None:
         """None if some entries had to be refused, which may change the others' lot."""
@@ -56,6 +85,8 @@ class Cluster:
             return None
         try:
             texts = with_twins(self.programs, entries, outcome.texts, frozen)
+            if taken := self.twinned & texts.keys() & frozen.keys():
+                raise NoTwin(min(taken))
         except NoTwin as failure:
             for entry in entries:
                 if failure.path in self.programs.files(entry):
@@ -65,7 +96,7 @@ class Cluster:
         notes = [
             _note(
                 path,
-                f"{frozen[path]} still needs this module as it is, so its conversion is {new}.",
+                f"{frozen[path]} needs another form of this module, so {entries[0]} gets {new}.",
                 Kind.REWRITE,
             )
             for path, new in twins.items()
@@ -75,7 +106,7 @@ class Cluster:
             if entry not in entries and changed:
                 message = (
                     f"This script shares {changed[0]} with the chosen entry, but could not be "
-                    "converted with it, and will not work with the new module. Run `check` on it."
+                    "converted with it, and may not work with the new module. Run `check` on it."
                 )
                 notes.append(_note(entry, message))
         reported = [entry for entry in entries if entry in self.required]
@@ -88,7 +119,9 @@ class Cluster:
             for path in self.programs.files(entry):
                 forms.setdefault(path, set()).add(self.alone[entry].texts.get(path))
         if any(len(texts) > 1 for texts in forms.values()):
-            return self.converter.convert(entries)
+            if tuple(entries) not in self._joint:
+                self._joint[tuple(entries)] = self.converter.convert(entries)
+            return self._joint[tuple(entries)]
         outcomes = [self.alone[entry] for entry in entries]
         return Outcome(
             {path: text for outcome in outcomes for path, text in outcome.texts.items()},
@@ -107,13 +140,14 @@ class Cluster:
             if outcome.refusal:
                 message = f"Together with {kept[0]}: {outcome.refusal.message}"
                 refusal = replace(outcome.refusal, message=message)
+                self.misfits[entry] = self.alone[entry]
                 self.alone[entry] = Outcome(refusal=refusal)
             else:
                 kept = tried
 
     def _block(self, entry: str, module: str, other: str) -> None:
         message = (
-            f"This program converts, but {module} would change under {other}, which does not. "
-            f"Settle that program's findings, or convert this one alone with --entry {entry}."
+            f"This program converts, but {module} would change under {other}, which needs it as it "
+            f"is. Settle that program's findings, or convert this one alone with --entry {entry}."
         )
         self.alone[entry] = Outcome(refusal=_note(entry, message))

@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 import posixpath
 import re
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -118,8 +118,8 @@ class Programs:
                 covered.update(self.files(path))
         return sorted(p for p in found if self.uses_tensorflow(p) or p in self.unreadable)
 
-    def clusters(self, entries: list[str]) -> list[list[str]]:
-        """Entries that share a module must be converted together."""
+    def clusters(self, entries: list[str], among: Container[str] | None = None) -> list[list[str]]:
+        """The entries, grouped by the modules that they share, or by those `among` some."""
         leader = {entry: entry for entry in entries}
 
         def find(entry: str) -> str:
@@ -131,7 +131,8 @@ class Programs:
         first_user: dict[str, str] = {}
         for entry in entries:
             for path in self.files(entry):
-                leader[find(entry)] = find(first_user.setdefault(path, entry))
+                if among is None or path in among:
+                    leader[find(entry)] = find(first_user.setdefault(path, entry))
         clusters: dict[str, list[str]] = {}
         for entry in entries:
             clusters.setdefault(find(entry), []).append(entry)
