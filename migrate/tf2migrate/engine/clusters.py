@@ -27,9 +27,11 @@ def _note(entry: str, message: str, kind: Kind = Kind.MANUAL) -> Finding:
 
 
 class Cluster:
-    """`alone` has each required entry's own outcome. `optional` ones are taken along if they can."""
+    """`alone` has each required entry's own outcome. `optional` ones may be taken along."""
 
-    def __init__(self, converter: Converter, alone: dict[str, Outcome], optional: list[str]) -> None:
+    def __init__(
+        self, converter: Converter, alone: dict[str, Outcome], optional: list[str]
+    ) -> None:
         self.converter, self.programs = converter, converter.programs
         self.required, self.alone = list(alone), dict(alone)
         changing = {path for outcome in alone.values() for path in outcome.texts}

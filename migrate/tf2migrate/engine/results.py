@@ -13,7 +13,7 @@ from tf2migrate.rewrite.support_file import render_support
 from tf2migrate.source import SourceError
 
 
-@dataclass
+@dataclass(eq=False)
 class _Pending:
     edits: dict[str, FileEdit]
     support: dict[str, set[str]]  # Support file: the parts that it must have.
@@ -25,7 +25,8 @@ class Results:
         self.programs, self.project, self.with_edits = programs, programs.project, with_edits
         self.converted: list[Program] = []
         self.findings: set[Finding] = set()
-        self.pending: list[_Pending] = []
+        self.pending: dict[_Pending, None] = {}
+        self._needing: dict[str, _Pending] = {}  # By support file.
 
     def add(self, settled: Settled) -> None:
         outcome = settled.outcome
@@ -63,12 +64,13 @@ class Results:
 
     def _merge(self, new: _Pending) -> None:
         """Programs that share a support file are written together."""
-        for other in [old for old in self.pending if old.support.keys() & new.support.keys()]:
-            self.pending.remove(other)
+        for other in dict.fromkeys(filter(None, map(self._needing.get, sorted(new.support)))):
+            del self.pending[other]
             new.edits, new.findings = other.edits | new.edits, other.findings | new.findings
             for path, names in other.support.items():
                 new.support.setdefault(path, set()).update(names)
-        self.pending.append(new)
+        self.pending[new] = None
+        self._needing |= dict.fromkeys(new.support, new)
 
     def _support_edit(self, path: str, names: set[str]) -> FileEdit:
         if not self.project.exists(path):
