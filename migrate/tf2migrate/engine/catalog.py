@@ -6,7 +6,7 @@ import json
 import pkgutil
 from collections.abc import Callable, Collection, Sequence
 from functools import cache
-from importlib import import_module, metadata, resources
+from importlib import import_module
 from typing import Any
 
 from tf2migrate.analysis.call import Call
@@ -24,7 +24,7 @@ _NO_REWRITE = "no-rewrite"
 
 @cache
 def _table() -> tuple[dict[str, dict[str, Any]], dict[str, str]]:
-    table = json.loads(resources.files(BUILT_IN).joinpath("data/symbols.json").read_bytes())
+    table = json.loads(pkgutil.get_data(BUILT_IN, "data/symbols.json") or b"")
     del table["format"]
     return table, table.pop("aliases")
 
@@ -35,13 +35,11 @@ def load_rules(plugins: tuple[str, ...] = ()) -> tuple[Rule, ...]:
     found = pkgutil.walk_packages(package.__path__, f"{BUILT_IN}.")
     modules = [import_module(info.name) for info in found if not info.ispkg]
     rules = [module.rule for module in modules if isinstance(getattr(module, "rule", None), Rule)]
-    points = (
-        {point.name: point for point in metadata.entry_points(group=ENTRY_POINTS)}
-        if plugins
-        else {}
-    )
     for name in plugins:
-        if name not in points:
+        from importlib.metadata import entry_points  # Slow to import.
+
+        points = entry_points(group=ENTRY_POINTS)
+        if name not in points.names:
             raise Tf2MigrateError(
                 f"No installed package offers the rules {name!r} under the entry point group "
                 f"{ENTRY_POINTS}. Install it, or take it out of `plugins`."

@@ -3,9 +3,10 @@
 import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-from pathspec import GitIgnoreSpec
+if TYPE_CHECKING:
+    from pathspec import GitIgnoreSpec
 
 SUFFIXES = (".py", ".ipynb")
 OUTPUT_MANIFEST = ".tf2migrate-out.json"
@@ -18,7 +19,7 @@ _INSTALLED = (".tox", ".nox", ".eggs", "node_modules", "site-packages")
 
 class _Patterns(NamedTuple):
     base: str  # The absolute folder that they are relative to, with its final slash.
-    spec: GitIgnoreSpec
+    spec: "GitIgnoreSpec"
 
     def verdict(self, path: str) -> bool | None:
         return self.spec.check_file(path.removeprefix(self.base)).include
@@ -88,6 +89,7 @@ def _read_gitignore(folder: Path) -> _Patterns:
 
 def _compile(base: Path, lines: Sequence[str]) -> _Patterns:
     """As git does, skip a line that is not a pattern."""
+    from pathspec import GitIgnoreSpec  # Slow to import, and a single file does without.
 
     def is_valid(line: str) -> bool:
         try:
