@@ -114,7 +114,9 @@ class Job:
             return conversion
         edits = [edit for change in conversion.changes for edit in change.edits]
         extra = requirements.packages_newly_needed(edits)
-        pins = requirements.repin_requirements(self.project, extra, {edit.path for edit in edits})
+        pins = requirements.repin_requirements(
+            self.project, conversion.programs, extra, {edit.path for edit in edits}
+        )
         if not pins.edits:
             return conversion
         findings = tuple(sorted(conversion.findings + pins.findings))

@@ -6,9 +6,9 @@ import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from fnmatch import fnmatch
+from pathlib import PurePosixPath
 
-from tf2migrate.findings import Change, FileEdit, Finding, Kind, Span
+from tf2migrate.findings import Change, FileEdit, Finding, Kind, Program, Span, Status
 from tf2migrate.source.errors import SourceError
 from tf2migrate.source.file import SourceFile
 from tf2migrate.source.project import Project
@@ -21,7 +21,8 @@ MESSAGE = (
 _TENSORFLOW_VERSION = (2, 20)
 _PYTHON_VERSION = "3.11"
 
-_FILE_NAMES = ("*requirements*.txt", "setup.py", "pyproject.toml", "environment*.y*ml")
+_DECLARES = re.compile(r".*requirements.*\.txt|setup\.py|pyproject\.toml|environment.*\.ya?ml")
+_KEPT = re.compile(r"[-_.]tf1\.\w+$")
 _TENSORFLOW = ("tensorflow", "tensorflow-gpu", "tensorflow-cpu")
 # TensorFlow's own dependencies, and packages that are compiled against numpy or one Python.
 _TIED_TO_TENSORFLOW = re.compile(
@@ -67,12 +68,18 @@ class _Requirement:
 
 
 def repin_requirements(
-    project: Project, extra_packages: Sequence[str] = (), skip: Collection[str] = ()
+    project: Project,
+    programs: Sequence[Program],
+    extra_packages: Sequence[str] = (),
+    skip: Collection[str] = (),
 ) -> Change:
-    """Edits to every file that declares TensorFlow: its new pin, and the extra packages."""
+    """The new pin and the extra packages, in each file that serves a converted program."""
     edits, findings = [], []
     for path in (*project.paths, *project.other_paths):
-        if path in skip or not any(fnmatch(_file_name(path), pattern) for pattern in _FILE_NAMES):
+        if path in skip or not _DECLARES.fullmatch(_file_name(path)) or _KEPT.search(path):
+            continue
+        served = _served_by(path, programs)
+        if not any(program.status is Status.CONVERTED for program in served):
             continue
         with suppress(SourceError):
             before = project.read_bytes(path)
@@ -85,8 +92,30 @@ def repin_requirements(
             tensorflow = [r for r in requirements if r.name in _TENSORFLOW]
             if tensorflow and (new := _repin(text, requirements, extra_packages)) != text:
                 edits.append(FileEdit(path, before, (bom + new).encode(codec)))
-                findings.append(Finding(_span(path, tensorflow[0]), RULE, Kind.REWRITE, MESSAGE))
+                message = MESSAGE
+                if left := [p.entry for p in served if p.status is Status.REFUSED]:
+                    message += f" Until it is ported, {left[0]} may need the old pins"
+                    if copy := _place_for_old_pins(project, path):
+                        edits.append(FileEdit(copy, None, before))
+                    message += f", which stay in {copy}." if copy else "."
+                findings.append(Finding(_span(path, tensorflow[0]), RULE, Kind.REWRITE, message))
     return Change(tuple(edits), tuple(findings))
+
+
+def _served_by(path: str, programs: Sequence[Program]) -> list[Program]:
+    """The programs with code under the file's folder, or under the nearest above that has any."""
+    for folder in PurePosixPath(path).parents:
+        prefix = f"{folder}/" if folder.name else ""
+        if served := [p for p in programs if any(file.startswith(prefix) for file in p.files)]:
+            return served
+    return []
+
+
+def _place_for_old_pins(project: Project, path: str) -> str | None:
+    """Only a list or an environment can be installed from a file with another name."""
+    stem, suffix = posixpath.splitext(path)
+    copy = f"{stem}-tf1{suffix}"
+    return None if suffix in (".py", ".toml") or project.exists(copy) else copy
 
 
 def _file_name(path: str) -> str:
