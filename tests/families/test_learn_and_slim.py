@@ -38,11 +38,11 @@ CASES = {
     "Give `metric_fn` one of": """
         learn.MetricSpec(lambda predictions, labels: predictions)  # here
     """,
-    "did not run in it": """
+    "counts a step in the mode": """
         def model_fn(features, labels):
             step = tf.train.get_global_step()
             advance = tf.assign_add(step, 1)  # here
-            return features, tf.cast(step, tf.float32), advance
+            return features, tf.cast(advance, tf.float32), advance
         learn.Estimator(model_fn).evaluate([1.0], [1.0])
     """,
     "may train on a cluster": """

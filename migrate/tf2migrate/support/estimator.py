@@ -29,6 +29,7 @@ from tf2migrate.support.store import VariableStore, store
 from tf2migrate.support.summaries import FileWriter, merge_all_summaries, scalar_summary
 
 _training_tape: contextvars.ContextVar[Any] = contextvars.ContextVar("tape", default=None)
+_evaluating = contextvars.ContextVar("evaluating", default=False)
 
 
 class ModeKeys:
@@ -81,6 +82,16 @@ def minimize_in_training(
 ) -> None:
     """Take one step down `loss`, unless the Estimator is evaluating or predicting."""
     apply_in_training(optimizer, gradients_in_training(loss, var_list), global_step)
+
+
+def steps_in_training(steps: Any) -> Any:
+    """What to add to the global step: nothing, if the Estimator is evaluating or predicting."""
+    return 0 if _training_tape.get() is None else steps
+
+
+def in_evaluation(update: Callable[[], Any]) -> Any:
+    """Update a metric, unless the Estimator is training or predicting."""
+    return update() if _evaluating.get() else None
 
 
 def numpy_input_fn(
@@ -150,12 +161,13 @@ class Estimator:
             batch = next_batch()
             features, labels = batch if isinstance(batch, tuple) else (batch, None)
             tape = tf.GradientTape(persistent=True) if mode == ModeKeys.TRAIN else None
-            token = _training_tape.set(tape)
+            tokens = _training_tape.set(tape), _evaluating.set(mode == ModeKeys.EVAL)
             try:
                 with tf.variable_creator_scope(create), tape or contextlib.nullcontext():
                     spec = self._model(features, labels, settings)
             finally:
-                _training_tape.reset(token)
+                _training_tape.reset(tokens[0])
+                _evaluating.reset(tokens[1])
             return results(spec)
 
         traced = tf.function(step, autograph=False).get_concrete_function()
@@ -226,7 +238,7 @@ class Estimator:
         with VariableStore().as_default():
             step = self._step(ModeKeys.EVAL, input_fn, results)
             outputs = self._outputs(step, checkpoint_path)
-            count = store.get_global_step().numpy()  # Before a `train_op` can move it.
+            count = store.get_global_step().numpy()
             losses, scores = [], {}
             for loss, so_far in itertools.islice(outputs, steps):
                 losses.append(loss)

@@ -10,6 +10,7 @@ import tensorflow as tf
 
 from tf2migrate.support.estimator import Estimator, EstimatorSpec, ModeKeys, _call_with
 from tf2migrate.support.iterators import DatasetIterator
+from tf2migrate.support.metrics import metric_mean
 from tf2migrate.support.summaries import merge_all_summaries
 
 
@@ -132,6 +133,9 @@ class LearnEstimator(Estimator):
         if settings["mode"] == ModeKeys.EVAL:
             for name, metric in sorted((self._metrics or {}).items()):
                 metrics[name] = metric.measure(features, labels, spec.predictions)
+            if "loss" not in metrics:
+                value, update = metric_mean(spec.loss)
+                metrics["loss"] = value, update()
         return spec._replace(eval_metric_ops=metrics)
 
     def _blank_labels(self, features: Any) -> Any:

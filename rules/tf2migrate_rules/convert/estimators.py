@@ -34,7 +34,7 @@ rule = Rule(
     """
     In training the `model_fn` runs under a GradientTape, and `minimize` updates the variables at
     once; in the other modes it does nothing. `model_dir` keeps its checkpoints, so an existing
-    one carries on. Hooks, exports and canned estimators are not converted.
+    one carries on. Hooks, exports and its canned estimators are not converted.
     """,
     examples=[
         Example(
@@ -272,6 +272,8 @@ def follow_step(call: Call, mode: str, build: Callable[[], Value]) -> Value:
     for inner in calls:
         if inner.name.startswith("Optimizer."):
             _use_tape(inner)
+        elif _counts_steps(inner):
+            _count_in_training(inner, mode)
         elif inner.name.endswith(("placeholder", "placeholder_with_default", "get_next")):
             raise inner.refuse("A `model_fn` has no input but its features and labels. Use those.")
     call.acts()
@@ -289,13 +291,20 @@ def _check_step(call: Call, mode: str, given: dict[str, Value], nodes: list[Node
             node.symbol in _UPDATES and mode != "train"
         )
         is_gated |= node.has(Trait.STEP_COLLECTION) and not node.inputs  # No update ops.
-        is_gated |= mode != "train" and _only_counts(node, needed)
+        if mode != "train" and _counts_steps(node.call):
+            if node in needed:
+                raise node.site.refuse(
+                    f"This counts a step in the mode {mode!r}. Take it out.", rule.id
+                )
+            continue
         if node.has(Trait.EFFECT) and node not in needed and not is_gated:
             raise node.site.refuse(
                 f"This is built in the mode {mode!r}, but did not run in it. Put it under a test "
                 "of `mode`.",
                 rule.id,
             )
+    if mode != "eval":
+        _spare_metrics(call, nodes, needed)
     metrics = given["eval_metric_ops"]
     tables = options(metrics) if mode == "eval" else ()
     for entry in (entry for table in tables for entry in entries_of(table)):
@@ -305,15 +314,32 @@ def _check_step(call: Call, mode: str, given: dict[str, Value], nodes: list[Node
             raise call.refuse("Give `eval_metric_ops` the pairs from `tf.metrics` as they are.")
 
 
-def _only_counts(node: Node, needed: Iterable[Node]) -> bool:
-    """Whether this advances a global step that no result reads. Only training saves that."""
-    target = (node.call["ref"] or node.call.receiver) if node.call else None
-    is_count = node.symbol.endswith(".assign_add") and _is_global_step(target)
-    return is_count and not any(map(_is_global_step, needed))
+def _spare_metrics(call: Call, nodes: list[Node], needed: Iterable[Node]) -> None:
+    """TF1 ran the updates in `eval_metric_ops` only to evaluate."""
+    used = {*needed, *(need for node in call.trace.nodes for need in node.inputs)}
+    places = {node.site.node for node in used}
+    for node in nodes:
+        if node.symbol == "RunningMetric.update" and node.site.node not in places:
+            for other in call.trace.calls:
+                if other.site.node is node.site.node:
+                    other.wrap("support.in_evaluation(lambda: {})")
 
 
-def _is_global_step(value: Value | None) -> bool:
-    return isinstance(value, Node) and value.symbol.endswith("_global_step")
+def _counts_steps(call: Call | None) -> bool:
+    target = call["ref"] if call and call.name == "tf.assign_add" else None
+    return isinstance(target, Node) and target.symbol.endswith("_global_step")
+
+
+def _count_in_training(call: Call, mode: str) -> None:
+    """A `train_op` may advance the global step by hand, and be built in every mode."""
+    places = call.trace.fact("steps counted outside training")
+    places += [call.site.node] * (mode != "train")
+
+    def spell() -> None:
+        if call.site.node in places:
+            call.replace("{ref}.assign_add(support.steps_in_training({value}))")
+
+    call.later(spell)
 
 
 def _use_tape(call: Call) -> None:
