@@ -7,7 +7,8 @@ from collections.abc import Iterator
 
 from tf2migrate.analysis.graph import Node, Role, Trait, ancestors, in_order, nodes_in
 from tf2migrate.analysis.heap import Cell
-from tf2migrate.analysis.trace import Refusal, Run, Site
+from tf2migrate.analysis.syntax import is_path
+from tf2migrate.analysis.trace import Read, Refusal, Run, Site
 from tf2migrate.analysis.values import (
     NONE,
     Choice,
@@ -23,7 +24,7 @@ from tf2migrate.analysis.values import (
     options,
     within,
 )
-from tf2migrate.rewrite.model import Hoist, conflict
+from tf2migrate.rewrite.model import Hoist, between, conflict
 from tf2migrate.rewrite.soundness import Soundness, trained_through
 from tf2migrate.rewrite.sources import (
     Demand,
@@ -39,6 +40,7 @@ from tf2migrate.rewrite.sources import (
     held_by,
     leaves,
     made_in,
+    perhaps_fed,
     same,
     suffix_to,
 )
@@ -58,6 +60,13 @@ class Demands:
                 for option in options(write.value):
                     if isinstance(option, Node | Container | Instance):
                         self._producers.setdefault(option, []).append((work, cell, write.value))
+        # Runs that choose their fetches share steps, which must suit the feeds of them all.
+        cuts = [
+            {node for entry in run.feeds for node in self.model.carried(entry.key)}
+            for run in self.model.trace.runs
+            if self.is_chosen_at_run_time(run)
+        ]
+        self._fed_by_some_chosen = set.union(*cuts) - set.intersection(*cuts) if cuts else set()
         self.all: list[Demand] = []
         for run in self._distinct_runs():
             if run.site.node not in self.model.in_place:
@@ -96,10 +105,37 @@ class Demands:
                     self.model.replan(self.model.choices.chosen_at_run_time, run.site.node)
             witnesses = [next(iter(nodes_in(o, time)), None) for o in options(fork)] if fork else []
             demands = [Demand(run, run.fetches, witness) for witness in witnesses if witness]
+            for demand in demands:
+                demand.root = self._root(demand)
             demands = demands or [Demand(run, run.fetches, None)]
         for demand in demands:
             self._fill(demand)
         return demands
+
+    def _root(self, demand: Demand) -> Read | None:
+        """Like `agent` in `run(agent.loss, {agent.x: ...})`, where no branch decides what it is."""
+        run, model = demand.run, self.model
+        forks = self._undecided(run.fetches, run.site.time)
+        if not any(map(demand.is_open, forks)):
+            return None
+        start = run.site.action.start
+        reads = between(model.trace.reads, lambda read: read.site.time, start, run.site.time)
+        keys = [node for entry in run.feeds for node in entry.spelt if node]
+        roots = {}
+        for read in reads:
+            node = read.site.node
+            if demand.is_open(read.value) and any(
+                model.is_inside(node, part) for part in (run.fetch_node, *keys)
+            ):
+                roots[ast.unparse(node)] = read
+        if len(roots) != 1 or not isinstance(run.fetch_node, ast.expr):
+            model.replan(model.choices.chosen_at_run_time, run.site.node)
+        ((text, root),) = roots.items()
+        items = getattr(run.fetch_node, "elts", [run.fetch_node])
+        from_root = all(ast.unparse(item).startswith(f"{text}.") for item in items)
+        if not is_path(root.site.node) or not (from_root or items == [root.site.node]):
+            model.replan(model.choices.chosen_at_run_time, run.site.node)
+        return root
 
     def _name_group(self, group: Node) -> None:
         """Start again with a group of ops as a result of the steps, so that it can be chosen."""
@@ -153,6 +189,12 @@ class Demands:
             if not conflict(guards_of(e.key), demand.guards)
         ]
         fed = {node for entry in demand.feeds for node in nodes_in(entry.key)}
+        unsure = {n for e in demand.feeds if not e.certain for n in model.carried(e.key)}
+        if self.is_chosen_at_run_time(run):
+            unsure |= self._fed_by_some_chosen
+        if unsure:
+            model.need_input()
+        demand.perhaps_fed, fed = unsure, fed | unsure
         try:
             demand.result = self._source(demand, demand.fetches, run.site.time, fetching=True)
         except _Lost as lost:
@@ -168,7 +210,7 @@ class Demands:
             raise self._explain(lost.value, run.site) from None
         fetched = list(self._fetched_nodes(demand, demand.fetches))
         demand.trained_through = trained_through(fetched, fed) & model.per_step
-        cut = fed - demand.trained_through
+        cut = fed - demand.trained_through - demand.perhaps_fed
         demand.nodes = ancestors(fetched, stop=cut.__contains__)
         demand.nodes = {n for n in demand.nodes if not conflict(guards_of(n), demand.guards)}
         computed = {node for node in demand.nodes - cut if model.computes(node)}
@@ -221,6 +263,8 @@ class Demands:
     ) -> Source:
         if value in demand.trained_through and (computed := self._producer(value, work.time)):
             return fed_through(value, computed)
+        if self._is_perhaps_fed(demand, value) and (computed := self._computed(value, work.time)):
+            return perhaps_fed(value, computed)
         if (
             isinstance(key, Intake)
             and key.producer
@@ -251,14 +295,26 @@ class Demands:
                     self.model.replan(self.model.choices.adopted, candidate)
 
     def _is_fed(self, demand: Demand, value: Value) -> bool:
-        return any(same(entry.key, value) for entry in demand.feeds) and bool(
-            self.model.carried(value)
+        is_key = any(same(entry.key, value) for entry in demand.feeds)
+        return (
+            is_key and bool(self.model.carried(value)) and not self._is_perhaps_fed(demand, value)
         )
+
+    def _is_perhaps_fed(self, demand: Demand, value: Value) -> bool:
+        nodes = nodes_in(value) if demand.perhaps_fed else []
+        return bool(nodes) and demand.perhaps_fed.issuperset(nodes)
+
+    def _computed(self, value: Value, time: int) -> Result | None:
+        return self._producer(value, time) or self._search(value, time)
 
     def _source(self, demand: Demand, value: Value, time: int, fetching: bool = False) -> Source:
         model = self.model
         if self._is_fed(demand, value) or (isinstance(value, Node) and value in model.inputs):
             return Fed(value)
+        is_output = value is demand.fetches and self.is_chosen_at_run_time(demand.run)
+        if self._is_perhaps_fed(demand, value) and not is_output:
+            if computed := self._computed(value, time):
+                return perhaps_fed(value, computed)
         real = [option for option in options(value) if option != NONE]
         if real and all(isinstance(o, Node) and o.role is Role.OP for o in real):
             if self._producer(value) or len(real) == 1 or not fetching:

@@ -52,7 +52,8 @@ def choose_tier(model: Model) -> None:
             keys = options(entry.key)
             if None in entry.spelt or not all(isinstance(key, Node) for key in keys):
                 model.need_input()
-            if any(isinstance(key, Node) and key.has(Trait.STRUCTURED) for key in keys):
+            nodes = nodes_in(entry.key)
+            if any(key.has(Trait.STRUCTURED) or key.role is Role.VARIABLE for key in nodes):
                 model.need_input()
     other_tables = keyed_by_tensors(model)
     for read in model.trace.reads:
@@ -80,8 +81,6 @@ class Feeds:
         self.key_names: dict[ast.expr, str] = {}
         self._names: dict[ast.AST, str] = {}
         if self.model.choices.through_input:
-            for demand in demands.all:
-                self._check_cuts(demand)
             return
         needed: set[ast.expr | None] = set()
         for demand in demands.all:
@@ -90,15 +89,6 @@ class Feeds:
             needed.update(key for e in demand.feeds if e.key in used for key in e.spelt)
         for demand in demands.all:
             self.of[demand] = self._parameters(demand, needed)
-
-    def _check_cuts(self, demand: Demand) -> None:
-        for entry in demand.feeds:
-            if not entry.certain and self.model.carried(entry.key):
-                raise demand.run.site.refuse(
-                    "A computed tensor is fed here on some runs only. Make it a placeholder with "
-                    "a default, or feed it always.",
-                    "placeholders",
-                )
 
     def _parameters(self, demand: Demand, needed: set[ast.expr | None]) -> list[Feed]:
         node, found = demand.run.feed_node, list[Feed]()
@@ -138,6 +128,20 @@ def _fits(value: Value, kind: str) -> bool:
     if isinstance(value, Const):
         return type(value.value).__name__ == kind
     return isinstance(value, Unknown) and value.array
+
+
+def refer_to_fed_variables(model: Model) -> None:
+    """A variable cannot be a key in TF2, but its reference can."""
+    keys = {
+        node
+        for run in model.trace.runs
+        for entry in run.feeds
+        if isinstance(entry.key, Node) and entry.key.role is Role.VARIABLE
+        for node in entry.spelt
+    }
+    for editor in model.editors.values():
+        for node in keys & editor.parents.keys():
+            editor.wrap(node, "{}.ref()")
 
 
 def read_through_fed(wiring: Wiring, demands: Demands) -> None:

@@ -3,25 +3,21 @@
 from __future__ import annotations
 
 import ast
-from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict
-from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from enum import IntEnum
-from typing import TypeVar
 
 from tf2migrate.analysis.graph import Trait, ancestors
 from tf2migrate.analysis.heap import Place
 from tf2migrate.analysis.trace import Frame
 from tf2migrate.analysis.values import Instance
 from tf2migrate.rewrite.demands import Demands
+from tf2migrate.rewrite.model import between
 from tf2migrate.rewrite.setup_work import SetupWork
 from tf2migrate.rewrite.sources import Demand, Result, leaves
 from tf2migrate.rewrite.tapes import Tapes
 from tf2migrate.rewrite.units import Unit, Work
 from tf2migrate.rewrite.wiring import Intake
-
-T = TypeVar("T")
 
 
 class Phase(IntEnum):
@@ -50,10 +46,6 @@ class Group:
     @property
     def works(self) -> list[Work]:
         return [work for unit in self.units for work in unit.works]
-
-
-def between(items: Sequence[T], time: Callable[[T], int], start: int, end: int) -> Sequence[T]:
-    return items[bisect_right(items, start, key=time) : bisect_left(items, end, key=time)]
 
 
 class Groups:

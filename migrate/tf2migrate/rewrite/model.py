@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import ast
+from bisect import bisect_left, bisect_right
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import TypeVar
 
@@ -61,6 +62,10 @@ def is_part(node: Node) -> bool:
     """Whether a node only picks an item from a structure of tensors."""
     picks = node.symbol in ("piece", "Tensor.c", "Tensor.h")
     return picks and len(node.inputs) == 1 and node.inputs[0].has(Trait.STRUCTURED)
+
+
+def between(items: Sequence[T], time: Callable[[T], int], start: int, end: int) -> Sequence[T]:
+    return items[bisect_right(items, start, key=time) : bisect_left(items, end, key=time)]
 
 
 def conflict(first: Guards, second: Guards) -> bool:

@@ -9,7 +9,7 @@ from tf2migrate.analysis.trace import Refusal
 from tf2migrate.findings import Finding, Kind
 from tf2migrate.rewrite.assembly import Assembly
 from tf2migrate.rewrite.demands import Demands
-from tf2migrate.rewrite.feeds import Feeds, choose_tier, read_through_fed
+from tf2migrate.rewrite.feeds import Feeds, choose_tier, read_through_fed, refer_to_fed_variables
 from tf2migrate.rewrite.groups import Groups
 from tf2migrate.rewrite.hoisting import apply_hoists, separate_mixed_statements
 from tf2migrate.rewrite.items import keep_container_in_setup
@@ -66,6 +66,7 @@ def plan(model: Model, library_edits: LibraryEdits) -> View:
     groups.setup_work.apply()
     if model.choices.through_input:
         _make_fed_constants_inputs(model)
+        refer_to_fed_variables(model)
         read_through_fed(groups.wiring, groups.demands)
     references.apply()
     describe_printed_values(model)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ast
 from collections import deque
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -74,7 +75,14 @@ def find_paths(
     if start.as_method and start.frame.receiver:
         waiting.append((Path(receiver_name(start.frame), start.frame.receiver, ()), 0))
     shadowed: set[str] = set()
-    for scope in start.scopes():
+    at_run = demand.root is not None and start.time == demand.run.site.time
+    if demand.root and at_run:
+        # Any other name for one of the alternatives may hold another of them.
+        root = demand.root
+        parts = set(ast.walk(root.site.node))
+        writes = tuple(read.write for read in division.trace.reads if read.site.node in parts)
+        waiting.append((Path(ast.unparse(root.site.node), demand.project(root.value), writes), 0))
+    for scope in () if at_run else start.scopes():
         for name, cell in scope.cells.items():
             if name.isidentifier() and name not in shadowed and (write := held(cell)):
                 waiting.append((Path(name, demand.project(write.value), (write,)), 0))

@@ -21,7 +21,7 @@ from tf2migrate.rewrite.sources import (
     Fed,
     Result,
     guards_of,
-    is_fed_through,
+    is_fed_and_computed,
     leaves,
 )
 from tf2migrate.rewrite.units import Work
@@ -49,6 +49,18 @@ def trained_through(fetched: list[Node], fed: set[Node]) -> set[Node]:
             ):
                 found.add(cut)
     return found
+
+
+def _changes(demand: Demand, variable: Node) -> bool:
+    """Whether a run may assign or train a variable."""
+    for effect in (node for node in demand.nodes if node.has(Trait.EFFECT)):
+        if effect.info.get("trains"):
+            step = effect.call and effect.call["global_step"]
+            if not variable.has(Trait.UNTRAINABLE) or variable in nodes_in(step):
+                return True
+        elif not effect.inputs or effect.inputs[0] is variable or effect.has(Trait.VARYING):
+            return True
+    return False
 
 
 class Soundness:
@@ -140,9 +152,17 @@ class Soundness:
         cuts = {node for node in fed & demand.nodes if node in self.model.per_step}
         for entry in demand.feeds:
             for variable in (n for n in nodes_in(entry.key) if n.role is Role.VARIABLE):
+                if entry.key is not variable or None in entry.spelt or _changes(demand, variable):
+                    raise demand.run.site.refuse(
+                        f"This feeds the variable from line {variable.site.span.line}, and may "
+                        "also change it. Read it through a placeholder with a default.",
+                        "placeholders",
+                    )
+        for cut in in_order(demand.perhaps_fed):
+            if cut in demand.trained_through or any(n.has(Trait.EFFECT) for n in ancestors([cut])):
                 raise demand.run.site.refuse(
-                    f"This feeds the variable from line {variable.site.span.line}. Assign it "
-                    "instead, or read it through a placeholder with a default.",
+                    f"The tensor from line {cut.site.span.line} is fed on some runs only, and "
+                    "updates or gradients depend on that. Write a run for each case.",
                     "placeholders",
                 )
         for cut in in_order(cuts):
@@ -167,8 +187,8 @@ class Soundness:
     def _receives(self, demand: Demand, work: Work, cut: Node) -> bool:
         intakes = self.wiring.flows[work].intakes
         holding = [demand.sources[i] for i in intakes if cut in nodes_in(i.value, work.time)]
-        if cut in demand.trained_through:
-            return bool(holding) and all(map(is_fed_through, holding))
+        if cut in demand.trained_through | demand.perhaps_fed:
+            return bool(holding) and all(map(is_fed_and_computed, holding))
         return bool(holding) and all(
             isinstance(leaf, Fed) or not (isinstance(leaf, Result) and cut in leaf.work.nodes)
             for source in holding

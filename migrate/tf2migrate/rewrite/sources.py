@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from tf2migrate.analysis.graph import Node
 from tf2migrate.analysis.heap import Cell
-from tf2migrate.analysis.trace import Action, Guards, Run
+from tf2migrate.analysis.trace import Action, Guards, Read, Run
 from tf2migrate.analysis.values import (
     NONE,
     Choice,
@@ -65,8 +65,12 @@ def fed_through(value: Value, computed: Source) -> Structure:
     return Structure("fed through", (Fed(value), computed))
 
 
-def is_fed_through(source: Source) -> bool:
-    return isinstance(source, Structure) and source.kind == "fed through"
+def perhaps_fed(value: Value, computed: Source) -> Structure:
+    return Structure("perhaps fed", (Fed(value), computed))
+
+
+def is_fed_and_computed(source: Source) -> bool:
+    return isinstance(source, Structure) and source.kind in ("fed through", "perhaps fed")
 
 
 def leaves(source: Source) -> Iterator[Source]:
@@ -84,9 +88,11 @@ class Demand:
     run: Run
     fetches: Value
     witness: Node | None  # A node of the alternative at hand, where the program has several.
+    root: Read | None = None  # The one expression at the run that tells which alternative it is.
     feeds: list[Entry] = field(default_factory=list)
     nodes: set[Node] = field(default_factory=set)
     trained_through: set[Node] = field(default_factory=set)  # Fed, yet computed for gradients.
+    perhaps_fed: set[Node] = field(default_factory=set)  # Computed, where a run does not feed them.
     works: list[Work] = field(default_factory=list)
     sources: dict[Intake | tuple[Work, str], Source] = field(default_factory=dict)
     result: Source = Nothing()
@@ -98,6 +104,11 @@ class Demand:
             *self.run.site.action.guards,
         )
 
+    def is_open(self, value: Value) -> bool:
+        """Whether only the witness, and no branch of the program, decides among its options."""
+        kept = [o for o in options(value) if made_in(o) and not conflict(guards_of(o), self.guards)]
+        return bool(self.witness) and len(kept) > 1
+
     def project(self, value: Value) -> Value:
         """`value` without the options that belong to other worlds."""
         if not isinstance(value, Choice):
@@ -106,8 +117,7 @@ class Demand:
             o for o in value.options if not conflict(guards_of(o), self.guards)
         ] or value.options
         if self.witness:
-            chain = set(self.witness.site.action.chain())
-            nearness = {o: _nearness(o, chain) for o in kept}
+            nearness = {o: _nearness(o, self.witness) for o in kept}
             kept = [o for o in kept if nearness[o] in (-1, max(nearness.values()))]
         return value if len(kept) == len(value.options) else either(kept)
 
@@ -124,10 +134,16 @@ def guards_of(value: Value) -> Guards:
     return born.guards if (born := made_in(value)) else ()
 
 
-def _nearness(value: Value, chain: set[Action]) -> int:
-    born = made_in(value)
-    shared = (action.start for action in born.chain() if action in chain) if born else ()
-    return next(iter(shared), 0) if born else -1
+def _nearness(value: Value, witness: Node) -> int:
+    """When the latest statement or call began that both were made in."""
+    if not (born := made_in(value)):
+        return -1
+    chain, frames = set(witness.site.action.chain()), set(born.frame.stack())
+    shared = [action.start for action in born.chain() if action in chain]
+    for frame in witness.site.frame.stack():
+        if frame.caller and (frame in frames or frame.receiver is value):
+            shared.append(frame.caller.time)
+    return max(shared, default=0)
 
 
 def same(first: Value, second: Value) -> bool:
@@ -169,7 +185,13 @@ def steps_into(value: Value, time: int) -> Iterator[tuple[str, Value, Cell]]:
 def suffix_to(holder: Value, wanted: Value, time: int, depth: int) -> str | None:
     if same(holder, wanted):
         return ""
-    for text, inner, _ in steps_into(holder, time) if depth else ():
+    ways = [
+        {text: inner for text, inner, _ in steps_into(option, time)}
+        for option in (options(holder) if depth else ())
+        if option != NONE
+    ]
+    for text in (text for first in ways[:1] for text in first if all(text in w for w in ways)):
+        inner = either(way[text] for way in ways)
         if (rest := suffix_to(inner, wanted, time, depth - 1)) is not None:
             return text + rest
     return None

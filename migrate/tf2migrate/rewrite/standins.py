@@ -17,9 +17,9 @@ from tf2migrate.analysis.trace import Action, Read, Site
 from tf2migrate.analysis.values import Container, Handle, Value, options, within
 from tf2migrate.rewrite.editor import Editor
 from tf2migrate.rewrite.functions import GroupFunction
-from tf2migrate.rewrite.groups import Group, Groups, between
+from tf2migrate.rewrite.groups import Group, Groups
 from tf2migrate.rewrite.hoisting import display_items
-from tf2migrate.rewrite.model import Hoist
+from tf2migrate.rewrite.model import Hoist, between
 from tf2migrate.rewrite.names import Names
 from tf2migrate.rewrite.sources import extra_inputs, same
 from tf2migrate.rewrite.text import Lines, View

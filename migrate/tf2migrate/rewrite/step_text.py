@@ -8,7 +8,7 @@ from tf2migrate.analysis.graph import Trait
 from tf2migrate.rewrite.editor import unused
 from tf2migrate.rewrite.functions import GroupFunction, with_return
 from tf2migrate.rewrite.groups import Group, Groups, Phase
-from tf2migrate.rewrite.sources import Nothing, Result, Source, Structure, is_fed_through, leaves
+from tf2migrate.rewrite.sources import Nothing, Result, Source, Structure, leaves
 from tf2migrate.rewrite.steps import Invocation, Step
 from tf2migrate.rewrite.text import GAP, Lines, indented
 from tf2migrate.rewrite.units import receiver_name
@@ -42,7 +42,10 @@ class StepText:
         if not isinstance(source, Structure):
             return "None"
         items = [self._render(item) for item in source.items]
-        if is_fed_through(source):
+        if source.kind == "perhaps fed":
+            key = items[0].partition("(")[2][:-1]
+            return self.editor.code("support.fed_or(") + f"{key}, {items[1]})"
+        if source.kind == "fed through":
             return self.editor.code("support.with_gradient_of(") + f"{items[1]}, {items[0]})"
         if source.kind == "dict":
             pairs = zip(source.keys, items, strict=True)

@@ -10,7 +10,7 @@ from typing import NoReturn
 from tf2migrate.analysis.graph import Node, Role, Trait, ancestors, in_order, nodes_in
 from tf2migrate.analysis.heap import Cell, Write
 from tf2migrate.analysis.trace import Action, Frame
-from tf2migrate.analysis.values import Const, Instance, Module, Scope, Value
+from tf2migrate.analysis.values import Const, Instance, Module, Scope, Value, options
 from tf2migrate.rewrite.editor import as_identifier, unused
 from tf2migrate.rewrite.feeds import Feed, Feeds
 from tf2migrate.rewrite.groups import Group, Phase
@@ -358,9 +358,11 @@ class Placer:
             modules = paths(lambda v: isinstance(v, Module) and v.scope is frame.scope)
             yield from (Reference(f"{path.text}.", path.writes) for path in modules)
         ranked: list[tuple[int, Reference]] = []
-        for path in paths(lambda v: isinstance(v, Node) and v in self.model.per_step):
-            assert isinstance(path.value, Node)
-            found = self.standins.slot_of(path.value)
+        for path in paths(lambda v: self.model.per_step.issuperset(options(v))):
+            nodes = nodes_in(path.value)  # Several, where branches assign one name.
+            found = self.standins.slot_of(nodes[0])
+            if any(self.standins.slot_of(other) != found for other in nodes):
+                continue
             if not found or found[0].frame is not frame:
                 continue
             if any(self._is_traced_copy(write, found[1]) for write in path.writes):
@@ -370,12 +372,12 @@ class Placer:
             if holder and holder.function is None:
                 if any(w.target for w in found[1].writes_between(found[0].action.end, place.end)):
                     continue
-            elif path.value in self.model.fed or not self.is_read_after(found, place):
+            elif not self.model.fed.isdisjoint(nodes) or not self.is_read_after(found, place):
                 continue  # A fed tensor's name must stay a feed key.
             if holder is None or holder.function is function:
                 # A function best takes the place of its own result, and a step that of an op.
                 suits = slot[0] is function or isinstance(function, Step)
-                rank = 0 if holder else 1 + (not suits) * 3 + (path.value.role is not Role.OP)
+                rank = 0 if holder else 1 + (not suits) * 3 + (nodes[0].role is not Role.OP)
                 ranked.append((rank, Reference(path.text, path.writes, slot, by_name=False)))
             elif not holder.is_method:
                 rank = 0 if function in holder.attached else 3

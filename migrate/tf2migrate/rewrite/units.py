@@ -149,6 +149,7 @@ class Division:
         for unit in self.units.values():
             if isinstance(unit.statement, ast.If) and _builds_on_first_use(unit):
                 self.model.replan(self.model.choices.opened, unit.statement)
+        self._check_containers()
         for receiver in {work.frame.receiver: None for work in self.works}:
             if isinstance(receiver, Instance) and (maker := self.work_of(receiver.born)):
                 made = [write for write in maker.writes if write.cell.owner is receiver]
@@ -158,6 +159,15 @@ class Division:
             if borrower := self._borrower(unit):
                 borrower.borrowed.append(self.units.pop(unit.statement).statement)
                 self._index()
+
+    def _check_containers(self) -> None:
+        """What setup puts in a container is missing from the one that a step makes anew."""
+        for write in self.trace.writes:
+            owner = write.cell.owner
+            if isinstance(owner, Container) and self.work_of(owner.born):
+                readers = (self.work_of(r.site.action) for r in self.model.readers[write])
+                if not self.work_of(write.action) and any(readers):
+                    self._cannot_reset(write.cell.history[0][1])
 
     def one_sided_tests(self) -> set[ast.expr]:
         """The tests in units that the program's own settings decide, leaving a branch unseen."""

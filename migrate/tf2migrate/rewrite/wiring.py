@@ -211,7 +211,7 @@ class Wiring:
                 return path[: index + 1]
         read = outer[path[-1]][0]
         write = self._from_outside(read.write, work)
-        value = read.value if isinstance(path[-1], ast.Subscript) else write.value
+        value = read.value if write.cell.place is Place.CONTENT else write.value
         if not self._travels(value, work.time):
             return []
         self._add_intake(work, Intake(path[-1], value, work.time, write))

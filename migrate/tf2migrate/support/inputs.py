@@ -1,5 +1,6 @@
 """Lets objects name a step's inputs in setup, and read their values while the step runs."""
 
+import contextlib
 import contextvars
 import functools
 from collections.abc import Callable, Iterator
@@ -71,7 +72,8 @@ def fed(item: Any) -> Any:
             return blank(item.spec) if item.traced is None else item.traced
         value = (values or {}).get(item, item.default)
         if value is None:
-            return item
+            # TensorFlow drops what is computed from this, or fails if the step needs it.
+            return item if values is None else blank(item.spec)
         return value if tf.is_tensor(value) else tf.convert_to_tensor(value, item.dtype)
     if isinstance(item, tf.IndexedSlices):
         return tf.IndexedSlices(fed(item.values), fed(item.indices), fed(item.dense_shape))
@@ -80,9 +82,30 @@ def fed(item: Any) -> Any:
     return tf.nest.map_structure(fed, item) if tf.nest.is_nested(item) else item
 
 
-def _feed_items(key: Any, value: Any) -> Iterator[tuple[Input, Any]]:
+def fed_or(item: Any, computed: Any) -> Any:
+    """The running step's value for each Input in `item` if it was fed, and else `computed`."""
+    values = _fed_values.get() or {}
+    return tf.nest.map_structure(lambda key, other: values.get(key, other), item, computed)
+
+
+@contextlib.contextmanager
+def _fed_variables(feed: dict[Any, Any]) -> Iterator[None]:
+    """A variable that is fed, as `variable.ref()`, has that value for the length of one step."""
+    earlier = [(key.deref(), key.deref().numpy()) for key in feed]
+    try:
+        for key, value in feed.items():
+            key.deref().assign(cast_feed(value, key.deref().dtype))
+        yield
+    finally:
+        for variable, value in earlier:
+            variable.assign(value)
+
+
+def _feed_items(key: Any, value: Any) -> Iterator[tuple[Any, Any]]:
     if isinstance(key, Input):
         yield key, key.cast(value)
+    elif hasattr(key, "deref"):
+        yield key, value
     else:
         for inner_key, inner_value in zip(key, value, strict=True):
             yield from _feed_items(inner_key, inner_value)
@@ -105,10 +128,12 @@ class step_function:
 
     def __call__(self, feed: Any = None, *constants: Any) -> Any:
         values = dict(item for pair in (feed or {}).items() for item in _feed_items(*pair))
+        variables = {key: values.pop(key) for key in list(values) if not isinstance(key, Input)}
         key = (tuple(values), constants)
         if key not in self.compiled:
             self.compiled[key] = self._compile(*key)
-        return to_numpy(self.compiled[key](*values.values()))
+        with _fed_variables(variables) if variables else contextlib.nullcontext():
+            return to_numpy(self.compiled[key](*values.values()))
 
     def _compile(self, inputs: tuple[Input, ...], constants: tuple[Any, ...]) -> Any:
         def step(*values: Any) -> Any:

@@ -116,7 +116,9 @@ def _redraw(call: Call, node: Node, parameter: str) -> None:
     draws = [start for start in ancestors(node.initial) if start.has(Trait.RANDOM)]
     if not draws or not call.trace.fact("reinitializes"):
         return
-    source = call.source_of(parameter)
+    source: ast.AST | None = call.source_of(parameter)
+    named = _named_draw(call, source)
+    source = named.site.node if named else source
     inside = set(ast.walk(source)) if source else set()
     own = all(any(site.node in inside for site in draw.site.callers()) for draw in draws)
     acts = any(s.node in inside for site in call.trace.side_effects for s in site.callers())
@@ -130,7 +132,27 @@ def _redraw(call: Call, node: Node, parameter: str) -> None:
             "The program initializes its variables again, and this random initial value cannot be "
             "drawn again later. Write the draw inside the brackets, from values that do not change."
         )
-    call.change(parameter, "lambda: {}")
+    if named:
+        named.wrap("lambda: {}")
+    else:
+        call.change(parameter, "lambda: {}")
+
+
+def _named_draw(call: Call, source: ast.AST | None) -> Call | None:
+    """The call that gave a local name its value, if the name only ever goes to `source`."""
+    reads = call.trace.reads
+    writes = {read.write for read in reads if read.site.node is source}
+    if not isinstance(source, ast.Name) or not call.site.frame.function:
+        return None
+    if any(read.write in writes and read.site.node is not source for read in reads):
+        return None
+    for write in writes:
+        made = write.value.call if isinstance(write.value, Node) else None
+        if made and not write.joined and write.action.frame is call.site.frame:
+            match write.action.statement:
+                case ast.Assign([write.target], made.site.node):
+                    return made
+    return None
 
 
 @rule.support({"tf.get_variable": "store.get_variable"})
