@@ -23,6 +23,7 @@ from tf2migrate.analysis.values import (
     either,
     meet,
     options,
+    picked,
 )
 
 _LONGEST_RANGE = 64
@@ -65,7 +66,8 @@ class Containers(Machine):
             return joined if isinstance(joined, Items) else Items()
         if isinstance(value, Container):
             content = self.read(value.cell)
-            return content if isinstance(content, Items) else self._view(value, "keys")
+            items = content if isinstance(content, Items) else self._view(value, "keys")
+            return Items(items.known, picked(items.rest)) if items.rest else items
         if isinstance(value, Const) and isinstance(value.value, range | str):
             head = tuple(map(Const, value.value[:_LONGEST_RANGE]))
             return Items(head, Unknown() if value.value[_LONGEST_RANGE:] else None)
@@ -120,7 +122,7 @@ class Containers(Machine):
         content = table.content()
         assert isinstance(content, Entries)
         hits = [entry for entry in content.known if _may_match(entry.key, key)]
-        found = [entry.value for entry in hits]
+        found = [entry.value if entry.certain else picked(entry.value) for entry in hits]
         self.read(table.cell, either(found))
         return found, any(entry.certain and entry.key == key for entry in hits)
 
@@ -195,6 +197,7 @@ class Containers(Machine):
             value = either([items.rest, *(items.known[index:] if index < 0 else ())])
         else:
             value = either(items.every(), widen=True)
+        value = value if any(value is item for item in items.known) else picked(value)
         self.read(sequence.cell, value)
         return value
 
@@ -241,7 +244,8 @@ class Containers(Machine):
             item = {"keys": entry.key, "values": entry.value}.get(name) or self.sequence(
                 "tuple", (entry.key, entry.value)
             )
-            items = self.concatenate(items, Items((item,)) if entry.certain else Items((), item))
+            more = Items((item,)) if entry.certain else Items((), picked(item))
+            items = self.concatenate(items, more)
         return items
 
     def container_method(self, owner: Container, name: str, arguments: list[Argument]) -> Value:

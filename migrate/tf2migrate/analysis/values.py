@@ -241,6 +241,11 @@ def either(values: Iterable[Value], widen: bool = False) -> Value:
     return Choice(tuple(found)) if found else Unknown()
 
 
+def picked(value: Value) -> Value:
+    """One of a container's many items. Two picks have the same options, yet may differ."""
+    return Choice(value.options) if isinstance(value, Choice) else value
+
+
 def _is_flag(constant: Const) -> bool:
     return constant.value is None or isinstance(constant.value, bool)
 

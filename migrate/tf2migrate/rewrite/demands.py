@@ -38,12 +38,14 @@ from tf2migrate.rewrite.sources import (
     fed_through,
     guards_of,
     held_by,
+    is_any_turn,
     leaves,
     made_in,
     perhaps_fed,
     same,
     suffix_to,
 )
+from tf2migrate.rewrite.turns import inputs_of_turns, run_on_demand
 from tf2migrate.rewrite.units import Work
 from tf2migrate.rewrite.wiring import Intake, Wiring
 
@@ -54,6 +56,8 @@ class Demands:
     def __init__(self, wiring: Wiring) -> None:
         self.wiring, self.division, self.model = wiring, wiring.division, wiring.model
         self.soundness = Soundness(wiring)
+        if inputs_of_turns(self.division):
+            self.model.need_input()
         self._producers: dict[Value, list[tuple[Work, Cell, Value]]] = {}
         for work in self.division.works:
             for cell, write in wiring.outputs(work):
@@ -146,7 +150,7 @@ class Demands:
             self._adopt(site.action.statement)
 
     def _candidates(self, value: Value, time: int) -> Iterator[Value]:
-        if self._producer(value) or isinstance(value, Node):
+        if self._producer(value) or isinstance(value, Node) or self._in_chosen_object(value, time):
             if self.model.carried(value, time):
                 yield value if self._producer(value) else self._holder(value, time) or value
         elif isinstance(value, Choice):
@@ -157,19 +161,21 @@ class Demands:
                 yield from self._candidates(item, time)
 
     def _holder(self, value: Value, time: int) -> Value | None:
-        """A work's list or dict of tensors that `value` was picked from. Ops are never picked."""
+        """A work's list or dict of tensors that `value` was picked from. Not one that updates."""
         wanted = set(nodes_in(value, time))
         for held in self._producers:
             nodes = nodes_in(held, time) if isinstance(held, Container) else []
-            if wanted.issubset(nodes) and not any(n.has(Trait.EFFECT) for n in ancestors(nodes)):
-                return held
+            if wanted.issubset(nodes):
+                effects = [node for node in ancestors(nodes) if node.has(Trait.EFFECT)]
+                if all(map(self.model.is_on_demand, effects)):
+                    return held
         return None
 
     def _undecided(self, value: Value, time: int) -> Iterator[Value]:
         if self._producer(value):
             return
         if isinstance(value, Choice) and len(set(value.options) - {NONE}) > 1:
-            yield value
+            yield from [] if self._in_chosen_object(value, time) else [value]
         elif isinstance(value, Container):
             for item in held_by(value, time):
                 yield from self._undecided(item, time)
@@ -205,6 +211,11 @@ class Demands:
                 and self._is_fixed(lost.value)
             ):
                 self._adopt(lost.value.born.statement)
+            if self.is_chosen_at_run_time(run):
+                self._pick_in_step(lost.value)
+            for node in model.carried(lost.value):
+                if node.has(Trait.EFFECT) and self._is_in_loop(node):
+                    run_on_demand(model, node)
             if not self.is_chosen_at_run_time(run) and not self._inside_work(lost.value):
                 model.replan(model.choices.chosen_at_run_time, run.site.node)
             raise self._explain(lost.value, run.site) from None
@@ -279,12 +290,22 @@ class Demands:
             for origin in write.origins() if write else ():
                 if self.model.carried(origin.value):
                     self._adopt(origin.action.statement)
+            self._pick_in_step(lost.value)
             if isinstance(lost.value, Container) and self.model.carried(lost.value):
                 self._adopt(lost.value.born.statement)
             if self.model.inputs_in(lost.value):
                 self.model.need_input()
             node = key.node if isinstance(key, Intake) else work.unit.statement
             raise self._explain(lost.value, Site(node, work.frame, work.action, 0)) from None
+
+    def _pick_in_step(self, value: Value) -> None:
+        """Start again with the `items[0]` that picks one turn's tensor as part of the steps."""
+        reads = self.model.trace.reads if is_any_turn(value) else ()
+        for site in (read.site for read in reads if read.value is value):
+            if isinstance(site.node, ast.Subscript) and not self.division.work_of(site.action):
+                if not isinstance(self.model.parent(site.node), ast.Assign):
+                    raise Hoist({site.node: self.model.editor(site.frame)})
+                self._adopt(site.action.statement)
 
     def _adopt(self, statement: ast.stmt) -> None:
         """Start again with a statement that only arranges tensors as part of the steps."""
@@ -324,13 +345,10 @@ class Demands:
             if fetching and not self._is_fixed(value):
                 raise _Lost(value)
             return found
+        if found := self._in_chosen_object(value, time):
+            return found
         narrowed = demand.project(either(real)) if real else value
-        if (
-            narrowed is not value
-            and not same(narrowed, value)
-            or len(real) == 1
-            and real[0] is not value
-        ):
+        if len(options(narrowed)) < len(real) or (len(real) == 1 and real[0] is not value):
             return self._source(demand, narrowed, time, fetching)
         if fetching and any(isinstance(o, Unknown | Const | Instance) for o in options(value)):
             raise self._unfetchable(value, demand.run)
@@ -371,6 +389,13 @@ class Demands:
         known = isinstance(content, Entries) or content.rest is None
         return known and value.born is demand.run.site.action and not value.fields
 
+    def _in_chosen_object(self, value: Value, time: int) -> Result | None:
+        """Like `model.out`, where step code makes `model` in either branch of an `if`."""
+        nodes = self.model.carried(value, time) if isinstance(value, Choice) else []
+        if len(nodes) < 2 or any(node.is_op for node in nodes):
+            return None
+        return self._search(value, time)
+
     def _search(self, value: Value, time: int) -> Result | None:
         """Look for `value` inside the objects and containers that works leave."""
         makers = [self.division.work_of(node.site.action) for node in nodes_in(value, time)]
@@ -384,6 +409,10 @@ class Demands:
                         ) is not None:
                             return Result(work, cell, suffix)
         return None
+
+    def _is_in_loop(self, node: Node) -> bool:
+        work = self.division.work_of(node.site.action)
+        return work is not None and sum(n.expression is node.expression for n in work.nodes) > 1
 
     def _inside_work(self, value: Value) -> bool:
         """Whether a single tensor is out of reach, rather than a choice among several."""

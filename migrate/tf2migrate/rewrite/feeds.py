@@ -24,6 +24,7 @@ from tf2migrate.rewrite.functions import label
 from tf2migrate.rewrite.keys import keyed_by_tensors
 from tf2migrate.rewrite.model import Model
 from tf2migrate.rewrite.sources import Demand, Fed, extra_inputs, leaves
+from tf2migrate.rewrite.turns import inputs_of_turns, operands_with_inputs
 from tf2migrate.rewrite.wiring import Wiring
 
 
@@ -184,7 +185,11 @@ def read_through_fed(wiring: Wiring, demands: Demands) -> None:
             n for intake in flow.intakes for n in model.inputs_in(intake.value, work.time)
         )
         opened.update(n for value in extra_inputs(work).values() for n in model.inputs_in(value))
-    check_inputs_arrive(demands, opened)
+    for node, user in dict(operands_with_inputs(wiring.division)).items():
+        if node not in wrapped:
+            editor = model.editor(user.site.frame)
+            editor.wrap(node, editor.code("support.fed({})"))
+    check_inputs_arrive(demands, opened | inputs_of_turns(wiring.division))
 
 
 def check_inputs_arrive(demands: Demands, opened: set[Node]) -> None:

@@ -32,6 +32,7 @@ class Choices:
     chosen_at_run_time: set[ast.AST] = field(default_factory=set)  # Run sites.
     holding_objects: set[tuple[ast.stmt, str]] = field(default_factory=set)  # Units' results.
     no_homes: set[ast.stmt] = field(default_factory=set)  # No chosen step goes beside these.
+    on_demand: set[ast.AST] = field(default_factory=set)  # Updates that a step may skip.
     through_input: bool = False
     explored: set[ast.expr] | None = None  # Tests to take both ways; None where none may be.
 
@@ -140,6 +141,9 @@ class Model:
 
     def inputs_in(self, value: Value | None, time: int | None = None) -> list[Node]:
         return [node for node in nodes_in(value, time) if node in self.inputs]
+
+    def is_on_demand(self, node: Node) -> bool:
+        return node.expression in self.choices.on_demand and node.has(Trait.EFFECT)
 
     def computes(self, node: Node) -> bool:
         return node in self.per_step and not node.has(Trait.GROUPING)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from tf2migrate.analysis.graph import Role, nodes_in
-from tf2migrate.analysis.values import options
+from tf2migrate.analysis.values import options, within
 from tf2migrate.rewrite.reach import value_at
 from tf2migrate.rewrite.sources import Demand
 from tf2migrate.rewrite.standins import StandIns
@@ -17,9 +17,12 @@ def prepare_outputs(standins: StandIns, demands: list[Demand]) -> None:
     for demand in demands:
         site, carried = demand.run.site, standins.model.carried(demand.fetches)
         standins.chosen.update(dict.fromkeys(carried, site))
+        standins.given.update(within(demand.fetches, site.time))
         if found := standins.slot_of(demand.fetches):
             standins.hold_object(standins.slot(*found))
-        elif any(node.role is Role.OP for node in carried):
+        elif any(
+            node.role is Role.OP and not standins.model.is_on_demand(node) for node in carried
+        ):
             raise site.refuse(
                 f"This may run the op from line {carried[0].site.span.line}, which has no name of "
                 "its own. Give it one, or use a separate run for each alternative.",

@@ -29,6 +29,7 @@ from tf2migrate.rewrite.setup_work import SetupWork
 from tf2migrate.rewrite.spelling import discard_unused
 from tf2migrate.rewrite.tapes import Tapes
 from tf2migrate.rewrite.text import Lines, View
+from tf2migrate.rewrite.turns import guard_updates
 from tf2migrate.rewrite.units import Division
 from tf2migrate.rewrite.wiring import Wiring
 
@@ -68,6 +69,7 @@ def plan(model: Model, library_edits: LibraryEdits) -> View:
         _make_fed_constants_inputs(model)
         refer_to_fed_variables(model)
         read_through_fed(groups.wiring, groups.demands)
+    guard_updates(model)
     references.apply()
     describe_printed_values(model)
     enter_nothing(model)

@@ -9,7 +9,7 @@ import ast
 from collections import defaultdict
 from collections.abc import Iterable
 
-from tf2migrate.analysis.graph import Role, ancestors
+from tf2migrate.analysis.graph import Role, ancestors, in_order
 from tf2migrate.analysis.heap import Cell, Place, Write
 from tf2migrate.analysis.syntax import is_path
 from tf2migrate.analysis.trace import Frame, Read, Site
@@ -28,6 +28,7 @@ from tf2migrate.rewrite.demands import Demands
 from tf2migrate.rewrite.editor import Editor
 from tf2migrate.rewrite.model import Hoist
 from tf2migrate.rewrite.text import Lines, View, indented
+from tf2migrate.rewrite.turns import inputs_of_turns
 from tf2migrate.rewrite.units import Unit, Work, birth
 
 _ONCE = "support.once(lambda: {})"
@@ -108,6 +109,10 @@ class SetupWork:
         trace = self.model.trace
         yield from trace.side_effects
         yield from (call.site for call in trace.calls if call.does_setup)
+        yield from (node.site for node in in_order(inputs_of_turns(self.division)))
+        for work in self.division.works:
+            if any(map(self.model.is_on_demand, work.nodes)):
+                self.remembering.add(work.unit)
         starts = ancestors(start for node in trace.nodes for start in node.initial)
         yield from (node.site for node in starts if node.role is not Role.VARIABLE)
         for site, owner, name in trace.fact("absent attributes"):

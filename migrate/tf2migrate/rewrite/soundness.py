@@ -24,6 +24,7 @@ from tf2migrate.rewrite.sources import (
     is_fed_and_computed,
     leaves,
 )
+from tf2migrate.rewrite.turns import run_on_demand
 from tf2migrate.rewrite.units import Work
 from tf2migrate.rewrite.wiring import Wiring
 
@@ -74,7 +75,10 @@ class Soundness:
         self._check_alternatives(demand)
 
     def _check_alternatives(self, demand: Demand) -> None:
-        run = demand.run
+        run, model = demand.run, self.model
+        if any(map(model.is_on_demand, demand.nodes)):
+            model.replan(model.choices.chosen_at_run_time, run.site.node)
+        self._check_all_on_demand(in_order(demand.nodes))
         for node in skipped_effects(nodes_in(demand.fetches, run.site.time), demand.nodes):
             raise node.site.refuse(
                 f"The run on line {run.site.span.line} needs only a gradient of what depends on "
@@ -82,9 +86,10 @@ class Soundness:
                 "sessions",
             )
         for node in unsure_effects(demand.fetches, demand.nodes, run.site.time, demand.project):
-            if work := self.division.work_of(node.site.action):
+            if (work := self.division.work_of(node.site.action)) and not model.is_on_demand(node):
                 self.split(work, node)
-                self.model.replan(self.model.choices.chosen_at_run_time, run.site.node)
+                model.replan(model.choices.chosen_at_run_time, run.site.node)
+                run_on_demand(model, node)
                 raise node.site.refuse(
                     f"Whether the run on line {run.site.span.line} fetches this update is decided "
                     "after it is built, so a step would always run it. Build only the updates "
@@ -92,16 +97,31 @@ class Soundness:
                     "sessions",
                 )
 
+    def _check_all_on_demand(self, together: list[Node]) -> None:
+        """Of updates that are built or fetched together, all run on demand or none."""
+        effects = [node for node in together if node.has(Trait.EFFECT)]
+        for node in effects if any(map(self.model.is_on_demand, effects)) else ():
+            if not self.model.is_on_demand(node):
+                run_on_demand(self.model, node)
+                raise node.site.refuse(
+                    "This update is built together with others that run apart, and other code "
+                    "depends on it. Move it out of the loop or expression that they share.",
+                    "sessions",
+                )
+
     def _check_work(
         self, demand: Demand, work: Work, fed: set[Node], asked_by: dict[Work, Work]
     ) -> None:
         """A step runs all of a work, so none of it may lack an input or act unasked."""
+        self._check_all_on_demand(work.nodes)
         for node in work.nodes:
             if conflict(guards_of(node), demand.guards) or node in fed:
                 continue
             starved = [n for n in node.inputs if n in self.model.inputs and n not in fed]
             starved = [n for n in starved if n.role is Role.PLACEHOLDER and "default" not in n.info]
             unasked = node.has(Trait.EFFECT) and node not in demand.nodes
+            if self.model.is_on_demand(node) and (unasked or not starved):
+                continue
             if not (starved or unasked) or any(
                 self.model.is_gone(s.node) for s in node.site.callers()
             ):
@@ -117,6 +137,8 @@ class Soundness:
                     for other in asker.nodes:
                         if other not in demand.nodes and self.model.computes(other):
                             self.split(asker, other)
+            if unasked:
+                run_on_demand(self.model, node)
             line = demand.run.site.span.line
             if starved and node in demand.nodes:
                 raise demand.run.site.refuse(

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ast
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
@@ -147,7 +148,21 @@ def _nearness(value: Value, witness: Node) -> int:
 
 
 def same(first: Value, second: Value) -> bool:
-    return first is second or set(options(first)) - {NONE} == set(options(second)) - {NONE}
+    if first is second:
+        return True
+    alike = set(options(first)) - {NONE} == set(options(second)) - {NONE}
+    return alike and not is_any_turn(first)
+
+
+def is_any_turn(value: Value) -> bool:
+    """Whether it is from some turn of a loop of unknown length. Two such values may differ."""
+    passes: dict[tuple[ast.stmt, ...], Action] = {}
+    for born in filter(None, map(made_in, options(value))):
+        statements = tuple(action.statement for action in born.chain())
+        if born.repeated and passes.setdefault(statements, born) is not born:
+            return True
+    nodes = [o for o in options(value) if isinstance(o, Node) and o.site.action.repeated]
+    return len({node.expression for node in nodes}) < len(nodes)
 
 
 def extra_inputs(work: Work) -> dict[str, Value]:

@@ -14,15 +14,16 @@ from typing import Protocol
 from tf2migrate.analysis.graph import Node, Role, nodes_in
 from tf2migrate.analysis.heap import Cell, Place, Write
 from tf2migrate.analysis.trace import Action, Read, Site
-from tf2migrate.analysis.values import Container, Handle, Value, options, within
+from tf2migrate.analysis.values import Container, Handle, Value, either, options, within
 from tf2migrate.rewrite.editor import Editor
 from tf2migrate.rewrite.functions import GroupFunction
 from tf2migrate.rewrite.groups import Group, Groups
 from tf2migrate.rewrite.hoisting import display_items
 from tf2migrate.rewrite.model import Hoist, between
 from tf2migrate.rewrite.names import Names
-from tf2migrate.rewrite.sources import extra_inputs, same
+from tf2migrate.rewrite.sources import extra_inputs, is_any_turn, same
 from tf2migrate.rewrite.text import Lines, View
+from tf2migrate.rewrite.turns import inputs_of_turns
 from tf2migrate.rewrite.units import Work
 
 Slot = tuple[Group, str]  # A group's result, by its local name.
@@ -66,6 +67,7 @@ class StandIns:
         self._saved_at_once: set[tuple[GroupFunction, str]] = set()
         self._traced: set[Slot] = set()
         self.chosen: dict[Node, Site] = {}  # What may be fetched at run time, and by which run.
+        self.given: set[object] = set()  # The candidates, and the containers within them.
         for work in self.division.works:
             for cell, write in self.wiring.flows[work].results.items():
                 is_key = self.model.choices.through_input and write.value in self.model.fed
@@ -94,6 +96,7 @@ class StandIns:
 
     def anchor(self, slot: Slot, function: Named, prefix: str, place: Action, attach: bool) -> None:
         if attach:
+            self.hold_object(slot)
             self.anchors[slot].attached[function] = (prefix, place)
         else:
             self.anchors.setdefault(slot, Anchor(function, prefix, place))
@@ -299,7 +302,8 @@ class StandIns:
         uses = (self.real_uses[value] for value in (flow.results[write.cell].value, *values))
         is_chosen = not nodes and slot in self.anchors and not any(uses)
         is_chosen = is_chosen and not self._is_taken_apart(values)
-        if not is_op and not (nodes and is_plain) and not is_chosen:
+        names_updates = any(map(self.model.is_on_demand, nodes_in(flow.results[write.cell].value)))
+        if names_updates or not (is_op or (nodes and is_plain) or is_chosen):
             group.built = True
             self._traced.add(slot)
 
@@ -314,6 +318,14 @@ class StandIns:
             raise self.chosen[held[0]].refuse(
                 f"What this runs is chosen at run time, but each step sets `{write.cell.name}` "
                 "anew. Use a separate run for each alternative.",
+                "sessions",
+            )
+        whole = write.cell.owner if write.cell.place is Place.CONTENT else write.value
+        is_apart = isinstance(whole, Container) or write.cell.place is Place.ATTRIBUTE
+        if is_any_turn(either(held)) and is_apart and whole not in self.given:
+            raise self.chosen[held[0]].refuse(
+                "What this runs is picked from what a loop built, in a way that cannot be "
+                "followed. Keep the tensors of all turns in a list or a dict.",
                 "sessions",
             )
         self.real.update(held)
@@ -335,7 +347,7 @@ class StandIns:
 
     def _gives_feed_key(self, write: Write) -> bool:
         """Whether setup gets an `Input` from this write, where step code has left its value."""
-        if not self.model.inputs_in(write.value, write.time):
+        if inputs_of_turns(self.division).issuperset(self.model.inputs_in(write.value, write.time)):
             return False
         keys = {key for run in self.model.trace.runs for e in run.feeds for key in e.spelt}
         return any(

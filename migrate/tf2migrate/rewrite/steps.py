@@ -358,6 +358,7 @@ class Placer:
             modules = paths(lambda v: isinstance(v, Module) and v.scope is frame.scope)
             yield from (Reference(f"{path.text}.", path.writes) for path in modules)
         ranked: list[tuple[int, Reference]] = []
+        fetched = nodes_in(demand.fetches, demand.run.site.time)
         for path in paths(lambda v: self.model.per_step.issuperset(options(v))):
             nodes = nodes_in(path.value)  # Several, where branches assign one name.
             found = self.standins.slot_of(nodes[0])
@@ -374,13 +375,19 @@ class Placer:
                     continue
             elif not self.model.fed.isdisjoint(nodes) or not self.is_read_after(found, place):
                 continue  # A fed tensor's name must stay a feed key.
-            if holder is None or holder.function is function:
-                # A function best takes the place of its own result, and a step that of an op.
-                suits = slot[0] is function or isinstance(function, Step)
-                rank = 0 if holder else 1 + (not suits) * 3 + (nodes[0].role is not Role.OP)
+            # A function only takes the place of its own result, and a step best that of an op.
+            suits = nodes[0] in fetched if isinstance(function, Step) else slot[0] is function
+            if holder.function is function if holder else suits:
+                rank = 0 if holder else 1 + (nodes[0].role is not Role.OP)
                 ranked.append((rank, Reference(path.text, path.writes, slot, by_name=False)))
-            elif not holder.is_method:
-                rank = 0 if function in holder.attached else 3
+            elif not (holder and holder.is_method):
+                rank = (
+                    0
+                    if holder and function in holder.attached
+                    else 3
+                    if suits
+                    else 5 - bool(holder)
+                )
                 ranked.append((rank, Reference(f"{path.text}.", path.writes, slot)))
         yield from (reference for _, reference in sorted(ranked, key=lambda pair: pair[0]))
 

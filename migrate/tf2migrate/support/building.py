@@ -25,6 +25,12 @@ def _scratch() -> Any:
     return tf.function(lambda: None).get_concrete_function().graph
 
 
+def blank_for_building(spec: Any) -> Any:
+    """A blank that all calls of `build` can use."""
+    with _scratch().as_default():
+        return blank(spec)
+
+
 @functools.cache
 def _watcher() -> Any:
     """Notes which variables the traced code reads."""

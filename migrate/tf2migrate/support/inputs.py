@@ -8,7 +8,7 @@ from typing import Any
 
 import tensorflow as tf
 
-from tf2migrate.support.building import blank
+from tf2migrate.support.building import blank, blank_for_building
 from tf2migrate.support.steps import cast_feed, to_numpy
 
 _fed_values: contextvars.ContextVar[Any] = contextvars.ContextVar("fed_values", default=None)
@@ -30,7 +30,7 @@ class Input:
         self.spec = (tf.SparseTensorSpec if sparse else tf.TensorSpec)(shape, dtype)
         self.dtype, self.shape = self.spec.dtype, self.spec.shape
         self.name, self.default = name, default
-        self.traced: Any = None  # What it replaces, for as long as setup only traces.
+        self.traced: Any = None  # Stands for it for as long as setup only traces.
 
     @classmethod
     def with_default(cls, default: Any, shape: Any) -> "Input":
@@ -69,7 +69,9 @@ def fed(item: Any) -> Any:
     if isinstance(item, Input):
         values = _fed_values.get()
         if values is None and not tf.executing_eagerly():
-            return blank(item.spec) if item.traced is None else item.traced
+            if item.traced is None:
+                item.traced = blank_for_building(item.spec)
+            return item.traced
         value = (values or {}).get(item, item.default)
         if value is None:
             # TensorFlow drops what is computed from this, or fails if the step needs it.
@@ -80,6 +82,10 @@ def fed(item: Any) -> Any:
     if isinstance(item, functools.partial):
         return functools.partial(item.func, *fed(item.args), **fed(item.keywords))
     return tf.nest.map_structure(fed, item) if tf.nest.is_nested(item) else item
+
+
+def is_in_step() -> bool:
+    return _fed_values.get() is not None
 
 
 def fed_or(item: Any, computed: Any) -> Any:
@@ -126,20 +132,20 @@ class step_function:
             self.body.__name__, step_function(self.body.__get__(instance))
         )
 
-    def __call__(self, feed: Any = None, *constants: Any) -> Any:
+    def __call__(self, feed: Any = None, request: Any = None) -> Any:
         values = dict(item for pair in (feed or {}).items() for item in _feed_items(*pair))
         variables = {key: values.pop(key) for key in list(values) if not isinstance(key, Input)}
-        key = (tuple(values), constants)
+        key = (tuple(values), request)
         if key not in self.compiled:
             self.compiled[key] = self._compile(*key)
         with _fed_variables(variables) if variables else contextlib.nullcontext():
             return to_numpy(self.compiled[key](*values.values()))
 
-    def _compile(self, inputs: tuple[Input, ...], constants: tuple[Any, ...]) -> Any:
+    def _compile(self, inputs: tuple[Input, ...], request: Any) -> Any:
         def step(*values: Any) -> Any:
             token = _fed_values.set(dict(zip(inputs, values, strict=True)))
             try:
-                return self.body(*constants)
+                return request.serve(self.body) if request else self.body()
             finally:
                 _fed_values.reset(token)
 

@@ -1,13 +1,24 @@
 """Runs a step that is told at run time which of its results are wanted."""
 
-import functools
-import operator
-from typing import Any
+import contextvars
+from collections.abc import Callable, Iterable
+from typing import Any, NamedTuple
 
 import tensorflow as tf
 
-from tf2migrate.support.inputs import Input, step_function
+from tf2migrate.support.inputs import Input, is_in_step, step_function
+from tf2migrate.support.memory import keeps_state, once
 from tf2migrate.support.steps import to_numpy
+
+_demanded: contextvars.ContextVar[Any] = contextvars.ContextVar("demanded", default=())
+
+
+class _Slice(NamedTuple):
+    """Unlike a slice, it can be hashed."""
+
+    start: Any
+    stop: Any
+    step: Any
 
 
 class Output:
@@ -17,7 +28,8 @@ class Output:
         self.whole, self.key = whole, key
 
     def __getitem__(self, key: Any) -> "Output":
-        return Output(self, key)
+        is_slice = isinstance(key, slice)
+        return Output(self, _Slice(key.start, key.stop, key.step) if is_slice else key)
 
     __iter__ = None  # How many items it has is only known in the step.
 
@@ -45,22 +57,53 @@ def _origin(item: Any) -> tuple[step_function, tuple[Any, ...]] | None:
     return getattr(item, "given_by", None)
 
 
+def on_demand(effect: Callable[[], Any]) -> Any:
+    """An update that steps make only if it is fetched. In setup, this gives the Output to fetch."""
+    output, run = once(lambda: (Output(), keeps_state(lambda function: function())))
+    if not is_in_step():
+        run(effect)
+        return output
+    return run(effect) if output in _demanded.get() else None
+
+
+class _Request(NamedTuple):
+    """What one run wants of a step, which is traced once for each."""
+
+    paths: tuple[tuple[Any, ...], ...]
+    outputs: frozenset[Output]
+
+    def serve(self, body: Callable[[frozenset[str]], dict[str, Any]]) -> list[Any]:
+        token = _demanded.set(self.outputs)
+        try:
+            results = body(frozenset(path[0] for path in self.paths))
+        finally:
+            _demanded.reset(token)
+        return [_pick(results.get(name), keys) for name, *keys in self.paths]
+
+
+def _pick(value: Any, keys: Iterable[Any]) -> Any:
+    for key in keys:
+        value = value[slice(*key) if isinstance(key, _Slice) else key]
+    return value
+
+
 def run_chosen(outputs: Any, feed: Any = None) -> Any:
     """Run the step that gives `outputs`, and return their values in the same structure."""
 
     def is_fed(item: Any) -> bool:
         return isinstance(item, Input) and item in (feed or {})
 
-    origins = [o for item in tf.nest.flatten(outputs) if not is_fed(item) and (o := _origin(item))]
-    wanted = frozenset(keys[0] for _, keys in origins)
-    results = origins[0][0](feed, wanted) if origins else {}
+    chosen = [item for item in tf.nest.flatten(outputs) if not is_fed(item) and _origin(item)]
+    steps = {path: step for step, path in filter(None, map(_origin, chosen))}
+    named = frozenset(item for item in chosen if isinstance(item, Output) and not item.whole)
+    values = next(iter(steps.values()))(feed, _Request(tuple(steps), named)) if steps else ()
+    results = dict(zip(steps, values, strict=True))
 
     def value(item: Any) -> Any:
         if is_fed(item):
             return to_numpy(item.cast(feed[item]))
         if origin := _origin(item):
-            name, *keys = origin[1]
-            return functools.reduce(operator.getitem, keys, results.get(name))
+            return results[origin[1]]
         if isinstance(item, Input):
             return tf.convert_to_tensor(item if item.default is None else item.default).numpy()
         return to_numpy(item)
