@@ -269,7 +269,7 @@ class Machine(ABC):
 
     def repeat(self, turn: Callable[[], Value | None]) -> None:
         """Cover any number of turns: pass again while a turn changes what turns start from."""
-        trace, changed = self.trace, set[Cell]()
+        trace, changed, entered = self.trace, set[object](), self.trace.clock
         self.repeating += 1
         try:
             for number in range(MOST_PASSES):
@@ -278,10 +278,10 @@ class Machine(ABC):
                 self.fork([turn, lambda: None], widen=True)
                 seen = {read.write for read in trace.reads[reads:]}
                 fresh = {
-                    cell
+                    _kind_of(cell, entered)
                     for cell, before in self.journal.replaced_since(mark).items()
-                    if cell not in changed and _matters(cell, before, seen, start)
-                }
+                    if _matters(cell, before, seen, start)
+                } - changed
                 # What one turn builds or initializes meets what the turn before has left.
                 fetched = (node for run in trace.runs[runs:] for node in nodes_in(run.fetches))
                 resets = any(node.has(Trait.INITIALIZER | Trait.GROUPING) for node in fetched)
@@ -292,6 +292,14 @@ class Machine(ABC):
             self.repeating -= 1
 
 
+def _kind_of(cell: Cell, entered: int) -> object:
+    """Each turn may make a new list for the next to change, so those of one origin count as one."""
+    made = cell.history[0][1]
+    if not isinstance(cell.owner, Container) or made.time <= entered:
+        return cell
+    return made.target, *(frame.caller.node for frame in made.action.frame.stack() if frame.caller)
+
+
 def _matters(cell: Cell, before: Write | None, seen: set[Write], start: int) -> bool:
     """Whether another turn could see something in `cell` that this one did not."""
     if not cell.current:
@@ -299,8 +307,12 @@ def _matters(cell: Cell, before: Write | None, seen: set[Write], start: int) -> 
     if before:
         return before in seen and not _covers(before.value, cell.current.value)
     owner = cell.owner
-    born = owner.born.start if isinstance(owner, Container | Instance) else None
+    if isinstance(owner, Container):
+        return False  # It has content from the start, so this turn made it.
+    born = owner.born.start if isinstance(owner, Instance) else None
     if isinstance(owner, Scope):
+        if owner is not owner.frame.scope and not owner.is_class:
+            return False  # A comprehension binds its names before it reads them.
         born = owner.frame.caller.time if owner.frame.caller else 0
     is_new = born is None or born > start
     return not is_new and any(
