@@ -132,6 +132,7 @@ class Calls(Statements):
             frame.receiver = arguments[0].value
         self.trace.frames.append(frame)
         saved = (self.frame, self.scope, self.returns, self.loop, self.node)
+        mark = self.journal.mark()
         self._bind_parameters(frame.scope, function, arguments)
         self.frame, self.scope, self.loop = frame, frame.scope, None
         try:
@@ -139,6 +140,7 @@ class Calls(Statements):
             return frame.result
         finally:
             frame.end = self.tick()
+            self.journal.forget(mark, frame.scope)
             self.frame, self.scope, self.returns, self.loop, self.node = saved
 
     def _is_covered(self, function: Function, stack: list[Frame]) -> bool:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from enum import Enum, Flag, auto
 from typing import TYPE_CHECKING, Any
 
-from tf2migrate.analysis.values import Value, within
+from tf2migrate.analysis.values import Const, Unknown, Value, within
 
 if TYPE_CHECKING:
     from tf2migrate.analysis.call import Call
@@ -38,6 +38,7 @@ class Trait(Flag):
     STEP_COLLECTION = auto()  # Read from a collection that each step fills anew.
 
 
+_PLAIN = (Const, Unknown)
 _ACTING = Trait.EFFECT | Trait.GROUPING
 
 
@@ -75,7 +76,7 @@ class Node(Value):
 
 
 def nodes_in(value: Value | None, time: int | None = None) -> list[Node]:
-    if value is None:
+    if value is None or isinstance(value, _PLAIN):
         return []
     if isinstance(value, Node):
         return [value]

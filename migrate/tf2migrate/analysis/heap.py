@@ -86,6 +86,10 @@ class Journal:
         """What the cells that changed since `mark` held before."""
         return dict(reversed(self._undo[mark:]))
 
+    def forget(self, mark: int, owner: object) -> None:
+        """Stop tracking the names of a call that began at `mark`: no other path has them."""
+        self._undo[mark:] = [entry for entry in self._undo[mark:] if entry[0].owner is not owner]
+
     def roll_back(self, mark: int) -> None:
         while len(self._undo) > mark:
             cell, write = self._undo.pop()
@@ -97,7 +101,7 @@ class Journal:
         """Make the state one that covers all `outcomes`, each taken from the present state."""
         for cell in {cell: None for outcome in outcomes for cell in outcome}:
             found = [outcome.get(cell, cell.current) for outcome in outcomes]
-            writes = list({write: None for write in found if write})
+            writes = [write for write in dict.fromkeys(found) if write]
             everywhere = None not in found
             if len(writes) == 1 and (everywhere or cell.place is Place.CONTENT):
                 self.put(cell, writes[0], time)

@@ -234,8 +234,10 @@ class Machine(ABC):
             writes = (outcome.get(cell, cell.current) for outcome in junction.outcomes)
             rows.append([write.value for write in writes if write])
         for row in rows:
-            held = [{node for node in nodes_in(value) if node.is_op} for value in row]
-            for node in set.union(*held) - set.intersection(*held) if held else ():
+            if len(values := {id(value): value for value in row}) < 2:
+                continue
+            held = [{node for node in nodes_in(value) if node.is_op} for value in values.values()]
+            for node in set.union(*held) - set.intersection(*held):
                 if node.site.time < junction.time:
                     node.info["on some paths"] = True
 

@@ -300,6 +300,9 @@ _COMPOSITE = (Container, Choice, Items, Entries, Partial, Handle)
 
 def within(value: Value, time: int | None = None) -> Iterator[Value]:
     """`value` and all that it holds, at any depth. The attributes of objects do not count."""
+    if not isinstance(value, _COMPOSITE):
+        yield value
+        return
     seen, waiting = set(), [value]
     while waiting:
         current = waiting.pop()
