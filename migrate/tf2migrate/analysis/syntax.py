@@ -4,8 +4,13 @@ import ast
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
+from tf2migrate.source.parsing import children
+
 FunctionNode = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
 COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
+_SCOPES = FunctionNode | ast.ClassDef
+_BINDING = _SCOPES | ast.Name | ast.alias | ast.ExceptHandler | ast.MatchAs | ast.MatchStar
+_DECLARING = ast.Global | ast.Nonlocal | ast.Yield | ast.YieldFrom
 
 
 @dataclass(frozen=True)
@@ -22,13 +27,19 @@ def own_nodes(roots: Iterable[ast.AST]) -> Iterator[ast.AST]:
         yield (node := waiting.pop())
         if isinstance(node, ast.comprehension):
             waiting += [node.iter, *node.ifs]
-        elif not isinstance(node, FunctionNode | ast.ClassDef):
-            waiting += ast.iter_child_nodes(node)
+        elif not isinstance(node, _SCOPES):
+            waiting += children(node)
 
 
 def bound_names(roots: Iterable[ast.AST]) -> set[str]:
+    return _bound_by(own_nodes(roots))
+
+
+def _bound_by(nodes: Iterable[ast.AST]) -> set[str]:
     names = set()
-    for node in own_nodes(roots):
+    for node in nodes:
+        if not isinstance(node, _BINDING):
+            continue
         if isinstance(node, ast.Name) and not isinstance(node.ctx, ast.Load):
             names.add(node.id)
         elif isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef):
@@ -51,12 +62,13 @@ def bindings(function: FunctionNode) -> Bindings:
         [function.body] if isinstance(function, ast.Lambda) else list(function.body)
     )
     nodes = list(own_nodes(body))
-    declared = {name for n in nodes if isinstance(n, ast.Global) for name in n.names}
-    outer = {name for n in nodes if isinstance(n, ast.Nonlocal) for name in n.names}
+    rare = [node for node in nodes if isinstance(node, _DECLARING)]
+    declared = {name for n in rare if isinstance(n, ast.Global) for name in n.names}
+    outer = {name for n in rare if isinstance(n, ast.Nonlocal) for name in n.names}
     return Bindings(
-        frozenset((bound_names(body) | set(parameters(function))) - declared - outer),
+        frozenset((_bound_by(nodes) | set(parameters(function))) - declared - outer),
         frozenset(declared),
-        any(isinstance(node, ast.Yield | ast.YieldFrom) for node in nodes),
+        any(isinstance(node, ast.Yield | ast.YieldFrom) for node in rare),
     )
 
 

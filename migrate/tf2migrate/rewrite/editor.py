@@ -6,6 +6,7 @@ import ast
 import keyword
 import re
 from collections.abc import Collection, Iterable, Sequence
+from functools import cache, cached_property
 
 from tf2migrate.analysis.finder import SUPPORT_MODULE
 from tf2migrate.rewrite.text import WIDTH, Lines, Text, View, indented
@@ -16,14 +17,18 @@ _ROOTS = re.compile(r"(?<![\w.\"'])(support|tf|np|copy)\.(\w+(?:\.\w+)?)")
 _MODULES = re.compile(r"(?<![\w.\"'])import:([\w.]+):")
 
 
-def identifiers(tree: ast.AST) -> Iterable[tuple[str, ast.AST]]:
-    """Every name that a tree binds or mentions, attributes included."""
-    for node in ast.walk(tree):
-        for field in ("id", "attr", "asname", "name", "arg"):
+def identifiers(nodes: Iterable[ast.AST]) -> Iterable[tuple[str, ast.AST]]:
+    """Every name that the nodes bind or mention, attributes included."""
+    for node in nodes:
+        for field in () if type(node) is ast.keyword else _naming_fields(node._fields):
             if isinstance(name := getattr(node, field, None), str):
-                if not isinstance(node, ast.keyword):
-                    yield name.partition(".")[0], node
+                yield name.partition(".")[0], node
                 break
+
+
+@cache
+def _naming_fields(fields: tuple[str, ...]) -> list[str]:
+    return [field for field in ("id", "attr", "asname", "name", "arg") if field in fields]
 
 
 def as_identifier(text: str, fallback: str = "value") -> str:
@@ -41,9 +46,6 @@ def unused(name: str, taken: Collection[str]) -> str:
 class Editor(Text):
     def __init__(self, source: SourceFile) -> None:
         super().__init__(source)
-        self.variables = {
-            name for name, node in identifiers(source.tree) if not self.is_member(node)
-        }
         self.aliases: dict[str, str] = {}  # Module: the name that the file already has for it.
         self.new_imports: dict[str, str] = {}
         self.support: dict[str, str] = {}  # Part of the support file: its name here.
@@ -57,6 +59,10 @@ class Editor(Text):
         for alias in (alias for statement in self._support_imports for alias in statement.names):
             self.support[alias.name] = alias.asname or alias.name
         self._imported = set(self.support)
+
+    @cached_property
+    def variables(self) -> set[str]:
+        return {name for name, node in identifiers(self.parents) if not self.is_member(node)}
 
     def is_member(self, node: ast.AST) -> bool:
         return (

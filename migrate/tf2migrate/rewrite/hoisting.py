@@ -196,6 +196,7 @@ def apply_hoists(hoist: Hoist, division: Division) -> None:
                 old[old.index(node)] = reference
         body = next(b for b in blocks(editor.parents[statement]) if statement in b)
         body.insert(body.index(statement), assignment)
+        editor.source.tree_changed()
 
 
 def _is_conditional(node: ast.expr, enclosing: list[ast.AST]) -> bool:

@@ -39,7 +39,7 @@ def make_lazy_properties_plain(model: Model) -> None:
         if nodes_in(frames[0].result) and (method := _method_behind(model, frames[0], name)):
             by_method[method.node].append(_examine(model, method, frames))
     editors = {path: Editor(source) for path, source in model.trace.sources.items()}
-    taken = {name for editor in editors.values() for name, _ in identifiers(editor.source.tree)}
+    taken = {name for editor in editors.values() for name, _ in identifiers(editor.parents)}
     for uses in by_method.values():
         found = [use for use in uses if use]
         if len(found) == len(uses):

@@ -80,7 +80,9 @@ class Model:
         self.editors = {path: Editor(source) for path, source in trace.sources.items()}
         self.findings: list[Finding] = []
         self._gone: set[ast.AST] = set()
-        self._parents = {c: p for e in self.editors.values() for c, p in e.parents.items()}
+        self._parents: dict[ast.AST, ast.AST] = {}
+        for editor in self.editors.values():
+            self._parents |= editor.parents
         self.actions_of: dict[ast.stmt, list[Action]] = defaultdict(list)
         for action in trace.actions:
             self.actions_of[action.statement].append(action)

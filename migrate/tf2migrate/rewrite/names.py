@@ -30,7 +30,7 @@ class Names:
         self.variables: set[str] = set(dir(builtins))
         self.attributes: set[str] = set()
         for editor in model.editors.values():
-            for name, node in identifiers(editor.source.tree):
+            for name, node in identifiers(editor.parents):
                 if node in vanishing or model.is_gone(node):
                     continue
                 (self.attributes if editor.is_member(node) else self.variables).add(name)

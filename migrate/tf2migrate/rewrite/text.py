@@ -11,6 +11,7 @@ import re
 import tokenize
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 from itertools import accumulate
 
 from tf2migrate.analysis.syntax import blocks
@@ -58,10 +59,7 @@ class Text:
     def __init__(self, source: SourceFile) -> None:
         self.source, self.indent = source, source.indent
         self.offsets = [0, *accumulate(map(len, source.lines))]
-        self.text = self._hide_string_breaks(source.text)
-        self.parents = {
-            child: node for node in ast.walk(source.tree) for child in ast.iter_child_nodes(node)
-        }
+        self.text, self.parents = _hide_string_breaks(source.text), source.parents
         self.expressions: dict[ast.AST, Callable[[View], str]] = {}
         self.statements: dict[ast.stmt, Callable[[View], Lines]] = {}
         self.before: dict[ast.stmt, list[Callable[[], Lines]]] = {}
@@ -71,23 +69,8 @@ class Text:
         self.prefixed: dict[ast.stmt, list[Callable[[View], str]]] = {}
         self.acting_headers: set[ast.stmt] = set()  # Blocks that stay even when emptied.
         self.edited: set[ast.AST] = set()
-        for node in self.parents:
-            if is_hoisted(node):
-                self.touch(node)
-
-    def _hide_string_breaks(self, text: str) -> str:
-        if "'''" not in text and '"""' not in text and "\\\n" not in text:
-            return text
-        characters, depth, opened = list(text), 0, 0
-        for token in tokenize.generate_tokens(io.StringIO(text).readline):
-            kind = tokenize.tok_name[token.type]
-            if not kind.endswith(("STRING", "STRING_START", "STRING_END")):
-                continue
-            opened = opened if depth else token.start[0]
-            depth += kind.endswith("START") - kind.endswith("END")
-            for line in () if depth else range(opened, token.end[0]):
-                characters[self.offsets[line] - 1] = _STRING_BREAK
-        return "".join(characters)
+        for node in [node for node in self.parents if hasattr(node, "hoisted")]:
+            self.touch(node)
 
     # Positions.
 
@@ -418,6 +401,23 @@ class Text:
         lines = _settle_gaps(self.block(body, view))
         text = "".join(line + "\n" for line in lines) + self.text[end:]
         return text.replace(FIXED, "").replace(_STRING_BREAK, "\n")
+
+
+@lru_cache(maxsize=256)  # Each new plan starts from the same texts.
+def _hide_string_breaks(text: str) -> str:
+    if "'''" not in text and '"""' not in text and "\\\n" not in text:
+        return text
+    offsets = [0, *accumulate(len(line) + 1 for line in text.split("\n"))]
+    characters, depth, opened = list(text), 0, 0
+    for token in tokenize.generate_tokens(io.StringIO(text).readline):
+        kind = tokenize.tok_name[token.type]
+        if not kind.endswith(("STRING", "STRING_START", "STRING_END")):
+            continue
+        opened = opened if depth else token.start[0]
+        depth += kind.endswith("START") - kind.endswith("END")
+        for line in () if depth else range(opened, token.end[0]):
+            characters[offsets[line] - 1] = _STRING_BREAK
+    return "".join(characters)
 
 
 def _placed_children(node: ast.AST) -> Iterable[ast.AST]:
