@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import ast
-import gc
 import os
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
@@ -87,8 +86,6 @@ class Converter:
             )
             start = Span(entries[0], 1, 1, 1, 1)
             return Outcome(refusal=Finding(start, "unsupported", Kind.MANUAL, message))
-        finally:
-            gc.collect(0)
         return outcome
 
     def _speculating(self, entries: Sequence[str], explore: bool) -> tuple[Outcome, _Attempt]:
