@@ -55,6 +55,8 @@ class Speculation:
         """`spared` holds the path and line of definitions that are not to be tried."""
         self.machine, self.trace, self.spared = interpreter, interpreter.trace, spared
         self.tried: list[tuple[str, ast.stmt]] = []
+        self._called: set[ast.AST] = set()
+        self._frames_seen = 0
 
     def run(self) -> None:
         for cls in list(self.trace.fact("classes")):
@@ -71,8 +73,11 @@ class Speculation:
     def _is_wanted(self, function: Value) -> bool:
         if not isinstance(function, Function) or isinstance(function.node, ast.Lambda):
             return False
-        receivers = [frame for frame in self.trace.frames if frame.node is function.node]
-        return not receivers and any(map(is_graph_method, own_nodes(function.node.body)))
+        self._called.update(frame.node for frame in self.trace.frames[self._frames_seen :])
+        self._frames_seen = len(self.trace.frames)
+        return function.node not in self._called and any(
+            map(is_graph_method, own_nodes(function.node.body))
+        )
 
     @staticmethod
     def _methods(instance: Instance) -> list[Method]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
@@ -151,6 +151,16 @@ class Trace:
     facts: dict[str, list[Any]] = field(default_factory=dict)  # What rules tell one another.
     explored_settings: bool = False
     clock: int = 0
+    _reads_by_node: dict[ast.AST, list[Read]] = field(default_factory=dict)
+    _indexed: int = 0
+
+    def reads_at(self, nodes: Iterable[ast.AST]) -> list[Read]:
+        """The reads that these expressions made."""
+        for read in self.reads[self._indexed :]:
+            self._reads_by_node.setdefault(read.site.node, []).append(read)
+        self._indexed = len(self.reads)
+        found = (read for node in nodes for read in self._reads_by_node.get(node, ()))
+        return sorted(found, key=lambda read: read.site.time)
 
     def fact(self, name: str) -> list[Any]:
         return self.facts.setdefault(name, [])

@@ -70,6 +70,8 @@ def between(items: Sequence[T], time: Callable[[T], int], start: int, end: int) 
 
 
 def conflict(first: Guards, second: Guards) -> bool:
+    if first is second or not first or not second:
+        return False
     taken = dict(first)
     return any(taken.get(fork, branch) != branch for fork, branch in second)
 
@@ -124,7 +126,11 @@ class Model:
             self._gone.add(node)
 
     def is_gone(self, node: ast.AST) -> bool:
-        return not self._gone.isdisjoint(self.ancestry(node))
+        while node not in self._gone:
+            if node not in self._parents:
+                return False
+            node = self._parents[node]
+        return True
 
     def replan(self, choice: set[T], item: T) -> None:
         """Start again with `item` added to `choice`, unless that was already tried."""

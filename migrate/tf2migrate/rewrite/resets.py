@@ -26,15 +26,16 @@ def _stands_for_all(node: Node) -> bool:
 class Resets:
     def __init__(self, trace: Trace) -> None:
         self.trace = trace
-        self._needs: dict[Run, set[Node]] = {}
+        self._needs: dict[tuple[Node, ...], set[Node]] = {}
         self._shares_variables = any(
             call.name.endswith("reuse_variables") or call["reuse"] for call in trace.calls
         )
 
     def needs(self, run: Run) -> set[Node]:
-        if run not in self._needs:
-            self._needs[run] = ancestors(nodes_in(run.fetches, run.site.time))
-        return self._needs[run]
+        fetched = tuple(nodes_in(run.fetches, run.site.time))
+        if fetched not in self._needs:
+            self._needs[fetched] = ancestors(fetched)
+        return self._needs[fetched]
 
     def initializers(self, run: Run) -> list[Node]:
         return in_order(node for node in self.needs(run) if node.has(Trait.INITIALIZER))
@@ -44,7 +45,7 @@ class Resets:
         return bool(needs) and all(node.has(Trait.INITIALIZER | Trait.GROUPING) for node in needs)
 
     def _state(self, runs: list[Run], graph: object) -> set[Node]:
-        nodes = (node for run in runs for node in self.needs(run))
+        nodes = set[Node]().union(*map(self.needs, runs))
         return {node for node in nodes if _is_state(node) and node.info["graph"] is graph}
 
     def starts_again(self, run: Run, initializer: Node) -> bool:

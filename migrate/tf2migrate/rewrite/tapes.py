@@ -141,8 +141,8 @@ class Tapes:
         if not expression or not all(map(is_path, parts)):
             return False
         nodes = set(ast.walk(expression))
-        reads = [read for read in self.model.trace.reads if read.site.time > time]
-        own = [read for read in reads if read.site.node in nodes][: len(nodes)]
+        reads = self.model.trace.reads_at(nodes)
+        own = [read for read in reads if read.site.time > time][: len(nodes)]
         first = {read.site.node: read for read in reversed(own)}
         return all(read.write.time < time for read in first.values())
 

@@ -305,6 +305,8 @@ class Division:
 
     def writers(self, write: Write) -> list[Work]:
         """The works that may have written a value, earliest first."""
+        if not write.joined:
+            return [work] if (work := self.work_of(write.action)) else []
         found = {self.work_of(origin.action) for origin in write.origins()}
         return sorted((work for work in found if work), key=lambda work: work.time)
 

@@ -124,8 +124,7 @@ def _redraw(call: Call, node: Node, parameter: str) -> None:
     acts = any(s.node in inside for site in call.trace.side_effects for s in site.callers())
     changes = any(
         read.write.cell.writes_between(read.site.time, float("inf"))
-        for read in call.trace.reads
-        if read.site.node in inside
+        for read in call.trace.reads_at(inside)
     )
     if not own or acts or changes:
         raise call.refuse(
