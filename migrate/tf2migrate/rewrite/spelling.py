@@ -1,4 +1,4 @@
-"""Applies the spellings that rules gave to calls. libcst edits argument lists, comments and all."""
+"""Applies the spellings that rules gave to calls."""
 
 from __future__ import annotations
 
@@ -9,6 +9,7 @@ from dataclasses import replace
 
 from tf2migrate.analysis.call import Call, Spelling
 from tf2migrate.analysis.syntax import is_path
+from tf2migrate.rewrite.arguments import with_arguments
 from tf2migrate.rewrite.editor import Editor
 from tf2migrate.rewrite.model import Model
 from tf2migrate.rewrite.text import Lines, View
@@ -130,10 +131,8 @@ def _statements(editor: Editor, call: Call, statement: ast.stmt, view: View) -> 
 
 
 def _edit_arguments(editor: Editor, call: Call, node: ast.Call, view: View) -> str:
-    import libcst as cst  # Slow to import, and most files never get here.
-
     written = sorted([*node.args, *(keyword.value for keyword in node.keywords)], key=editor.extent)
-    # libcst sees only the frame of the call; each part is a name that stands for its text.
+    # Only the frame of the call is edited; each part is a name that stands for its text.
     stand_ins = {part: f"part_{index}_" for index, part in enumerate([*written, node.func])}
     for part in stand_ins:
         editor.touch(part)
@@ -141,13 +140,11 @@ def _edit_arguments(editor: Editor, call: Call, node: ast.Call, view: View) -> s
         p: f"({n})" if isinstance(p, ast.GeneratorExp) and len(written) == 1 else n
         for p, n in stand_ins.items()
     }
-    tree = cst.parse_expression(editor.written(node, View(bare)))
-    assert isinstance(tree, cst.Call)
+    frame = editor.written(node, View(bare))
     texts = {name: editor.render(part, view) for part, name in stand_ins.items()}
-    tight = cst.AssignEqual(cst.SimpleWhitespace(""), cst.SimpleWhitespace(""))
     edits = {edit.node: edit for edit in call.spelling.arguments if edit.node}
-    arguments = []
-    for part, argument in zip(written, tree.args, strict=True):
+    kept: dict[int, str | None] = {}  # The place of each argument that stays, and its new keyword.
+    for index, part in enumerate(written):
         edit = edits.get(part)
         if edit and edit.template is None:
             continue
@@ -157,26 +154,10 @@ def _edit_arguments(editor: Editor, call: Call, node: ast.Call, view: View) -> s
             texts[stand_ins[part]] = (
                 fill(editor, call, left, view) + inner + fill(editor, call, right, view)
             )
-        if edit and edit.keyword:
-            equal = argument.equal if argument.keyword else tight
-            argument = argument.with_changes(keyword=cst.Name(edit.keyword), equal=equal)
-        arguments.append(argument)
+        kept[index] = edit.keyword if edit else None
+    added = {}
     for index, edit in enumerate(e for e in call.spelling.arguments if not e.node):
         texts[f"part_new{index}_"] = fill(editor, call, edit.template or "", view)
-        keyword = cst.Name(edit.keyword) if edit.keyword else None
-        equal = tight if keyword else cst.MaybeSentinel.DEFAULT
-        arguments.append(cst.Arg(cst.Name(f"part_new{index}_"), keyword, equal))
-    if arguments:
-        last = tree.args[-1] if tree.args else arguments[-1]
-        ending = {"comma": last.comma, "whitespace_after_arg": last.whitespace_after_arg}
-        plain = {
-            "comma": cst.MaybeSentinel.DEFAULT,
-            "whitespace_after_arg": cst.SimpleWhitespace(""),
-        }
-        arguments = [
-            a.with_changes(**plain) if a.value is last.value and a is not arguments[-1] else a
-            for a in arguments
-        ]
-        arguments[-1] = arguments[-1].with_changes(**ending)
-    code = cst.Module([]).code_for_node(tree.with_changes(args=arguments))
+        added[f"part_new{index}_"] = edit.keyword
+    code = with_arguments(frame, kept, added)
     return re.sub(r"\bpart_\w+_\b", lambda match: texts.get(match[0], match[0]), code)
