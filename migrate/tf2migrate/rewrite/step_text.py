@@ -182,13 +182,14 @@ class StepText:
         options = [f"input_signature=[{', '.join(step.specs)}]"] if step.specs else []
         options.append("autograph=False")
         used = len(editor.margin(step.home.statement))
+        is_fast = bool(self.groups.model.trace.fact("fast"))
         if self.groups.model.choices.through_input:
             results = [f"{name}={path}" for name, path in step.given.items()]
             arguments = [".".join([*receiver, step.name]), *results]
             call = editor.code("support.gives(") if results else ""
             setup = editor.bracketed(call, arguments, used=used) if results else []
-            return [GAP, editor.code("@support.step_function"), *head, *body, GAP], setup
-        is_fast = bool(self.groups.model.trace.fact("fast"))
+            decorator = f"@support.{'direct_' * is_fast}step_function"
+            return [GAP, editor.code(decorator), *head, *body, GAP], setup
         wrapper = "called_directly" if is_fast else "casts_feeds" if step.needs_cast else ""
         if step.is_method and (step.specs or wrapper):
             method = f"{receiver[0]}.{step.name}"

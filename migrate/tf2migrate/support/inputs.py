@@ -129,7 +129,7 @@ class step_function:
         if instance is None:
             return self
         return vars(instance).setdefault(
-            self.body.__name__, step_function(self.body.__get__(instance))
+            self.body.__name__, type(self)(self.body.__get__(instance))
         )
 
     def __call__(self, feed: Any = None, request: Any = None) -> Any:
@@ -150,3 +150,14 @@ class step_function:
                 _fed_values.reset(token)
 
         return tf.function(step, input_signature=[item.spec for item in inputs], autograph=False)
+
+
+class direct_step_function(step_function):
+    """A `step_function` that skips tf.function's dispatch on the arguments' types."""
+
+    def _compile(self, inputs: tuple[Input, ...], constants: tuple[Any, ...]) -> Any:
+        traced = super()._compile(inputs, constants).get_concrete_function()
+        if any(isinstance(item.spec, tf.SparseTensorSpec) for item in inputs):
+            return traced
+        dtypes = [item.dtype for item in inputs]
+        return lambda *values: traced(*map(tf.constant, values, dtypes))

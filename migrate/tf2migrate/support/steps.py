@@ -36,6 +36,8 @@ def to_numpy(results: Any) -> Any:
             return SparseValue(*map(convert, (item.indices, item.values, item.dense_shape)))
         return item.numpy() if tf.is_tensor(item) else item
 
+    if isinstance(results, tf.Tensor):  # The usual result, for which `nest` is slow.
+        return results.numpy()
     return tf.nest.map_structure(convert, results)
 
 
