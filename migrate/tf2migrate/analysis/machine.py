@@ -35,7 +35,8 @@ from tf2migrate.analysis.values import (
 if TYPE_CHECKING:
     from tf2migrate.analysis.call import Call
 
-MOST_EFFORT = 2_000_000
+MOST_EFFORT = 1_000_000
+LONGEST_LIST = 100_000
 MOST_PASSES = 5
 
 
@@ -139,6 +140,12 @@ class Machine(ABC):
         return Refusal(self.frame.source.span(self.node), message, rule)
 
     def write(self, cell: Cell, value: Value, target: ast.AST | None = None) -> None:
+        if type(value) is Items and len(value.known) > LONGEST_LIST:
+            raise self.refuse(
+                f"The analysis follows lists of up to {LONGEST_LIST:,} items one by one, and this "
+                "one is longer. Build it with numpy, or read it from a file.",
+                "limit",
+            )
         write = Write(cell, value, self.action, self.tick(), target)
         self.journal.put(cell, write, write.time)
         self.trace.writes.append(write)

@@ -19,6 +19,7 @@ from tf2migrate.analysis.trace import Action, Frame, Read, Site
 from tf2migrate.analysis.values import Container, Function, Instance, Scope, Unknown, Value, within
 from tf2migrate.rewrite.model import Model
 
+MOST_UNITS = 2_000  # Planning takes time in their square.
 _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef, ast.Import, ast.ImportFrom)
 
 
@@ -223,6 +224,12 @@ class Division:
         if isinstance(statement, ast.If) and statement not in self.model.choices.adopted:
             leaves = list(self._leaves(statement))
         self.units[statement] = Unit(statement, host, leaves)
+        if len(self.units) > MOST_UNITS:
+            raise self.model.actions_of[statement][0].refuse(
+                f"More than {MOST_UNITS:,} statements would have to be moved into steps. Put this "
+                "part of the graph into a function that takes and returns tensors.",
+                "limit",
+            )
 
     def _leaves(self, statement: ast.stmt) -> Iterable[ast.stmt]:
         """All of an `if` but its setup: what makes variables, optimizers and inputs, or prints."""
