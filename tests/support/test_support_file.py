@@ -11,7 +11,7 @@ import pytest
 
 from tf2migrate import support
 from tf2migrate.rewrite.support_file import render_support, support_names, support_parameters
-from tf2migrate.rewrite.support_parts import imports_of, load_parts
+from tf2migrate.rewrite.support_parts import find_part, imports_of, load_parts
 
 FORBIDDEN = r"compat\.v1|tf\.Graph\b|tensorflow\.(python|core)|tf_keras|tf_slim|class \w*Session"
 
@@ -23,6 +23,10 @@ def load(text):
     finally:
         del sys.modules["tf2_support"]
     return module
+
+
+def test_every_part_is_found_without_reading_the_others():
+    assert all(find_part(name) is part for name, part in load_parts().items())
 
 
 def test_every_name_renders_to_a_clean_file_that_imports(tmp_path):

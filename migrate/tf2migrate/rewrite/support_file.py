@@ -10,6 +10,7 @@ from tf2migrate.rewrite.support_parts import (
     Import,
     Part,
     bound_names,
+    find_part,
     global_names,
     imports_of,
     last_line,
@@ -215,7 +216,7 @@ def _is_standard(module: str) -> bool:
 
 def _resolve(name: str) -> tuple[ast.stmt | None, bool]:
     """The definition behind a name, and whether the name is an instance of that class."""
-    part = load_parts().get(name)
+    part = find_part(name)
     if part is None or not isinstance(part.node, ast.Assign | ast.AnnAssign):
         return (part.node if part else None), False
     match part.node.value:

@@ -3,6 +3,7 @@
 import ast
 import functools
 import graphlib
+import re
 import symtable
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -99,19 +100,40 @@ def _split(source: str, tree: ast.Module) -> list[Part]:
 
 
 @functools.cache
+def _sources() -> dict[str, str]:
+    paths = sorted(FOLDER.glob("*.py"))
+    return {f"{PACKAGE}.{path.stem}": path.read_text("utf-8") for path in paths}
+
+
+@functools.cache
+def _parsed(module: str) -> tuple[ast.Module, list[Part]]:
+    tree = ast.parse(_sources()[module])
+    return tree, _split(_sources()[module], tree)
+
+
+@functools.cache
+def _line_starters(module: str) -> set[str]:
+    return set(re.findall(r"\n(?:def |class )?(\w+)", _sources()[module]))
+
+
+@functools.cache
+def find_part(name: str) -> Part | None:
+    """Parses only the module that defines `name`: all take longer than checking a small file."""
+    modules = (module for module in _sources() if name in _line_starters(module))
+    return next((p for module in modules for p in _parsed(module)[1] if name in p.names), None)
+
+
+@functools.cache
 def load_parts() -> Mapping[str, Part]:
     """Every top-level name of the package, in an order in which the definitions can run."""
-    sources = {
-        f"{PACKAGE}.{path.stem}": path.read_text("utf-8") for path in sorted(FOLDER.glob("*.py"))
-    }
-    trees = {module: ast.parse(source) for module, source in sources.items()}
+    trees = {module: _parsed(module)[0] for module in _sources()}
     needs = {
         module: [found.module for found in imports_of(tree) if found.module in trees]
         for module, tree in trees.items()
     }
     parts: dict[str, Part] = {}
     for module in graphlib.TopologicalSorter(needs).static_order():
-        for part in _split(sources[module], trees[module]):
+        for part in _parsed(module)[1]:
             for name in part.names:
                 if parts.setdefault(name, part) is not part:
                     raise ValueError(f"{module} defines {name}, which is already a support name")
