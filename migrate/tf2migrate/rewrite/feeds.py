@@ -139,6 +139,7 @@ def refer_to_fed_variables(model: Model) -> None:
         for entry in run.feeds
         if isinstance(entry.key, Node) and entry.key.role is Role.VARIABLE
         for node in entry.spelt
+        if node
     }
     for editor in model.editors.values():
         for node in keys & editor.parents.keys():
@@ -185,10 +186,10 @@ def read_through_fed(wiring: Wiring, demands: Demands) -> None:
             n for intake in flow.intakes for n in model.inputs_in(intake.value, work.time)
         )
         opened.update(n for value in extra_inputs(work).values() for n in model.inputs_in(value))
-    for node, user in dict(operands_with_inputs(wiring.division)).items():
-        if node not in wrapped:
+    for operand, user in dict(operands_with_inputs(wiring.division)).items():
+        if operand not in wrapped:
             editor = model.editor(user.site.frame)
-            editor.wrap(node, editor.code("support.fed({})"))
+            editor.wrap(operand, editor.code("support.fed({})"))
     check_inputs_arrive(demands, opened | inputs_of_turns(wiring.division))
 
 

@@ -110,9 +110,11 @@ class SetupWork:
         yield from trace.side_effects
         yield from (call.site for call in trace.calls if call.does_setup)
         yield from (node.site for node in in_order(inputs_of_turns(self.division)))
-        for work in self.division.works:
-            if any(map(self.model.is_on_demand, work.nodes)):
-                self.remembering.add(work.unit)
+        self.remembering.update(
+            work.unit
+            for work in self.division.works
+            if any(map(self.model.is_on_demand, work.nodes))
+        )
         starts = ancestors(start for node in trace.nodes for start in node.initial)
         yield from (node.site for node in starts if node.role is not Role.VARIABLE)
         for site, owner, name in trace.fact("absent attributes"):

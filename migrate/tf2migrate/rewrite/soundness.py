@@ -56,7 +56,7 @@ def _changes(demand: Demand, variable: Node) -> bool:
     """Whether a run may assign or train a variable."""
     for effect in (node for node in demand.nodes if node.has(Trait.EFFECT)):
         if effect.info.get("trains"):
-            step = effect.call and effect.call["global_step"]
+            step = effect.call["global_step"] if effect.call else None
             if not variable.has(Trait.UNTRAINABLE) or variable in nodes_in(step):
                 return True
         elif not effect.inputs or effect.inputs[0] is variable or effect.has(Trait.VARYING):

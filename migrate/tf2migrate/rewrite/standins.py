@@ -154,7 +154,8 @@ class StandIns:
 
     def _state(self) -> tuple[int, ...]:
         built = sum(group.built for group in self.groups.all)
-        return (*map(len, (self.dropped, self.real, self.kept, self.wanted, self._traced)), built)
+        sizes = len(self.dropped), len(self.real), len(self.kept), len(self.wanted)
+        return (*sizes, len(self._traced), built)
 
     def _find_droppable(self) -> dict[ast.stmt, list[Write]]:
         model, trace = self.model, self.model.trace

@@ -251,7 +251,7 @@ class Placer:
 
     def _name_outputs(self, step: Step) -> None:
         named: dict[str, tuple[str, object]] = {}
-        for demand in sorted(step.demands, key=lambda d: max(w.time for w in d.works or [step])):
+        for demand in sorted(step.demands, key=lambda d: d.works[-1].time if d.works else 0):
             found = self.standins.slot_of(demand.fetches)
             slot = self.standins.slot(*found) if found else None
             path = next(self._output_paths(step, demand, found), None) or _fail()
