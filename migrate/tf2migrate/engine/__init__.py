@@ -34,6 +34,7 @@ def convert_project(
     converter = RepairingConverter(programs, load_rules(tuple(plugins)), disabled, fast)
     wanted = dict.fromkeys(entries or programs.entries)
     scripts = [p for e in entries for p in programs.files(e) if programs.outline(p).has_main_guard]
+    scripts = [path for path in scripts if programs.uses_tensorflow(path)]
     everything = list(wanted | dict.fromkeys([*programs.entries, *scripts]))
     clusters = [c for c in programs.clusters(everything) if not wanted.keys().isdisjoint(c)]
     results = Results(programs, edits)

@@ -8,6 +8,7 @@ import re
 from collections.abc import Container, Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 from tf2migrate.analysis.finder import SUPPORT_MODULE, ModuleFinder, is_import_call
 from tf2migrate.source import Project, SourceError
@@ -21,11 +22,17 @@ _TENSORFLOW = re.compile(
 _MAIN_GUARD = re.compile(r"^if\b.*__name__.*__main__|^if\b.*__main__.*__name__", re.M)
 
 
+class Import(NamedTuple):
+    dotted: str
+    level: int  # The number of leading dots.
+    binds_packages: bool  # `import a.b` gives access to all of `a`; `from a.b import c` does not.
+
+
 @dataclass(frozen=True)
 class Outline:
     """What a file's text says about its place in a program."""
 
-    imports: tuple[tuple[str, int], ...]  # Dotted names, each with its number of leading dots.
+    imports: tuple[Import, ...]
     uses_tensorflow: bool
     has_main_guard: bool
     edits_path: bool
@@ -42,7 +49,7 @@ def _outline(text: str) -> Outline:
         ]
         level = len(module) - len(module.lstrip("."))
         prefix = f"{module[level:]}." if module[level:] else ""
-        imports += [((prefix + name).removesuffix(".*"), level) for name in names]
+        imports += [Import((prefix + n).removesuffix(".*"), level, not module) for n in names]
     return Outline(
         tuple(imports),
         bool(_TENSORFLOW.search(text)),
@@ -57,6 +64,7 @@ class Programs:
         self.project = project
         self._outlines: dict[str, Outline] = {}
         self._files: dict[str, tuple[str, ...]] = {}
+        self._imported: dict[object, list[str]] = {}
         self._finder = ModuleFinder(project)
         self.unreadable: dict[str, SourceError] = {}
 
@@ -75,24 +83,35 @@ class Programs:
     def files(self, entry: str) -> tuple[str, ...]:
         """The entry, and the project files that it may import on any path."""
         if entry not in self._files:
-            finder, found, anywhere = self.finder(entry), {entry: None}, False
-            waiting = [entry]
-            while waiting:
-                anywhere |= self.outline(importer := waiting.pop()).edits_path
-                for path in self.files_imported_by(importer, finder, anywhere):
-                    if path not in found:
-                        found[path] = None
-                        waiting.append(path)
-            self._files[entry] = tuple(found)
+            self._files[entry] = tuple(self._reached(entry, in_passing=True))
         return self._files[entry]
 
-    def files_imported_by(
-        self, importer: str, finder: ModuleFinder, anywhere: bool = True
-    ) -> Iterator[str]:
-        for dotted, level in (*self.outline(importer).imports, *self._computed(importer, finder)):
-            yield from finder.files_along(dotted, level, importer, anywhere)
+    def _reached(self, entry: str, in_passing: bool) -> Iterator[str]:
+        finder, found, anywhere = self.finder(entry), {entry}, False
+        waiting = [entry]
+        yield entry
+        while waiting:
+            anywhere |= self.outline(importer := waiting.pop()).edits_path
+            for path in self.files_imported_by(importer, finder, anywhere, in_passing):
+                if path not in found:
+                    found.add(path)
+                    waiting.append(path)
+                    yield path
 
-    def _computed(self, path: str, finder: ModuleFinder) -> list[tuple[str, int]]:
+    def files_imported_by(
+        self, importer: str, finder: ModuleFinder, anywhere: bool = True, in_passing: bool = True
+    ) -> list[str]:
+        """`in_passing` includes the packages that only run on the way to what is imported."""
+        key = (importer, *finder.roots, anywhere, in_passing)
+        if key not in self._imported:
+            files = []
+            for each in (*self.outline(importer).imports, *self._computed(importer, finder)):
+                along = list(finder.files_along(each.dotted, each.level, importer, anywhere))
+                files += along if in_passing or each.binds_packages else along[-1:]
+            self._imported[key] = files
+        return self._imported[key]
+
+    def _computed(self, path: str, finder: ModuleFinder) -> list[Import]:
         if not self.outline(path).computes_imports:
             return []
         try:
@@ -100,23 +119,25 @@ class Programs:
         except SourceError:
             return []  # Reported when the program is analysed.
         calls = [n for n in ast.walk(tree) if isinstance(n, ast.Call) and is_import_call(n)]
-        return [(dotted, 0) for call in calls for dotted in finder.candidates(call, tree)]
+        return [Import(name, 0, True) for call in calls for name in finder.candidates(call, tree)]
 
     def uses_tensorflow(self, entry: str) -> bool:
-        return any(self.outline(path).uses_tensorflow for path in self.files(entry))
+        reached = self._reached(entry, in_passing=False)
+        return any(self.outline(path).uses_tensorflow for path in reached)
 
     @cached_property
     def entries(self) -> list[str]:
         """The files that use TensorFlow and that nothing imports, or that can run as scripts."""
         paths = [p for p in self.project.paths if posixpath.basename(p) != f"{SUPPORT_MODULE}.py"]
         imported = {file for path in paths for file in self.files(path)[1:]}
+        paths = [p for p in paths if self.uses_tensorflow(p) or p in self.unreadable]
         found = [p for p in paths if p not in imported or self.outline(p).has_main_guard]
         covered = {file for path in found for file in self.files(path)}
-        for path in paths:  # Modules that only import one another.
+        for path in paths:  # Modules that only import one another, or are only imported in passing.
             if path not in covered:
                 found.append(path)
                 covered.update(self.files(path))
-        return sorted(p for p in found if self.uses_tensorflow(p) or p in self.unreadable)
+        return sorted(found)
 
     def clusters(self, entries: list[str], among: Container[str] | None = None) -> list[list[str]]:
         """The entries, grouped by the modules that they share, or by those `among` some."""
