@@ -133,8 +133,9 @@ def test_a_notebook_for_another_kernel_has_no_code():
 
 @pytest.mark.parametrize(
     "raw",
-    [b"", b"[]", b'{"cells": [', b'{"cells": [1]}', b'{"cells": 5}', b"\xff", b"[" * 99_999],
-    ids=range(7),
+    [b"", b"[]", b'{"cells": [', b'{"cells": [1]}', b'{"cells": 5}', b"\xff", b"[" * 99_999]
+    + [b'{"cells": [{"cell_type": "Code", "source": ""}]}'],
+    ids=range(8),
 )
 def test_broken_notebooks_are_refused(raw):
     with pytest.raises(SourceError, match="not a valid notebook"):

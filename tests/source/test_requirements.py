@@ -12,6 +12,7 @@ def program(entry, status):
 
 CONVERTED = [program("main.py", Status.CONVERTED)]
 EXAMPLES = [
+    ("mac-requirements.txt", "tensorboard\rtensorflow==1.4\r", "tensorboard\rtensorflow>=2.20\r"),
     (
         "requirements.txt",
         "# tensorflow==1.0\r\nnumpy==1.15.4\r\nTensorFlow_GPU >= 1.4, <2  # old\r\n"

@@ -171,8 +171,10 @@ def _python_cells(document: str) -> Iterator[_Cell]:
         holder, key = _skip(document, _extent(document, holder, "worksheets")[0] + 1), "input"
     cells = _members(document, _extent(document, holder, "cells")[0])
     for number, (_, cell, start, _) in enumerate(cells, 1):
-        if cell["cell_type"] != "code":
+        if cell["cell_type"] in ("markdown", "raw", "heading"):
             continue
+        if cell["cell_type"] != "code":
+            raise ValueError("unknown cell type")
         source = "".join(cell[key]).replace("\r\n", "\n").replace("\r", "\n")
         if source.strip() and magics.holds_python(source):
             code = magics.mask(source.removesuffix("\n") + "\n")

@@ -34,8 +34,9 @@ _DISTRIBUTIONS = {"PIL": "pillow", "imageio": "imageio", "scipy": "scipy"}
 
 _NAME = r"(?P<name>[A-Za-z][\w.-]*)"
 _VERSIONS = r"(?P<extras>\[[\w, -]*\])?(?P<versions>(?: *,? *(?:[<>=!~]=?=?) *\d[\w.*+=]*)*)"
-_LINE = re.compile(rf"^[ \t]*{_NAME}{_VERSIONS}(?=[ \t]*(?:[;#\r\n]|\Z))", re.MULTILINE)
-_LIST_ITEM = re.compile(rf"^[ \t]*- +{_NAME}{_VERSIONS}(?=[ \t]*(?:[;#\r\n]|\Z))", re.MULTILINE)
+_START, _END = r"(?<![^\r\n])[ \t]*", r"(?=[ \t]*(?:[;#\r\n]|\Z))"
+_LINE = re.compile(rf"{_START}{_NAME}{_VERSIONS}{_END}")
+_LIST_ITEM = re.compile(rf"{_START}- +{_NAME}{_VERSIONS}{_END}")
 _QUOTED = re.compile(rf"(?P<quote>['\"]){_NAME}{_VERSIONS}(?= *;|(?P=quote)(?! *:))")
 _POETRY = re.compile(
     rf"^{_NAME} *= *(?:{{ *version *= *)?(?P<quote>['\"])(?P<versions>[\^~<>=\d*][^'\"\n]*)",
