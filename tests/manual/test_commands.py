@@ -26,6 +26,7 @@ TINY = {
     "fault_alarms.py": "",
     "fault_seeds.py": "",
     "fuzz.py": "--count 1",
+    "limits.py": "--only endless-recursion",
     "scaling.py": "--lines 50 100",
     "speed.py": "--rounds 1",
     "step_speed.py": "--shapes tiny --rounds 1 --steps 40",
