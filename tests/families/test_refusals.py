@@ -13,6 +13,14 @@ CASES = {
         rows = tf.data.Dataset.range(3).map(lambda x: x * w)  # here
         sess.run(rows.make_initializable_iterator().get_next())
     """,
+    "This `build` keeps tensors": """
+        class Noisy(tf.contrib.rnn.LayerRNNCell):
+            def build(self, shape):
+                self.mask = tf.random_uniform([1])  # here
+            def call(self, x, state):
+                return x * self.mask, state
+        sess.run(Noisy()(tf.ones([1, 1]), tf.ones([1, 1])))
+    """,
     "Several sessions": """
         x = tf.data.Dataset.range(3).make_one_shot_iterator().get_next()
         sess.run(x)

@@ -126,6 +126,10 @@ class Layer:
             store.variable_scope(own, auxiliary_name_scope=False) as inside,
             store.name_scope(own.original_name_scope),
         ):
+            if any(isinstance(part, tf.Tensor) for part in tf.nest.flatten(self._lasting.built)):
+                # What `build` computed from the variables must follow them, and pass gradients.
+                with store.variable_scope(inside, reuse=True, auxiliary_name_scope=False):
+                    self.build(tf.nest.map_structure(lambda part: part.shape, inputs))
             if "scope" in inspect.signature(self.call).parameters:
                 kwargs["scope"] = inside
             return self.call(inputs, *args, **kwargs)

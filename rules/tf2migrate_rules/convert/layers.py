@@ -130,6 +130,9 @@ def layer_object(call: Call) -> Value:
     return call.handle("Layer")
 
 
+rule.rename({"tf.layers.InputSpec": "tf.keras.layers.InputSpec"})
+
+
 @rule.call("Layer.__call__", "Layer.apply", parameters="inputs, *, scope")
 def call_layer(call: Call) -> Value:
     assert isinstance(call.receiver, Handle)

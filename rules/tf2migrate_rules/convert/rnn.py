@@ -11,9 +11,12 @@ from tf2migrate.rule import (
     Instance,
     Items,
     Node,
+    Role,
     Rule,
     Trait,
     Value,
+    ancestors,
+    nodes_in,
     options,
 )
 from tf2migrate_rules.convert.layers import check_regularizers, through
@@ -86,6 +89,7 @@ _BASES = (f"{_PUBLIC}.RNNCell", f"{_CONTRIB}.LayerRNNCell")
 rule.alias(
     {
         "tf.python.ops.rnn_cell_impl.LayerRNNCell": f"{_CONTRIB}.LayerRNNCell",
+        "tf.python.ops.rnn_cell_impl._LayerRNNCell": f"{_CONTRIB}.LayerRNNCell",
         f"{_CONTRIB}.python.ops.rnn_cell": _CONTRIB,
         f"{_CONTRIB}.python.ops.core_rnn_cell": _CONTRIB,
         "tf.contrib.legacy_seq2seq.python.ops.seq2seq": "tf.contrib.legacy_seq2seq",
@@ -195,12 +199,28 @@ def step(call: Call) -> Value:
     return call.tuple_of((output, state_of(call, call.receiver, [output])))
 
 
+def _build(call: Call, build: Value) -> None:
+    """A `build` that keeps tensors runs again at each call, so it must give the same each time."""
+    trace = call.trace
+    calls, writes = len(trace.calls), len(trace.writes)
+    call.invoke(build, call.handle("Shape"))
+    own = (write for write in trace.writes[writes:] if write.cell.owner is call.receiver)
+    kept = [node for write in own for node in nodes_in(write.value) if node.role is Role.TENSOR]
+    draws = [node.site for node in ancestors(kept) if node.has(Trait.RANDOM)]
+    for site in (*draws, *(made.site for made in trace.calls[calls:] if kept and made.does_setup)):
+        raise site.refuse(
+            "This `build` keeps tensors, and also draws or makes a `tf.Variable`. Make variables "
+            "with `add_variable`, and draw outside the cell.",
+            rule.id,
+        )
+
+
 @rule.call(*(f"{base}.__call__" for base in _BASES), parameters="inputs, state, scope")
 def own_step(call: Call) -> Value:
     assert call.receiver
     uses_store(call)
     if build := _method(call, call.receiver, "build"):
-        call.invoke(build, call.handle("Shape"))
+        _build(call, build)
     if not (compute := _method(call, call.receiver, "call")):
         raise call.refuse("This cell defines neither `call` nor `__call__`.")
     return call.invoke(compute, call["inputs"] or NONE, call["state"] or NONE)
