@@ -160,6 +160,10 @@ class _Attempt:
                 choices = Choices(explored=set() if self.explore else None)
             except Reanalyse:
                 continue
+            except Refusal:
+                if choices.keep_whole or not choices.split_for_inputs:
+                    raise
+                choices = Choices(keep_whole=True, explored=choices.explored)
         raise Refusal(
             Span(self.entries[0], 1, 1, 1, 1),
             "Setup and graph code are nested too tightly to be pulled apart. Give placeholders, "

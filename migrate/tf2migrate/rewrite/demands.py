@@ -64,13 +64,6 @@ class Demands:
                 for option in options(write.value):
                     if isinstance(option, Node | Container | Instance):
                         self._producers.setdefault(option, []).append((work, cell, write.value))
-        # Runs that choose their fetches share steps, which must suit the feeds of them all.
-        cuts = [
-            {node for entry in run.feeds for node in self.model.carried(entry.key)}
-            for run in self.model.trace.runs
-            if self.is_chosen_at_run_time(run)
-        ]
-        self._fed_by_some_chosen = set.union(*cuts) - set.intersection(*cuts) if cuts else set()
         self.all: list[Demand] = []
         for run in self._distinct_runs():
             if run.site.node not in self.model.in_place:
@@ -197,7 +190,7 @@ class Demands:
         fed = {node for entry in demand.feeds for node in nodes_in(entry.key)}
         unsure = {n for e in demand.feeds if not e.certain for n in model.carried(e.key)}
         if self.is_chosen_at_run_time(run):
-            unsure |= self._fed_by_some_chosen
+            unsure |= {n for n in model.fed if n.expression in model.choices.perhaps_fed}
         if unsure:
             model.need_input()
         demand.perhaps_fed, fed = unsure, fed | unsure

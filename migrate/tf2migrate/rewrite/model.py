@@ -33,6 +33,9 @@ class Choices:
     holding_objects: set[tuple[ast.stmt, str]] = field(default_factory=set)  # Units' results.
     no_homes: set[ast.stmt] = field(default_factory=set)  # No chosen step goes beside these.
     on_demand: set[ast.AST] = field(default_factory=set)  # Updates that a step may skip.
+    perhaps_fed: set[ast.AST] = field(default_factory=set)  # By some runs of one chosen step.
+    split_for_inputs: bool = False  # Some step would have computed from inputs that it lacks.
+    keep_whole: bool = False  # It then does so, from zeros, since splitting led nowhere.
     through_input: bool = False
     explored: set[ast.expr] | None = None  # Tests to take both ways; None where none may be.
 

@@ -68,6 +68,7 @@ def find_paths(
         for time, write in reversed(cell.history):
             if time <= start.time and not conflict(write.action.guards, demand.guards):
                 later = cell.writes_between(start.time, start.until)
+                later = [w for w in later if not conflict(w.action.guards, demand.guards)]
                 return None if any(w.target is not None for w in later) else write
         return None
 

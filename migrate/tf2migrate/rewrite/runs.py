@@ -17,6 +17,7 @@ from tf2migrate.rewrite.resets import Resets
 from tf2migrate.rewrite.sources import Demand, Nothing, Structure
 from tf2migrate.rewrite.text import Lines, View
 
+_FEED_INITIAL_VALUES = "support.feed_initial_values"
 _SHAPELY = Trait.STRUCTURED | Trait.MAYBE_NONE
 
 
@@ -61,12 +62,18 @@ class RunSite:
         """Mark the parts of the call that no form of it keeps, and find what it initializes."""
         run, model = self.first, self.model
         kept: list[ast.expr | None] = [run.feed_node]
+        starts_from_feed = any("starts from" in node.info for node in model.trace.nodes)
         if all(resets.only_initializes(other) for other in self.runs):
             self.initializes = resets.calls_for(self.runs)
             kept = [run.fetch_node] if any("{}" in text for text in self.initializes) else []
-            for gone in (run.feed_node,) if kept else ():
-                model.discard(gone)
-        elif any(resets.starts_again(r, n) for r in self.runs for n in resets.initializers(r)):
+            if run.feed_node and starts_from_feed:
+                self.initializes.append(_FEED_INITIAL_VALUES)
+                kept.append(run.feed_node)
+        elif any(
+            resets.starts_again(other, node) or (starts_from_feed and other.feeds)
+            for other in self.runs
+            for node in resets.initializers(other)
+        ):
             raise run.site.refuse(
                 "This initializes variables again and runs other ops with them. Use two runs.",
                 "sessions",
@@ -186,10 +193,15 @@ class RunSite:
         editor, fetch, parent = self.editor, self.first.fetch_node, self.model.parent(self.node)
 
         def calls(view: View) -> list[str]:
-            return [
-                editor.render(fetch, view) + t[2:] if t[:2] == "{}" and fetch else editor.code(t)
-                for t in texts
-            ]
+            return [call(text, view) for text in texts]
+
+        def call(text: str, view: View) -> str:
+            if text == _FEED_INITIAL_VALUES and self.first.feed_node:
+                return f"{editor.code(text)}({editor.render(self.first.feed_node, view)})"
+            is_fetch = text[:2] == "{}"
+            return (
+                editor.render(fetch, view) + text[2:] if is_fetch and fetch else editor.code(text)
+            )
 
         if isinstance(parent, ast.Expr):
             editor.rewrite(parent, lambda view: [*calls(view)])

@@ -13,6 +13,7 @@ from tf2migrate.analysis.graph import (
     in_order,
     nodes_in,
 )
+from tf2migrate.analysis.values import either
 from tf2migrate.rewrite.alternatives import skipped_effects, unsure_effects
 from tf2migrate.rewrite.hoisting import display_items, keep_in_setup
 from tf2migrate.rewrite.model import Hoist, conflict
@@ -21,6 +22,7 @@ from tf2migrate.rewrite.sources import (
     Fed,
     Result,
     guards_of,
+    is_any_turn,
     is_fed_and_computed,
     leaves,
 )
@@ -71,6 +73,10 @@ class Soundness:
     def check(self, demand: Demand, fed: set[Node], asked_by: dict[Work, Work]) -> None:
         for work in demand.works:
             self._check_work(demand, work, fed, asked_by)
+        if demand.run.site.node in self.model.choices.chosen_at_run_time:
+            # One placeholder may stand for those of many turns, of which a run feeds only some.
+            inputs = demand.nodes & self.model.inputs
+            demand.has_idle_inputs |= is_any_turn(either(inputs))
         self._check_cuts(demand, fed)
         self._check_alternatives(demand)
 
@@ -126,7 +132,11 @@ class Soundness:
                 self.model.is_gone(s.node) for s in node.site.callers()
             ):
                 continue
-            if node not in demand.nodes:
+            is_idle = not unasked and node not in demand.nodes
+            is_idle = is_idle and not any(given.has(Trait.STRUCTURED) for given in starved)
+            choices = self.model.choices
+            choices.split_for_inputs |= is_idle
+            if node not in demand.nodes and not (is_idle and choices.keep_whole):
                 self.split(work, node)
                 asker = work
                 while asker in asked_by:
@@ -139,6 +149,10 @@ class Soundness:
                             self.split(asker, other)
             if unasked:
                 run_on_demand(self.model, node)
+            elif is_idle:
+                self.model.need_input()
+                demand.has_idle_inputs = True
+                continue
             line = demand.run.site.span.line
             if starved and node in demand.nodes:
                 raise demand.run.site.refuse(

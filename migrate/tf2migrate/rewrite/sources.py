@@ -94,6 +94,7 @@ class Demand:
     nodes: set[Node] = field(default_factory=set)
     trained_through: set[Node] = field(default_factory=set)  # Fed, yet computed for gradients.
     perhaps_fed: set[Node] = field(default_factory=set)  # Computed, where a run does not feed them.
+    has_idle_inputs: bool = False  # Its works also compute, in vain, from inputs that are not fed.
     works: list[Work] = field(default_factory=list)
     sources: dict[Intake | tuple[Work, str], Source] = field(default_factory=dict)
     result: Source = Nothing()
@@ -162,7 +163,7 @@ def is_any_turn(value: Value) -> bool:
         if born.repeated and passes.setdefault(statements, born) is not born:
             return True
     nodes = [o for o in options(value) if isinstance(o, Node) and o.site.action.repeated]
-    return len({node.expression for node in nodes}) < len(nodes)
+    return len({(node.expression, node.site.action) for node in nodes}) < len(nodes)
 
 
 def extra_inputs(work: Work) -> dict[str, Value]:

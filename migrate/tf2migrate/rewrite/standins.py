@@ -14,7 +14,16 @@ from typing import Protocol
 from tf2migrate.analysis.graph import Node, Role, nodes_in
 from tf2migrate.analysis.heap import Cell, Place, Write
 from tf2migrate.analysis.trace import Action, Read, Site
-from tf2migrate.analysis.values import Container, Handle, Value, either, options, within
+from tf2migrate.analysis.values import (
+    Choice,
+    Container,
+    Handle,
+    Items,
+    Value,
+    either,
+    options,
+    within,
+)
 from tf2migrate.rewrite.editor import Editor
 from tf2migrate.rewrite.functions import GroupFunction
 from tf2migrate.rewrite.groups import Group, Groups
@@ -339,11 +348,19 @@ class StandIns:
         return any(
             self.is_live(read)
             and not self.division.work_of(read.site.action)
-            and not isinstance(read.site.node, ast.Subscript)
+            and not (isinstance(read.site.node, ast.Subscript) and self._is_only_named(read))
             and read.site.node not in fetches
             for container in held
             for _, write in container.cell.history
             for read in self.model.readers[write]
+        )
+
+    def _is_only_named(self, read: Read) -> bool:
+        """Whether an item is nothing but tensors that setup passes on to runs."""
+        parts = (p for p in within(read.value, read.site.time) if not isinstance(p, Choice | Items))
+        return all(
+            isinstance(part, Container) or (part in self.chosen and not self.real_uses[part])
+            for part in parts
         )
 
     def _gives_feed_key(self, write: Write) -> bool:

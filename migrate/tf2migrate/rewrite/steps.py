@@ -142,6 +142,9 @@ class Placer:
                 key = function.argument_key(parameter, call.works)
                 source = call.demands[0].sources.get(key) if key else None
                 if key and len({isinstance(d.sources.get(key), Fed) for d in call.demands}) > 1:
+                    fed = (s for d in call.demands if isinstance(s := d.sources.get(key), Fed))
+                    for node in self.model.carried(next(fed).value):
+                        self.model.replan(self.model.choices.perhaps_fed, node.expression)
                     raise call.demands[-1].run.site.refuse(
                         f"`{parameter.name}` is fed in one run and computed in another, and both "
                         "choose their fetches at run time. Spell out the fetches of one of them.",
@@ -446,4 +449,5 @@ def static_key(step: Step) -> object:
     )
     results = frozenset(describe(demand.result) for demand in step.demands)
     feeds = frozenset(zip((feed.name for feed in step.feeds), step.specs, strict=True))
-    return (step.home.statement, step.is_chosen, calls, results, feeds, tuple(step.given.items()))
+    idle = any(demand.has_idle_inputs for demand in step.demands)
+    return (step.home.statement, idle, calls, results, feeds, tuple(step.given.items()))

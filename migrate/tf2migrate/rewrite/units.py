@@ -14,6 +14,7 @@ from itertools import pairwise
 
 from tf2migrate.analysis.graph import Node, Role, Trait
 from tf2migrate.analysis.heap import Cell, Place, Write
+from tf2migrate.analysis.speculation import is_graph_method
 from tf2migrate.analysis.syntax import blocks, own_nodes
 from tf2migrate.analysis.trace import Action, Frame, Read, Site
 from tf2migrate.analysis.values import Container, Function, Instance, Scope, Unknown, Value, within
@@ -180,7 +181,27 @@ class Division:
                     taken = [len(self.model.actions_of[block[0]]) for block in blocks(node)]
                     if tested and any(count < len(tested) for count in taken):
                         found.add(node.test)
-        return found
+        return found | set(self._tests_that_hide_runs())
+
+    def _tests_that_hide_runs(self) -> Iterable[ast.expr]:
+        """The same for setup, where the unseen branch runs the graph or names a tensor."""
+        for host in self.hosts:
+            results = {
+                write.cell.name
+                for work in self.works
+                for write in work.writes
+                if write.cell.owner is work.frame.scope and work.frame.node is host
+            }
+            for node in own_nodes(host.body) if not isinstance(host, ast.Lambda) else ():  # type: ignore[attr-defined]
+                if not isinstance(node, ast.If) or not self.model.actions_of.get(node):
+                    continue
+                if _asks_about_values(node.test) or isinstance(node.test, ast.Constant):
+                    continue
+                unseen = [b for b in blocks(node) if not self.model.actions_of.get(b[0])]
+                for part in own_nodes([statement for block in unseen for statement in block]):
+                    is_result = isinstance(part, ast.Name) and part.id in results
+                    if (is_result or is_graph_method(part)) and not self._is_decided(node):
+                        yield node.test
 
     def is_transparent(self, statement: ast.stmt) -> bool:
         """Whether the statements inside a block are judged one by one."""

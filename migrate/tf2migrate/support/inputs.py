@@ -8,7 +8,7 @@ from typing import Any
 
 import tensorflow as tf
 
-from tf2migrate.support.building import blank, blank_for_building
+from tf2migrate.support.building import blank_for_building
 from tf2migrate.support.steps import cast_feed, to_numpy
 
 _fed_values: contextvars.ContextVar[Any] = contextvars.ContextVar("fed_values", default=None)
@@ -31,6 +31,7 @@ class Input:
         self.dtype, self.shape = self.spec.dtype, self.spec.shape
         self.name, self.default = name, default
         self.traced: Any = None  # Stands for it for as long as setup only traces.
+        self.starts: list[Any] = []  # The variables whose initial value it is.
 
     @classmethod
     def with_default(cls, default: Any, shape: Any) -> "Input":
@@ -74,8 +75,7 @@ def fed(item: Any) -> Any:
             return item.traced
         value = (values or {}).get(item, item.default)
         if value is None:
-            # TensorFlow drops what is computed from this, or fails if the step needs it.
-            return item if values is None else blank(item.spec)
+            return values[None](item) if values and None in values else item
         return value if tf.is_tensor(value) else tf.convert_to_tensor(value, item.dtype)
     if isinstance(item, tf.IndexedSlices):
         return tf.IndexedSlices(fed(item.values), fed(item.indices), fed(item.dense_shape))
@@ -84,8 +84,32 @@ def fed(item: Any) -> Any:
     return tf.nest.map_structure(fed, item) if tf.nest.is_nested(item) else item
 
 
+def zeros_for_unfed() -> None:
+    """For a step that runs a loop whole, but needs only the part of it that has been fed."""
+
+    def zeros(item: Input) -> Any:
+        sizes = [size or 1 for size in item.shape] if item.shape.rank else []
+        return tf.raw_ops.PlaceholderWithDefault(
+            input=tf.zeros(sizes, item.dtype), shape=item.shape
+        )
+
+    _fed_values.get()[None] = zeros
+
+
 def is_in_step() -> bool:
     return _fed_values.get() is not None
+
+
+def started_by(item: Input, variable: Any) -> Any:
+    """`variable`, which gets its initial value when `item` is given to `feed_initial_values`."""
+    item.starts.append(variable)
+    return variable
+
+
+def feed_initial_values(feed: dict[Any, Any]) -> None:
+    for item, value in feed.items():
+        for variable in getattr(item, "starts", ()):
+            variable.assign(item.cast(value))
 
 
 def fed_or(item: Any, computed: Any) -> Any:

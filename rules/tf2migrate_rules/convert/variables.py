@@ -14,6 +14,7 @@ from tf2migrate.rule import (
     Unknown,
     Value,
     ancestors,
+    is_path,
     nodes_in,
 )
 
@@ -68,10 +69,35 @@ def _constrain(call: Call, function: Value, variable: Node) -> None:
         raise call.refuse("This constraint uses a placeholder. Apply it as an assign instead.")
 
 
+def _start_from_feed(call: Call, node: Node, parameter: str) -> None:
+    """The variable is zero until the run of the initializer, which has the feed."""
+    source, (placeholder,) = call.source_of(parameter), node.initial
+    if not source or not is_path(source) or placeholder.has(Trait.STRUCTURED):
+        return
+    node.initial, node.info["starts from"] = (), placeholder
+    placeholder.info["needs Input"] = True
+    text = ast.unparse(source)
+    call.change(parameter, f"tf.zeros({{}}.shape, {text}.dtype)")
+    call.wrap(f"support.started_by({text}, {{}})")
+
+    def check() -> None:
+        copied = any(node in ancestors(other.initial) for other in call.trace.nodes)
+        averaged = any("MovingAverage" in other.name for other in call.trace.calls)
+        if copied or (averaged and not node.has(Trait.UNTRAINABLE)):
+            raise call.refuse(
+                "This variable starts from a placeholder, and another one may start from it. "
+                "Assign both after they are made."
+            )
+
+    call.later(check)
+
+
 def _variable(call: Call, start: str) -> Node:
     trainable = call.constant("trainable", True) is True
     node = call.node(Role.VARIABLE, Trait.NONE if trainable else Trait.UNTRAINABLE, inputs=())
     node.initial = tuple(call.machine.consume(call[start]))
+    if isinstance(given := call[start], Node) and given.role is Role.PLACEHOLDER:
+        _start_from_feed(call, node, start)
     if constraint := call["constraint"]:
         call.trace.fact("constraints").append(call.site)
         call.machine.each(constraint, lambda function: _constrain(call, function, node))
