@@ -45,6 +45,7 @@ class ModuleFinder:
         self.folders = {folder for path in project.paths for folder in _parents(path)}
         self.is_one_file = len(project.paths) == 1
         self.roots = [""]
+        self._namesakes: dict[str, list[str]] = {}
 
     def for_entry(self, entry: str) -> ModuleFinder:
         finder = copy.copy(self)
@@ -74,11 +75,16 @@ class ModuleFinder:
             folder = self.at(posixpath.join(root, name))
             if folder and (not rest or self.at(f"{folder}/{rest.partition('.')[0]}")):
                 return folder
-        matches = {self.at(f"{folder}/{name}") for folder in self.folders if anywhere}
-        files = sorted(path for path in matches if path and path.endswith(".py"))
+        files = self._in_any_folder(name) if anywhere else []
         nearness = [len(posixpath.commonpath([path, importer])) for path in files]
-        best = [path for path, near in zip(files, nearness, strict=True) if near == max(nearness)]
-        return best[0] if len(best) == 1 else None
+        nearest = max(nearness, default=0)
+        return files[nearness.index(nearest)] if nearness.count(nearest) == 1 else None
+
+    def _in_any_folder(self, name: str) -> list[str]:
+        if name not in self._namesakes:
+            matches = {self.at(f"{folder}/{name}") for folder in self.folders}
+            self._namesakes[name] = sorted(p for p in matches if p and p.endswith(".py"))
+        return self._namesakes[name]
 
     def files_along(self, dotted: str, level: int, importer: str, anywhere: bool) -> Iterator[str]:
         """The files that importing a dotted name runs."""
