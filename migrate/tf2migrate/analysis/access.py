@@ -117,7 +117,9 @@ class Access(Containers):
         if not cell.history:
             # The value that it had before the program touched it, on every path.
             array = owner.array and name not in ("shape", "size", "ndim")
-            start = Write(cell, Unknown(owner.reason, array=array), self.trace.actions[0], 0)
+            value = Unknown(owner.reason, array=array, is_flag=owner.holds_flags)
+            value.holds_flags = owner.holds_flags and name == "FLAGS"
+            start = Write(cell, value, self.trace.actions[0], 0)
             self.journal.put(cell, start, 0)
         first = cell.history[0][1]
         self.trace.reads.append(Read(self.site(), cell.current or first, first.value))
@@ -192,5 +194,6 @@ class Access(Containers):
         else:
             self.forbid_graph_values(value, f"the attribute `{name}` of an outside object")
             if isinstance(owner, Unknown):
-                self._opaque_attribute(owner, name)
+                if isinstance(earlier := self._opaque_attribute(owner, name), Unknown):
+                    earlier.is_flag = False
                 self.write(self.cell_of(owner, name), value, target)

@@ -395,6 +395,11 @@ def _setattr(machine: Calls, arguments: list[Argument]) -> Value:
     machine.forbid_graph_values(value, "an attribute with a computed name")
     if isinstance(owner, Instance):
         machine.forget_attributes(owner)
+    elif isinstance(owner, Unknown):
+        for cell in (owner.cells or {}).values():
+            for _, write in cell.history:
+                if isinstance(write.value, Unknown):
+                    write.value.is_flag = False
     return NONE
 
 

@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from tf2migrate.analysis.graph import Node, Role, Trait, nodes_in
 from tf2migrate.analysis.machine import Machine, PathEnd
+from tf2migrate.analysis.trace import conflict
 from tf2migrate.analysis.values import (
     NONE,
     Argument,
@@ -117,6 +118,17 @@ class Containers(Machine):
                 return (*entries[:index], merged, *entries[index + 1 :])
         return (*entries, new)
 
+    def feasible(self, key: Value) -> Value:
+        """Without the tensors that were only made for other values of a flag."""
+        if not isinstance(key, Choice):
+            return key
+        kept = [
+            option
+            for option in key.options
+            if not isinstance(option, Node) or not conflict(self.guards, option.info["guards"])
+        ]
+        return either(kept) if 0 < len(kept) < len(key.options) else key
+
     def look_up(self, table: Container, key: Value) -> tuple[list[Value], bool]:
         """What a dict may hold under `key`, and whether it surely holds something."""
         content = table.content()
@@ -161,6 +173,7 @@ class Containers(Machine):
             return either(found)
         if isinstance(owner, Unknown):
             part = Unknown(owner.reason, owner.array, owner.dimension, untracked=owner.untracked)
+            part.holds_flags = owner.holds_flags  # Of the pair that `parse_known_args` gives.
             return self.view_of(owner, part) if owner.array else part
         if isinstance(owner, Const) and isinstance(key, Const) and isinstance(owner.value, str):
             try:
@@ -209,7 +222,9 @@ class Containers(Machine):
         elif isinstance(owner, Instance):
             self.call(self.get_attribute(owner, "__setitem__"), [Argument(key), Argument(value)])
         elif isinstance(owner, Container) and owner.kind == "dict":
-            entries = self.with_entry(self.entries(owner), Entry(key, value, spelt=(spelt,)))
+            entries = self.with_entry(
+                self.entries(owner), Entry(self.feasible(key), value, spelt=(spelt,))
+            )
             self.write(owner.cell, Entries(entries), self.node)
         elif isinstance(owner, Container):
             items = self.iterate(owner)

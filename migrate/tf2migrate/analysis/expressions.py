@@ -5,11 +5,13 @@ from __future__ import annotations
 import ast
 import builtins
 from collections.abc import Callable
+from functools import partial
 
 from tf2migrate.analysis.access import Access, callables_in
 from tf2migrate.analysis.graph import nodes_in
 from tf2migrate.analysis.heap import Write
 from tf2migrate.analysis.operators import Operators
+from tf2migrate.analysis.settings import Domain, Setting, condition
 from tf2migrate.analysis.syntax import FunctionNode, bound_names
 from tf2migrate.analysis.values import (
     NONE,
@@ -105,7 +107,7 @@ class Expressions(Operators, Access):
         entries: tuple[Entry, ...] = ()
         for key, value in zip(node.keys, node.values, strict=True):
             added = (
-                [Entry(self.evaluate(key), self.evaluate(value), spelt=(key,))]
+                [Entry(self.feasible(self.evaluate(key)), self.evaluate(value), spelt=(key,))]
                 if key
                 else self.entries(self.evaluate(value))
             )
@@ -145,10 +147,42 @@ class Expressions(Operators, Access):
     def branch(
         self, test: ast.expr, then: Callable[[], Value | None], other: Callable[[], Value | None]
     ) -> Value:
+        first_read = len(self.trace.reads)
         truth = self.truth(self.evaluate(test))
-        if truth is None or test in self.explored_tests:
-            return self.fork([self._knowing(test, True, then), self._knowing(test, False, other)])
-        return (then() if truth else other()) or NONE
+        setting, passing = self._setting_in(test, first_read)
+        if (
+            truth is not None
+            and test not in self.explored_tests
+            and not (setting and setting.forks)
+        ):
+            return (then() if truth else other()) or NONE
+        branches = [self._knowing(test, True, then), self._knowing(test, False, other)]
+        if not setting:
+            return self.fork(branches)
+        sides = [setting.possible() & side for side in (passing, ~passing)]
+        if not all(sides):
+            return branches[0 if sides[0] else 1]() or NONE
+
+        def taken(side: Domain, branch: Callable[[], Value | None]) -> Value | None:
+            fork = self.guards[-1][0]
+            known = Write(setting.known, side, self.action, self.tick())
+            self.journal.put(setting.known, known, known.time)
+            self.guards = tuple(dict.fromkeys((*self.guards, *setting.implied(side))))
+            if (fork, passing) not in setting.forks:
+                setting.forks.append((fork, passing))
+            return branch()
+
+        return self.fork([partial(taken, *pair) for pair in zip(sides, branches, strict=True)])
+
+    def _setting_in(self, test: ast.expr, first_read: int) -> tuple[Setting | None, Domain]:
+        """The flag or constant that a test has just looked at, and the values that pass it."""
+        subject, by_truth, passing = condition(test) or (None, False, Domain())
+        reads = (read for read in self.trace.reads[first_read:] if read.site.node is subject)
+        value = next((read.value for read in reads), None)
+        is_constant = isinstance(value, Const) and value.value is not None
+        if value is None or not (is_constant or (isinstance(value, Unknown) and value.is_flag)):
+            return None, passing
+        return self.settings.setdefault((id(value), by_truth), Setting(value)), passing
 
     def _knowing(
         self, test: ast.expr, outcome: bool, branch: Callable[[], Value | None]

@@ -12,7 +12,18 @@ from typing import TYPE_CHECKING, Any, Protocol
 
 from tf2migrate.analysis.graph import Node, Role, Trait, nodes_in
 from tf2migrate.analysis.heap import Cell, Journal, Outcome, Place, Write
-from tf2migrate.analysis.trace import Action, Frame, Guards, Inspection, Read, Refusal, Site, Trace
+from tf2migrate.analysis.settings import Setting
+from tf2migrate.analysis.trace import (
+    Action,
+    Frame,
+    Guards,
+    Inspection,
+    Read,
+    Refusal,
+    Site,
+    Trace,
+    conflict,
+)
 from tf2migrate.analysis.values import (
     NONE,
     Argument,
@@ -23,6 +34,7 @@ from tf2migrate.analysis.values import (
     Entry,
     Instance,
     Items,
+    Method,
     Scope,
     Unknown,
     Value,
@@ -76,6 +88,7 @@ class Machine(ABC):
         self.library, self.trace, self.explore_settings = library, trace, explore_settings
         self.must_follow_tensors = True  # Not in a TF2 program, which needs no slicing.
         self.explored_tests: Collection[ast.expr] = ()  # Taken both ways, whatever they give.
+        self.settings: dict[tuple[int, bool], Setting] = {}  # By identity, and the kind of test.
         self.is_dry_run = False  # In code that no entry reaches, where every value is unknown.
         self.journal = Journal()
         self.guards: Guards = ()
@@ -274,7 +287,21 @@ class Machine(ABC):
         """Do `work` on each thing that `value` may be."""
         if not isinstance(value, Choice):
             return work(value) or NONE
-        return self.fork([partial(work, option) for option in value.options])
+        own: Outcome = {}
+
+        def on(option: Value) -> Value | None:
+            mark, result = self.journal.mark(), work(option)
+            others = [other for other in value.options if other is not option]
+            for cell, write in self.journal.changes_since(mark).items():
+                if all(_exclude(cell.owner, other) for other in others):
+                    own[cell] = write
+            return result
+
+        result = self.fork([partial(on, option) for option in value.options])
+        # Where an object exists, it is the one that was picked, so its changes are certain.
+        for cell, write in own.items():
+            self.journal.put(cell, write, self.tick())
+        return result
 
     def repeat(self, turn: Callable[[], Value | None]) -> None:
         """Cover any number of turns: pass again while a turn changes what turns start from."""
@@ -299,6 +326,16 @@ class Machine(ABC):
                 changed |= fresh
         finally:
             self.repeating -= 1
+
+
+def _exclude(owner: object, other: Value) -> bool:
+    """Whether two objects were made in different branches, so that only one of them exists."""
+    other = other.receiver if isinstance(other, Method) else other
+    if not isinstance(owner, Instance | Container) or not isinstance(other, Instance):
+        return False
+    return conflict(
+        owner.guards if isinstance(owner, Instance) else owner.born.guards, other.guards
+    )
 
 
 def _kind_of(cell: Cell, entered: int) -> object:

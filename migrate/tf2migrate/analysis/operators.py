@@ -68,6 +68,7 @@ def vague(*values: Value) -> Unknown:
         unknown[0].reason if unknown else "computed when the program runs",
         array=any(value.array for value in unknown),
         dimension=any(value.dimension for value in unknown) or any(map(is_shape, found)),
+        scalar=all(isinstance(v, Const) or (isinstance(v, Unknown) and v.scalar) for v in found),
     )
 
 

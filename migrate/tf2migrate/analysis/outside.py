@@ -110,6 +110,7 @@ def call_outside(
     if isinstance(receiver, Unknown) and receiver.untracked:
         machine.trace.fact("untracked calls").append((machine.site(), last))
         made.untracked = last in ("__call__", "get")
+    made.holds_flags = last in ("parse_args", "parse_known_args")
     made.untracked |= name in _GIVING_OWN_OBJECTS
     if name in _FINITE_ITERATORS:
         return machine.sequence("iterator", Items((), made))

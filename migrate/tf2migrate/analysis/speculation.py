@@ -159,5 +159,5 @@ class Speculation:
             )
         if default and not isinstance(default, Const):
             return default
-        unknown = Unknown(f"the parameter `{name}` of a function that nothing calls")
+        unknown = Unknown(f"the parameter `{name}` of a function that nothing calls", is_flag=True)
         return either([unknown, NONE]) if default == NONE else unknown

@@ -116,7 +116,7 @@ class Statements(Expressions):
         new = self.binary(statement.op, old, change)
         if any(isinstance(o, Node) and o.role is Role.VARIABLE for o in options(old)):
             self.trace.fact("augmented variables").append(self.action)
-        if isinstance(old, Unknown) and not isinstance(new, Node):
+        if isinstance(old, Unknown) and not old.scalar and not isinstance(new, Node):
             # An array changes in place.
             self.write(self.cell_of(old), new, statement)
         self.assign(statement.target, new)

@@ -19,6 +19,13 @@ if TYPE_CHECKING:
 Guards = tuple[tuple[int, int], ...]  # For each open fork, its number and the branch taken.
 
 
+def conflict(first: Guards, second: Guards) -> bool:
+    if first is second or not first or not second:
+        return False
+    taken = dict(first)
+    return any(taken.get(fork, branch) != branch for fork, branch in second)
+
+
 class Refusal(Tf2MigrateError):
     """A construct with no sound rewrite."""
 
@@ -128,8 +135,10 @@ class Run:
     def latest(self, since: int) -> int:
         """Until when a later turn of a loop, entered after `since`, may come here again."""
         loops = [a for a in self.site.action.chain() if a.start > since and a.repeated]
-        outer = loops[-1].parent or loops[-1] if loops else None
-        return outer.end if outer else self.site.time
+        if not loops:
+            return self.site.time
+        outer = loops[-1].parent
+        return outer.end if outer and outer.start > since else loops[-1].end
 
 
 @dataclass

@@ -47,6 +47,9 @@ class Unknown(Value):
     array: bool = False  # A numpy array or scalar.
     dimension: bool = False  # Computed from a static shape.
     cells: dict[str, Cell] | None = None
+    scalar: bool = False  # A Python number or string, which never changes in place.
+    holds_flags: bool = False  # Like `FLAGS`, whose attributes keep their values.
+    is_flag: bool = False
     untracked: bool = False  # May be one of the project's own classes, functions or objects.
 
 
@@ -232,6 +235,7 @@ def either(values: Iterable[Value], widen: bool = False) -> Value:
                 array=not scalars and all(option.array for option in unknown),
                 dimension=any(option.dimension for option in unknown),
                 cells=unknown[0].cells if unknown else None,
+                scalar=all(option.scalar for option in unknown),
                 untracked=any(option.untracked for option in unknown),
             )
             dropped = {*unknown, *scalars}

@@ -20,7 +20,7 @@ from tf2migrate.engine.validation import validate
 from tf2migrate.findings import Finding, Kind, Span
 from tf2migrate.rewrite.editor import Editor
 from tf2migrate.rewrite.library_edits import LibraryEdits
-from tf2migrate.rewrite.model import Choices, Model, Reanalyse, Replan, Reword
+from tf2migrate.rewrite.model import Choices, Explore, Model, Reanalyse, Replan, Reword
 from tf2migrate.rewrite.plan import plan
 from tf2migrate.rewrite.text import View
 from tf2migrate.rule import Program, Rule
@@ -61,9 +61,11 @@ class Converter:
     def convert(self, entries: Sequence[str]) -> Outcome:
         """Try for all that the code could do, then settle for what these entries really do."""
         try:
-            outcome, attempt = self._speculating(entries, explore=True)
-            if outcome.refusal and attempt.trace.explored_settings:
-                outcome, _ = self._speculating(entries, explore=False)
+            outcome, attempt = self._speculating(entries, Explore.GRAPH | Explore.RUNS)
+            explored = attempt.explored
+            for less in (Explore.GRAPH, Explore.RUNS, Explore.NOTHING):
+                if outcome.refusal and less in explored and less != explored:
+                    outcome, _ = self._speculating(entries, less)
         except SourceError as error:
             return Outcome(refusal=Finding(error.span, "unreadable", Kind.MANUAL, error.message))
         except RecursionError:
@@ -88,7 +90,7 @@ class Converter:
             return Outcome(refusal=Finding(start, "unsupported", Kind.MANUAL, message))
         return outcome
 
-    def _speculating(self, entries: Sequence[str], explore: bool) -> tuple[Outcome, _Attempt]:
+    def _speculating(self, entries: Sequence[str], explore: Explore) -> tuple[Outcome, _Attempt]:
         """Spare the uncalled definitions that are refused, one by one, and at last all of them."""
         spared: set[tuple[str, int]] | None = set()
         first: Outcome | None = None
@@ -116,7 +118,7 @@ class _Attempt:
         self,
         converter: Converter,
         entries: Sequence[str],
-        explore: bool,
+        explore: Explore,
         spared: set[tuple[str, int]] | None,
     ) -> None:
         self.converter, self.programs = converter, converter.programs
@@ -127,6 +129,12 @@ class _Attempt:
         self.findings: list[Finding] = []
         self.settled: list[Finding] = []  # By simplifying, before the present trace.
         self.support: set[str] = set()
+        self.choices = Choices(may_explore=explore)
+
+    @property
+    def explored(self) -> Explore:
+        settings = Explore.GRAPH if self.trace.explored_settings else Explore.NOTHING
+        return self.choices.has_explored | settings
 
     def _load(self, path: str) -> SourceFile:
         """A copy with a tree of its own, since hoisting changes trees."""
@@ -143,10 +151,10 @@ class _Attempt:
         paths = dict.fromkeys(path for entry in self.entries for path in self.programs.files(entry))
         self.dialect = detect([self._load(path) for path in paths], self.converter.catalog(True))
         self.catalog = self.converter.catalog(self.dialect.bare_is_tf1)
-        choices = Choices(explored=set() if self.explore else None)
+        choices = self.choices
         for _ in range(_MOST_ANALYSES):
             try:
-                self._analyse(paths, choices.explored or set())
+                self._analyse(paths, choices.explored)
             except Refusal:
                 if not self.trace.fact("to simplify") or not self._simplify():
                     raise
@@ -157,13 +165,18 @@ class _Attempt:
                 return self._rewrite(choices)
             except Reword as reworded:
                 self._take(reworded.editors)
-                choices = Choices(explored=set() if self.explore else None)
+                choices = self.choices = Choices(may_explore=self.explore)
             except Reanalyse:
                 continue
             except Refusal:
                 if choices.keep_whole or not choices.split_for_inputs:
                     raise
-                choices = Choices(keep_whole=True, explored=choices.explored)
+                choices = self.choices = Choices(
+                    keep_whole=True,
+                    explored=choices.explored,
+                    may_explore=self.explore,
+                    has_explored=choices.has_explored,
+                )
         raise Refusal(
             Span(self.entries[0], 1, 1, 1, 1),
             "Setup and graph code are nested too tightly to be pulled apart. Give placeholders, "
@@ -172,10 +185,12 @@ class _Attempt:
         )
 
     def _analyse(self, paths: Collection[str], explored: set[ast.expr]) -> None:
-        self.trace = Trace(explored_settings=bool(explored))
+        self.trace = Trace()
         self.trace.fact("fast").extend([True] * self.converter.fast)
         for entry in self.entries:
-            interpreter = Interpreter(self.catalog, self._load, self.trace, self.explore)
+            interpreter = Interpreter(
+                self.catalog, self._load, self.trace, Explore.GRAPH in self.explore
+            )
             interpreter.explored_tests = explored
             interpreter.must_follow_tensors = self.dialect.builds_graph
             interpreter.run(entry, self.programs.finder(entry))

@@ -13,8 +13,8 @@ from tf2migrate.analysis.graph import (
     differentiable_ancestors,
     in_order,
 )
+from tf2migrate.analysis.trace import conflict
 from tf2migrate.analysis.values import Container, Items, Value, options
-from tf2migrate.rewrite.model import conflict
 
 _NEEDS_NO_VALUES = ("Add", "Sub", "add_n", "identity", "with_dependencies", "reduce_sum")
 

@@ -7,11 +7,10 @@ from collections import defaultdict
 from collections.abc import Callable
 
 from tf2migrate.analysis.graph import Node, Role, Trait, in_order, nodes_in
-from tf2migrate.analysis.trace import Action, Frame
+from tf2migrate.analysis.trace import Action, Frame, conflict
 from tf2migrate.rewrite.feeds import Feeds, is_literal
 from tf2migrate.rewrite.functions import GroupFunction, label
 from tf2migrate.rewrite.groups import Group, Groups, Phase
-from tf2migrate.rewrite.model import conflict
 from tf2migrate.rewrite.names import Names
 from tf2migrate.rewrite.outputs import connect_outputs, prepare_outputs
 from tf2migrate.rewrite.reach import Standpoint
@@ -233,6 +232,7 @@ class Assembly:
         for group in self.functions:
             place = Placer.place_of(group, group.units[-1].works[0])
             if group in definitions:
+                self._predefine(group)
                 self._define(place, definitions[group], group.is_method)
             self._insert(place, lambda group=group: self.standins.lines(group))  # type: ignore[misc]
         for step, (definition, setup) in written.items():
@@ -242,6 +242,19 @@ class Assembly:
             self._insert(place, lambda line=line: [line], isinstance(place.statement, ast.Return))  # type: ignore[misc]
         self._write_sites()
         return self._setup_view()
+
+    def _predefine(self, group: Group) -> None:
+        """A name that a function keeps from its host must exist, whichever branch ran."""
+        function = self.functions[group]
+        saved = [name for owner, name in self.names.to_save if owner is function]
+        for name in saved if group.is_method else function.snapshots:
+            read = function.captures[name][0]
+            work = next(w for w in group.units[-1].works if w.frame is read.site.frame)
+            write = read.write.cell.at(Placer.place_of(group, work).end)
+            if write and not write.on_every_path and not self.standins.is_saved(function, name):
+                first = read.write.cell.history[0][1].action
+                outer = [action for action in first.chain() if action.frame is first.frame][-1]
+                self._insert(outer, lambda name=name: [f"{name} = None"], before=True)  # type: ignore[misc]
 
     def _define(self, place: Action, lines: Lines, is_method: bool, before: bool = False) -> None:
         host = place.frame.node

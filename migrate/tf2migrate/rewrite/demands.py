@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from tf2migrate.analysis.graph import Node, Role, Trait, ancestors, in_order, nodes_in
 from tf2migrate.analysis.heap import Cell
 from tf2migrate.analysis.syntax import is_path
-from tf2migrate.analysis.trace import Read, Refusal, Run, Site
+from tf2migrate.analysis.trace import Read, Refusal, Run, Site, conflict
 from tf2migrate.analysis.values import (
     NONE,
     Choice,
@@ -24,7 +24,7 @@ from tf2migrate.analysis.values import (
     options,
     within,
 )
-from tf2migrate.rewrite.model import Hoist, between, conflict
+from tf2migrate.rewrite.model import Hoist, between
 from tf2migrate.rewrite.soundness import Soundness, trained_through
 from tf2migrate.rewrite.sources import (
     Demand,

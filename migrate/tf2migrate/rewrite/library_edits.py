@@ -184,12 +184,13 @@ class LibraryEdits:
             if node.attr == "value" and "shape" in owner:
                 editor.replace(node, lambda view, inner=node.value: editor.render(inner, view))  # type: ignore[misc]
             elif is_graph_method(node):
-                refusal = Refusal(
-                    editor.source.span(node),
-                    f"`.{node.attr}()` uses the graph, but the analysis cannot see on what.",
-                    "sessions",
-                )
-                self._guarded(editor, node, lambda refusal=refusal: _raise(refusal))  # type: ignore[misc]
+                reason = f"`.{node.attr}()` uses the graph, but the analysis cannot see on what."
+                self.leave_unreached(node, reason)
+
+    def leave_unreached(self, node: ast.AST, reason: str) -> None:
+        editor = next(editor for editor in self.files if node in editor.parents)
+        refusal = Refusal(editor.source.span(node), reason, "sessions")
+        self._guarded(editor, node, lambda: _raise(refusal))
 
 
 def _is_docstring(statement: ast.stmt) -> bool:

@@ -7,18 +7,27 @@ from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
+from enum import Flag, auto
 from typing import TypeVar
 
 from tf2migrate.analysis.call import Call
 from tf2migrate.analysis.graph import Node, Role, Trait, ancestors, nodes_in
 from tf2migrate.analysis.heap import Write
-from tf2migrate.analysis.trace import Action, Frame, Guards, Read, Run, Trace
+from tf2migrate.analysis.trace import Action, Frame, Read, Run, Trace
 from tf2migrate.analysis.values import Value
 from tf2migrate.findings import Finding
 from tf2migrate.rewrite.editor import Editor
 
 T = TypeVar("T")
 _SOURCES_OF_CHANGE = Trait.RANDOM | Trait.VARYING | Trait.EFFECT | Trait.STEP_COLLECTION
+
+
+class Explore(Flag):
+    """Which tests to take both ways, although the program's own constants decide them."""
+
+    NOTHING = 0
+    GRAPH = auto()  # Those on settings, and those in graph code.
+    RUNS = auto()  # Those in setup, whose other branch runs the graph or names a tensor.
 
 
 @dataclass
@@ -37,7 +46,9 @@ class Choices:
     split_for_inputs: bool = False  # Some step would have computed from inputs that it lacks.
     keep_whole: bool = False  # It then does so, from zeros, since splitting led nowhere.
     through_input: bool = False
-    explored: set[ast.expr] | None = None  # Tests to take both ways; None where none may be.
+    explored: set[ast.expr] = field(default_factory=set)  # Tests to take both ways.
+    may_explore: Explore = Explore.NOTHING
+    has_explored: Explore = Explore.NOTHING
 
 
 class Replan(Exception):
@@ -70,13 +81,6 @@ def is_part(node: Node) -> bool:
 
 def between(items: Sequence[T], time: Callable[[T], int], start: int, end: int) -> Sequence[T]:
     return items[bisect_right(items, start, key=time) : bisect_left(items, end, key=time)]
-
-
-def conflict(first: Guards, second: Guards) -> bool:
-    if first is second or not first or not second:
-        return False
-    taken = dict(first)
-    return any(taken.get(fork, branch) != branch for fork, branch in second)
 
 
 class Model:

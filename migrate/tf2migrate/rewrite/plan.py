@@ -22,7 +22,7 @@ from tf2migrate.rewrite.leftovers import (
     keep_with_targets,
 )
 from tf2migrate.rewrite.library_edits import LibraryEdits
-from tf2migrate.rewrite.model import Hoist, Model, Reanalyse, is_part
+from tf2migrate.rewrite.model import Hoist, Model, is_part
 from tf2migrate.rewrite.resets import Resets
 from tf2migrate.rewrite.runs import RunSite, run_sites
 from tf2migrate.rewrite.setup_work import SetupWork
@@ -31,6 +31,7 @@ from tf2migrate.rewrite.tapes import Tapes
 from tf2migrate.rewrite.text import Lines, View
 from tf2migrate.rewrite.turns import guard_updates
 from tf2migrate.rewrite.units import Division
+from tf2migrate.rewrite.unseen import explore_unseen_branches, unseen_uses_of_tensors
 from tf2migrate.rewrite.wiring import Wiring
 
 
@@ -63,6 +64,8 @@ def plan(model: Model, library_edits: LibraryEdits) -> View:
     groups = assembly.groups
 
     # Edits compose from the inside out: spellings, then what wraps them, then what moves them.
+    for _, name in unseen_uses_of_tensors(division):
+        library_edits.leave_unreached(name, f"`{name.id}` is only computed in the steps.")
     library_edits.apply()
     groups.setup_work.apply()
     if model.choices.through_input:
@@ -86,10 +89,7 @@ def _divide(division: Division, sites: list[RunSite]) -> Assembly:
     try:
         separate_mixed_statements(division)
         division.divide()
-        explored = model.choices.explored
-        if explored is not None and (tests := division.one_sided_tests() - explored):
-            explored.update(tests)
-            raise Reanalyse
+        explore_unseen_branches(division)
         demands = Demands(Wiring(division))
         tapes = Tapes(division)
         feeds = Feeds(demands)

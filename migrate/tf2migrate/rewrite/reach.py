@@ -8,9 +8,8 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from tf2migrate.analysis.heap import Cell, Write
-from tf2migrate.analysis.trace import Frame
+from tf2migrate.analysis.trace import Frame, conflict
 from tf2migrate.analysis.values import Instance, Module, Scope, Value, options
-from tf2migrate.rewrite.model import conflict
 from tf2migrate.rewrite.sources import Demand, steps_into
 from tf2migrate.rewrite.units import Division, receiver_name
 

@@ -6,8 +6,7 @@ from collections import defaultdict
 from itertools import combinations
 
 from tf2migrate.analysis.graph import Node, Role, Trait, ancestors, in_order, nodes_in
-from tf2migrate.analysis.trace import Run, Site, Trace
-from tf2migrate.rewrite.model import conflict
+from tf2migrate.analysis.trace import Run, Site, Trace, conflict
 
 
 def _precedes(first: Site, second: Site) -> bool:

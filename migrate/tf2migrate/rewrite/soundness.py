@@ -13,10 +13,11 @@ from tf2migrate.analysis.graph import (
     in_order,
     nodes_in,
 )
+from tf2migrate.analysis.trace import conflict
 from tf2migrate.analysis.values import either
 from tf2migrate.rewrite.alternatives import skipped_effects, unsure_effects
 from tf2migrate.rewrite.hoisting import display_items, keep_in_setup
-from tf2migrate.rewrite.model import Hoist, conflict
+from tf2migrate.rewrite.model import Hoist
 from tf2migrate.rewrite.sources import (
     Demand,
     Fed,
@@ -75,8 +76,10 @@ class Soundness:
             self._check_work(demand, work, fed, asked_by)
         if demand.run.site.node in self.model.choices.chosen_at_run_time:
             # One placeholder may stand for those of many turns, of which a run feeds only some.
-            inputs = demand.nodes & self.model.inputs
-            demand.has_idle_inputs |= is_any_turn(either(inputs))
+            made = [(n.expression, n.site.action.parent) for n in demand.nodes & self.model.inputs]
+            demand.has_idle_inputs |= len(set(made)) < len(made) or is_any_turn(
+                either(demand.nodes & self.model.inputs)
+            )
         self._check_cuts(demand, fed)
         self._check_alternatives(demand)
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 
 from tf2migrate.analysis.graph import Node
 from tf2migrate.analysis.heap import Cell
-from tf2migrate.analysis.trace import Action, Guards, Read, Run
+from tf2migrate.analysis.trace import Action, Guards, Read, Run, conflict
 from tf2migrate.analysis.values import (
     NONE,
     Choice,
@@ -22,7 +22,6 @@ from tf2migrate.analysis.values import (
     either,
     options,
 )
-from tf2migrate.rewrite.model import conflict
 from tf2migrate.rewrite.units import Work
 from tf2migrate.rewrite.wiring import Intake
 

@@ -420,6 +420,9 @@ class StandIns:
                     function.editor.replace(target, f"{function.receiver}.{attribute}")
                     self._saved_at_once.add((function, name))
 
+    def is_saved(self, function: GroupFunction, name: str) -> bool:
+        return (function, name) in self._saved_at_once
+
     def _is_saved_read(self, read: Read) -> bool:
         work = self.division.work_of(read.site.action)
         function = self.functions[self.groups.of[work.unit]] if work else None

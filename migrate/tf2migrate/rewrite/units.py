@@ -14,7 +14,6 @@ from itertools import pairwise
 
 from tf2migrate.analysis.graph import Node, Role, Trait
 from tf2migrate.analysis.heap import Cell, Place, Write
-from tf2migrate.analysis.speculation import is_graph_method
 from tf2migrate.analysis.syntax import blocks, own_nodes
 from tf2migrate.analysis.trace import Action, Frame, Read, Site
 from tf2migrate.analysis.values import Container, Function, Instance, Scope, Unknown, Value, within
@@ -171,38 +170,6 @@ class Division:
                 if not self.work_of(write.action) and any(readers):
                     self._cannot_reset(write.cell.history[0][1])
 
-    def one_sided_tests(self) -> set[ast.expr]:
-        """The tests in units that the program's own settings decide, leaving a branch unseen."""
-        found = set()
-        for unit in self.units.values():
-            for node in own_nodes([unit.statement]):
-                if isinstance(node, ast.If) and not _asks_about_values(node.test):
-                    tested = self.model.actions_of[node]
-                    taken = [len(self.model.actions_of[block[0]]) for block in blocks(node)]
-                    if tested and any(count < len(tested) for count in taken):
-                        found.add(node.test)
-        return found | set(self._tests_that_hide_runs())
-
-    def _tests_that_hide_runs(self) -> Iterable[ast.expr]:
-        """The same for setup, where the unseen branch runs the graph or names a tensor."""
-        for host in self.hosts:
-            results = {
-                write.cell.name
-                for work in self.works
-                for write in work.writes
-                if write.cell.owner is work.frame.scope and work.frame.node is host
-            }
-            for node in own_nodes(host.body) if not isinstance(host, ast.Lambda) else ():  # type: ignore[attr-defined]
-                if not isinstance(node, ast.If) or not self.model.actions_of.get(node):
-                    continue
-                if _asks_about_values(node.test) or isinstance(node.test, ast.Constant):
-                    continue
-                unseen = [b for b in blocks(node) if not self.model.actions_of.get(b[0])]
-                for part in own_nodes([statement for block in unseen for statement in block]):
-                    is_result = isinstance(part, ast.Name) and part.id in results
-                    if (is_result or is_graph_method(part)) and not self._is_decided(node):
-                        yield node.test
-
     def is_transparent(self, statement: ast.stmt) -> bool:
         """Whether the statements inside a block are judged one by one."""
         return bool(blocks(statement)) and (
@@ -268,9 +235,10 @@ class Division:
         return not self.model.actions_of.get(statement) and not only_prints
 
     def _moves_tensors(self, statement: ast.stmt) -> bool:
+        keys = {node for run in self.trace.runs for entry in run.feeds for node in entry.spelt}
         spans = [(action.start, action.end) for action in self.model.actions_of.get(statement, [])]
         return any(
-            self.model.carried(read.value, read.site.time)
+            read.site.node not in keys and self.model.carried(read.value, read.site.time)
             for read in self.trace.reads
             if any(start < read.site.time < end for start, end in spans)
         )
@@ -529,12 +497,6 @@ def _leaves_function(statement: ast.stmt) -> bool:
     return any(
         isinstance(n, ast.Return | ast.Yield | ast.YieldFrom) for n in own_nodes([statement])
     )
-
-
-def _asks_about_values(test: ast.expr) -> bool:
-    """Whether the other branch of a test could not even run on the values at hand."""
-    words = ("None", "isinstance(", "hasattr(", "len(", " in ")
-    return any(word in ast.unparse(test) for word in words)
 
 
 def receiver_name(frame: Frame) -> str:

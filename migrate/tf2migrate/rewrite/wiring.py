@@ -167,7 +167,8 @@ class Wiring:
     def _take_in_place(self, work: Work, read: Read) -> None:
         flow = self.flows[work]
         writers = self.division.writers(read.write)
-        flow.needs.update(writers)
+        if not self._is_lasting_data(read.write.cell):
+            flow.needs.update(writers)
         if any(not self.division.work_of(origin.action) for origin in read.write.origins()):
             covered = read.write.cell.place is Place.CONTENT and any(
                 self.model.inputs_in(intake.value, intake.time)
@@ -178,6 +179,13 @@ class Wiring:
                 if not self._is_only_measured(read):
                     self.model.need_input()
             flow.captures.append(read)
+
+    def _is_lasting_data(self, cell: Cell) -> bool:
+        """Like a dict of counters. Only first traces change it, so no step need repeat that."""
+        owner, division = cell.owner, self.division
+        if not isinstance(owner, Container) or division.work_of(owner.born):
+            return False
+        return not any(division.holds_tensors(w.value, w.time) for _, w in cell.history)
 
     def _is_only_measured(self, read: Read) -> bool:
         parent = self.model.parent(read.site.node)

@@ -45,7 +45,8 @@ rule.alias({"tf.python.platform.tf_logging": "tf.logging", "tf.python.platform.a
 
 @rule.attribute("tf.flags", reference="support.flags")
 def flags(call: Call) -> Value:
-    return Unknown("set by a flag")
+    shared: Value = call.state.setdefault("flags", Unknown("set by a flag", holds_flags=True))
+    return shared
 
 
 @rule.attribute("tf.logging", reference="support.tf_logging")
