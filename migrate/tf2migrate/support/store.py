@@ -17,7 +17,8 @@ def _starting_value(initializer: Any, shape: Any, dtype: Any) -> Any:
     """Turn what `get_variable` was given into a value, or a function that makes one."""
     if initializer is None:
         initializer = glorot_uniform_initializer() if dtype.is_floating else tf.zeros
-    if inspect.isclass(initializer):
+    is_ours = getattr(initializer, "__module__", None) == glorot_uniform_initializer.__module__
+    if inspect.isclass(initializer) or (is_ours and initializer.__name__.endswith("_initializer")):
         initializer = initializer()
     if not callable(initializer) or shape is None:
         return initializer

@@ -1,15 +1,16 @@
-"""`np.array` of zipped rows, which numpy now rejects if their items differ in shape."""
+"""Arrays of rows that differ in shape, which numpy now rejects."""
 
 import ast
 
-from tf2migrate.rule import Container, Example, Items, Program, Rule, Value, options
+from tf2migrate.rule import Container, Example, Items, Program, Rule, options
 
 rule = Rule(
     "ragged-array",
     "numpy rejects rows whose items differ in shape, where it once made an array of objects.",
     """
-    `np.array(list(zip(inputs, labels)))` is the usual way to get there. The support file's
-    `array_of_rows` gives the same array as before in both cases.
+    `np.array(list(zip(inputs, labels)))` is the usual way to get there; `np.unique` of tuples of
+    any length is another. The support file's `array_of_rows` gives the same array as before,
+    whether or not they differ.
     """,
     examples=[
         Example(
@@ -46,31 +47,33 @@ def _is_zip(node: ast.AST | None) -> bool:
     return isinstance(node, ast.Call) and ast.unparse(node.func) == "zip" and len(node.args) > 1
 
 
-def _holds_zipped_rows(value: Value) -> bool:
+def _rows(value: object) -> list[Container]:
     content = value.content() if isinstance(value, Container) else None
-    rows = (
-        (row for item in content.every() for row in options(item))
-        if isinstance(content, Items)
-        else ()
-    )
-    return any(
-        isinstance(row, Container) and _is_zip(row.cell.history[0][1].target) for row in rows
-    )
+    items = content.every() if isinstance(content, Items) else ()
+    return [row for item in items for row in options(item) if isinstance(row, Container)]
 
 
 @rule.check
-def zipped_rows(program: Program) -> None:
+def uneven_rows(program: Program) -> None:
     if not program.builds_graph:
         return
     found = {}
     for read in program.trace.reads:
-        node, editor = read.site.node, program.editor(read.site.frame)
-        if not isinstance(node, ast.Call) or len(node.args) != 1 or node.keywords:
+        node = read.site.node
+        if not isinstance(node, ast.Call) or len(node.args) != 1:
             continue
-        numpy = getattr(getattr(node.func, "value", None), "id", "")
-        if getattr(node.func, "attr", "") in ("array", "asarray") and numpy in ("np", "numpy"):
-            if _holds_zipped_rows(read.write.cell.owner):  # type: ignore[arg-type]
-                found[node] = (editor, read.site.frame)
-    for node, (editor, frame) in found.items():
-        editor.replace(node.func, editor.code("support.array_of_rows"))
+        module = getattr(getattr(node.func, "value", None), "id", "")
+        function = getattr(node.func, "attr", "")
+        rows = _rows(read.write.cell.owner) if module in ("np", "numpy") else []
+        if function in ("array", "asarray") and not node.keywords:
+            if any(_is_zip(row.cell.history[0][1].target) for row in rows):
+                found[node] = (function, read.site.frame)
+        elif function == "unique" and any(getattr(row.content(), "rest", None) for row in rows):
+            found[node] = (function, read.site.frame)
+    for node, (function, frame) in found.items():
+        editor = program.editor(frame)
+        if function == "unique":
+            editor.wrap(node.args[0], editor.code("support.array_of_rows({})"))
+        else:
+            editor.replace(node.func, editor.code("support.array_of_rows"))
         program.report(frame, node, rule.message)
