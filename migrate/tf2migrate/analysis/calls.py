@@ -74,6 +74,8 @@ class Calls(Statements):
     ) -> Value:
         if (handler := self.library.handler(name)) is None:
             return call_outside(self, name, arguments, receiver)
+        if name.startswith("tf."):
+            self.pace.meet_graph()
         call = Call(self, name, arguments, receiver)
         call.written = self._is_written_out(arguments)
         self.trace.calls.append(call)
@@ -135,11 +137,13 @@ class Calls(Statements):
         mark = self.journal.mark()
         self._bind_parameters(frame.scope, function, arguments)
         self.frame, self.scope, self.loop = frame, frame.scope, None
+        self.pace.enter(frame, self.effort)
         try:
             frame.result = self._run_body(function, names.is_generator)
             return frame.result
         finally:
             frame.end = self.tick()
+            self.pace.leave(frame)
             self.journal.forget(mark, frame.scope)
             self.frame, self.scope, self.returns, self.loop, self.node = saved
 

@@ -99,6 +99,9 @@ class Expressions(Operators, Access):
                 items = self.concatenate(items, self.iterate(self.evaluate(element.value)))
             else:
                 items = self.concatenate(items, Items((self.evaluate(element),)))
+        is_data = items.known and all(isinstance(item, Const | Unknown) for item in items.every())
+        if is_data and self.pace.skimmed and self.repeating:
+            return Unknown("a list of plain values")
         return self.sequence(kind, items)
 
     _evaluate_Tuple = _evaluate_Set = _evaluate_List
@@ -149,6 +152,8 @@ class Expressions(Operators, Access):
     ) -> Value:
         first_read = len(self.trace.reads)
         truth = self.truth(self.evaluate(test))
+        if self.pace.skimmed and self.repeating:
+            return self.fork([then, other])
         setting, passing = self._setting_in(test, first_read)
         if (
             truth is not None

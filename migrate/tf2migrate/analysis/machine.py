@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, Protocol
 
 from tf2migrate.analysis.graph import Node, Role, Trait, nodes_in
 from tf2migrate.analysis.heap import Cell, Journal, Outcome, Place, Write
+from tf2migrate.analysis.pace import Pace
 from tf2migrate.analysis.settings import Setting
 from tf2migrate.analysis.trace import (
     Action,
@@ -32,6 +33,7 @@ from tf2migrate.analysis.values import (
     Container,
     Entries,
     Entry,
+    Handle,
     Instance,
     Items,
     Method,
@@ -89,6 +91,7 @@ class Machine(ABC):
         self.must_follow_tensors = True  # Not in a TF2 program, which needs no slicing.
         self.explored_tests: Collection[ast.expr] = ()  # Taken both ways, whatever they give.
         self.settings: dict[tuple[int, bool], Setting] = {}  # By identity, and the kind of test.
+        self.pace = Pace()
         self.is_dry_run = False  # In code that no entry reaches, where every value is unknown.
         self.journal = Journal()
         self.guards: Guards = ()
@@ -159,12 +162,17 @@ class Machine(ABC):
                 "one is longer. Build it with numpy, or read it from a file.",
                 "limit",
             )
+        if self.pace.skimmed and self.repeating and isinstance(value, Const):
+            any_value = Unknown("different from turn to turn", scalar=value != NONE)
+            value = either([value, any_value])
         write = Write(cell, value, self.action, self.tick(), target)
         self.journal.put(cell, write, write.time)
         self.trace.writes.append(write)
 
     def read(self, cell: Cell, value: Value | None = None) -> Value:
         write = cell.current or cell.history[-1][1]
+        if any(isinstance(option, Node | Handle) for option in options(value or write.value)):
+            self.pace.meet_graph()
         self.trace.reads.append(Read(self.site(), write, value or write.value))
         return write.value
 
@@ -205,6 +213,7 @@ class Machine(ABC):
     def make(
         self, role: Role, symbol: str, inputs: Iterable[Node] = (), traits: Trait = Trait.NONE
     ) -> Node:
+        self.pace.meet_graph()
         control = self.control if role in (Role.TENSOR, Role.OP) else ()
         needs = dict.fromkeys(inputs)
         control += tuple(op for need in needs for op in need.info.get("refined by", ()))
@@ -311,7 +320,10 @@ class Machine(ABC):
             for number in range(MOST_PASSES):
                 mark, start = self.journal.mark(), trace.clock
                 reads, nodes, runs = len(trace.reads), len(trace.nodes), len(trace.runs)
+                is_skimming = self.pace.is_skimming(self.effort)
                 self.fork([turn, lambda: None], widen=True)
+                if is_skimming:
+                    break
                 seen = {read.write for read in trace.reads[reads:]}
                 fresh = {
                     _kind_of(cell, entered)

@@ -244,6 +244,8 @@ class Statements(Expressions):
         def turns(turn: Callable[[Callable[[], object]], None]) -> None:
             done = 0
             for item in items.known:
+                if self.pace.is_skimming(self.effort):
+                    break
                 runs, reads = len(self.trace.runs), len(self.trace.reads)
                 turn(partial(self.assign, statement.target, item))
                 done += 1

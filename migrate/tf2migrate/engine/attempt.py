@@ -5,11 +5,13 @@ from __future__ import annotations
 import ast
 import os
 from collections.abc import Collection, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 from tf2migrate.analysis.call import Call
 from tf2migrate.analysis.graph import Role
 from tf2migrate.analysis.interpreter import Interpreter
+from tf2migrate.analysis.pace import MetGraph, Pace
 from tf2migrate.analysis.speculation import Speculation
 from tf2migrate.analysis.trace import Refusal, Trace
 from tf2migrate.engine.catalog import Catalog
@@ -130,6 +132,7 @@ class _Attempt:
         self.settled: list[Finding] = []  # By simplifying, before the present trace.
         self.support: set[str] = set()
         self.choices = Choices(may_explore=explore)
+        self.exact: set[ast.AST] = set()
 
     @property
     def explored(self) -> Explore:
@@ -185,13 +188,18 @@ class _Attempt:
         )
 
     def _analyse(self, paths: Collection[str], explored: set[ast.expr]) -> None:
+        while True:
+            with suppress(MetGraph):
+                return self._interpret(paths, explored)
+
+    def _interpret(self, paths: Collection[str], explored: set[ast.expr]) -> None:
         self.trace = Trace()
         self.trace.fact("fast").extend([True] * self.converter.fast)
         for entry in self.entries:
             interpreter = Interpreter(
                 self.catalog, self._load, self.trace, Explore.GRAPH in self.explore
             )
-            interpreter.explored_tests = explored
+            interpreter.explored_tests, interpreter.pace = explored, Pace(self.exact)
             interpreter.must_follow_tensors = self.dialect.builds_graph
             interpreter.run(entry, self.programs.finder(entry))
             if self.spared is not None and self.dialect.builds_graph and entry == self.entries[-1]:
