@@ -133,3 +133,17 @@ def test_endless_recursion_is_refused():
 def test_a_long_loop_is_not_unrolled():
     loop = "for _ in range(10**9):"
     assert loop in convert(f"{HEAD}out = x\n{loop}\n    out = out * w\n{RUN}")["main.py"]
+
+
+def test_a_class_that_is_handed_its_session_converts_without_an_entry():
+    model = """
+    import tensorflow as tf
+    class Model:
+        def __init__(self, sess):
+            self.sess = sess
+        def fit(self):
+            x = tf.placeholder(tf.float32)
+            return self.sess.run(-x, {x: 2})
+    """
+    user = "import model\nprint(model.Model(None).fit())"
+    assert output_of(convert({"model.py": model}) | {"main.py": user}) == "-2.0\n"

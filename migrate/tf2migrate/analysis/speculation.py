@@ -154,9 +154,11 @@ class Speculation:
     def _guess(self, function: Function, name: str) -> Value:
         default = function.defaults.get(name)
         if "sess" in name.lower() and "config" not in name.lower():
-            return self.machine.state.get("session") or self.machine.call_library(
-                "tf.get_default_session", []
-            )
+            session: Value | None = self.machine.state.get("session")
+            if not session:
+                session = self.machine.call_library("tf.get_default_session", [])
+                self.trace.calls.pop()  # The source has no such call to rewrite.
+            return session
         if default and not isinstance(default, Const):
             return default
         unknown = Unknown(f"the parameter `{name}` of a function that nothing calls", is_flag=True)
