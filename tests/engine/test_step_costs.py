@@ -2,7 +2,7 @@
 
 import pytest
 
-from running import convert, output_of
+from running import Failed, convert, output_of
 
 MODEL = """\
 import numpy as np
@@ -89,6 +89,19 @@ def test_new_batch_sizes_and_values_are_not_traced_again(form, fast):
 )
 def test_a_gradient_that_tf1_applied_by_rows_stays_sparse(optimizer):
     assert "dense" not in spied(PARAMETERS, optimizer)
+
+
+@pytest.mark.parametrize("form", [PARAMETERS, INPUT_KEYS], ids=["parameters", "input keys"])
+def test_fast_steps_give_the_same_numbers_and_still_check_shapes(form):
+    program = MODEL.format(**form, optimizer="AdagradOptimizer(self.rate)")
+    program = program.replace("np.arange(size) if size % 2 else list(range(size))", "[size // 2]")
+    program = program.replace('"step"', "loss")
+    plain, fast = (output_of(convert(program, fast=f) | {"names": "ids"}) for f in (False, True))
+    assert plain == fast
+    assert len(set(fast.split())) > 1
+    misfed = program.replace("[size // 2]", "[[0]] if size > 3 else [0]")
+    with pytest.raises(Failed, match="shape"):
+        output_of(convert(misfed, fast=True) | {"names": "ids"})
 
 
 def test_the_spy_sees_adam_touch_every_row():

@@ -9,7 +9,7 @@ from typing import Any
 import tensorflow as tf
 
 from tf2migrate.support.building import blank_for_building
-from tf2migrate.support.steps import cast_feed, to_numpy
+from tf2migrate.support.steps import _direct_call, cast_feed, to_numpy
 
 _fed_values: contextvars.ContextVar[Any] = contextvars.ContextVar("fed_values", default=None)
 
@@ -183,5 +183,4 @@ class direct_step_function(step_function):
         traced = super()._compile(inputs, constants).get_concrete_function()
         if any(isinstance(item.spec, tf.SparseTensorSpec) for item in inputs):
             return traced
-        dtypes = [item.dtype for item in inputs]
-        return lambda *values: traced(*map(tf.constant, values, dtypes))
+        return _direct_call(traced, [item.dtype for item in inputs])

@@ -77,16 +77,34 @@ def casts_feeds(step: Any) -> Callable[..., Any]:
     return call
 
 
+def _direct_call(traced: Any, dtypes: list[Any]) -> Callable[..., Any]:
+    """Calls a concrete function of dense tensors. It checks each set of shapes only once."""
+    # TensorFlow does not document this shortcut, so it is only used where it exists.
+    unchecked = getattr(getattr(traced, "inference_fn", None), "call_preflattened", None)
+    checked = set()
+
+    def call(*values: Any) -> Any:
+        tensors = list(map(tf.constant, values, dtypes))
+        shapes = tuple(map(np.shape, values))
+        if shapes in checked and unchecked:
+            return unchecked(tensors + traced.captured_inputs)
+        results = traced(*tensors)
+        checked.add(shapes)
+        return results
+
+    return call
+
+
 def called_directly(step: Any) -> Callable[..., Any]:
     """Decorates a tf.function with a signature, to skip its dispatch on the arguments' types."""
     signature = inspect.signature(step.python_function)
-    traced = functools.cache(step.get_concrete_function)
     dtypes = [spec.dtype for spec in step.input_signature or ()]
+    direct = functools.cache(lambda: _direct_call(step.get_concrete_function(), dtypes))
 
     @functools.wraps(step.python_function)
     def call(*args: Any, **kwargs: Any) -> Any:
         values = signature.bind(*args, **kwargs).arguments.values() if kwargs else args
-        return traced()(*map(tf.constant, map(cast_feed, values, dtypes)))
+        return direct()(*map(cast_feed, values, dtypes))
 
     return call
 

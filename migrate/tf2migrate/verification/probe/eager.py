@@ -74,7 +74,6 @@ def _watch_reads(recorder: Recorder) -> None:
 def _watch_functions(recorder: Recorder, coverage: Coverage) -> None:
     writers: dict[Any, bool] = {}
 
-    @hook(internal("eager.function").ConcreteFunction, "_call_flat")
     def call(original: Any, function: Any, inputs: Any, *args: Any, **kwargs: Any) -> Any:
         if not in_eager_code(recorder):
             return original(function, inputs, *args, **kwargs)
@@ -99,8 +98,19 @@ def _watch_functions(recorder: Recorder, coverage: Coverage) -> None:
             recorder.close_event(None if writers[graph] else (), site)
         return results
 
+    hook(internal("eager.function").ConcreteFunction, "_call_flat")(call)
     if IS_TF1:
         return
+
+    @hook(
+        internal("eager.polymorphic_function.atomic_function").AtomicFunction, "call_preflattened"
+    )
+    def call_directly(original: Any, function: Any, tensors: list[Any]) -> Any:
+        """The shortcut that `--fast` takes. Captured tensors follow the inputs."""
+        if not in_eager_code(recorder):
+            return original(function, tensors)
+        inputs = tensors[: len(function.function_type.flat_inputs)]
+        return call(lambda *_: original(function, tensors), function, inputs)
 
     functions = internal("eager.polymorphic_function.polymorphic_function").Function
 
