@@ -147,3 +147,8 @@ def test_a_class_that_is_handed_its_session_converts_without_an_entry():
     """
     user = "import model\nprint(model.Model(None).fit())"
     assert output_of(convert({"model.py": model}) | {"main.py": user}) == "-2.0\n"
+
+
+def test_a_set_of_fetched_numbers_is_no_reason_to_refuse_the_output():
+    converted = convert(GOOD + "print(set(list(sess.run(out, {x: [1.0]}))))\n")
+    assert convert(converted) == converted

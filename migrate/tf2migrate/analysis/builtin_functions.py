@@ -13,7 +13,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from tf2migrate.analysis.access import callables_in, find_in_class, foreign_base
-from tf2migrate.analysis.graph import Node, Role, Trait, nodes_in
+from tf2migrate.analysis.graph import Node, Role, Trait, ancestors, nodes_in
 from tf2migrate.analysis.machine import PathEnd
 from tf2migrate.analysis.operators import fold, vague
 from tf2migrate.analysis.values import (
@@ -81,11 +81,16 @@ def _len(machine: Calls, arguments: list[Argument]) -> Value:
     return fold(len, value) or Unknown("a length")
 
 
+def _is_fetched(node: Node) -> bool:
+    """TF2 code is followed loosely: what is computed from `.numpy()` also counts as a tensor."""
+    return any(need.symbol.endswith(".numpy") for need in ancestors([node]))
+
+
 def _convert(kind: str) -> Model:
     def convert(machine: Calls, arguments: list[Argument]) -> Value:
         given = plain(arguments)
         items = machine.iterate(given[0]) if given else Items()
-        if kind == "set" and any(map(nodes_in, items.every())):
+        if kind == "set" and not all(map(_is_fetched, nodes_in(items))):
             raise machine.refuse(
                 "TF2 tensors and variables cannot go in a set. Use a list, or their names."
             )
