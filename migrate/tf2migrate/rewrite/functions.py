@@ -242,11 +242,23 @@ class GroupFunction:
                 self.local(cell): None
                 for work in unit.works
                 for cell, write in self.wiring.flows[work].results.items()
-                if not write.on_every_path
+                if not write.on_every_path or self._is_skipped(unit, cell)
             }
             lines += [f"{name} = None" for name in unsure if name in self.group.used_results]
         moved = self.editor.block([unit.statement], view)
         return lines + moved
+
+    def _is_skipped(self, unit: Unit, cell: Cell) -> bool:
+        """Whether some execution leaves a result unassigned, with nothing earlier to stand."""
+        name = self.local(cell)
+
+        def assigns(work: Work) -> bool:
+            return name in map(self.local, self.wiring.flows[work].results)
+
+        earlier = self.group.units[: self.group.units.index(unit)]
+        given = name in self.captures or name in self.signature()
+        has_value = given or any(assigns(work) for other in earlier for work in other.works)
+        return not has_value and not all(map(assigns, unit.works))
 
     def _keeps_target(self, statement: ast.Assign) -> bool:
         """The name of an op is dropped, unless per-step code still uses it."""

@@ -17,7 +17,7 @@ from tf2migrate.analysis.heap import Cell, Place, Write
 from tf2migrate.analysis.syntax import blocks, own_nodes
 from tf2migrate.analysis.trace import Action, Frame, Read, Site
 from tf2migrate.analysis.values import Container, Function, Instance, Scope, Unknown, Value, within
-from tf2migrate.rewrite.model import Model
+from tf2migrate.rewrite.model import Hoist, Model
 
 MOST_UNITS = 2_000  # Planning takes time in their square.
 _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef, ast.Import, ast.ImportFrom)
@@ -369,6 +369,10 @@ class Division:
         enclosing = [a.statement for a in write.action.chain() if a.frame is frame][1:]
         if enclosing and isinstance(enclosing[-1], ast.If) and enclosing[-1] in self.units:
             self.model.replan(self.model.choices.adopted, write.action.statement)
+        start = getattr(write.action.statement, "value", None)
+        if isinstance(write.value, Node) and write.value.expression is start:
+            if isinstance(start, ast.Call) and not hasattr(write.action.statement, "hoisted"):
+                raise Hoist({start: self.model.editor(frame)})  # A total that starts as a variable.
         self.split_users(write)
         self.stuck = write.cell
         raise write.action.refuse(

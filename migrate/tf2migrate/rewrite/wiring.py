@@ -62,7 +62,13 @@ class Wiring:
     def _read_in_untaken_branches(self, work: Work) -> None:
         """Code that this execution skipped moves too, and needs its host's names all the same."""
         seen = {read.site.node for read in work.reads}
-        for node in (node for leaf in work.unit.leaves for node in own_nodes([leaf])):
+        around = (outer for leaf in work.unit.leaves for outer in self.model.ancestry(leaf))
+        tests = [
+            outer.test
+            for outer in dict.fromkeys(around)
+            if isinstance(outer, ast.If) and self.model.is_inside(outer, work.unit.statement)
+        ]
+        for node in own_nodes([*work.unit.leaves, *tests]):
             if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load) and node not in seen:
                 cell = work.frame.scope.cells.get(node.id)
                 write = cell.at(work.time) if cell else None
@@ -201,6 +207,7 @@ class Wiring:
             and longer.value is path[-1]
             and longer in outer
             and is_path(longer)
+            and not self._is_open_list(outer[path[-1]][0])
             and not any(part in inner for part in ast.walk(longer))
             and len({id(read.value) for read in outer[longer]}) == 1
         ):
@@ -224,6 +231,13 @@ class Wiring:
             return []
         self._add_intake(work, Intake(path[-1], value, work.time, write))
         return path
+
+    def _is_open_list(self, read: Read) -> bool:
+        """A step's list of unknown length travels whole, since no index is known for an item."""
+        value = read.value
+        if not isinstance(value, Container) or not self.division.work_of(value.born):
+            return False
+        return bool(getattr(value.content(read.site.time), "rest", None))
 
     def _travels(self, value: Value, time: int) -> bool:
         if self.model.carried(value, time):
