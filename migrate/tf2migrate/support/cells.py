@@ -202,6 +202,21 @@ class BasicLSTMCell(LSTMCell):
         self._forget_bias, self._state_is_tuple = forget_bias, state_is_tuple
 
 
+class LSTMBlockCell(BasicLSTMCell):
+    """The fused LSTM, whose arithmetic is the basic one's under the name of `LSTMCell`."""
+
+    def __init__(
+        self,
+        num_units: int,
+        forget_bias: float = 1.0,
+        *,
+        dtype: Any = None,
+        reuse: Any = None,
+        name: str = "lstm_cell",
+    ) -> None:
+        super().__init__(num_units, forget_bias, reuse=reuse, name=name, dtype=dtype)
+
+
 class LayerNormBasicLSTMCell(RNNCell):
     """An LSTM with layer normalization of each gate, and dropout of the candidate."""
 

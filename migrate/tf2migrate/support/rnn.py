@@ -146,6 +146,44 @@ def bidirectional_dynamic_rnn(
     return (forward, _backwards(backward, *reversal)), (state_fw, state_bw)
 
 
+def stack_bidirectional_dynamic_rnn(
+    cells_fw: Any,
+    cells_bw: Any,
+    inputs: Any,
+    initial_states_fw: Any = None,
+    initial_states_bw: Any = None,
+    dtype: Any = None,
+    sequence_length: Any = None,
+    parallel_iterations: int | None = None,
+    time_major: bool = False,
+    scope: Any = None,
+    swap_memory: bool = False,
+) -> tuple[Any, Any, Any]:
+    """Layers that each read both directions of the one below; return outputs and last states."""
+    finals = []
+    with store.variable_scope(scope or "stack_bidirectional_rnn"):
+        for depth, (fw, bw) in enumerate(zip(cells_fw, cells_bw, strict=True)):
+            start_fw = initial_states_fw[depth] if initial_states_fw else None
+            start_bw = initial_states_bw[depth] if initial_states_bw else None
+            with store.variable_scope(f"cell_{depth}"):
+                both, states = bidirectional_dynamic_rnn(
+                    fw,
+                    bw,
+                    inputs,
+                    sequence_length,
+                    start_fw,
+                    start_bw,
+                    dtype,
+                    None,
+                    False,
+                    time_major,
+                )
+            inputs = tf.concat(both, 2)
+            finals.append(states)
+    states_fw, states_bw = zip(*finals, strict=True)
+    return inputs, states_fw, states_bw
+
+
 def static_bidirectional_rnn(
     cell_fw: Any,
     cell_bw: Any,

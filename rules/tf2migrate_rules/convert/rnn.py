@@ -76,6 +76,7 @@ _LSTMS = (
     f"{_PUBLIC}.BasicLSTMCell",
     f"{_PUBLIC}.LSTMCell",
     f"{_CONTRIB}.LayerNormBasicLSTMCell",
+    f"{_CONTRIB}.LSTMBlockCell",
     f"{_CONTRIB}.NASCell",
 )
 _OTHERS = "RNNCell BasicRNNCell GRUCell MultiRNNCell DropoutWrapper ResidualWrapper"
@@ -246,6 +247,13 @@ def run_both_ways(call: Call) -> Value:
         return call.tuple_of((output, *states))
     outputs = call.tuple_of(call.tensor(inputs=[output]) for _ in states)
     return call.tuple_of((outputs, call.tuple_of(states)))
+
+
+@rule.support({f"{_CONTRIB}.stack_bidirectional_dynamic_rnn": "stack_bidirectional_dynamic_rnn"})
+def run_stack(call: Call) -> Value:
+    stacks = [call.items(call[name] or NONE).every() for name in ("cells_fw", "cells_bw")]
+    output = cell_output(call, *stacks[0], *stacks[1])
+    return call.tuple_of((output, *(call.tensor(Trait.STRUCTURED, [output]) for _ in stacks)))
 
 
 @rule.support({"tf.contrib.legacy_seq2seq.rnn_decoder": "rnn_decoder"})
