@@ -45,7 +45,7 @@ class Calls(Statements):
     def call(self, callee: Value, arguments: list[Argument]) -> Value:
         if isinstance(callee, Choice):
             usable = either(option for option in callee.options if option != NONE)
-            return self.each(usable, lambda option: self.call(option, arguments))
+            return self.each(self.feasible(usable), lambda option: self.call(option, arguments))
         if isinstance(callee, Function):
             return self._call_function(callee, arguments)
         if isinstance(callee, Method):

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from tf2migrate.analysis.graph import Node, Role, Trait, nodes_in
 from tf2migrate.analysis.machine import Machine, PathEnd
-from tf2migrate.analysis.trace import conflict
+from tf2migrate.analysis.trace import Guards, conflict
 from tf2migrate.analysis.values import (
     NONE,
     Argument,
@@ -19,6 +19,7 @@ from tf2migrate.analysis.values import (
     Handle,
     Instance,
     Items,
+    Method,
     Unknown,
     Value,
     either,
@@ -41,6 +42,13 @@ def _may_match(key: Value, wanted: Value) -> bool:
         for a in options(key)
         for b in options(wanted)
     )
+
+
+def _made_under(value: Value) -> Guards:
+    owner = value.receiver if isinstance(value, Method) else value
+    if isinstance(owner, Instance):
+        return owner.guards
+    return tuple(owner.info["guards"]) if isinstance(owner, Node) else ()
 
 
 class Containers(Machine):
@@ -118,16 +126,14 @@ class Containers(Machine):
                 return (*entries[:index], merged, *entries[index + 1 :])
         return (*entries, new)
 
-    def feasible(self, key: Value) -> Value:
-        """Without the tensors that were only made for other values of a flag."""
-        if not isinstance(key, Choice):
-            return key
+    def feasible(self, value: Value) -> Value:
+        """Without the tensors and objects that were only made for other values of a flag."""
+        if not isinstance(value, Choice):
+            return value
         kept = [
-            option
-            for option in key.options
-            if not isinstance(option, Node) or not conflict(self.guards, option.info["guards"])
+            option for option in value.options if not conflict(self.guards, _made_under(option))
         ]
-        return either(kept) if 0 < len(kept) < len(key.options) else key
+        return either(kept) if 0 < len(kept) < len(value.options) else value
 
     def look_up(self, table: Container, key: Value) -> tuple[list[Value], bool]:
         """What a dict may hold under `key`, and whether it surely holds something."""

@@ -307,7 +307,8 @@ def within(value: Value, time: int | None = None) -> Iterator[Value]:
     if not isinstance(value, _COMPOSITE):
         yield value
         return
-    seen, waiting = set(), [value]
+    seen: set[int] = set()
+    waiting: list[Value] = [value]
     while waiting:
         current = waiting.pop()
         if id(current) not in seen:

@@ -172,7 +172,7 @@ class _Attempt:
             except Reanalyse:
                 continue
             except Refusal:
-                if choices.keep_whole or not choices.split_for_inputs:
+                if choices.keep_whole or not choices.has_split:
                     raise
                 choices = self.choices = Choices(
                     keep_whole=True,

@@ -43,8 +43,8 @@ class Choices:
     no_homes: set[ast.stmt] = field(default_factory=set)  # No chosen step goes beside these.
     on_demand: set[ast.AST] = field(default_factory=set)  # Updates that a step may skip.
     perhaps_fed: set[ast.AST] = field(default_factory=set)  # By some runs of one chosen step.
-    split_for_inputs: bool = False  # Some step would have computed from inputs that it lacks.
-    keep_whole: bool = False  # It then does so, from zeros, since splitting led nowhere.
+    has_split: bool = False  # Some work lacked an input, or had an update that was not fetched.
+    keep_whole: bool = False  # Splitting led nowhere, so it gets zeros, and updates on demand.
     through_input: bool = False
     explored: set[ast.expr] = field(default_factory=set)  # Tests to take both ways.
     may_explore: Explore = Explore.NOTHING

@@ -138,7 +138,9 @@ class Soundness:
             is_idle = not unasked and node not in demand.nodes
             is_idle = is_idle and not any(given.has(Trait.STRUCTURED) for given in starved)
             choices = self.model.choices
-            choices.split_for_inputs |= is_idle
+            choices.has_split |= is_idle or unasked
+            if unasked and choices.keep_whole:
+                run_on_demand(self.model, node)
             if node not in demand.nodes and not (is_idle and choices.keep_whole):
                 self.split(work, node)
                 asker = work
