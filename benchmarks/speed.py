@@ -2,8 +2,7 @@
 
     python benchmarks/speed.py TREE...
 
-Each tool runs once for each tree, as its owner would run it. Start-up counts, so the last line
-takes `tf_upgrade_v2`'s, which is mostly the import of TensorFlow, off all its runs but one.
+Each tool runs once for each tree, start-up included.
 """
 
 import argparse
@@ -46,19 +45,14 @@ def main():
     parser.add_argument("trees", type=Path, nargs="+")
     parser.add_argument("--rounds", type=int, default=5, help="for the small file")
     options = parser.parse_args()
-    start_up(options.rounds)
+    if options.rounds:
+        start_up(options.rounds)
     print("  lines  upgrade   check ratio convert ratio")
     rows = []
     for tree in options.trees:
         rows.append(costs_on(tree))
         show(tree.name, *rows[-1])
-    lines, upgrade, check, convert = map(sum, zip(*rows, strict=True))
-    show("all", lines, upgrade, check, convert)
-    if len(rows) > 1:
-        with tempfile.TemporaryDirectory() as scratch:
-            Path(scratch, "old").mkdir()
-            upgrade -= measure(UPGRADE, scratch).cpu * (len(rows) - 1)
-        show("all, with one start of tf_upgrade_v2", lines, upgrade, check, convert)
+    show("all", *map(sum, zip(*rows, strict=True)))
 
 
 if __name__ == "__main__":
