@@ -76,6 +76,7 @@ class StandIns:
         self._saved_at_once: set[tuple[GroupFunction, str]] = set()
         self._traced: set[Slot] = set()
         self.chosen: dict[Node, Site] = {}  # What may be fetched at run time, and by which run.
+        self._pinned: dict[Group, set[str]] = defaultdict(set)  # Attributes that hold candidates.
         self.given: set[object] = set()  # The candidates, and the containers within them.
         for work in self.division.works:
             for cell, write in self.wiring.flows[work].results.items():
@@ -322,8 +323,11 @@ class StandIns:
 
     def _keep_chosen(self, work: Work, write: Write) -> None:
         """Setup gets a candidate from step code, so every name for it must hold the same tensor."""
-        held = [node for node in nodes_in(write.value, write.time) if node in self.chosen]
-        if held and write.cell in self.wiring.flows[work].ambient:
+        held = [node for node in nodes_in(write.value) if node in self.chosen]
+        is_ambient = bool(held) and write.cell in self.wiring.flows[work].ambient
+        if is_ambient and write.cell.owner is work.frame.receiver:
+            self._pinned[self.groups.of[work.unit]].add(write.cell.name)
+        elif is_ambient:
             self.division.split_users(write)
             raise self.chosen[held[0]].refuse(
                 f"What this runs is chosen at run time, but each step sets `{write.cell.name}` "
@@ -462,6 +466,9 @@ class StandIns:
         for name in function.results:
             if self._holds_object((group, name)) and (group, name) not in self._traced:
                 lines.append(f"{self.target(function, name)} = " + editor.code("support.Output()"))
+        if pinned := sorted(self._pinned[group]):
+            arguments = [function.receiver, *map(editor.string, pinned)]
+            lines += editor.bracketed(editor.code("support.pin("), arguments)
         if shared and group.built:
             lines.insert(0, " = ".join([*shared, "None"]))
         if blank:

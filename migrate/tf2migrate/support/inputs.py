@@ -12,6 +12,7 @@ from tf2migrate.support.building import blank_for_building
 from tf2migrate.support.steps import _direct_call, cast_feed, to_numpy
 
 _fed_values: contextvars.ContextVar[Any] = contextvars.ContextVar("fed_values", default=None)
+_pinned: list[tuple[Any, str, Any]] = []
 
 
 class Input:
@@ -96,6 +97,11 @@ def zeros_for_unfed() -> None:
     _fed_values.get()[None] = zeros
 
 
+def pin(owner: Any, *names: str) -> None:
+    """Each trace of a step sets these attributes anew. Afterwards, they get back these values."""
+    _pinned.extend((owner, name, getattr(owner, name)) for name in names if hasattr(owner, name))
+
+
 def is_in_step() -> bool:
     return _fed_values.get() is not None
 
@@ -172,6 +178,8 @@ class step_function:
                 return request.serve(self.body) if request else self.body()
             finally:
                 _fed_values.reset(token)
+                for owner, name, value in _pinned:
+                    setattr(owner, name, value)
 
         return tf.function(step, input_signature=[item.spec for item in inputs], autograph=False)
 
