@@ -140,3 +140,12 @@ def test_a_notebook_for_another_kernel_has_no_code():
 def test_broken_notebooks_are_refused(raw):
     with pytest.raises(SourceError, match="not a valid notebook"):
         SourceFile("a.ipynb", raw)
+
+
+@pytest.mark.parametrize("head", ["    \n", "    # left by a block that went\n"])
+def test_a_cell_never_starts_with_an_indent_that_ipython_would_strip(head):
+    loop = "for i in a:\n    b()\n"
+    cells = [{"cell_type": "code", "source": f"    \n{loop}"}]
+    source = SourceFile("a.ipynb", json.dumps({"cells": cells}).encode())
+    saved = source.encode(source.text.replace(f"    \n{loop}", f"{head}{loop}c()\n"))
+    assert json.loads(saved)["cells"][0]["source"] == f"{head.lstrip()}{loop}c()\n"

@@ -37,7 +37,8 @@ def holds_python(cell: str) -> bool:
 def mask(cell: str) -> str:
     """The cell as Python, with as many lines."""
     masked, scanner, in_magic = [], LineScanner(), False
-    margin = indentation(cell.lstrip("\n"))  # IPython ignores the first line's indentation.
+    # IPython takes the indentation of the first line that is not blank off all lines.
+    margin = indentation(next((line for line in split_lines(cell) if line.strip()), ""))
     for line in (line.removeprefix(margin) for line in split_lines(cell)):
         indent, code = indentation(line), line.lstrip(" \t").removesuffix("\n")
         if in_magic:

@@ -112,7 +112,7 @@ class Notebook:
     def _dump(self, cell: _Cell, code: str) -> str:
         """The JSON for a cell's new source, laid out as the old one was."""
         old_lines = split_lines(cell.source)
-        source = magics.unmask(code).strip("\n")
+        source = magics.unmask(code).lstrip().rstrip("\n")  # An indent would count for all lines.
         source = cell.source[: len(cell.source) - len(cell.source.lstrip("\n"))] + source
         source += cell.source[len(cell.source.rstrip("\n")) :] if source.strip() else ""
         # A cell magic only works on the first line, above any new imports.
