@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from tf2migrate.analysis import reflection  # noqa: F401  (It adds to MODELS.)
 from tf2migrate.analysis.builtin_functions import MODELS
 from tf2migrate.analysis.graph import Node, Role, Trait
 from tf2migrate.analysis.operators import fold, vague

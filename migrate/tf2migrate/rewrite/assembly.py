@@ -15,6 +15,7 @@ from tf2migrate.rewrite.names import Names
 from tf2migrate.rewrite.outputs import connect_outputs, prepare_outputs
 from tf2migrate.rewrite.reach import Standpoint
 from tf2migrate.rewrite.runs import RunSite
+from tf2migrate.rewrite.setup_lines import SetupLines
 from tf2migrate.rewrite.sources import Result, leaves
 from tf2migrate.rewrite.standins import StandIns
 from tf2migrate.rewrite.step_text import CannotInline, StepText
@@ -29,6 +30,7 @@ class Assembly:
         self.names = Names(self.division)
         self.functions = {group: GroupFunction(group, groups, self.names) for group in groups.all}
         self.standins = StandIns(groups, self.functions)
+        self.setup_lines = SetupLines(self.standins)
         self.placer = Placer(self.standins, feeds)
         self.steps: dict[object, Step] = {}  # One of each that comes out as the same code.
         self.calls: dict[ast.AST, tuple[Reference, list[Step]]] = {}
@@ -228,17 +230,17 @@ class Assembly:
         self._name_steps()
         written = self._write_steps()
         definitions = {g: f.definition() for g, f in self.functions.items() if not g.inlined}
-        self.standins.save_at_once(self.names)
+        self.setup_lines.save_at_once(self.names)
         for group in self.functions:
             place = Placer.place_of(group, group.units[-1].works[0])
             if group in definitions:
                 self._predefine(group)
                 self._define(place, definitions[group], group.is_method)
-            self._insert(place, lambda group=group: self.standins.lines(group))  # type: ignore[misc]
+            self._insert(place, lambda group=group: self.setup_lines.lines(group))  # type: ignore[misc]
         for step, (definition, setup) in written.items():
             self._define(step.home, definition, step.is_method, step.goes_before)
             self._insert(step.home, lambda setup=setup: setup, step.goes_before)  # type: ignore[misc]
-        for place, line in self.standins.anchor_lines():
+        for place, line in self.setup_lines.anchor_lines():
             self._insert(place, lambda line=line: [line], isinstance(place.statement, ast.Return))  # type: ignore[misc]
         self._write_sites()
         return self._setup_view()
@@ -251,7 +253,7 @@ class Assembly:
             read = function.captures[name][0]
             work = next(w for w in group.units[-1].works if w.frame is read.site.frame)
             write = read.write.cell.at(Placer.place_of(group, work).end)
-            if write and not write.on_every_path and not self.standins.is_saved(function, name):
+            if write and not write.on_every_path and not self.setup_lines.is_saved(function, name):
                 first = read.write.cell.history[0][1].action
                 outer = [action for action in first.chain() if action.frame is first.frame][-1]
                 self._insert(outer, lambda name=name: [f"{name} = None"], before=True)  # type: ignore[misc]

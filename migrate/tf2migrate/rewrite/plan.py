@@ -7,6 +7,7 @@ import ast
 from tf2migrate.analysis.graph import Role, Trait, ancestors, nodes_in
 from tf2migrate.analysis.trace import Refusal
 from tf2migrate.findings import Finding, Kind
+from tf2migrate.rewrite.adoption import Adoption
 from tf2migrate.rewrite.assembly import Assembly
 from tf2migrate.rewrite.demands import Demands
 from tf2migrate.rewrite.feeds import Feeds, choose_tier, read_through_fed, refer_to_fed_variables
@@ -89,6 +90,7 @@ def _divide(division: Division, sites: list[RunSite]) -> Assembly:
     try:
         separate_mixed_statements(division)
         division.divide()
+        Adoption(division).settle()
         explore_unseen_branches(division)
         demands = Demands(Wiring(division))
         tapes = Tapes(division)

@@ -24,14 +24,11 @@ from tf2migrate.analysis.values import (
     options,
     within,
 )
-from tf2migrate.rewrite.editor import Editor
 from tf2migrate.rewrite.functions import GroupFunction
 from tf2migrate.rewrite.groups import Group, Groups
 from tf2migrate.rewrite.hoisting import display_items
 from tf2migrate.rewrite.model import Hoist, between
-from tf2migrate.rewrite.names import Names
 from tf2migrate.rewrite.sources import extra_inputs, is_any_turn, same
-from tf2migrate.rewrite.text import Lines, View
 from tf2migrate.rewrite.turns import inputs_of_turns
 from tf2migrate.rewrite.units import Work
 
@@ -73,10 +70,9 @@ class StandIns:
         self.dropped: set[ast.stmt] = set()
         self.real: set[Node] = set()  # Must be tensors in setup too.
         self.real_uses: dict[Value, set[Action]] = defaultdict(set)
-        self._saved_at_once: set[tuple[GroupFunction, str]] = set()
-        self._traced: set[Slot] = set()
+        self.traced: set[Slot] = set()
         self.chosen: dict[Node, Site] = {}  # What may be fetched at run time, and by which run.
-        self._pinned: dict[Group, set[str]] = defaultdict(set)  # Attributes that hold candidates.
+        self.pinned: dict[Group, set[str]] = defaultdict(set)  # Attributes that hold candidates.
         self.given: set[object] = set()  # The candidates, and the containers within them.
         for work in self.division.works:
             for cell, write in self.wiring.flows[work].results.items():
@@ -89,7 +85,7 @@ class StandIns:
         place = next(action for action in last.chain() if action.statement is slot[0].place)
         self.anchors.setdefault(slot, Anchor(None, "", place))
 
-    def _holds_object(self, slot: Slot) -> bool:
+    def holds_object(self, slot: Slot) -> bool:
         return slot in self.anchors and self.anchors[slot].function is None
 
     def slot_of(self, node: Value) -> tuple[Work, Cell] | None:
@@ -126,7 +122,7 @@ class StandIns:
                 if group.built:
                     self._prepare_build(group)
         for slot in list(self.anchors):
-            if slot in self._traced and not self._holds_object(slot):
+            if slot in self.traced and not self.holds_object(slot):
                 self._anchor_later(slot)
 
     def _anchor_later(self, slot: Slot) -> None:
@@ -165,7 +161,7 @@ class StandIns:
     def _state(self) -> tuple[int, ...]:
         built = sum(group.built for group in self.groups.all)
         sizes = len(self.dropped), len(self.real), len(self.kept), len(self.wanted)
-        return (*sizes, len(self._traced), built)
+        return (*sizes, len(self.traced), built)
 
     def _find_droppable(self) -> dict[ast.stmt, list[Write]]:
         model, trace = self.model, self.model.trace
@@ -296,11 +292,11 @@ class StandIns:
             )
         if write.cell not in flow.results:
             holder = self.slot_of(write.cell.owner) if isinstance(write.cell.owner, Value) else None
-            if not holder or not self._holds_object(self.slot(*holder)) or self._is_traced(holder):
+            if not holder or not self.holds_object(self.slot(*holder)) or self._is_traced(holder):
                 group.built = True
                 self._keep_chosen(work, write)
             return
-        if not self._holds_object(self.slot(work, write.cell)) or self._is_traced(
+        if not self.holds_object(self.slot(work, write.cell)) or self._is_traced(
             (work, write.cell)
         ):
             self._keep_chosen(work, write)
@@ -316,17 +312,17 @@ class StandIns:
         names_updates = any(map(self.model.is_on_demand, nodes_in(flow.results[write.cell].value)))
         if names_updates or not (is_op or (nodes and is_plain) or is_chosen):
             group.built = True
-            self._traced.add(slot)
+            self.traced.add(slot)
 
     def _is_traced(self, result: tuple[Work, Cell]) -> bool:
-        return self.slot(*result) in self._traced
+        return self.slot(*result) in self.traced
 
     def _keep_chosen(self, work: Work, write: Write) -> None:
         """Setup gets a candidate from step code, so every name for it must hold the same tensor."""
         held = [node for node in nodes_in(write.value) if node in self.chosen]
         is_ambient = bool(held) and write.cell in self.wiring.flows[work].ambient
         if is_ambient and write.cell.owner is work.frame.receiver:
-            self._pinned[self.groups.of[work.unit]].add(write.cell.name)
+            self.pinned[self.groups.of[work.unit]].add(write.cell.name)
         elif is_ambient:
             self.division.split_users(write)
             raise self.chosen[held[0]].refuse(
@@ -407,116 +403,6 @@ class StandIns:
                 for write in (*writes, *([intake.write] if intake.write else [])):
                     self.kept.update(write.origins())
 
-    def save_at_once(self, names: Names) -> None:
-        """Write `self.table = ...` for `table = ...`, where only the steps use the local."""
-        for (function, name), attribute in names.to_save.items():
-            writes = {read.write for read in function.captures[name]}
-            targets = {write.target for write in writes}
-            target = targets.pop()
-            statement = self.model.parent(target) if target else None
-            reads = [read for write in writes for read in self.model.readers[write]]
-            in_steps = all(self._is_saved_read(read) or not self.is_live(read) for read in reads)
-            host = ast.walk(function.group.host)
-            mentions = {n for n in host if isinstance(n, ast.Name) and n.id == name} - {target}
-            in_steps = in_steps and mentions <= {read.site.node for read in reads}
-            if target and isinstance(statement, ast.Assign) and in_steps and not targets:
-                if self.kept.isdisjoint(writes) and len(statement.targets) == 1:
-                    function.editor.replace(target, f"{function.receiver}.{attribute}")
-                    self._saved_at_once.add((function, name))
-
-    def is_saved(self, function: GroupFunction, name: str) -> bool:
-        return (function, name) in self._saved_at_once
-
-    def _is_saved_read(self, read: Read) -> bool:
-        work = self.division.work_of(read.site.action)
-        function = self.functions[self.groups.of[work.unit]] if work else None
-        own = function.captures.get(read.write.cell.name, []) if function else []
-        return read in own and not read.write.joined
-
-    def target(self, function: GroupFunction, name: str) -> str:
-        cell = function.results[name]
-        return cell.name if cell.place is Place.NAME else f"{function.receiver}.{cell.name}"
-
     def note_used_results(self) -> None:
-        for group, name in self._traced:
+        for group, name in self.traced:
             group.used_results.add(name)
-
-    def lines(self, group: Group) -> Lines:
-        """The setup code that follows a group's definition."""
-        function = self.functions[group]
-        editor, lines = function.editor, []
-        for (owner, name), attribute in function.names.to_save.items():
-            if owner is function and (owner, name) not in self._saved_at_once:
-                lines.append(f"{function.receiver}.{attribute} = {name}")
-        shared = [
-            cell.name
-            for work in group.works[:1]
-            for cell in self.wiring.flows[work].ambient
-            if cell.owner is work.frame.scope and work.frame.function
-        ]
-        if group.built:
-            lines += self._build(function)
-        elif shared:
-            lines.append(" = ".join([*shared, "None"]))
-        blank = [
-            self.target(function, name)
-            for name in function.results
-            if (group, name) in self.wanted - self._traced - self.anchors.keys()
-        ]
-        for name in function.results:
-            if self._holds_object((group, name)) and (group, name) not in self._traced:
-                lines.append(f"{self.target(function, name)} = " + editor.code("support.Output()"))
-        if pinned := sorted(self._pinned[group]):
-            arguments = [function.receiver, *map(editor.string, pinned)]
-            lines += editor.bracketed(editor.code("support.pin("), arguments)
-        if shared and group.built:
-            lines.insert(0, " = ".join([*shared, "None"]))
-        if blank:
-            lines.append(" = ".join([*blank, "None"]) + editor.code("  # Computed in the steps."))
-        return lines
-
-    def _build(self, function: GroupFunction) -> Lines:
-        group, editor = function.group, function.editor
-        arguments = [f"{function.receiver}.{group.name}" if group.is_method else group.name]
-        arguments += [editor.code("support.BuildTape()")] if function.uses_tape else []
-        for parameter in function.parameters:
-            setup = View(is_setup=True)
-            arguments.append(editor.render(parameter.nodes[0], setup) if parameter.nodes else "0.0")
-        names = function.returned()
-        targets = [self.target(function, n) if (group, n) in self._traced else "_" for n in names]
-        left = f"{', '.join(targets)} = " if set(targets) - {"_"} else ""
-        lines = editor.bracketed(left + editor.code("support.build("), arguments)
-        for name, target in zip(names, targets, strict=True):
-            if target != "_" and self._is_fed_key(group, function, name):
-                lines.append(f"{target} = " + editor.code("support.inputs_like(") + f"{target})")
-        return lines
-
-    def _is_fed_key(self, group: Group, function: GroupFunction, name: str) -> bool:
-        return self.model.choices.through_input and any(
-            not self.model.fed.isdisjoint(self.model.carried(write.value))
-            for work in group.works
-            for cell, write in self.wiring.flows[work].results.items()
-            if function.local(cell) == name and write.action.frame is work.frame
-        )
-
-    def anchor_lines(self) -> Iterable[tuple[Action, str]]:
-        """The assignments that put functions in tensors' places, and what each must follow."""
-        for (group, name), anchor in self.anchors.items():
-            function, editor = self.functions[group], self.functions[group].editor
-            own = (a for w in group.units[-1].works for a in w.action.chain())
-            made = next(
-                a for a in own if a.statement is group.place and a.frame is anchor.place.frame
-            )
-            target = self.target(function, name)
-            text = anchor.prefix + anchor.function.name if anchor.function else target
-            places = [made, anchor.place]
-
-            def position(action: Action, editor: Editor = editor) -> tuple[int, int]:
-                start, end = editor.extent(action.statement)
-                return end, -start
-
-            if target != text:
-                yield max(places, key=position), f"{target} = {text}"
-            for other, (prefix, place) in anchor.attached.items():
-                last = max(*places, place, key=position)
-                yield last, f"{target}.{other.name} = {prefix}{other.name}"

@@ -1,0 +1,201 @@
+"""Models of the built-in functions that look at objects and names, or copy them."""
+
+from __future__ import annotations
+
+import ast
+import builtins
+import re
+from typing import TYPE_CHECKING
+
+from tf2migrate.analysis.access import callables_in, find_in_class, foreign_base
+from tf2migrate.analysis.builtin_functions import models, plain
+from tf2migrate.analysis.graph import Node, Trait, nodes_in
+from tf2migrate.analysis.values import (
+    NONE,
+    Argument,
+    Class,
+    Const,
+    Container,
+    External,
+    Function,
+    Handle,
+    Instance,
+    Method,
+    Module,
+    Partial,
+    Super,
+    Unknown,
+    Value,
+    either,
+    options,
+)
+
+if TYPE_CHECKING:
+    from tf2migrate.analysis.calls import Calls
+
+
+@models("callable")
+def _callable(machine: Calls, arguments: list[Argument]) -> Value:
+    value = either(plain(arguments))
+    if isinstance(value, Function | Class | Method | Partial):
+        return Const(True)
+    return Const(False) if isinstance(value, Const | Container | Node) else Unknown()
+
+
+@models("vars")
+def _vars(machine: Calls, arguments: list[Argument]) -> Value | None:
+    owner = either(plain(arguments))
+    return machine.attributes_as_dict(owner) if isinstance(owner, Instance) else None
+
+
+@models("copy.copy", "copy.deepcopy")
+def _copy(machine: Calls, arguments: list[Argument]) -> Value | None:
+    value = either(plain(arguments))
+    if isinstance(value, Instance) and (settings := _settings_of(machine, value)) is not None:
+        copied = Instance(value.of, machine.action, machine.guards, made_by=machine.node)
+        for name, setting in settings.items():
+            machine.set_attribute(copied, name, setting, machine.node)
+        return copied
+    return machine.container_method(value, "copy", []) if isinstance(value, Container) else None
+
+
+def _settings_of(machine: Calls, owner: Instance) -> dict[str, Value] | None:
+    """The attributes of an object, if they are the same in a shallow and a deep copy."""
+    held = {name: machine.read(cell) for name, cell in owner.cells.items() if cell.current}
+    kinds = Const | Unknown | External | Function
+    is_flat = all(isinstance(option, kinds) for value in held.values() for option in options(value))
+    return held if is_flat else None
+
+
+@models("isinstance")
+def _isinstance(machine: Calls, arguments: list[Argument]) -> Value:
+    value, wanted = (*plain(arguments), NONE, NONE)[:2]
+    classes = machine.iterate(wanted).every() if isinstance(wanted, Container) else (wanted,)
+    if any(isinstance(option, Node | Handle) for option in options(value)):
+        of_tensor = any(getattr(cls, "name", "").endswith("Tensor") for cls in classes)
+        machine.inspect(value, "tensor type" if of_tensor else "type")
+    answers = set()
+    for option in options(value):
+        found = {_is_instance(option, cls) for cls in classes}
+        answers.add(True if True in found else None if None in found else False)
+    return Const(answers.pop()) if answers in ({True}, {False}) else Unknown()
+
+
+def _is_instance(value: Value, cls: Value) -> bool | None:
+    if isinstance(value, Unknown):
+        return None
+    if isinstance(cls, Class):
+        return isinstance(value, Instance) and value.of is not None and cls in value.of.ancestry
+    name = cls.name.removeprefix("builtins.") if isinstance(cls, External) else ""
+    name = "str" if name in ("six.string_types", "six.text_type") else name
+    if name.endswith(".IndexedSlices"):
+        if isinstance(value, Node):
+            return None if value.has(Trait.STRUCTURED) else False
+        return isinstance(value, Container) and "indices" in value.fields
+    scalars = ("int", "float", "str", "bool", "bytes")
+    if name in scalars or name in ("list", "tuple", "dict", "set"):
+        if isinstance(value, Const):
+            return isinstance(value.value, getattr(builtins, name))
+        if isinstance(value, Container):
+            return value.kind == name
+        return False if name in scalars else None
+    return None
+
+
+@models("getattr")
+def _getattr(machine: Calls, arguments: list[Argument]) -> Value:
+    owner, name, *default = plain(arguments)
+
+    def named(option: Value) -> Value:
+        if isinstance(option, Const) and isinstance(option.value, str):
+            found = machine.get_attribute(owner, option.value)
+            if isinstance(found, External):
+                machine.trace.fact("computed symbols").append((machine.site(), found.name))
+            if default and _hasattr(machine, [Argument(owner), Argument(option)]) != Const(True):
+                return either([found, *default])
+            return found
+        if isinstance(owner, Unknown):
+            return Unknown(owner.reason)
+        if isinstance(owner, Module) and owner.scope:
+            if candidates := callables_in(owner.scope):
+                return either(candidates)
+        if isinstance(owner, Instance) and not any(
+            nodes_in(cell.current.value) for cell in owner.cells.values() if cell.current
+        ):
+            return Unknown("an attribute chosen when the program runs", untracked=True)
+        is_outside = isinstance(owner, External) and not owner.name.startswith("tf")
+        if is_outside or not machine.must_follow_tensors:
+            return Unknown("an attribute chosen when the program runs")
+        raise machine.refuse(
+            "This attribute is chosen when the program runs, so the analysis cannot tell what it "
+            "builds. Choose from a dict that spells out the candidates.",
+            "dynamic-code",
+        )
+
+    return machine.each(name, named)
+
+
+@models("hasattr")
+def _hasattr(machine: Calls, arguments: list[Argument]) -> Value:
+    owner, name = (*plain(arguments), NONE, NONE)[:2]
+    if not (isinstance(owner, Instance) and isinstance(name, Const)):
+        return Unknown()
+    if (cell := owner.cells.get(name.value)) and cell.current:
+        machine.read(cell)
+        return Const(True) if cell.current.on_every_path else Unknown()
+    if owner.of and find_in_class(owner.of, name.value):
+        return Const(True)
+    machine.trace.fact("absent attributes").append((machine.site(), owner, name.value))
+    return Unknown() if foreign_base(owner.of) or "*" in owner.cells else Const(False)
+
+
+@models("setattr")
+def _setattr(machine: Calls, arguments: list[Argument]) -> Value:
+    owner, name, value = plain(arguments)
+    if isinstance(name, Const):
+        machine.set_attribute(owner, str(name.value), value, machine.node)
+        return NONE
+    machine.forbid_graph_values(value, "an attribute with a computed name")
+    if isinstance(owner, Instance):
+        machine.forget_attributes(owner)
+    elif isinstance(owner, Unknown):
+        for cell in (owner.cells or {}).values():
+            for _, write in cell.history:
+                if isinstance(write.value, Unknown):
+                    write.value.is_flag = False
+    return NONE
+
+
+@models("super")
+def _super(machine: Calls, arguments: list[Argument]) -> Value:
+    given, function = plain(arguments), machine.frame.function
+    if len(given) == 2 and isinstance(given[0], Class):
+        return Super(given[0], given[1])
+    if function and function.owner and machine.frame.receiver:
+        return Super(function.owner, machine.frame.receiver)
+    return Unknown("a base class that was not found")
+
+
+@models("type")
+def _type(machine: Calls, arguments: list[Argument]) -> Value | None:
+    value = either(plain(arguments))
+    return value.of if isinstance(value, Instance) else None
+
+
+@models("exec", "eval", "locals", "globals")
+def _run_text(machine: Calls, arguments: list[Argument]) -> Value:
+    machine.trace.fact("dynamic code").append(machine.site())
+    texts = [n.value for n in ast.walk(machine.node) if isinstance(n, ast.Constant)]
+    texts += [o.value for value in plain(arguments) for o in options(value) if isinstance(o, Const)]
+    words = {word for text in texts for word in re.findall(r"[^\W\d]\w*", str(text))}
+    scopes = (machine.scope, machine.scope.module())
+    cells = [scope.cells[word] for scope in scopes for word in words & scope.cells.keys()]
+    named = [cell.current.value for cell in cells if cell.current]
+    builds = machine.must_follow_tensors and External("tf") in named
+    if builds or any(map(nodes_in, (*plain(arguments), *named))):
+        raise machine.refuse(
+            "This runs text as code, with tensors at hand, so the analysis cannot see what it "
+            "builds. Write that code out.",
+            "dynamic-code",
+        )
+    return Unknown("the result of running text as code", untracked=True)

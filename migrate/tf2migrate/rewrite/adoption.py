@@ -1,0 +1,232 @@
+"""Moves plain Python into the steps where graph code needs it, such as the list that it fills."""
+
+from __future__ import annotations
+
+import ast
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from itertools import pairwise
+
+from tf2migrate.analysis.graph import Node, Role
+from tf2migrate.analysis.heap import Place, Write
+from tf2migrate.analysis.trace import Action, Read
+from tf2migrate.analysis.values import Container, Function, Instance, Unknown
+from tf2migrate.rewrite.model import Hoist
+from tf2migrate.rewrite.units import Division, Unit, Work, birth, receiver_name
+
+
+class Adoption:
+    def __init__(self, division: Division) -> None:
+        self.division, self.model, self.trace = division, division.model, division.trace
+        self._reset_statements: list[ast.stmt] = []
+        self._split_objects = {
+            frame.receiver for frame in self.trace.frames if frame.node in self.division.hosts
+        } - {None}
+
+    def settle(self) -> None:
+        while self._adopt():
+            self.division.index()
+        for unit in self.division.units.values():
+            if isinstance(unit.statement, ast.If) and _builds_on_first_use(unit):
+                self.model.replan(self.model.choices.opened, unit.statement)
+        self._check_containers()
+        for receiver in {work.frame.receiver: None for work in self.division.works}:
+            if isinstance(receiver, Instance) and (maker := self.division.work_of(receiver.born)):
+                made = [write for write in maker.writes if write.cell.owner is receiver]
+                for write in made[:1]:
+                    self.division.split_users(write)
+        for unit in [self.division.units[statement] for statement in self._reset_statements]:
+            if borrower := self._borrower(unit):
+                borrower.borrowed.append(self.division.units.pop(unit.statement).statement)
+                self.division.index()
+
+    def _check_containers(self) -> None:
+        """What setup puts in a container is missing from the one that a step makes anew."""
+        for write in self.trace.writes:
+            owner = write.cell.owner
+            if isinstance(owner, Container) and self.division.work_of(owner.born):
+                readers = (self.division.work_of(r.site.action) for r in self.model.readers[write])
+                if not self.division.work_of(write.action) and any(readers):
+                    self._cannot_reset(write.cell.history[0][1])
+
+    def _adopt(self) -> bool:
+        """Move plain Python into the steps where they need it there. True if anything moved."""
+        writes: dict[ast.stmt, list[Write]] = defaultdict(list)
+        reads: dict[ast.stmt, list[Read]] = defaultdict(list)
+        waiting = {statement for statement, _ in self.division.candidates}
+        owner: dict[Action, ast.stmt | None] = {}
+
+        def statement_for(action: Action) -> ast.stmt | None:
+            if action not in owner:
+                outer = (
+                    action.parent
+                    if action.frame.node not in self.division.hosts
+                    or (action.parent and action.parent.frame is action.frame)
+                    else None
+                )
+                own = action.statement if action.statement in waiting else None
+                owner[action] = own or (statement_for(outer) if outer else None)
+            return owner[action]
+
+        for write in self.trace.writes:
+            if statement := statement_for(write.action):
+                writes[statement].append(write)
+        for read in self.trace.reads:
+            if statement := statement_for(read.site.action):
+                reads[statement].append(read)
+        resets = set()
+        for write in self._resets():
+            resets.add(statement := statement_for(write.action))
+            frame = write.action.frame
+            is_own = frame.node in self.division.hosts or frame.result is write.cell.owner
+            if statement is None or statement in self.division.impure or not is_own:
+                self._cannot_reset(write)
+        moved = [
+            (statement, host)
+            for statement, host in self.division.candidates
+            if statement in resets
+            or (
+                statement not in self.division.impure
+                and self._serves_steps(statement, reads, writes, statement_for)
+            )
+        ]
+        for statement, host in moved:
+            self.division.candidates.remove((statement, host))
+            self.division.units[statement] = Unit(statement, host, [statement])
+            self._reset_statements += [statement] if statement in resets else []
+        return bool(moved)
+
+    def _cannot_reset(self, write: Write) -> None:
+        frame = write.action.frame
+        if frame.node not in self.division.hosts:
+            self.model.replan(self.model.choices.hosts, frame.node)
+        enclosing = [a.statement for a in write.action.chain() if a.frame is frame][1:]
+        if enclosing and isinstance(enclosing[-1], ast.If) and enclosing[-1] in self.division.units:
+            self.model.replan(self.model.choices.adopted, write.action.statement)
+        start = getattr(write.action.statement, "value", None)
+        if isinstance(write.value, Node) and write.value.expression is start:
+            if isinstance(start, ast.Call) and not hasattr(write.action.statement, "hoisted"):
+                raise Hoist({start: self.model.editor(frame)})  # A total that starts as a variable.
+        self.division.split_users(write)
+        self.division.stuck = write.cell
+        raise write.action.refuse(
+            "Graph code adds tensors to what this statement makes, so each step would have to run "
+            "it again, but it also does setup work. Split it into two statements."
+        )
+
+    def _resets(self) -> Iterable[Write]:
+        """Setup writes that per-step code builds on, such as the empty list that it appends to."""
+        for work in self.division.works:
+            for write in work.writes:
+                cell = write.cell
+                if isinstance(cell.owner, Unknown | Function) or not self.division.holds_tensors(
+                    write.value, write.time
+                ):
+                    continue
+                born = birth(cell)
+                if born and self.division.work_of(born):
+                    continue
+                for _, earlier in cell.history:
+                    if (
+                        earlier.time >= write.time
+                        or earlier.joined
+                        or self.division.work_of(earlier.action)
+                    ):
+                        continue
+                    if cell.place is Place.CONTENT or self._is_accumulator(earlier, work):
+                        yield earlier
+            for read in work.reads:
+                if not self.division.is_direct(read.site, work) and self.model.carried(
+                    read.value, read.site.time
+                ):
+                    yield from (
+                        origin
+                        for origin in read.write.origins()
+                        if not self.division.work_of(origin.action)
+                        and not isinstance(origin.target, ast.arg)
+                        and self.model.carried(origin.value, origin.time)
+                    )
+
+    def _is_accumulator(self, earlier: Write, work: Work) -> bool:
+        read_by_steps = [
+            r for r in self.model.readers[earlier] if self.division.work_of(r.site.action)
+        ]
+        if earlier.cell.place is Place.NAME and earlier.action.frame is work.frame:
+            return bool(read_by_steps) and self._is_movable(earlier)
+        return bool(read_by_steps)
+
+    def _is_movable(self, write: Write) -> bool:
+        statement = write.action.statement
+        readers = [r for r in self.model.readers[write] if not self.model.is_gone(r.site.node)]
+        return (
+            not isinstance(write.target, ast.arg)
+            and statement not in self.division.impure
+            and any(statement is candidate for candidate, _ in self.division.candidates)
+            and all(self.division.work_of(read.site.action) for read in readers)
+        )
+
+    def _serves_steps(
+        self,
+        statement: ast.stmt,
+        reads: dict[ast.stmt, list[Read]],
+        writes: dict[ast.stmt, list[Write]],
+        statement_for: Callable[[Action], ast.stmt | None],
+    ) -> bool:
+        if isinstance(statement, ast.Return | ast.Assert | ast.Delete):
+            return False
+        if self.model.choices.kept_in_setup & {statement, getattr(statement, "value", None)}:
+            return False
+        made = self.model.actions_of[statement]
+        if any(w.cell.owner in self._split_objects and birth(w.cell) in made
+               for w in writes[statement]):  # fmt: skip
+            return False
+        if not any(self.division.writers(read.write) for read in reads[statement]):
+            return False
+        readers = [
+            self.division.work_of(read.site.action)
+            for write in writes[statement]
+            for read in self.model.readers[write]
+            if statement_for(read.site.action) is not statement
+            and not self.model.is_gone(read.site.node)
+        ]
+        carried = [n for w in writes[statement] for n in self.model.carried(w.value, w.time)]
+        makers = {self.division.work_of(node.site.action) for node in carried}
+        gathers = len({work.unit for work in makers if work}) > 1 and isinstance(
+            getattr(statement, "value", None), ast.Dict | ast.List | ast.Tuple
+        )
+        only_ops = bool(carried) and all(node.role is Role.OP for node in carried)
+        return any(readers) and not gathers and not only_ops and (bool(carried) or all(readers))
+
+    def _borrower(self, unit: Unit) -> Unit | None:
+        """The unit that can take over `self.total = 0` from another method of its object."""
+        actions = [work.action for work in unit.works]
+        reads = [read for work in unit.works for read in work.reads]
+        writes = [write for work in unit.works for write in work.writes]
+        receivers = [action.frame.receiver for action in actions]
+        if None in receivers or any(r.value not in receivers for r in reads):
+            return None
+        users = {self.division.work_of(r.site.action) for w in writes for r in self.model.readers[w]
+                 if not self.model.is_gone(r.site.node)} - set(unit.works)  # fmt: skip
+        users.discard(None)
+        firsts = [
+            min((w for w in users if w and w.frame.receiver is action.frame.receiver),
+                key=lambda work: work.time, default=None)
+            for action in actions
+        ]  # fmt: skip
+        units = {work.unit if work else None for work in firsts}
+        if len(units) > 1 or not (first := firsts[0]) or first.frame is actions[0].frame:
+            return None
+        names = {receiver_name(first.frame), receiver_name(actions[0].frame)}
+        fits = len(names) == 1 and first.frame.source is actions[0].frame.source
+        fits = fits and not unit.borrowed
+        return first.unit if fits and len(first.unit.works) == len(actions) else None
+
+
+def _builds_on_first_use(unit: Unit) -> bool:
+    """Whether a later call skips the branch, and relies on what an earlier one stored."""
+    return any(
+        write.cell.owner in (later.frame.receiver, later.frame.scope.module())
+        for earlier, later in pairwise(unit.works)
+        if earlier.nodes and not later.nodes and earlier.frame is not later.frame
+        for write in earlier.writes
+    )
