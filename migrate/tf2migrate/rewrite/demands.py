@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+from collections import defaultdict
 from collections.abc import Iterator
 
 from tf2migrate.analysis.graph import Node, Role, Trait, ancestors, in_order, nodes_in
@@ -64,6 +65,9 @@ class Demands:
                 for option in options(write.value):
                     if isinstance(option, Node | Container | Instance):
                         self._producers.setdefault(option, []).append((work, cell, write.value))
+        self._runs_at: dict[ast.AST, list[Run]] = defaultdict(list)
+        for run in self.model.trace.runs:
+            self._runs_at[run.site.node].append(run)
         self.all: list[Demand] = []
         for run in self._distinct_runs():
             if run.site.node not in self.model.in_place:
@@ -188,7 +192,8 @@ class Demands:
             if not conflict(guards_of(e.key), demand.guards)
         ]
         fed = {node for entry in demand.feeds for node in nodes_in(entry.key)}
-        unsure = {n for e in demand.feeds if not e.certain for n in model.carried(e.key)}
+        entries = (e for other in self._runs_at[run.site.node] for e in other.feeds)
+        unsure = {n for e in entries if not e.certain for n in model.carried(e.key)}
         if self.is_chosen_at_run_time(run):
             unsure |= {n for n in model.fed if n.expression in model.choices.perhaps_fed}
         if unsure:

@@ -141,9 +141,12 @@ class Placer:
             for parameter in function.parameters:
                 key = function.argument_key(parameter, call.works)
                 source = call.demands[0].sources.get(key) if key else None
-                if key and len({isinstance(d.sources.get(key), Fed) for d in call.demands}) > 1:
-                    fed = (s for d in call.demands if isinstance(s := d.sources.get(key), Fed))
-                    for node in self.model.carried(next(fed).value):
+                sources = [d.sources[key] for d in call.demands if key and key in d.sources]
+                fed = [[leaf for leaf in leaves(s) if isinstance(leaf, Fed)] for s in sources]
+                if len({(type(s), len(f)) for s, f in zip(sources, fed, strict=True)}) > 1:
+                    for node in (
+                        n for row in fed for f in row for n in self.model.carried(f.value)
+                    ):
                         self.model.replan(self.model.choices.perhaps_fed, node.expression)
                     raise call.demands[-1].run.site.refuse(
                         f"`{parameter.name}` is fed in one run and computed in another, and both "
