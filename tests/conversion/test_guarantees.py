@@ -152,3 +152,9 @@ def test_a_class_that_is_handed_its_session_converts_without_an_entry():
 def test_a_set_of_fetched_numbers_is_no_reason_to_refuse_the_output():
     converted = convert(GOOD + "print(set(list(sess.run(out, {x: [1.0]}))))\n")
     assert convert(converted) == converted
+
+
+def test_the_main_block_of_a_module_that_is_only_imported_converts():
+    script = "import tensorflow as tf\nif __name__ == '__main__':\n    tf.app.run()\n"
+    files = {"train.py": script, "main.py": f"import train\n{GOOD}"}
+    assert "run_app()" in convert(files)["train.py"]

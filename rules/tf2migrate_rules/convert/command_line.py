@@ -56,7 +56,7 @@ def logging(call: Call) -> Value:
 
 def _run_main(call: Call) -> None:
     entries = [f for f in call.trace.modules if not f.caller]
-    written = entries[-1].scope.cell("main").current
+    written = entries[-1].scope.cell("main").current if entries else None
     main = call["main"] or (written.value if written else None)
     call.acts()
     if isinstance(main, Function) or call["main"]:
