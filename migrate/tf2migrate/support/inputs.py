@@ -9,6 +9,7 @@ from typing import Any
 import tensorflow as tf
 
 from tf2migrate.support.building import blank_for_building
+from tf2migrate.support.memory import PerObject
 from tf2migrate.support.steps import _direct_call, cast_feed, to_numpy
 
 _fed_values: contextvars.ContextVar[Any] = contextvars.ContextVar("fed_values", default=None)
@@ -147,22 +148,14 @@ def _feed_items(key: Any, value: Any) -> Iterator[tuple[Any, Any]]:
             yield from _feed_items(inner_key, inner_value)
 
 
-class step_function:
+class step_function(PerObject):
     """Decorates a step. It is called with an {Input: value} dict, and returns numpy values."""
 
     def __init__(self, body: Callable[..., Any]) -> None:
-        functools.update_wrapper(self, body)
-        self.body = body
+        super().__init__(body)
         self.compiled: dict[Any, Any] = {}
 
-    def __get__(self, instance: Any, owner: type | None = None) -> Any:
-        if instance is None:
-            return self
-        return vars(instance).setdefault(
-            self.body.__name__, type(self)(self.body.__get__(instance))
-        )
-
-    def __call__(self, feed: Any = None, request: Any = None) -> Any:
+    def run(self, feed: Any = None, request: Any = None) -> Any:
         values = dict(item for pair in (feed or {}).items() for item in _feed_items(*pair))
         variables = {key: values.pop(key) for key in list(values) if not isinstance(key, Input)}
         key = (tuple(values), request)
@@ -175,7 +168,7 @@ class step_function:
         def step(*values: Any) -> Any:
             token = _fed_values.set(dict(zip(inputs, values, strict=True)))
             try:
-                return request.serve(self.body) if request else self.body()
+                return request.serve(self.function) if request else self.function()
             finally:
                 _fed_values.reset(token)
                 for owner, name, value in _pinned:

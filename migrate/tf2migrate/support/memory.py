@@ -11,21 +11,37 @@ import tensorflow as tf
 _memory: contextvars.ContextVar[Any] = contextvars.ContextVar("memory", default=None)
 
 
-class keeps_state:
-    """Decorates a function or method, so that `once` inside it remembers its results."""
+class PerObject:
+    """A decorator with state. On a method, each object gets its own."""
+
+    run: Callable[..., Any]
 
     def __init__(self, function: Callable[..., Any]) -> None:
         functools.update_wrapper(self, function)
         self.function = function
-        self.made: list[Any] = []
+        outer = getattr(function, "__qualname__", "").rpartition(".")[0]
+        self.needs_object = bool(outer) and outer[-1] != ">" and not hasattr(function, "__self__")
 
     def __get__(self, instance: Any, owner: type | None = None) -> Any:
         if instance is None:
             return self
-        method = keeps_state(self.function.__get__(instance))
+        method = type(self)(self.function.__get__(instance))
         return vars(instance).setdefault(self.function.__name__, method)
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        if self.needs_object:  # A metaclass has wrapped the method, and `__get__` was skipped.
+            return self.__get__(args[0])(*args[1:], **kwargs)
+        return self.run(*args, **kwargs)
+
+
+class keeps_state(PerObject):
+    """Decorates a function or method, so that `once` inside it remembers its results."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        super().__init__(function)
+        self.made: list[Any] = []
+
+    def run(self, *args: Any, **kwargs: Any) -> Any:
         token = _memory.set((self.made, iter(list(self.made))))
         try:
             return self.function(*args, **kwargs)
