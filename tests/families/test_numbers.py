@@ -11,6 +11,8 @@ PROGRAMS = sorted(Path(__file__).with_name("programs").glob("*.py"))
 
 @pytest.mark.parametrize("path", PROGRAMS, ids=lambda path: path.stem)
 def test_same_numbers_as_tf1(path):
+    if "import networkx" in path.read_text():
+        pytest.importorskip("networkx")
     converted = convert(path.read_text(), ["main.py"])
     assert_same_numbers(path.with_suffix(".txt").read_text(), output_of(converted))
     assert convert(converted, ["main.py"]) == converted

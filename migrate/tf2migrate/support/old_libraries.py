@@ -1,5 +1,10 @@
-"""What Python 2 and SciPy had, and have dropped."""
+"""What Python 2, SciPy and networkx had, and have dropped."""
 
+import bz2
+import contextlib
+import gzip
+import os
+import pickle
 from typing import Any
 
 import numpy as np
@@ -99,3 +104,23 @@ def imresize(arr: Any, size: Any, interp: str = "bilinear", mode: str | None = N
         width, height = (side * factor for side in image.size)
     method = Image.Resampling["BICUBIC" if interp == "cubic" else interp.upper()]
     return np.array(image.resize((int(width), int(height)), method))
+
+
+def _opened(path: Any, mode: str) -> Any:
+    """A file that is compressed if its name says so, or the open file that was given."""
+    if not isinstance(path, str | os.PathLike):
+        return contextlib.nullcontext(path)
+    openers: dict[str, Any] = {".gz": gzip.open, ".gzip": gzip.open, ".bz2": bz2.open}
+    return openers.get(os.path.splitext(path)[1], open)(path, mode)
+
+
+def read_gpickle(path: Any) -> Any:
+    """A pickled graph."""
+    with _opened(path, "rb") as file:
+        return pickle.load(file)
+
+
+def write_gpickle(G: Any, path: Any, protocol: int = pickle.HIGHEST_PROTOCOL) -> None:
+    """Pickle a graph."""
+    with _opened(path, "wb") as file:
+        pickle.dump(G, file, protocol)

@@ -77,6 +77,12 @@ def simps(call: Call) -> Value:
     return call.opaque(array=True)
 
 
+@rule.support({f"networkx.{name}": name for name in ("read_gpickle", "write_gpickle")})
+def pickled_graph(call: Call) -> Value:
+    call.acts()
+    return call.opaque()
+
+
 rule.manual(
     ["sklearn.datasets.load_boston", "sklearn.datasets.fetch_mldata"],
     "scikit-learn no longer has this data. Load it from a file, or with `fetch_openml`.",

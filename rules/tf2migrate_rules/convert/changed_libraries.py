@@ -1,0 +1,83 @@
+"""Library functions that kept their names, but take or give other types."""
+
+import ast
+import re
+
+from tf2migrate.rule import Editor, Example, Program, Rule
+from tf2migrate_rules.convert.provenance import Provenance
+
+rule = Rule(
+    "changed-library-type",
+    "This function now takes or gives another type. A conversion keeps the old one.",
+    """
+    `random.sample` no longer takes a set, which it used to turn into a tuple. networkx gives sparse
+    arrays where it gave matrices, so `*` would multiply element by element.
+    """,
+    examples=[
+        Example(
+            """
+            import random
+            import tensorflow as tf
+
+            unseen = set(range(4)) - {0, 1}
+            x = tf.placeholder(tf.int32, [2])
+            print(tf.Session().run(tf.reduce_sum(x), {x: random.sample(unseen, 2)}))
+            """,
+            """
+            import random
+            import tensorflow as tf
+            from tf2_support import casts_feeds
+
+            unseen = set(range(4)) - {0, 1}
+            x = tf.TensorSpec([2], tf.int32)
+
+
+            @casts_feeds
+            @tf.function(input_signature=[x], autograph=False)
+            def sum_step(x):
+                return tf.reduce_sum(x)
+
+
+            print(sum_step(random.sample(tuple(unseen), 2)).numpy())
+            """,
+        )
+    ],
+)
+
+_SET = re.compile(r"(frozen)?set|.*\.(keys|items|union|intersection|(symmetric_)?difference)")
+_MATRIX = re.compile(r"(nx|networkx)\.(adjacency|(normalized_)?laplacian)_matrix")
+
+
+def _is_set(origin: object) -> bool:
+    if isinstance(origin, ast.BinOp):
+        return _is_set(origin.left) or _is_set(origin.right)
+    if isinstance(origin, ast.Call):
+        return bool(_SET.fullmatch(ast.unparse(origin.func)))
+    return isinstance(origin, ast.Set | ast.SetComp)
+
+
+def _conversion(
+    node: ast.AST, editor: Editor, provenance: Provenance
+) -> tuple[ast.expr, str] | None:
+    match node:
+        case ast.Call(ast.Attribute(ast.Name("random"), "sample"), [population, *_]):
+            if any(map(_is_set, provenance.of(population))):
+                return population, "tuple({})"
+        case ast.Call(ast.Attribute(ast.Name(module), name)) if _MATRIX.fullmatch(
+            f"{module}.{name}"
+        ):
+            return node, editor.code("import:scipy.sparse:csr_matrix({})")
+    return None
+
+
+@rule.check
+def keep_types(program: Program) -> None:
+    if not program.builds_graph:
+        return
+    provenance = Provenance(program)
+    for frame in {frame.source.path: frame for frame in program.trace.modules}.values():
+        editor = program.editor(frame)
+        for node in editor.parents:
+            if found := _conversion(node, editor, provenance):
+                editor.wrap(*found)
+                program.report(frame, node, rule.message)

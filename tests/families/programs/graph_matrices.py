@@ -1,0 +1,9 @@
+import networkx as nx
+import tensorflow as tf
+
+nx.write_gpickle(nx.path_graph(3), "path.gz")
+adjacency = nx.adjacency_matrix(nx.read_gpickle("path.gz"))
+x = tf.placeholder(tf.float32, [3, 3])
+with tf.Session() as sess:
+    walks = sess.run(tf.reduce_sum(x), {x: (adjacency * adjacency).toarray()})
+    print(walks, adjacency.sum(0).A.shape)
