@@ -22,6 +22,11 @@ def _parents(path: str) -> list[str]:
     return ["/".join(parts[:count]) for count in range(len(parts), 0, -1)]
 
 
+def is_support_module(name: str) -> bool:
+    """Beside a support file of an earlier format, the next one has its format in its name."""
+    return bool(re.fullmatch(rf"{SUPPORT_MODULE}(_\d+)?", name))
+
+
 def is_import_call(node: ast.AST) -> bool:
     callee = getattr(node, "func", None)
     name = getattr(callee, "id", None) or getattr(callee, "attr", None)
@@ -62,7 +67,7 @@ class ModuleFinder:
     def top_level(self, dotted: str, importer: str, anywhere: bool) -> str | None:
         """Where the first name in `dotted` is. After `sys.path` edits, the nearest will do."""
         name, _, rest = dotted.partition(".")
-        if name == SUPPORT_MODULE:
+        if is_support_module(name):
             return None
         # Python 2 also looked beside the importer.
         for root in (*self.roots, posixpath.dirname(importer)):

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import ast
-import posixpath
 import re
 from collections.abc import Container, Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import PurePosixPath
 from typing import NamedTuple
 
-from tf2migrate.analysis.finder import SUPPORT_MODULE, ModuleFinder, is_import_call
+from tf2migrate.analysis.finder import ModuleFinder, is_import_call, is_support_module
 from tf2migrate.source import Project, SourceError
 
 _IMPORT = re.compile(
@@ -128,7 +128,7 @@ class Programs:
     @cached_property
     def entries(self) -> list[str]:
         """The files that use TensorFlow and that nothing imports, or that can run as scripts."""
-        paths = [p for p in self.project.paths if posixpath.basename(p) != f"{SUPPORT_MODULE}.py"]
+        paths = [p for p in self.project.paths if not is_support_module(PurePosixPath(p).stem)]
         imported = {file for path in paths for file in self.files(path)[1:]}
         paths = [p for p in paths if self.uses_tensorflow(p) or p in self.unreadable]
         found = [p for p in paths if p not in imported or self.outline(p).has_main_guard]

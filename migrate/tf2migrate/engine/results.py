@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import posixpath
+import re
 from dataclasses import dataclass, replace
 
 from tf2migrate.analysis.finder import SUPPORT_MODULE
+from tf2migrate.engine.attempt import Outcome
 from tf2migrate.engine.clusters import Settled
 from tf2migrate.engine.programs import Programs
-from tf2migrate.findings import Change, Conversion, FileEdit, Finding, Kind, Program, Status
-from tf2migrate.rewrite.support_file import render_support
+from tf2migrate.findings import Change, Conversion, FileEdit, Finding, Kind, Program, Span, Status
+from tf2migrate.rewrite.support_file import FORMAT, is_of_other_format, render_support
 from tf2migrate.source import SourceError
 
 
@@ -33,9 +35,10 @@ class Results:
         folders = {posixpath.dirname(entry) for entry in settled.entries if outcome.support}
         support = {posixpath.join(f, f"{SUPPORT_MODULE}.py"): set(outcome.support) for f in folders}
         try:
-            edits = self._edits(settled)
-            for path in filter(self.project.exists, support):
-                self.project.load(path)
+            existing = [self.project.load(path) for path in support if self.project.exists(path)]
+            if any(is_of_other_format(source.text) for source in existing):
+                outcome, support = self._beside_other_format(settled, support)
+            edits = self._edits(replace(settled, outcome=outcome))
         except SourceError as error:
             refusal = Finding(error.span, "unreadable", Kind.MANUAL, error.message)
             edits, outcome = {}, replace(outcome, refusal=refusal)
@@ -52,6 +55,31 @@ class Results:
         if edits:
             mended = {f for f in findings if f.kind is Kind.REWRITE or f.rule.startswith("repair-")}
             self._merge(_Pending(edits, support, mended))
+
+    def _beside_other_format(
+        self, settled: Settled, support: dict[str, set[str]]
+    ) -> tuple[Outcome, dict[str, set[str]]]:
+        """Programs that were converted earlier keep their support file, and these get another."""
+        importing, module = f"from {SUPPORT_MODULE} import ", f"{SUPPORT_MODULE}_{FORMAT}"
+        for path in (path for entry in settled.entries for path in self.programs.files(entry)):
+            for number, line in enumerate(self.project.load(path).lines, 1):
+                if line.startswith(importing):
+                    message = (
+                        f"This imports a {SUPPORT_MODULE}.py of an earlier format, and the same "
+                        "program has more to convert. Convert it again from its TF1 original."
+                    )
+                    refusal = Finding(
+                        Span(path, number, 1, number, 1), "unsupported", Kind.MANUAL, message
+                    )
+                    return Outcome(refusal=refusal), {}
+        texts = {
+            path: re.sub(f"(?m)^{importing}", f"from {module} import ", text)
+            for path, text in settled.outcome.texts.items()
+        }
+        beside = {
+            f"{path.removesuffix('.py')}_{FORMAT}.py": names for path, names in support.items()
+        }
+        return replace(settled.outcome, texts=texts), beside
 
     def _edits(self, settled: Settled) -> dict[str, FileEdit]:
         edits = {}

@@ -18,11 +18,20 @@ from tf2migrate.rewrite.support_parts import (
     mentioned_words,
 )
 
-HEADER = '''"""What this program used in TensorFlow 1 and TensorFlow 2 lacks, with the same numbers.
+FORMAT = 2  # Parts of one format work together. A change to how they do needs a new one.
+HEADER = f'''\
+"""What this program used in TensorFlow 1 and TensorFlow 2 lacks, with the same numbers.
 
-Written by tf2migrate (support format 1). It is yours to edit: later conversions only add to it.
+Written by tf2migrate (support format {FORMAT}). It is yours to edit: later conversions \
+only add to it.
 """
 '''
+
+
+def is_of_other_format(text: str) -> bool:
+    """Whether today's parts must not be added to this support file."""
+    stated = re.search(r"\(support format (\d+)\)", text)
+    return stated is not None and int(stated[1]) != FORMAT
 
 
 def support_names() -> frozenset[str]:
