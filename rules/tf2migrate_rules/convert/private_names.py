@@ -74,11 +74,13 @@ rule.alias(
         "tf.pack": "tf.stack",
         "tf.unpack": "tf.unstack",
         "tf.concat_v2": "tf.concat",
+        "tf.nn.deconv2d": "tf.nn.conv2d_transpose",
         "tf.train.SummaryWriter": "tf.summary.FileWriter",
         "tf.merge_all_summaries": "tf.summary.merge_all",
         "tf.merge_summary": "tf.summary.merge",
         "tf.scalar_summary": "tf.summary.scalar",
         "tf.histogram_summary": "tf.summary.histogram",
+        "tf.image_summary": "tf.summary.image",
     }
 )
 rule.rename({"tf.test.get_temp_dir": "import:tempfile:gettempdir"})
