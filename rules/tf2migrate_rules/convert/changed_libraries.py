@@ -56,12 +56,19 @@ def _is_set(origin: object) -> bool:
     return isinstance(origin, ast.Set | ast.SetComp)
 
 
+def _assigned(name: ast.expr, editor: Editor) -> list[ast.expr]:
+    """What a function assigns to one of its names, which shows also where no entry calls it."""
+    function = next((n for n in editor.ancestry(name) if isinstance(n, ast.FunctionDef)), name)
+    assignments = [node for node in ast.walk(function) if isinstance(node, ast.Assign)]
+    return [a.value for a in assignments if ast.unparse(a.targets[0]) == ast.unparse(name)]
+
+
 def _conversion(
     node: ast.AST, editor: Editor, provenance: Provenance
 ) -> tuple[ast.expr, str] | None:
     match node:
         case ast.Call(ast.Attribute(ast.Name("random"), "sample"), [population, *_]):
-            if any(map(_is_set, provenance.of(population))):
+            if any(map(_is_set, (*provenance.of(population), *_assigned(population, editor)))):
                 return population, "tuple({})"
         case ast.Call(ast.Attribute(ast.Name(module), name)) if _MATRIX.fullmatch(
             f"{module}.{name}"
