@@ -101,7 +101,7 @@ class Adoption:
         if frame.node not in self.division.hosts:
             self.model.replan(self.model.choices.hosts, frame.node)
         enclosing = [a.statement for a in write.action.chain() if a.frame is frame][1:]
-        if enclosing and isinstance(enclosing[-1], ast.If) and enclosing[-1] in self.division.units:
+        if any(isinstance(outer, ast.If) and outer in self.division.units for outer in enclosing):
             self.model.replan(self.model.choices.adopted, write.action.statement)
         start = getattr(write.action.statement, "value", None)
         if isinstance(write.value, Node) and write.value.expression is start:
@@ -135,6 +135,7 @@ class Adoption:
                         continue
                     if cell.place is Place.CONTENT or self._is_accumulator(earlier, work):
                         yield earlier
+            yield from self._set_in_other_branches(work)
             for read in work.reads:
                 if not self.division.is_direct(read.site, work) and self.model.carried(
                     read.value, read.site.time
@@ -146,6 +147,19 @@ class Adoption:
                         and not isinstance(origin.target, ast.arg)
                         and self.model.carried(origin.value, origin.time)
                     )
+
+    def _set_in_other_branches(self, work: Work) -> Iterable[Write]:
+        """Where a divided `if` computes a name in one branch, steps must set it in all."""
+        work_of = self.division.work_of
+        for cell in {
+            write.cell: None for write in work.writes if write.cell.place is not Place.CONTENT
+        }:
+            for other in cell.writes_between(work.time, work.action.end):
+                readers = (work_of(read.site.action) for read in self.model.readers[other])
+                if not work_of(other.action) and any(
+                    reader not in (None, work) for reader in readers
+                ):
+                    yield other
 
     def _is_accumulator(self, earlier: Write, work: Work) -> bool:
         read_by_steps = [

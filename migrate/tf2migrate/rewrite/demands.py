@@ -95,7 +95,7 @@ class Demands:
             for node in wanted:
                 if isinstance(node, Node) and node.has(Trait.GROUPING):
                     self._name_group(node)
-            demands = [Demand(run, value, None) for value in wanted]
+            demands = [Demand(run, value, self._in_own_branch(value, run)) for value in wanted]
         else:
             fork = next(self._undecided(run.fetches, time), None)
             if fork and len({self.division.work_of(n.site.action) for n in nodes_in(fork)}) == 1:
@@ -112,6 +112,12 @@ class Demands:
         for demand in demands:
             self._fill(demand)
         return demands
+
+    def _in_own_branch(self, value: Value, run: Run) -> Node | None:
+        """A candidate that setup builds in one branch only is the witness of that branch."""
+        work = self.division.work_of(value.site.action) if isinstance(value, Node) else None
+        is_sure = not work or set(work.action.guards) <= set(run.site.action.guards)
+        return value if isinstance(value, Node) and not is_sure else None
 
     def _root(self, demand: Demand) -> Read | None:
         """Like `agent` in `run(agent.loss, {agent.x: ...})`, where no branch decides what it is."""
@@ -145,6 +151,8 @@ class Demands:
             if not isinstance(self.model.parent(site.node), ast.Assign):
                 raise Hoist({site.node: self.model.editor(site.frame)})
             self._adopt(site.action.statement)
+        elif not self.division.work_of(site.action):
+            self.model.replan(self.model.choices.hosts, site.frame.node)
 
     def _candidates(self, value: Value, time: int) -> Iterator[Value]:
         if self._producer(value) or isinstance(value, Node) or self._in_chosen_object(value, time):

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from tf2migrate.analysis.graph import Role, nodes_in
+from tf2migrate.analysis.trace import conflict
 from tf2migrate.analysis.values import options, within
 from tf2migrate.rewrite.reach import value_at
 from tf2migrate.rewrite.sources import Demand
@@ -33,12 +34,35 @@ def prepare_outputs(standins: StandIns, demands: list[Demand]) -> None:
 
 
 def connect_outputs(placer: Placer, demands: list[Demand], shared: Callable[[Step], Step]) -> None:
-    placed = [placer.place(members, is_chosen=True) for members in _clusters(demands)]
+    clusters = [members for world in _worlds(demands) for members in _clusters(world)]
+    distinct = dict.fromkeys(map(tuple, clusters))
+    placed = [placer.place(list(members), is_chosen=True) for members in distinct]
     steps = [shared(step) for step in placed]
     for own, step in zip(placed, steps, strict=True):
         for other in steps:
-            if other is not step and _claims(placer, other, own):
+            takes_over = set(own.demands) < set(other.demands) and other.time > own.time
+            if other is not step and not takes_over and _claims(placer, other, own):
                 placer.model.replan(placer.model.choices.no_homes, other.home.statement)
+
+
+def _worlds(demands: list[Demand]) -> list[list[Demand]]:
+    """The largest sets of candidates that can exist together. The more particular come first."""
+    worlds: list[list[Demand]] = []
+    ordered = sorted(demands, key=lambda demand: -len(demand.guards))
+    for first in ordered:
+        if not any(first in world for world in worlds):
+            worlds.append([first])
+            for demand in ordered:
+                if demand is not first and not any(_exclusive(demand, d) for d in worlds[-1]):
+                    worlds[-1].append(demand)
+    # These also need a step where none of the branches is taken.
+    common = [demand for demand in demands if not demand.witness]
+    return [common, *worlds] if len(common) < len(demands) else [demands]
+
+
+def _exclusive(first: Demand, second: Demand) -> bool:
+    witnesses = [demand.witness.site.action.guards for demand in (first, second) if demand.witness]
+    return len(witnesses) == 2 and conflict(*witnesses)
 
 
 def _clusters(demands: list[Demand]) -> list[list[Demand]]:
@@ -48,7 +72,7 @@ def _clusters(demands: list[Demand]) -> list[list[Demand]]:
         marks: set[object] = {demand.run, *(work.frame for work in demand.works)}
         joined = [cluster for cluster in clusters if cluster[0] & marks]
         clusters = [cluster for cluster in clusters if cluster not in joined]
-        members = [d for cluster in joined for d in cluster[1]] + [demand]
+        members = sorted([*(d for c in joined for d in c[1]), demand], key=demands.index)
         clusters.append((marks.union(*(cluster[0] for cluster in joined)), members))
     return [members for _, members in clusters]
 
@@ -57,6 +81,8 @@ def _claims(placer: Placer, other: Step, step: Step) -> bool:
     """Whether the code that defines `other` also runs for the results of `step`, and no earlier."""
     own = {node for demand in step.demands for node in nodes_in(demand.fetches)}
     for home in placer.model.actions_of[other.home.statement]:
+        if conflict(home.guards, step.home.guards):
+            continue
         start = other.beside(home)
         for path in other.given.values() if start.time >= step.time else ():
             value = value_at(placer.division, step.demands[0], start, path)

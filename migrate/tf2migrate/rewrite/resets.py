@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import ast
 from collections import defaultdict
 from itertools import combinations
 
 from tf2migrate.analysis.graph import Node, Role, Trait, ancestors, in_order, nodes_in
 from tf2migrate.analysis.trace import Run, Site, Trace, conflict
+from tf2migrate.analysis.values import Handle
 
 
 def _precedes(first: Site, second: Site) -> bool:
@@ -73,13 +75,29 @@ class Resets:
         overlaps = self._shares_variables or not ours.isdisjoint(self._state(earlier, graph))
         still_open = [o for o in later if o.session in users and self._state([o], graph)]
         overlaps |= not still_open and any(map(_stands_for_all, ours))
-        if overlaps and still_open:
+        if overlaps and still_open and not self._set_apart(run.session):
             raise run.site.refuse(
                 f"This session and the one that runs on line {still_open[0].site.span.line} each "
                 "have their own values for the same variables. Build the model once for each.",
                 "sessions",
             )
         return overlaps
+
+    def _set_apart(self, session: object) -> bool:
+        """Have a `with` session put the variables back afterwards, if no other runs in it."""
+        call = session.info["call"] if isinstance(session, Handle) else None
+        block = call.site.action if call and call.written and not call["graph"] else None
+        if not call or not block or not isinstance(block.statement, ast.With):
+            return False
+        inside = [run for run in self.trace.runs if block.start < run.site.time < block.end]
+        if inside != [run for run in self.trace.runs if run.session is session]:
+            return False
+        for other in self.trace.calls:
+            if other.site.node is call.site.node:
+                other.replace("support.store.values_put_back()")
+        for fact in ("store", "lists optimizer state"):
+            self.trace.fact(fact).append(call.site)
+        return True
 
     def check_sessions_apart(self) -> None:
         """Refuse sessions that are open at once on the same variables."""
@@ -96,7 +114,8 @@ class Resets:
                 continue
             ours = {node for run in newer for node in self.needs(run) if _is_state(node)}
             for run in late:
-                if any(node.role is Role.VARIABLE for node in self.needs(run) & ours):
+                shared = any(node.role is Role.VARIABLE for node in self.needs(run) & ours)
+                if shared and not self._set_apart(newer[0].session):
                     raise run.site.refuse(
                         f"This session and the one that runs on line {newer[-1].site.span.line} "
                         "each have their own values for the same variables. Build the model once "

@@ -290,6 +290,7 @@ class StandIns:
                 "Keep the placeholders in a name or a list of their own.",
                 "placeholders",
             )
+        self._check_read_afterwards(work, write)
         if write.cell not in flow.results:
             holder = self.slot_of(write.cell.owner) if isinstance(write.cell.owner, Value) else None
             if not holder or not self.holds_object(self.slot(*holder)) or self._is_traced(holder):
@@ -313,6 +314,23 @@ class StandIns:
         if names_updates or not (is_op or (nodes and is_plain) or is_chosen):
             group.built = True
             self.traced.add(slot)
+
+    def _check_read_afterwards(self, work: Work, write: Write) -> None:
+        """The stand-ins for a divided `if` follow it, too late for the setup inside it."""
+        for read in self.model.readers[write]:
+            action = read.site.action
+            if read.site.time > work.action.end or self.division.work_of(action):
+                continue
+            if self.is_live(read) and not self.division.header_of(action):
+                leaf = next(
+                    outer.statement for outer in action.chain() if outer.frame is work.frame
+                )
+                if leaf not in self.division.anchored:
+                    self.model.replan(self.model.choices.adopted, leaf)
+                raise read.site.refuse(
+                    "This setup code uses a tensor of the same branch, which moves into the steps. "
+                    "Move it behind the `if`."
+                )
 
     def _is_traced(self, result: tuple[Work, Cell]) -> bool:
         return self.slot(*result) in self.traced

@@ -96,7 +96,11 @@ class Division:
 
     def _find_hosts(self) -> None:
         waiting = [run.site.frame for run in self.trace.runs]
-        waiting += [node.site.frame for node in self.model.inputs]
+        # Kept whole, a function that only makes placeholders is run again like any helper.
+        choices = self.model.choices
+        with_inputs = [node.site.frame for node in self.model.inputs]
+        choices.has_split |= any(frame.function for frame in with_inputs)
+        waiting += [] if choices.keep_whole else with_inputs
         waiting += [call.site.frame for call in self.trace.calls if call.splits_function]
         waiting += [f for node in self.model.choices.hosts for f in self.model.frames_of[node]]
         while waiting:

@@ -104,6 +104,8 @@ def run_chosen(outputs: Any, feed: Any = None) -> Any:
             return to_numpy(item.cast(feed[item]))
         if origin := _origin(item):
             return results[origin[1]]
+        if isinstance(item, Output):
+            raise ValueError("No step gives this Output. Name it in a call of `gives`.")
         if isinstance(item, Input):
             return tf.convert_to_tensor(item if item.default is None else item.default).numpy()
         return to_numpy(item)

@@ -169,6 +169,16 @@ class VariableStore(_Collections):
         """Give the local variables their initial values, which restarts the metrics."""
         self.initialize(self.local_variables())
 
+    @contextlib.contextmanager
+    def values_put_back(self) -> Iterator[None]:
+        """For what was a second session, whose changes to the variables the first never saw."""
+        earlier = [(v, v.numpy()) for v in self.global_variables() + self.local_variables()]
+        try:
+            yield
+        finally:
+            for variable, value in earlier:
+                variable.assign(value)
+
     def reset(self) -> None:
         """Start again with no variables, names or collections."""
         once(lambda: setattr(self, "__dict__", vars(VariableStore())))

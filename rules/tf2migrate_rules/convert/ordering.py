@@ -52,7 +52,8 @@ def _require_all(ops: list[Node]) -> None:
 @rule.call("tf.no_op", reference="tf.no_op", parameters="name")
 @rule.call("tf.group", reference="tf.group", parameters="*inputs, name")
 def group(call: Call) -> Value:
-    if call.machine.must_follow_tensors and not call.written:
+    is_branch = call.name == "tf.no_op" and call.state.get("in branch")
+    if call.machine.must_follow_tensors and not call.written and not is_branch:
         raise call.refuse(f"{call.name} is passed around here. Call it inside a lambda.")
     _require_all(call.inputs())
     # A branch of `tf.cond` must return the same kind of thing as the other.

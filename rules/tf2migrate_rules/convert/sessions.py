@@ -1,5 +1,7 @@
 """Sessions and their runs. The planner cuts a step for each run that this rule records."""
 
+import ast
+
 from tf2migrate.rule import Call, Example, Handle, Rule, Run, Value
 from tf2migrate_rules.convert.op_loops import merge_loop_around
 from tf2migrate_rules.convert.tensor_names import resolve_names
@@ -121,6 +123,18 @@ def evaluate(call: Call) -> Value:
     if isinstance(feed, Handle):  # Variable.eval takes the session first.
         del call.bound["feed_dict"]
     return _record(call, call.receiver, "self")
+
+
+@rule.call("Operation.run", parameters="feed_dict, session")
+def run_operation(call: Call) -> Value:
+    """`update.op.run()`, which is `update.eval()` without its result."""
+    written = call.source_of("self")
+    if not isinstance(written, ast.Attribute) or not isinstance(
+        call.site.action.statement, ast.Expr
+    ):
+        raise call.refuse("This runs the op behind a tensor. Run the tensor itself.")
+    call.bound["tensor"] = call.argument(written.value)
+    return _record(call, getattr(call.receiver, "info", {})["of"], "tensor")
 
 
 @rule.call("object.run", "object.eval", parameters="*args, **kwargs")
