@@ -418,7 +418,8 @@ class Demands:
 
     def _is_in_loop(self, node: Node) -> bool:
         work = self.division.work_of(node.site.action)
-        return work is not None and sum(n.expression is node.expression for n in work.nodes) > 1
+        alike = [n for n in work.nodes if n.expression is node.expression] if work else []
+        return sum(other.is_op for other in alike) > 1
 
     def _inside_work(self, value: Value) -> bool:
         """Whether a single tensor is out of reach, rather than a choice among several."""

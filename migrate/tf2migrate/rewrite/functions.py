@@ -223,6 +223,8 @@ class GroupFunction:
         return [f"{word} {', '.join(shared)}"] if shared else []
 
     def _unit_lines(self, unit: Unit, overlay: dict[ast.AST, str], inputs: dict[str, str]) -> Lines:
+        for leaf in unit.leaves:
+            self.editor.touch(leaf)  # An untouched `if` would be copied whole, its setup too.
         shown = {outer for leaf in unit.leaves for outer in self.model.ancestry(leaf)}
 
         def hidden(statement: ast.stmt) -> bool:

@@ -13,6 +13,7 @@ from typing import Protocol
 
 from tf2migrate.analysis.graph import Node, Role, nodes_in
 from tf2migrate.analysis.heap import Cell, Place, Write
+from tf2migrate.analysis.syntax import is_path
 from tf2migrate.analysis.trace import Action, Read, Site
 from tf2migrate.analysis.values import (
     Choice,
@@ -73,6 +74,7 @@ class StandIns:
         self.traced: set[Slot] = set()
         self.chosen: dict[Node, Site] = {}  # What may be fetched at run time, and by which run.
         self.pinned: dict[Group, set[str]] = defaultdict(set)  # Attributes that hold candidates.
+        self._tested: set[Node] = set()  # Setup code looks at them, so None will not do.
         self.given: set[object] = set()  # The candidates, and the containers within them.
         for work in self.division.works:
             for cell, write in self.wiring.flows[work].results.items():
@@ -253,8 +255,11 @@ class StandIns:
                 continue
             if not any(action.statement in self.dropped for action in site.action.chain()):
                 nodes = self.model.carried(inspection.value, site.time)
-                looked_at = [n for n in nodes if inspection.how != "truth" or self._is_bare(n)]
+                is_sure = all(isinstance(option, Node) for option in options(inspection.value))
+                any_stand_in_will_do = inspection.how == "truth" and is_sure
+                looked_at = [n for n in nodes if not any_stand_in_will_do or self._is_bare(n)]
                 self.need_real(looked_at, site.action)
+                self._tested.update(looked_at)
         if self.model.choices.through_input:
             self.real.update(self.model.fed & self.model.per_step)
 
@@ -307,9 +312,18 @@ class StandIns:
         nodes = [value for value in values if isinstance(value, Node)]
         is_plain = all(n in self.model.per_step and n not in self.real for n in nodes)
         is_op = bool(nodes) and all(node.role is Role.OP for node in nodes)
+        if self._is_asked_whether_built(write, flow.results[write.cell], is_op):
+            if isinstance(work.unit.statement, ast.If | ast.With):
+                self.model.replan(self.model.choices.opened, work.unit.statement)
+            raise write.action.refuse(
+                f"Setup code tests whether this has set `{write.cell.name}`, which only the steps "
+                "will know. Test the condition itself."
+            )
         uses = (self.real_uses[value] for value in (flow.results[write.cell].value, *values))
         is_chosen = not nodes and slot in self.anchors and not any(uses)
         is_chosen = is_chosen and not self._is_taken_apart(values)
+        if is_op and not self._tested.isdisjoint(nodes):
+            self.hold_object(slot)
         names_updates = any(map(self.model.is_on_demand, nodes_in(flow.results[write.cell].value)))
         if names_updates or not (is_op or (nodes and is_plain) or is_chosen):
             group.built = True
@@ -331,6 +345,15 @@ class StandIns:
                     "This setup code uses a tensor of the same branch, which moves into the steps. "
                     "Move it behind the `if`."
                 )
+
+    def _is_asked_whether_built(self, write: Write, final: Write, is_op: bool) -> bool:
+        """A stand-in exists whichever branch ran. Only a first trace's tensor can be None."""
+        if is_op and any(not isinstance(option, Node) for option in options(final.value)):
+            return not self._tested.isdisjoint(nodes_in(final.value))
+        return not final.on_every_path and any(
+            isinstance(read.site.node, ast.Call) and self.is_live(read)
+            for read in self.model.readers[write]
+        )
 
     def _is_traced(self, result: tuple[Work, Cell]) -> bool:
         return self.slot(*result) in self.traced
@@ -362,7 +385,7 @@ class StandIns:
         """Whether setup needs more of a list or dict of results than to index it."""
         clock = self.model.trace.clock
         held = [p for value in values for p in within(value, clock) if isinstance(p, Container)]
-        fetches = {run.fetch_node for run in self.model.trace.runs}
+        fetches = {r.fetch_node for r in self.model.trace.runs if _only_lists(r.fetch_node)}
         return any(
             self.is_live(read)
             and not self.division.work_of(read.site.action)
@@ -424,3 +447,12 @@ class StandIns:
     def note_used_results(self) -> None:
         for group, name in self.traced:
             group.used_results.add(name)
+
+
+def _only_lists(fetches: ast.expr | None) -> bool:
+    """Whether an expression names or lists things, without unpacking or joining any."""
+    if isinstance(fetches, ast.Dict):
+        return None not in fetches.keys
+    if isinstance(fetches, ast.List | ast.Tuple):
+        return not any(isinstance(item, ast.Starred) for item in fetches.elts)
+    return fetches is not None and is_path(fetches)

@@ -273,7 +273,7 @@ class Wiring:
         target = next(w.target for w in work.writes if w.cell is cell)
         assert isinstance(target, ast.expr)
         writers = self.division.writers(earlier)
-        if writers or self._travels(earlier.value, work.time):
+        if writers or self._travels(earlier.value, work.time) or cell.place is Place.ATTRIBUTE:
             producer = writers[-1] if writers and self._is_result_of(earlier, writers[-1]) else None
             self._add_intake(work, Intake(target, earlier.value, work.time, earlier, producer))
         else:
