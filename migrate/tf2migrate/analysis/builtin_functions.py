@@ -169,6 +169,8 @@ def _filter(machine: Calls, arguments: list[Argument]) -> Value:
     item = either(machine.iterate(source).every(), widen=True)
     if test != NONE:
         machine.call(test, [Argument(item)])
+    else:
+        machine.truth(item)
     return machine.sequence("iterator", Items((), item))
 
 

@@ -172,7 +172,12 @@ def keep_in_setup(division: Division, work: Work, node: ast.expr) -> None:
 
 def apply_hoists(hoist: Hoist, division: Division) -> None:
     """Change the trees. The text stays, and the new nodes point into it."""
-    for node, editor in sorted(hoist.expressions.items(), key=lambda p: p[1].extent(p[0])):
+
+    def when_evaluated(item: tuple[ast.expr, Editor]) -> tuple[int, int]:
+        start, end = item[1].extent(item[0])
+        return end, -start
+
+    for node, editor in sorted(hoist.expressions.items(), key=when_evaluated):
         statement, parent = editor.statement_of(node), editor.parents[node]
         enclosing = list(editor.ancestry(parent))
         enclosing = enclosing[: enclosing.index(statement)]

@@ -25,6 +25,15 @@ def discard_leftovers(model: Model) -> None:
             model.editor(site.frame).replace(site.node, "None")
 
 
+def keep_tested_ops(model: Model) -> None:
+    """An op that needs no code, such as an initializer, must still be something to an `if`."""
+    for inspection in model.trace.inspections:
+        for node in options(inspection.value) if inspection.how == "truth" else ():
+            if isinstance(node, Node) and node.call and node.call.spelling.removed:
+                for call in model.calls_at[node.expression]:
+                    call.leftover = "object()"
+
+
 def enter_nothing(model: Model) -> None:
     """What is left of a session is no context manager."""
     entered = {

@@ -20,6 +20,7 @@ from tf2migrate.rewrite.leftovers import (
     describe_printed_values,
     discard_leftovers,
     enter_nothing,
+    keep_tested_ops,
     keep_with_targets,
 )
 from tf2migrate.rewrite.library_edits import LibraryEdits
@@ -32,7 +33,11 @@ from tf2migrate.rewrite.tapes import Tapes
 from tf2migrate.rewrite.text import Lines, View
 from tf2migrate.rewrite.turns import guard_updates
 from tf2migrate.rewrite.units import Division
-from tf2migrate.rewrite.unseen import explore_unseen_branches, unseen_uses_of_tensors
+from tf2migrate.rewrite.unseen import (
+    explore_unseen_branches,
+    uncalled_uses_of_tensors,
+    unseen_uses_of_tensors,
+)
 from tf2migrate.rewrite.wiring import Wiring
 
 
@@ -65,8 +70,10 @@ def plan(model: Model, library_edits: LibraryEdits) -> View:
     groups = assembly.groups
 
     # Edits compose from the inside out: spellings, then what wraps them, then what moves them.
-    for _, name in unseen_uses_of_tensors(division):
+    unseen = [name for _, name in unseen_uses_of_tensors(division)]
+    for name in (*unseen, *uncalled_uses_of_tensors(division)):
         library_edits.leave_unreached(name, f"`{name.id}` is only computed in the steps.")
+    keep_tested_ops(model)
     library_edits.apply()
     groups.setup_work.apply()
     if model.choices.through_input:

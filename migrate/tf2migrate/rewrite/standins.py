@@ -14,7 +14,7 @@ from typing import Protocol
 from tf2migrate.analysis.graph import Node, Role, nodes_in
 from tf2migrate.analysis.heap import Cell, Place, Write
 from tf2migrate.analysis.syntax import is_path
-from tf2migrate.analysis.trace import Action, Read, Site
+from tf2migrate.analysis.trace import Action, Inspection, Read, Site
 from tf2migrate.analysis.values import (
     Choice,
     Container,
@@ -251,6 +251,7 @@ class StandIns:
     def _find_real(self) -> None:
         for inspection in self.model.trace.inspections:
             site = inspection.site
+            self._check_train_op_test(inspection)
             if self.division.work_of(site.action) or self.model.is_gone(site.node):
                 continue
             if not any(action.statement in self.dropped for action in site.action.chain()):
@@ -262,6 +263,19 @@ class StandIns:
                 self._tested.update(looked_at)
         if self.model.choices.through_input:
             self.real.update(self.model.fed & self.model.per_step)
+
+    def _check_train_op_test(self, inspection: Inspection) -> None:
+        """`apply_gradients` returns no op, so only a stand-in in setup can be tested like one."""
+        site = inspection.site
+        for node in options(inspection.value) if inspection.how == "truth" else ():
+            if not isinstance(node, Node) or not node.info.get("trains"):
+                continue
+            is_lost = self.division.work_of(site.action) or not self.slot_of(node)
+            if is_lost and not self.model.is_on_demand(node) and not self.model.is_gone(site.node):
+                raise site.refuse(
+                    f"This tests the train op from line {node.site.span.line}, which is no object "
+                    "in TF2. Give the op a name of its own, and test that beside the run."
+                )
 
     def need_real(self, nodes: list[Node], user: Action) -> None:
         self.real.update(nodes)

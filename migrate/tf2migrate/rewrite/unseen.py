@@ -6,7 +6,7 @@ import ast
 from collections.abc import Iterator
 
 from tf2migrate.analysis.speculation import is_graph_method
-from tf2migrate.analysis.syntax import blocks, is_main_guard, own_nodes
+from tf2migrate.analysis.syntax import bindings, blocks, is_main_guard, own_nodes
 from tf2migrate.rewrite.model import Explore, Reanalyse
 from tf2migrate.rewrite.units import Division
 
@@ -64,6 +64,25 @@ def unseen_uses_of_tensors(division: Division) -> Iterator[tuple[ast.If, ast.Nam
             is_later = part.lineno > results.get((host, part.id), part.lineno)
             if is_later and moved.isdisjoint(model.ancestry(part)):
                 yield branching, part
+
+
+def uncalled_uses_of_tensors(division: Division) -> Iterator[ast.Name]:
+    """Where a function that nothing calls reads a global whose tensor moves into the steps."""
+    model = division.model
+    for module in model.trace.modules:
+        moved = {
+            name
+            for name, cell in module.scope.cells.items()
+            if cell.current and division.writers(cell.current) and model.carried(cell.current.value)
+        }
+        tops = module.source.tree.body if moved else []
+        members = [inner for top in tops if isinstance(top, ast.ClassDef) for inner in top.body]
+        for function in (*tops, *members):
+            if isinstance(function, ast.FunctionDef) and not model.frames_of.get(function):
+                own = bindings(function).local_names
+                for node in own_nodes(function.body):
+                    if isinstance(node, ast.Name) and node.id in moved - own:
+                        yield node
 
 
 def _asks_about_values(test: ast.expr) -> bool:

@@ -80,12 +80,19 @@ def _like(call: Call, model: Value, inputs: list[Value | None]) -> Value:
 
 @rule.call("tf.cond", reference="tf.cond")
 def cond(call: Call) -> Value:
+    started = call.trace.clock
     call.change("fn1", keyword="true_fn")
     call.change("fn2", keyword="false_fn")
     results = [
         _inside(call, call[new] or call[old])
         for new, old in (("true_fn", "fn1"), ("false_fn", "fn2"))
     ]
+    returned = (node for result in results for node in nodes_in(result))
+    if any(node.role is Role.OP and node.site.time < started for node in returned):
+        raise call.refuse(
+            "A branch returns an op that is built outside it, so TF1 ran that op whichever branch "
+            "was taken. Build it in the branch, or fetch it by itself."
+        )
     unpacks = call.constant("strict", False) is not True and any(map(_is_single, results))
     if unpacks and call.machine.must_follow_tensors:
         raise call.refuse(

@@ -2,7 +2,7 @@
 
 import ast
 
-from tf2migrate.rule import Call, Example, Handle, Rule, Run, Value
+from tf2migrate.rule import Call, Example, Handle, Rule, Run, Value, within
 from tf2migrate_rules.convert.op_loops import merge_loop_around
 from tf2migrate_rules.convert.tensor_names import resolve_names
 
@@ -87,6 +87,8 @@ def _identity(session: Value | None) -> object:
 
 def _record(call: Call, fetches: Value, fetch_parameter: str) -> Value:
     resolve_names(call, fetch_parameter)
+    if any(isinstance(part, Handle) and part.kind == "Operation" for part in within(fetches)):
+        raise call.refuse("This fetches the op behind a tensor. Fetch the tensor itself.")
     feed = call["feed_dict"]
     machine = call.machine
     machine.node = call.source_of(fetch_parameter) or call.site.node
