@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import ast
-from collections import defaultdict
+from collections import Counter, defaultdict
 from itertools import combinations
 
 from tf2migrate.analysis.graph import Node, Role, Trait, ancestors, in_order, nodes_in
+from tf2migrate.analysis.heap import Place
 from tf2migrate.analysis.trace import Run, Site, Trace, conflict
-from tf2migrate.analysis.values import Handle
+from tf2migrate.analysis.values import Handle, within
 
 
 def _precedes(first: Site, second: Site) -> bool:
@@ -101,6 +102,7 @@ class Resets:
 
     def check_sessions_apart(self) -> None:
         """Refuse sessions that are open at once on the same variables."""
+        self._check_sessions_in_containers()
         by_session: dict[object, list[Run]] = defaultdict(list)
         sessions_at: dict[object, set[object]] = defaultdict(set)
         for run in self.trace.runs:
@@ -122,6 +124,33 @@ class Resets:
                         "for each.",
                         "sessions",
                     )
+
+    def _check_sessions_in_containers(self) -> None:
+        """Sessions that are kept together must not all use a variable that is older than they."""
+        for write in self.trace.writes:
+            held = list(within(write.value)) if write.cell.place is Place.CONTENT else []
+            kept = [part for part in held if isinstance(part, Handle) and part.kind == "Session"]
+            if len(kept) < 2:
+                continue
+            users = Counter(
+                node
+                for session in kept
+                for node in {
+                    need for r in self.trace.runs if r.session is session for need in self.needs(r)
+                }
+                if node.role is Role.VARIABLE
+                and node.site.time < min(other.born.start for other in kept)
+            )
+            if max(users.values(), default=0) > 1:
+                raise (
+                    kept[0]
+                    .info["call"]
+                    .site.refuse(
+                        "The sessions that this makes each have their own values for the same "
+                        "variables. Build the model once for each.",
+                        "sessions",
+                    )
+                )
 
     def calls_for(self, runs: list[Run]) -> list[str]:
         """What replaces a run site that only initializes. `{}` stands for its own fetch."""
