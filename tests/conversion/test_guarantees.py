@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from fuzz.programs import program
-from running import Refused, as_files, conversion_of, convert, output_of
+from running import Refused, as_files, assert_converts, conversion_of, convert, output_of
 from tf2migrate.findings import Kind, Status
 
 HEAD = """\
@@ -158,3 +158,19 @@ def test_the_main_block_of_a_module_that_is_only_imported_converts():
     script = "import tensorflow as tf\nif __name__ == '__main__':\n    tf.app.run()\n"
     files = {"train.py": script, "main.py": f"import train\n{GOOD}"}
     assert "run_app()" in convert(files)["train.py"]
+
+
+def test_a_rule_that_checks_the_whole_program_uses_the_imports_that_the_file_has():
+    converted = assert_converts("""
+        import numpy as np
+        import tensorflow as tf
+        w = tf.Variable([1.5])
+        sess = tf.Session()
+        sess.run(tf.global_variables_initializer())
+        copies = [w.assign(w * 2) for _ in range(2)]
+        for copy in copies:
+            sess.run(copy)
+        print("%f" % (sess.run(w) if np.random.rand() < 2 else 0.0))
+    """)
+    assert converted["main.py"].count("import numpy") == 1
+    assert "np.squeeze" in converted["main.py"]

@@ -118,6 +118,7 @@ class Access(Containers):
             # The value that it had before the program touched it, on every path.
             array = owner.array and name not in ("shape", "size", "ndim")
             value = Unknown(owner.reason, array=array, is_flag=owner.holds_flags)
+            value.attributes_of = owner if name == "__dict__" else None
             value.holds_flags = owner.holds_flags and name == "FLAGS"
             start = Write(cell, value, self.trace.actions[0], 0)
             self.journal.put(cell, start, 0)

@@ -244,12 +244,22 @@ class Containers(Machine):
         elif isinstance(owner, Unknown):
             for stored in (key, value):
                 self.forbid_graph_values(stored, f"a container that is {owner.reason}")
+            self.set_by_name(owner.attributes_of)
             self.write(self.cell_of(owner), value, self.node)
+
+    def set_by_name(self, owner: Unknown | None) -> None:
+        """Any attribute of an opaque object may have changed."""
+        for name, cell in list((owner.cells or {}).items()) if owner else ():
+            if name and cell.history and isinstance(first := cell.history[0][1].value, Unknown):
+                if not first.attributes_of:
+                    first.is_flag = False
+                    self.write(cell, Unknown("set by name"), self.node)
 
     def scramble(self, container: Value, *added: Value) -> None:
         """Forget the order and the number of a container's items."""
         for option in options(container):
             if isinstance(option, Unknown):
+                self.set_by_name(option.attributes_of)
                 self.write(self.cell_of(option), Unknown(), self.node)
             elif isinstance(option, Container) and option.kind == "dict":
                 entries = tuple(replace(entry, certain=False) for entry in self.entries(option))

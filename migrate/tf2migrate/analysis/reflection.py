@@ -45,6 +45,8 @@ def _callable(machine: Calls, arguments: list[Argument]) -> Value:
 @models("vars")
 def _vars(machine: Calls, arguments: list[Argument]) -> Value | None:
     owner = either(plain(arguments))
+    if isinstance(owner, Unknown):
+        return Unknown(owner.reason, attributes_of=owner)
     return machine.attributes_as_dict(owner) if isinstance(owner, Instance) else None
 
 
@@ -159,10 +161,7 @@ def _setattr(machine: Calls, arguments: list[Argument]) -> Value:
     if isinstance(owner, Instance):
         machine.forget_attributes(owner)
     elif isinstance(owner, Unknown):
-        for cell in (owner.cells or {}).values():
-            for _, write in cell.history:
-                if isinstance(write.value, Unknown):
-                    write.value.is_flag = False
+        machine.set_by_name(owner)
     return NONE
 
 

@@ -50,6 +50,7 @@ class Unknown(Value):
     scalar: bool = False  # A Python number or string, which never changes in place.
     holds_flags: bool = False  # Like `FLAGS`, whose attributes keep their values.
     is_flag: bool = False
+    attributes_of: Unknown | None = None  # For the dict that `vars` gives.
     untracked: bool = False  # May be one of the project's own classes, functions or objects.
 
 

@@ -59,6 +59,9 @@ class Editor(Text):
         for alias in (alias for statement in self._support_imports for alias in statement.names):
             self.support[alias.name] = alias.asname or alias.name
         self._imported = set(self.support)
+        for plain in (s for s in source.tree.body if isinstance(s, ast.Import)):
+            for alias in (alias for alias in plain.names if alias.name in ("numpy", "copy")):
+                self.aliases.setdefault(alias.name, alias.asname or alias.name)
 
     @cached_property
     def variables(self) -> set[str]:

@@ -132,24 +132,17 @@ class Resets:
             kept = [part for part in held if isinstance(part, Handle) and part.kind == "Session"]
             if len(kept) < 2:
                 continue
-            users = Counter(
-                node
-                for session in kept
-                for node in {
-                    need for r in self.trace.runs if r.session is session for need in self.needs(r)
-                }
-                if node.role is Role.VARIABLE
-                and node.site.time < min(other.born.start for other in kept)
-            )
-            if max(users.values(), default=0) > 1:
-                raise (
-                    kept[0]
-                    .info["call"]
-                    .site.refuse(
-                        "The sessions that this makes each have their own values for the same "
-                        "variables. Build the model once for each.",
-                        "sessions",
-                    )
+            first = min(kept, key=lambda session: session.born.start)
+            users: Counter[Node] = Counter()
+            for session in kept:
+                needs = (self.needs(run) for run in self.trace.runs if run.session is session)
+                users.update(set().union(*needs))
+            older = (n for n in users if n.role is Role.VARIABLE and n.site.time < first.born.start)
+            if any(users[variable] > 1 for variable in older):
+                raise first.born.refuse(
+                    "The sessions that this makes each have their own values for the same "
+                    "variables. Build the model once for each.",
+                    "sessions",
                 )
 
     def calls_for(self, runs: list[Run]) -> list[str]:

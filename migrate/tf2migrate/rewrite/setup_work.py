@@ -145,7 +145,7 @@ class SetupWork:
             self._wrap(chosen, _ONCE)
 
     def _wrap(self, site: Site, template: str) -> None:
-        work = self.division.work_of(site.action)
+        work = self.division.work_of(site.action) or self.division.header_of(site.action)
         self._once[site.node] = (self.model.editor(site.frame), template)
         if work:
             self.remembering.add(work.unit)
@@ -290,6 +290,7 @@ class SetupWork:
             return
         loaded = isinstance(node, ast.Name | ast.Attribute | ast.Subscript)
         later = [w for w in self._changes_later(cell, read, work) if not _keeps_item(read, w)]
+        self._check_branch_leaves_alone(work, site, later)
         if cell.owner is work.frame.scope and self.division.is_direct(site, work):
             if later:
                 self.snapshots[work.unit].add(cell.name)
@@ -314,6 +315,17 @@ class SetupWork:
             site = Site(parent, site.frame, site.action, site.time)
         if any(not isinstance(w.target, ast.AugAssign) or _is_array(read) for w in changed):
             self._wrap(site, _ONCE.format("copy.copy({})"))
+
+    def _check_branch_leaves_alone(self, work: Work, site: Site, later: list[Write]) -> None:
+        """The setup of a divided `if` runs before its first trace, which would see the change."""
+        own = [w for w in later if w.time < work.action.end and not self.division.work_of(w.action)]
+        if not own:
+            return
+        test = getattr(site.action.statement, "test", None)
+        if test and self.division.header_of(site.action):
+            raise Hoist({test: self.model.editor(site.frame)})
+        leaf = [action for action in own[0].action.chain() if action.frame is work.frame][0]
+        self.model.replan(self.model.choices.adopted, leaf.statement)
 
     def _freeze_edited_content(self, work: Work, read: Read) -> None:
         """Where graph code itself changes a lasting list or array, copy it only where used."""
