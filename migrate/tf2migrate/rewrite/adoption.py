@@ -150,16 +150,13 @@ class Adoption:
 
     def _set_in_other_branches(self, work: Work) -> Iterable[Write]:
         """Where a divided `if` computes a name in one branch, steps must set it in all."""
-        work_of = self.division.work_of
-        for cell in {
-            write.cell: None for write in work.writes if write.cell.place is not Place.CONTENT
-        }:
-            for other in cell.writes_between(work.time, work.action.end):
-                readers = (work_of(read.site.action) for read in self.model.readers[other])
-                if not work_of(other.action) and any(
-                    reader not in (None, work) for reader in readers
-                ):
-                    yield other
+        model, work_of = self.model, self.division.work_of
+        named = {write.cell: None for write in work.writes if write.cell.place is not Place.CONTENT}
+        others = (w for cell in named for w in cell.writes_between(work.time, work.action.end))
+        for other in (write for write in others if not work_of(write.action)):
+            afterwards = (r for r in model.readers[other] if r.site.time > work.action.end)
+            if any(work_of(read.site.action) or model.carried(read.value) for read in afterwards):
+                yield other
 
     def _is_accumulator(self, earlier: Write, work: Work) -> bool:
         read_by_steps = [

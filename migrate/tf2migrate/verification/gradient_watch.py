@@ -49,7 +49,8 @@ class Watch:
         frame: Any = sys._getframe(1)
         while frame:
             path = frame.f_code.co_filename
-            if path.startswith(self.job["root"] + os.sep) and not path.endswith("tf2_support.py"):
+            is_support = os.path.basename(path).startswith("tf2_support")
+            if path.startswith(self.job["root"] + os.sep) and not is_support:
                 return os.path.relpath(path, self.job["root"]).replace(os.sep, "/"), frame.f_lineno
             frame = frame.f_back
         return None

@@ -9,7 +9,7 @@ import inspect
 from typing import Any, Callable
 
 from .internals import unconverted
-from .sites import SUPPORT_FILE, Sources
+from .sites import Sources, is_support
 
 _REACHED = "__tf2migrate_reached__"
 _OPTIMIZER = "__tf2migrate_optimizer__"
@@ -44,7 +44,7 @@ class Coverage:
         for node in list(ast.walk(module)):
             if isinstance(node, ast.ClassDef):
                 _decorate_optimizer(node)
-            if not name.endswith(SUPPORT_FILE):
+            if not is_support(name):
                 self._mark_blocks(node, name)
         return compile(module, path, "exec", dont_inherit=True)
 

@@ -54,7 +54,7 @@ def _without_entropy(seed: Any) -> Any:
     def reseed(*args: Any, **kwargs: Any) -> None:
         value = args[0] if args else kwargs.get("seed", kwargs.get("a"))
         caller = sys._getframe(1).f_globals.get("__name__", "")
-        is_reader = caller.startswith("tensorflow") or caller.endswith("tf2_support")
+        is_reader = caller.startswith("tensorflow") or "tf2_support" in caller
         if value is not None and not is_reader:
             seed(*args, **kwargs)
 

@@ -10,7 +10,10 @@ from typing import Any, Iterable, Iterator, List, Optional
 from .internals import internal
 
 Site = Optional[List[Any]]  # A relative path and a line.
-SUPPORT_FILE = "tf2_support.py"
+
+
+def is_support(path: str) -> bool:
+    return os.path.basename(path).startswith("tf2_support")
 
 
 def frames() -> Iterator[FrameType]:
@@ -46,7 +49,7 @@ class Sources:
         found: Site = None
         for path, line in innermost_first:
             if line and self.owns(path):
-                if os.path.basename(path) != SUPPORT_FILE:
+                if not is_support(path):
                     return [self.relative(path), line]
                 found = found or [self.relative(path), line]
         return found
