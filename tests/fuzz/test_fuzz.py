@@ -18,7 +18,7 @@ print(tf.Session().run(out, {x: 3.0}))
 def test_random_programs_come_out_the_same_or_are_refused():
     verdicts = {seed: trials.judge(program(seed)) for seed in range(20)}
     assert not {seed: v for seed, v in verdicts.items() if v.kind not in ("same", "refused")}
-    assert sum(verdict.kind == "same" for verdict in verdicts.values()) >= 8
+    assert sum(verdict.kind == "same" for verdict in verdicts.values()) >= 18
 
 
 @pytest.mark.parametrize(("damage", "kind"), [("2.01", "wrong"), ("missing", "broken")])

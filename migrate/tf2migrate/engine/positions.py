@@ -2,18 +2,29 @@
 
 import functools
 import re
+from collections.abc import Sequence
 from dataclasses import replace
 
 from tf2migrate.findings import Finding
-from tf2migrate.source.lines import corresponding_lines
+from tf2migrate.source.lines import line_matcher
+
+
+def _likest(row: str, others: list[str], near: Sequence[int]) -> int:
+    words = set(re.findall(r"\w+", row))
+    return max(near, key=lambda index: len(words.intersection(re.findall(r"\w+", others[index]))))
 
 
 @functools.lru_cache(maxsize=8)
 def _counterparts(found_in: str, wanted: str) -> list[tuple[int, str, bool]]:
     """For each line: the number and text of its counterpart, and whether the two are equal."""
     rows, others = found_in.split("\n"), wanted.split("\n")
-    places = corresponding_lines([row.strip() for row in rows], [row.strip() for row in others])
-    places = [min(place, len(others) - 1) for place in places]
+    old, new = [row.strip() for row in rows], [row.strip() for row in others]
+    places: list[int] = []
+    for tag, start, end, first, last in line_matcher(old, new).get_opcodes():
+        near = range(first, last) or [min(first, len(new) - 1)]
+        for index in range(start, end):
+            is_equal = tag == "equal"
+            places.append(first + index - start if is_equal else _likest(old[index], new, near))
     return [(p + 1, others[p], others[p] == row) for p, row in zip(places, rows, strict=True)]
 
 

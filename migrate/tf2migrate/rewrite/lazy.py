@@ -38,14 +38,14 @@ def make_lazy_properties_plain(model: Model) -> None:
     for (_, name), frames in reads.items():
         if nodes_in(frames[0].result) and (method := _method_behind(model, frames[0], name)):
             by_method[method.node].append(_examine(model, method, frames))
+    convertible = [list(filter(None, uses)) for uses in by_method.values() if all(uses)]
+    if not convertible:
+        return
     editors = {path: Editor(source) for path, source in model.trace.sources.items()}
     taken = {name for editor in editors.values() for name, _ in identifiers(editor.parents)}
-    for uses in by_method.values():
-        found = [use for use in uses if use]
-        if len(found) == len(uses):
-            _rewrite(editors, found, taken)
-    if any(editor.edited for editor in editors.values()):
-        raise Reword(editors)
+    for uses in convertible:
+        _rewrite(editors, uses, taken)
+    raise Reword(editors)
 
 
 def _owner(getter: Frame) -> Value | None:
