@@ -136,6 +136,7 @@ class Adoption:
                     if cell.place is Place.CONTENT or self._is_accumulator(earlier, work):
                         yield earlier
             yield from self._set_in_other_branches(work)
+            yield from self._stale_objects(work)
             for read in work.reads:
                 if not self.division.is_direct(read.site, work) and self.model.carried(
                     read.value, read.site.time
@@ -147,6 +148,15 @@ class Adoption:
                         and not isinstance(origin.target, ast.arg)
                         and self.model.carried(origin.value, origin.time)
                     )
+
+    def _stale_objects(self, work: Work) -> Iterable[Write]:
+        """Setup attributes through which a helper reads an object that each step makes anew."""
+        division = self.division
+        for read in work.reads:
+            if read.write.cell.place is Place.ATTRIBUTE and not division.writers(read.write):
+                if not division.is_direct(read.site, work):
+                    if division.is_made_in_steps(read.value, read.site.time):
+                        yield from read.write.origins()
 
     def _set_in_other_branches(self, work: Work) -> Iterable[Write]:
         """Where a divided `if` computes a name in one branch, steps must set it in all."""

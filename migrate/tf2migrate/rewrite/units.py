@@ -14,7 +14,7 @@ from tf2migrate.analysis.graph import Node, Trait
 from tf2migrate.analysis.heap import Cell, Write
 from tf2migrate.analysis.syntax import blocks, own_nodes
 from tf2migrate.analysis.trace import Action, Frame, Read, Site
-from tf2migrate.analysis.values import Container, Instance, Scope, Value, within
+from tf2migrate.analysis.values import Container, Instance, Scope, Value, options, within
 from tf2migrate.rewrite.model import Model
 
 MOST_UNITS = 2_000  # Planning takes time in their square.
@@ -272,6 +272,11 @@ class Division:
                     seen.add(part)
                     waiting += [w.value for cell in part.cells.values() if (w := cell.at(time))]
         return False
+
+    def is_made_in_steps(self, value: Value, time: int) -> bool:
+        """Whether it is an object with tensors, so that setup only has that of the first trace."""
+        objects = [o for o in options(value) if isinstance(o, Instance) and self.work_of(o.born)]
+        return any(self.holds_tensors(found, time) for found in objects)
 
     def writers(self, write: Write) -> list[Work]:
         """The works that may have written a value, earliest first."""

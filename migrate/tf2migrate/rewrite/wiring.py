@@ -48,6 +48,7 @@ class Wiring:
         self.division, self.model = division, division.model
         self.flows = {work: Flow() for work in division.works}
         self.ambient_keys: set[Key] = set()
+        self._holds_data: dict[Cell, bool] = {}
         for work in division.works:
             self._read_in_untaken_branches(work)
         self._find_ambient()
@@ -173,7 +174,7 @@ class Wiring:
     def _take_in_place(self, work: Work, read: Read) -> None:
         flow = self.flows[work]
         writers = self.division.writers(read.write)
-        if not self._is_lasting_data(read.write.cell):
+        if writers and not self._is_lasting_data(read.write.cell):
             flow.needs.update(writers)
         if any(not self.division.work_of(origin.action) for origin in read.write.origins()):
             covered = read.write.cell.place is Place.CONTENT and any(
@@ -191,7 +192,10 @@ class Wiring:
         owner, division = cell.owner, self.division
         if not isinstance(owner, Container) or division.work_of(owner.born):
             return False
-        return not any(division.holds_tensors(w.value, w.time) for _, w in cell.history)
+        if cell not in self._holds_data:
+            tensors = (division.holds_tensors(write.value, write.time) for _, write in cell.history)
+            self._holds_data[cell] = not any(tensors)
+        return self._holds_data[cell]
 
     def _is_only_measured(self, read: Read) -> bool:
         parent = self.model.parent(read.site.node)
@@ -223,6 +227,9 @@ class Wiring:
                     return []
                 producer = writers[-1] if self._is_result_of(write, writers[-1]) else None
                 self._add_intake(work, Intake(node, write.value, work.time, write, producer))
+                return path[: index + 1]
+            if index and not writers and self.division.is_made_in_steps(write.value, work.time):
+                self._add_intake(work, Intake(node, write.value, work.time, write))
                 return path[: index + 1]
         read = outer[path[-1]][0]
         write = self._from_outside(read.write, work)
