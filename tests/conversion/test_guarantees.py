@@ -170,7 +170,10 @@ def test_a_rule_that_checks_the_whole_program_uses_the_imports_that_the_file_has
         copies = [w.assign(w * 2) for _ in range(2)]
         for copy in copies:
             sess.run(copy)
-        print("%f" % (sess.run(w) if np.random.rand() < 2 else 0.0))
+        total = 0.0
+        if np.random.rand() < 2:
+            total = sess.run(w)
+        print("%f" % total)
     """)
     assert converted["main.py"].count("import numpy") == 1
     assert "np.squeeze" in converted["main.py"]

@@ -156,7 +156,8 @@ class Demands:
 
     def _candidates(self, value: Value, time: int) -> Iterator[Value]:
         if self._producer(value) or isinstance(value, Node) or self._in_chosen_object(value, time):
-            if self.model.carried(value, time):
+            is_empty_group = isinstance(value, Node) and value.is_op and self._producer(value)
+            if is_empty_group or self.model.carried(value, time):
                 yield value if self._producer(value) else self._holder(value, time) or value
         elif isinstance(value, Choice):
             for option in value.options:

@@ -12,7 +12,7 @@ from collections.abc import Iterable
 from tf2migrate.analysis.graph import Role, ancestors, in_order
 from tf2migrate.analysis.heap import Cell, Place, Write
 from tf2migrate.analysis.syntax import is_path
-from tf2migrate.analysis.trace import Frame, Read, Site
+from tf2migrate.analysis.trace import Frame, Read, Site, conflict
 from tf2migrate.analysis.values import (
     Const,
     Container,
@@ -319,6 +319,7 @@ class SetupWork:
     def _check_branch_leaves_alone(self, work: Work, site: Site, later: list[Write]) -> None:
         """The setup of a divided `if` runs before its first trace, which would see the change."""
         own = [w for w in later if w.time < work.action.end and not self.division.work_of(w.action)]
+        own = [write for write in own if not conflict(write.action.guards, site.action.guards)]
         if not own:
             return
         test = getattr(site.action.statement, "test", None)
