@@ -5,10 +5,19 @@ import builtins
 import re
 import traceback
 from dataclasses import dataclass, field
+from unittest import mock
 
 from running import Failed, Refused, assert_same_numbers, convert, output_of
+from tf2migrate.rewrite.model import Choices
 
 TOLERANCE = 1e-3
+FALLBACKS = ("through_input", "keep_whole", "lets_dicts_last")
+
+
+def falling_back(*fallbacks):
+    """Start every plan with choices that few programs come to need, so that all test them."""
+    forced = dict.fromkeys(fallbacks, True)
+    return mock.patch("tf2migrate.engine.attempt.Choices", lambda **own: Choices(**own | forced))
 
 
 @dataclass(frozen=True)

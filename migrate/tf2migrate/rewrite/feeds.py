@@ -196,6 +196,7 @@ def read_through_fed(wiring: Wiring, demands: Demands) -> None:
         )
         opened.update(n for value in extra_inputs(work).values() for n in model.inputs_in(value))
     for operand, user in dict(operands_with_inputs(wiring.division)).items():
+        model.fed_operands.add(operand)
         if operand not in wrapped:
             editor = model.editor(user.site.frame)
             editor.wrap(operand, editor.code("support.fed({})"))

@@ -206,6 +206,8 @@ class GroupFunction:
         for parameter in self.parameters:
             text = (arguments or {}).get(parameter.name, parameter.name)
             overlay.update(dict.fromkeys(parameter.nodes, text))
+        for node in self.model.fed_operands.intersection(overlay):  # An overlay hides wrappers.
+            overlay[node] = self.editor.code("support.fed(") + f"{overlay[node]})"
         lines = self._declarations()
         for name, reads in self.captures.items() if self.group.is_method else ():
             saved = f"{self.receiver}.{self.names.saved(self, name)}"

@@ -130,6 +130,7 @@ class Model:
         self.inputs: set[Node] = set()
         self.per_step: set[Node] = set()
         self.in_place: set[ast.AST] = set()  # Run sites that need no step.
+        self.fed_operands: set[ast.AST] = set()  # They may hold an `Input` that step code made.
         self.lasting_dicts = mixed_dicts(trace) if choices.lets_dicts_last else set()
         self._classify()
 

@@ -19,18 +19,17 @@ from tf2migrate.analysis.values import (
     NONE,
     Choice,
     Container,
-    Handle,
     Items,
     Value,
     either,
-    objects_within,
     options,
     within,
 )
+from tf2migrate.rewrite.droppable import droppable_statements
 from tf2migrate.rewrite.functions import GroupFunction
 from tf2migrate.rewrite.groups import Group, Groups
 from tf2migrate.rewrite.hoisting import display_items
-from tf2migrate.rewrite.model import Hoist, between
+from tf2migrate.rewrite.model import Hoist
 from tf2migrate.rewrite.sources import extra_inputs, is_any_turn, same
 from tf2migrate.rewrite.turns import inputs_of_turns
 from tf2migrate.rewrite.units import Work
@@ -119,7 +118,7 @@ class StandIns:
             self.anchors.setdefault(slot, Anchor(function, prefix, place))
 
     def settle(self) -> None:
-        self._droppable = self._find_droppable()
+        self._droppable = droppable_statements(self.division)
         self.dropped = set(self._droppable)
         for group, function in self.functions.items():
             group.built |= function.remembers
@@ -140,27 +139,27 @@ class StandIns:
         """A name can hold a tensor for the first traces in its function, and then a function."""
         group, anchor = slot[0], self.anchors[slot]
         frame = anchor.place.frame
-        nodes = {
-            node
+        results = [
+            (work, write)
             for work in group.works
-            if work.frame is frame
             for cell, write in self.wiring.flows[work].results.items()
-            if self.slot(work, cell) == slot
-            for node in options(write.value)
-        }
-        uses = [action for node in nodes for action in self.real_uses[node]]
-        last = max([anchor.place, *uses], key=lambda action: action.end)
-        found = self.slot_of(next(iter(nodes))) if nodes else None
-        passed_on = [
+            if work.frame is frame and self.slot(work, cell) == slot
+        ]
+        nodes = {node for _, write in results for node in options(write.value)}
+        uses = {action for node in nodes for action in self.real_uses[node]}
+        last = max([anchor.place, *uses], key=lambda action: (action.end, -action.start))
+        passed_on = {
             read.site.action
-            for write in (found[0].writes if found else ())
-            if found and write.cell is found[1]
+            for work, final in results
+            for write in work.writes
+            if write.cell is final.cell
             for read in self.model.readers[write]
             if self.is_live(read) and read.site.time < last.end
-        ]
-        if not found or any(a.frame is not frame for a in uses) or set(passed_on) - set(uses):
-            if found:
-                held = (found[0].unit.statement, found[1].name)
+        }
+        is_local = all(action.frame is frame for action in uses) and passed_on <= uses
+        if not results or not is_local or self._is_stored_by_first_trace(*results[-1]):
+            for work, write in results[-1:]:
+                held = (work.unit.statement, write.cell.name)
                 self.model.replan(self.model.choices.holding_objects, held)
             raise group.works[0].action.refuse(
                 f"Setup code needs the shape of `{slot[1]}`, and other code runs it from a place "
@@ -169,68 +168,19 @@ class StandIns:
             )
         anchor.place = last
 
+    def _is_stored_by_first_trace(self, maker: Work, result: Write) -> bool:
+        """Whether setup also gets the tensor from where later graph code has put it."""
+        return any(
+            read.value is result.value and self.is_live(read)
+            for write in self._writes_read_in_setup()
+            if write.time > maker.action.end and write.cell is not result.cell
+            for read in self.model.readers[write]
+        )
+
     def _state(self) -> tuple[int, ...]:
         built = sum(group.built for group in self.groups.all)
         sizes = len(self.dropped), len(self.real), len(self.kept), len(self.wanted)
         return (*sizes, len(self.traced), built)
-
-    def _find_droppable(self) -> dict[ast.stmt, list[Write]]:
-        model, trace = self.model, self.model.trace
-        touching: set[Action] = set()
-        for read in trace.reads:
-            if self.division.writers(read.write) or self._is_leftover(read.value, read.site.time):
-                touching.update(self._own_statements(read.site.action))
-        for write in trace.writes:
-            if self._is_leftover(write.value, write.time):
-                touching.update(self._own_statements(write.action))
-        kinds = (ast.Assign, ast.AugAssign, ast.AnnAssign, ast.Expr, ast.For)
-        found: dict[ast.stmt, list[Write]] = {
-            action.statement: []
-            for action in touching
-            if isinstance(action.statement, kinds)
-            and action.statement not in self.division.impure
-            and not self._keeps_parameter(action)
-            and not any(map(self.division.work_of, model.actions_of[action.statement]))
-            and not any(isinstance(n, ast.Yield | ast.Return) for n in ast.walk(action.statement))
-        }
-        for statement, writes in found.items():
-            for action in model.actions_of[statement]:
-                writes += between(trace.writes, lambda write: write.time, action.start, action.end)
-        # Data that shares a container with tensors, such as a feed, is never dropped.
-        return {
-            statement: writes
-            for statement, writes in found.items()
-            if all(
-                self._is_leftover(w.value, w.time) or self._is_local(w, statement) for w in writes
-            )
-            or any(self.division.writers(r.write) for r in model.reads_in(statement))
-        }
-
-    def _keeps_parameter(self, action: Action) -> bool:
-        """`self.sess = sess` is part of a class's public face."""
-        statement, function = action.statement, action.frame.function
-        if not function or not isinstance(statement, ast.Assign):
-            return False
-        name = statement.value.id if isinstance(statement.value, ast.Name) else ""
-        write = action.frame.scope.cell(name).at(action.start) if name else None
-        return bool(write and isinstance(write.target, ast.arg) and isinstance(write.value, Handle))
-
-    @staticmethod
-    def _is_local(write: Write, statement: ast.stmt) -> bool:
-        return write.cell.place is Place.CONTENT or write.action.statement is not statement
-
-    @staticmethod
-    def _own_statements(action: Action) -> Iterable[Action]:
-        return (outer for outer in action.chain() if outer.frame is action.frame)
-
-    def _is_leftover(self, value: Value, time: int) -> bool:
-        """Whether a value has a part that the converted setup lacks."""
-        for part in objects_within(value, time):
-            call = part.call if isinstance(part, Node) else None
-            call = part.info.get("call") if isinstance(part, Handle) else call
-            if part in self.model.per_step or (call and call.spelling.removed):
-                return True
-        return False
 
     def is_live(self, read: Read) -> bool:
         """Whether the output still reads this in setup, or reads it in place in a step."""
