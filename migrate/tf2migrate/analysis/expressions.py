@@ -49,6 +49,10 @@ def written_name(node: ast.expr) -> ast.expr | None:
     return None if any(mark in text for text in texts for mark in ".([") else call.args[0]
 
 
+def _is_none(node: ast.expr) -> bool:
+    return isinstance(node, ast.Constant) and node.value is None
+
+
 class Expressions(Operators, Access):
     def evaluate(self, node: ast.expr) -> Value:
         self.spend()
@@ -220,9 +224,13 @@ class Expressions(Operators, Access):
         if isinstance(test, ast.UnaryOp) and isinstance(test.op, ast.Not):
             return self._knowing(test.operand, not outcome, branch)
         subject = getattr(test, "left", None)
-        if isinstance(test, ast.Call) and ast.unparse(test.func) == "isinstance" and test.args:
+        if (
+            isinstance(test, ast.Call)
+            and getattr(test.func, "id", "") == "isinstance"
+            and test.args
+        ):
             subject = test.args[0]
-        elif not isinstance(test, ast.Compare) or ast.unparse(test.comparators[0]) != "None":
+        elif not isinstance(test, ast.Compare) or not _is_none(test.comparators[0]):
             return branch
         cell = self.scope.cells.get(subject.id) if isinstance(subject, ast.Name) else None
         if not cell or not (write := cell.current) or not isinstance(write.value, Choice):

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from enum import Enum, Flag, auto
 from typing import TYPE_CHECKING, Any
 
-from tf2migrate.analysis.values import PLAIN, Value, objects_within
+from tf2migrate.analysis.values import Value, objects_within
 
 if TYPE_CHECKING:
     from tf2migrate.analysis.call import Call
@@ -75,10 +75,10 @@ class Node(Value):
 
 
 def nodes_in(value: Value | None, time: int | None = None) -> list[Node]:
-    if value is None or isinstance(value, PLAIN):
-        return []
     if isinstance(value, Node):
         return [value]
+    if value is None or not value.has_parts:
+        return []
     return [part for part in objects_within(value, time) if isinstance(part, Node)]
 
 

@@ -103,6 +103,7 @@ class Machine(ABC):
         self.repeating = 0
         self.deferring = 0  # In generators and callbacks, which really run later.
         self.effort = 0
+        self.unrolled: dict[ast.stmt, int] = {}  # The ticks that each long loop has taken.
         self.control: tuple[Node, ...] = ()
         self.contexts: list[Value] = []  # The open `with` blocks.
         self.calling: list[Argument] = []  # The arguments of the latest call in the source.
@@ -183,10 +184,14 @@ class Machine(ABC):
     def read(self, cell: Cell, value: Value | None = None) -> Value:
         write = cell.current or cell.history[-1][1]
         value = value or write.value
-        for option in options(value):
+        for option in value.options if type(value) is Choice else (value,):
             if isinstance(option, _OF_GRAPH):
                 self.pace.meet_graph()
-        self.trace.reads.append(Read(self.site(), write, value))
+        trace = self.trace
+        trace.clock += 1  # As in `site`, which would cost a call for each name that is read.
+        trace.reads.append(
+            Read(Site(self.node, self.frame, self.action, trace.clock), write, value)
+        )
         return write.value
 
     def inspect(self, value: Value, how: str) -> None:

@@ -11,6 +11,7 @@ from tf2migrate.analysis.containers import Containers
 from tf2migrate.analysis.graph import Node, Role, Trait, nodes_in
 from tf2migrate.analysis.values import (
     NONE,
+    PLAIN,
     Argument,
     Choice,
     Const,
@@ -66,14 +67,18 @@ def fold(function: Callable[..., Any], *values: Value) -> Value | None:
 
 def vague(*values: Value) -> Unknown:
     """What is computed from `values` in plain Python."""
-    found = [option for value in values for option in options(value)]
-    unknown = [value for value in found if isinstance(value, Unknown)]
-    return Unknown(
-        unknown[0].reason if unknown else "computed when the program runs",
-        array=any(value.array for value in unknown),
-        dimension=any(value.dimension for value in unknown) or any(map(is_shape, found)),
-        scalar=all(isinstance(v, Const) or (isinstance(v, Unknown) and v.scalar) for v in found),
-    )
+    made = Unknown("computed when the program runs", scalar=True)
+    for value in reversed(values):  # The first reason stays.
+        for option in reversed(options(value)):
+            if isinstance(option, Unknown):
+                made.reason = option.reason
+                made.array |= option.array
+                made.dimension |= option.dimension
+                made.scalar &= option.scalar
+            elif not isinstance(option, Const):
+                made.dimension |= is_shape(option)
+                made.scalar = False
+    return made
 
 
 def is_shape(value: Value) -> bool:
@@ -81,7 +86,9 @@ def is_shape(value: Value) -> bool:
 
 
 def _is_tensor(value: Value) -> bool:
-    return any(isinstance(option, Node) for option in options(value))
+    if isinstance(value, Choice):
+        return any(isinstance(option, Node) for option in value.options)
+    return isinstance(value, Node)
 
 
 def _too_big(op: ast.AST, left: Value, right: Value) -> bool:
@@ -106,6 +113,8 @@ class Operators(Containers):
             items = self.iterate(right) if isinstance(right, Container) else Items((right,))
             text = fold(lambda form, *rest: form % rest, left, *items.known)
             return text if text and items.rest is None else Unknown("formatted text")
+        if isinstance(left, PLAIN) and isinstance(right, PLAIN):
+            return self._on_plain_values(op, left, right)
         for owner, other, side in ((left, right, ""), (right, left, "r")):
             if isinstance(owner, Instance) and type(op) in _METHODS:
                 method = self.get_attribute(owner, f"__{side}{_METHODS[type(op)]}__")
@@ -120,6 +129,9 @@ class Operators(Containers):
             return self.each(right, lambda option: self.binary(op, left, option))
         for operand in (left, right):
             self.forbid_graph_values(operand, "a Python operator")
+        return self._on_plain_values(op, left, right)
+
+    def _on_plain_values(self, op: ast.operator, left: Value, right: Value) -> Value:
         # Python 2 may have divided integers, so a quotient is never trusted.
         python2 = isinstance(op, ast.Div) and self.frame.source.was_python2
         if type(op) in _OPERATORS and not python2 and not _too_big(op, left, right):

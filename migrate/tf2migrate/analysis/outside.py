@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+from functools import cache
 from typing import TYPE_CHECKING
 
 from tf2migrate.analysis import collection_functions, reflection  # noqa: F401  (They add to MODELS.)
@@ -66,6 +67,7 @@ _SHOWING = _words("""
 """)
 
 
+@cache
 def _is_pure(name: str) -> bool:
     module, _, last = name.rpartition(".")
     if module == "builtins":

@@ -35,6 +35,8 @@ from tf2migrate.analysis.values import (
 
 _SHORT_LOOP = 4
 _LONGEST_PLAIN_LOOP = 20_000  # In ticks of the trace's clock.
+_AGAIN = 4  # How much more its earlier executions count.
+_EXECUTORS = {kind: f"_execute_{kind.__name__}" for kind in ast.stmt.__subclasses__()}
 _IADD = "__iadd__"
 _LIST_EDITS = ("append", "extend", "insert", "pop", "reverse")
 
@@ -70,7 +72,7 @@ class Statements(Expressions):
             self.spend()
             self.trace.actions.append(action)
             try:
-                if method := getattr(self, f"_execute_{type(statement).__name__}", None):
+                if method := getattr(self, _EXECUTORS[type(statement)], None):
                     method(statement)
             finally:
                 action.end = self.tick()
@@ -229,7 +231,7 @@ class Statements(Expressions):
             items = Items((), Unknown("an item that other settings would give"))
 
         def turns(turn: Callable[[Callable[[], object]], None]) -> None:
-            done = 0
+            done, spent = 0, self.unrolled.get(statement, 0) if self.repeating else 0
             for item in items.known:
                 if self.pace.is_skimming(self.effort):
                     break
@@ -237,11 +239,13 @@ class Statements(Expressions):
                 turn(partial(self.assign, statement.target, item))
                 done += 1
                 builds = self.must_follow_tensors and self.pace.meetings > met
-                is_long = self.trace.clock - start > _LONGEST_PLAIN_LOOP
+                is_long = _AGAIN * spent + self.trace.clock - start > _LONGEST_PLAIN_LOOP
                 if is_long and isinstance(iterable, Const) and not builds:
                     break
                 if not self._worth_unrolling(items, runs, reads):
                     break
+            if done > _SHORT_LOOP:  # Each pass of the loops around it would unroll it again.
+                self.unrolled[statement] = spent + self.trace.clock - start
             if rest := items.every()[done:]:
                 item = either(rest, widen=True)
                 if isinstance(iterable, Const):

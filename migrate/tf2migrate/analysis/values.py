@@ -6,7 +6,7 @@ import ast
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from tf2migrate.analysis.heap import Cell, Place
 
@@ -17,6 +17,14 @@ if TYPE_CHECKING:
 
 class Value:
     __slots__ = ()
+    has_parts: ClassVar[bool] = False
+
+
+class Composite(Value):
+    """A value that holds others. Asking `has_parts` is quicker than `isinstance`."""
+
+    __slots__ = ()
+    has_parts = True
 
 
 @dataclass(eq=False, slots=True)
@@ -74,7 +82,7 @@ PLAIN = (Const, Unknown)
 
 
 @dataclass(eq=False, slots=True)
-class Choice(Value):
+class Choice(Composite):
     options: tuple[Value, ...]
 
 
@@ -86,7 +94,7 @@ class External(Value):
 
 
 @dataclass(frozen=True)
-class Items(Value):
+class Items(Composite):
     """A sequence's content: known first items, then any number like `rest`."""
 
     known: tuple[Value, ...] = ()
@@ -111,7 +119,7 @@ class Entry:
 
 
 @dataclass(frozen=True)
-class Entries(Value):
+class Entries(Composite):
     known: tuple[Entry, ...] = ()
 
     @cached_property
@@ -120,7 +128,7 @@ class Entries(Value):
         return [part for pair in pairs for part in pair if not isinstance(part, PLAIN)]
 
 
-class Container(Value):
+class Container(Composite):
     """A list, tuple, set, iterator or dict. `fields` names the items of a named tuple."""
 
     __slots__ = ("attributes_of", "born", "cell", "factory", "fields", "has_limit", "kind", "of")
@@ -225,7 +233,7 @@ class Argument:
 
 
 @dataclass(eq=False)
-class Partial(Value):
+class Partial(Composite):
     function: Value
     arguments: tuple[Argument, ...]
 
@@ -238,7 +246,7 @@ class Native(Value):
 
 
 @dataclass(eq=False)
-class Handle(Value):
+class Handle(Composite):
     """A library object. Rules model its methods as `kind.method`."""
 
     kind: str
@@ -343,12 +351,11 @@ def parts(value: Value, time: int | None = None) -> Iterator[Value]:
 
 
 _CONTENTS = (Items, Entries)
-_COMPOSITE = (Container, Choice, *_CONTENTS, Partial, Handle)
 
 
 def within(value: Value, time: int | None = None) -> Iterator[Value]:
     """`value` and all that it holds, at any depth. The attributes of objects do not count."""
-    if not isinstance(value, _COMPOSITE):
+    if not value.has_parts:
         yield value
         return
     seen: set[int] = set()
@@ -358,13 +365,13 @@ def within(value: Value, time: int | None = None) -> Iterator[Value]:
         if id(current) not in seen:
             seen.add(id(current))
             yield current
-            if isinstance(current, _COMPOSITE):
+            if current.has_parts:
                 waiting += reversed(list(parts(current, time)))
 
 
 def objects_within(value: Value, time: int | None = None) -> list[Value]:
     """Like `within`, without constants and unknown values, which makes it much quicker."""
-    if not isinstance(value, _COMPOSITE):
+    if not value.has_parts:
         return [] if isinstance(value, PLAIN) else [value]
     found: dict[int, Value] = {}
     waiting: list[Value] = [value]
@@ -372,10 +379,13 @@ def objects_within(value: Value, time: int | None = None) -> list[Value]:
         current = waiting.pop()
         if id(current) not in found:
             found[id(current)] = current
+            if not current.has_parts:
+                continue
             if isinstance(current, Container):
-                waiting += reversed(current.content(time).objects)
+                waiting += current.content(time).objects[::-1]
             elif isinstance(current, _CONTENTS):
-                waiting += reversed(current.objects)
-            elif isinstance(current, _COMPOSITE):
-                waiting += reversed([p for p in parts(current, time) if not isinstance(p, PLAIN)])
+                waiting += current.objects[::-1]
+            else:
+                held = current.options if isinstance(current, Choice) else parts(current, time)
+                waiting += [part for part in held if not isinstance(part, PLAIN)][::-1]
     return list(found.values())

@@ -170,12 +170,12 @@ class Adoption:
         for work in self.division.works:
             for write in work.writes:
                 cell = write.cell
+                born = birth(cell)
+                if (born and self.division.work_of(born)) or cell in self.model.lasting_dicts:
+                    continue
                 if isinstance(cell.owner, Unknown | Function) or not self.division.holds_tensors(
                     write.value, write.time
                 ):
-                    continue
-                born = birth(cell)
-                if (born and self.division.work_of(born)) or cell in self.model.lasting_dicts:
                     continue
                 for _, earlier in cell.history:
                     if (
@@ -191,10 +191,10 @@ class Adoption:
             for read in work.reads:
                 if read.write.cell.owner in self.model.per_step:  # An attribute of a tensor.
                     yield from (o for o in read.write.origins() if not self.division.writers(o))
-                if self.model.is_in_lasting_dict(read):
+                if not self._may_be_from_setup(read) or self.model.is_in_lasting_dict(read):
                     continue
-                if not self.division.is_direct(read.site, work) and self.model.carried(
-                    read.value, read.site.time
+                if self.model.carried(read.value, read.site.time) and not self.division.is_direct(
+                    read.site, work
                 ):
                     yield from (
                         origin
@@ -203,6 +203,9 @@ class Adoption:
                         and not self._is_hosts_parameter(origin)
                         and self.model.carried(origin.value, origin.time)
                     )
+
+    def _may_be_from_setup(self, read: Read) -> bool:
+        return bool(read.write.joined) or not self.division.work_of(read.write.action)
 
     def _is_hosts_parameter(self, write: Write) -> bool:
         owner = write.cell.owner
@@ -214,8 +217,8 @@ class Adoption:
         division = self.division
         for read in work.reads:
             if read.write.cell.place is Place.ATTRIBUTE and not division.writers(read.write):
-                if not division.is_direct(read.site, work):
-                    if division.is_made_in_steps(read.value, read.site.time):
+                if division.is_made_in_steps(read.value, read.site.time):
+                    if not division.is_direct(read.site, work):
                         yield from read.write.origins()
 
     def _set_in_other_branches(self, work: Work) -> Iterable[Write]:

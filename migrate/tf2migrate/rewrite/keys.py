@@ -31,6 +31,8 @@ class References:
         self.model = model
         self._edits: dict[ast.AST, tuple[Frame, str]] = {}
         cells = keyed_by_tensors(model)
+        if not cells:
+            return
         for write in model.trace.writes:
             if write.cell in cells:
                 self._store(write)

@@ -17,6 +17,7 @@ from tf2migrate.analysis.trace import Action, Frame, Read, Run, Trace
 from tf2migrate.analysis.values import Container, Entries, Items, Unknown, Value, options
 from tf2migrate.findings import Finding
 from tf2migrate.rewrite.editor import Editor
+from tf2migrate.source.parsing import children
 
 T = TypeVar("T")
 _SOURCES_OF_CHANGE = Trait.RANDOM | Trait.VARYING | Trait.EFFECT | Trait.STEP_COLLECTION
@@ -122,7 +123,7 @@ class Model:
             self.calls_at[call.site.node].append(call)
         self.readers: dict[Write, list[Read]] = defaultdict(list)
         for read in trace.reads:
-            for origin in read.write.origins():
+            for origin in read.write.origins() if read.write.joined else (read.write,):
                 self.readers[origin].append(read)
         self.fed = {
             node for run in trace.runs for entry in run.feeds for node in nodes_in(entry.key)
@@ -159,15 +160,13 @@ class Model:
 
     def discard(self, node: ast.AST | None) -> None:
         """Note that the output will not contain `node`."""
-        if node:
-            self._gone.add(node)
+        waiting = [node] if node and node not in self._gone else []
+        for gone in waiting:
+            waiting += children(gone)
+        self._gone.update(waiting)
 
     def is_gone(self, node: ast.AST) -> bool:
-        while node not in self._gone:
-            if node not in self._parents:
-                return False
-            node = self._parents[node]
-        return True
+        return node in self._gone
 
     def replan(self, choice: set[T], item: T) -> None:
         """Start again with `item` added to `choice`, unless that was already tried."""
@@ -182,7 +181,8 @@ class Model:
 
     def carried(self, value: Value | None, time: int | None = None) -> list[Node]:
         """The per-step tensors and ops in a value."""
-        return [node for node in nodes_in(value, time) if node in self.per_step]
+        found = nodes_in(value, time)
+        return found and [node for node in found if node in self.per_step]
 
     def inputs_in(self, value: Value | None, time: int | None = None) -> list[Node]:
         return [node for node in nodes_in(value, time) if node in self.inputs]

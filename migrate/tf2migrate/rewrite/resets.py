@@ -127,6 +127,8 @@ class Resets:
 
     def _check_sessions_in_containers(self) -> None:
         """Sessions that are kept together must not all use a variable that is older than they."""
+        if len({run.session for run in self.trace.runs}) < 2:
+            return
         for write in self.trace.writes:
             held = objects_within(write.value) if write.cell.place is Place.CONTENT else []
             kept = [part for part in held if isinstance(part, Handle) and part.kind == "Session"]

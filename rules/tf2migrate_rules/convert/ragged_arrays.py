@@ -106,12 +106,15 @@ def uneven_rows(program: Program) -> None:
             continue
         module = getattr(getattr(node.func, "value", None), "id", "")
         function = getattr(node.func, "attr", "")
-        rows = _rows(read.write.cell.owner) if module in ("np", "numpy") else []
+        if module not in ("np", "numpy") or node in found:
+            continue
+        owner = read.write.cell.owner
         if function in ("array", "asarray") and not node.keywords:
-            if module in ("np", "numpy") and _is_uneven(read.write.cell.owner):
+            if _is_uneven(owner):
                 found[node] = (function, read.site.frame)
-        elif function == "unique" and any(getattr(row.content(), "rest", None) for row in rows):
-            found[node] = (function, read.site.frame)
+        elif function == "unique":
+            if any(getattr(row.content(), "rest", None) for row in _rows(owner)):
+                found[node] = (function, read.site.frame)
     for node, (function, frame) in found.items():
         editor = program.editor(frame)
         if function == "unique":

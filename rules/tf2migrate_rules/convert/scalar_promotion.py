@@ -3,6 +3,7 @@
 import ast
 import re
 from collections.abc import Iterator
+from functools import cached_property
 
 from tf2migrate.rule import Const, Example, Node, Program, Rule, is_path, options
 from tf2migrate_rules.convert.library_uses import Uses, files_of
@@ -48,12 +49,16 @@ class _Scalars:
     def __init__(self, program: Program) -> None:
         self.provenance = Uses(program).index.provenance
         self.reads = self.provenance.reads
-        self.with_attributes = {
+        self.program = program
+
+    @cached_property
+    def with_attributes(self) -> set[object]:
+        return {
             read.write.cell
-            for read in program.trace.reads
-            if isinstance(
-                program.editor(read.site.frame).parents.get(read.site.node), ast.Attribute
-            )
+            for _, editor in files_of(self.program)
+            for node in editor.parents
+            if isinstance(node, ast.Attribute)
+            for read in self.reads.get(node.value, ())
         }
 
     def is_number(self, node: ast.expr) -> bool:
