@@ -21,6 +21,7 @@ from tf2migrate.analysis.graph import (
     Trait,
     ancestors,
     differentiable_ancestors,
+    in_order,
     nodes_in,
 )
 from tf2migrate.analysis.heap import Place, Write
@@ -95,6 +96,7 @@ __all__ = [
     "indented",
     "is_path",
     "names_of",
+    "in_order",
     "nodes_in",
     "options",
     "within",

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ast
 
-from tf2migrate.analysis.graph import Node, Role, Trait, ancestors, nodes_in
+from tf2migrate.analysis.graph import Node, Role, Trait, ancestors, in_order, nodes_in
 from tf2migrate.analysis.trace import Refusal
 from tf2migrate.findings import Finding, Kind
 from tf2migrate.rewrite.adoption import Adoption
@@ -172,7 +172,7 @@ def _make_fed_constants_inputs(model: Model) -> None:
     """A constant that is sometimes fed, like a zero state, is an input with a default."""
     made = {
         node.expression: node
-        for node in model.inputs & model.fed
+        for node in in_order(model.inputs & model.fed)
         if node.role is not Role.PLACEHOLDER and not is_part(node)
     }
     for expression, node in made.items():

@@ -122,7 +122,7 @@ class SetupWork(FrozenValues):
             if any(map(self.model.is_on_demand, work.nodes))
         )
         starts = ancestors(start for node in trace.nodes for start in node.initial)
-        yield from (node.site for node in starts if node.role is not Role.VARIABLE)
+        yield from (node.site for node in in_order(starts) if node.role is not Role.VARIABLE)
         for site, owner, name in trace.fact("absent attributes"):
             if name in owner.cells:
                 yield site

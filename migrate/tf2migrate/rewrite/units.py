@@ -144,8 +144,11 @@ class Division:
                     found.add(action.statement)
         return found
 
+    def hosts_in_order(self) -> list[ast.AST]:
+        return sorted(self.hosts, key=lambda node: self.model.frames_of[node][0].end)
+
     def divide(self) -> None:
-        for host in sorted(self.hosts, key=lambda node: self.model.frames_of[node][0].end):
+        for host in self.hosts_in_order():
             if not isinstance(host, ast.Lambda):
                 self._walk(host.body, host)  # type: ignore[attr-defined]
         self.index()

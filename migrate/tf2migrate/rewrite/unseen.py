@@ -45,7 +45,7 @@ def _in_setup(division: Division) -> Iterator[ast.expr]:
 def _unseen_parts(division: Division) -> Iterator[tuple[Branching, ast.AST, ast.AST]]:
     """Each node of the hosts' blocks that were never entered, after its header and its host."""
     actions_of = division.model.actions_of
-    for host in division.hosts:
+    for host in division.hosts_in_order():
         for node in own_nodes([] if isinstance(host, ast.Lambda) else getattr(host, "body", [])):
             if isinstance(node, Branching) and actions_of.get(node):
                 unseen = [s for b in blocks(node) if not actions_of.get(b[0]) for s in b]

@@ -317,7 +317,8 @@ class Wiring:
         nodes = {i.node: None for work in unit.works for i in self.flows[work].intakes}
         for work in unit.works:
             flow = self.flows[work]
-            for node in nodes.keys() - {intake.node for intake in flow.intakes}:
+            own = {intake.node for intake in flow.intakes}
+            for node in (node for node in nodes if node not in own):
                 read = next((r for r in flow.captures if r.site.node is node), None)
                 if read:
                     flow.intakes.append(Intake(node, read.value, work.time, read.write))

@@ -15,6 +15,7 @@ from tf2migrate.rule import (
     Value,
     View,
     ancestors,
+    in_order,
     nodes_in,
 )
 from tf2migrate_rules.convert.datasets import DENSE, dataset, element, is_dataset, layout_of
@@ -172,7 +173,7 @@ def slices(call: Call) -> Value:
 
 def _batched_from(call: Call) -> list[Call]:
     needs = ancestors(nodes_in(call["tensors"], call.site.time))
-    return [node.info["read by"] for node in needs if "read by" in node.info]
+    return [node.info["read by"] for node in in_order(needs) if "read by" in node.info]
 
 
 @rule.call(*(f"tf.train.{name}" for name in _BATCHERS))

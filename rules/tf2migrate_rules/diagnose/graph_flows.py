@@ -1,6 +1,6 @@
 """The gradients that a TF1 graph asks for, in the form that the diagnoses of TF2 code use."""
 
-from tf2migrate.rule import Flow, Gradient, Node, Program, Role, Trait, ancestors
+from tf2migrate.rule import Flow, Gradient, Node, Program, Role, Trait, ancestors, in_order
 
 
 def has_weights(node: Node) -> bool:
@@ -27,5 +27,5 @@ def _flow(results: list[Node]) -> Flow:
     targets = first.info["targets"]
     sources = [source for node in results for source in node.info["sources"]]
     if any(source.call is first.call for source in sources):
-        sources = [node for node in ancestors(targets, control=False) if has_weights(node)]
+        sources = in_order(filter(has_weights, ancestors(targets, control=False)))
     return Flow(Gradient(first.site, targets, sources, None, results))

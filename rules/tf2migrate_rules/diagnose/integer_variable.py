@@ -14,6 +14,7 @@ from tf2migrate.rule import (
     Rule,
     Trait,
     Value,
+    in_order,
     names_of,
     within,
 )
@@ -58,7 +59,7 @@ def _report(program: Program, flows: list[Flow]) -> None:
     found = {
         source.expression: source
         for flow in flows
-        for source in flow.sources & flow.reached
+        for source in in_order(flow.sources & flow.reached)
         if source.role is Role.VARIABLE and not source.has(Trait.UNTRAINABLE)
         if holds_integers(source) and "assigned" not in source.info
     }

@@ -1,6 +1,17 @@
 """Batch norm updates that no run fetches, and a global step that nothing advances."""
 
-from tf2migrate.rule import Example, Kind, Node, Program, Role, Rule, Trait, ancestors, nodes_in
+from tf2migrate.rule import (
+    Example,
+    Kind,
+    Node,
+    Program,
+    Role,
+    Rule,
+    Trait,
+    ancestors,
+    in_order,
+    nodes_in,
+)
 
 rule = Rule(
     "update-never-run",
@@ -82,7 +93,7 @@ def report(program: Program) -> None:
     if trace.fact("restores") or any(_is_shared_step(node) for node in changed):
         return
     for schedule in {
-        node.expression: node for node in ran if node.symbol.endswith("_decay")
+        node.expression: node for node in in_order(ran) if node.symbol.endswith("_decay")
     }.values():
         step = schedule.call["global_step"] if schedule.call else None
         if isinstance(step, Node) and step.role is Role.VARIABLE and step not in changed:
