@@ -240,6 +240,8 @@ class Refactoring:
         node, block, index = self.pick(
             lambda node: isinstance(node, ast.BinOp) and "x" in names([node], ast.Load)
         )
+        if "random_" in ast.unparse(self.body):  # Its draws cancel out as it stands.
+            return
         scaled = expression(f"({ast.unparse(node)}) * tf.Variable(0.5)")
         replace([block[index]], {node: scaled})
 
@@ -274,11 +276,12 @@ def refactored(text, seed):
     refactoring = Refactoring(text, rng)
     steps = rng.choices(STEPS, k=rng.randint(2, 5))
     for step in steps + [Refactoring.put_in_main] * (rng.random() < 0.2):
+        code = ast.unparse(refactoring.body)
         try:
             step(refactoring)
-        except IndexError:  # The program has nothing that this step applies to.
-            continue
-        refactoring.body = parsed(ast.unparse(refactoring.body))
+            refactoring.body = parsed(ast.unparse(refactoring.body))
+        except (IndexError, SyntaxError):  # The step does not apply to this program.
+            refactoring.body = parsed(code)
     return refactoring.files()
 
 

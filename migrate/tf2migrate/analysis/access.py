@@ -139,7 +139,8 @@ class Access(Containers):
                 usable = without_words(owner)
             # Where a flag picks a class without the attribute, the program stops here.
             usable = [option for option in usable if not _lacks(option, name)] or usable
-            return self.each(either(usable), lambda option: self.get_attribute(option, name))
+            of_any = self.each(either(usable), lambda option: self.get_attribute(option, name))
+            return picked(of_any) if owner.is_pick else of_any
         if owner == NONE and self.worlds.deciding and self._is_called():
             self.stop()  # No model was picked in this world.
         if isinstance(owner, External):

@@ -132,7 +132,7 @@ def _next(machine: Calls, arguments: list[Argument]) -> Value | None:
         return None
     items = machine.iterate(source)
     machine.scramble(source)
-    return either([*items.every(), *default], widen=True)
+    return machine.single(either([*items.every(), *default], widen=True))
 
 
 @models("zip", "six.moves.zip", "itertools.izip")
@@ -433,7 +433,8 @@ def _namedtuple(machine: Calls, arguments: list[Argument]) -> Value | None:
         named = dict(zip(fields, plain(given), strict=False))
         named |= {argument.keyword: argument.value for argument in given if argument.keyword}
         loose = either(named[mark] for mark in ("*", "**") if mark in named)
-        return machine.sequence("tuple", (named.get(field, loose) for field in fields), fields)
+        items = [named.get(field) or machine.single(loose) for field in fields]
+        return machine.sequence("tuple", items, fields)
 
     return Native(construct)
 

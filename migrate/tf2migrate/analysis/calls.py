@@ -240,6 +240,7 @@ class Calls(Exits):
             else:
                 default = self._as_option(function.defaults.get(parameter.arg))
                 value = either([*loose["*"], *loose["**"], *([default] if default else [])])
+                value = self.single(value) if loose["*"] else value
             self.write(scope.cell(parameter.arg), value, parameter)
         if given.vararg:
             rest = Items(tuple(plain[len(ordered) :]), either(loose["*"]) if loose["*"] else None)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 from abc import abstractmethod
+from collections.abc import Callable
 from dataclasses import replace
 
 from tf2migrate.analysis.graph import Node, Role, Trait, nodes_in
@@ -29,6 +30,7 @@ from tf2migrate.analysis.values import (
     meet,
     options,
     picked,
+    without_none,
 )
 
 _LONGEST_RANGE = 64
@@ -99,7 +101,9 @@ class Containers(Machine):
             head = tuple(map(Const, value.value[:_LONGEST_RANGE]))
             return Items(head, Unknown() if value.value[_LONGEST_RANGE:] else None)
         if isinstance(value, Node):
-            return Items((), self.piece(value))
+            item = self.piece(value)
+            item.traits |= Trait.ANY_ITEM
+            return Items((), item)
         if isinstance(value, Instance):
             start = self.get_attribute(value, "__iter__")
             if isinstance(start, Unknown) and self.defines(value, "__getitem__"):
@@ -118,12 +122,15 @@ class Containers(Machine):
     @abstractmethod
     def defines(self, owner: Instance, method: str) -> bool: ...
 
+    @abstractmethod
+    def until_error(self, turn: Callable[[], None]) -> None: ...
+
     def any_result(self, owner: Instance, method: str, *given: Value) -> Value:
         """What a method gives that is called any number of times, until it raises an error."""
         results: list[Value] = []
         callee = self.get_attribute(owner, method)
         with self.deferred():
-            self.repeat(lambda: results.append(self.call(callee, [*map(Argument, given)])))
+            self.until_error(lambda: results.append(self.call(callee, [*map(Argument, given)])))
         return either(results[-1:])
 
     def entries(self, value: Value) -> tuple[Entry, ...]:
@@ -146,7 +153,18 @@ class Containers(Machine):
         if isinstance(value, Node):
             return [self.piece(value) for _ in range(count)]
         items = self.iterate(value)
-        return [*items.known, *[items.rest or Unknown()] * count][:count]
+        others = range(len(items.known), count)
+        return [*items.known[:count], *(self.single(items.rest or Unknown()) for _ in others)]
+
+    def single(self, rest: Value) -> Value:
+        """An item of a list's open end, which the planner can tell from the others."""
+        if not any(node.has(Trait.ANY_ITEM) for node in nodes_in(rest)):
+            return picked(rest)
+        if isinstance(rest, Container) and rest.kind == "tuple" and not rest.of:
+            items = self.iterate(rest)
+            known = tuple(map(self.single, items.known))
+            return self.sequence("tuple", Items(known, items.rest), rest.fields)
+        return self.piece(rest) if isinstance(rest, Node) else picked(rest)
 
     @staticmethod
     def with_entry(entries: tuple[Entry, ...], new: Entry) -> tuple[Entry, ...]:
@@ -197,8 +215,7 @@ class Containers(Machine):
 
     def get_item(self, owner: Value, key: Value) -> Value:
         if isinstance(owner, Choice):
-            usable = either(option for option in owner.options if option != NONE)
-            return self.each(usable, lambda option: self.get_item(option, key))
+            return self.each(without_none(owner), lambda option: self.get_item(option, key))
         if isinstance(owner, Node):
             return self.piece(owner, key)
         if isinstance(owner, Instance):
@@ -263,7 +280,8 @@ class Containers(Machine):
             value = either(items.every(), widen=True)
         value = value if any(value is item for item in items.known) else picked(value)
         self.read(sequence.cell, value)
-        return value
+        is_one = isinstance(value, Node) and isinstance(index, int) and not self.repeating
+        return self.single(value) if is_one else value
 
     def set_item(
         self, owner: Value, key: Value, value: Value, spelt: ast.expr | None = None
@@ -312,7 +330,12 @@ class Containers(Machine):
         if isinstance(owner, Container) and owner.kind == "dict" and isinstance(key, Const):
             for found in self.look_up(owner, key)[0]:
                 self.may_leave_out(found)
-            self.scramble(owner)
+            entries = self.entries(owner)
+            if all(isinstance(entry.key, Const) for entry in entries) and not self.repeating:
+                kept = tuple(entry for entry in entries if not _is_equal(entry.key, key))
+                self.write(owner.cell, Entries(kept), self.node)
+            else:
+                self.scramble(owner)
         elif isinstance(owner, Container) and (rest := self._without(owner, key)) is not None:
             self.write(owner.cell, rest, self.node)
         else:
@@ -383,7 +406,7 @@ class Containers(Machine):
             self.write(owner.cell, Items(items.known[::-1]), self.node)
         elif name in ("pop", "popleft"):
             index = values[0] if values else Const(-1 if name == "pop" else 0)
-            item = self._index(owner, index)
+            item = self.single(self._index(owner, index))
             self.delete_item(owner, index)
             return item
         elif name in ("clear", "remove", "discard"):

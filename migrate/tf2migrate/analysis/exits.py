@@ -22,6 +22,7 @@ from tf2migrate.analysis.values import (
 )
 
 Jump = Callable[[], None]
+_CATCHING_ALL = ast.Try([], [ast.ExceptHandler(None, None, [])], [], [])
 _BROAD_ERRORS = {"BaseException", "Exception", "ArithmeticError", "LookupError", "OSError"}
 
 
@@ -78,6 +79,18 @@ class Exits(Statements):
                 self.arrive(failing)
                 self.trace.fact("caught errors").append((self.action, block))
         raise PathEnd
+
+    def until_error(self, turn: Callable[[], None]) -> None:
+        """Repeat a call, and go on with what it has changed by the time that it raises."""
+        ended, outer = self.junction(), self.catching
+        self.catching = (*outer, (_CATCHING_ALL, ended))
+        try:
+            self.repeat(turn)
+        finally:
+            self.catching = outer
+        if ended.outcomes:
+            self.arrive(ended)
+            self.close(ended, widen=True)
 
     def _execute_Try(self, statement: ast.Try) -> None:
         if not statement.finalbody:

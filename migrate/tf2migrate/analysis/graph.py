@@ -35,6 +35,7 @@ class Trait(Flag):
     MAYBE_NONE = auto()
     GATHERS = auto()  # Gives a sparse gradient.
     UNTRAINABLE = auto()
+    ANY_ITEM = auto()  # Stands for every item of a list whose length is unknown.
     STEP_COLLECTION = auto()  # Read from a collection that each step fills anew.
 
 

@@ -45,6 +45,7 @@ from tf2migrate.analysis.values import (
     meet,
     objects_within,
     options,
+    picked,
 )
 from tf2migrate.analysis.worlds import Worlds, spot_of
 
@@ -360,7 +361,9 @@ class Machine(ABC):
         # Where an object exists, it is the one that was picked, so its changes are certain.
         for cell, write in own.items():
             self.journal.put(cell, write, self.tick())
-        return self._merge_copies(result, unshared) if len(unshared) > MOST_OPTIONS else result
+        if len(unshared) > MOST_OPTIONS:
+            result = self._merge_copies(result, unshared)
+        return picked(result) if value.is_pick else result
 
     def _merge_copies(self, value: Value, copies: set[Value]) -> Value:
         """Let one container stand for like ones, or `if full: xs = xs[1:]` would double `xs`."""

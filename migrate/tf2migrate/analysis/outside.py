@@ -97,7 +97,7 @@ def call_outside(
     elif isinstance(receiver, Node | Handle):
         raise machine.refuse(f"{name} has no rewrite yet. Port this use by hand.")
     _check_escapes(machine, name, arguments, receiver)
-    if not _is_pure(name):
+    if not _is_pure(name) or (isinstance(receiver, Unknown) and _is_whole_statement(machine)):
         machine.trace.side_effects.append(machine.site())
     _note_state(machine, name, receiver)
     for argument in arguments:
@@ -133,6 +133,11 @@ def call_outside(
     return machine.view_of(base, made) if is_view and isinstance(base, Unknown) else made
 
 
+def _is_whole_statement(machine: Calls) -> bool:
+    """Such a call is made for its effect, like `join` on a thread."""
+    return isinstance(whole := machine.action.statement, ast.Expr) and whole.value is machine.node
+
+
 def _note_state(machine: Calls, name: str, receiver: Value | None) -> None:
     """A method whose result is dropped is called to change its object."""
     owner, _, last = name.rpartition(".")
@@ -141,9 +146,7 @@ def _note_state(machine: Calls, name: str, receiver: Value | None) -> None:
     elif isinstance(receiver, Unknown) and last not in _MUTATING_METHODS:
         if _is_pure(name):
             machine.look_at(receiver)
-        elif (
-            isinstance(whole := machine.action.statement, ast.Expr) and whole.value is machine.node
-        ):
+        elif _is_whole_statement(machine):
             machine.touch(receiver)
 
 

@@ -105,7 +105,8 @@ class Statements(Expressions):
             return [*known[:star], middle, *known[end:]]
         self.may_leave_out(items)
         item = either(items.every(), widen=True)
-        return [*[item] * star, self.sequence("list", Items((), item)), *[item] * after]
+        named = [self.single(item) for _ in range(star + after)]
+        return [*named[:star], self.sequence("list", Items((), item)), *named[star:]]
 
     def bind_name(self, name: str, value: Value, target: ast.AST) -> None:
         scope = self.scope.module() if name in self.scope.global_names else self.scope

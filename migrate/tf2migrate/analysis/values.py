@@ -84,6 +84,7 @@ PLAIN = (Const, Unknown)
 @dataclass(eq=False, slots=True)
 class Choice(Composite):
     options: tuple[Value, ...]
+    is_pick: bool = False  # One of a container's items, rather than what a branch has left.
 
 
 @dataclass(frozen=True, slots=True)
@@ -293,12 +294,19 @@ def either(values: Iterable[Value], widen: bool = False) -> Value:
             found = [option for option in found if option not in dropped] + [vague]
     if len(found) == 1:
         return found[0]
-    return Choice(tuple(found)) if found else Unknown()
+    is_pick = any(isinstance(value, Choice) and value.is_pick for value in given)
+    return Choice(tuple(found), is_pick) if found else Unknown()
 
 
 def picked(value: Value) -> Value:
     """One of a container's many items. Two picks have the same options, yet may differ."""
-    return Choice(value.options) if isinstance(value, Choice) else value
+    return Choice(value.options, is_pick=True) if isinstance(value, Choice) else value
+
+
+def without_none(value: Choice) -> Value:
+    """The options that can be looked into."""
+    kept = either(option for option in value.options if option != NONE)
+    return picked(kept) if value.is_pick else kept
 
 
 def _is_flag(constant: Const) -> bool:

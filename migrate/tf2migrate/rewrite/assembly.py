@@ -75,11 +75,32 @@ class Assembly:
             claims = {(way[reference].anchor, step) for way, step in zip(ways, steps, strict=True)}
             if reference.anchor and len({slot for slot, _ in claims}) < len(claims):
                 continue
+            if reference.anchor and not reference.by_name and self._overwrite(placed, steps):
+                continue
             for way, own, step in zip(ways, placed, steps, strict=True):
                 self.placer.commit(way[reference], step, own.home, own.is_method)
             self.calls[site.node] = (reference, steps)
             return
         self.model.replan(self.model.choices.chosen_at_run_time, site.node)
+
+    def _overwrite(self, placed: list[Step], steps: list[Step]) -> bool:
+        """Whether one step would take a name outside its own branch, where another is meant."""
+        firsts = {(step, own.home): own for own, step in zip(placed, steps, strict=True)}
+        for ((step, home), own), ((rival, _), other) in permutations(firsts.items(), 2):
+            witness = own.demands[0].witness
+            if step is rival:
+                continue
+            if own.frame is other.frame:
+                if witness and not set(witness.site.action.guards) <= set(home.guards):
+                    return True
+            elif any(
+                again.frame is other.frame
+                and again.start >= other.home.start
+                and not conflict(again.guards, other.home.guards)
+                for again in self.model.actions_of[home.statement]
+            ):
+                return True
+        return False
 
     def _are_alternatives(self, placed: list[Step], steps: list[Step]) -> bool:
         """Whether different steps can share a name, because no object or run sees two of them."""

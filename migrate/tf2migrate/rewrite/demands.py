@@ -7,7 +7,6 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from tf2migrate.analysis.graph import Node, Role, Trait, ancestors, in_order, nodes_in
-from tf2migrate.analysis.heap import Cell
 from tf2migrate.analysis.syntax import is_path
 from tf2migrate.analysis.trace import Read, Refusal, Run, Site, conflict
 from tf2migrate.analysis.values import (
@@ -23,9 +22,9 @@ from tf2migrate.analysis.values import (
     Value,
     either,
     options,
-    within,
 )
 from tf2migrate.rewrite.model import Hoist, between
+from tf2migrate.rewrite.producers import Producers
 from tf2migrate.rewrite.soundness import Soundness, trained_through
 from tf2migrate.rewrite.sources import (
     Demand,
@@ -39,18 +38,16 @@ from tf2migrate.rewrite.sources import (
     fed_through,
     guards_of,
     held_by,
+    is_any_item,
     is_any_turn,
     leaves,
     made_in,
     perhaps_fed,
     same,
-    suffix_to,
 )
 from tf2migrate.rewrite.turns import inputs_of_turns, run_on_demand
 from tf2migrate.rewrite.units import Work
 from tf2migrate.rewrite.wiring import Intake, Wiring
-
-_DEEPEST_SEARCH = 4
 
 
 class Demands:
@@ -59,12 +56,7 @@ class Demands:
         self.soundness = Soundness(wiring)
         if inputs_of_turns(self.division):
             self.model.need_input()
-        self._producers: dict[Value, list[tuple[Work, Cell, Value]]] = {}
-        for work in self.division.works:
-            for cell, write in wiring.outputs(work):
-                for option in options(write.value):
-                    if isinstance(option, Node | Container | Instance):
-                        self._producers.setdefault(option, []).append((work, cell, write.value))
+        self.producers = Producers(wiring)
         self._runs_at: dict[ast.AST, list[Run]] = defaultdict(list)
         for run in self.model.trace.runs:
             self._runs_at[run.site.node].append(run)
@@ -97,12 +89,12 @@ class Demands:
                     self._name_group(node)
             demands = [Demand(run, value, self._in_own_branch(value, run)) for value in wanted]
         else:
-            fork = next(self._undecided(run.fetches, time), None)
+            fork = next(self.producers.undecided(run.fetches, time), None)
             if fork and len({self.division.work_of(n.site.action) for n in nodes_in(fork)}) == 1:
                 for write in self.model.trace.writes:
                     if write.value is fork and not self.division.work_of(write.action):
                         self._adopt(write.action.statement)
-                if self._holder(fork, time):
+                if self.producers.holder(fork, time):
                     self.model.replan(self.model.choices.chosen_at_run_time, run.site.node)
             witnesses = [next(iter(nodes_in(o, time)), None) for o in options(fork)] if fork else []
             here = run.site.action.guards
@@ -126,7 +118,7 @@ class Demands:
     def _root(self, demand: Demand) -> Read | None:
         """Like `agent` in `run(agent.loss, {agent.x: ...})`, where no branch decides what it is."""
         run, model = demand.run, self.model
-        forks = self._undecided(run.fetches, run.site.time)
+        forks = self.producers.undecided(run.fetches, run.site.time)
         if not any(map(demand.is_open, forks)):
             return None
         start = run.site.action.start
@@ -161,7 +153,7 @@ class Demands:
     def _only_lists(self, group: Node) -> bool:
         """Whether a function groups the ops that it is given, and so can keep them as a list."""
         caller = group.site.frame.caller if group.site.frame.function else None
-        is_plain = group.has(Trait.GROUPING) and not group.control and not self._producer(group)
+        is_plain = group.has(Trait.GROUPING) and not group.control and not self.producers.of(group)
         if not caller or not is_plain:
             return False
         is_shared = len(self.model.frames_of[group.site.frame.node]) > 1
@@ -175,48 +167,27 @@ class Demands:
             for op in value.inputs:
                 yield from self._candidates(op, time)
         elif (
-            self._producer(value) or isinstance(value, Node) or self._in_chosen_object(value, time)
+            self.producers.of(value)
+            or isinstance(value, Node)
+            or self.producers.in_chosen_object(value, time)
         ):
-            is_empty_group = isinstance(value, Node) and value.is_op and self._producer(value)
+            is_empty_group = isinstance(value, Node) and value.is_op and self.producers.of(value)
             if is_empty_group or self.model.carried(value, time):
-                yield value if self._producer(value) else self._holder(value, time) or value
+                yield (
+                    value
+                    if self.producers.of(value)
+                    else self.producers.holder(value, time) or value
+                )
         elif isinstance(value, Choice):
             for option in value.options:
-                held = (held for _, _, held in self._producers.get(option, ()))
+                held = self.producers.results_with(option)
                 branches = (one for one in held if set(options(one)) <= {*value.options, NONE})
-                is_own = self._producer(option) or is_any_turn(value)
+                is_own = self.producers.of(option) or is_any_turn(value)
                 whole = option if is_own else next(branches, option)
                 yield from self._candidates(whole, time)
         elif isinstance(value, Container):
             for item in held_by(value, time):
                 yield from self._candidates(item, time)
-
-    def _holder(self, value: Value, time: int) -> Value | None:
-        """A work's list or dict of tensors that `value` was picked from. Not one that updates."""
-        wanted = set(nodes_in(value, time))
-        for held in self._producers:
-            nodes = nodes_in(held, time) if isinstance(held, Container) else []
-            if wanted.issubset(nodes):
-                effects = [node for node in ancestors(nodes) if node.has(Trait.EFFECT)]
-                if all(map(self.model.is_on_demand, effects)):
-                    return held
-        return None
-
-    def _undecided(self, value: Value, time: int) -> Iterator[Value]:
-        if self._producer(value):
-            return
-        if isinstance(value, Choice) and len(set(value.options) - {NONE}) > 1:
-            yield from [] if self._in_chosen_object(value, time) else [value]
-        elif isinstance(value, Container):
-            for item in held_by(value, time):
-                yield from self._undecided(item, time)
-
-    def _producer(self, value: Value, before: float = float("inf")) -> Result | None:
-        for option in options(value):
-            for work, cell, held in self._producers.get(option, []):
-                if work.time < before and same(held, value):
-                    return Result(work, cell)
-        return None
 
     def _fill(self, demand: Demand) -> None:
         run, model = demand.run, self.model
@@ -240,11 +211,12 @@ class Demands:
             if (
                 isinstance(lost.value, Container)
                 and len(makers) == 1
-                and self._is_fixed(lost.value)
+                and self.producers.is_fixed(lost.value)
             ):
                 self._adopt(lost.value.born.statement)
-            if self.is_chosen_at_run_time(run):
+            if self.is_chosen_at_run_time(run) or self._inside_work(lost.value):
                 self._pick_in_step(lost.value)
+            if self.is_chosen_at_run_time(run):
                 self._fill_in_step(lost.value)
             for node in model.carried(lost.value):
                 if node.has(Trait.EFFECT) and self._is_in_loop(node):
@@ -259,12 +231,15 @@ class Demands:
         demand.nodes = {n for n in demand.nodes if not conflict(guards_of(n), demand.guards)}
         computed = {node for node in demand.nodes - cut if model.computes(node)}
         wanted = {work: None for node in in_order(computed) if (work := self._maker(node))}
-        wanted.update({s.work: None for s in leaves(demand.result) if isinstance(s, Result)})
+        for result in (leaf for leaf in leaves(demand.result) if isinstance(leaf, Result)):
+            fillers = self.producers.fillers(result, run.site.time)
+            wanted.update(dict.fromkeys([result.work, *fillers]))
+        wanted.update(dict.fromkeys(self.producers.last_fillers(demand)))
         asked_by = self._close(demand, list(wanted))
         self.soundness.check(demand, fed, asked_by)
 
     def _fetched_nodes(self, demand: Demand, value: Value) -> Iterator[Node]:
-        for option in options(value if self._producer(value) else demand.project(value)):
+        for option in options(value if self.producers.of(value) else demand.project(value)):
             if isinstance(option, Node):
                 yield option
             elif isinstance(option, Container):
@@ -295,7 +270,7 @@ class Demands:
             for key, value in wants.items():
                 demand.sources[key] = source = self._intake_source(demand, work, key, value)
                 for result in (leaf for leaf in leaves(source) if isinstance(leaf, Result)):
-                    needs.update([result.work, *self._fillers(result, value, work.time)])
+                    needs.update([result.work, *self.producers.fillers(result, work.time)])
             for need in sorted(needs - found, key=lambda other: other.time):
                 asked_by[need] = work
                 found.add(need)
@@ -303,22 +278,14 @@ class Demands:
         demand.works = sorted(found, key=lambda work: work.time)
         return asked_by
 
-    def _fillers(self, result: Result, value: Value, time: int) -> list[Work]:
-        """The work that put `value` in a container which an earlier one left."""
-        made = result.cell.at(result.work.action.end) if result.suffix else None
-        if not made or not isinstance(made.value, Container):
-            return []
-        wanted = set(self.model.carried(value, time))
-        writes = made.value.cell.writes_between(0, time)
-        first = next((w for w in writes if wanted and wanted <= set(nodes_in(w.value))), None)
-        return self.division.writers(first) if first else []
-
     def _intake_source(
         self, demand: Demand, work: Work, key: Intake | tuple[Work, str], value: Value
     ) -> Source:
-        if value in demand.trained_through and (computed := self._producer(value, work.time)):
+        if value in demand.trained_through and (computed := self.producers.of(value, work.time)):
             return fed_through(value, computed)
-        if self._is_perhaps_fed(demand, value) and (computed := self._computed(value, work.time)):
+        if self._is_perhaps_fed(demand, value) and (
+            computed := self.producers.computing(value, work.time)
+        ):
             return perhaps_fed(value, computed)
         if (
             isinstance(key, Intake)
@@ -344,7 +311,7 @@ class Demands:
 
     def _pick_in_step(self, value: Value) -> None:
         """Start again with the `items[0]` that picks one turn's tensor as part of the steps."""
-        reads = self.model.trace.reads if is_any_turn(value) else ()
+        reads = self.model.trace.reads if is_any_turn(value) or is_any_item(value) else ()
         for site in (read.site for read in reads if read.value is value):
             if isinstance(site.node, ast.Subscript) and not self.division.work_of(site.action):
                 if not isinstance(self.model.parent(site.node), ast.Assign):
@@ -376,27 +343,26 @@ class Demands:
         nodes = nodes_in(value) if demand.perhaps_fed else []
         return bool(nodes) and demand.perhaps_fed.issuperset(nodes)
 
-    def _computed(self, value: Value, time: int) -> Result | None:
-        return self._producer(value, time) or self._search(value, time)
-
     def _source(self, demand: Demand, value: Value, time: int, fetching: bool = False) -> Source:
         model = self.model
         if self._is_fed(demand, value) or (isinstance(value, Node) and value in model.inputs):
             return Fed(value)
         is_output = value is demand.fetches and self.is_chosen_at_run_time(demand.run)
         if self._is_perhaps_fed(demand, value) and not is_output:
-            if computed := self._computed(value, time):
+            if computed := self.producers.computing(value, time):
                 return perhaps_fed(value, computed)
         real = [option for option in options(value) if option != NONE]
         if real and all(isinstance(o, Node) and o.role is Role.OP for o in real):
-            if self._producer(value) or len(real) == 1 or not fetching:
+            if self.producers.of(value) or len(real) == 1 or not fetching:
                 return Nothing()
         made_in_step = any((born := made_in(o)) and self.division.work_of(born) for o in real)
-        if (model.carried(value, time) or made_in_step) and (found := self._producer(value, time)):
-            if fetching and not self._is_fixed(value):
+        if (model.carried(value, time) or made_in_step) and (
+            found := self.producers.of(value, time)
+        ):
+            if fetching and not self.producers.is_fixed(value):
                 raise _Lost(value)
             return found
-        if found := self._in_chosen_object(value, time):
+        if found := self.producers.in_chosen_object(value, time):
             return found
         narrowed = demand.project(either(real)) if real else value
         if len(options(narrowed)) < len(real) or (len(real) == 1 and real[0] is not value):
@@ -411,7 +377,9 @@ class Demands:
                     return FromSetup(value)
             elif model.choices.through_input and not fetching:
                 return Fed(value)
-        if found := self._search(value, time):
+        if found := self.producers.search(value, time):
+            if fetching and not self.producers.is_fixed(value):
+                raise _Lost(value)
             return found
         if isinstance(value, Container) and (not value.fields or not fetching):
             content = value.content(time)
@@ -426,40 +394,10 @@ class Demands:
                 return Structure("dict", items, keys)
         raise _Lost(value)
 
-    def _is_fixed(self, value: Value) -> bool:
-        """Whether setup code leaves the lists and dicts of tensors in `value` as they were made."""
-        return all(
-            write.joined or self.division.work_of(write.action) or write.action is part.born
-            for part in within(value, self.model.trace.clock)
-            if isinstance(part, Container) and (part is value or nodes_in(part))
-            for _, write in part.cell.history
-        )
-
     def _is_literal(self, value: Container, demand: Demand) -> bool:
         content = value.content(demand.run.site.time)
         known = isinstance(content, Entries) or content.rest is None
         return known and value.born is demand.run.site.action and not value.fields
-
-    def _in_chosen_object(self, value: Value, time: int) -> Result | None:
-        """Like `model.out`, where step code makes `model` in either branch of an `if`."""
-        nodes = self.model.carried(value, time) if isinstance(value, Choice) else []
-        if len(nodes) < 2 or any(node.is_op for node in nodes):
-            return None
-        return self._search(value, time)
-
-    def _search(self, value: Value, time: int) -> Result | None:
-        """Look for `value` inside the objects and containers that works leave."""
-        makers = [self.division.work_of(node.site.action) for node in nodes_in(value, time)]
-        earliest = max((work.time for work in makers if work), default=0)
-        for work in self.division.works:
-            if work.time < time:
-                for cell, write in self.wiring.outputs(work):
-                    if work.time >= earliest or isinstance(write.value, Container):
-                        if (
-                            suffix := suffix_to(write.value, value, time, _DEEPEST_SEARCH)
-                        ) is not None:
-                            return Result(work, cell, suffix)
-        return None
 
     def _is_in_loop(self, node: Node) -> bool:
         work = self.division.work_of(node.site.action)
@@ -468,7 +406,7 @@ class Demands:
 
     def _inside_work(self, value: Value) -> bool:
         """Whether a single tensor is out of reach, rather than a choice among several."""
-        return isinstance(value, Node) and not self._holder(value, self.model.trace.clock)
+        return isinstance(value, Node) and not self.producers.holder(value, self.model.trace.clock)
 
     def _explain(self, value: Value, site: Site) -> Refusal:
         for node in nodes_in(value)[:1] if isinstance(value, Node) else ():

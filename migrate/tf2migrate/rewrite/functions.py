@@ -72,6 +72,7 @@ class GroupFunction:
             for read in self.wiring.flows[work].captures:
                 cell, node = read.write.cell, read.site.node
                 own = cell.owner is work.frame.scope and isinstance(node, ast.Name)
+                own = own and groups.division.header_of(read.write.action) is not work  # `as name`
                 if (
                     own
                     and cell.name != self.receiver
@@ -291,8 +292,9 @@ class GroupFunction:
             return True
         if any(self.model.is_on_demand(node) for w in writes for node in nodes_in(w.value)):
             return True  # Setup fetches it by this name.
+        ambient = {cell for work in self.group.works for cell in self.wiring.flows[work].ambient}
         return any(
-            self.groups.division.work_of(read.site.action)
+            (self.groups.division.work_of(read.site.action) or write.cell in ambient)
             and not self.model.is_gone(read.site.node)
             for write in writes
             for read in self.model.readers[write]

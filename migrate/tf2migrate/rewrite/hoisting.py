@@ -11,6 +11,7 @@ from tf2migrate.analysis.syntax import COMPREHENSIONS, blocks
 from tf2migrate.analysis.trace import Refusal, Site
 from tf2migrate.rewrite.editor import Editor, as_identifier
 from tf2migrate.rewrite.model import Hoist, Model
+from tf2migrate.rewrite.overtaking import with_overtaken
 from tf2migrate.rewrite.units import Division, Work
 
 _DISPLAYS = (ast.List, ast.Tuple, ast.Dict)
@@ -188,7 +189,8 @@ def apply_hoists(hoist: Hoist, division: Division) -> None:
         start, end = item[1].extent(item[0])
         return end, -start
 
-    for node, editor in sorted(hoist.expressions.items(), key=when_evaluated):
+    expressions = with_overtaken(division.model, hoist.expressions)
+    for node, editor in sorted(expressions.items(), key=when_evaluated):
         statement, parent = editor.statement_of(node), editor.parents[node]
         enclosing = list(editor.ancestry(parent))
         enclosing = enclosing[: enclosing.index(statement)]

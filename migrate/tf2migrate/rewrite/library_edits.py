@@ -8,7 +8,7 @@ from itertools import pairwise
 
 from tf2migrate.analysis.call import Call
 from tf2migrate.analysis.speculation import is_graph_method
-from tf2migrate.analysis.syntax import FunctionNode
+from tf2migrate.analysis.syntax import FunctionNode, is_path
 from tf2migrate.analysis.trace import Refusal
 from tf2migrate.findings import Finding, Kind
 from tf2migrate.rewrite.editor import Editor
@@ -198,14 +198,15 @@ class LibraryEdits:
         for node in list(editor.parents):
             if not isinstance(node, ast.Attribute) or self.model.is_gone(node):
                 continue
-            if node.attr != "value" and not is_graph_method(node):
+            uses_graph = is_graph_method(node) or _is_fed_run(node, editor.parents[node])
+            if node.attr != "value" and not uses_graph:
                 continue
             if self._is_reached(editor, node):
                 continue
             owner = ast.unparse(node.value).lower()
             if node.attr == "value" and "shape" in owner:
                 editor.replace(node, lambda view, inner=node.value: editor.render(inner, view))  # type: ignore[misc]
-            elif is_graph_method(node):
+            elif uses_graph:
                 shown = node.attr if "sess" in node.attr else f"{node.attr}()"
                 reason = f"`.{shown}` uses the graph, but the analysis cannot see on what."
                 self.leave_unreached(node, reason)
@@ -214,6 +215,14 @@ class LibraryEdits:
         editor = next(editor for editor in self.files if node in editor.parents)
         refusal = Refusal(editor.source.span(node), reason, "sessions")
         self._guarded(editor, node, lambda: _raise(refusal))
+
+
+def _is_fed_run(method: ast.Attribute, call: ast.AST) -> bool:
+    if method.attr != "run" or not isinstance(call, ast.Call) or call.func is not method:
+        return False
+    feed = call.args[1] if len(call.args) == 2 else None
+    has_named_keys = isinstance(feed, ast.Dict) and all(map(is_path, filter(None, feed.keys)))
+    return has_named_keys or any(keyword.arg == "feed_dict" for keyword in call.keywords)
 
 
 def _is_annotation(editor: Editor, node: ast.AST) -> bool:

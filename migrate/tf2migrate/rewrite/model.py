@@ -14,7 +14,7 @@ from tf2migrate.analysis.call import Call
 from tf2migrate.analysis.graph import Node, Role, Trait, ancestors, nodes_in
 from tf2migrate.analysis.heap import Cell, Write
 from tf2migrate.analysis.trace import Action, Frame, Read, Run, Trace
-from tf2migrate.analysis.values import Container, Entries, Items, Unknown, Value, options
+from tf2migrate.analysis.values import Const, Container, Entries, Items, Unknown, Value, options
 from tf2migrate.findings import Finding
 from tf2migrate.rewrite.editor import Editor
 from tf2migrate.source.parsing import children
@@ -83,9 +83,16 @@ def is_part(node: Node) -> bool:
 
 def _has_lost_item(fetches: Value, time: int) -> bool:
     """Whether something is fetched that the analysis knows nothing of."""
-    if isinstance(fetches, Container) and isinstance(content := fetches.content(time), Items):
-        return any(_has_lost_item(item, time) for item in content.known)
-    return isinstance(fetches, Unknown)
+    if isinstance(fetches, Container):
+        content = fetches.content(time)
+        items = content.known if isinstance(content, Items) else ()
+        names = content.every() if isinstance(content, Items) else [e.value for e in content.known]
+        return any(_has_lost_item(item, time) for item in items) or any(map(_is_name, names))
+    return isinstance(fetches, Unknown) or _is_name(fetches)
+
+
+def _is_name(value: Value) -> bool:
+    return any(isinstance(o, Const) and isinstance(o.value, str) for o in options(value))
 
 
 def mixed_dicts(trace: Trace) -> set[Cell]:

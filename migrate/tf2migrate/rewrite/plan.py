@@ -31,6 +31,7 @@ from tf2migrate.rewrite.resets import Resets
 from tf2migrate.rewrite.runs import RunSite, run_sites
 from tf2migrate.rewrite.setup_work import SetupWork
 from tf2migrate.rewrite.spelling import discard_unused
+from tf2migrate.rewrite.stale import check_nothing_is_stale
 from tf2migrate.rewrite.tapes import Tapes
 from tf2migrate.rewrite.text import Lines, View
 from tf2migrate.rewrite.turns import guard_updates
@@ -106,7 +107,9 @@ def _divide(division: Division, sites: list[RunSite]) -> Assembly:
         division.divide()
         Adoption(division).settle()
         explore_unseen_branches(division)
-        demands = Demands(Wiring(division))
+        wiring = Wiring(division)
+        check_nothing_is_stale(wiring)
+        demands = Demands(wiring)
         tapes = Tapes(division)
         feeds = Feeds(demands)
         _decide(model)

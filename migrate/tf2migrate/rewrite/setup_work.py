@@ -186,6 +186,8 @@ class SetupWork(FrozenValues):
                 self._expanded[target] = editor
         elif cell.place is not Place.CONTENT and self._is_idempotent(write):
             return
+        elif cell in self.model.lasting_dicts and frame.caller:
+            self._remember(frame.caller)  # A later trace would find the item, and go another way.
         elif self.division.ever_holds_tensors(cell):
             return  # It resets what tensors are added to.
         elif isinstance(target, ast.Call):

@@ -5,9 +5,9 @@ from __future__ import annotations
 import ast
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from itertools import combinations
+from itertools import combinations, starmap
 
-from tf2migrate.analysis.graph import Node
+from tf2migrate.analysis.graph import Node, Trait
 from tf2migrate.analysis.heap import Cell
 from tf2migrate.analysis.trace import Action, Guards, Read, Run, conflict
 from tf2migrate.analysis.values import (
@@ -155,8 +155,18 @@ def same(first: Value, second: Value) -> bool:
     return alike and not is_any_turn(first)
 
 
+def is_any_item(value: Value) -> bool:
+    return isinstance(value, Node) and value.has(Trait.ANY_ITEM)
+
+
 def is_any_turn(value: Value) -> bool:
-    """Whether it is from some turn of a loop of unknown length. Two such values may differ."""
+    """Whether it is from some turn of a loop, or some place of a list. Two such may differ."""
+    if isinstance(value, Choice) and value.is_pick:
+        made = [guards_of(option) for option in value.options if made_in(option)]
+        if any(map(is_any_item, value.options)) or not all(
+            starmap(conflict, combinations(made, 2))
+        ):
+            return True
     passes: dict[tuple[ast.stmt, ...], Action] = {}
     for born in filter(None, map(made_in, options(value))):
         statements = tuple(action.statement for action in born.chain())

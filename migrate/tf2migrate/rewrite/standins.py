@@ -80,7 +80,7 @@ class StandIns:
         self._holders: dict[Value, list[tuple[Work, Cell, Value]]] = defaultdict(list)
         for work in self.division.works:
             for cell, write in self.wiring.flows[work].results.items():
-                for option in options(write.value):
+                for option in self.wiring.sure_options(write):
                     self._holders[option].append((work, cell, write.value))
                 is_key = self.model.choices.through_input and write.value in self.model.fed
                 if is_key or (work.unit.statement, cell.name) in self.model.choices.holding_objects:
@@ -263,6 +263,8 @@ class StandIns:
                 "placeholders",
             )
         self._check_read_afterwards(work, write)
+        if write.cell in flow.ambient:
+            self._check_setup_adds_nothing(write)
         if write.cell not in flow.results:
             if self.model.choices.through_input and write.value in self.model.fed:
                 if write.value in self.model.per_step and write.action.frame is not work.frame:
@@ -306,6 +308,18 @@ class StandIns:
         if names_updates or not (is_op or (nodes and is_plain) or is_chosen):
             group.built = True
             self.traced.add(slot)
+
+    def _check_setup_adds_nothing(self, write: Write) -> None:
+        """Each trace puts a new list or dict here, without what setup has added to the first."""
+        for made in (o for o in options(write.value) if isinstance(o, Container)):
+            for added in made.cell.writes_between(write.time, self.model.trace.clock):
+                if self.division.work_of(made.born) and not self.division.work_of(added.action):
+                    if any(map(self.is_live, self.model.readers[added])):
+                        self.division.stuck = made.cell
+                        raise added.action.refuse(
+                            f"This adds to `{write.cell.name}`, which each step makes anew. Keep "
+                            "it in a name of its own."
+                        )
 
     def _check_read_afterwards(self, work: Work, write: Write) -> None:
         """The stand-ins for a divided `if` follow it, too late for the setup inside it."""

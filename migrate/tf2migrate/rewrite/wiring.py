@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import ast
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
+from tf2migrate.analysis.graph import Node, Trait, nodes_in
 from tf2migrate.analysis.heap import Cell, Place, Write
 from tf2migrate.analysis.syntax import is_path, own_nodes
 from tf2migrate.analysis.trace import Read, Site
@@ -58,6 +59,32 @@ class Wiring:
         for unit in division.units.values():
             self._align_intakes(unit)
         self._order_ambient_uses()
+        self._ambiguous = self._find_ambiguous()
+
+    def _find_ambiguous(self) -> set[tuple[Write, Value]]:
+        """The results that hold one of the items that a node stands for, and maybe another one."""
+        held: dict[tuple[Write, Value], Work] = {
+            (write, option): work
+            for work in self.division.works
+            for _, write in self.outputs(work)
+            for option in options(write.value)
+            if isinstance(option, Node) and option.has(Trait.ANY_ITEM)
+        }
+        used = [pair for pair, work in held.items() if self._is_used_outside(pair[0], work)]
+        picks = Counter[Value](node for _, node in used)
+        for read in self.model.trace.reads if used else ():
+            rest = getattr(read.write.value, "rest", None)
+            if rest and not self.division.work_of(read.site.action):
+                picks.update(nodes_in(rest, read.site.time))
+        return held.keys() - {pair for pair in used if picks[pair[1]] == 1}
+
+    def _is_used_outside(self, write: Write, work: Work) -> bool:
+        reads = (read for origin in write.origins() for read in self.model.readers[origin])
+        return any(self.division.work_of(read.site.action) is not work for read in reads)
+
+    def sure_options(self, result: Write) -> list[Value]:
+        """The values that a result can be recognised by."""
+        return [o for o in options(result.value) if (result, o) not in self._ambiguous]
 
     def _read_in_untaken_branches(self, work: Work) -> None:
         """Code that this execution skipped moves too, and needs its host's names all the same."""
@@ -188,7 +215,7 @@ class Wiring:
                 for intake in self.flows[other].intakes
             )
             if self.model.inputs_in(read.value, read.site.time) and not covered:
-                if not self._is_only_measured(read):
+                if not self.is_only_measured(read):
                     self.model.need_input()
             flow.captures.append(read)
 
@@ -199,7 +226,7 @@ class Wiring:
             return False
         return not division.ever_holds_tensors(cell)
 
-    def _is_only_measured(self, read: Read) -> bool:
+    def is_only_measured(self, read: Read) -> bool:
         parent = self.model.parent(read.site.node)
         return isinstance(parent, ast.Attribute) and parent.attr in ("shape", "get_shape", "dtype")
 

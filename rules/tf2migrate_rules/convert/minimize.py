@@ -172,12 +172,14 @@ def compute_gradients(call: Call) -> Value:
     items = call.items(given if given and not isinstance(given, Node) else call.list_of())
     rest = items.rest if items.every() else given or some_variable(call)
 
-    def pair(variable: Value) -> Value:
-        return call.tuple_of((_gradient(call, variable), variable))
+    def pair(variable: Value, traits: Trait = Trait.NONE) -> Value:
+        node = _gradient(call, variable)
+        node.traits |= traits
+        return call.tuple_of((node, variable))
 
     def spell() -> None:
         before, variables = _variables(call)
         call.replace(f"list({_pairs(call, variables)})", before=before)
 
     call.later(spell)
-    return call.list_of(map(pair, items.known), rest and pair(rest))
+    return call.list_of(map(pair, items.known), rest and pair(rest, Trait.ANY_ITEM))

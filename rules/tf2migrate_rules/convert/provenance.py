@@ -38,6 +38,8 @@ class Provenance:
         for run in trace.runs:
             self._runs[run.site.node].append(run)
         for frame in trace.frames:
+            if isinstance(frame.node, ast.Lambda):
+                self._returns[frame].add(frame.node.body)
             if frame.function and frame.caller:
                 self._frames[frame.caller.node].append(frame)
         for action in trace.actions:

@@ -8,6 +8,7 @@ from tf2migrate.rule import (
     Call,
     Const,
     Example,
+    Frame,
     Node,
     Place,
     Role,
@@ -156,6 +157,8 @@ def _redraw(call: Call, node: Node, parameter: str) -> None:
         for read in call.trace.reads_at(inside)
         if read.write.cell.writes_between(read.site.time, float("inf"))
     }
+    called = (f for f in call.trace.frames if f.caller and f.caller.node in inside)
+    acts = acts or any(_reads_what_changes(call, frame) for frame in called)
     bound = {n.id for n in inside if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store)}
     names = sorted({n.id for n in changing if isinstance(n, ast.Name)} - bound)
     if not own or acts or not all(isinstance(node, ast.Name) for node in changing):
@@ -168,6 +171,17 @@ def _redraw(call: Call, node: Node, parameter: str) -> None:
         named.wrap(head + ": {}")
     else:
         call.change(parameter, head + ": {}")
+
+
+def _reads_what_changes(call: Call, frame: Frame) -> bool:
+    """Whether a function reads a name from around it that has another value later."""
+    return any(
+        read.site.frame is frame
+        and read.write.cell.owner is not frame.scope
+        and read.write.cell.place is Place.NAME
+        and read.write.cell.writes_between(frame.end, float("inf"))
+        for read in call.trace.reads_at(ast.walk(frame.node))
+    )
 
 
 def _passed_draw(call: Call, start: Value | None) -> Call | None:
