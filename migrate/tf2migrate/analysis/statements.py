@@ -17,6 +17,7 @@ from tf2migrate.analysis.values import (
     NONE,
     PLAIN,
     Argument,
+    Choice,
     Class,
     Const,
     Container,
@@ -165,6 +166,9 @@ class Statements(Expressions):
         # Following every list that a training loop may have filled with data would take too long.
         if is_addition and are_lists and (isinstance(old, Container) or not self.repeating):
             self.each(old, lambda one: self.extend(cast(Container, one), self.iterate(change)))
+            return
+        if isinstance(statement.op, ast.Mult) and are_lists and isinstance(old, Choice):
+            self.scramble(old)
             return
         if is_addition and isinstance(old, Instance) and self.defines(old, _IADD):
             new = self.call(self.get_attribute(old, _IADD), [Argument(change)])

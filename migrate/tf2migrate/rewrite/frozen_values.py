@@ -76,7 +76,8 @@ class FrozenValues(Remembered):
             return  # Graph code must change the object itself, and not a copy.
         parent = self.model.parent(node)
         if isinstance(parent, ast.Subscript) and parent.value is node:
-            if isinstance(read.value, Container) or not isinstance(parent.ctx, ast.Load):
+            is_followed = all(isinstance(option, Container) for option in options(read.value))
+            if is_followed or not isinstance(parent.ctx, ast.Load):
                 return
             site = Site(parent, site.frame, site.action, site.time)
         if any(not isinstance(w.target, ast.AugAssign) or _is_array(read) for w in changed):

@@ -4,14 +4,16 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Iterable
-from itertools import takewhile
+from dataclasses import replace
+from itertools import pairwise, takewhile
 
 from tf2migrate.analysis.graph import Role, Trait
 from tf2migrate.analysis.syntax import COMPREHENSIONS, blocks
 from tf2migrate.analysis.trace import Refusal, Site
 from tf2migrate.rewrite.editor import Editor, as_identifier
-from tf2migrate.rewrite.model import Hoist, Model
-from tf2migrate.rewrite.overtaking import with_overtaken
+from tf2migrate.rewrite.model import Hoist, Model, Reword
+from tf2migrate.rewrite.overtaking import acts, with_overtaken
+from tf2migrate.rewrite.text import Lines, View, indented
 from tf2migrate.rewrite.units import Division, Work
 
 _DISPLAYS = (ast.List, ast.Tuple, ast.Dict)
@@ -189,7 +191,7 @@ def apply_hoists(hoist: Hoist, division: Division) -> None:
         start, end = item[1].extent(item[0])
         return end, -start
 
-    expressions = with_overtaken(division.model, hoist.expressions)
+    expressions = with_overtaken(division.model, _out_of_conditions(division.model, hoist))
     for node, editor in sorted(expressions.items(), key=when_evaluated):
         statement, parent = editor.statement_of(node), editor.parents[node]
         enclosing = list(editor.ancestry(parent))
@@ -215,6 +217,44 @@ def apply_hoists(hoist: Hoist, division: Division) -> None:
         body = next(b for b in blocks(editor.parents[statement]) if statement in b)
         body.insert(body.index(statement), assignment)
         editor.source.tree_changed()
+
+
+def _out_of_conditions(model: Model, hoist: Hoist) -> dict[ast.expr, Editor]:
+    """What acts must stay in its branch, so `a if b else c` first becomes an `if` statement."""
+    choices = {}
+    for node, editor in hoist.expressions.items():
+        inside = takewhile(lambda outer: isinstance(outer, ast.expr), editor.ancestry(node))
+        around = [
+            outer
+            for inner, outer in pairwise(inside)
+            if isinstance(outer, ast.IfExp) and inner is not outer.test
+        ]
+        if around and acts(model, node, editor):
+            choices[around[-1]] = editor
+    whole = {
+        choice: statement
+        for choice, editor in choices.items()
+        if isinstance(statement := editor.parents[choice], ast.Assign | ast.Expr | ast.Return)
+    }
+    if not whole:
+        return {**choices} or hoist.expressions
+    editors = {path: Editor(source) for path, source in model.trace.sources.items()}
+    for choice, statement in whole.items():
+        _spell_out(editors[choices[choice].source.path], statement, choice)
+    raise Reword(editors)
+
+
+def _spell_out(editor: Editor, statement: ast.stmt, choice: ast.IfExp) -> None:
+    def lines(view: View) -> Lines:
+        def branch(value: ast.expr) -> Lines:
+            taken = replace(view, overlay={choice: editor.value(value, view)})
+            return indented(editor.unchanged(statement, taken), editor.indent)
+
+        test = editor.to_lines(f"if {editor.value(choice.test, view)}:", statement)
+        return [*test, *branch(choice.body), "else:", *branch(choice.orelse)]
+
+    editor.touch(choice)
+    editor.rewrite(statement, lines)
 
 
 def _is_conditional(node: ast.expr, enclosing: list[ast.AST]) -> bool:

@@ -41,6 +41,7 @@ class Choices:
     kept_in_setup: set[ast.AST] = field(default_factory=set)  # What must not join them.
     chosen_at_run_time: set[ast.AST] = field(default_factory=set)  # Run sites.
     holding_objects: set[tuple[ast.stmt, str]] = field(default_factory=set)  # Units' results.
+    left_in_place: set[str] = field(default_factory=set)  # Attributes that no one path leads to.
     no_homes: set[ast.stmt] = field(default_factory=set)  # No chosen step goes beside these.
     on_demand: set[ast.AST] = field(default_factory=set)  # Updates that a step may skip.
     perhaps_fed: set[ast.AST] = field(default_factory=set)  # By some runs of one chosen step.

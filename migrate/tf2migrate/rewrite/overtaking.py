@@ -10,6 +10,7 @@ from itertools import takewhile
 
 from tf2migrate.analysis.syntax import COMPREHENSIONS
 from tf2migrate.analysis.trace import Action, Site
+from tf2migrate.analysis.values import Container, objects_within
 from tf2migrate.rewrite.editor import Editor
 from tf2migrate.rewrite.model import Model, between
 from tf2migrate.rewrite.units import may_make_variables
@@ -46,6 +47,17 @@ def with_overtaken(model: Model, moving: dict[ast.expr, Editor]) -> dict[ast.exp
     return found
 
 
+def acts(model: Model, node: ast.expr, editor: Editor) -> bool:
+    """Whether it would be noticed if an expression were evaluated where the program skips it."""
+    footprints = _footprints(model, editor.statement_of(node))
+    makes_state = model.trace.fact("store") and any(
+        call.belongs_to_setup for part in ast.walk(node) for call in model.calls_at.get(part, ())
+    )
+    return bool(makes_state) or any(
+        footprint.changed for part, footprint in footprints.items() if model.is_inside(part, node)
+    )
+
+
 def _movable_around(model: Model, part: ast.expr, later: ast.expr) -> ast.expr | None:
     outer = takewhile(lambda node: not model.is_inside(later, node), model.ancestry(part))
     around = [node for node in outer if isinstance(node, ast.expr)]
@@ -72,6 +84,9 @@ def _uses(model: Model, action: Action) -> Iterator[tuple[Site, object, bool]]:
         yield site, "the outside", True
     for run in between(trace.runs, lambda run: run.site.time, *span):
         yield run.site, "the values of variables", True
+        for part in objects_within(run.fetches, run.site.time):
+            if isinstance(part, Container):
+                yield run.site, part.cell, False
     for node in between(trace.nodes, lambda node: node.site.time, *span):
         if may_make_variables(node):
             yield node.site, "the order of variables", True

@@ -5,11 +5,12 @@ from __future__ import annotations
 import ast
 import re
 from collections.abc import Callable, Iterable, Iterator
+from functools import cached_property
 from itertools import pairwise
 from typing import NoReturn
 
 from tf2migrate.analysis.graph import Node, Role, Trait, ancestors, in_order, nodes_in
-from tf2migrate.analysis.heap import Cell, Write
+from tf2migrate.analysis.heap import Cell, Place, Write
 from tf2migrate.analysis.syntax import blocks
 from tf2migrate.analysis.trace import Action, Frame, conflict
 from tf2migrate.analysis.values import Const, Instance, Module, Scope, Value, options
@@ -371,6 +372,8 @@ class Placer:
                 continue  # The name may hold another branch's tensor there.
             if any(self._is_traced_copy(write, found[1]) for write in path.writes):
                 continue
+            if path.writes[-1].cell is not found[1] and nodes[0] in self._stored:
+                continue  # Setup may have taken it from there.
             slot = self.standins.slot(*found)
             holder = self.standins.anchors.get(slot)
             rebound = found[1].writes_between(found[0].action.end, place.end)
@@ -410,6 +413,19 @@ class Placer:
             and not call.repeated
             and all(conflict(other.action.guards, call.guards) for other in others)
         )
+
+    @cached_property
+    def _stored(self) -> set[Node]:
+        """The tensors that step code leaves in lists and dicts which setup looks into."""
+        found: set[Node] = set()
+        for write in (write for work in self.division.works for write in work.writes):
+            sites = (read.site for read in self.model.readers[write])
+            if write.cell.place is Place.CONTENT and any(
+                not self.division.work_of(site.action) and not self.model.is_gone(site.node)
+                for site in sites
+            ):
+                found.update(nodes_in(write.value, write.time))
+        return found
 
     def _is_traced_copy(self, write: Write, original: Cell) -> bool:
         """What step code stored keeps the first trace's tensor, whatever takes its name later."""

@@ -48,11 +48,14 @@ class Producers:
         return [held for _, _, held in self._results.get(option, ())]
 
     def of(self, value: Value, before: float = float("inf")) -> Result | None:
+        alike = None
         for option in options(value):
             for work, cell, held in self._results.get(option, []):
-                if work.time < before and same(held, value):
+                if work.time < before and held is value:
                     return Result(work, cell)
-        return None
+                if work.time < before and not alike and same(held, value):
+                    alike = Result(work, cell)
+        return alike
 
     def computing(self, value: Value, time: int) -> Result | None:
         return self.of(value, time) or self.search(value, time)

@@ -152,7 +152,13 @@ def same(first: Value, second: Value) -> bool:
     if first is second:
         return True
     alike = set(options(first)) - {NONE} == set(options(second)) - {NONE}
-    return alike and not is_any_turn(first)
+    return alike and not is_any_turn(first) and not _may_be_swapped(first)
+
+
+def _may_be_swapped(value: Value) -> bool:
+    """Whether two options exist side by side, so that a branch may pick either for any name."""
+    made = [frozenset(guards_of(option)) for option in options(value) if made_in(option)]
+    return len(set(made)) < len(made)
 
 
 def is_any_item(value: Value) -> bool:

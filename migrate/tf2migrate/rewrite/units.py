@@ -193,7 +193,15 @@ class Division:
     def _add_unit(self, statement: ast.stmt, host: ast.AST) -> None:
         leaves = [statement]
         if isinstance(statement, ast.If) and statement not in self.model.choices.adopted:
+            if self._has_acting_manager(statement):
+                self.model.replan(self.model.choices.opened, statement)
             leaves = list(self._leaves(statement))
+        if host in self.trace.fact("branch functions"):
+            self.model.choices.has_split = True
+            raise self.model.actions_of[statement][0].refuse(
+                "TensorFlow calls this function for a branch or a loop, so it cannot be split into "
+                "setup and steps. Move its placeholders and updates out of it."
+            )
         self.units[statement] = Unit(statement, host, leaves)
         if len(self.units) > MOST_UNITS:
             raise self.model.actions_of[statement][0].refuse(
@@ -201,6 +209,17 @@ class Division:
                 "part of the graph into a function that takes and returns tensors.",
                 "limit",
             )
+
+    def _has_acting_manager(self, statement: ast.If) -> bool:
+        """A `with` inside a divided `if` is entered both in setup and in each trace."""
+        entered = {
+            item.context_expr
+            for node in own_nodes([statement])
+            if isinstance(node, ast.With) and node in self.computing
+            for item in node.items
+        }
+        sites = self.trace.side_effects if entered else ()
+        return any(outer.node in entered for site in sites for outer in site.callers())
 
     def _leaves(self, statement: ast.stmt) -> Iterable[ast.stmt]:
         """All of an `if` but its setup: what makes variables, optimizers and inputs, or prints."""

@@ -48,7 +48,7 @@ class Wiring:
     def __init__(self, division: Division) -> None:
         self.division, self.model = division, division.model
         self.flows = {work: Flow() for work in division.works}
-        self.ambient_keys: set[Key] = set()
+        self.ambient_keys: set[Key] = {(None, name) for name in self.model.choices.left_in_place}
         for work in division.works:
             self._read_in_untaken_branches(work)
         self._find_ambient()
@@ -208,6 +208,12 @@ class Wiring:
         writers = self.division.writers(read.write)
         if writers and not self._is_lasting_data(read.write.cell):
             flow.needs.update(writers)
+            cell = read.write.cell
+            if cell.place is Place.ATTRIBUTE and self.model.carried(read.value, read.site.time):
+                if any(
+                    other is not work and cell in self.flows[other].results for other in writers
+                ):
+                    self.model.replan(self.model.choices.left_in_place, cell.name)
         if any(not self.division.work_of(origin.action) for origin in read.write.origins()):
             covered = read.write.cell.place is Place.CONTENT and any(
                 self.model.inputs_in(intake.value, intake.time)
