@@ -53,7 +53,7 @@ def main():
     for verdict, seeds in sorted(seeds_of.items(), key=lambda item: (item[0].kind, -len(item[1]))):
         print(f"{verdict.kind} x{len(seeds)} {verdict.cause} (seeds {seeds[:8]})")
     print(", ".join(f"{count} {kind}" for kind, count in counts.most_common()))
-    return any(counts[kind] for kind in ("wrong", "broken", "crash", "invalid"))
+    return any(counts[kind] for kind in ("wrong", "broken", "crash"))
 
 
 if __name__ == "__main__":

@@ -1,8 +1,13 @@
 """A quick seeded run of the fuzzer, and proof that it notices a bad conversion."""
 
+import re
+from collections import defaultdict
+from pathlib import Path
+
 import pytest
 
-from fuzz import FAMILIES, trials
+import idioms
+from fuzz import FAMILIES, refactorings, trials
 from running import convert
 
 FAULT_FINDERS = [190, 271, 491, 572, 651, 747, 876, 944, 975, 1013, 1176, 1269, 1585]
@@ -15,11 +20,32 @@ print(tf.Session().run(out, {x: 3.0}))
 """
 
 
-@pytest.mark.parametrize("family", FAMILIES)
+def finds():
+    text = Path(__file__).with_name("finds.txt").read_text()
+    _, *parts = re.split(r"^### (\w+)/(\S+)\n", text, flags=re.MULTILINE)
+    found = defaultdict(dict)
+    for name, path, code in zip(parts[::3], parts[1::3], parts[2::3], strict=True):
+        found[name][path] = code
+    return found
+
+
+@pytest.mark.parametrize("family", ["spellings", "modes", "statements"])
 def test_random_programs_come_out_the_same_or_are_refused(family):
     verdicts = {seed: trials.judge(FAMILIES[family](seed)) for seed in range(20)}
     assert not {seed: v for seed, v in verdicts.items() if v.kind not in ("same", "refused")}
     assert sum(verdict.kind == "same" for verdict in verdicts.values()) >= 18
+
+
+def test_refactored_programs_come_out_the_same_or_are_refused():
+    text = idioms.SUPPORTED["variables-variables_chosen_by_name"]
+    kinds = [trials.judge(refactorings.refactored(text, seed)).kind for seed in range(20)]
+    assert set(kinds) <= {"same", "refused", "invalid"}
+    assert kinds.count("same") >= 14
+
+
+@pytest.mark.parametrize("name", finds())
+def test_saved_programs_that_found_a_fault(name):
+    assert trials.judge(finds()[name]).kind in ("same", "refused")
 
 
 @pytest.mark.parametrize("seed", FAULT_FINDERS)

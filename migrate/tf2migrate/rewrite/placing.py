@@ -23,6 +23,7 @@ from tf2migrate.rewrite.sources import (
     Fed,
     FromSetup,
     Result,
+    is_ambiguous,
     leaves,
     same,
 )
@@ -366,6 +367,8 @@ class Placer:
             found = self.standins.slot_of(nodes[0])
             if any(self.standins.slot_of(other) != found for other in nodes):
                 continue
+            if is_ambiguous(path.value):
+                found = self.standins.slot_of(path.value)
             if not found or found[0].frame is not frame:
                 continue
             if not self._always_precedes(found[0], place):

@@ -152,13 +152,13 @@ def same(first: Value, second: Value) -> bool:
     if first is second:
         return True
     alike = set(options(first)) - {NONE} == set(options(second)) - {NONE}
-    return alike and not is_any_turn(first) and not _may_be_swapped(first)
+    return alike and not is_ambiguous(first)
 
 
-def _may_be_swapped(value: Value) -> bool:
-    """Whether two options exist side by side, so that a branch may pick either for any name."""
+def is_ambiguous(value: Value) -> bool:
+    """Whether another value with the same options may differ, as after `a, b = b, a` in an `if`."""
     made = [frozenset(guards_of(option)) for option in options(value) if made_in(option)]
-    return len(set(made)) < len(made)
+    return len(set(made)) < len(made) or is_any_turn(value)
 
 
 def is_any_item(value: Value) -> bool:

@@ -97,7 +97,9 @@ class StandIns:
     def slot_of(self, node: Value) -> tuple[Work, Cell] | None:
         """The result that holds exactly this tensor or op."""
         first = next((option for option in options(node) if option != NONE), NONE)
-        for work, cell, held in self._holders.get(first, ()):
+        holders = self._holders.get(first, [])
+        exact = [holder for holder in holders if holder[2] is node and isinstance(node, Choice)]
+        for work, cell, held in exact or holders:
             if node in options(held) or same(node, held):
                 return work, cell
         return None

@@ -14,7 +14,15 @@ from tf2migrate.analysis.graph import Node, Role, Trait
 from tf2migrate.analysis.heap import Cell, Write
 from tf2migrate.analysis.syntax import blocks, own_nodes
 from tf2migrate.analysis.trace import Action, Frame, Read, Site
-from tf2migrate.analysis.values import Container, Instance, Scope, Value, objects_within, options
+from tf2migrate.analysis.values import (
+    Container,
+    Function,
+    Instance,
+    Scope,
+    Value,
+    objects_within,
+    options,
+)
 from tf2migrate.rewrite.model import Model, between
 
 MOST_UNITS = 2_000  # Planning takes time in their square.
@@ -73,6 +81,7 @@ class Division:
         self.works: list[Work] = []
         self._work_at: dict[Action, Work | None] = {}
         self._tensor_cells: dict[Cell, bool] = {}
+        self._closures: dict[Function, bool] = {}
         self._find_hosts()
         self.computing = self._statements_with(
             node.site
@@ -244,7 +253,7 @@ class Division:
         )
 
     def index(self) -> None:
-        self.works, self._work_at, self._tensor_cells = [], {}, {}
+        self.works, self._work_at, self._tensor_cells, self._closures = [], {}, {}, {}
         for unit in self.units.values():
             unit.works = [Work(unit, action) for action in self.model.actions_of[unit.statement]]
             self.works += unit.works
@@ -265,6 +274,12 @@ class Division:
             for action in inner.chain()
             if action is not inner and action.start >= work.time
         }
+        for site in self._anchors():
+            if self.work_of(site.action):
+                raise site.refuse(
+                    "Each step would have to make this call again, but it also does setup work. "
+                    "Make the lists and dicts that graph code fills in statements of their own."
+                )
         for node in self.trace.nodes:
             if work := self.work_of(node.site.action):
                 work.nodes.append(node)
@@ -309,10 +324,27 @@ class Division:
             for part in objects_within(waiting.pop(), time):
                 if part in self.model.per_step or (seen and part in self.model.inputs):
                     return True
+                if isinstance(part, Function) and self._closes_over_tensors(part):
+                    return True
                 if isinstance(part, Instance) and part not in seen and self.work_of(part.born):
                     seen.add(part)
                     waiting += [w.value for cell in part.cells.values() if (w := cell.at(time))]
         return False
+
+    def _closes_over_tensors(self, function: Function) -> bool:
+        """Whether step code defines a function that reads its tensors by their names."""
+        if function not in self._closures:
+            model = self.model
+            defining = model.editors[function.source.path].statement_of(function.node)
+            in_step = any(map(self.work_of, model.actions_of[defining]))
+            reads = self.trace.reads_at(ast.walk(function.node)) if in_step else ()
+            self._closures[function] = any(
+                read.site.frame.function is function
+                and read.write.cell.owner is function.closure
+                and model.carried(read.value, read.site.time)
+                for read in reads
+            )
+        return self._closures[function]
 
     def ever_holds_tensors(self, cell: Cell) -> bool:
         if cell not in self._tensor_cells:
