@@ -7,7 +7,7 @@ import traceback
 from dataclasses import dataclass, field
 from unittest import mock
 
-from running import Failed, Refused, assert_same_numbers, convert, output_of
+from running import NUMBER, Failed, Refused, assert_same_numbers, convert, output_of
 from tf2migrate.rewrite.model import Choices
 
 TOLERANCE = 1e-3
@@ -54,8 +54,8 @@ def judge(files, run=True):
         expected = output_of(files, tf1=True)
     except Failed as error:
         return Verdict("invalid", _last_error(str(error)), str(error))
-    if not expected:
-        return Verdict("invalid", "prints nothing")
+    if not NUMBER.search(expected):
+        return Verdict("invalid", "prints no number")
     try:
         assert_same_numbers(expected, output_of(converted), TOLERANCE)
     except Failed as error:

@@ -164,6 +164,10 @@ class Containers(Machine):
             items = self.iterate(rest)
             known = tuple(map(self.single, items.known))
             return self.sequence("tuple", Items(known, items.rest), rest.fields)
+        if isinstance(rest, Node) and rest.role is Role.VARIABLE:
+            one = self.make(Role.VARIABLE, rest.symbol, traits=rest.traits & ~Trait.ANY_ITEM)
+            one.call, one.info = rest.call, rest.info
+            return one
         return self.piece(rest) if isinstance(rest, Node) else picked(rest)
 
     @staticmethod

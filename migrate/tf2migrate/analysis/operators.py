@@ -25,6 +25,7 @@ from tf2migrate.analysis.values import (
     Value,
     either,
     options,
+    within,
 )
 
 _OPERATORS: dict[type[ast.AST], Callable[..., Any]] = {
@@ -196,6 +197,9 @@ class Operators(Containers):
         if isinstance(op, ast.Eq | ast.NotEq) and NONE not in (left, right):
             if _is_tensor(left) or _is_tensor(right):
                 self.call_library("Tensor.__eq__", [Argument(right)], left)
+            for shape, other in ((left, right), (right, left)):
+                if is_shape(shape) and NONE in within(other):
+                    self.call_library("Shape.__eq__", [Argument(other)], shape)
         compare = _identical if isinstance(op, ast.Is | ast.IsNot) else _same
         answers = {compare(a, b) for a in options(left) for b in options(right)}
         if len(answers) > 1 or None in answers:

@@ -254,6 +254,7 @@ class GroupFunction:
             self._keeps_target,
             {p.name: inputs[p.name] for p in self.parameters if not p.nodes and p.name in inputs},
             renamed=self._renamed,
+            gives_none=self._is_listed_training,
         )
         lines = [line for s in unit.borrowed for line in self.editor.statement(s, view)]
         if isinstance(unit.statement, ast.If):
@@ -298,6 +299,21 @@ class GroupFunction:
             and not self.model.is_gone(read.site.node)
             for write in writes
             for read in self.model.readers[write]
+        )
+
+    def _is_listed_training(self, statement: ast.Assign) -> bool:
+        """A fetched op was None, but `apply_gradients` may return a count."""
+        works = self.groups.division.works
+        ops = {
+            node
+            for work in self.group.works
+            for node in work.nodes
+            if node.expression is statement.value and node.info.get("trains")
+        }
+        return any(
+            write.cell.place is Place.CONTENT and not ops.isdisjoint(nodes_in(write.value))
+            for work in (works if ops and not any(map(self.model.is_on_demand, ops)) else ())
+            for write in work.writes
         )
 
     def signature(self) -> list[str]:

@@ -237,7 +237,7 @@ def _out_of_conditions(model: Model, hoist: Hoist) -> dict[ast.expr, Editor]:
         if isinstance(statement := editor.parents[choice], ast.Assign | ast.Expr | ast.Return)
     }
     if not whole:
-        return {**choices} or hoist.expressions
+        return dict(choices.items()) or hoist.expressions
     editors = {path: Editor(source) for path, source in model.trace.sources.items()}
     for choice, statement in whole.items():
         _spell_out(editors[choices[choice].source.path], statement, choice)

@@ -22,6 +22,7 @@ from tf2migrate.analysis.values import (
 from tf2migrate.rewrite.sources import (
     Demand,
     Result,
+    builds_lazily,
     held_by,
     is_any_item,
     same,
@@ -105,7 +106,8 @@ class Producers:
             _moves_items(old, new) for old, new in pairwise(writes)
         )
         writers = {work_of(write.action) for write in writes} - {None}
-        return held.kind != "iterator" and not (is_reordered and len(writers) > 1)
+        is_listed = held.kind != "iterator" or builds_lazily(held)
+        return is_listed and not (is_reordered and len(writers) > 1)
 
     def undecided(self, value: Value, time: int) -> Iterator[Value]:
         if self.of(value):

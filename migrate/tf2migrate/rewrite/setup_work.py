@@ -24,6 +24,7 @@ from tf2migrate.rewrite.editor import Editor
 from tf2migrate.rewrite.frozen_values import FrozenValues
 from tf2migrate.rewrite.model import Hoist
 from tf2migrate.rewrite.remembered import ONCE
+from tf2migrate.rewrite.sources import builds_lazily
 from tf2migrate.rewrite.text import Lines, View, indented
 from tf2migrate.rewrite.turns import inputs_of_turns
 from tf2migrate.rewrite.units import Work, birth
@@ -269,12 +270,26 @@ class SetupWork(FrozenValues):
         if not isinstance(made, Container) or made.kind != "iterator":
             return
         work, made_by = self.division.work_of(made.born), made.cell.history[0][1].target
-        is_lazy = isinstance(made_by, ast.GeneratorExp) or (
-            isinstance(made_by, ast.Call) and ast.unparse(made_by.func) == "map"
-        )
-        if made_by and is_lazy and work and self.division.work_of(read.site.action) is not work:
+        if (
+            made_by
+            and builds_lazily(made)
+            and work
+            and self.division.work_of(read.site.action) is not work
+        ):
             if self.model.carried(made, read.site.time) and not self._is_stepped_through(made.cell):
+                self._check_reads_the_same(made_by, work, read)
                 self._listed[made_by] = self.model.editor(made.born.frame)
+
+    def _check_reads_the_same(self, lazy: ast.AST, work: Work, use: Read) -> None:
+        at_once = lazy.generators[0].iter if isinstance(lazy, ast.GeneratorExp) else None
+        for read in work.reads if at_once else ():
+            node, cell = read.site.node, read.write.cell
+            if self.model.is_inside(node, lazy) and not self.model.is_inside(node, at_once):
+                if cell.writes_between(work.action.end, use.site.time):
+                    raise read.site.refuse(
+                        "This generator builds its tensors only when it is read, after "
+                        f"`{cell.name}` has changed. Make it a list where it is meant to build."
+                    )
 
     @staticmethod
     def _is_stepped_through(cell: Cell) -> bool:

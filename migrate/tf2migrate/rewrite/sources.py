@@ -190,6 +190,13 @@ def extra_inputs(work: Work) -> dict[str, Value]:
     return {name: either(values) for name, values in found.items()}
 
 
+def builds_lazily(iterator: Container) -> bool:
+    """Whether it is a `map` or a generator expression, which steps turn into a list."""
+    made_by = iterator.cell.history[0][1].target
+    is_map = isinstance(made_by, ast.Call) and ast.unparse(made_by.func) == "map"
+    return is_map or isinstance(made_by, ast.GeneratorExp)
+
+
 def held_by(container: Container, time: int) -> Iterable[Value]:
     content = container.content(time)
     return content.every() if isinstance(content, Items) else [e.value for e in content.known]

@@ -96,6 +96,8 @@ def apply_spelling(editor: Editor, call: Call, spelling: Spelling) -> None:
         if isinstance(parent, ast.Expr):
             editor.remove(parent)
         elif isinstance(parent, ast.withitem):
+            if isinstance(parent.optional_vars, ast.Subscript):
+                raise call.refuse("This `with` goes, so it cannot set an item. Use a plain name.")
             editor.drop_item(parent)
         else:
             editor.replace(node, call.leftover)

@@ -74,7 +74,7 @@ def _stale_reads(wiring: Wiring, work: Work) -> Iterator[tuple[Work, Read, Write
             anew = [option for option in options(held) if _is_made_anew(wiring, work, option)]
             if not anew or wiring.division.work_of(origin.action):
                 continue
-            if wiring.is_only_measured(read) or wiring.model.is_in_lasting_dict(read):
+            if wiring.model.is_in_lasting_dict(read):
                 continue
             is_parameter = isinstance(origin.target, ast.arg)
             if is_parameter or not set(anew).isdisjoint(objects_within(origin.value, origin.time)):

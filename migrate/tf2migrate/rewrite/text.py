@@ -37,6 +37,7 @@ class View:
     inputs: dict[str, str] = field(default_factory=dict)  # What rules asked for, by name.
     is_setup: bool = False
     renamed: dict[ast.AST, str] = field(default_factory=dict)  # Unlike `overlay`, keeps wrappers.
+    gives_none: Callable[[ast.Assign], bool] = lambda _: False  # Whatever its value is.
 
 
 def is_hoisted(node: ast.AST) -> bool:
@@ -310,6 +311,10 @@ class Text:
             return self.to_lines(
                 self.value(statement.value, view) + self.tail(statement), statement
             )
+        if isinstance(statement, ast.Assign) and view.gives_none(statement):
+            targets = [self.render(target, view) for target in statement.targets]
+            value = self.to_lines(self.value(statement.value, view), statement)
+            return [*value, " = ".join([*targets, "None"]) + self.tail(statement)]
         if isinstance(statement, ast.Assign) and is_hoisted(statement):
             target = self.render(statement.targets[0], view)
             return self.to_lines(f"{target} = {self.value(statement.value, view)}", statement)

@@ -58,6 +58,8 @@ def run_on_demand(model: Model, effect: Node) -> None:
         return
     if any(not alike.isdisjoint((*node.inputs, *node.control)) for node in model.trace.nodes):
         return
+    if any(look.how == "shape" and look.value in alike for look in model.trace.inspections):
+        return
     if effect.call.needs_own_statement and not _name_of(model.parent(expression)):
         raise Hoist({expression: model.editor(effect.site.frame)})
     if effect.call.needs_own_statement or effect.role is Role.TENSOR:

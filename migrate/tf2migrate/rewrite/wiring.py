@@ -221,7 +221,7 @@ class Wiring:
                 for intake in self.flows[other].intakes
             )
             if self.model.inputs_in(read.value, read.site.time) and not covered:
-                if not self.is_only_measured(read):
+                if not self._is_only_measured(read):
                     self.model.need_input()
             flow.captures.append(read)
 
@@ -232,7 +232,7 @@ class Wiring:
             return False
         return not division.ever_holds_tensors(cell)
 
-    def is_only_measured(self, read: Read) -> bool:
+    def _is_only_measured(self, read: Read) -> bool:
         parent = self.model.parent(read.site.node)
         return isinstance(parent, ast.Attribute) and parent.attr in ("shape", "get_shape", "dtype")
 

@@ -131,6 +131,15 @@ def compare_dimensions(call: Call) -> None:
     call.later(spell)
 
 
+@rule.call("Shape.__eq__", parameters="other")
+def compare_open_shapes(call: Call) -> None:
+    if call.machine.must_follow_tensors:
+        raise call.refuse(
+            "In TF1 a shape with None in it equalled nothing, and in TF2 it does. Compare "
+            "`as_list()`, or use `is_compatible_with`."
+        )
+
+
 @rule.attribute("Shape.dims")
 def dimensions(call: Call) -> Value:
     call.replace("{self}.as_list()")

@@ -63,7 +63,7 @@ def uses_store(call: Call) -> None:
 def some_variable(call: Call, may_be_untrainable: bool = False) -> Node:
     """Stands for any of the variables in the store."""
     traits = Trait.VARYING | (Trait.UNTRAINABLE if may_be_untrainable else Trait.NONE)
-    return call.node(Role.VARIABLE, traits, inputs=())
+    return call.node(Role.VARIABLE, traits | Trait.ANY_ITEM, inputs=())
 
 
 def _constrain(call: Call, function: Value, variable: Node) -> None:
