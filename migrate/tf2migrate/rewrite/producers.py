@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from itertools import pairwise
+from itertools import pairwise, starmap
 
 from tf2migrate.analysis.graph import Node, Trait, ancestors, nodes_in
 from tf2migrate.analysis.heap import Cell, Write
@@ -11,7 +11,9 @@ from tf2migrate.analysis.trace import conflict
 from tf2migrate.analysis.values import (
     NONE,
     Choice,
+    Const,
     Container,
+    Entries,
     Instance,
     Items,
     Value,
@@ -102,12 +104,17 @@ class Producers:
         reads = (read for write in writes for read in self.model.readers[write])
         if any(map(is_any_item, wanted)) and all(work_of(read.site.action) for read in reads):
             return False  # They came out of another list with the same items.
-        is_reordered = any("maybe left out" in node.info for node in wanted) or any(
-            _moves_items(old, new) for old, new in pairwise(writes)
-        )
-        writers = {work_of(write.action) for write in writes} - {None}
         is_listed = held.kind != "iterator" or builds_lazily(held)
-        return is_listed and not (is_reordered and len(writers) > 1)
+        nested = (part for part in objects_within(held) if isinstance(part, Container))
+        return is_listed and not any(self._is_reordered_later(part, wanted) for part in nested)
+
+    def _is_reordered_later(self, container: Container, wanted: set[Node]) -> bool:
+        writes = [write for _, write in container.cell.history]
+        writers = {self.division.work_of(write.action) for write in writes} - {None}
+        return len(writers) > 1 and (
+            any("maybe left out" in node.info for node in wanted)
+            or any(starmap(_moves_items, pairwise(writes)))
+        )
 
     def undecided(self, value: Value, time: int) -> Iterator[Value]:
         if self.of(value):
@@ -165,10 +172,13 @@ def _leads_to(holder: Value, text: str, inner: Value, time: int) -> bool:
 
 def _moves_items(old: Write, new: Write) -> bool:
     """Whether a write takes a tensor out of its place in a list or dict."""
-    holder = old.cell.owner
-    assert isinstance(holder, Container)
-    return not (old.joined or new.joined or conflict(old.action.guards, new.action.guards)) and any(
-        nodes_in(inner) and not _leads_to(holder, text, inner, new.time)
-        for text, inner, _ in steps_into(holder, old.time)
-        if text != "[-1]"
-    )
+    if old.joined or new.joined or conflict(old.action.guards, new.action.guards):
+        return False
+    before, after = _places(old.value), _places(new.value)
+    return any(nodes_in(item) and after.get(place) is not item for place, item in before.items())
+
+
+def _places(content: Value) -> dict[object, Value]:
+    if isinstance(content, Entries):
+        return {entry.key: entry.value for entry in content.known if isinstance(entry.key, Const)}
+    return dict(enumerate(content.known)) if isinstance(content, Items) else {}
