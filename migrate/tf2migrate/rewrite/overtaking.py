@@ -64,7 +64,9 @@ def _movable_around(model: Model, part: ast.expr, later: ast.expr) -> ast.expr |
     is_target = any(isinstance(getattr(node, "ctx", None), ast.Store) for node in around)
     if is_target or any(isinstance(node, ast.Lambda) for node in around):
         return None
-    return next((node for node in reversed(around) if isinstance(node, _WHOLE)), part)
+    whole = next((node for node in reversed(around) if isinstance(node, _WHOLE)), part)
+    users = around[around.index(whole) + 1 :] if isinstance(whole, ast.GeneratorExp) else []
+    return users[0] if users else whole  # A generator runs where it is used.
 
 
 def _footprints(model: Model, statement: ast.stmt) -> dict[ast.expr, _Footprint]:

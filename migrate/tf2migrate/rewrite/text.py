@@ -171,7 +171,9 @@ class Text:
         if node in view.renamed:
             return view.renamed[node]
         if isinstance(node, ast.Name) and is_hoisted(node):
-            return node.id
+            user = self.parents[node]  # A generator may have shared its brackets with a call.
+            is_bare = isinstance(user, ast.Call) and self.extent(user)[1] == self.extent(node)[1]
+            return f"({node.id})" if is_bare else node.id
         start, end = self.extent(node)
         if node not in self.edited:
             return self.text[start:end]
