@@ -152,7 +152,11 @@ def _quoted_names(tree: ast.AST) -> Iterator[str]:
 @functools.cache
 def global_names(source: str) -> frozenset[str]:
     """The module-level names that a piece of source reads."""
-    found = set(_quoted_names(ast.parse(source)))
+    tree = ast.parse(source)
+    found = set(_quoted_names(tree))
+    # From Python 3.14 on, the tables lack what the annotations of local names mention.
+    annotations = (node.annotation for node in ast.walk(tree) if isinstance(node, ast.AnnAssign))
+    found.update(n.id for one in annotations for n in ast.walk(one) if isinstance(n, ast.Name))
     tables = [symtable.symtable(source, "support", "exec")]
     for table in tables:
         tables += table.get_children()
