@@ -41,6 +41,7 @@ class Adoption:
         for work in self.division.works:
             self._keep_order_in_branch(work)
         self._check_containers()
+        self._check_objects()
         self._check_removals()
         for receiver in {work.frame.receiver: None for work in self.division.works}:
             if isinstance(receiver, Instance) and (maker := self.division.work_of(receiver.born)):
@@ -77,6 +78,23 @@ class Adoption:
                 readers = (self.division.work_of(r.site.action) for r in self.model.readers[write])
                 if not self.division.work_of(write.action) and any(readers):
                     self._cannot_reset(write.cell.history[0][1])
+
+    def _check_objects(self) -> None:
+        """So is what setup sets on an object, unless its constructor can be split."""
+        division = self.division
+        for write in self.trace.writes:
+            owner = write.cell.owner
+            maker = division.work_of(owner.born) if isinstance(owner, Instance) else None
+            if not maker or division.work_of(write.action) or not write.target:
+                continue
+            reads = (r for r in self.model.readers[write] if not self.model.is_gone(r.site.node))
+            if any(division.work_of(read.site.action) for read in reads):
+                for first in [made for made in maker.writes if made.cell.owner is owner][:1]:
+                    division.split_users(first)
+                raise write.action.refuse(
+                    f"This sets `{write.cell.name}` on an object that each step makes anew. Set it "
+                    "in the constructor."
+                )
 
     def _check_removals(self) -> None:
         """A step makes its lists anew, so what setup takes out of one would be back."""
