@@ -86,6 +86,9 @@ class Soundness:
             demand.has_idle_inputs |= len(set(made)) < len(made) or is_any_turn(
                 either(demand.nodes & self.model.inputs)
             )
+        # What is fed on some runs only is computed on all, even where its own inputs are not fed.
+        behind = ancestors(demand.perhaps_fed & demand.nodes) & self.model.inputs
+        demand.has_idle_inputs |= not behind <= fed
         self._check_cuts(demand, fed)
         self._check_alternatives(demand)
 
