@@ -10,7 +10,7 @@ import idioms
 from fuzz import FAMILIES, refactorings, trials
 from running import convert
 
-FAULT_FINDERS = [190, 271, 491, 572, 651, 747, 876, 944, 975, 1013, 1176, 1269, 1585]
+FAULT_FINDERS = [190, 271, 491, 572, 651, 747, 876, 944, 975, 1013, 1176, 1269, 1585, 1200863]
 PLAIN = """\
 import tensorflow as tf
 x = tf.placeholder(tf.float32, [])

@@ -265,6 +265,8 @@ class StandIns:
                 "placeholders",
             )
         self._check_read_afterwards(work, write)
+        if self.model.choices.through_input and isinstance(write.cell.owner, Container):
+            self._check_adds_no_feed_key(work, write, write.cell.owner)
         if write.cell in flow.ambient:
             self._check_setup_adds_nothing(write)
         if write.cell not in flow.results:
@@ -310,6 +312,23 @@ class StandIns:
         if names_updates or not (is_op or (nodes and is_plain) or is_chosen):
             group.built = True
             self.traced.add(slot)
+
+    def _check_adds_no_feed_key(self, work: Work, write: Write, container: Container) -> None:
+        """Only a function's results become `Input`s, and not what it adds to an earlier one's."""
+        maker = self.division.work_of(container.born)
+        if not maker or self.groups.of[maker.unit] is self.groups.of[work.unit]:
+            return
+        made = self.groups.of[maker.unit].works[-1].action.end
+        added = set(self.model.carried(write.value)) - set(self.model.carried(container, made))
+        keys = {key for run in self.model.trace.runs for e in run.feeds for key in e.spelt}
+        for read in self.model.readers[write]:
+            if read.site.node in keys and not added.isdisjoint(nodes_in(read.value)):
+                self.division.stuck = write.cell
+                raise read.site.refuse(
+                    "This tensor is fed, but it is added to a list or dict that each step makes "
+                    "anew. Keep it in a name of its own.",
+                    "placeholders",
+                )
 
     def _check_setup_adds_nothing(self, write: Write) -> None:
         """Each trace puts a new list or dict here, without what setup has added to the first."""
