@@ -164,7 +164,8 @@ class Statements(Expressions):
         is_addition = isinstance(statement.op, ast.Add)
         are_lists = all(getattr(option, "kind", "") == "list" for option in options(old))
         # Following every list that a training loop may have filled with data would take too long.
-        if is_addition and are_lists and (isinstance(old, Container) or not self.repeating):
+        is_followed = isinstance(old, Container) or not self.repeating or nodes_in(change)
+        if is_addition and are_lists and is_followed:
             self.each(old, lambda one: self.extend(cast(Container, one), self.iterate(change)))
             return
         if isinstance(statement.op, ast.Mult) and are_lists and isinstance(old, Choice):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+from itertools import combinations
 
 from tf2migrate.analysis.graph import (
     Node,
@@ -94,6 +95,14 @@ class Soundness:
 
     def _check_alternatives(self, demand: Demand) -> None:
         run, model = demand.run, self.model
+        branches = {(work.frame, work.action.guards): work for work in demand.works}
+        for (frame, guards), (other, rival) in combinations(branches, 2):
+            if frame is other and conflict(guards, rival):
+                raise branches[other, rival].action.refuse(
+                    f"The run on line {run.site.span.line} needs what either branch builds, and "
+                    "both also do setup. Move the setup out of the branches.",
+                    "sessions",
+                )
         if any(map(model.is_on_demand, demand.nodes)):
             model.replan(model.choices.chosen_at_run_time, run.site.node)
         self._check_all_on_demand(in_order(demand.nodes))

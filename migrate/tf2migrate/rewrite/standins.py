@@ -19,6 +19,7 @@ from tf2migrate.analysis.values import (
     NONE,
     Choice,
     Container,
+    Instance,
     Items,
     Value,
     either,
@@ -374,6 +375,12 @@ class StandIns:
     def _keep_chosen(self, work: Work, write: Write) -> None:
         """Setup gets a candidate from step code, so every name for it must hold the same tensor."""
         held = [node for node in nodes_in(write.value) if node in self.chosen]
+        if (
+            isinstance(made := write.value, Instance)
+            and write.cell in self.wiring.flows[work].ambient
+        ):
+            values = (cell.history[-1][1].value for cell in made.cells.values() if cell.history)
+            held += [node for value in values for node in nodes_in(value) if node in self.chosen]
         is_ambient = bool(held) and write.cell in self.wiring.flows[work].ambient
         if is_ambient and write.cell.owner is work.frame.receiver:
             self.pinned[self.groups.of[work.unit]].add(write.cell.name)
