@@ -44,14 +44,19 @@ class Adoption:
         self._check_objects()
         self._check_removals()
         for receiver in {work.frame.receiver: None for work in self.division.works}:
-            if isinstance(receiver, Instance) and (maker := self.division.work_of(receiver.born)):
-                made = [write for write in maker.writes if write.cell.owner is receiver]
-                for write in made[:1]:
-                    self.division.split_users(write)
+            if isinstance(receiver, Instance):
+                self._split_constructor(receiver)
         for unit in [self.division.units[statement] for statement in self._reset_statements]:
             if borrower := self._borrower(unit):
                 borrower.borrowed.append(self.division.units.pop(unit.statement).statement)
                 self.division.index()
+
+    def _split_constructor(self, made: Instance) -> None:
+        """Start again with an object in setup, if step code makes it and there is a way."""
+        maker = self.division.work_of(made.born)
+        own = (write for write in (maker.writes if maker else ()) if write.cell.owner is made)
+        if first := next(own, None):
+            self.division.split_users(first)
 
     def _keep_order_in_branch(self, work: Work) -> None:
         """The setup of a divided `if` runs before its graph code, which variables would notice."""
@@ -84,13 +89,13 @@ class Adoption:
         division = self.division
         for write in self.trace.writes:
             owner = write.cell.owner
-            maker = division.work_of(owner.born) if isinstance(owner, Instance) else None
-            if not maker or division.work_of(write.action) or not write.target:
+            if not isinstance(owner, Instance) or not division.work_of(owner.born):
+                continue
+            if division.work_of(write.action) or not write.target:
                 continue
             reads = (r for r in self.model.readers[write] if not self.model.is_gone(r.site.node))
             if any(division.work_of(read.site.action) for read in reads):
-                for first in [made for made in maker.writes if made.cell.owner is owner][:1]:
-                    division.split_users(first)
+                self._split_constructor(owner)
                 raise write.action.refuse(
                     f"This sets `{write.cell.name}` on an object that each step makes anew. Set it "
                     "in the constructor."

@@ -19,7 +19,6 @@ from tf2migrate.analysis.values import (
     NONE,
     Choice,
     Container,
-    Instance,
     Items,
     Value,
     either,
@@ -375,12 +374,9 @@ class StandIns:
     def _keep_chosen(self, work: Work, write: Write) -> None:
         """Setup gets a candidate from step code, so every name for it must hold the same tensor."""
         held = [node for node in nodes_in(write.value) if node in self.chosen]
-        if (
-            isinstance(made := write.value, Instance)
-            and write.cell in self.wiring.flows[work].ambient
-        ):
-            values = (cell.history[-1][1].value for cell in made.cells.values() if cell.history)
-            held += [node for value in values for node in nodes_in(value) if node in self.chosen]
+        if self.chosen and write.cell in self.wiring.flows[work].ambient:
+            parts = self.division.parts_of(write.value, self.model.trace.clock)
+            held += [part for part, _ in parts if isinstance(part, Node) and part in self.chosen]
         is_ambient = bool(held) and write.cell in self.wiring.flows[work].ambient
         if is_ambient and write.cell.owner is work.frame.receiver:
             self.pinned[self.groups.of[work.unit]].add(write.cell.name)

@@ -7,7 +7,7 @@ A *host* is a module or function that is split: its setup stays, and its graph c
 from __future__ import annotations
 
 import ast
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from tf2migrate.analysis.graph import Node, Role, Trait
@@ -316,20 +316,25 @@ class Division:
             self._work_at[action] = self.work_of(outer) if outer and not crosses_import else None
         return self._work_at[action]
 
-    def holds_tensors(self, value: Value, time: int) -> bool:
-        """Whether a value has per-step tensors, also inside objects that step code made."""
+    def parts_of(self, value: Value, time: int) -> Iterator[tuple[Value, bool]]:
+        """All that a value holds, and whether it lies inside an object that step code made."""
         seen: set[Value] = set()
         waiting = [value]
         while waiting:
             for part in objects_within(waiting.pop(), time):
-                if part in self.model.per_step or (seen and part in self.model.inputs):
-                    return True
-                if isinstance(part, Function) and self._closes_over_tensors(part):
-                    return True
+                yield part, bool(seen)
                 if isinstance(part, Instance) and part not in seen and self.work_of(part.born):
                     seen.add(part)
                     waiting += [w.value for cell in part.cells.values() if (w := cell.at(time))]
-        return False
+
+    def holds_tensors(self, value: Value, time: int) -> bool:
+        """Whether a value has per-step tensors, also inside objects that step code made."""
+        return any(
+            part in self.model.per_step
+            or (is_inside and part in self.model.inputs)
+            or (isinstance(part, Function) and self._closes_over_tensors(part))
+            for part, is_inside in self.parts_of(value, time)
+        )
 
     def _closes_over_tensors(self, function: Function) -> bool:
         """Whether step code defines a function that reads its tensors by their names."""
