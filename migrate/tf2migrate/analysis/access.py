@@ -170,6 +170,8 @@ class Access(Containers):
                 return self.get_item(owner, Const(owner.fields.index(name)))
             if owner.of and (cell := find_in_class(owner.of, name)):
                 return self._bind(self.read(cell), owner, owner.of)
+            if not self._is_called():
+                self.trace.fact("container methods kept").append((self.site(), owner))
             return Native(lambda arguments: self.container_method(owner, name, arguments))
         if isinstance(owner, Function):
             if name in owner.cells and owner.cells[name].current:

@@ -92,6 +92,12 @@ class Editor(Text):
             self._locals[name] = self.fresh(name)
         return self._locals[name]
 
+    @cached_property
+    def throwaway(self) -> str:
+        """A name for results that nobody wants. Some programs read their own `_`."""
+        names = (node for node in self.parents if type(node) is ast.Name and node.id == "_")
+        return self.fresh("unused") if any(type(n.ctx) is ast.Load for n in names) else "_"
+
     def module(self, module: str, preferred: str) -> str:
         if module not in self.aliases:
             name = self._standard_import(module)

@@ -199,7 +199,7 @@ class GroupFunction:
         if all(map(self.holds_op, shown)):
             return "run_" + shown[-1].strip("_")
         chosen = shown if len("".join(shown)) < 24 and len(shown) == 2 else shown[-1:]
-        return "compute_" + "_and_".join(name.strip("_") for name in chosen)
+        return "compute_" + "_and_".join(name.strip("_") or "last" for name in chosen)
 
     def body(self, arguments: dict[str, str] | None = None) -> Lines:
         """The group's statements. `arguments` gives other text for parameters, when inlining."""

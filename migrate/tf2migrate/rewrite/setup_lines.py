@@ -93,14 +93,14 @@ class SetupLines:
         for parameter in function.parameters:
             setup = View(is_setup=True)
             arguments.append(editor.render(parameter.nodes[0], setup) if parameter.nodes else "0.0")
-        names = function.returned()
+        names, blank = function.returned(), editor.throwaway
         targets = [
-            self.target(function, n) if (group, n) in self.standins.traced else "_" for n in names
+            self.target(function, n) if (group, n) in self.standins.traced else blank for n in names
         ]
-        left = f"{', '.join(targets)} = " if set(targets) - {"_"} else ""
+        left = f"{', '.join(targets)} = " if set(targets) - {blank} else ""
         lines = editor.bracketed(left + editor.code("support.build("), arguments)
         for name, target in zip(names, targets, strict=True):
-            if target != "_" and self._is_fed_key(group, function, name):
+            if target != blank and self._is_fed_key(group, function, name):
                 lines.append(f"{target} = " + editor.code("support.inputs_like(") + f"{target})")
         return lines
 

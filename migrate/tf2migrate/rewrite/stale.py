@@ -31,6 +31,7 @@ def check_nothing_is_stale(wiring: Wiring) -> None:
     """Start again with the statement that passes such a value on in the steps, or refuse."""
     model, division = wiring.model, wiring.division
     _check_defaults(division)
+    _check_kept_methods(division)
     stale = [found for work in division.works for found in _stale_reads(wiring, work)]
     parameters = {
         origin.target: (origin, read)
@@ -65,6 +66,28 @@ def _check_defaults(division: Division) -> None:
                         f"The default of `{name}` is a tensor, which only the steps will have. "
                         "Pass it as an argument."
                     )
+
+
+def _check_kept_methods(division: Division) -> None:
+    """After `add = ops.append` in setup, `add` would fill the list of the first trace."""
+    model = division.model
+    for site, owner in model.trace.fact("container methods kept"):
+        is_anew = division.work_of(owner.born) and division.ever_holds_tensors(owner.cell)
+        if not is_anew or division.work_of(site.action) or model.is_gone(site.node):
+            continue
+        reads = (read for _, write in owner.cell.history for read in model.readers[write])
+        if any(_calls_kept_method(division, read) for read in reads):
+            model.replan(model.choices.adopted, site.action.statement)
+            raise site.refuse(
+                "This keeps a method of a list or dict that each step makes anew. Call the method "
+                "on its list or dict instead."
+            )
+
+
+def _calls_kept_method(division: Division, read: Read) -> bool:
+    called = getattr(read.site.node, "func", None)
+    is_indirect = called is not None and not division.model.calls_at.get(read.site.node)
+    return is_indirect and bool(division.work_of(read.site.action))
 
 
 def _stale_reads(wiring: Wiring, work: Work) -> Iterator[tuple[Work, Read, Write]]:

@@ -116,10 +116,11 @@ class StepText:
             return copies + function.body({n: t for n, t in given.items() if n not in copied})
         targets: list[str] = []
         for name in function.returned():
-            local = unused(name, {*live, *outer, *targets}) if (call, name) in wanted else "_"
+            is_wanted = (call, name) in wanted
+            local = unused(name, {*live, *outer, *targets}) if is_wanted else editor.throwaway
             self.locals[call, name] = local
             targets.append(local)
-        left = f"{', '.join(targets)} = " if set(targets) - {"_"} else ""
+        left = f"{', '.join(targets)} = " if set(targets) - {editor.throwaway} else ""
         tape = [self.editor.local("tape")] if function.uses_tape else []
         head = f"{left}{call.reference.text(call.group.name)}("
         return editor.bracketed(head, [*tape, *texts], used=used)

@@ -42,7 +42,8 @@ def gives(step: step_function, **results: Any) -> None:
             for key, inner in item.items() if isinstance(item, dict) else enumerate(item):
                 mark(inner, (*keys, key))
         elif isinstance(item, Output | Input) or tf.is_tensor(item):
-            if len(keys) == 1 or not isinstance(item, tf.Variable):
+            # The result of an assign is a variable too, but it has an op.
+            if len(keys) == 1 or not isinstance(item, tf.Variable) or hasattr(item, "op"):
                 item.given_by = (step, keys)
 
     # Where two names hold one tensor, the earlier needs less of the step.

@@ -16,7 +16,7 @@ from tf2migrate.rule import (
     Value,
     nodes_in,
 )
-from tf2migrate_rules.convert.variables import some_variable, uses_store
+from tf2migrate_rules.convert.variables import lists_slots, some_variable, uses_store
 
 rule = Rule(
     "collections",
@@ -195,5 +195,5 @@ def get(call: Call) -> Value:
         return call.tensor(traits, members)
     call.belongs_to_setup, call.suggested_name = True, "variables"
     if key == "variables":
-        call.trace.fact("lists optimizer state").append(call.site)
+        lists_slots(call)
     return call.list_of(rest=some_variable(call, key != "trainable_variables"))

@@ -10,7 +10,7 @@ from tf2migrate_rules.convert.simplifying import (
     name_for,
     simplify,
 )
-from tf2migrate_rules.convert.variables import some_variable, uses_store
+from tf2migrate_rules.convert.variables import lists_slots, some_variable, uses_store
 
 rule = Rule(
     "graph-members",
@@ -102,7 +102,7 @@ def _variables(call: Call, key: str) -> Value:
     uses_store(call)
     call.belongs_to_setup, call.suggested_name = True, "variables"
     if key == "variables":
-        call.trace.fact("lists optimizer state").append(call.site)
+        lists_slots(call)
     return call.list_of(rest=some_variable(call, key != "trainable_variables"))
 
 

@@ -18,7 +18,7 @@ from tf2migrate.rule import (
     options,
 )
 from tf2migrate_rules.convert.gradients import gradient
-from tf2migrate_rules.convert.optimizers import has_slices, step_rate
+from tf2migrate_rules.convert.optimizers import has_listed_slots, has_slices, step_rate
 from tf2migrate_rules.convert.variables import some_variable
 
 rule = Rule(
@@ -124,6 +124,7 @@ def _update(
 
     def spell() -> None:
         before, text = pairs()
+        call.keeps_state |= has_listed_slots(optimizer, node)
         if rate := step_rate(optimizer):
             call.extra_inputs = {"step_rate": rate}
         lines = [

@@ -1,5 +1,7 @@
 """`tf.train` optimizers: Keras where it gives TF1's numbers, else the support file's."""
 
+import ast
+
 from tf2migrate.rule import (
     Call,
     Const,
@@ -7,6 +9,7 @@ from tf2migrate.rule import (
     Example,
     Function,
     Handle,
+    Node,
     Role,
     Rule,
     Trait,
@@ -117,6 +120,30 @@ def _spell(call: Call, made: Handle) -> None:
         _spell_for_keras(call)
     elif tracked and _may_have_state(call):
         call.wrap("support.track_optimizer({})")
+
+
+def has_listed_slots(optimizer: Handle, update: Node) -> bool:
+    """Whether the program's own code goes through all variables, which then include the slots."""
+    made: Call = optimizer.info["call"]
+    listings = (
+        call
+        for call in made.trace.fact("lists all variables")
+        if call.site.time > update.site.time
+        and any(node.info["graph"] is update.info["graph"] for node in nodes_in(call.result))
+    )
+    return any(map(_is_looked_into, listings)) and _may_have_state(made)
+
+
+def _is_looked_into(listing: Call) -> bool:
+    """Savers and initializers find later slots by themselves. A scope's list is for its weights."""
+    if listing["scope"]:
+        fetched = (node for run in listing.trace.runs for node in nodes_in(run.fetches))
+        return not set(nodes_in(listing.result)).isdisjoint(fetched)
+    parents = listing.site.frame.source.parents
+    user = parents[listing.site.node]
+    user = parents[user] if isinstance(user, ast.keyword) else user
+    called = ast.unparse(user.func) if isinstance(user, ast.Call) else ""
+    return not called.endswith(("Saver", "variables_initializer", "initialize_variables"))
 
 
 def _may_have_state(call: Call) -> bool:

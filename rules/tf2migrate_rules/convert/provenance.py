@@ -72,6 +72,7 @@ class Provenance:
                 if write.time:  # Otherwise it is what an outside object held from the start.
                     yield from self._written(write, indices)
         elif isinstance(node, ast.Subscript) and len(indices) < _DEEPEST:
+            yield from ((stored, indices) for stored in self._stored_as(node))
             if isinstance(index := getattr(node.slice, "value", None), int):
                 yield node.value, (index, *indices)
         elif isinstance(node, ast.Tuple) and indices and indices[0] < len(node.elts):
@@ -81,6 +82,22 @@ class Provenance:
             yield from ((node.body, indices), (node.orelse, indices))
         elif not indices:
             yield from ((operand, ()) for operand in _operands(node))
+
+    def _stored_as(self, item: ast.Subscript) -> Iterator[ast.expr]:
+        """What the source puts into a list or dict under the same literal key."""
+        if not isinstance(item.slice, ast.Constant):
+            return
+        cells = {read.write.cell: None for read in self.reads[item]}
+        for write in (write for cell in cells for _, write in cell.history):
+            pairs: list[tuple[ast.AST | None, ast.expr]] = []
+            match write.target, write.action.statement:
+                case ast.Dict(keys, values), _:
+                    pairs += zip(keys, values, strict=True)
+                case _, ast.Assign([ast.Subscript(_, index)], value) if not write.joined:
+                    pairs.append((index, value))
+            for key, value in pairs:
+                if isinstance(key, ast.Constant) and key.value == item.slice.value:
+                    yield value
 
     def _written(self, write: Write, indices: Indices) -> Iterator[tuple[Origin, Indices]]:
         statement, target = write.action.statement, write.target

@@ -239,8 +239,13 @@ def list_variables(call: Call) -> Value:
     call.belongs_to_setup, call.suggested_name = True, "variables"
     trainable = call.name == "tf.trainable_variables"
     if not trainable:
-        call.trace.fact("lists optimizer state").append(call.site)
+        lists_slots(call, call.name != "tf.local_variables")
     return call.list_of(rest=some_variable(call, not trainable))
+
+
+def lists_slots(call: Call, includes_them: bool = True) -> None:
+    call.trace.fact("lists optimizer state").append(call.site)
+    call.trace.fact("lists all variables").extend([call] * includes_them)
 
 
 @rule.call("Tensor.initialized_value", "Tensor.value", "Tensor.read_value", parameters="")
