@@ -250,9 +250,11 @@ class Adoption:
         named = {write.cell: None for write in work.writes if write.cell.place is not Place.CONTENT}
         others = (w for cell in named for w in cell.writes_between(work.time, work.action.end))
         for other in (write for write in others if not work_of(write.action)):
-            afterwards = (r for r in model.readers[other] if r.site.time > work.action.end)
-            if any(work_of(read.site.action) or model.carried(read.value) for read in afterwards):
-                yield other
+            for read in model.readers[other]:
+                reader, is_later = work_of(read.site.action), read.site.time > work.action.end
+                if reader is work or (is_later and (reader or model.carried(read.value))):
+                    yield other
+                    break
 
     def _is_accumulator(self, earlier: Write, work: Work) -> bool:
         read_by_steps = [

@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from tf2migrate.analysis.graph import Node
 from tf2migrate.analysis.heap import Place, Write
 from tf2migrate.analysis.trace import Action
-from tf2migrate.analysis.values import Handle, Value, objects_within
+from tf2migrate.analysis.values import Handle, Unknown, Value, objects_within
 from tf2migrate.rewrite.model import Model, between
 from tf2migrate.rewrite.units import Division
 
@@ -42,7 +42,14 @@ def droppable_statements(division: Division) -> dict[ast.stmt, list[Write]]:
         for statement, writes in found.items()
         if all(_is_leftover(model, w.value, w.time) or _is_local(w, statement) for w in writes)
         or any(division.writers(r.write) for r in model.reads_in(statement))
+        if not any(_may_be_read_unseen(model, write) for write in writes)
     }
+
+
+def _may_be_read_unseen(model: Model, write: Write) -> bool:
+    """The trace does not show who looks into an array, or into an object from outside."""
+    is_opaque = isinstance(write.cell.owner, Unknown) and write.target is not None
+    return is_opaque and not _is_leftover(model, write.value, write.time)
 
 
 def _keeps_parameter(action: Action) -> bool:

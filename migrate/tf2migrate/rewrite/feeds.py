@@ -157,6 +157,7 @@ def read_through_fed(wiring: Wiring, demands: Demands) -> None:
     model = wiring.model
     wrapped: dict[ast.AST, None] = {}
     opened: set[Node] = set()
+    made_in_steps = inputs_of_turns(wiring.division)
     for work, flow in wiring.flows.items():
         holding = {
             read.site.node: read
@@ -166,6 +167,12 @@ def read_through_fed(wiring: Wiring, demands: Demands) -> None:
         }
         looked_into = {
             read.site.node for read in flow.captures if read.write.cell.place is Place.CONTENT
+        }
+        # Those that step code makes are keys until an op uses them.
+        looked_into |= {
+            read.site.node
+            for read in work.reads
+            if read.write.cell.place is Place.CONTENT and read.value in made_in_steps
         }
         for node, read in holding.items():
             parent = model.parent(node)
@@ -200,7 +207,7 @@ def read_through_fed(wiring: Wiring, demands: Demands) -> None:
         if operand not in wrapped:
             editor = model.editor(user.site.frame)
             editor.wrap(operand, editor.code("support.fed({})"))
-    check_inputs_arrive(demands, opened | inputs_of_turns(wiring.division))
+    check_inputs_arrive(demands, opened | made_in_steps)
 
 
 def check_inputs_arrive(demands: Demands, opened: set[Node]) -> None:

@@ -74,6 +74,7 @@ class FrozenValues(Remembered):
             return
         if any(self.division.work_of(write.action) for write in changed):
             return  # Graph code must change the object itself, and not a copy.
+        self._check_branch_leaves_alone(work, site, changed)
         parent = self.model.parent(node)
         if isinstance(parent, ast.Subscript) and parent.value is node:
             is_followed = all(isinstance(option, Container) for option in options(read.value))
@@ -109,7 +110,11 @@ class FrozenValues(Remembered):
             return
         if self.division.ever_holds_tensors(cell):
             return
-        if self._is_remembered(node, site.frame) or self.model.is_gone(node):
+        # Remembering which object it was does not keep its content.
+        is_only_kept = node in self._once and self._once[node][1] == ONCE
+        if self._is_remembered(parent if is_only_kept else node, site.frame):
+            return
+        if self.model.is_gone(node):
             return
         if not any(self._is_remembered(w.target, w.action.frame) for w in changed):
             return

@@ -60,7 +60,7 @@ class SetupLines:
         for (owner, name), attribute in function.names.to_save.items():
             if owner is function and (owner, name) not in self._saved_at_once:
                 lines.append(f"{function.receiver}.{attribute} = {name}")
-        shared = function.shared_names() if group.works[0].frame.function else []
+        shared = self._unbound(function)
         if group.built:
             lines += self._build(function)
         elif shared:
@@ -85,6 +85,17 @@ class SetupLines:
         if blank:
             lines.append(" = ".join([*blank, "None"]) + editor.code("  # Computed in the steps."))
         return lines
+
+    def _unbound(self, function: GroupFunction) -> list[str]:
+        """The names that `nonlocal` needs in the host, and that no earlier group has set."""
+        first, division = function.group.works[0], self.standins.division
+        names = function.shared_names() if first.frame.function else []
+        earlier = {name: first.frame.scope.cell(name).at(first.time) for name in names}
+        return [
+            name
+            for name, write in earlier.items()
+            if not (write and write.on_every_path and division.writers(write))
+        ]
 
     def _build(self, function: GroupFunction) -> Lines:
         group, editor = function.group, function.editor

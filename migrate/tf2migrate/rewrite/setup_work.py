@@ -22,7 +22,7 @@ from tf2migrate.analysis.values import (
 from tf2migrate.rewrite.demands import Demands
 from tf2migrate.rewrite.editor import Editor
 from tf2migrate.rewrite.frozen_values import FrozenValues
-from tf2migrate.rewrite.model import Hoist
+from tf2migrate.rewrite.model import Hoist, between
 from tf2migrate.rewrite.remembered import ONCE
 from tf2migrate.rewrite.sources import builds_lazily
 from tf2migrate.rewrite.text import Lines, View, indented
@@ -44,6 +44,7 @@ class SetupWork(FrozenValues):
         self._stepping = self._find_stepping()
         for site in self._setup_sites():
             self._remember(site)
+        self._keep_state_of_callbacks()
         size = None
         while size != (size := len(self._once) + len(self._guarded)):
             for work in self.division.works:
@@ -57,12 +58,45 @@ class SetupWork(FrozenValues):
                 self._freeze_edited_content(work, read)
                 self._keep_items(work, read)
         self._note_sharers()
+        self._check_callbacks_see_changes()
         self._check_missing_attributes()
         for read in self.model.trace.reads:
             self._build_at_once(read)
         for action in self.model.trace.fact("augmented variables"):
             if type(action.statement.op) in _OPERATORS:
                 self._expanded[action.statement] = self.model.editor(action.frame)
+
+    def _keep_state_of_callbacks(self) -> None:
+        """What a `py_func` changes is shared by all steps, so it must be made only once."""
+        trace = self.model.trace
+        for start, end in trace.fact("called back"):
+            for write in between(trace.writes, lambda write: write.time, start, end):
+                owner = write.cell.owner
+                is_held = not isinstance(owner, Unknown) or id(owner) in self._first_holders
+                if write.target and is_held:
+                    self._make_once(write)
+
+    def _check_callbacks_see_changes(self) -> None:
+        """A step keeps the value that a name had while building, and a `py_func` must not."""
+        trace = self.model.trace
+        for start, end in trace.fact("called back"):
+            for read in between(trace.reads, lambda read: read.site.time, start, end):
+                if any(self._has_own_copy(work, read) for work in self.division.works):
+                    raise read.site.refuse(
+                        f"This function reads `{read.write.cell.name}` in each step, but the graph "
+                        "code around it used it once. Give the two names of their own."
+                    )
+
+    def _has_own_copy(self, work: Work, read: Read) -> bool:
+        cell = read.write.cell
+        is_local = cell in self.wiring.flows[work].results
+        is_local |= cell.name in self.snapshots.get(work.unit, ())
+        return (
+            is_local
+            and cell.owner is work.frame.scope
+            and self.model.is_inside(read.site.node, work.unit.statement)
+            and read.write is not cell.at(work.action.end)
+        )
 
     def _note_sharers(self) -> None:
         """Code that is remembered for one caller's sake is remembered for all of them."""
@@ -199,6 +233,13 @@ class SetupWork(FrozenValues):
             value = getattr(statement, "value", None)
             if value and any(isinstance(node, ast.Call) for node in ast.walk(value)):
                 raise Hoist({value: editor})
+            others = (other for other in work.writes if other.action is write.action)
+            if any(self.division.holds_tensors(other.value, other.time) for other in others):
+                self.division.split_users(write)
+                raise write.action.refuse(
+                    "This sets both what must be set only once and a tensor, which each step sets "
+                    "anew. Split it into two statements."
+                )
             self._guarded[statement] = editor
             self.remembering.add(work.unit)
 
@@ -216,14 +257,17 @@ class SetupWork(FrozenValues):
             return
         if not self._is_remembered(target, write.action.frame) or self._outlives_trace(cell, work):
             return
-        born = birth(cell)
+        self._make_once(write)
+
+    def _make_once(self, write: Write) -> None:
+        cell, owner, born = write.cell, write.cell.owner, birth(write.cell)
         made_by = owner.made_by if isinstance(owner, Instance) else cell.history[0][1].target
         if isinstance(owner, Unknown):
             born = self._first_holders[id(owner)].action
             made_by = born.statement.value if isinstance(born.statement, ast.Assign) else None
         if not born or not self.division.work_of(born):
             return
-        if not isinstance(made_by, ast.expr) or made_by in self._stepping:
+        if not isinstance(made_by, ast.expr) or made_by in self._stepping or type(owner) is Scope:
             raise write.action.refuse(
                 "This must happen only once, but it changes an object that each step would make "
                 "anew. Make the object in a statement of its own, apart from any tensors."

@@ -13,6 +13,7 @@ from tf2migrate.analysis.syntax import FunctionNode
 from tf2migrate.analysis.trace import Read
 from tf2migrate.analysis.values import (
     Container,
+    Function,
     Instance,
     Method,
     Scope,
@@ -123,6 +124,8 @@ def _holds_tensors_for(wiring: Wiring, work: Work, read: Read, parameter: Write)
 def _is_made_anew(wiring: Wiring, work: Work, value: Value) -> bool:
     model, division = wiring.model, wiring.division
     owner = value.receiver if isinstance(value, Method) else value
+    if isinstance(owner, Function):
+        return owner.closure.frame.node not in division.hosts and division.holds_tensors(owner, 0)
     if not isinstance(owner, Container | Instance) or not division.work_of(owner.born):
         return value in model.per_step
     if isinstance(owner, Container):

@@ -150,6 +150,8 @@ class StandIns:
         nodes = {node for _, write in results for node in options(write.value)}
         uses = {action for node in nodes for action in self.real_uses[node]}
         last = max([anchor.place, *uses], key=lambda action: (action.end, -action.start))
+        around = [a for a in last.chain() if a.frame is frame and a not in anchor.place.chain()]
+        last = next((a for a in reversed(around) if not isinstance(a.statement, ast.With)), last)
         passed_on = {
             read.site.action
             for work, final in results

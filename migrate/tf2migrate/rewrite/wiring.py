@@ -326,6 +326,14 @@ class Wiring:
         flow.intakes.append(intake)
         if isinstance(intake.value, Container) and (content := intake.value.cell.at(work.time)):
             flow.needs.update(self.division.writers(content))
+            self._check_branch_adds_nothing(work, content.cell)
+
+    def _check_branch_adds_nothing(self, work: Work, content: Cell) -> None:
+        """A step passes the list or dict as it was before a divided `if` and the setup in it."""
+        for write in content.writes_between(work.time, work.action.end):
+            readers = (self.division.work_of(r.site.action) for r in self.model.readers[write])
+            if not self.division.work_of(write.action) and work in readers:
+                self.model.replan(self.model.choices.opened, work.unit.statement)
 
     def _take_earlier_value(self, work: Work, cell: Cell, final: Write) -> None:
         """A unit that may leave a name as it was needs what it was."""

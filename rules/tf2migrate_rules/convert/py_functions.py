@@ -1,6 +1,26 @@
 """Python functions inside the graph, and `tf.custom_gradient`."""
 
-from tf2migrate.rule import NONE, Call, Container, Example, Function, Role, Rule, Trait, Value
+import ast
+from functools import partial
+
+from tf2migrate.rule import (
+    NONE,
+    Argument,
+    Call,
+    Container,
+    Example,
+    External,
+    Function,
+    Role,
+    Rule,
+    Trait,
+    Unknown,
+    Value,
+    ancestors,
+    either,
+    nodes_in,
+    options,
+)
 
 rule = Rule(
     "py-func",
@@ -39,8 +59,11 @@ rule = Rule(
 
 
 def _python_op(call: Call, traits: Trait) -> Value:
-    """The function is not followed: it runs with each step, so none of it is setup work."""
+    """The function runs with each step, so none of it is setup work."""
     traits |= Trait.VARYING if call.constant("stateful") is False else Trait.EFFECT
+    if (function := call["func"]) and not _computes_eagerly(function):
+        given = call.items(call["inp"] or call.list_of())
+        call.trace.fact("callbacks").append((call, function, given))
     types = call["Tout"]
     if not isinstance(types, Container):
         return call.tensor(traits, [call["inp"]])
@@ -51,6 +74,31 @@ def _python_op(call: Call, traits: Trait) -> Value:
     if items.rest:
         return results
     return call.list_of([call.tensor(inputs=[results]) for _ in items.known])
+
+
+def _computes_eagerly(function: Value) -> bool:
+    """Such a function is TF2 code already, and its tensors are no part of the graph."""
+    function = getattr(function, "function", function)
+    if not isinstance(function, Function):
+        return False
+    names = {node.id for node in ast.walk(function.node) if isinstance(node, ast.Name)}
+    cells = (cell for name, cell in function.closure.module().cells.items() if name in names)
+    values = (cell.current.value for cell in cells if cell.current)
+    return any(isinstance(v, External) and v.name.partition(".")[0] == "tf" for v in values)
+
+
+def run_callbacks(run: Call, fetches: Value) -> None:
+    """Follow the functions that a run calls back, since they may read and change any state."""
+    callbacks = run.trace.fact("callbacks")
+    needed = {node.call for node in ancestors(nodes_in(fetches))} if callbacks else set()
+    for call, function, given in list(callbacks):
+        arrays = [Argument(call.opaque(array=True)) for _ in given.known]
+        arrays += [Argument(call.opaque(array=True), "*")] if given.rest else []
+        own = [option for option in options(function) if not isinstance(option, External | Unknown)]
+        if own and call in needed:
+            start = run.trace.clock
+            run.machine.fork([partial(run.machine.call, either(own), arrays), lambda: None])
+            run.trace.fact("called back").append((start, run.trace.clock))
 
 
 @rule.call("tf.py_func", reference="tf.numpy_function")

@@ -17,6 +17,7 @@ from tf2migrate.rule import (
     within,
 )
 from tf2migrate_rules.convert.op_loops import merge_loop_around
+from tf2migrate_rules.convert.py_functions import run_callbacks
 from tf2migrate_rules.convert.simplifying import (
     apply_simplifications,
     call_node,
@@ -155,6 +156,7 @@ def _record(call: Call, fetches: Value, fetch_parameter: str) -> Value:
     )
     if feed and not call.source_of("feed_dict"):
         raise call.refuse("The feed is not written at this run. Pass `feed_dict` directly.")
+    run_callbacks(call, fetches)
     return call.opaque(array=True)
 
 
