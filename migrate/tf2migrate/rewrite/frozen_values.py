@@ -54,27 +54,28 @@ class FrozenValues(Remembered):
         """Remember a value that TF1 read while building, if it changes before a step is traced."""
         site, cell = read.site, read.write.cell
         node = site.node
-        if self._is_remembered(node, site.frame) or self.model.is_gone(node):
+        if self.model.is_gone(node):
             return
         loaded = isinstance(node, ast.Name | ast.Attribute | ast.Subscript)
         later = [w for w in self._changes_later(cell, read, work) if not _keeps_item(read, w)]
-        self._check_branch_leaves_alone(work, site, later)
+        changed = [w for c in content_cells(read.value) for w in self._changes_later(c, read, work)]
+        changed = [w for w in changed if not self.division.holds_tensors(w.value, w.time)]
+        is_used = loaded and isinstance(getattr(node, "ctx", None), ast.Load)
+        self._check_branch_leaves_alone(work, site, later + changed * is_used)
+        if self._is_remembered(node, site.frame):
+            return
         if (own := _star_imported(read)) and self._changes_later(own, read, work):
             self._wrap(site, ONCE)
             return
         if cell.owner is work.frame.scope and self.division.is_direct(site, work):
             if later:
                 self.snapshots[work.unit].add(cell.name)
-        elif later and loaded and not self.division.holds_tensors(read.value, site.time):
-            if isinstance(getattr(node, "ctx", None), ast.Load):
-                self._wrap(site, ONCE)
-        changed = [w for c in content_cells(read.value) for w in self._changes_later(c, read, work)]
-        changed = [w for w in changed if not self.division.holds_tensors(w.value, w.time)]
-        if not loaded or not changed or not isinstance(getattr(node, "ctx", None), ast.Load):
+        elif later and is_used and not self.division.holds_tensors(read.value, site.time):
+            self._wrap(site, ONCE)
+        if not is_used or not changed:
             return
         if any(self.division.work_of(write.action) for write in changed):
             return  # Graph code must change the object itself, and not a copy.
-        self._check_branch_leaves_alone(work, site, changed)
         parent = self.model.parent(node)
         if isinstance(parent, ast.Subscript) and parent.value is node:
             is_followed = all(isinstance(option, Container) for option in options(read.value))

@@ -234,7 +234,7 @@ class SetupWork(FrozenValues):
             if value and any(isinstance(node, ast.Call) for node in ast.walk(value)):
                 raise Hoist({value: editor})
             others = (other for other in work.writes if other.action is write.action)
-            if any(self.division.holds_tensors(other.value, other.time) for other in others):
+            if any(self.division.ever_holds_tensors(other.cell) for other in others):
                 self.division.split_users(write)
                 raise write.action.refuse(
                     "This sets both what must be set only once and a tensor, which each step sets "
