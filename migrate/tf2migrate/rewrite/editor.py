@@ -57,6 +57,7 @@ class Editor(Text):
         self.new_imports: dict[str, str] = {}
         self.support: dict[str, str] = {}  # Part of the support file: its name here.
         self.support_paths: set[str] = set()
+        self.attribute_locals: set[str] = set()  # Names that stand for `self.name` in new code.
         self._locals: dict[str, str] = {}
         self._support_imports = [
             statement
@@ -130,7 +131,7 @@ class Editor(Text):
             name, dot, member = match[2].partition(".")
             self.support_paths.add(match[2])
             if name not in self.support:
-                clashes = name in self.variables
+                clashes = name in self.variables or name in self.attribute_locals
                 self.support[name] = self.fresh(f"tf2_{name}" if clashes else name)
             return self.support[name] + dot + member
 

@@ -6,6 +6,7 @@ import ast
 from collections import defaultdict
 from collections.abc import Iterable
 
+from tf2migrate.analysis.graph import nodes_in
 from tf2migrate.analysis.heap import Cell, Write
 from tf2migrate.analysis.syntax import is_path
 from tf2migrate.analysis.trace import Read, Site, conflict
@@ -32,11 +33,13 @@ class FrozenValues(Remembered):
         super().__init__(demands)
         self.snapshots: dict[Unit, set[str]] = defaultdict(set)  # Host's names, rebound later.
         self._horizon: dict[Work, int] = {}
+        self._run_times: dict[Work, list[int]] = defaultdict(list)
         for demand in demands.all:
             for work in demand.works:
                 run = demand.run
                 last = self.model.trace.clock if run.call.may_be_later else run.latest(work.time)
                 self._horizon[work] = max(self._horizon.get(work, 0), last)
+                self._run_times[work].append(run.site.time)
 
     def _outside_reads(self, work: Work) -> Iterable[Read]:
         yield from self.wiring.flows[work].captures
@@ -97,6 +100,26 @@ class FrozenValues(Remembered):
             raise Hoist({test: self.model.editor(site.frame)})
         leaf = [action for action in own[0].action.chain() if action.frame is work.frame][0]
         self.model.replan(self.model.choices.adopted, leaf.statement)
+
+    def _check_setup_keeps_its_values(self, work: Work) -> None:
+        """Each trace sets a shared name anew, also after setup has put something else there."""
+        model, work_of, last = self.model, self.division.work_of, self._horizon.get(work, 0)
+        for cell, own in self.wiring.flows[work].ambient.items():
+            if not self.division.holds_tensors(own.value, own.time):
+                continue
+            for write in cell.writes_between(work.action.end, last):
+                if work_of(write.action) or not write.target or nodes_in(write.value, write.time):
+                    continue
+                later = [time for time in self._run_times[work] if time > write.time]
+                reads = (r for r in model.readers[write] if not model.is_gone(r.site.node))
+                if any(
+                    r.site.time > min(later or [last]) and not work_of(r.site.action) for r in reads
+                ):
+                    self.division.split_users(own.origins()[0])
+                    raise write.action.refuse(
+                        f"Graph code also sets `{cell.name}`, and a later step would set it again. "
+                        "Give this value a name of its own."
+                    )
 
     def _freeze_edited_content(self, work: Work, read: Read) -> None:
         """Where graph code itself changes a lasting list or array, copy it only where used."""

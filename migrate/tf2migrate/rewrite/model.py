@@ -45,6 +45,7 @@ class Choices:
     no_homes: set[ast.stmt] = field(default_factory=set)  # No chosen step goes beside these.
     on_demand: set[ast.AST] = field(default_factory=set)  # Updates that a step may skip.
     perhaps_fed: set[ast.AST] = field(default_factory=set)  # By some runs of one chosen step.
+    constants_of_steps: set[ast.AST] = field(default_factory=set)  # Fetched, and made by step code.
     lets_dicts_last: bool = False  # Those with variables and tensors. Each trace refills them.
     has_split: bool = False  # Some work lacked an input, or had an update that was not fetched.
     keep_whole: bool = False  # Splitting led nowhere, so it gets zeros, and updates on demand.
@@ -261,6 +262,7 @@ class Model:
             if (
                 node.role in (Role.VARIABLE, Role.PLACEHOLDER)
                 or node.has(_SOURCES_OF_CHANGE)
+                or node.expression in self.choices.constants_of_steps
                 or not found.isdisjoint((*node.inputs, *node.control))
             ):
                 found.add(node)

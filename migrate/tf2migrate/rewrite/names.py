@@ -54,10 +54,13 @@ class Names:
             if host not in self._taken:
                 named = (n for n in ast.walk(host) if isinstance(n, ast.Name | ast.arg))
                 self._taken[host] = {n.id if isinstance(n, ast.Name) else n.arg for n in named}
+            editor = self.model.editor(self.model.frames_of[host][0])
             taken = self._taken[host]
+            taken.update(editor.support.values())
             name = as_identifier(attribute.lstrip("_") or "value")
             self._locals[host, attribute] = unused(f"own_{name}" if name in taken else name, taken)
             taken.add(self._locals[host, attribute])
+            editor.attribute_locals.add(self._locals[host, attribute])
         return self._locals[host, attribute]
 
     def saved(self, function: GroupFunction, name: str) -> str:

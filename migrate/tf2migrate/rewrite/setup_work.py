@@ -52,6 +52,7 @@ class SetupWork(FrozenValues):
                     self._guard(work, write)
                     self._keep_owner(work, write)
         for work in self.division.works:
+            self._check_setup_keeps_its_values(work)
             for read in self._outside_reads(work):
                 self._freeze(work, read)
             for read in work.reads:

@@ -8,6 +8,7 @@ from __future__ import annotations
 import ast
 from collections.abc import Iterator
 
+from tf2migrate.analysis.graph import Node, Role, ancestors, nodes_in
 from tf2migrate.analysis.heap import Place, Write
 from tf2migrate.analysis.syntax import FunctionNode
 from tf2migrate.analysis.trace import Read
@@ -33,6 +34,7 @@ def check_nothing_is_stale(wiring: Wiring) -> None:
     model, division = wiring.model, wiring.division
     _check_defaults(division)
     _check_kept_methods(division)
+    _compute_fetched_constants(division)
     stale = [found for work in division.works for found in _stale_reads(wiring, work)]
     parameters = {
         origin.target: (origin, read)
@@ -83,6 +85,30 @@ def _check_kept_methods(division: Division) -> None:
                 "This keeps a method of a list or dict that each step makes anew. Call the method "
                 "on its list or dict instead."
             )
+
+
+def _compute_fetched_constants(division: Division) -> None:
+    """A constant that a first trace has made has no value, so a step must give it."""
+    model = division.model
+    for run in model.trace.runs:
+        if run.site.node in model.in_place or run.site.node in model.choices.chosen_at_run_time:
+            for node in ancestors(nodes_in(run.fetches, run.site.time), stop=_is_variable):
+                is_constant = node not in model.per_step and node not in model.inputs
+                if node.role is Role.TENSOR and is_constant and _is_read_in_setup(division, node):
+                    model.replan(model.choices.constants_of_steps, node.expression)
+
+
+def _is_variable(node: Node) -> bool:
+    return node.role is Role.VARIABLE
+
+
+def _is_read_in_setup(division: Division, constant: Node) -> bool:
+    work, readers = division.work_of(constant.site.action), division.model.readers
+    return any(
+        not division.work_of(read.site.action) and constant in nodes_in(read.value)
+        for write in (work.writes if work else ())
+        for read in readers[write]
+    )
 
 
 def _calls_kept_method(division: Division, read: Read) -> bool:
