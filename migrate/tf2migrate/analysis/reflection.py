@@ -334,9 +334,20 @@ def _run_text(machine: Calls, arguments: list[Argument]) -> Value:
             "builds. Write that code out.",
             "dynamic-code",
         )
+    _read_names_in_text(machine)
     if _may_set_globals(machine):
         machine.forget_names(machine.scope.module())
     return Unknown("the result of running text as code", untracked=True)
+
+
+def _read_names_in_text(machine: Calls) -> None:
+    """As in `"%(size)d" % locals()`: the strings of the statement show which names it needs."""
+    parts = ast.walk(machine.action.statement)
+    text = " ".join(str(part.value) for part in parts if isinstance(part, ast.Constant))
+    for word in dict.fromkeys(re.findall(r"[^\W\d]\w*", text)):
+        cell = machine.scope.cells.get(word) or machine.scope.module().cells.get(word)
+        if cell and cell.current and isinstance(cell.current.value, Const | Unknown):
+            machine.read(cell)
 
 
 def _may_set_globals(machine: Calls) -> bool:

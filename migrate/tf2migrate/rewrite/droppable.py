@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from tf2migrate.analysis.graph import Node
 from tf2migrate.analysis.heap import Place, Write
 from tf2migrate.analysis.trace import Action
-from tf2migrate.analysis.values import Handle, Unknown, Value, objects_within
+from tf2migrate.analysis.values import PLAIN, Handle, Instance, Unknown, Value, objects_within
 from tf2migrate.rewrite.model import Model, between
 from tf2migrate.rewrite.units import Division
 
@@ -43,13 +43,23 @@ def droppable_statements(division: Division) -> dict[ast.stmt, list[Write]]:
         if all(_is_leftover(model, w.value, w.time) or _is_local(w, statement) for w in writes)
         or any(division.writers(r.write) for r in model.reads_in(statement))
         if not any(_may_be_read_unseen(model, write) for write in writes)
+        and not _sets_outside_state(statement, writes)
     }
 
 
 def _may_be_read_unseen(model: Model, write: Write) -> bool:
-    """The trace does not show who looks into an array, or into an object from outside."""
-    is_opaque = isinstance(write.cell.owner, Unknown) and write.target is not None
+    """The trace does not show who looks into an array, or who prints or pickles an object."""
+    owner = write.cell.owner
+    is_data = isinstance(owner, Instance) and isinstance(write.value, PLAIN)
+    is_opaque = (is_data or isinstance(owner, Unknown)) and write.target is not None
     return is_opaque and not _is_leftover(model, write.value, write.time)
+
+
+def _sets_outside_state(statement: ast.stmt, writes: list[Write]) -> bool:
+    """Like `os.environ[name] = text`, which leaves no write in the trace."""
+    targets = (n for n in ast.walk(statement) if isinstance(n, ast.Attribute | ast.Subscript))
+    is_set = any(isinstance(target.ctx, ast.Store) for target in targets)
+    return is_set and all(write.action.statement is not statement for write in writes)
 
 
 def _keeps_parameter(action: Action) -> bool:

@@ -10,6 +10,7 @@ from itertools import pairwise, takewhile
 from tf2migrate.analysis.graph import Role, Trait
 from tf2migrate.analysis.syntax import COMPREHENSIONS, blocks
 from tf2migrate.analysis.trace import Refusal, Site
+from tf2migrate.rewrite.acting_parts import dropped_but_acting
 from tf2migrate.rewrite.editor import Editor, as_identifier
 from tf2migrate.rewrite.model import Hoist, Model, Reword
 from tf2migrate.rewrite.overtaking import acts, with_overtaken
@@ -73,32 +74,9 @@ def separate_mixed_statements(division: Division) -> None:
                 if not made.isdisjoint(ast.walk(item)):
                     wanted = {n: e for n, e in wanted.items() if not model.is_inside(n, item)}
                     wanted[item] = model.editor(call.site.frame)
-    wanted.update(_dropped_but_acting(model))
+    wanted.update(dropped_but_acting(model))
     if wanted:
         raise Hoist(wanted)
-
-
-def _dropped_but_acting(model: Model) -> Iterable[tuple[ast.expr, Editor]]:
-    """A session, a graph or an option goes from a call, but what getting it does must stay."""
-    trace = model.trace
-    acting = [*trace.side_effects, *(run.site for run in trace.runs)]
-    anywhere = {outer.node for site in acting for outer in site.callers()}
-    # An outside call in an option, such as for the time or the number of cores, only asks.
-    in_own_code = {
-        outer.node
-        for site in acting
-        for outer in site.callers()
-        if outer is not site or getattr(getattr(site.node, "func", None), "id", "") == "next"
-    }
-    runs = {run.call for run in trace.runs}
-    for call in trace.calls:
-        is_dropped = call.name == "Session.run" or (call.receiver and call.spelling.removed)
-        owner = call.source_of("self") if is_dropped else None
-        if owner and not anywhere.isdisjoint(ast.walk(owner)):
-            yield owner, model.editor(call.site.frame)
-        for given in (a.node for a in call.arguments if call.written and call not in runs):
-            if given and model.is_gone(given) and not in_own_code.isdisjoint(ast.walk(given)):
-                yield given, model.editor(call.site.frame)
 
 
 def _around_bound_names(node: ast.expr, model: Model, anchors: _HostExpressions) -> ast.expr:

@@ -28,7 +28,7 @@ from tf2migrate.rewrite.leftovers import (
 from tf2migrate.rewrite.library_edits import LibraryEdits
 from tf2migrate.rewrite.model import Hoist, Model, Replan, is_part
 from tf2migrate.rewrite.resets import Resets
-from tf2migrate.rewrite.runs import RunSite, keep_changes_in_fetches, run_sites
+from tf2migrate.rewrite.runs import RunSite, run_sites
 from tf2migrate.rewrite.setup_work import SetupWork
 from tf2migrate.rewrite.spelling import discard_unused
 from tf2migrate.rewrite.stale import check_nothing_is_stale
@@ -103,7 +103,6 @@ def plan(model: Model, library_edits: LibraryEdits) -> View:
 def _divide(division: Division, sites: list[RunSite]) -> Assembly:
     model = division.model
     try:
-        keep_changes_in_fetches(model)
         separate_mixed_statements(division)
         division.divide()
         Adoption(division).settle()

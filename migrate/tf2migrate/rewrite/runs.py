@@ -12,7 +12,7 @@ from tf2migrate.analysis.trace import Run
 from tf2migrate.analysis.values import NONE, Container, Items, Value, options
 from tf2migrate.rewrite.editor import Editor
 from tf2migrate.rewrite.feeds import Feed, is_literal
-from tf2migrate.rewrite.model import Hoist, Model, between
+from tf2migrate.rewrite.model import Model
 from tf2migrate.rewrite.resets import Resets
 from tf2migrate.rewrite.sources import Demand, Nothing, Structure
 from tf2migrate.rewrite.text import Lines, View
@@ -265,14 +265,3 @@ def run_sites(model: Model) -> list[RunSite]:
         for node, runs in by_node.items()
         if isinstance(node, ast.Call)
     ]
-
-
-def keep_changes_in_fetches(model: Model) -> None:
-    """The fetches leave the output, but the `pop` in `sess.run(ops.pop())` must not."""
-    for run in model.trace.runs:
-        start, fetches = run.site.action.start, run.fetch_node
-        for write in between(model.trace.writes, lambda w: w.time, start, run.site.time):
-            called, is_older = write.target, write.cell.history[0][0] < start
-            if is_older and isinstance(called, ast.Call) and model.is_gone(called):
-                if model.is_inside(called, fetches):
-                    raise Hoist({called: model.editor(run.site.frame)})
