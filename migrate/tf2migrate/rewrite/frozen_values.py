@@ -12,6 +12,7 @@ from tf2migrate.analysis.syntax import is_path
 from tf2migrate.analysis.trace import Read, Site, conflict
 from tf2migrate.analysis.values import (
     CHANGED_INSIDE,
+    Choice,
     Const,
     Container,
     Entries,
@@ -19,6 +20,7 @@ from tf2migrate.analysis.values import (
     Unknown,
     content_cells,
     options,
+    within,
 )
 from tf2migrate.rewrite.demands import Demands
 from tf2migrate.rewrite.model import Hoist
@@ -26,6 +28,7 @@ from tf2migrate.rewrite.remembered import ONCE, Remembered
 from tf2migrate.rewrite.units import Unit, Work
 
 _READERS = ("get", "items", "keys", "values", "index", "count")
+_DATA = (Choice, Const, Container, Unknown)
 
 
 class FrozenValues(Remembered):
@@ -63,6 +66,8 @@ class FrozenValues(Remembered):
         later = [w for w in self._changes_later(cell, read, work) if not _keeps_item(read, w)]
         changed = [w for c in content_cells(read.value) for w in self._changes_later(c, read, work)]
         changed = [w for w in changed if not self.division.holds_tensors(w.value, w.time)]
+        nested = self._changes_inside(read, work)
+        changed += nested
         is_used = loaded and isinstance(getattr(node, "ctx", None), ast.Load)
         self._check_branch_leaves_alone(work, site, later + changed * is_used)
         if self._is_remembered(node, site.frame):
@@ -85,9 +90,20 @@ class FrozenValues(Remembered):
             if is_followed or not isinstance(parent.ctx, ast.Load):
                 return
             site = Site(parent, site.frame, site.action, site.time)
-        if any(not isinstance(w.target, ast.AugAssign) or _is_array(read) for w in changed):
-            is_deep = any(write.value is CHANGED_INSIDE for write in changed)
+        if any(not isinstance(w.target, ast.AugAssign) or _is_mutable(read) for w in changed):
+            is_deep = bool(nested) or any(write.value is CHANGED_INSIDE for write in changed)
             self._wrap(site, ONCE.format(f"copy.{'deep' * is_deep}copy({{}})"))
+
+    def _changes_inside(self, read: Read, work: Work) -> list[Write]:
+        """The later changes to the arrays and lists in a list or dict of plain data."""
+        held = list(within(read.value, read.site.time)) if read.value.has_parts else []
+        if not all(isinstance(part, _DATA) for part in held):
+            return []
+        cells = (cell for part in held for cell in content_cells(part))
+        own = set(content_cells(read.value))
+        return [
+            w for cell in cells if cell not in own for w in self._changes_later(cell, read, work)
+        ]
 
     def _check_branch_leaves_alone(self, work: Work, site: Site, later: list[Write]) -> None:
         """The setup of a divided `if` runs before its first trace, which would see the change."""
@@ -179,5 +195,5 @@ def _star_imported(read: Read) -> Cell | None:
     return module.cells.get(node.id) if owner is not module else None
 
 
-def _is_array(read: Read) -> bool:
-    return any(isinstance(option, Unknown) and option.array for option in options(read.value))
+def _is_mutable(read: Read) -> bool:
+    return any(type(o) is Container or getattr(o, "array", False) for o in options(read.value))

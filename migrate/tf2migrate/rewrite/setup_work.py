@@ -157,6 +157,10 @@ class SetupWork(FrozenValues):
             for work in self.division.works
             if any(map(self.model.is_on_demand, work.nodes))
         )
+        for raising, block in trace.fact("caught errors"):
+            work = self.division.work_of(raising)
+            if work and block in list(self.model.ancestry(work.unit.statement))[1:]:
+                self.remembering.add(work.unit)  # Setup's handler must get its chance.
         starts = ancestors(start for node in trace.nodes for start in node.initial)
         yield from (node.site for node in in_order(starts) if node.role is not Role.VARIABLE)
         for site, owner, name in trace.fact("absent attributes"):

@@ -19,6 +19,7 @@ from tf2migrate.analysis.values import either, options
 from tf2migrate.rewrite.alternatives import skipped_effects, unsure_effects
 from tf2migrate.rewrite.hoisting import display_items, keep_in_setup
 from tf2migrate.rewrite.model import Hoist
+from tf2migrate.rewrite.opened_branches import check_no_branch_is_optional
 from tf2migrate.rewrite.sources import (
     Demand,
     Result,
@@ -92,6 +93,7 @@ class Soundness:
         demand.has_idle_inputs |= not behind <= fed
         self._check_cuts(demand, fed)
         self._check_alternatives(demand)
+        check_no_branch_is_optional(self.division, demand)
 
     def _check_alternatives(self, demand: Demand) -> None:
         run, model = demand.run, self.model
