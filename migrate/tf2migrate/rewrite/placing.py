@@ -13,7 +13,7 @@ from tf2migrate.analysis.graph import Node, Role, Trait, ancestors, in_order, no
 from tf2migrate.analysis.heap import Cell, Place, Write
 from tf2migrate.analysis.syntax import blocks
 from tf2migrate.analysis.trace import Action, Frame, conflict
-from tf2migrate.analysis.values import Const, Instance, Module, Scope, Value, options
+from tf2migrate.analysis.values import Const, Entries, Instance, Module, Scope, Value, options
 from tf2migrate.rewrite.editor import as_identifier, unused
 from tf2migrate.rewrite.feeds import Feed, Feeds
 from tf2migrate.rewrite.groups import Group
@@ -23,6 +23,7 @@ from tf2migrate.rewrite.sources import (
     Fed,
     FromSetup,
     Result,
+    guards_of,
     is_ambiguous,
     leaves,
     same,
@@ -88,6 +89,11 @@ class Placer:
             not any(guards.issuperset(origin.action.guards) for origin in write.origins())
             for write in self._kept
             if not write.on_every_path and model.inputs_in(write.value, write.time)
+        ) or any(
+            not entry.certain and not guards.issuperset(guards_of(node))
+            for write in self._kept
+            for entry in (write.value.known if isinstance(write.value, Entries) else ())
+            for node in model.inputs_in(entry.value, write.time)
         )
         units = (unit for call in step.invocations for unit in call.group.units)
         for unit in units if is_unsure and not model.choices.keep_whole else ():

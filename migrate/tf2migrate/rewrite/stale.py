@@ -8,7 +8,7 @@ from __future__ import annotations
 import ast
 from collections.abc import Iterator
 
-from tf2migrate.analysis.graph import Node, Role, ancestors, nodes_in
+from tf2migrate.analysis.graph import Node, Role, ancestors, in_order, nodes_in
 from tf2migrate.analysis.heap import Place, Write
 from tf2migrate.analysis.syntax import FunctionNode
 from tf2migrate.analysis.trace import Read
@@ -90,16 +90,15 @@ def _check_kept_methods(division: Division) -> None:
 def _compute_fetched_constants(division: Division) -> None:
     """A constant that a first trace has made has no value, so a step must give it."""
     model = division.model
-    for run in model.trace.runs:
-        if run.site.node in model.in_place or run.site.node in model.choices.chosen_at_run_time:
-            for node in ancestors(nodes_in(run.fetches, run.site.time), stop=_is_variable):
-                is_constant = node not in model.per_step and node not in model.inputs
-                if node.role is Role.TENSOR and is_constant and _is_read_in_setup(division, node):
-                    model.replan(model.choices.constants_of_steps, node.expression)
-
-
-def _is_variable(node: Node) -> bool:
-    return node.role is Role.VARIABLE
+    sites = model.in_place | model.choices.chosen_at_run_time
+    runs = (run for run in model.trace.runs if run.site.node in sites)
+    fetched = {node for run in runs for node in nodes_in(run.fetches, run.site.time)}
+    needed = ancestors(
+        fetched, stop=lambda node: node.role is Role.VARIABLE or node in model.per_step
+    )
+    for node in in_order(needed - model.per_step - model.inputs):
+        if node.role is Role.TENSOR and _is_read_in_setup(division, node):
+            model.replan(model.choices.constants_of_steps, node.expression)
 
 
 def _is_read_in_setup(division: Division, constant: Node) -> bool:
@@ -107,6 +106,7 @@ def _is_read_in_setup(division: Division, constant: Node) -> bool:
     return any(
         not division.work_of(read.site.action) and constant in nodes_in(read.value)
         for write in (work.writes if work else ())
+        if constant in nodes_in(write.value)
         for read in readers[write]
     )
 

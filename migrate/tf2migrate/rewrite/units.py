@@ -280,6 +280,13 @@ class Division:
                     "Each step would have to make this call again, but it also does setup work. "
                     "Make the lists and dicts that graph code fills in statements of their own."
                 )
+        moved = {leaf for unit in self.units.values() for leaf in unit.leaves}
+        for site in {run.site.node: run.site for run in self.trace.runs}.values():
+            if not moved.isdisjoint(self.model.ancestry(site.node)):
+                raise site.refuse(
+                    "The statement that holds this run would move into the steps. Put the run "
+                    "into a function of its own."
+                )
         for node in self.trace.nodes:
             if work := self.work_of(node.site.action):
                 work.nodes.append(node)
