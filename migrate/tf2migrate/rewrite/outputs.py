@@ -44,6 +44,23 @@ def connect_outputs(placer: Placer, demands: list[Demand], shared: Callable[[Ste
             takes_over = set(own.demands) < set(other.demands) and other.time > own.time
             if other is not step and not takes_over and _claims(placer, other, own):
                 placer.model.replan(placer.model.choices.no_homes, other.home.statement)
+    for own in placed:
+        _check_aliases_are_given(placer.standins, own)
+
+
+def _check_aliases_are_given(standins: StandIns, step: Step) -> None:
+    """A name that is an `Output` for another object's sake names nothing if it is only an alias."""
+    given = {path.rpartition(".")[2] for path in step.given.values()}
+    for demand in step.demands:
+        for work, cell, _ in standins.holders(demand.fetches)[1:]:
+            write = standins.wiring.flows[work].results[cell]
+            if cell.name not in given and standins.holds_object(standins.slot(work, cell)):
+                if len(work.unit.works) > 1 and any(map(standins.is_read, write.origins())):
+                    raise work.action.refuse(
+                        f"`{cell.name}` is a new tensor in one call and an earlier one in another, "
+                        "and a run picks it at run time. Wrap the earlier one in `tf.identity`.",
+                        "sessions",
+                    )
 
 
 def _worlds(demands: list[Demand]) -> list[list[Demand]]:

@@ -97,12 +97,15 @@ class StandIns:
     def slot_of(self, node: Value) -> tuple[Work, Cell] | None:
         """The result that holds exactly this tensor or op."""
         first = next((option for option in options(node) if option != NONE), NONE)
-        holders = self._holders.get(first, [])
+        holders = self.holders(first)
         exact = [holder for holder in holders if holder[2] is node and isinstance(node, Choice)]
         for work, cell, held in exact or holders:
             if node in options(held) or same(node, held):
                 return work, cell
         return None
+
+    def holders(self, node: Value) -> list[tuple[Work, Cell, Value]]:
+        return self._holders.get(node, [])
 
     def has_aliases(self, node: Node) -> bool:
         """Whether results of several names are this tensor, each with a stand-in of its own."""
