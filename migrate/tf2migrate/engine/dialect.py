@@ -96,5 +96,7 @@ def detect(sources: list[SourceFile], catalog: Catalog) -> Dialect:
         # `tf_upgrade_v2` leaves `tf.contrib` in either, so that tells nothing.
         keywords = (_has_old_keyword(source, shared, catalog) for source in sources)
         is_old = any(not name.startswith("tf.contrib") for name in gone) or any(keywords)
+        # `tf_upgrade_v2` renames this too, and TF2 has no placeholders outside a `Graph`.
+        is_old |= "tf.where" in bare and "placeholder" in lasts and "Graph" not in lasts
         is_old = is_old and not lasts & _TF2_SWITCHES
     return Dialect(graph_is_bare or (is_old and not eager), builds_graph)

@@ -10,6 +10,10 @@ def where(condition: Any, x: Any = None, y: Any = None, name: str | None = None)
     """Like tf.where, except that a vector condition picks whole rows."""
     if x is None and y is None:
         return tf.where(condition, name=name)
+    rank = tf.convert_to_tensor(condition).shape.rank
+    is_scalar = any(isinstance(branch, int | float) for branch in (x, y))
+    if is_scalar or rank not in (1, None):
+        return tf.where(condition, x, y, name)
     return tf.raw_ops.Select(condition=condition, x=x, y=y, name=name)
 
 
