@@ -50,6 +50,7 @@ def build(function: Callable[..., Any], *arguments: Any) -> Any:
         # One blank for each input, as a later call may take a gradient with respect to it.
         if spec is not item:
             item.traced = blank(spec)
+            item.traced.stands_for = item
             return item.traced
         if id(spec) not in _blanks:
             _blanks[id(spec)] = spec, blank(spec)

@@ -69,11 +69,14 @@ def inputs_like(tensors: Any) -> Any:
 
 def fed(item: Any) -> Any:
     """The running step's value for each Input in `item`; anything else passes through."""
+    if tf.is_tensor(item):  # Setup may have kept what stood for an Input in a first trace.
+        item = getattr(item, "stands_for", item)
     if isinstance(item, Input):
         values = _fed_values.get()
         if values is None and not tf.executing_eagerly():
             if item.traced is None:
                 item.traced = blank_for_building(item.spec)
+                item.traced.stands_for = item
             return item.traced
         value = (values or {}).get(item, item.default)
         if value is None:

@@ -41,6 +41,9 @@ def gives(step: step_function, **results: Any) -> None:
         if isinstance(item, dict | list | tuple):
             for key, inner in item.items() if isinstance(item, dict) else enumerate(item):
                 mark(inner, (*keys, key))
+        elif isinstance(item, Output) and any(item is named for named in results.values()):
+            if len(keys) == 1:  # The step may leave out the code that puts it into a container.
+                item.given_by = (step, keys)  # type: ignore[attr-defined]
         elif isinstance(item, Output | Input) or tf.is_tensor(item):
             # The result of an assign is a variable too, but it has an op.
             if len(keys) == 1 or not isinstance(item, tf.Variable) or hasattr(item, "op"):
