@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import ast
+from collections.abc import Iterable
+from itertools import takewhile
 
 from tf2migrate.analysis.call import Call
 from tf2migrate.analysis.containers import Containers
@@ -236,15 +238,17 @@ class Access(Containers):
         elif name == "__name__" and cls:
             return Const(cls.node.name)
         after = owner.after if isinstance(owner, Super) else None
+        if cls and name == "__call__" and after and after not in cls.ancestry:  # In a metaclass.
+            return Partial(External("builtins.type.__call__"), (Argument(cls),))
         if cls and (cell := find_in_class(cls, name, after)):
-            is_read = isinstance(self.node, ast.Attribute) and isinstance(self.node.ctx, ast.Load)
-            if isinstance(owner, Instance) and is_read and not self._is_called():
-                # The object may get a value of its own later.
-                self.trace.fact("absent attributes").append((self.site(), owner, name))
+            if isinstance(self.node, ast.Attribute) and self.node.attr == name:
+                self._note_passed_over(owner, cls, cell)
             default = self.read(cell)
             if isinstance(owner, Instance) and SET_BY_NAME in owner.cells:
                 default = Unknown("set by name") if isinstance(default, Const) else default
             return self.each(default, lambda value: self._bind(value, receiver, cls))
+        if isinstance(owner, Class) and owner.meta and (cell := find_in_class(owner.meta, name)):
+            return self.read(cell)
         hook = find_in_class(cls, "__getattr__") if cls and not name.startswith("__") else None
         if isinstance(owner, Instance) and hook and not _is_inherited(cls, name):
             return self.call(Method(self.read(hook), owner), [Argument(Const(name))])
@@ -266,6 +270,15 @@ class Access(Containers):
             self.trace.fact("missing attributes").append((self.site(), owner, name))
         reason = f"the attribute `{name}`, whose definition was not found"
         return Unknown(reason, is_missing=_lacks(owner, name))
+
+    def _note_passed_over(self, owner: Value, cls: Class, found: Cell) -> None:
+        """The object, or a class nearer to it, may get a value of its own later."""
+        if isinstance(owner, Super):
+            return
+        scopes = (ancestor.scope for ancestor in cls.ancestry if isinstance(ancestor, Class))
+        nearer = takewhile(lambda scope: scope is not found.owner, scopes)
+        for lacking in (owner, *nearer) if isinstance(owner, Instance) else nearer:
+            self.trace.fact("absent attributes").append((self.site(), lacking, found.name))
 
     def _start_thread(self, thread: Instance) -> Value:
         self.trace.side_effects.append(self.site())
@@ -336,15 +349,28 @@ class Access(Containers):
             return
         if not isinstance(entry.key, Const):
             self.forbid_graph_values(entry.value, "an attribute with a computed name")
-            self.store_attribute(table.attributes_of, SET_BY_NAME, Unknown(), self.node)
+            self.set_any_attribute(table.attributes_of)
         elif not isinstance(entry.value, PLAIN) or _has_default(table.attributes_of, entry.key):
             self.store_attribute(table.attributes_of, str(entry.key.value), entry.value, self.node)
+        elif cell := table.attributes_of.cells.get(str(entry.key.value)):
+            self._may_change([cell])
+
+    def _may_change(self, cells: Iterable[Cell]) -> None:
+        """Code that read this data earlier must not read it again."""
+        for cell in list(cells):
+            if cell.current and isinstance(cell.current.value, PLAIN) and cell.name[:1] != "*":
+                self.write(cell, cell.current.value, self.node)
+
+    def set_any_attribute(self, owner: Instance) -> None:
+        self._may_change(owner.cells.values())
+        self.store_attribute(owner, SET_BY_NAME, Unknown(), self.node)
 
     def forget_names(self, scope: Scope) -> None:
         """Any name of a module or class may have been set, so none is known to be a constant."""
         for name, cell in list(scope.cells.items()):
             if cell.current and isinstance(cell.current.value, Const) and name[:2] != "__":
                 self.write(cell, Unknown("set by name", is_flag=True))
+        self._may_change(cell for name, cell in scope.cells.items() if name[:2] != "__")
 
     def forget_attributes(self, owner: Instance) -> None:
         """Any attribute may have been set by name, so none is known to be a constant."""

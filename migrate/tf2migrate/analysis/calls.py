@@ -58,7 +58,9 @@ class Calls(Exits):
                 return self.call_library(callee.function.name, arguments, callee.receiver)
             return self.call(callee.function, [Argument(callee.receiver), *arguments])
         if isinstance(callee, Class):
-            return self._instantiate(callee, arguments)
+            if hook := callee.meta and find_in_class(callee.meta, "__call__"):
+                return self.call(Method(self.read(hook), callee), arguments)
+            return self.instantiate(callee, arguments)
         if isinstance(callee, Partial):
             overridden = {argument.keyword for argument in arguments} - {None}
             fixed = [replace(a, node=None) for a in callee.arguments if a.keyword not in overridden]
@@ -93,7 +95,7 @@ class Calls(Exits):
             return isinstance(self.node, ast.Compare | ast.Subscript)
         return self.calling is arguments
 
-    def _instantiate(self, cls: Class, arguments: list[Argument]) -> Value:
+    def instantiate(self, cls: Class, arguments: list[Argument]) -> Value:
         def start(made: Value) -> Value:
             if isinstance(made, Instance) and made.of and cls in made.of.ancestry:
                 if find_in_class(cls, "__init__") or not self._fill_fields(made, cls, arguments):

@@ -9,7 +9,6 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from tf2migrate.analysis.access import (
-    SET_BY_NAME,
     callables_in,
     find_in_class,
     foreign_base,
@@ -87,6 +86,12 @@ def _start_dict(machine: Calls, arguments: list[Argument]) -> Value | None:
 def _new(machine: Calls, arguments: list[Argument]) -> Value | None:
     cls = arguments[0].value if arguments else NONE
     return machine.allocate(cls, arguments[1:]) if isinstance(cls, Class) else None
+
+
+@models("builtins.type.__call__")
+def _instantiate(machine: Calls, arguments: list[Argument]) -> Value | None:
+    cls = arguments[0].value if arguments else NONE
+    return machine.instantiate(cls, arguments[1:]) if isinstance(cls, Class) else None
 
 
 @models("builtins.object.__setattr__")
@@ -249,6 +254,11 @@ def _hasattr(machine: Calls, arguments: list[Argument]) -> Value:
     owner, name = (*plain(arguments), NONE, NONE)[:2]
     if isinstance(owner, Function) and isinstance(name, Const):
         machine.trace.fact("absent attributes").append((machine.site(), owner, name.value))
+    if isinstance(owner, Class | Module) and owner.scope and isinstance(name, Const):
+        if not ((cell := owner.scope.cells.get(name.value)) and cell.current):
+            machine.trace.fact("absent attributes").append(
+                (machine.site(), owner.scope, name.value)
+            )
     if not (isinstance(owner, Instance) and isinstance(name, Const)):
         return Unknown()
     if (cell := owner.cells.get(name.value)) and cell.current:
@@ -275,12 +285,17 @@ def _setattr(machine: Calls, arguments: list[Argument]) -> Value:
     machine.forbid_graph_values(value, "an attribute with a computed name")
     if isinstance(owner, Instance):
         machine.forget_attributes(owner)
-        machine.store_attribute(owner, SET_BY_NAME, Unknown(), machine.node)
+        machine.set_any_attribute(owner)
     elif isinstance(owner, Class | Module) and owner.scope:
         machine.forget_names(owner.scope)
     elif isinstance(owner, Unknown):
         machine.set_by_name(owner)
     return NONE
+
+
+@models("delattr")
+def _delattr(machine: Calls, arguments: list[Argument]) -> Value | None:
+    return _setattr(machine, [*arguments, Argument(Unknown("deleted"))])
 
 
 @models("super")

@@ -356,6 +356,9 @@ class Statements(Expressions):
         ]
         # Keeping each class at its last place gives Python's order for ordinary hierarchies.
         cls.ancestry = [cls, *reversed(dict.fromkeys(reversed(lineage)))]
+        metas = [self.evaluate(k.value) for k in statement.keywords if k.arg == "metaclass"]
+        metas += [base.meta for base in bases if isinstance(base, Class) and base.meta]
+        cls.meta = next((meta for meta in metas if isinstance(meta, Class)), None)
         self.scope = cls.scope
         try:
             self.execute(statement.body)

@@ -199,6 +199,7 @@ class Class(Value):
     node: ast.ClassDef
     scope: Scope
     ancestry: list[Value] = field(default_factory=list)  # Itself first.
+    meta: Class | None = None  # The project's own metaclass.
 
 
 @dataclass(eq=False)

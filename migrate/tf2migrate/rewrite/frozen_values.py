@@ -47,10 +47,16 @@ class FrozenValues(Remembered):
     def _outside_reads(self, work: Work) -> Iterable[Read]:
         yield from self.wiring.flows[work].captures
         for read in work.reads:
-            if any(o.action.statement in self._guarded for o in read.write.origins()) or (
-                read.write.target in self._once
+            if read.write.target in self._once or any(
+                origin.action.statement in self._guarded or self._is_set_once(origin, read)
+                for origin in read.write.origins()
             ):
                 yield read
+
+    def _is_set_once(self, write: Write, read: Read) -> bool:
+        """Whether a call that only the first trace makes has set it, and it is set again later."""
+        is_set_again = write.cell.history[-1][0] > read.site.time
+        return is_set_again and self._is_remembered(None, write.action.frame)
 
     def _changes_later(self, cell: Cell, read: Read, work: Work) -> list[Write]:
         later = cell.writes_between(read.site.time, self._horizon.get(work, 0))
@@ -62,13 +68,12 @@ class FrozenValues(Remembered):
         node = site.node
         if self.model.is_gone(node):
             return
-        loaded = isinstance(node, ast.Name | ast.Attribute | ast.Subscript)
         later = [w for w in self._changes_later(cell, read, work) if not _keeps_item(read, w)]
         changed = [w for c in content_cells(read.value) for w in self._changes_later(c, read, work)]
         changed = [w for w in changed if not self.division.holds_tensors(w.value, w.time)]
         nested = self._changes_inside(read, work)
         changed += nested
-        is_used = loaded and isinstance(getattr(node, "ctx", None), ast.Load)
+        is_used = _gives_what_it_reads(node)
         self._check_branch_leaves_alone(work, site, later + changed * is_used)
         if self._is_remembered(node, site.frame):
             return
@@ -173,6 +178,12 @@ class FrozenValues(Remembered):
             return not any(f.caller and f.caller.node is user for f in self.model.trace.frames)
         kinds = ast.For | ast.comprehension | ast.Compare | ast.BinOp | ast.If | ast.Starred
         return isinstance(user, kinds | ast.While | ast.IfExp | ast.BoolOp | ast.UnaryOp)
+
+
+def _gives_what_it_reads(node: ast.AST) -> bool:
+    if isinstance(node, ast.Name | ast.Attribute | ast.Subscript):
+        return isinstance(node.ctx, ast.Load)
+    return isinstance(node, ast.Call) and getattr(node.func, "id", "") == "getattr"
 
 
 def _keeps_item(read: Read, later: Write) -> bool:

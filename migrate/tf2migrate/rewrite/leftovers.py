@@ -63,11 +63,13 @@ def enter_nothing(model: Model) -> None:
 
 def describe_printed_values(model: Model) -> None:
     """Printing a variable or an eager tensor would show its value, which TF1 did not."""
+    called_back = model.trace.fact("called back")  # There, tensors had values in TF1 too.
     printed = {
         inspection.site.node: inspection.site.frame
         for inspection in model.trace.inspections
         if inspection.how == "text"
         and not (model.per_step | model.inputs).issuperset(nodes_in(inspection.value))
+        and not any(start < inspection.site.time < end for start, end in called_back)
     }
     for node, frame in printed.items():
         editor = model.editor(frame)

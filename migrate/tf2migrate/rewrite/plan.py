@@ -9,6 +9,7 @@ from tf2migrate.analysis.trace import Refusal
 from tf2migrate.findings import Finding, Kind
 from tf2migrate.rewrite.adoption import Adoption
 from tf2migrate.rewrite.assembly import Assembly
+from tf2migrate.rewrite.class_defaults import copy_class_defaults
 from tf2migrate.rewrite.demands import Demands
 from tf2migrate.rewrite.feeds import Feeds, choose_tier, read_through_fed, refer_to_fed_variables
 from tf2migrate.rewrite.groups import Groups
@@ -50,6 +51,7 @@ def plan(model: Model, library_edits: LibraryEdits) -> View:
     Raises `Replan` where a choice had to change, and `Hoist` where the trees did.
     """
     make_lazy_properties_plain(model)
+    copy_class_defaults(model)
     # What the output will not contain comes first, since nothing should be kept for its sake.
     sites = run_sites(model)
     resets = Resets(model.trace)

@@ -36,6 +36,9 @@ class Remembered:
         if work:
             self.remembering.add(work.unit)
 
+    def _is_gone(self, site: Site) -> bool:
+        return any(self.model.is_gone(outer.node) for outer in site.callers())
+
     def _is_remembered(self, node: ast.AST | None, frame: Frame) -> bool:
         nodes = [node, *(site.node for site in (frame.caller.callers() if frame.caller else ()))]
         return any(
@@ -55,7 +58,7 @@ class Remembered:
             return any(n in self._once for n in made) or self._is_remembered(
                 None, first.action.frame
             )
-        if isinstance(owner, Scope) and owner is not owner.frame.scope:
+        if isinstance(owner, Scope) and owner is not owner.frame.scope and not owner.is_class:
             return False  # A comprehension's.
         born = None if isinstance(owner, Function) else birth(cell)
         if born is None or not self.division.work_of(born):

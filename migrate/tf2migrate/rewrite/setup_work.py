@@ -10,8 +10,7 @@ from collections.abc import Iterable
 
 from tf2migrate.analysis.graph import Role, ancestors, in_order
 from tf2migrate.analysis.heap import Cell, Place, Write
-from tf2migrate.analysis.syntax import COMPREHENSIONS
-from tf2migrate.analysis.trace import Read, Site, conflict
+from tf2migrate.analysis.trace import Read, Site
 from tf2migrate.analysis.values import (
     Container,
     Instance,
@@ -19,27 +18,23 @@ from tf2migrate.analysis.values import (
     Unknown,
     Value,
 )
+from tf2migrate.rewrite.class_defaults import adds_tensors_to_default
 from tf2migrate.rewrite.demands import Demands
 from tf2migrate.rewrite.editor import Editor
-from tf2migrate.rewrite.frozen_values import FrozenValues
+from tf2migrate.rewrite.iterators import Iterators
 from tf2migrate.rewrite.model import Hoist, between
 from tf2migrate.rewrite.remembered import ONCE
-from tf2migrate.rewrite.sources import builds_lazily
 from tf2migrate.rewrite.text import Lines, View, indented
 from tf2migrate.rewrite.turns import inputs_of_turns
 from tf2migrate.rewrite.units import Work, birth
 
 _OPERATORS = {ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.Div: "/", ast.Pow: "**"}
 _OPERATORS |= {ast.FloorDiv: "//", ast.Mod: "%", ast.MatMult: "@"}
-_REPEATABLE = ("items", "keys", "values", "tqdm")
-_FINITE = {"zip", "map", "filter", "reversed", "enumerate", "iter", "chain", "from_iterable"}
-_FINITE |= {"izip", "combinations", "islice", "permutations", "product", "zip_longest"}
 
 
-class SetupWork(FrozenValues):
+class SetupWork(Iterators):
     def __init__(self, demands: Demands) -> None:
         super().__init__(demands)
-        self._listed: dict[ast.AST, Editor] = {}
         self._expanded: dict[ast.AugAssign, Editor] = {}
         self._stepping = self._find_stepping()
         for site in self._setup_sites():
@@ -58,6 +53,7 @@ class SetupWork(FrozenValues):
             for read in work.reads:
                 self._freeze_edited_content(work, read)
                 self._keep_items(work, read)
+                self._check_is_not_used_up(work, read)
         self._note_sharers()
         self._check_callbacks_see_changes()
         self._check_missing_attributes()
@@ -164,15 +160,29 @@ class SetupWork(FrozenValues):
         starts = ancestors(start for node in trace.nodes for start in node.initial)
         yield from (node.site for node in in_order(starts) if node.role is not Role.VARIABLE)
         for site, owner, name in trace.fact("absent attributes"):
-            if name in owner.cells:
+            if name in owner.cells and self._would_find_attribute(site, owner.cells[name]):
                 yield site
         for call in trace.calls:
             work = self.division.work_of(call.site.action)
             if work and call.keeps_state and not self._is_gone(call.site):
                 self.remembering.add(work.unit)
 
-    def _is_gone(self, site: Site) -> bool:
-        return any(self.model.is_gone(outer.node) for outer in site.callers())
+    def _would_find_attribute(self, site: Site, cell: Cell) -> bool:
+        """Whether a later trace would find in `cell` what `site` first looked for in vain."""
+        node, work = site.node, self.division.work_of(site.action)
+        if not work or self.model.is_gone(node):
+            return True
+        is_called = getattr(self.model.parent(node), "func", None) is node
+        is_augmented = isinstance(getattr(node, "ctx", None), ast.Store)
+        accumulates = adds_tensors_to_default(self.model, site, cell)
+        if not self._outlives_trace(cell, work):
+            return not (is_called or is_augmented or accumulates)
+        if accumulates:
+            raise site.refuse(
+                f"Graph code adds tensors to the default of `{cell.name}`, and a later step would "
+                "start from those of an earlier one. Set it where the graph is built."
+            )
+        return not is_augmented
 
     def _remember(self, site: Site) -> None:
         """Wrap the outermost call around `site` that has nothing to do with per-step tensors."""
@@ -223,6 +233,7 @@ class SetupWork(FrozenValues):
                 )
         elif isinstance(target, ast.AugAssign) and isinstance(target.target, ast.Name):
             if type(target.op) in _OPERATORS:
+                self._check_array_is_not_shared(write)
                 self._expanded[target] = editor
         elif cell.place is not Place.CONTENT and self._is_idempotent(write):
             return
@@ -247,6 +258,18 @@ class SetupWork(FrozenValues):
                 )
             self._guarded[statement] = editor
             self.remembering.add(work.unit)
+
+    def _check_array_is_not_shared(self, write: Write) -> None:
+        """`a += b` becomes `a = a + b`, which other names for the array do not notice."""
+        array = write.cell.owner
+        if isinstance(array, Unknown) and array.array:
+            end = self.model.trace.clock + 1
+            later = between(self.model.trace.reads, lambda read: read.site.time, write.time, end)
+            if shared := next((read for read in later if read.value is array), None):
+                raise write.action.refuse(
+                    f"This changes an array in place that line {shared.site.span.line} reads too, "
+                    "and a step may run it again. Change the array before the graph is built."
+                )
 
     def _stores_input(self, write: Write) -> bool:
         before = write.cell.at(write.time - 1)
@@ -278,72 +301,6 @@ class SetupWork(FrozenValues):
                 "anew. Make the object in a statement of its own, apart from any tensors."
             )
         self._wrap(Site(made_by, born.frame, born, born.start), ONCE)
-
-    def _keep_items(self, work: Work, read: Read) -> None:
-        """The first trace would use up an iterator that is made only once."""
-        cell = read.write.cell
-        if not isinstance(cell.owner, Container) or cell.owner.kind != "iterator":
-            return
-        if self._is_remembered(read.site.node, read.site.frame) or self._is_gone(read.site):
-            return
-        made_by, born = cell.history[0][1].target, cell.owner.born
-        name = ast.unparse(made_by.func).rpartition(".")[2] if isinstance(made_by, ast.Call) else ""
-        if name.endswith(_REPEATABLE) or not self._outlives_trace(cell, work):
-            return
-        is_finite = name in _FINITE or isinstance(made_by, ast.GeneratorExp)
-        if not made_by or not is_finite or self._is_stepped_through(cell):
-            raise read.site.refuse(
-                f"This uses up the iterator from line {born.statement.lineno}, and a step may run "
-                "it again. Make that a list."
-            )
-        if any(self._loops_before(other, read) for other in self.model.readers[read.write]):
-            raise read.site.refuse(
-                f"The iterator from line {born.statement.lineno} is already used up here, so TF1 "
-                "got no items from it. Make it a list, or remove this use."
-            )
-        self._listed[made_by] = self.model.editor(born.frame)
-
-    @staticmethod
-    def _loops_before(first: Read, second: Read) -> bool:
-        sites = first.site, second.site
-        return (
-            first.site.time < second.site.time
-            and first.site.node is not second.site.node
-            and all(isinstance(site.node, (ast.For, *COMPREHENSIONS)) for site in sites)
-            and not conflict(*(site.action.guards for site in sites))
-        )
-
-    def _build_at_once(self, read: Read) -> None:
-        """A lazy `map` that leaves its statement would build its tensors wherever it is read."""
-        made = read.write.cell.owner
-        if not isinstance(made, Container) or made.kind != "iterator":
-            return
-        work, made_by = self.division.work_of(made.born), made.cell.history[0][1].target
-        if (
-            made_by
-            and builds_lazily(made)
-            and work
-            and self.division.work_of(read.site.action) is not work
-        ):
-            if self.model.carried(made, read.site.time) and not self._is_stepped_through(made.cell):
-                self._check_reads_the_same(made_by, work, read)
-                self._listed[made_by] = self.model.editor(made.born.frame)
-
-    def _check_reads_the_same(self, lazy: ast.AST, work: Work, use: Read) -> None:
-        at_once = lazy.generators[0].iter if isinstance(lazy, ast.GeneratorExp) else None
-        for read in work.reads if at_once else ():
-            node, cell = read.site.node, read.write.cell
-            if self.model.is_inside(node, lazy) and not self.model.is_inside(node, at_once):
-                if cell.writes_between(work.action.end, use.site.time):
-                    raise read.site.refuse(
-                        "This generator builds its tensors only when it is read, after "
-                        f"`{cell.name}` has changed. Make it a list where it is meant to build."
-                    )
-
-    @staticmethod
-    def _is_stepped_through(cell: Cell) -> bool:
-        targets = (write.target for _, write in cell.history)
-        return any(isinstance(t, ast.Call) and ast.unparse(t.func) == "next" for t in targets)
 
     def _is_idempotent(self, write: Write) -> bool:
         """Whether assigning the same value again later would go unnoticed."""

@@ -94,6 +94,11 @@ def apply(call: Call) -> Value | None:
     assert isinstance(call.receiver, Handle)
     uses_store(call)
     call.suggested_name = call.suggested_action = "update_averages"
+    if any("assign" in node.symbol and node.is_op for node in nodes_in(call["var_list"])):
+        raise call.refuse(
+            "TF1 averaged an assign's result from zero, as a tensor, but TF2's is a variable. Pass "
+            "a `tf.identity` of it."
+        )
     if any(node.role is not Role.VARIABLE for node in nodes_in(call["var_list"])):
         call.receiver.info["applied"].append(call.tensor(Trait.VARYING))
     elif _is_discarded(call) and not call.receiver.holds:
