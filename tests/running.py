@@ -66,6 +66,8 @@ def _server(python, dialect):
     }
     # Importing TF2 sets this one, which would switch TF 1.15 too.
     inherited = {name: value for name, value in os.environ.items() if name != "TF2_BEHAVIOR"}
+    if dialect == "tf1" and python == sys.executable:
+        inherited["TF_USE_LEGACY_KERAS"] = "1"  # `compat.v1.layers` needs it.
     server = subprocess.Popen(
         [python, Path(__file__).with_name("fork_server.py"), dialect],
         stdin=subprocess.PIPE,

@@ -354,6 +354,8 @@ class Access(Containers):
             self.store_attribute(table.attributes_of, str(entry.key.value), entry.value, self.node)
         elif cell := table.attributes_of.cells.get(str(entry.key.value)):
             self._may_change([cell])
+        elif is_attribute_dict(table.attributes_of.of):
+            self.store_attribute(table.attributes_of, str(entry.key.value), Unknown(), self.node)
 
     def _may_change(self, cells: Iterable[Cell]) -> None:
         """Code that read this data earlier must not read it again."""
@@ -424,3 +426,7 @@ class Access(Containers):
                 if isinstance(earlier := self._opaque_attribute(owner, name), Unknown):
                     earlier.is_flag = False
                 self.write(self.cell_of(owner, name), value, target)
+                if whole := (owner.cells or {}).get("__dict__"):
+                    self.write(whole, whole.history[0][1].value, target)
+                if owner.array and name == "shape":
+                    self.change_content(owner, Unknown())

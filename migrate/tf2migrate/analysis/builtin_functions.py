@@ -129,6 +129,7 @@ def _next(machine: Calls, arguments: list[Argument]) -> Value | None:
     if isinstance(source, Instance) and machine.defines(source, "__next__") and not default:
         return machine.call(machine.get_attribute(source, "__next__"), [])
     if not isinstance(source, Container):
+        machine.scramble(source)
         return None
     items = machine.iterate(source)
     machine.scramble(source)

@@ -319,6 +319,7 @@ class Containers(Machine):
             for stored in (key, value):
                 self.forbid_graph_values(stored, owner.name)
             self.touch(owner)
+            self.change_content(Unknown(owner.name), value)
 
     def change_content(self, changed: Unknown, value: Value) -> None:
         self.write(self.cell_of(changed), value, self.node)

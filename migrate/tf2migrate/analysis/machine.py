@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any, NoReturn, Protocol
 from tf2migrate.analysis.graph import Node, Role, Trait, nodes_in
 from tf2migrate.analysis.heap import Cell, Journal, Outcome, Place, Write
 from tf2migrate.analysis.pace import Pace
+from tf2migrate.analysis.passes import Passes
 from tf2migrate.analysis.settings import Setting
 from tf2migrate.analysis.trace import (
     Action,
@@ -54,7 +55,6 @@ if TYPE_CHECKING:
 
 MOST_EFFORT = 1_000_000
 LONGEST_LIST = 100_000
-MOST_PASSES = 5
 _OF_GRAPH = (Node, Handle)
 
 
@@ -385,37 +385,13 @@ class Machine(ABC):
 
     def repeat(self, turn: Callable[[], Value | None]) -> None:
         """Cover any number of turns: pass again while a turn changes what turns start from."""
-        trace, changed, entered = self.trace, set[object](), self.trace.clock
+        passes = Passes(self.trace, self.journal, self.site())
         self.repeating += 1
         try:
-            for number in range(MOST_PASSES):
-                mark, start = self.journal.mark(), trace.clock
-                reads, nodes, runs = len(trace.reads), len(trace.nodes), len(trace.runs)
+            while passes.needs_another():
                 is_skimming = self.pace.is_skimming(self.effort)
                 self.fork([turn, lambda: None], widen=True)
                 if is_skimming:
-                    break
-                seen = {read.write for read in trace.reads[reads:]}
-                fresh = {
-                    _kind_of(cell, entered)
-                    for cell, before in self.journal.replaced_since(mark).items()
-                    if _matters(cell, before, seen, start)
-                } - changed
-                # What one turn builds or initializes meets what the turn before has left.
-                fetched = {node for run in trace.runs[runs:] for node in nodes_in(run.fetches)}
-                resets = any(node.has(Trait.INITIALIZER | Trait.GROUPING) for node in fetched)
-                # Turns may work their way through a list of things to run.
-                reached = {node for node in fetched if node.site.time < entered} - changed
-                goes_on = bool(number and reached)
-                changed |= fresh | reached
-                if goes_on and number + 1 == MOST_PASSES:
-                    raise self.refuse(
-                        "Each turn of this loop runs something else, and the analysis cannot "
-                        "tell how many things. Loop over a list of them.",
-                        "sessions",
-                    )
-                is_settled = not fresh and not goes_on
-                if is_settled and (number > 0 or (len(trace.nodes) == nodes and not resets)):
                     break
         finally:
             self.repeating -= 1
@@ -429,44 +405,3 @@ def _exclude(owner: object, other: Value) -> bool:
     return conflict(
         owner.guards if isinstance(owner, Instance) else owner.born.guards, other.guards
     )
-
-
-def _kind_of(cell: Cell, entered: int) -> object:
-    """Each turn may make a new list for the next to change, so those of one origin count as one."""
-    made = cell.history[0][1]
-    if not isinstance(cell.owner, Container) or made.time <= entered:
-        return cell
-    return made.target, *(frame.caller.node for frame in made.action.frame.stack() if frame.caller)
-
-
-def _matters(cell: Cell, before: Write | None, seen: set[Write], start: int) -> bool:
-    """Whether another turn could see something in `cell` that this one did not."""
-    if not cell.current:
-        return False
-    if before:
-        return before in seen and not _covers(before.value, cell.current.value)
-    owner = cell.owner
-    if isinstance(owner, Container):
-        return False  # It has content from the start, so this turn made it.
-    born = owner.born.start if isinstance(owner, Instance) else None
-    if isinstance(owner, Scope):
-        if owner is not owner.frame.scope and not owner.is_class:
-            return False  # A comprehension binds its names before it reads them.
-        born = owner.frame.caller.time if owner.frame.caller else 0
-    is_new = born is None or born > start
-    return not is_new and any(
-        not isinstance(part, Container | Choice) for part in objects_within(cell.current.value)
-    )
-
-
-def _covers(old: Value, new: Value) -> bool:
-    if isinstance(old, Items) and isinstance(new, Items):
-        pairs = zip(old.every(), new.every(), strict=False)
-        return (
-            len(old.known) == len(new.known)
-            and bool(old.rest) == bool(new.rest)
-            and all(_covers(*pair) for pair in pairs)
-        )
-    known = options(old)
-    is_vague = any(isinstance(option, Unknown) for option in known)
-    return all(o in known or (is_vague and isinstance(o, Unknown | Const)) for o in options(new))

@@ -36,7 +36,7 @@ def _words(text: str, prefix: str = "") -> frozenset[str]:
 
 _MUTATING_FUNCTIONS = _words("copyto fill_diagonal place put putmask", "numpy.")
 _WITH_THIRD_AS_OUT = _words("add divide dot maximum minimum multiply power subtract", "numpy.")
-_FITTING_METHODS = _words("fit fit_on_texts fit_transform partial_fit set_params")
+_SETTING_ATTRIBUTES = ("fit", "partial_fit", "set_", "parse", "override", "merge_from", "update")
 _FINITE_ITERATORS = _words("combinations islice permutations product zip_longest", "itertools.")
 _GIVING_OWN_OBJECTS = _words("""
     cPickle.load copy.copy copy.deepcopy dill.load joblib.load pickle.load pickle.loads pydoc.locate
@@ -105,7 +105,7 @@ def call_outside(
             machine.scramble(argument.value)
     if name in _WITH_THIRD_AS_OUT and len(values) == 3 and not arguments[2].keyword:
         machine.scramble(values[2])
-    if isinstance(receiver, Unknown) and last in _FITTING_METHODS:
+    if isinstance(receiver, Unknown) and last.startswith(_SETTING_ATTRIBUTES):
         machine.set_by_name(receiver)
     is_in_place = name in _MUTATING_FUNCTIONS or (name.startswith("numpy.") and last == "at")
     if values and (last == "shuffle" or is_in_place):

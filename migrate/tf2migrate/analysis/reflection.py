@@ -71,6 +71,7 @@ def _shape(machine: Calls, arguments: list[Argument]) -> Value | None:
 def _vars(machine: Calls, arguments: list[Argument]) -> Value | None:
     owner = either(plain(arguments))
     if isinstance(owner, Unknown):
+        machine.get_attribute(owner, "__dict__")
         return Unknown(owner.reason, attributes_of=owner)
     return machine.attributes_as_dict(owner) if isinstance(owner, Instance) else None
 

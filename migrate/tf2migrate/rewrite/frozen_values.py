@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 
 from tf2migrate.analysis.graph import nodes_in
-from tf2migrate.analysis.heap import Cell, Write
+from tf2migrate.analysis.heap import Cell, Place, Write
 from tf2migrate.analysis.syntax import is_path
 from tf2migrate.analysis.trace import Read, Site, conflict
 from tf2migrate.analysis.values import (
@@ -83,6 +83,8 @@ class FrozenValues(Remembered):
         if cell.owner is work.frame.scope and self.division.is_direct(site, work):
             if later:
                 self.snapshots[work.unit].add(cell.name)
+        elif later and _takes_all_attributes(read):
+            self._wrap(site, f"copy.copy({ONCE.format('copy.copy({})')})")
         elif later and is_used and not self.division.holds_tensors(read.value, site.time):
             self._wrap(site, ONCE)
         if not is_used or not changed:
@@ -184,6 +186,14 @@ def _gives_what_it_reads(node: ast.AST) -> bool:
     if isinstance(node, ast.Name | ast.Attribute | ast.Subscript):
         return isinstance(node.ctx, ast.Load)
     return isinstance(node, ast.Call) and getattr(node.func, "id", "") == "getattr"
+
+
+def _takes_all_attributes(read: Read) -> bool:
+    """Whether an attribute is read as part of its object's copy or dict."""
+    node = read.site.node
+    name = ast.unparse(getattr(node, "func", node)).rpartition(".")[2]
+    is_whole = name == "__dict__" or name in {"copy", "deepcopy", "vars"} - {read.write.cell.name}
+    return is_whole and read.write.cell.place is Place.ATTRIBUTE
 
 
 def _keeps_item(read: Read, later: Write) -> bool:

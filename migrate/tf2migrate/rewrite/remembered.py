@@ -36,6 +36,9 @@ class Remembered:
         if work:
             self.remembering.add(work.unit)
 
+    def is_made_once(self, made: Container) -> bool:
+        return self._is_remembered(made.cell.history[0][1].target, made.born.frame)
+
     def _is_gone(self, site: Site) -> bool:
         return any(self.model.is_gone(outer.node) for outer in site.callers())
 

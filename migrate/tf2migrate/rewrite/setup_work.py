@@ -13,10 +13,12 @@ from tf2migrate.analysis.heap import Cell, Place, Write
 from tf2migrate.analysis.trace import Read, Site
 from tf2migrate.analysis.values import (
     Container,
+    Function,
     Instance,
     Scope,
     Unknown,
     Value,
+    within,
 )
 from tf2migrate.rewrite.class_defaults import adds_tensors_to_default
 from tf2migrate.rewrite.demands import Demands
@@ -68,9 +70,7 @@ class SetupWork(Iterators):
         trace = self.model.trace
         for start, end in trace.fact("called back"):
             for write in between(trace.writes, lambda write: write.time, start, end):
-                owner = write.cell.owner
-                is_held = not isinstance(owner, Unknown) or id(owner) in self._first_holders
-                if write.target and is_held:
+                if write.target:
                     self._make_once(write)
 
     def _check_callbacks_see_changes(self) -> None:
@@ -98,8 +98,9 @@ class SetupWork(Iterators):
     def _note_sharers(self) -> None:
         """Code that is remembered for one caller's sake is remembered for all of them."""
         inside = {part for node in self._once for part in ast.walk(node)}
-        for work in self.division.works if inside else ():
-            if any(read.site.node in inside for read in work.reads):
+        for work in self.division.works if inside or self._guarded else ():
+            is_guarded = any(write.action.statement in self._guarded for write in work.writes)
+            if is_guarded or any(read.site.node in inside for read in work.reads):
                 self.remembering.add(work.unit)
 
     def _check_missing_attributes(self) -> None:
@@ -231,12 +232,12 @@ class SetupWork(Iterators):
                     "This adds tensors to a container that is made only once, so a later step "
                     "would find those of an earlier one. Make the container where it is filled."
                 )
+            self._check_changes_are_not_lost(work, write)
         elif isinstance(target, ast.AugAssign) and isinstance(target.target, ast.Name):
-            if type(target.op) in _OPERATORS:
-                self._check_array_is_not_shared(write)
-                self._expanded[target] = editor
+            self._change_in_place(work, write, target)
         elif cell.place is not Place.CONTENT and self._is_idempotent(write):
-            return
+            for change in self._changes_by_setup(write):
+                self._make_once(change)
         elif cell in self.model.lasting_dicts and frame.caller:
             self._remember(frame.caller)  # A later trace would find the item, and go another way.
         elif self.division.ever_holds_tensors(cell):
@@ -259,17 +260,23 @@ class SetupWork(Iterators):
             self._guarded[statement] = editor
             self.remembering.add(work.unit)
 
-    def _check_array_is_not_shared(self, write: Write) -> None:
-        """`a += b` becomes `a = a + b`, which other names for the array do not notice."""
-        array = write.cell.owner
-        if isinstance(array, Unknown) and array.array:
-            end = self.model.trace.clock + 1
-            later = between(self.model.trace.reads, lambda read: read.site.time, write.time, end)
-            if shared := next((read for read in later if read.value is array), None):
-                raise write.action.refuse(
-                    f"This changes an array in place that line {shared.site.span.line} reads too, "
-                    "and a step may run it again. Change the array before the graph is built."
-                )
+    def _change_in_place(self, work: Work, write: Write, statement: ast.AugAssign) -> None:
+        """`a += b` can become `a = a + b`, unless something else would miss the change."""
+        changed, editor = write.cell.owner, self.model.editor(write.action.frame)
+        trace = self.model.trace
+        later = between(trace.reads, lambda read: read.site.time, write.time, trace.clock + 1)
+        own = write.action.frame.scope.cells.get(ast.unparse(statement.target))
+        shared = next((r for r in later if r.value is changed and r.write.cell is not own), None)
+        if shared and isinstance(changed, Container):
+            self._guarded[statement] = editor
+            self.remembering.add(work.unit)
+        elif shared and isinstance(changed, Unknown) and changed.array:
+            raise write.action.refuse(
+                f"This changes an array in place that line {shared.site.span.line} reads too, and "
+                "a step may run it again. Change the array before the graph is built."
+            )
+        elif type(statement.op) in _OPERATORS:
+            self._expanded[statement] = editor
 
     def _stores_input(self, write: Write) -> bool:
         before = write.cell.at(write.time - 1)
@@ -291,6 +298,8 @@ class SetupWork(Iterators):
         cell, owner, born = write.cell, write.cell.owner, birth(write.cell)
         made_by = owner.made_by if isinstance(owner, Instance) else cell.history[0][1].target
         if isinstance(owner, Unknown):
+            if id(owner) not in self._first_holders:
+                return
             born = self._first_holders[id(owner)].action
             made_by = born.statement.value if isinstance(born.statement, ast.Assign) else None
         if not born or not self.division.work_of(born):
@@ -301,6 +310,34 @@ class SetupWork(Iterators):
                 "anew. Make the object in a statement of its own, apart from any tensors."
             )
         self._wrap(Site(made_by, born.frame, born, born.start), ONCE)
+
+    def _changes_by_setup(self, write: Write) -> Iterable[Write]:
+        """What setup does to the data that `write` stores, which the next trace would replace."""
+        seen: set[Cell] = set()
+        waiting = [write.value]
+        while waiting:
+            for cell in (c for c in _cells_of(waiting.pop()) if c not in seen):
+                seen.add(cell)
+                waiting += (held.value for _, held in cell.history)
+                later = cell.writes_between(write.time, self.model.trace.clock)
+                yield from [w for w in later if w.target and not self.division.work_of(w.action)][
+                    :1
+                ]
+
+    def _check_changes_are_not_lost(self, work: Work, write: Write) -> None:
+        """An object with tensors is made anew by each trace, without what setup has put in it."""
+        model, work_of = self.model, self.division.work_of
+        for change in self._changes_by_setup(write):
+            owner, last = change.cell.owner, self._horizon.get(work, 0)
+            if isinstance(owner, Instance) and work_of(owner.born) and change.time < last:
+                reads = (r for r in model.readers[change] if not model.is_gone(r.site.node))
+                fetched_anew = {read.site.action for read in model.readers[write]}
+                if any(r.site.action in fetched_anew and not work_of(r.site.action) for r in reads):
+                    self.division.split_users(change.cell.history[0][1])
+                    raise change.action.refuse(
+                        f"This changes `{write.cell.name}`, which each step makes anew. Keep the "
+                        "value in an object that has no tensors."
+                    )
 
     def _is_idempotent(self, write: Write) -> bool:
         """Whether assigning the same value again later would go unnoticed."""
@@ -323,6 +360,16 @@ class SetupWork(Iterators):
                 editor.rewrite(statement, lambda view, s=statement, e=editor: _expand(s, e, view))  # type: ignore[misc]
         for guarded, editor in self._guarded.items():
             editor.rewrite(guarded, lambda view, s=guarded, e=editor: _first_call(s, e, view))  # type: ignore[misc]
+
+
+def _cells_of(value: Value) -> Iterable[Cell]:
+    for part in within(value):
+        if isinstance(part, Container):
+            yield part.cell
+        elif isinstance(part, Instance | Unknown):
+            yield from (part.cells or {}).values()
+        elif isinstance(part, Function) and part.closure.parent:
+            yield from part.closure.cells.values()
 
 
 def _opens_file(node: ast.AST, user: ast.AST | None) -> bool:

@@ -338,6 +338,8 @@ class StandIns:
     def _check_setup_adds_nothing(self, write: Write) -> None:
         """Each trace puts a new list or dict here, without what setup has added to the first."""
         for made in (o for o in options(write.value) if isinstance(o, Container)):
+            if self.groups.setup_work.is_made_once(made):
+                continue
             for added in made.cell.writes_between(write.time, self.model.trace.clock):
                 if self.division.work_of(made.born) and not self.division.work_of(added.action):
                     if any(map(self.is_live, self.model.readers[added])):
