@@ -16,6 +16,8 @@ import tempfile
 import textwrap
 from pathlib import Path
 
+import pytest
+
 from tf2migrate.engine import convert_project
 from tf2migrate.findings import Kind, Status
 from tf2migrate.source import Project
@@ -115,7 +117,12 @@ def assert_same_numbers(expected, actual, tolerance=2e-4):
 
 def assert_converts(files, entry="main.py", *, arguments=(), tolerance=2e-4):
     """The converted program prints what the original does. Returns the converted files."""
-    expected = output_of(files, entry, tf1=True, arguments=arguments)
+    try:
+        expected = output_of(files, entry, tf1=True, arguments=arguments)
+    except Failed:
+        if os.environ.get("TF1_PYTHON"):
+            raise
+        pytest.skip("the original only runs on real TF 1.15, and TF1_PYTHON is not set")
     converted = convert(files, [entry])
     assert_same_numbers(expected, output_of(converted, entry, arguments=arguments), tolerance)
     return converted

@@ -11,6 +11,7 @@ from fuzz import FAMILIES, refactorings, trials
 from running import convert
 
 FAULT_FINDERS = [190, 271, 491, 572, 651, 747, 876, 944, 975, 1013, 1176, 1269, 1585, 1200863]
+STATE_FAULT_FINDERS = [21, 59, 143]
 PLAIN = """\
 import tensorflow as tf
 x = tf.placeholder(tf.float32, [])
@@ -29,7 +30,7 @@ def finds():
     return found
 
 
-@pytest.mark.parametrize("family", ["spellings", "modes", "statements"])
+@pytest.mark.parametrize("family", ["spellings", "modes", "statements", "state"])
 def test_random_programs_come_out_the_same_or_are_refused(family):
     verdicts = {seed: trials.judge(FAMILIES[family](seed)) for seed in range(20)}
     assert not {seed: v for seed, v in verdicts.items() if v.kind not in ("same", "refused")}
@@ -51,6 +52,11 @@ def test_saved_programs_that_found_a_fault(name):
 @pytest.mark.parametrize("seed", FAULT_FINDERS)
 def test_programs_that_found_a_fault(seed):
     assert trials.judge(FAMILIES["spellings"](seed)).kind in ("same", "refused")
+
+
+@pytest.mark.parametrize("seed", STATE_FAULT_FINDERS)
+def test_programs_with_state_that_found_a_fault(seed):
+    assert trials.judge(FAMILIES["state"](seed)).kind in ("same", "refused")
 
 
 @pytest.mark.parametrize(("damage", "kind"), [("2.01", "wrong"), ("missing", "broken")])

@@ -26,8 +26,10 @@ from tf2migrate.rewrite.demands import Demands
 from tf2migrate.rewrite.model import Hoist
 from tf2migrate.rewrite.remembered import ONCE, Remembered
 from tf2migrate.rewrite.units import Unit, Work
+from tf2migrate.rewrite.wiring import key_of
 
 _READERS = ("get", "items", "keys", "values", "index", "count")
+_READERS_OF_ARRAYS = "all any argmax astype copy dot max mean min prod std sum tolist".split()
 _DATA = (Choice, Const, Container, Unknown)
 
 
@@ -52,6 +54,11 @@ class FrozenValues(Remembered):
                 for origin in read.write.origins()
             ):
                 yield read
+            elif self._guarded and read.write.cell.place is not Place.NAME:
+                # What each trace makes anew may have been stored by the first, and changed since.
+                later = self._changes_later(read.write.cell, read, work)
+                if any(not self.division.work_of(write.action) for write in later):
+                    yield read
 
     def _is_set_once(self, write: Write, read: Read) -> bool:
         """Whether a call that only the first trace makes has set it, and it is set again later."""
@@ -80,7 +87,8 @@ class FrozenValues(Remembered):
         if (own := _star_imported(read)) and self._changes_later(own, read, work):
             self._wrap(site, ONCE)
             return
-        if cell.owner is work.frame.scope and self.division.is_direct(site, work):
+        is_own = cell.owner is work.frame.scope and self.division.is_direct(site, work)
+        if is_own and not (key_of(cell) in self.wiring.ambient_keys and is_used):
             if later:
                 self.snapshots[work.unit].add(cell.name)
         elif later and _takes_all_attributes(read):
@@ -173,7 +181,7 @@ class FrozenValues(Remembered):
         if isinstance(user, ast.keyword):
             user = self.model.parent(user)
         if isinstance(user, ast.Attribute):
-            return user.attr in _READERS
+            return user.attr in (*_READERS, *_READERS_OF_ARRAYS)
         if isinstance(user, ast.Subscript):
             return isinstance(user.ctx, ast.Load)
         if isinstance(user, ast.Call):

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 
 from tf2migrate.analysis.graph import Node, Role, nodes_in
 from tf2migrate.analysis.heap import Cell, Place
-from tf2migrate.analysis.syntax import bound_names
+from tf2migrate.analysis.syntax import bound_names, own_nodes
 from tf2migrate.analysis.trace import Read
 from tf2migrate.analysis.values import Instance, options
 from tf2migrate.rewrite.editor import as_identifier, unused
@@ -235,9 +235,14 @@ class GroupFunction:
         return list(shared)
 
     def _declarations(self) -> Lines:
-        shared = self.shared_names()
-        word = "global" if isinstance(self.group.host, ast.Module) else "nonlocal"
-        return [f"{word} {', '.join(shared)}"] if shared else []
+        host, assigned = self.group.host, bound_names(self.nodes)
+        declared: dict[str, list[str]] = {"global": [], "nonlocal": []}
+        declared["global" if isinstance(host, ast.Module) else "nonlocal"] = self.shared_names()
+        for node in own_nodes(host.body if isinstance(host, ast.FunctionDef) else []):
+            if isinstance(node, ast.Global | ast.Nonlocal):
+                names = declared["global" if isinstance(node, ast.Global) else "nonlocal"]
+                names += [name for name in node.names if name in assigned and name not in names]
+        return [f"{word} {', '.join(names)}" for word, names in declared.items() if names]
 
     def _unit_lines(self, unit: Unit, overlay: dict[ast.AST, str], inputs: dict[str, str]) -> Lines:
         for leaf in unit.leaves:
