@@ -54,11 +54,6 @@ class FrozenValues(Remembered):
                 for origin in read.write.origins()
             ):
                 yield read
-            elif self._guarded and read.write.cell.place is not Place.NAME:
-                # What each trace makes anew may have been stored by the first, and changed since.
-                later = self._changes_later(read.write.cell, read, work)
-                if any(not self.division.work_of(write.action) for write in later):
-                    yield read
 
     def _is_set_once(self, write: Write, read: Read) -> bool:
         """Whether a call that only the first trace makes has set it, and it is set again later."""
@@ -82,7 +77,7 @@ class FrozenValues(Remembered):
         changed += nested
         is_used = _gives_what_it_reads(node)
         self._check_branch_leaves_alone(work, site, later + changed * is_used)
-        if self._is_remembered(node, site.frame):
+        if self._is_frozen(site):
             return
         if (own := _star_imported(read)) and self._changes_later(own, read, work):
             self._wrap(site, ONCE)
@@ -108,6 +103,12 @@ class FrozenValues(Remembered):
         if any(not isinstance(w.target, ast.AugAssign) or _is_mutable(read) for w in changed):
             is_deep = bool(nested) or any(write.value is CHANGED_INSIDE for write in changed)
             self._wrap(site, ONCE.format(f"copy.{'deep' * is_deep}copy({{}})"))
+
+    def _is_frozen(self, site: Site) -> bool:
+        """Remembering which object a path led to does not keep its content."""
+        node = site.node
+        is_only_kept = is_path(node) and node in self._once and self._once[node][1] == ONCE
+        return self._is_remembered(self.model.parent(node) if is_only_kept else node, site.frame)
 
     def _changes_inside(self, read: Read, work: Work) -> list[Write]:
         """The later changes to the arrays and lists in a list or dict of plain data."""
@@ -165,11 +166,7 @@ class FrozenValues(Remembered):
             return
         if self.division.ever_holds_tensors(cell):
             return
-        # Remembering which object it was does not keep its content.
-        is_only_kept = node in self._once and self._once[node][1] == ONCE
-        if self._is_remembered(parent if is_only_kept else node, site.frame):
-            return
-        if self.model.is_gone(node):
+        if self._is_frozen(site) or self.model.is_gone(node):
             return
         if not any(self._is_remembered(w.target, w.action.frame) for w in changed):
             return
@@ -225,4 +222,6 @@ def _star_imported(read: Read) -> Cell | None:
 
 
 def _is_mutable(read: Read) -> bool:
-    return any(type(o) is Container or getattr(o, "array", False) for o in options(read.value))
+    values = (read.value, *(write.value for _, write in read.write.cell.history))
+    held = (option for value in values for option in options(value))
+    return any(type(option) is Container or getattr(option, "array", False) for option in held)

@@ -219,6 +219,7 @@ class Groups:
         touched = {w.cell for work in members for w in work.writes}
         touched |= {r.write.cell for work in members for r in work.reads}
         touched.update(c for work in members for r in work.reads for c in content_cells(r.value))
+        touched.update(cell for work in members for cell in self.setup_work.missed[work])
         for write in between(trace.writes, lambda write: write.time, start, end):
             if write.cell in touched:
                 return False

@@ -6,6 +6,7 @@ TF1 ran graph code once. A step is traced again for each signature, and later th
 from __future__ import annotations
 
 import ast
+from collections import defaultdict
 from collections.abc import Iterable
 
 from tf2migrate.analysis.graph import Role, ancestors, in_order
@@ -38,6 +39,8 @@ class SetupWork(Iterators):
     def __init__(self, demands: Demands) -> None:
         super().__init__(demands)
         self._expanded: dict[ast.AugAssign, Editor] = {}
+        # The attributes that a work looked for before they were set.
+        self.missed: dict[Work | None, set[Cell]] = defaultdict(set)
         self._stepping = self._find_stepping()
         for site in self._setup_sites():
             self._remember(site)
@@ -162,6 +165,7 @@ class SetupWork(Iterators):
         yield from (node.site for node in in_order(starts) if node.role is not Role.VARIABLE)
         for site, owner, name in trace.fact("absent attributes"):
             if name in owner.cells and self._would_find_attribute(site, owner.cells[name]):
+                self.missed[self.division.work_of(site.action)].add(owner.cells[name])
                 yield site
         for call in trace.calls:
             work = self.division.work_of(call.site.action)
@@ -286,8 +290,11 @@ class SetupWork(Iterators):
         return not is_refilled and any(not self.division.work_of(n.site.action) for n in stored)
 
     def _keep_owner(self, work: Work, write: Write) -> None:
-        """What is changed only in the first trace must also be made only then."""
+        """What is changed or stored only in the first trace must also be made only then."""
         cell, owner, target = write.cell, write.cell.owner, write.target
+        if write.action.statement in self._guarded:
+            for change in self._later_changes(write):
+                self._make_once(change)
         if target is None or isinstance(owner, Scope) or self.model.is_gone(target):
             return
         if not self._is_remembered(target, write.action.frame) or self._outlives_trace(cell, work):
@@ -311,8 +318,8 @@ class SetupWork(Iterators):
             )
         self._wrap(Site(made_by, born.frame, born, born.start), ONCE)
 
-    def _changes_by_setup(self, write: Write) -> Iterable[Write]:
-        """What setup does to the data that `write` stores, which the next trace would replace."""
+    def _later_changes(self, write: Write) -> Iterable[Write]:
+        """What happens afterwards to the data that `write` stores, at any depth."""
         seen: set[Cell] = set()
         waiting = [write.value]
         while waiting:
@@ -320,9 +327,10 @@ class SetupWork(Iterators):
                 seen.add(cell)
                 waiting += (held.value for _, held in cell.history)
                 later = cell.writes_between(write.time, self.model.trace.clock)
-                yield from [w for w in later if w.target and not self.division.work_of(w.action)][
-                    :1
-                ]
+                yield from {w.action.statement: w for w in later if w.target}.values()
+
+    def _changes_by_setup(self, write: Write) -> Iterable[Write]:
+        return (w for w in self._later_changes(write) if not self.division.work_of(w.action))
 
     def _check_changes_are_not_lost(self, work: Work, write: Write) -> None:
         """An object with tensors is made anew by each trace, without what setup has put in it."""
