@@ -54,6 +54,10 @@ class FrozenValues(Remembered):
                 for origin in read.write.origins()
             ):
                 yield read
+            elif isinstance(read.value, Unknown) and read.value.cells:  # An array, made once.
+                for cell in content_cells(read.value):
+                    if self._changes_later(cell, read, work) and self._outlives_trace(cell, work):
+                        yield read
 
     def _is_set_once(self, write: Write, read: Read) -> bool:
         """Whether a call that only the first trace makes has set it, and it is set again later."""

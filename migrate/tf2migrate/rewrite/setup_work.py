@@ -240,8 +240,10 @@ class SetupWork(Iterators):
         elif isinstance(target, ast.AugAssign) and isinstance(target.target, ast.Name):
             self._change_in_place(work, write, target)
         elif cell.place is not Place.CONTENT and self._is_idempotent(write):
-            for change in self._changes_by_setup(write):
-                self._make_once(change)
+            for change in self._later_changes(write):
+                is_own = self.division.work_of(change.action) is work
+                if not is_own and not self._is_for_tensors(change.cell):
+                    self._make_once(change)
         elif cell in self.model.lasting_dicts and frame.caller:
             self._remember(frame.caller)  # A later trace would find the item, and go another way.
         elif self.division.ever_holds_tensors(cell):
@@ -329,13 +331,15 @@ class SetupWork(Iterators):
                 later = cell.writes_between(write.time, self.model.trace.clock)
                 yield from {w.action.statement: w for w in later if w.target}.values()
 
-    def _changes_by_setup(self, write: Write) -> Iterable[Write]:
-        return (w for w in self._later_changes(write) if not self.division.work_of(w.action))
+    def _is_for_tensors(self, cell: Cell) -> bool:
+        owner, end = cell.owner, self.model.trace.clock
+        is_in_object = isinstance(owner, Instance) and self.division.holds_tensors(owner, end)
+        return is_in_object or self.division.ever_holds_tensors(cell)
 
     def _check_changes_are_not_lost(self, work: Work, write: Write) -> None:
         """An object with tensors is made anew by each trace, without what setup has put in it."""
         model, work_of = self.model, self.division.work_of
-        for change in self._changes_by_setup(write):
+        for change in (w for w in self._later_changes(write) if not work_of(w.action)):
             owner, last = change.cell.owner, self._horizon.get(work, 0)
             if isinstance(owner, Instance) and work_of(owner.born) and change.time < last:
                 reads = (r for r in model.readers[change] if not model.is_gone(r.site.node))
