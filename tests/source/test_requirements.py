@@ -17,7 +17,7 @@ EXAMPLES = [
         "requirements.txt",
         "# tensorflow==1.0\r\nnumpy==1.15.4\r\nTensorFlow_GPU >= 1.4, <2  # old\r\n"
         "tqdm==4.1\r\nscipy>=1",
-        "# tensorflow==1.0\r\nnumpy\r\ntensorboard\r\ntensorflow>=2.20  # old\r\n"
+        "# tensorflow==1.0\r\nnumpy<2.6\r\ntensorboard\r\ntensorflow>=2.20  # old\r\n"
         "tqdm==4.1\r\nscipy>=1",
     ),
     (
@@ -50,12 +50,12 @@ EXAMPLES = [
         "pyproject.toml",
         '[tool.poetry.dependencies]\npython = "^3.6"\ntensorflow = "^1.14"\nnumpy = "1.16"\n',
         '[tool.poetry.dependencies]\npython = "^3.11"\n'
-        'tensorboard = "*"\ntensorflow = ">=2.20"\nnumpy = "*"\n',
+        'tensorboard = "*"\ntensorflow = ">=2.20"\nnumpy = "<2.6"\n',
     ),
     (
         "environment.yml",
         "dependencies:\n  - python=3.6.8=h0\n  - numpy=1.15\n  - pip:\n    - tensorflow==1.12\n",
-        "dependencies:\n  - python=3.11\n  - numpy\n"
+        "dependencies:\n  - python=3.11\n  - numpy<2.6\n"
         "  - pip:\n    - tensorboard\n    - tensorflow>=2.20\n",
     ),
 ]

@@ -270,13 +270,15 @@ class SetupWork(Iterators):
         """`a += b` can become `a = a + b`, unless something else would miss the change."""
         changed, editor = write.cell.owner, self.model.editor(write.action.frame)
         trace = self.model.trace
-        later = between(trace.reads, lambda read: read.site.time, write.time, trace.clock + 1)
+        is_mutable = isinstance(changed, Container) or getattr(changed, "array", False)
+        reads = trace.reads if is_mutable else []
+        later = between(reads, lambda read: read.site.time, write.time, trace.clock + 1)
         own = write.action.frame.scope.cells.get(ast.unparse(statement.target))
         shared = next((r for r in later if r.value is changed and r.write.cell is not own), None)
         if shared and isinstance(changed, Container):
             self._guarded[statement] = editor
             self.remembering.add(work.unit)
-        elif shared and isinstance(changed, Unknown) and changed.array:
+        elif shared:
             raise write.action.refuse(
                 f"This changes an array in place that line {shared.site.span.line} reads too, and "
                 "a step may run it again. Change the array before the graph is built."

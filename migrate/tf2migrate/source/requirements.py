@@ -20,13 +20,14 @@ MESSAGE = (
 )
 _TENSORFLOW_VERSION = (2, 20)
 _PYTHON_VERSION = "3.11"
+_NUMPY_VERSIONS = "<2.6"  # TensorFlow 2.22 fails to import with 2.6, but does not exclude it.
 
 _DECLARES = re.compile(r".*requirements.*\.txt|setup\.py|pyproject\.toml|environment.*\.ya?ml")
 _KEPT = re.compile(r"[-_.]tf1\.\w+$")
 _TENSORFLOW = ("tensorflow", "tensorflow-gpu", "tensorflow-cpu")
 # TensorFlow's own dependencies, and packages that are compiled against numpy or one Python.
 _TIED_TO_TENSORFLOW = re.compile(
-    "absl-py|astunparse|flatbuffers|gast|google-pasta|grpcio|h5py|keras|markdown|matplotlib|numpy"
+    "absl-py|astunparse|flatbuffers|gast|google-pasta|grpcio|h5py|keras|markdown|matplotlib"
     "|opencv-python|opt-einsum|pandas|pillow|protobuf|scikit-image|scikit-learn|scipy|six"
     "|tensorboard|tensorflow-base|termcolor|typing-extensions|werkzeug|wrapt"
 )
@@ -156,6 +157,8 @@ def _repin(text: str, requirements: list[_Requirement], extra_packages: Sequence
                 replacements.append((*match.span("name"), "tensorflow"))
         elif requirement.name == "python" and re.search(r"\b(2|3\.\d)\b", match["versions"]):
             versions = f"^{_PYTHON_VERSION}" if match.re is _POETRY else f"={_PYTHON_VERSION}"
+        elif requirement.name == "numpy":
+            versions = _NUMPY_VERSIONS
         elif requirement.is_capped and _TIED_TO_TENSORFLOW.fullmatch(requirement.name):
             versions = "*" if match.re is _POETRY else ""
         if versions is not None:
