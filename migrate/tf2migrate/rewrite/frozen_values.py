@@ -16,7 +16,6 @@ from tf2migrate.analysis.values import (
     Const,
     Container,
     Entries,
-    Scope,
     Unknown,
     content_cells,
     options,
@@ -26,7 +25,7 @@ from tf2migrate.rewrite.demands import Demands
 from tf2migrate.rewrite.model import Hoist
 from tf2migrate.rewrite.remembered import ONCE, Remembered
 from tf2migrate.rewrite.units import Unit, Work
-from tf2migrate.rewrite.wiring import key_of
+from tf2migrate.rewrite.wiring import key_of, star_imported
 
 _READERS = ("get", "items", "keys", "values", "index", "count")
 _READERS_OF_ARRAYS = "all any argmax astype copy dot max mean min prod std sum tolist".split()
@@ -83,7 +82,7 @@ class FrozenValues(Remembered):
         self._check_branch_leaves_alone(work, site, later + changed * is_used)
         if self._is_frozen(site):
             return
-        if (own := _star_imported(read)) and self._changes_later(own, read, work):
+        if (own := star_imported(read)) and self._changes_later(own, read, work):
             self._wrap(site, ONCE)
             return
         is_own = cell.owner is work.frame.scope and self.division.is_direct(site, work)
@@ -214,15 +213,6 @@ def _keeps_item(read: Read, later: Write) -> bool:
     return all(isinstance(entry.key, Const) and entry.certain for entry in entries) and any(
         entry.key == Const(key.value) and entry.value is read.value for entry in entries
     )
-
-
-def _star_imported(read: Read) -> Cell | None:
-    """The reader's own name for what `import *` brought, which shares the exporter's write."""
-    node, owner = read.site.node, read.write.cell.owner
-    if not isinstance(node, ast.Name) or not isinstance(owner, Scope) or owner.parent:
-        return None
-    module = read.site.frame.scope.module()
-    return module.cells.get(node.id) if owner is not module else None
 
 
 def _is_mutable(read: Read) -> bool:

@@ -40,6 +40,15 @@ class Flow:
     follows: set[Work] = field(default_factory=set)  # Must run first, if they run at all.
 
 
+def star_imported(read: Read) -> Cell | None:
+    """The reader's own name for what `import *` brought, which shares the exporter's write."""
+    node, owner = read.site.node, read.write.cell.owner
+    if not isinstance(node, ast.Name) or not isinstance(owner, Scope) or owner.parent:
+        return None
+    module = read.site.frame.scope.module()
+    return module.cells.get(node.id) if owner is not module else None
+
+
 def key_of(cell: Cell) -> Key:
     return (cell.owner.frame.node if isinstance(cell.owner, Scope) else None, cell.name)
 
@@ -214,6 +223,12 @@ class Wiring:
         if writers and not self._is_lasting_data(read.write.cell):
             flow.needs.update(writers)
             cell = read.write.cell
+            if star_imported(read) and self.model.carried(read.value, read.site.time):
+                self.division.split_users(read.write)
+                raise read.site.refuse(
+                    f"`import *` copied `{cell.name}` before any step had computed it. Pass it "
+                    "as an argument."
+                )
             if cell.place is Place.ATTRIBUTE and self.model.carried(read.value, read.site.time):
                 if any(
                     other is not work and cell in self.flows[other].results for other in writers
