@@ -11,7 +11,7 @@ from fuzz import FAMILIES, refactorings, trials
 from running import convert
 
 FAULT_FINDERS = [190, 271, 491, 572, 651, 747, 876, 944, 975, 1013, 1176, 1269, 1585]
-FAULT_FINDERS += [1200863, 1500073]
+FAULT_FINDERS += [1200863, 1500073, 1601782]
 STATE_FAULT_FINDERS = [21, 59, 143, 229, 348, 475, 559, 712, 1173, 1511]
 PLAIN = """\
 import tensorflow as tf

@@ -388,6 +388,8 @@ class Placer:
             rebound = found[1].writes_between(found[0].action.end, place.end)
             if any(write.target for write in rebound) or self.standins.has_aliases(nodes[0]):
                 continue
+            if self._is_passed_through(*found, nodes[0]):
+                continue
             if not (holder and holder.function is None):
                 if not self.model.fed.isdisjoint(nodes) or not self.is_read_after(found, place):
                     continue  # A fed tensor's name must stay a feed key.
@@ -435,6 +437,13 @@ class Placer:
             ):
                 found.update(nodes_in(write.value, write.time))
         return found
+
+    def _is_passed_through(self, work: Work, cell: Cell, node: Node) -> bool:
+        """As by `h = unchanged(h)` in another function, whose stand-in then takes the name."""
+        later = cell.writes_between(work.action.end, self.model.trace.clock)
+        others = (self.division.work_of(write.action) for write in later if write.value is node)
+        own = self.groups.of[work.unit]
+        return any(other and self.groups.of[other.unit] is not own for other in others)
 
     def _is_traced_copy(self, write: Write, original: Cell) -> bool:
         """What step code stored keeps the first trace's tensor, whatever takes its name later."""
