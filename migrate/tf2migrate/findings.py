@@ -1,5 +1,6 @@
 """What tf2migrate has to say about code, as plain data."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import StrEnum
 
@@ -52,8 +53,27 @@ class Change:
 
 class Status(StrEnum):
     CONVERTED = "converted"
+    PARTIAL = "partial"  # Native, but it has lost something that the original did.
+    BRIDGED = "bridged"  # It keeps its graph, and runs on today's libraries.
     UNCHANGED = "unchanged"  # Already native TF2.
     REFUSED = "refused"
+
+    @property
+    def is_native(self) -> bool:
+        """Whether the program was rewritten as native TF2."""
+        return self in (Status.CONVERTED, Status.PARTIAL)
+
+    @property
+    def is_rewritten(self) -> bool:
+        return self.is_native or self is Status.BRIDGED
+
+
+UNREACHED_CODE = "unreached-code"
+
+
+def losses(findings: Iterable[Finding]) -> list[Finding]:
+    """Those that keep a rewritten program from counting as converted."""
+    return [f for f in findings if f.kind is Kind.MANUAL and f.rule != UNREACHED_CODE]
 
 
 @dataclass(frozen=True)
@@ -65,6 +85,12 @@ class Program:
     status: Status
     findings: tuple[Finding, ...]
     uses_input: bool = False
+
+    @property
+    def needs_person(self) -> bool:
+        """Whether it was refused, bridged or not, or is only partly converted."""
+        is_blocked = self.status is Status.BRIDGED and bool(losses(self.findings))
+        return is_blocked or self.status in (Status.REFUSED, Status.PARTIAL)
 
 
 @dataclass(frozen=True)

@@ -89,11 +89,10 @@ def convert_source(
         fast=fast
     )
     files = {edit.path: edit.after for change in conversion.changes for edit in change.edits}
-    statuses = {program.status for program in conversion.programs}
     if _SOURCE_NAME in files:
         text = files[_SOURCE_NAME].decode(decode(_SOURCE_NAME, files[_SOURCE_NAME]).encoding)
     return ConvertedSource(
-        next((s for s in (Status.REFUSED, Status.CONVERTED) if s in statuses), Status.UNCHANGED),
+        next((program.status for program in conversion.programs), Status.UNCHANGED),
         text,
         files[_SUPPORT_NAME].decode() if _SUPPORT_NAME in files else None,
         conversion.findings,

@@ -4,7 +4,7 @@ import difflib
 from collections.abc import Sequence
 from pathlib import Path
 
-from tf2migrate.findings import Kind
+from tf2migrate.findings import UNREACHED_CODE, Kind
 from tf2migrate.report.explanation import Explanation
 from tf2migrate.source import requirements
 from tf2migrate.source.configuration import load_configuration
@@ -19,12 +19,20 @@ _REQUIREMENTS = Explanation(
     "TensorFlow depends on, and of packages built against numpy, are lifted. Others stay.",
     (("tensorflow-gpu==1.12.0\nnumpy==1.15.4\n", "tensorflow>=2.20\nnumpy\n"),),
 )
+_UNREACHED = Explanation(
+    UNREACHED_CODE,
+    Kind.MANUAL,
+    "No entry, flag or setting reaches this code, and it has no sound rewrite.",
+    "The block stays as comments behind a NotImplementedError. The program still counts as\n"
+    "converted. Delete the block, or make the edit that the finding names and convert again.",
+    (),
+)
 
 
 def all_explanations(plugins: Sequence[str]) -> dict[str, Explanation]:
     from tf2migrate.engine import all_rules  # Slow to import; `verify` does without.
 
-    explanations = [_REQUIREMENTS]
+    explanations = [_REQUIREMENTS, _UNREACHED]
     for rule in all_rules(plugins):
         examples = tuple((example.before, example.after) for example in rule.examples)
         explanations.append(

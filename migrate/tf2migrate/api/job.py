@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Self
 
 from tf2migrate.api.explaining import all_explanations
-from tf2migrate.findings import Change, Conversion, Finding, Kind, Program, Status
+from tf2migrate.findings import Change, Conversion, Finding, Kind, Program, Status, losses
 from tf2migrate.source import Project, SourceError, SourceFile, requirements
 from tf2migrate.source.configuration import Configuration, load_configuration
 from tf2migrate.source.discovery import SUFFIXES
@@ -101,16 +101,12 @@ class Job:
                 if finding.rule in disabled or finding.rule in silenced.get(finding.span.line, ()):
                     hidden.add(located[finding])
         conversion = _with_findings(conversion, lambda finding: located.get(finding, finding))
-        # A refusal keeps its reason, and a change its cause, even when silenced.
-        programs = tuple(
-            replace(p, findings=tuple(f for f in p.findings if _stays(f, p) or f not in hidden))
-            for p in conversion.programs
-        )
+        programs = tuple(_without(hidden, program) for program in conversion.programs)
         findings = tuple(sorted(set(conversion.findings) - hidden))
         return Conversion(programs, conversion.changes, findings)
 
     def _with_pins(self, conversion: Conversion) -> Conversion:
-        if not any(program.status is Status.CONVERTED for program in conversion.programs):
+        if not any(program.status.is_rewritten for program in conversion.programs):
             return conversion
         edits = [edit for change in conversion.changes for edit in change.edits]
         extra = requirements.packages_newly_needed(edits)
@@ -127,8 +123,17 @@ def is_repair(finding: Finding) -> bool:
     return finding.rule.startswith("repair-")
 
 
-def _stays(finding: Finding, program: Program) -> bool:
-    return is_repair(finding) or (finding.kind is Kind.MANUAL and program.status is Status.REFUSED)
+def _without(hidden: set[Finding], program: Program) -> Program:
+    """A refusal keeps its reason, and a change its cause. To silence a loss is to accept it."""
+    is_refused = program.status in (Status.REFUSED, Status.BRIDGED)
+    findings = tuple(
+        f
+        for f in program.findings
+        if f not in hidden or is_repair(f) or (is_refused and f.kind is Kind.MANUAL)
+    )
+    is_accepted = program.status is Status.PARTIAL and not losses(findings)
+    status = Status.CONVERTED if is_accepted else program.status
+    return replace(program, findings=findings, status=status)
 
 
 def _is_python_script(path: Path) -> bool:

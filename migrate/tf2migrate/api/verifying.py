@@ -9,7 +9,7 @@ from tf2migrate import verification
 from tf2migrate.api.converting import convert_into
 from tf2migrate.api.job import Job, PathLike, is_repair
 from tf2migrate.api.stand_ins import runnable
-from tf2migrate.findings import Conversion, Finding, Status
+from tf2migrate.findings import Conversion, Finding
 from tf2migrate.source.configuration import load_configuration
 from tf2migrate.source.errors import SourceError, UsageError, WriteError
 from tf2migrate.source.out_folder import OutFolder
@@ -29,8 +29,8 @@ class Migration:
 
     @property
     def succeeded(self) -> bool:
-        none_refused = all(p.status is not Status.REFUSED for p in self.conversion.programs)
-        return none_refused and all(v.verdict is Verdict.EQUIVALENT for v in self.verifications)
+        is_done = not any(program.needs_person for program in self.conversion.programs)
+        return is_done and all(v.verdict is Verdict.EQUIVALENT for v in self.verifications)
 
 
 def verify(
@@ -171,7 +171,7 @@ def migrate(
             progress=progress,
         )
         for program in conversion.programs
-        if program.status is Status.CONVERTED
+        if program.status.is_rewritten
     )
     report = folder.add(_REPORT_NAME, _html(verifications, conversion))
     return Migration(conversion, verifications, report)

@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 
 import tf2migrate
-from tf2migrate.cli.shared import PATH, any_refused, entries_option, examples, fast_option, show
+from tf2migrate.cli.shared import PATH, entries_option, examples, fast_option, show
 from tf2migrate.findings import Conversion
 from tf2migrate.report import formats, text
 from tf2migrate.report.explanation import explanation_text
@@ -79,7 +79,7 @@ def convert(
 ) -> int:
     """Rewrite TF1 programs as native TF2, without running them.
 
-    A program is converted whole or left whole. The exit status is 1 if one was left.
+    The exit status is 1 if a program was refused, or has lost something that it did.
     """
     if (out is not None) + in_place + diff != 1:
         raise click.UsageError("Give exactly one of --out, --in-place and --diff.")
@@ -87,7 +87,7 @@ def convert(
     if diff:
         click.echo(tf2migrate.unified_diff(conversion.changes), nl=False)
     show([*text.conversion_text(conversion), *text.blockers_text(conversion)], err=diff)
-    return 1 if any_refused(conversion) else 0
+    return 1 if any(program.needs_person for program in conversion.programs) else 0
 
 
 @click.command(epilog=examples("explain", "explain requirements-pin"))

@@ -8,7 +8,6 @@ from pathlib import Path
 
 import click
 
-from tf2migrate.findings import Conversion, Status
 from tf2migrate.report.text import printable
 
 # Whether a path can be used is for the library to say, in the same words for every caller.
@@ -35,10 +34,6 @@ def show(lines: Iterable[str], *, err: bool = False) -> None:
     colour = False if os.environ.get("NO_COLOR") or os.environ.get("TERM") == "dumb" else None
     if text := "\n".join(lines):
         click.echo(text, err=err, color=colour)
-
-
-def any_refused(conversion: Conversion) -> bool:
-    return any(program.status is Status.REFUSED for program in conversion.programs)
 
 
 @contextmanager

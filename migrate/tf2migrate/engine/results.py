@@ -11,7 +11,17 @@ from tf2migrate.engine.attempt import Outcome
 from tf2migrate.engine.clusters import Settled
 from tf2migrate.engine.programs import Programs
 from tf2migrate.engine.support_home import beside_scripts, support_home
-from tf2migrate.findings import Change, Conversion, FileEdit, Finding, Kind, Program, Span, Status
+from tf2migrate.findings import (
+    Change,
+    Conversion,
+    FileEdit,
+    Finding,
+    Kind,
+    Program,
+    Span,
+    Status,
+    losses,
+)
 from tf2migrate.rewrite.support_file import FORMAT, is_of_other_format, render_support
 from tf2migrate.source import SourceError
 
@@ -48,7 +58,8 @@ class Results:
         for entry in settled.reported:
             files = self.programs.files(entry)
             own = [f for f in findings if f.span.path in files or f is outcome.refusal]
-            changed = Status.CONVERTED if outcome.texts.keys() & set(files) else Status.UNCHANGED
+            native = Status.PARTIAL if losses(own) else Status.CONVERTED
+            changed = native if outcome.texts.keys() & set(files) else Status.UNCHANGED
             status = Status.REFUSED if outcome.refusal else changed
             self.converted.append(
                 Program(entry, files, status, tuple(sorted(own)), outcome.uses_input)

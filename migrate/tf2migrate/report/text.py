@@ -2,12 +2,12 @@
 
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cache
 
 from click import style
 
-from tf2migrate.findings import Conversion, Finding, Kind, Program, Status
+from tf2migrate.findings import Conversion, Finding, Kind, Program, Status, losses
 from tf2migrate.report.patch import Replacement, has_plain_lines, replacements
 from tf2migrate.report.saved_files import SavedFiles
 
@@ -61,15 +61,24 @@ def check_text(conversion: Conversion, frames_from: SavedFiles | None = None) ->
     for program in conversion.programs:
         if program.status is Status.CONVERTED:
             yield f"{style('converts', fg='green')}  {printable(program.entry)}"
+        elif program.status is Status.PARTIAL:
+            yield f"{style('partial', fg='yellow')}   {printable(program.entry)}{_but(program)}"
         elif program.status is Status.REFUSED:
             yield f"{style('blocked', fg='yellow')}   {printable(program.entry)}{_by(program)}"
     yield _check_totals(conversion.findings)
 
 
 def _by(program: Program) -> str:
-    blockers = sorted(_blockers([program]))
-    more = f" and {len(blockers) - 1} more" if len(blockers) > 1 else ""
-    return f", by {_place(blockers[0])}{more}" if blockers else ""
+    return _first_place(", by", sorted(_blockers([program])))
+
+
+def _but(program: Program) -> str:
+    return _first_place(", converted but for", losses(program.findings))
+
+
+def _first_place(lead: str, findings: Sequence[Finding]) -> str:
+    more = f" and {len(findings) - 1} more" if len(findings) > 1 else ""
+    return f"{lead} {_place(findings[0])}{more}" if findings else ""
 
 
 def _check_totals(findings: Sequence[Finding]) -> str:
@@ -127,6 +136,11 @@ def conversion_text(conversion: Conversion) -> Iterator[str]:
             notes += ["placeholders kept as Input keys"] if program.uses_input else []
             label = style("converted", fg="green")
             yield f"{label}  {printable(program.entry)} ({', '.join(notes)})"
+        elif program.status is Status.PARTIAL:
+            yield f"{style('partial', fg='yellow')}    {printable(program.entry)}{_but(program)}"
+        elif program.status is Status.BRIDGED:
+            blocked = _first_place(", blocked by", sorted(_blockers([program])))
+            yield f"{style('bridged', fg='cyan')}    {printable(program.entry)}{blocked}"
         elif program.status is Status.REFUSED:
             yield f"{style('refused', fg='yellow')}    {printable(program.entry)}{_by(program)}"
     edits = sorted((e for c in conversion.changes for e in c.edits), key=lambda edit: edit.path)
@@ -143,15 +157,31 @@ def _blockers(programs: Iterable[Program]) -> Counter[Finding]:
     return Counter(
         finding
         for program in programs
-        if program.status is Status.REFUSED
+        if program.status in (Status.REFUSED, Status.BRIDGED)
         for finding in set(program.findings)
         if finding.kind is Kind.MANUAL
     )
 
 
+def _left_to_do(conversion: Conversion, blockers: Collection[Finding]) -> Iterator[str]:
+    """Every `manual` finding that blocks no program."""
+    others = [f for f in conversion.findings if f.kind is Kind.MANUAL and f not in blockers]
+    partial = [p for p in conversion.programs if p.status is Status.PARTIAL]
+    lost = {finding for program in partial for finding in losses(program.findings)}
+    groups = {
+        "Left for a person:": [finding for finding in others if finding not in lost],
+        "Lost in the conversion:": [finding for finding in others if finding in lost],
+    }
+    for heading, findings in groups.items():
+        if findings:
+            yield f"\n{heading}"
+            yield from map(finding_line, findings)
+
+
 def blockers_text(conversion: Conversion) -> Iterator[str]:
     """What needs a person. Whatever blocks the most programs comes last, next to the prompt."""
     blocked = _blockers(conversion.programs)
+    yield from _left_to_do(conversion, blocked)
     ordered = sorted(blocked, key=lambda finding: (-blocked[finding], finding))
     if len(ordered) > _BLOCKERS_SHOWN:
         yield f"\n`tf2migrate check` lists {len(ordered) - _BLOCKERS_SHOWN} more than these."

@@ -10,7 +10,7 @@ from tf2migrate.analysis.call import Call
 from tf2migrate.analysis.speculation import is_graph_method
 from tf2migrate.analysis.syntax import FunctionNode, is_path
 from tf2migrate.analysis.trace import Refusal
-from tf2migrate.findings import Finding, Kind
+from tf2migrate.findings import UNREACHED_CODE, Finding, Kind
 from tf2migrate.rewrite.editor import Editor
 from tf2migrate.rewrite.model import Model
 from tf2migrate.rewrite.spelling import agreed_spelling, apply_spelling
@@ -122,7 +122,7 @@ class LibraryEdits:
         self.left_behind[block[0]] = refusal
         finding = refusal.finding
         message = f"{finding.message} No entry reaches it, so it now raises NotImplementedError."
-        self.model.findings.append(Finding(finding.span, finding.rule, Kind.MANUAL, message))
+        self.model.findings.append(Finding(finding.span, UNREACHED_CODE, Kind.MANUAL, message))
 
         def commented(own: ast.stmt, view: View) -> Lines:
             start, end = editor.extent(own)
