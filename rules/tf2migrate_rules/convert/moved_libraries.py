@@ -1,7 +1,7 @@
 """Names that numpy, SciPy and others have dropped since TF1's days, and that only moved."""
 
 from tf2migrate.rule import Call, Example, Rule, Value
-from tf2migrate_rules.convert.keras_backend import operation
+from tf2migrate_rules.convert.keras.backend import operation
 
 rule = Rule(
     "moved-library-name",
