@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Callable
+from functools import cached_property
 from itertools import pairwise
 
 from tf2migrate.analysis.call import Call
@@ -14,12 +15,14 @@ from tf2migrate.findings import UNREACHED_CODE, Finding, Kind
 from tf2migrate.rewrite.editor import Editor
 from tf2migrate.rewrite.model import Model
 from tf2migrate.rewrite.spelling import agreed_spelling, apply_spelling
+from tf2migrate.rewrite.switched_off import switched_off
 from tf2migrate.rewrite.symbols import FileSymbols, Mention, Spellings, module_scope
 from tf2migrate.rewrite.text import Lines, View
 
 DryRun = Callable[[Editor, ast.expr, str], Call]
 _REGISTERING = ("automain", "main", "command", "route", "task", "register", "get", "post")
-_LEFT = "tf2migrate: no entry reaches this code, so it was left in its TF1 form."
+_SWITCHED_OFF = "tf2migrate: this code was switched off, and was left in its TF1 form."
+_UNREACHED = "tf2migrate: no entry reaches this code, so it was left in its TF1 form."
 
 
 class LibraryEdits:
@@ -37,6 +40,10 @@ class LibraryEdits:
                 for read in model.readers[write] if write else ():
                     if isinstance(model.parent(read.site.node), ast.Attribute):
                         model.discard(read.site.node)  # So that no step keeps the name.
+
+    @cached_property
+    def _switched_off(self) -> set[ast.stmt]:
+        return switched_off(self.model)
 
     def _report(self, editor: Editor, node: ast.AST, name: str, rule: str | None = None) -> None:
         found, message = self.spellings.rule_of(name)
@@ -121,13 +128,17 @@ class LibraryEdits:
             return
         self.left_behind[block[0]] = refusal
         finding = refusal.finding
-        message = f"{finding.message} No entry reaches it, so it now raises NotImplementedError."
-        self.model.findings.append(Finding(finding.span, UNREACHED_CODE, Kind.MANUAL, message))
+        is_reachable = statement in self._switched_off
+        who = "Another value of a flag or setting" if is_reachable else "No entry"
+        message = f"{finding.message} {who} reaches it, and it now raises NotImplementedError."
+        rule = finding.rule if is_reachable else UNREACHED_CODE
+        self.model.findings.append(Finding(finding.span, rule, Kind.MANUAL, message))
+        error = editor.string(_SWITCHED_OFF if is_reachable else _UNREACHED)
 
         def commented(own: ast.stmt, view: View) -> Lines:
             start, end = editor.extent(own)
             lines = editor.to_lines(editor.source.text[start:end] + editor.tail(own), own)
-            head = [f"raise NotImplementedError({editor.string(_LEFT)})"] if own is block[0] else []
+            head = [f"raise NotImplementedError({error})"] if own is block[0] else []
             return head + [f"# {line.lstrip(chr(0xFDD1))}".rstrip() for line in lines]
 
         for own in block:
