@@ -3,7 +3,7 @@
 import ast
 
 from tf2migrate.rule import Call, Const, Example, Program, Rule, Value
-from tf2migrate_rules.convert.library_uses import Uses
+from tf2migrate_rules.convert.libraries.library_uses import Uses
 from tf2migrate_rules.convert.variables import uses_store
 
 rule = Rule(

@@ -16,7 +16,7 @@ from tf2migrate.rule import (
     options,
 )
 from tf2migrate_rules.convert.keras.graph_layers import as_it_is, check_training, is_in_graph
-from tf2migrate_rules.convert.library_uses import Uses
+from tf2migrate_rules.convert.libraries.library_uses import Uses
 from tf2migrate_rules.convert.rnn import own_method
 from tf2migrate_rules.convert.variables import some_variable, uses_store
 

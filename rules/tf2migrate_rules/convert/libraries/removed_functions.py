@@ -3,7 +3,7 @@
 import ast
 
 from tf2migrate.rule import Call, Example, Program, Rule, Value, is_path
-from tf2migrate_rules.convert.library_uses import Uses, files_of
+from tf2migrate_rules.convert.libraries.library_uses import Uses, files_of
 
 rule = Rule(
     "removed-library-function",

@@ -5,8 +5,8 @@ import re
 from collections.abc import Iterator
 
 from tf2migrate.rule import Editor, Example, Program, Rule
-from tf2migrate_rules.convert.library_uses import Uses, files_of
-from tf2migrate_rules.convert.moved_libraries import NUMPY
+from tf2migrate_rules.convert.libraries.library_uses import Uses, files_of
+from tf2migrate_rules.convert.libraries.moved_libraries import NUMPY
 
 rule = Rule(
     "python2-names",

@@ -4,7 +4,7 @@ import ast
 import re
 
 from tf2migrate.rule import Editor, Example, Program, Rule
-from tf2migrate_rules.convert.library_uses import Uses
+from tf2migrate_rules.convert.libraries.library_uses import Uses
 
 rule = Rule(
     "changed-library-type",

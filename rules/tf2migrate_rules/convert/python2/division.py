@@ -3,7 +3,7 @@
 import ast
 
 from tf2migrate.rule import Call, Editor, Example, Lines, Program, Rule, Value, View
-from tf2migrate_rules.convert.library_uses import files_of
+from tf2migrate_rules.convert.libraries.library_uses import files_of
 
 rule = Rule(
     "python2-division",

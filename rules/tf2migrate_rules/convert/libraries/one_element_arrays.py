@@ -5,8 +5,8 @@ import re
 from collections.abc import Iterator
 
 from tf2migrate.rule import Editor, Example, Node, Program, Role, Rule, View, is_path
-from tf2migrate_rules.convert.library_uses import Uses, files_of
-from tf2migrate_rules.convert.provenance import Origin
+from tf2migrate_rules.convert.libraries.library_uses import Uses, files_of
+from tf2migrate_rules.convert.libraries.provenance import Origin
 
 rule = Rule(
     "one-element-array",

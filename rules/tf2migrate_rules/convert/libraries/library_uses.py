@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from tf2migrate.rule import Editor, Frame, Program, View
-from tf2migrate_rules.convert.provenance import Origin, Provenance
+from tf2migrate_rules.convert.libraries.provenance import Origin, Provenance
 
 _FIELD = re.compile(r"\{(self|arguments|\d)\}")
 _ITEM_WRITE, _UPDATE = "[]=", "+="

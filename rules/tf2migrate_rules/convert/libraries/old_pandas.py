@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 
 from tf2migrate.rule import Example, Program, Rule
-from tf2migrate_rules.convert.library_uses import Use, Uses
+from tf2migrate_rules.convert.libraries.library_uses import Use, Uses
 
 rule = Rule(
     "old-pandas",

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from functools import cached_property
 
 from tf2migrate.rule import Const, Example, Node, Program, Rule, is_path, options
-from tf2migrate_rules.convert.library_uses import Uses, files_of
+from tf2migrate_rules.convert.libraries.library_uses import Uses, files_of
 
 rule = Rule(
     "scalar-promotion",

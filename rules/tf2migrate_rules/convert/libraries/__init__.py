@@ -1,0 +1,1 @@
+"""What numpy, SciPy and other libraries have changed. The bridge applies these rules too."""
