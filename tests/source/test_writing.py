@@ -9,6 +9,7 @@ import sys
 
 import pytest
 
+from repositories import git, start_branch
 from tf2migrate import Change, FileEdit, Tf2MigrateError
 from tf2migrate.source import Project
 from tf2migrate.source.in_place import roll_back, was_interrupted, write_in_place
@@ -35,7 +36,7 @@ def test_in_place_keeps_modes_and_links(root):
     (root / "a.py").symlink_to("real.py")
     (root / "real.py").chmod(0o751)
     write_in_place(root, CHANGES)
-    assert read_tree(root) == NEW | {"a.py": "real.py", "real.py": b"new a"}
+    assert output(root) == NEW | {"a.py": "real.py", "real.py": b"new a"}
     assert (root / "real.py").stat().st_mode & 0o777 == 0o751
 
 
@@ -71,23 +72,23 @@ def test_a_full_disk_at_any_point_changes_nothing(root, monkeypatch, call, numbe
     assert read_tree(root) == OLD
 
 
-def kill_during(statement, root, renames):
+def kill_during(statement, root, renames, how=signal.SIGKILL, call="replace"):
     """Run `statement` in a process that kills itself after that many renames."""
     script = f"""
-import itertools, os, signal
+import itertools, os
 from pathlib import Path
 from tf2migrate import Change, FileEdit
 from tf2migrate.source.in_place import write_in_place
 from tf2migrate.source.out_folder import OutFolder
-real, calls, root, changes = os.replace, itertools.count(1), Path({str(root)!r}), {CHANGES!r}
-def replace(*arguments):
-    real(*arguments)
+real, calls, root, changes = os.{call}, itertools.count(1), Path({str(root)!r}), {CHANGES!r}
+def counted(*arguments, **options):
+    real(*arguments, **options)
     if next(calls) == {renames}:
-        os.kill(os.getpid(), signal.SIGKILL)
-os.replace = replace
+        os.kill(os.getpid(), {how})
+os.{call} = counted
 {statement}
 """
-    assert subprocess.run([sys.executable, "-c", script]).returncode == -signal.SIGKILL
+    assert subprocess.run([sys.executable, "-c", script]).returncode == -how
 
 
 @pytest.mark.parametrize("renames", [1, 2, 3, 4])
@@ -97,6 +98,66 @@ def test_a_kill_leaves_whole_files_and_a_way_back(root, renames):
     assert was_interrupted(root)
     roll_back(root)
     assert read_tree(root) == OLD
+
+
+@pytest.mark.parametrize("renames", [1, 3])
+def test_sigterm_in_place_leaves_the_old_files_and_nothing_else(root, renames):
+    kill_during("write_in_place(root, changes)", root, renames, signal.SIGTERM)
+    assert read_tree(root) == OLD
+
+
+def test_sigterm_leaves_no_output_folder_or_a_whole_one(root, tmp_path):
+    write = "OutFolder(root.parent / 'far/new').write(root, changes)"
+    kill_during(write, root, 1, signal.SIGTERM, "chmod")  # While it copies.
+    assert os.listdir(tmp_path) == ["root"]
+    kill_during(write, root, 2, signal.SIGTERM)  # While it renames.
+    assert read_tree(tmp_path / "far/new").keys() == {*NEW, ".tf2migrate-out.json"}
+    assert output(tmp_path / "far/new") == NEW
+
+
+@pytest.mark.parametrize("state", ["untracked", "ignored", "modified", "staged", "committed"])
+def test_in_place_keeps_just_what_git_could_not_give_back(tmp_path, state):
+    committed = {"committed": OLD["a.py"], "modified": b"older", "staged": b"older"}
+    files = {"sub/a.py": committed[state]} if state in committed else {}
+    files |= {"sub/pkg/b.py": OLD["pkg/b.py"], ".gitignore": "a.py" * (state == "ignored")}
+    root = write_tree(start_branch(tmp_path, files) / "sub", OLD)
+    if state == "staged":
+        git(root, "add", "a.py")
+    kept = write_in_place(root, CHANGES)
+    assert (kept and read_tree(kept)) == (None if state == "committed" else {"a.py": b"old a"})
+    assert "originals" not in git(root, "status", "--short")
+
+
+@pytest.mark.parametrize("has_git", [True, False])
+def test_originals_are_never_overwritten_nor_taken_for_source(root, tmp_path, monkeypatch, has_git):
+    if not has_git:
+        monkeypatch.setenv("PATH", "")
+    first = write_in_place(root, CHANGES)
+    second = write_in_place(root, [Change((FileEdit("a.py", b"new a", b"newer a"),), ())])
+    assert (read_tree(first), read_tree(second)) == (OLD, {"a.py": b"new a"})
+    assert set(Project.open(root).paths) == set(NEW)
+    OutFolder(tmp_path / "new").write(root, [])
+    assert read_tree(tmp_path / "new").keys() == {*NEW, ".tf2migrate-out.json"}
+
+
+@pytest.mark.parametrize("has_range_copy", [True, False])
+def test_out_keeps_holes_and_shares_no_writes(root, tmp_path, monkeypatch, has_range_copy):
+    if not has_range_copy:
+        monkeypatch.delattr(os, "copy_file_range", raising=False)
+    with (root / "data").open("wb") as file:
+        for offset in (0, 2**24 + 5):
+            file.seek(offset)
+            file.write(b"rows")
+        file.truncate(2**25)
+    content, copy = (root / "data").read_bytes(), tmp_path / "new/data"
+    OutFolder(copy.parent).write(root, [])
+    assert copy.read_bytes() == content
+    assert copy.stat().st_blocks <= (root / "data").stat().st_blocks
+    with copy.open("r+b") as file:
+        file.write(b"mine")
+    assert (root / "data").read_bytes() == content
+    with pytest.raises(Tf2MigrateError, match="data is in the way"):
+        OutFolder(copy.parent).write(root, [])
 
 
 def test_the_way_back_spares_a_file_edited_since(root):

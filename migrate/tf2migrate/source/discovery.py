@@ -11,10 +11,13 @@ if TYPE_CHECKING:
 SUFFIXES = (".py", ".ipynb")
 OUTPUT_MANIFEST = ".tf2migrate-out.json"
 UNDO_FOLDER = ".tf2migrate-undo"
+ORIGINALS_FOLDER = ".tf2migrate-originals"
+STAGING_FOLDER = ".tf2migrate-staging"
 
 _VERSION_CONTROL = (".git", ".hg", ".svn")
 _CACHES = ("__pycache__", ".ipynb_checkpoints", ".mypy_cache", ".pytest_cache", ".ruff_cache")
 _INSTALLED = (".tox", ".nox", ".eggs", "node_modules", "site-packages")
+_OURS = (UNDO_FOLDER, ORIGINALS_FOLDER, STAGING_FOLDER)
 
 
 class _Patterns(NamedTuple):
@@ -27,7 +30,7 @@ class _Patterns(NamedTuple):
 
 def is_tool_folder(folder: Path) -> bool:
     """Version control, caches, virtual environments and earlier output: not the user's code."""
-    return folder.name in (*_VERSION_CONTROL, *_CACHES, *_INSTALLED, UNDO_FOLDER) or any(
+    return folder.name in (*_VERSION_CONTROL, *_CACHES, *_INSTALLED, *_OURS) or any(
         os.path.lexists(folder / sign) for sign in ("pyvenv.cfg", "conda-meta", OUTPUT_MANIFEST)
     )
 

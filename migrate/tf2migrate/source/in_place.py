@@ -14,8 +14,10 @@ from contextlib import suppress
 from pathlib import Path
 
 from tf2migrate.findings import Change, FileEdit
+from tf2migrate.source import originals
 from tf2migrate.source.discovery import UNDO_FOLDER
 from tf2migrate.source.errors import WriteError
+from tf2migrate.source.interruption import signals_held
 
 _JOURNAL_VERSION = 1
 
@@ -43,28 +45,41 @@ def was_interrupted(root: Path) -> bool:
     return os.path.lexists(root / UNDO_FOLDER / "journal.json")
 
 
-def write_in_place(root: Path, changes: Iterable[Change]) -> None:
-    """Raises WriteError, with every file as it was, unless all edits can be made."""
+def write_in_place(root: Path, changes: Iterable[Change]) -> Path | None:
+    """Returns the folder with the originals that git could not give back, if there are any.
+
+    Raises WriteError, with every file as it was, unless all edits can be made.
+    """
     edits = edits_by_real_path(root, (edit for change in changes for edit in change.edits))
     if not edits:
-        return
+        return None
     roll_back(root)
     undo = root / UNDO_FOLDER
-    try:
-        for path, edit in edits.items():
-            _check_target(root, path, edit)
-        undo.mkdir()
-        _stage(root, edits)
-        for index, path in enumerate(edits):
-            (root / path).parent.mkdir(parents=True, exist_ok=True)
-            os.replace(undo / f"{index}.new", root / path)
-        (undo / "journal.json").unlink()
-    except OSError as error:
-        place = error.filename2 or error.filename or root
-        roll_back(root)
-        raise WriteError(f"Cannot write {place}: {error.strerror}. No file was changed.") from None
-    finally:
-        roll_back(root)  # Tidies up after success, and undoes the work after Ctrl-C.
+    old = {path: edit.before for path, edit in edits.items() if edit.before is not None}
+    to_keep = originals.not_committed(root, old)
+    with signals_held() as stop_if_asked:
+        try:
+            for path, edit in edits.items():
+                _check_target(root, path, edit)
+            undo.mkdir()
+            for path in to_keep:
+                (undo / "kept" / path).parent.mkdir(parents=True, exist_ok=True)
+                _write_durably(undo / "kept" / path, old[path])
+                shutil.copystat(root / path, undo / "kept" / path)
+            _stage(root, edits)
+            for index, path in enumerate(edits):
+                (root / path).parent.mkdir(parents=True, exist_ok=True)
+                os.replace(undo / f"{index}.new", root / path)
+            stop_if_asked()
+            kept = originals.keep(root, undo / "kept") if to_keep else None
+            (undo / "journal.json").unlink()
+        except OSError as error:
+            place = error.filename2 or error.filename or root
+            message = f"Cannot write {place}: {error.strerror}. No file was changed."
+            raise WriteError(message) from None
+        finally:
+            roll_back(root)  # Tidies up after success, and else undoes the work.
+    return kept
 
 
 def _check_target(root: Path, path: str, edit: FileEdit) -> None:
@@ -93,7 +108,7 @@ def _stage(root: Path, edits: dict[str, FileEdit]) -> None:
                     os.chown(copy, status.st_uid, status.st_gid)
             shutil.copystat(root / path, old)
             shutil.copymode(root / path, new)
-        files.append({"path": path, "created": edit.before is None, "after": _digest(edit.after)})
+        files.append({"path": path, "created": edit.before is None, "after": digest(edit.after)})
     journal = json.dumps({"version": _JOURNAL_VERSION, "files": files}, indent=1)
     _write_durably(undo / "journal.new", journal.encode())
     os.replace(undo / "journal.new", undo / "journal.json")
@@ -106,7 +121,7 @@ def _write_durably(path: Path, content: bytes) -> None:
         os.fsync(file.fileno())
 
 
-def _digest(content: bytes) -> str:
+def digest(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()
 
 
@@ -142,7 +157,7 @@ def _restore(root: Path, journal: dict[str, object]) -> None:
         already_restored = not (target if file["created"] else old).exists()
         if never_swapped or already_restored:
             continue
-        if _digest(target.read_bytes()) != file["after"]:
+        if digest(target.read_bytes()) != file["after"]:
             raise ValueError(f"{file['path']} has been edited since")
         if file["created"]:
             target.unlink()

@@ -31,11 +31,13 @@ class Project:
         paths: Sequence[str],
         other_paths: Sequence[str] = (),
         contents: Mapping[str, bytes] | None = None,
+        overlay: Mapping[str, bytes] | None = None,
     ) -> None:
         self.root = root
         self.paths = tuple(sorted(paths))
         self.other_paths = tuple(sorted(other_paths))  # Files that are not code.
         self._contents = contents
+        self._overlay = overlay or {}
         self._recent: OrderedDict[str, SourceFile] = OrderedDict()
         self._recent_bytes = 0
         self._in_use: WeakValueDictionary[str, SourceFile] = WeakValueDictionary()
@@ -59,8 +61,12 @@ class Project:
         contents = {path: as_saved(text) for path, text in texts.items()}
         return cls(Path(), *_partition(list(contents)), contents)
 
+    def with_files(self, overlay: Mapping[str, bytes]) -> Self:
+        """The same project, as if these files were in it."""
+        return type(self)(self.root, self.paths, self.other_paths, self._contents, overlay)
+
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self.root, self.paths, self.other_paths, self._contents)
+        return type(self), (self.root, self.paths, self.other_paths, self._contents, self._overlay)
 
     def exists(self, path: str) -> bool:
         """Whether there is a file or a folder at `path`."""
@@ -68,7 +74,7 @@ class Project:
         if path.partition("/")[0] in ("..", ""):
             return False
         if self._contents is None:
-            return os.path.lexists(self.root / path)
+            return path in self._overlay or os.path.lexists(self.root / path)
         inside = "" if path == "." else f"{path}/"
         return path in self._contents or any(name.startswith(inside) for name in self._contents)
 
@@ -83,6 +89,8 @@ class Project:
         return sorted(name[:-3] for name in names if name.endswith(".py") and self.exists(folder))
 
     def read_bytes(self, path: str) -> bytes:
+        if path in self._overlay:
+            return self._overlay[path]
         if self._contents is not None:
             if path not in self._contents:
                 raise SourceError.at(path, "There is no such file. Check the path.")

@@ -5,10 +5,10 @@ import posixpath
 import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import PurePosixPath
 
-from tf2migrate.findings import Change, FileEdit, Finding, Kind, Program, Span, Status
+from tf2migrate.findings import Change, Conversion, FileEdit, Finding, Kind, Program, Span, Status
 from tf2migrate.source.errors import SourceError
 from tf2migrate.source.file import SourceFile
 from tf2migrate.source.project import Project
@@ -69,6 +69,16 @@ class _Requirement:
         return is_recent and self.name != "tensorflow-gpu"
 
 
+def with_requirements(project: Project, conversion: Conversion) -> Conversion:
+    """The conversion, and the change that lets its programs be installed."""
+    edits = [edit for change in conversion.changes for edit in change.edits]
+    extra = packages_newly_needed(edits)
+    pins = repin_requirements(project, conversion.programs, extra, {edit.path for edit in edits})
+    changes = (*conversion.changes, pins) if pins.edits else conversion.changes
+    findings = tuple(sorted(conversion.findings + pins.findings))
+    return replace(conversion, changes=changes, findings=findings)
+
+
 def repin_requirements(
     project: Project,
     programs: Sequence[Program],
@@ -81,7 +91,7 @@ def repin_requirements(
         if path in skip or not _DECLARES.fullmatch(_file_name(path)) or _KEPT.search(path):
             continue
         served = _served_by(path, programs)
-        if not any(program.status is Status.CONVERTED for program in served):
+        if not any(program.status.is_rewritten for program in served):
             continue
         with suppress(SourceError):
             before = project.read_bytes(path)
