@@ -28,14 +28,16 @@ class Coverage:
         setattr(builtins, _REACHED, unconverted(lambda mark: self._waiting.pop(mark, None)))
         setattr(builtins, _OPTIMIZER, watch_optimizer)
         loader: Any = importlib.machinery.SourceFileLoader
-        plain = loader.source_to_code
+        plain = loader.get_code
 
-        def source_to_code(instance: Any, data: Any, path: Any, *args: Any, **kwargs: Any) -> Any:
-            if self.sources.owns(str(path)):
-                return self.compile(data, str(path))
-            return plain(instance, data, path, *args, **kwargs)
+        def get_code(instance: Any, name: str) -> Any:
+            """Cached bytecode would lack the marks."""
+            path = instance.get_filename(name)
+            if self.sources.owns(path):
+                return self.compile(instance.get_data(path), path)
+            return plain(instance, name)
 
-        loader.source_to_code = source_to_code
+        loader.get_code = get_code
 
     def compile(self, data: bytes, path: str) -> Any:
         name = self.sources.relative(path)

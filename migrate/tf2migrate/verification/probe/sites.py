@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import sys
 from types import FrameType
 from typing import Any, Iterable, Iterator, List, Optional
@@ -28,11 +29,16 @@ class Sources:
 
     def __init__(self, root: str) -> None:
         self.root = os.path.realpath(root)
+        homes = (os.path.dirname(path) for path in (os.__file__, __file__))
+        self._libraries = tuple(os.path.realpath(home) + os.sep for home in homes)
 
     def owns(self, path: str | None) -> bool:
         if not path or path.startswith("<") or not path.endswith((".py", ".pyw")):
             return False
-        return os.path.abspath(path).startswith(self.root + os.sep)
+        path = os.path.abspath(path)
+        if not path.startswith(self.root + os.sep) or path.startswith(self._libraries):
+            return False
+        return not re.search(r"(site|dist)-packages", path[len(self.root) :])
 
     def relative(self, path: str) -> str:
         return os.path.relpath(path, self.root).replace(os.sep, "/")
