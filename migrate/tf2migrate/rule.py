@@ -13,7 +13,16 @@ from dataclasses import dataclass, field
 from typing import TypeVar
 
 from tf2migrate.analysis.call import Call
-from tf2migrate.analysis.eager.records import EagerTrace, Event, Gradient, Optimizer, Tape, Use
+from tf2migrate.analysis.eager.records import (
+    EagerTrace,
+    Event,
+    Gradient,
+    LayerCall,
+    Mode,
+    Optimizer,
+    Tape,
+    Use,
+)
 from tf2migrate.analysis.gradient_flow import Flow, cut_of, names_of
 from tf2migrate.analysis.graph import (
     Node,
@@ -26,7 +35,7 @@ from tf2migrate.analysis.graph import (
 )
 from tf2migrate.analysis.heap import Place, Write
 from tf2migrate.analysis.syntax import is_path
-from tf2migrate.analysis.trace import Action, Frame, Read, Refusal, Run, Site, Trace
+from tf2migrate.analysis.trace import Action, Frame, Read, Refusal, Run, Site, Trace, conflict
 from tf2migrate.analysis.values import (
     NONE,
     Argument,
@@ -70,7 +79,9 @@ __all__ = [
     "Instance",
     "Items",
     "Kind",
+    "LayerCall",
     "Lines",
+    "Mode",
     "Node",
     "Optimizer",
     "Place",
@@ -90,6 +101,7 @@ __all__ = [
     "View",
     "Write",
     "ancestors",
+    "conflict",
     "cut_of",
     "differentiable_ancestors",
     "either",
@@ -140,6 +152,7 @@ class Program:
     editors: Mapping[str, Editor]
     builds_graph: bool  # It is TF1 code with sessions, rather than TF2 code.
     findings: list[Finding]
+    is_repaired: bool = False  # An earlier round of repairs has changed it.
 
     def editor(self, frame: Frame) -> Editor:
         return self.editors[frame.source.path]
@@ -147,6 +160,13 @@ class Program:
     def report(self, frame: Frame, node: ast.AST, message: str, kind: Kind | None = None) -> None:
         span = frame.source.span(node)
         self.findings.append(Finding(span, self.rule.id, kind or self.rule.kind, message))
+
+    def report_lost(self, site: Site, problem: str, advice: str) -> None:
+        """Report a gradient that stays lost. Other repairs must not pass for a mended program."""
+        self.report(site.frame, site.node, f"{problem} {advice}")
+        if self.is_repaired:
+            message = f"A gradient would still be lost here after the repairs. {advice}"
+            self.report(site.frame, site.node, message, Kind.MANUAL)
 
 
 @dataclass

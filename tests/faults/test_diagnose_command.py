@@ -90,3 +90,36 @@ def test_a_run_is_ended_at_the_time_limit(script):
 def test_a_missing_entry_is_a_usage_error(tmp_path):
     done = run(["tf2migrate", "diagnose", "nothing.py"], tmp_path, status=2)
     assert "nothing.py is not a Python script" in done.stderr
+
+
+KERAS = """\
+import numpy as np
+import tensorflow as tf
+from tensorflow.keras import layers
+
+
+class Net(tf.keras.Model):
+    def __init__(self):
+        super().__init__(name="net")
+        self.body = tf.keras.Sequential(
+            [layers.Embedding(5, 3), layers.Conv1D(3, 2), layers.GRU(3), layers.PReLU()]
+        )
+        self.gate, self.head = layers.Dense(1, use_bias=False, name="gate"), layers.Dense(1)
+
+    def call(self, ids):
+        hidden = self.body(ids)
+        return self.head(hidden) + getattr(tf, "ro" + "und")(self.gate(hidden))
+
+
+model, ids = Net(), np.arange(24).reshape(6, 4) % 5
+model.compile("sgd", "mse")
+model.fit(ids, np.ones((6, 1)), batch_size=2, verbose=0)
+"""
+
+
+def test_keras_layers_and_fit_are_followed(script):
+    script.write_text(KERAS)
+    result = tf2migrate.diagnose(script)
+    found = [(f.rule, f.span.line, f.message.split("`")[1]) for f in result.findings]
+    assert found == [("gradient-none", 16, "net/gate/kernel")]
+    assert (result.steps, result.variables, result.error) == (3, 10, None)

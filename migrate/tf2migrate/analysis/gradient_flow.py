@@ -148,15 +148,24 @@ class Flow:
         return True
 
     @cached_property
+    def _idle_parts(self) -> set[Node]:
+        """All behind the idle terms, and behind what one branch uses in the place of a source."""
+        stand_ins = [
+            node
+            for node in self.reached - self.sources
+            if (bare := self.sources.intersection(node.info.get("in place of", ())))
+            if self.is_unrecorded(node) and bare & ancestors([node], self._ends_search)
+        ]
+        return ancestors([*self.idle_terms, *stand_ins], self._ends_search, control=False)
+
+    @cached_property
     def lost(self) -> set[Node]:
         """The nodes that should carry a gradient and do not."""
-        terms = ancestors(self.idle_terms, self._ends_search, control=False)
-        return self.between(self.cut_off) | (terms & self.between(self.sources))
+        return self.between(self.cut_off) | (self._idle_parts & self.between(self.sources))
 
     @cached_property
     def affected(self) -> list[Node]:
-        terms = ancestors(self.idle_terms, self._ends_search, control=False)
-        return in_order({*self.cut_off, *(terms & self.sources)})
+        return in_order({*self.cut_off, *(self._idle_parts & self.sources)})
 
     def cuts(self, *kinds: str) -> list[Node]:
         return in_order(node for node in self.lost if cut_of(node) in kinds)

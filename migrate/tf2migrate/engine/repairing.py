@@ -67,6 +67,7 @@ class _Repairs:
     ) -> None:
         self.converter, self.entries, self.outcome = converter, entries, outcome
         self.originals, self.sources = originals, dict(originals)
+        self.is_repaired = False
         # For each line of the present text, the line of the original that it comes from.
         self.lines = {path: list(range(1, len(s.lines) + 2)) for path, s in originals.items()}
         for path in outcome.texts.keys() & originals.keys():
@@ -135,7 +136,7 @@ class _Repairs:
         trace, remaining = self._analyse(), []
         editors = {path: _editor(source) for path, source in trace.sources.items()}
         for rule, check in self.checks:
-            program = EagerProgram(rule, trace, editors, False, [])
+            program = EagerProgram(rule, trace, editors, False, [], self.is_repaired)
             check(program)
             findings = [self._located(finding) for finding in program.findings]
             if edited := {path: editor for path, editor in editors.items() if editor.edited}:
@@ -143,6 +144,7 @@ class _Repairs:
                     text = editor.result(View(is_setup=True))
                     validate(editor.source, text)
                     self._change(path, text)
+                self.is_repaired = True
                 repaired += [
                     f for f in findings if f.rule.startswith("repair-") and f.kind is Kind.FAULT
                 ]

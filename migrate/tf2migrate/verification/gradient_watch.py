@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import json
 import os
+import re
 import runpy
 import sys
 import traceback
@@ -55,7 +56,8 @@ class Watch:
             frame = frame.f_back
         return None
 
-    def on_op(self, kind: str, inputs: Any, attrs: Any, outputs: Any, *_: Any, **__: Any) -> None:
+    def on_op(self, kind: Any, inputs: Any, attrs: Any, outputs: Any, *_: Any, **__: Any) -> None:
+        kind = self.tf.compat.as_str(kind)  # Ops that miss the fast path come as bytes.
         if self.is_paused or kind in _SHAPE_ONLY or not self.tf.executing_eagerly():
             return
         given, made = _ids(inputs), _ids(outputs)
@@ -225,7 +227,9 @@ def main() -> None:
         where = (
             f"{os.path.relpath(own[-1].filename, job['root'])}:{own[-1].lineno}: " if own else ""
         )
-        watch.finish(f"{where}{type(error).__name__}: {str(error).strip()[:300]}")
+        # Keras sets the cause in bold, between lines about the layer.
+        text = " ".join(re.sub(r"\x1b\[\d+m", "", str(error)).split())
+        watch.finish(f"{where}{type(error).__name__}: {text[:300]}")
     watch.finish(None)
 
 

@@ -67,12 +67,12 @@ def _report(program: Program, flows: list[Flow]) -> None:
     for variable in found.values():
         if "step" in names_of([variable]).lower() or (program.builds_graph and variable in updated):
             continue
-        program.report(
-            variable.site.frame,
-            variable.site.node,
+        program.report_lost(
+            variable.site,
             f"{names_of([variable])} holds integers, and integers have no gradient. The loss "
-            "depends on it, but it never learns; casting it later does not help. Start it from a "
-            "float, such as `2.0` for `2`, or mark it `trainable=False` if it should stay fixed.",
+            "depends on it, but it never learns; casting it later does not help.",
+            "Start it from a float, such as `2.0` for `2`, or mark it `trainable=False` if it "
+            "should stay fixed.",
         )
 
 

@@ -58,10 +58,9 @@ def _report(program: Program, flow: Flow, node: Node, variables: list[Node]) -> 
         "numpy": "This leaves TensorFlow, which cannot differentiate what numpy or Python computes",
     }.get(kind, f"`{name}` has no gradient" if name != "tf.cast" else "Integers have no gradient")
     key = "function" if "func" in name else "arg" if "arg" in name else kind
-    program.report(
-        node.site.frame,
-        node.site.node,
-        f"{what}, so {names_of(variables)} cannot learn from here ({flow.path(node)}). "
+    program.report_lost(
+        node.site,
+        f"{what}, so {names_of(variables)} cannot learn from here ({flow.path(node)}).",
         f"{_ADVICE[key]} If that is intended, say so with `tf.stop_gradient`.",
     )
 

@@ -11,6 +11,7 @@ from tf2migrate.rule import (
     Program,
     Role,
     Rule,
+    Site,
     Write,
     ancestors,
     names_of,
@@ -82,14 +83,14 @@ def _report(program: Program, flows: list[Flow]) -> None:
                 continue
             reported.add(statement)
             name, line = write.cell.name, before.action.statement.lineno
-            program.report(
-                write.action.frame,
-                statement,
+            program.report_lost(
+                Site(statement, write.action.frame, write.action, write.time),
                 f"This overwrites `{name}` before anything has used the value from line {line}. "
                 f"The loss then does not depend on {names_of(lost)}, and the gradient is None "
                 f"({names_of(lost[:1])} -> line {line} -> [line {statement.lineno}: breaks] -> the "
-                f"loss). Use the earlier value here, or move this line above the one that computes "
-                "it, out of the loop if there is one.",
+                "loss).",
+                "Use the earlier value here, or move this line above the one that computes it, out "
+                "of the loop if there is one.",
             )
 
 

@@ -8,6 +8,7 @@ rule = Rule(
     "The tape did not record this, and it cannot be moved there without changing other code.",
     """
     If no variable gets a gradient at all, the program cannot run, and `convert` leaves it alone.
+    So it does if the program needs other repairs, which would not be enough.
     """,
     Kind.FAULT,
     [
@@ -47,6 +48,6 @@ def report(program: EagerProgram) -> None:
         )
         site = nodes[0].site if is_once else forward_outside_tape.site_of(flow, nodes[0])
         if flow.sources & flow.reached:
-            program.report(site.frame, site.node, f"{problem} {advice}")
+            program.report_lost(site, problem, advice)
         else:
             program.refuse(site, problem, advice)

@@ -3,20 +3,18 @@
 import ast
 
 from tf2migrate.rule import (
-    GAP,
     Action,
     EagerProgram,
     Example,
     Flow,
-    Instance,
     Kind,
     Node,
     Rule,
     Write,
-    indented,
     names_of,
+    nodes_in,
 )
-from tf2migrate_rules.repair import places
+from tf2migrate_rules.repair import formulas, places
 from tf2migrate_rules.repair.forward_outside_tape import is_made_once
 
 rule = Rule(
@@ -24,7 +22,8 @@ rule = Rule(
     "This is computed from variables only once, so it never follows them and they never learn.",
     """
     In a TF1 graph, `kernel = length * direction` was a formula. In TF2 it is a number, fixed when
-    the line runs. An attribute becomes a property; a plain name is computed inside the tape.
+    the line runs. An attribute becomes a property. A plain name is computed inside the tape, or
+    becomes a function where branches define it.
     """,
     Kind.FAULT,
     [
@@ -73,58 +72,38 @@ def compute_in_each_step(program: EagerProgram) -> None:
         writes = [
             write
             for write in program.trace.writes
-            if write.value in stale and places.during(write.action, write.value.site)
-            if isinstance(statement := write.action.statement, ast.Assign)
-            if statement.targets == [write.target]
+            if isinstance(statement := write.action.statement, ast.Assign | ast.AugAssign)
+            if write.target in getattr(statement, "targets", [getattr(statement, "target", None)])
+            if any(
+                n in stale and places.during(write.action, n.site) for n in nodes_in(write.value)
+            )
         ]
         # The latest goes first, since each is put above those that were moved before it.
         for write in writes[-1:]:
-            if _is_formula(program, write) and (
-                _make_property(program, write)
-                or _move_into(program, write, entry)
-                or _move_to_reader(program, write)
+            if formulas.name_earlier_value(program, write):
+                return
+            if (
+                formulas.make_property(program, write)
+                or _is_only_definition(program, write, entry)
+                and (_move_into(program, write, entry) or _move_to_reader(program, write))
+                or formulas.make_function(program, write)
             ):
-                assert isinstance(write.value, Node)
-                message = f"{describe(flow, write.value)} `convert` computes it in each step."
+                node = next(node for node in nodes_in(write.value) if node in stale)
+                message = f"{describe(flow, node)} `convert` computes it in each step."
                 program.report(write.action.frame, write.action.statement, message)
                 return
 
 
-def _is_formula(program: EagerProgram, write: Write) -> bool:
+def _is_only_definition(program: EagerProgram, write: Write, entry: Action) -> bool:
+    """Whether the statement can move: no branch around it is left, and nothing else sets it."""
     action = write.action
+    around = [outer for outer in list(action.chain())[1:] if outer.frame is action.frame]
     return (
-        len(write.cell.writes_between(0, places.FOREVER)) == 1
-        and places.is_repeatable(program, action)
-        and places.is_settled(places.reads_in(program, action.statement, action), action.end)
+        getattr(action.statement, "targets", None) == [write.target]
+        and len(write.cell.writes_between(0, places.FOREVER)) == 1
+        and all(isinstance(a.statement, ast.With) or a.end > entry.start for a in around)
+        and formulas.is_formula(program, write)
     )
-
-
-def _make_property(program: EagerProgram, write: Write) -> bool:
-    frame, statement, target = write.action.frame, write.action.statement, write.target
-    editor, method = program.editor(frame), frame.node
-    assert isinstance(statement, ast.Assign)
-    if not isinstance(target, ast.Attribute) or not isinstance(write.cell.owner, Instance):
-        return False
-    cls = editor.parents.get(method)
-    if not isinstance(cls, ast.ClassDef) or not isinstance(method, ast.FunctionDef):
-        return False
-    names = {node.id for node in ast.walk(statement) if isinstance(node, ast.Name)}
-    stores = [
-        node
-        for source in program.trace.sources.values()
-        for node in ast.walk(source.tree)
-        if isinstance(node, ast.Attribute) and node.attr == target.attr
-        if not isinstance(node.ctx, ast.Load)
-    ]
-    if names & places.local_names(frame) != {"self"} or stores != [target]:
-        return False
-    if ast.unparse(target.value) != "self" or statement not in method.body:
-        return False
-    value = places.text_of(editor, statement.value) + editor.tail(statement)
-    body = indented(editor.to_lines(f"return {value}", statement), editor.indent)
-    editor.remove(statement)
-    editor.insert(method, lambda: [GAP, "@property", f"def {target.attr}(self):", *body, GAP])
-    return True
 
 
 def _move_into(program: EagerProgram, write: Write, entry: Action) -> bool:

@@ -1,6 +1,7 @@
 """The forward pass, or a part of the loss, runs while the tape is not recording."""
 
 import ast
+from itertools import takewhile
 
 from tf2migrate.rule import (
     Action,
@@ -50,6 +51,10 @@ rule = Rule(
         )
     ],
 )
+
+_SIMPLE = (ast.Expr, ast.Assign, ast.AugAssign, ast.Return)
+_REQUESTS = (".gradient", "jacobian")
+_DEFERRING = (ast.Lambda, ast.IfExp, ast.BoolOp, ast.ListComp, ast.DictComp, ast.GeneratorExp)
 
 
 def is_made_once(node: Node, entry: Action) -> bool:
@@ -155,22 +160,25 @@ def _name_argument(program: EagerProgram, node: Node, action: Action) -> bool:
     """Give a statement of its own to an argument that computes `node`."""
     sites = [site for site in node.site.callers() if site.action is action]
     statement, editor = action.statement, program.editor(action.frame)
-    call = getattr(statement, "value", None)
-    if not sites or not isinstance(call, ast.Call):
+    if not sites or not isinstance(statement, _SIMPLE):
         return False
-    for given in (*call.args, *(keyword.value for keyword in call.keywords)):
-        if places.contains(given, sites[-1].node) and not isinstance(given, ast.Starred):
-            if "gradient(" in ast.unparse(given):
-                return False
-            is_loss = ast.unparse(call.func).endswith(".gradient")
-            name = places.unused_name(editor, action.frame, "loss" if is_loss else "outputs")
-            lines = editor.to_lines(f"{name} = {places.text_of(editor, given)}", statement)
-            editor.insert(statement, lambda: lines, before=True)  # noqa: B023
-            editor.replace(given, name)
-            return True
-        if any(isinstance(part, ast.Call) for part in ast.walk(given)):
-            return False
-    return False
+    path = list(takewhile(lambda outer: outer is not statement, editor.ancestry(sites[-1].node)))
+    calls = [outer for outer in path[1:] if isinstance(outer, ast.Call)]
+    asking = [call for call in calls if ast.unparse(call.func).endswith(_REQUESTS)]
+    if not calls or any(isinstance(outer, _DEFERRING) for outer in path[1:]):
+        return False
+    call = (asking or calls[-1:])[0]
+    given = next((a for a in (*call.args, *(k.value for k in call.keywords)) if a in path), None)
+    if not given or isinstance(given, ast.Starred) or "gradient(" in ast.unparse(given):
+        return False
+    others = (other for other in ast.walk(statement) if isinstance(other, ast.Call))
+    if any(editor.extent(other)[1] <= editor.extent(given)[0] for other in others):
+        return False  # It would overtake them.
+    name = places.unused_name(editor, action.frame, "loss" if asking else "outputs")
+    lines = editor.to_lines(f"{name} = {places.text_of(editor, given)}", statement)
+    editor.insert(statement, lambda: lines, before=True)
+    editor.replace(given, name)
+    return True
 
 
 def _open_earlier(program: EagerProgram, flow: Flow, node: Node) -> bool:

@@ -25,8 +25,9 @@ rule = Rule(
     "Python code inside `tf.function` runs only once, while the function is traced.",
     """
     A counter becomes a variable and `print` of a tensor becomes `tf.print`. Where the function
-    reads data, draws numpy numbers or needs a tensor's value, it loses its decorator; if it holds
-    the training loop, the step inside the loop becomes a `tf.function` instead.
+    reads data, draws numpy numbers, needs a tensor's value or fills a list in a loop over a tensor,
+    it loses its decorator; if it holds the training loop, the step inside the loop becomes a
+    `tf.function` instead.
     """,
     Kind.FAULT,
     [
@@ -70,6 +71,8 @@ _PROBLEMS = {
     "draw": f"{_ONCE} So every call reuses the numbers that were drawn here the first time.",
     "read": f"{_ONCE} So every call reuses the item that was read here the first time.",
     "print": f"{_ONCE} So this prints once, and shows a placeholder instead of the value.",
+    "append": "Inside `tf.function`, a loop over a tensor or a dataset becomes one graph loop, "
+    "whose Python body runs once. So this list gets a single item, which cannot leave the loop.",
     "count": f"{_ONCE} So this counter stops after the first call.",
 }
 
@@ -93,6 +96,8 @@ def _is_frozen(event: Event, compiled: Frame) -> bool:
         assert compiled.caller
         is_symbolic = any(tensor.site.time > compiled.caller.time for tensor in event.tensors)
         return is_symbolic and not places.is_conditional(event.site.action, compiled)
+    if event.kind == "append":
+        return True
     if event.kind == "print" and (not event.tensors or "tf.print" in ast.unparse(compiled.node)):
         return False
     return _is_replayed(compiled) and "Variable" not in ast.unparse(event.site.action.statement)
@@ -155,6 +160,8 @@ def thaw(program: EagerProgram) -> None:
             advice = "Do this outside the `tf.function`, and pass the result in or out."
             if kind == "value":
                 program.refuse(site, _PROBLEMS[kind], advice)
+            elif kind == "append":
+                program.refuse(site, _PROBLEMS[kind], "Collect the items in a `tf.TensorArray`.")
             else:
                 _report(program, site, kind, advice)
 

@@ -10,6 +10,7 @@ from dataclasses import replace
 
 from tf2migrate.analysis.access import find_in_class
 from tf2migrate.analysis.builtin_functions import MODELS
+from tf2migrate.analysis.eager.graph_loops import is_iterated_in_graph, is_surely_tensor
 from tf2migrate.analysis.eager.keras_objects import is_module, makes_layer
 from tf2migrate.analysis.eager.records import EagerTrace, Event, Optimizer, Tape
 from tf2migrate.analysis.eager.training import Training, named
@@ -89,6 +90,7 @@ class EagerInterpreter(Training):
         super().__init__(Names(), load, trace)
         self.must_follow_tensors, self.no_gradient = False, no_gradient
         self._weights_of: dict[Unknown, Node] = {}
+        self._graph_loops: set[Action] = set()
 
     def spend(self) -> None:
         self.effort += 1
@@ -167,6 +169,49 @@ class EagerInterpreter(Training):
             result.inputs = tuple(dict.fromkeys([*result.inputs, *self.needs(left, right)]))
         return result
 
+    def _execute_If(self, statement: ast.If) -> None:
+        mark = self.journal.mark()
+        super()._execute_If(statement)
+        for write in self.journal.changes_since(mark).values() if not self.repeating else ():
+            held = options(write.value) if write and write.joined else ()
+            nodes = [option for option in held if isinstance(option, Node)]
+            for node in nodes:
+                node.info["in place of"] = [n for n in nodes if n.role is Role.VARIABLE]
+
+    def piece(self, tensor: Node, *indices: Value) -> Node:
+        piece = super().piece(tensor, *indices)
+        has_axes = any(isinstance(i, Container) and i.kind == "tuple" for i in indices)
+        if has_axes:  # No list takes `[:, 0]`, so this is an op.
+            piece.info["opaque"] = False
+        if has_axes or tensor.info.get("depth") == 1:
+            piece.traits &= ~Trait.STRUCTURED
+        return piece
+
+    def iterate(self, value: Value) -> Items:
+        if isinstance(self.action.statement, ast.For) and is_iterated_in_graph(value):
+            self._graph_loops.add(self.action)
+        return super().iterate(value)
+
+    def truth(self, value: Value) -> bool | None:
+        if isinstance(self.action.statement, ast.While) and is_surely_tensor(value):
+            self._graph_loops.add(self.action)
+        return super().truth(value)
+
+    def container_method(self, owner: Container, name: str, arguments: list[Argument]) -> Value:
+        if name in ("insert", "appendleft"):
+            self._note_growth(owner)
+        return super().container_method(owner, name, arguments)
+
+    def extend(self, container: Container, more: Items) -> None:
+        self._note_growth(container)
+        super().extend(container, more)
+
+    def _note_growth(self, container: Container) -> None:
+        compiled = self.trace.compiled_frame(self.frame) if self._graph_loops else None
+        loops = (a for a in self.action.chain() if a in self._graph_loops) if compiled else ()
+        if any(container.born.start < a.start and compiled in a.frame.stack() for a in loops):
+            self._event("append")
+
     def _event(self, kind: str, *values: Value) -> None:
         tensors = [node for value in values for node in nodes_in(value)]
         if kind == "value":  # An opaque result may be a number already.
@@ -196,6 +241,7 @@ class EagerInterpreter(Training):
         return found
 
     def set_attribute(self, owner: Value, name: str, value: Value, target: ast.AST) -> None:
+        self.trace.freezes_layers |= name == "trainable"
         if isinstance(owner, Optimizer):
             outer, self.node = self.node, target
             self.optimizer_member(owner, name)
@@ -232,6 +278,8 @@ class EagerInterpreter(Training):
             self._event("draw")
         elif name == "builtins.next" and values and self._yields_arrays(values[0]):
             self._event("read")
+        elif name == "builtins.range" and any(map(is_surely_tensor, values)):
+            self._graph_loops.add(self.action)
         elif name == "builtins.print":
             self._event("print", *values)
         if name.startswith(_PYTHON_VALUES) and any(map(nodes_in, values)):

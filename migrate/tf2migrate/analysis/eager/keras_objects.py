@@ -6,13 +6,16 @@ import ast
 from functools import cached_property
 
 from tf2migrate.analysis.access import find_in_class, foreign_base
-from tf2migrate.analysis.eager.records import EagerTrace
+from tf2migrate.analysis.eager.layer_modes import has_modes, layers_with_modes, mode_of
+from tf2migrate.analysis.eager.records import EagerTrace, LayerCall, Mode
 from tf2migrate.analysis.graph import Node, Role, Trait, ancestors
 from tf2migrate.analysis.interpreter import Interpreter
+from tf2migrate.analysis.trace import Site
 from tf2migrate.analysis.values import (
     NONE,
     Argument,
     Const,
+    Container,
     External,
     Handle,
     Instance,
@@ -29,6 +32,7 @@ _WEIGHTED = tuple(
     "MultiHeadAttention PReLU".split()
 )
 _MODELS = ("Sequential", "Model", "load_model", "clone_model", "model_from_json")
+_MAY_GIVE_SEVERAL = ("RNN", "LSTM", "GRU", "Bidirectional", "Attention", "Lambda", "Distributed")
 _LISTINGS = ("trainable_variables", "trainable_weights", "variables", "weights")
 
 
@@ -52,6 +56,7 @@ def makes_layer(name: str) -> bool:
 
 class KerasObjects(Interpreter):
     trace: EagerTrace
+    _open_layers: tuple[tuple[Site, Value, Mode], ...] = ()  # Outermost first.
 
     @cached_property
     def elsewhere(self) -> Node:
@@ -90,7 +95,12 @@ class KerasObjects(Interpreter):
         is_whole = last in _MODELS or ".applications." in name
         if any(word in last for word in _WEIGHTED) or is_whole:
             parts.append(self.variable(name, arguments))
-        return Handle("Layer", self.action, {"parts": parts})
+        calls = self.trace.layer_calls if is_whole else ()
+        parts += [c.layer for c in calls if c.output in outputs and c.mode is Mode.UNSAID]
+        self.trace.freezes_layers |= any(argument.keyword == "trainable" for argument in arguments)
+        info = {"parts": parts, "name": name, "site": self.site()}
+        info |= {"has modes": has_modes(last, arguments), "depth": _depth(name, arguments)}
+        return Handle("Layer", self.action, info)
 
     def weights(self, owner: Value) -> list[Node]:
         found: dict[Node, None] = {}
@@ -108,7 +118,16 @@ class KerasObjects(Interpreter):
                     waiting += [cell.current.value for cell in part.cells.values() if cell.current]
         return list(found)
 
-    def forward(self, owner: Value, arguments: list[Argument]) -> Value:
+    def forward(self, owner: Value, arguments: list[Argument], mode: Mode | None = None) -> Value:
+        outer = self._open_layers
+        mode = mode or mode_of(owner, arguments, outer[-1][2] if outer else None)
+        self._open_layers = (*outer, (self.site(), owner, mode))
+        try:
+            return self._compute(owner, arguments)
+        finally:
+            self._open_layers = outer
+
+    def _compute(self, owner: Value, arguments: list[Argument]) -> Value:
         if isinstance(owner, Instance) and owner.of and find_in_class(owner.of, "call"):
             built = owner.cells.get("<built>")
             if find_in_class(owner.of, "build") and not (built and built.current):
@@ -116,7 +135,13 @@ class KerasObjects(Interpreter):
                 self.call(self.get_attribute(owner, "build"), [Argument(Unknown("a shape"))])
             return self.call(self.get_attribute(owner, "call"), arguments)
         output = self.derived("a layer", *(a.value for a in arguments), *self.weights(owner))
-        output.traits |= Trait.STRUCTURED
+        output.info["depth"] = owner.info.get("depth") if isinstance(owner, Handle) else None
+        if output.info["depth"] != 0:
+            output.traits |= Trait.STRUCTURED
+        if isinstance(owner, Handle) and (layers := list(layers_with_modes(owner))):
+            (site, model, _), mode = self._open_layers[0], self._open_layers[-1][2]
+            weights = self.weights(model)
+            self.trace.layer_calls += [LayerCall(site, weights, x, mode, output) for x in layers]
         return output
 
     def model_member(self, owner: Handle | Instance, name: str) -> Value:
@@ -132,7 +157,7 @@ class KerasObjects(Interpreter):
             return Native(lambda given: self.assigned(self.weights(owner), name, given))
         if name in ("add", "add_weight"):
             return Native(lambda arguments: self._add(owner, name, arguments))
-        if name == "fit" and isinstance(owner, Instance):
+        if name in ("fit", "train_on_batch"):
             return Native(lambda _: self._fit(owner))
         if name == "losses":
             penalty = self.derived("losses", *self.weights(owner), opaque=True)
@@ -163,13 +188,32 @@ class KerasObjects(Interpreter):
             self.set_attribute(owner, f"<part {self.tick()}>", holder, self.node)
         return added
 
-    def _fit(self, model: Instance) -> Value:
-        if model.of and find_in_class(model.of, "train_step"):
+    def _fit(self, model: Handle | Instance) -> Value:
+        if isinstance(model, Handle):
+            self.forward(model, [], Mode.TRAINING)
+        elif model.of and find_in_class(model.of, "train_step"):
             start = len(self.trace.frames)
             step = self.get_attribute(model, "train_step")
             self.call(step, [Argument(self.derived("a batch", opaque=True))])
             self.trace.indirect.update(self.trace.frames[start : start + 1])
         return Unknown("a history")
+
+
+def _depth(name: str, arguments: list[Argument]) -> int | None:
+    """How many levels of lists are around the tensors that a layer gives. None if unknown."""
+    if name.endswith(".Sequential"):
+        return 0
+    if name.startswith("tf.keras.layers."):
+        return None if any(word in name for word in _MAY_GIVE_SEVERAL) else 0
+    plain = [argument.value for argument in arguments if not argument.keyword]
+    outputs = next((a.value for a in arguments if a.keyword == "outputs"), [*plain, None, None][1])
+    if not name.endswith(".Model") or not outputs:
+        return 0 if ".applications." in name else None
+    content = outputs.content() if isinstance(outputs, Container) else None
+    items = content.every() if isinstance(content, Items) else [outputs]
+    if all(isinstance(item, Node) and not item.has(Trait.STRUCTURED) for item in items):
+        return int(len(items) > 1 or content is not None)
+    return None
 
 
 def written_name(node: Node) -> str:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 from dataclasses import dataclass, field
+from enum import Enum, auto
 
 from tf2migrate.analysis.graph import Node
 from tf2migrate.analysis.trace import Action, Frame, Guards, Site, Trace
@@ -54,11 +55,30 @@ class Use:
 
 @dataclass(eq=False)
 class Event:
-    """Python work that tracing would freeze or break: "print", "draw", "read" or "value"."""
+    """Python work that tracing freezes or breaks: "print", "draw", "read", "append" or "value"."""
 
     site: Site
     kind: str
     tensors: list[Node]
+
+
+class Mode(Enum):
+    """What a call of a layer says about `training`."""
+
+    TRAINING = auto()  # Or perhaps so.
+    INFERENCE = auto()
+    UNSAID = auto()
+
+
+@dataclass(eq=False)
+class LayerCall:
+    """A call that reaches a layer with modes. `site` and `weights` are the outermost model's."""
+
+    site: Site
+    weights: list[Node]
+    layer: Handle
+    mode: Mode
+    output: Node
 
 
 @dataclass
@@ -67,6 +87,8 @@ class EagerTrace(Trace):
     optimizers: list[Optimizer] = field(default_factory=list)
     uses: list[Use] = field(default_factory=list)
     events: list[Event] = field(default_factory=list)
+    layer_calls: list[LayerCall] = field(default_factory=list)
+    freezes_layers: bool = False
     rebindings: list[tuple[Action, Node, Node]] = field(default_factory=list)  # Variable, tensor.
     compilers: dict[Function, Site] = field(default_factory=dict)  # Where `tf.function` stands.
     wrapped: set[ast.AST] = field(default_factory=set)  # Functions under outside decorators.
