@@ -50,8 +50,7 @@ class Watch:
         frame: Any = sys._getframe(1)
         while frame:
             path = frame.f_code.co_filename
-            is_support = os.path.basename(path).startswith("tf2_support")
-            if path.startswith(self.job["root"] + os.sep) and not is_support:
+            if _is_own(path, self.job["root"]):
                 return os.path.relpath(path, self.job["root"]).replace(os.sep, "/"), frame.f_lineno
             frame = frame.f_back
         return None
@@ -187,6 +186,14 @@ class Watch:
         os._exit(0)
 
 
+def _is_own(path: str, root: str) -> bool:
+    """Whether a file is the user's, though an environment may lie in their tree too."""
+    is_ours = path == __file__ or os.path.basename(path).startswith("tf2_support")
+    return (
+        path.startswith(root + os.sep) and not is_ours and "site-packages" not in path[len(root) :]
+    )
+
+
 def _ids(tensors: Any) -> list[int]:
     found: list[int] = []
     for tensor in tensors:
@@ -223,7 +230,7 @@ def main() -> None:
         watch.finish(f"The program exited with {stop.code}." if stop.code else None)
     except Exception as error:
         frames = traceback.extract_tb(error.__traceback__)
-        own = [frame for frame in frames if frame.filename.startswith(job["root"])]
+        own = [frame for frame in frames if _is_own(frame.filename, job["root"])]
         where = (
             f"{os.path.relpath(own[-1].filename, job['root'])}:{own[-1].lineno}: " if own else ""
         )

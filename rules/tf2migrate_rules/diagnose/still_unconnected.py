@@ -19,7 +19,8 @@ rule = Rule(
             guess = w * 3.0
             with tf.GradientTape() as tape:
                 loss = tf.square(guess)
-            print(float(loss), tape.gradient(loss, [w, spare]))
+            slopes = tape.gradient(loss, [w, spare])
+            print(float(slopes[0]), slopes[1])
             """
         )
     ],
