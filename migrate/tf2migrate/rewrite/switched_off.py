@@ -45,12 +45,12 @@ def switched_off(model: Model) -> set[ast.stmt]:
 def _open_blocks(statement: ast.stmt, model: Model) -> Iterable[list[ast.stmt]]:
     """Without the branches that no setting opens."""
     test = statement.test if isinstance(statement, ast.If) else None
-    is_fixed = test and (
+    is_fixed = test is not None and (
         is_main_guard(statement)
         or isinstance(test, ast.Constant)
         or any(word in ast.unparse(test) for word in _ABOUT_LIBRARIES)
     )
-    is_fixed = is_fixed and model.actions_of.get(statement)
+    is_fixed = is_fixed and bool(model.actions_of.get(statement))
     return (b for b in blocks(statement) if not is_fixed or model.actions_of.get(b[0]))
 
 

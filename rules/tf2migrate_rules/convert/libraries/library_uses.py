@@ -9,6 +9,7 @@ from functools import cached_property
 
 from tf2migrate.rule import Editor, Frame, Program, View
 from tf2migrate_rules.convert.libraries.provenance import Origin, Provenance
+from tf2migrate_rules.convert.libraries.provenance_by_name import ProvenanceByName
 
 _FIELD = re.compile(r"\{(self|arguments|\d)\}")
 _ITEM_WRITE, _UPDATE = "[]=", "+="
@@ -64,7 +65,8 @@ class _Index:
 
     @cached_property
     def provenance(self) -> Provenance:
-        return Provenance(self.program)
+        is_analysed = bool(self.program.trace.actions)
+        return (Provenance if is_analysed else ProvenanceByName)(self.program)
 
     @cached_property
     def is_tf1(self) -> bool:

@@ -48,7 +48,7 @@ _ELEMENT_WISE = (".add", ".subtract", ".multiply", ".divide", ".square", ".sqrt"
 _REDUCTIONS = ("reduce_", "argmax", "argmin")
 
 
-def _used_as_numbers(node: ast.AST) -> Iterator[ast.expr]:
+def used_as_numbers(node: ast.AST) -> Iterator[ast.expr]:
     match node:
         case ast.Call(ast.Name("float" | "int"), [value], []):
             yield value
@@ -152,7 +152,7 @@ def take_items(program: Program) -> None:
     for frame, editor in files_of(program):
         forms: dict[ast.AST, dict[ast.AST, str]] = {}
         users = (node for node in editor.parents if type(node) in (ast.Call, ast.BinOp))
-        for number in (n for user in users for n in _used_as_numbers(user)):
+        for number in (n for user in users for n in used_as_numbers(user)):
             origins = uses.origins(number)
             if not any(map(_has_axis, origins)):
                 continue

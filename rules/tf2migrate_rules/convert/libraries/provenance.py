@@ -11,7 +11,7 @@ Origin = Value | ast.AST  # What a run fetched, or the code that the search cann
 Indices = tuple[int, ...]  # Still to be applied, outermost first.
 
 _ELEMENT_WISE = re.compile(r"abs|(np|numpy)\.(abs|absolute|exp|log|sqrt|square)")
-_DEEPEST = 3
+DEEPEST = 3
 
 
 def _operands(node: ast.AST) -> list[ast.expr]:
@@ -71,7 +71,11 @@ class Provenance:
             for write in {o for read in self.reads[node] for o in read.write.origins()}:
                 if write.time:  # Otherwise it is what an outside object held from the start.
                     yield from self._written(write, indices)
-        elif isinstance(node, ast.Subscript) and len(indices) < _DEEPEST:
+        else:
+            yield from self._within(node, indices)
+
+    def _within(self, node: ast.AST, indices: Indices) -> Iterator[tuple[Origin, Indices]]:
+        if isinstance(node, ast.Subscript) and len(indices) < DEEPEST:
             yield from ((stored, indices) for stored in self._stored_as(node))
             if isinstance(index := getattr(node.slice, "value", None), int):
                 yield node.value, (index, *indices)
@@ -107,7 +111,7 @@ class Provenance:
             yield from ((statement.target, indices), (statement.value, indices))
         elif isinstance(statement, ast.Assign) and target in statement.targets:
             yield statement.value, indices
-        elif isinstance(statement, ast.Assign) and len(indices) < _DEEPEST:
+        elif isinstance(statement, ast.Assign) and len(indices) < DEEPEST:
             names = getattr(statement.targets[0], "elts", [])
             is_plain = target in names and not any(isinstance(n, ast.Starred) for n in names)
             yield (

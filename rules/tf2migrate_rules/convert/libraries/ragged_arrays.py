@@ -46,7 +46,7 @@ rule = Rule(
 
 
 # What gives a number, a text, a fetched result, or an array of a shape that the program chose.
-_EVEN = re.compile(
+EVEN = re.compile(
     r"loop counter|\b(int|float|len|str|round|abs|bool|ord|index|strip|format|run|eval|zeros|ones"
     r"|eye|full|reshape|resize|imresize|pad|mean|std|sum|max|min|argmax|argmin|norm|randint|uniform"
     r"|random|normal|rand|randn|time|math\.\w+|\w+_score)\b"
@@ -60,7 +60,7 @@ def _is_zip(node: ast.AST | None) -> bool:
 def _may_differ(item: Value) -> bool:
     """Whether the items of a list, which `item` stands for, may have different shapes."""
     if isinstance(item, Unknown):
-        return not item.scalar and not item.dimension and not _EVEN.search(item.reason)
+        return not item.scalar and not item.dimension and not EVEN.search(item.reason)
     content = item.content() if isinstance(item, Container) else None
     if not isinstance(item, Container) or not isinstance(content, Items):
         return False
