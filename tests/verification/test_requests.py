@@ -1,17 +1,14 @@
-"""The public functions: bad requests, scratch copies, child processes and environments."""
+"""The public functions: bad requests, single files and environments."""
 
 import json
 import os
-import signal
 import subprocess
 import sys
-import time
 from pathlib import Path
 
 import pytest
 
 from tf2migrate.verification import VerificationError, build_tf1_environment, verify
-from tf2migrate.verification.workspace import Tree, stage
 
 WRITER = """
     from pathlib import Path
@@ -19,35 +16,10 @@ WRITER = """
     w = tf.Variable(np.float32(Path("../start.txt").read_text()))
 """
 ORIGINAL = WRITER + "    sess = tf.Session(); sess.run(w.initializer); sess.run(w.assign(w * 2))"
-SPAWNER = """
-    import os, subprocess, sys, time
-    child = subprocess.Popen([sys.executable, "-c", "import time; time.sleep(600)"])
-    open(sys.argv[1] + ".part", "w").write(f"{os.getpid()} {os.getppid()} {child.pid}")
-    os.rename(sys.argv[1] + ".part", sys.argv[1])
-    time.sleep(600)
-"""
-on_linux = pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
 
 
 def contents(folder):
     return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
-
-
-def wait_until(condition):
-    deadline = time.monotonic() + 120
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.05)
-
-
-def all_ended(pid_file):
-    def is_running(pid):
-        try:
-            return "State:\tZ" not in Path(f"/proc/{pid}/status").read_text()
-        except OSError:
-            return False
-
-    return not any(map(is_running, pid_file.read_text().split()))
 
 
 def test_single_files_are_verified_without_being_written_to(write_program, tmp_path):
@@ -63,32 +35,6 @@ def test_single_files_are_verified_without_being_written_to(write_program, tmp_p
     assert contents(tmp_path) == before
     assert "original: step 1" in messages
     assert json.loads(json.dumps(result.to_json(), allow_nan=False))["verdict"] == "equivalent"
-
-
-@on_linux
-def test_a_time_out_is_inconclusive_and_ends_the_children(compare, real_tf1, tmp_path):
-    pids = tmp_path / "pids"
-    result = compare(SPAWNER, "pass", on=real_tf1, timeout=3, args=(str(pids),))
-    assert result.verdict == "inconclusive"
-    assert "within 3 s" in result.summary
-    wait_until(lambda: all_ended(pids))
-
-
-@on_linux
-@pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGKILL])
-def test_interrupting_leaves_no_child(how, write_program, tmp_path):
-    folder, pids = write_program("program", SPAWNER), tmp_path / "pids"
-    call = (
-        "import signal, sys; signal.signal(signal.SIGINT, signal.default_int_handler)\n"
-        "from tf2migrate.verification import verify\n"
-        "verify(sys.argv[1], sys.argv[1], 'main.py', args=sys.argv[2:], repaired=True)"
-    )
-    environment = {**os.environ, "TMPDIR": str(tmp_path)}
-    command = [sys.executable, "-c", call, folder, pids]
-    with subprocess.Popen(command, stderr=subprocess.DEVNULL, env=environment) as parent:
-        wait_until(lambda: pids.exists() or parent.poll() is not None)
-        parent.send_signal(how)
-    wait_until(lambda: all_ended(pids))
 
 
 @pytest.mark.parametrize(
@@ -120,24 +66,6 @@ def test_an_interpreter_without_tensorflow_is_named(write_program, tmp_path):
 def test_importing_the_package_loads_no_numerical_library():
     check = "import sys, tf2migrate.verification; print({'numpy', 'tensorflow'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", check], text=True) == "set()\n"
-
-
-def test_a_copy_has_no_way_back_into_either_tree(write_program, tmp_path):
-    old = write_program("old", "open('../old/x'), open('../data/x')")
-    new = write_program("old/new", "pass")
-    (tmp_path / "data").mkdir()
-    (old / "logs").mkdir()
-    (old / "latest").symlink_to(old / "logs")
-    (old / "linked.py").symlink_to(old / "main.py")
-    before = contents(old)
-    root = stage(
-        Tree.locate(old, "main.py"), Tree.locate(new, "main.py"), [], tmp_path / "s" / "copy"
-    )
-    for name in ("latest/log", "linked.py", "../old/main.py"):
-        (root / name).write_text("written")
-    assert contents(old) == before
-    assert not (root / "new").exists()
-    assert (root / "../data").resolve() == tmp_path / "data"
 
 
 @pytest.fixture

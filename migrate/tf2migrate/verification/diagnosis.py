@@ -1,13 +1,7 @@
-"""Runs a few steps of a TF2 program in a scratch copy, and explains its bad gradients."""
+"""Runs a few steps of a TF2 program in isolation, and explains its bad gradients."""
 
-import contextlib
 import json
 import os
-import shutil
-import signal
-import subprocess
-import sys
-import tempfile
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,7 +9,9 @@ from typing import Any
 
 from tf2migrate.findings import Finding, Kind, Span
 from tf2migrate.verification.result import VerificationError
-from tf2migrate.verification.workspace import Tree, stage
+from tf2migrate.verification.runner import Runner, RunTimeout
+from tf2migrate.verification.sandbox import RunStopped, Sandbox, last_line
+from tf2migrate.verification.workspace import Tree
 
 _WATCH = Path(__file__).with_name("gradient_watch.py")
 _CAUSES = {
@@ -58,56 +54,29 @@ class Diagnosis:
 def diagnose_tree(
     tree: Tree, args: Sequence[str], cwd: str | None, steps: int, python: str | None, timeout: float
 ) -> Diagnosis:
-    interpreter = shutil.which(python) if python else sys.executable
-    if not interpreter:
-        raise VerificationError(f"{python}: no such Python interpreter")
-    with tempfile.TemporaryDirectory(prefix="tf2migrate-", ignore_cleanup_errors=True) as name:
-        scratch = Path(name).resolve()
-        root, result = stage(tree, None, args, scratch / "copy"), scratch / "result.json"
-        folder = (root / (os.path.dirname(tree.entry) if cwd is None else cwd)).resolve()
-        if not folder.is_dir() or not folder.is_relative_to(root):
-            raise VerificationError(f"{cwd}: no such folder inside {tree.root}")
-        job = {"root": root, "entry": tree.entry, "args": [*args], "steps": steps, "result": result}
-        (scratch / "job.json").write_text(json.dumps(job, default=str), encoding="utf-8")
-        command = [os.path.abspath(interpreter), str(_WATCH), str(scratch / "job.json")]
-        error = _run(command, folder, scratch / "output.txt", timeout)
-        if not result.exists():
+    cwd = os.path.dirname(tree.entry) if cwd is None else cwd
+    if not tree.has_folder(cwd):
+        raise VerificationError(f"{cwd}: no such folder inside {tree.root}")
+    with Runner(python) as runner:
+        sandbox = Sandbox(runner, "diagnosed", tree, None, args)
+        scratch = sandbox.clear()
+        result, log = scratch / "result.json", scratch / "output.txt"
+        files = {"script": _WATCH, "job_file": scratch / "job.json", "result": result, "log": log}
+        job = {"entry": tree.entry, "cwd": cwd, "args": [*args], "steps": steps}
+        try:
+            status, _ = sandbox.run(job | {k: str(path) for k, path in files.items()}, timeout)
+        except RunTimeout:
+            error = f"It did not finish within {timeout:g} s. Allow more time, or fewer steps."
             return Diagnosis(tree.entry, 0, 0, (), error)
+        except RunStopped as cause:
+            return Diagnosis(tree.entry, 0, 0, (), f"It {cause}")
+        if not result.exists():
+            error = f"Its process ended with status {status}. {last_line(log)}"
+            return Diagnosis(tree.entry, 0, 0, (), error.strip())
         seen = json.loads(result.read_text(encoding="utf-8"))
     count = len({variable["id"] for variable in seen["variables"]})
     findings = tuple(sorted(set(_findings(tree, seen["variables"]))))
     return Diagnosis(tree.entry, seen["steps"], count, findings, seen["error"])
-
-
-def _run(command: list[str], folder: Path, log: Path, timeout: float) -> str:
-    """Run the child to its end, and say what would explain a missing result."""
-    quiet = {"TF_CPP_MIN_LOG_LEVEL": "3", "MPLBACKEND": "Agg", "KERAS_BACKEND": "tensorflow"}
-    with log.open("wb") as output:
-        try:
-            child = subprocess.Popen(
-                command,
-                cwd=folder,
-                env=os.environ | quiet,
-                stdin=subprocess.DEVNULL,
-                stdout=output,
-                stderr=output,
-                start_new_session=True,
-            )
-        except OSError as error:
-            raise VerificationError(f"cannot start {command[0]}: {error.strerror}") from error
-        try:
-            status = child.wait(timeout)
-        except subprocess.TimeoutExpired:
-            return f"It did not finish within {timeout:g} s. Allow more time, or fewer steps."
-        finally:
-            with contextlib.suppress(OSError):
-                if sys.platform == "win32":
-                    child.kill()
-                else:
-                    os.killpg(child.pid, signal.SIGKILL)
-            child.wait()
-    last = log.read_bytes()[-2000:].decode(errors="replace").strip().rpartition("\n")[2]
-    return f"Its process ended with status {status}. {last[:300]}".strip()
 
 
 def _findings(tree: Tree, variables: list[dict[str, Any]]) -> Iterator[Finding]:

@@ -15,11 +15,14 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import IO, Any, Self
 
+from tf2migrate.verification.probe.isolation.mirror import SCRATCH_PREFIX
+from tf2migrate.verification.probe.isolation.writes import remove_tree
 from tf2migrate.verification.result import VerificationError
 
 _LAUNCHER = Path(__file__).with_name("probe") / "launch.py"
 _STARTUP_SECONDS = 300
 _HEARTBEAT_SECONDS = 10
+_STOPPING_SECONDS = 10
 # One thread and plain kernels: sums are then taken in the same order on every run.
 _ENVIRONMENT = {
     "CUDA_VISIBLE_DEVICES": "-1",
@@ -54,7 +57,12 @@ class Runner:
         self._as_tf1 = as_tf1
         self._process: subprocess.Popen[str] | None = None
         self.environment = ""
-        self._start()
+        self.scratch = Path(tempfile.mkdtemp(prefix=SCRATCH_PREFIX)).resolve()
+        try:
+            self._start()
+        except BaseException:
+            self.close()
+            raise
 
     def __enter__(self) -> Self:
         return self
@@ -62,16 +70,31 @@ class Runner:
     def __exit__(self, *details: object) -> None:
         self.close()
 
-    def run(self, job: dict[str, Any], timeout: float, say: Callable[[str], None]) -> int:
-        """Run one job and return its exit status."""
+    def run(
+        self, job: dict[str, Any], timeout: float, say: Callable[[str], None]
+    ) -> dict[str, Any]:
+        """Run one job. The outcome has its exit `status`, and what its supervisor reported."""
+        try:
+            return self._run(job, timeout, say)
+        except BaseException:
+            self._stop()
+            raise
+
+    def close(self) -> None:
+        """End the child and everything that it started, and delete what they wrote."""
+        try:
+            self._stop()
+        finally:
+            remove_tree(str(self.scratch))
+
+    def _run(
+        self, job: dict[str, Any], timeout: float, say: Callable[[str], None]
+    ) -> dict[str, Any]:
         process = self._process or self._start()
         if not self._ready:
             self._await_ready()
-        assert process.stdin
-        with contextlib.suppress(OSError):  # A dead child is noticed below.
-            process.stdin.write(json.dumps(job) + "\n")
-            process.stdin.flush()
-        started = time.monotonic()
+        _send(process, json.dumps(job))
+        started, outcome = time.monotonic(), dict[str, Any]()
         while (left := started + timeout - time.monotonic()) > 0:
             try:
                 message = self._messages.get(timeout=min(left, _HEARTBEAT_SECONDS))
@@ -79,26 +102,27 @@ class Runner:
                 say(f"running for {time.monotonic() - started:.0f} s")
                 continue
             if message is None:
-                status = process.wait()
-                self.close()
-                return status
+                message = {"status": process.wait()}
+                self._stop()
             if "status" in message:
-                return int(message["status"])
-            say(f"step {message['step']}")
-        self.close()
+                return message | outcome
+            if "outcome" in message:
+                outcome |= message["outcome"]
+            else:
+                say(f"step {message['step']}")
         raise RunTimeout
 
-    def close(self) -> None:
-        """End the child and everything that it started."""
+    def _stop(self) -> None:
         process, self._process = self._process, None
         if process is None:
             return
+        _send(process, "")  # Asks it to end the running job, and then itself.
         with contextlib.suppress(OSError):
             if process.stdin:
-                process.stdin.close()  # Asks it to end the running job's process group.
+                process.stdin.close()
         with contextlib.suppress(subprocess.TimeoutExpired):
-            process.wait(2 if self._ready else 0)
-        if process.poll() is None:
+            process.wait(_STOPPING_SECONDS if self._ready else 0)
+        with contextlib.suppress(OSError):
             if sys.platform == "win32":
                 process.kill()
             else:
@@ -116,7 +140,7 @@ class Runner:
         self._ready = False
         try:
             self._process = subprocess.Popen(
-                [self._python, str(_LAUNCHER), *(["--as-tf1"] if self._as_tf1 else [])],
+                [self._python, _LAUNCHER, self.scratch, *(["--as-tf1"] if self._as_tf1 else [])],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=self._errors,
@@ -140,11 +164,17 @@ class Runner:
         if message is None:
             self._errors.seek(0)
             lines = self._errors.read().decode(errors="replace").strip().splitlines()
-            self.close()
             cause = lines[-1] if lines else "it gave no answer"
             raise VerificationError(f"{self._python} cannot load TensorFlow: {cause}")
         self._ready = True
         self.environment = message["environment"]
+
+
+def _send(process: "subprocess.Popen[str]", line: str) -> None:
+    assert process.stdin
+    with contextlib.suppress(OSError):  # A dead child is noticed by the end of its output.
+        process.stdin.write(line + "\n")
+        process.stdin.flush()
 
 
 def _forward(stream: IO[str], messages: "queue.Queue[dict[str, Any] | None]") -> None:

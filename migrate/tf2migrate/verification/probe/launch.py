@@ -15,7 +15,7 @@ def main() -> None:
     assert spec and spec.loader
     sys.modules[PACKAGE] = importlib.util.module_from_spec(spec)
     spec.loader.exec_module(sys.modules[PACKAGE])
-    importlib.import_module(PACKAGE + ".server").serve(as_tf1="--as-tf1" in sys.argv)
+    importlib.import_module(PACKAGE + ".server").serve(sys.argv[1], as_tf1="--as-tf1" in sys.argv)
 
 
 if __name__ == "__main__":
