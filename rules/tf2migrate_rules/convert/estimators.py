@@ -25,6 +25,7 @@ from tf2migrate.rule import (
     options,
 )
 from tf2migrate_rules.convert.datasets import UNSURE, element, entries_of, is_dataset, layout_of
+from tf2migrate_rules.convert.session_options import note, starts_session
 from tf2migrate_rules.convert.simplifying import apply_simplifications, simplify, written
 from tf2migrate_rules.convert.variables import uses_store
 
@@ -129,6 +130,10 @@ def spec(call: Call) -> Value:
     "save_checkpoints_secs, *, session_config, keep_checkpoint_max, log_step_count_steps",
 )
 def run_config(call: Call) -> Value:
+    fraction = call.bound.get("gpu_memory_fraction")
+    name = "per_process_gpu_memory_fraction"
+    more = note(call, name, fraction.node, fraction.value) if fraction else []
+    starts_session(call, "session_config", *more)
     call.drop("session_config", "log_step_count_steps")
     return call.handle("RunConfig")
 

@@ -21,6 +21,7 @@ from tf2migrate_rules.convert import sessions
 from tf2migrate_rules.convert.datasets import entries_of
 from tf2migrate_rules.convert.graph_collections import collected
 from tf2migrate_rules.convert.hooks import tell_hooks
+from tf2migrate_rules.convert.session_options import starts_session
 from tf2migrate_rules.convert.simplifying import (
     apply_simplifications,
     editor_at,
@@ -133,7 +134,7 @@ def _write_monitor(program: Program, call: Call) -> None:
     editor = editor_at(program, call.site)
 
     def text(view: View) -> str:
-        given = keywords(editor, call, ["checkpoint_dir", "hooks", *_SAVING], view)
+        given = keywords(editor, call, ["checkpoint_dir", "hooks", *_SAVING, "config"], view)
         head, margin = editor.code("support.TrainingMonitor("), editor.margin(call.site.node)
         return f"\n{margin}".join(editor.bracketed(head, given, used=len(margin) + 14))
 
@@ -211,8 +212,14 @@ def _write_step(program: Program, call: Call, extra: dict[str, str]) -> None:
     editor.replace(call.site.node, text)
 
 
-@rule.call("tf2_support.TrainingMonitor", reference="support.TrainingMonitor")
+@rule.call(
+    "tf2_support.TrainingMonitor",
+    reference="support.TrainingMonitor",
+    parameters=f"checkpoint_dir, hooks, {', '.join(_SAVING)}, config",
+)
 def monitor(call: Call) -> Value:
+    starts_session(call, "config")
+    call.drop("config")
     call.splits_function = True
     call.acts()
     if call["checkpoint_dir"]:
@@ -305,6 +312,7 @@ def start(call: Call) -> Value:
     ):
         raise give_up(call, "This Supervisor starts more than once. Make one for each session.")
     started.append(call.receiver)
+    starts_session(call, "config")
     call.replace("{self}.start()")
     call.splits_function = True
     call.acts()

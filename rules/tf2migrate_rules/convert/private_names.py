@@ -4,6 +4,7 @@ import ast
 
 from tf2migrate.rule import Call, Const, Example, Program, Rule, Value
 from tf2migrate_rules.convert.libraries.library_uses import Uses
+from tf2migrate_rules.convert.session_options import starts_session
 from tf2migrate_rules.convert.variables import uses_store
 
 rule = Rule(
@@ -138,6 +139,8 @@ def list_local_devices(call: Call) -> Value:
         raise call.refuse(
             f"TF2's devices have no `{detail}`. Ask `tf.config.experimental.get_device_details`."
         )
+    if call["session_config"]:
+        starts_session(call, "session_config")
     call.replace("tf.config.list_logical_devices()")
     return call.opaque()
 

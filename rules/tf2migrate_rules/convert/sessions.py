@@ -1,7 +1,6 @@
 """Sessions and their runs. The planner cuts a step for each run that this rule records."""
 
 import ast
-from dataclasses import replace
 
 from tf2migrate.rule import (
     Call,
@@ -18,11 +17,11 @@ from tf2migrate.rule import (
 )
 from tf2migrate_rules.convert.op_loops import merge_loop_around
 from tf2migrate_rules.convert.py_functions import run_callbacks
+from tf2migrate_rules.convert.session_options import starts_session
 from tf2migrate_rules.convert.simplifying import (
     apply_simplifications,
     call_node,
     simplify,
-    target_of,
 )
 from tf2migrate_rules.convert.tensor_names import resolve_names
 
@@ -52,18 +51,8 @@ rule = Rule(
         )
     ],
 )
-_SETTINGS = (
-    "gpu_options.",
-    "graph_options.",
-    "intra_op_",
-    "inter_op_",
-    "allow_soft_",
-    "log_device_",
-)
 _NEEDED = ("fetches", "feed_dict")
-_OPTIONS = ("ConfigProto", "GPUOptions", "RunOptions", "RunMetadata")
 rule.alias({"tf.python.client.session.Session": "tf.Session"})
-rule.alias({f"tf.core.protobuf.config_pb2.{name}": f"tf.{name}" for name in _OPTIONS})
 
 
 @rule.call("tf.Session", "tf.InteractiveSession")
@@ -73,6 +62,7 @@ def session(call: Call) -> Value:
             "This session runs on a cluster. Use a `tf.distribute` strategy around the model."
         )
     graph = call["graph"] or call.state.get("graph")
+    starts_session(call, "config")
 
     def enter() -> None:
         call.state.update(graph=graph, session=made)
@@ -234,33 +224,6 @@ def run_on_unknown(call: Call) -> Value:
 def read_global_step(call: Call) -> Value:
     call.replace("int({global_step_tensor}.numpy())")
     return call.opaque()
-
-
-def _sets_member(statement: ast.Assign, owner: ast.expr | None) -> bool:
-    written = ast.unparse(statement.targets[0])
-    member = written.removeprefix(f"{ast.unparse(owner)}.") if owner else ""
-    return member != written and member.startswith(_SETTINGS)
-
-
-@rule.call(*(f"tf.{name}" for name in _OPTIONS), parameters="**kwargs")
-def options(call: Call) -> Value:
-    call.remove()
-    target = target_of(call)
-    for node in ast.walk(call.site.frame.node) if target else ():
-        # Also the settings in branches that no entry takes.
-        if isinstance(node, ast.Assign) and _sets_member(node, target):
-            call.trace.fact("removed statements").append(replace(call.site.action, statement=node))
-    return call.handle("Options")
-
-
-@rule.attribute("Options.gpu_options", "Options.graph_options", "Options.optimizer_options")
-def nested_options(call: Call) -> Value | None:
-    return call.receiver
-
-
-@rule.call("Options.__setattr__", parameters="value")
-def set_option(call: Call) -> None:
-    call.remove_statement()
 
 
 @rule.call("tf.disable_v2_behavior", "tf.disable_eager_execution", "tf.enable_eager_execution")

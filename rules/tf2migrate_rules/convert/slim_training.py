@@ -119,7 +119,8 @@ def _write_loop(site: Original, has_summaries: bool) -> None:
         f"{session}.run({tf}.tables_initializer())",
         *editor.bracketed(head, given, used=len(editor.margin(site.statement)) + 16),
     ]
-    lines += [f"with {tf}.Session() as {session}:", *indented(body, editor.indent)]
+    config = f"config={text}" if (text := site.text("session_config")) else ""
+    lines += [f"with {tf}.Session({config}) as {session}:", *indented(body, editor.indent)]
     if graph:
         lines = [f"with {graph}.as_default():", *indented(lines, editor.indent)]
     if is_used:

@@ -208,8 +208,10 @@ class EagerInterpreter(Training):
 
     def _note_growth(self, container: Container) -> None:
         compiled = self.trace.compiled_frame(self.frame) if self._graph_loops else None
-        loops = (a for a in self.action.chain() if a in self._graph_loops) if compiled else ()
-        if any(container.born.start < a.start and compiled in a.frame.stack() for a in loops):
+        loops = (a for a in self.action.chain() if a in self._graph_loops)
+        if compiled and any(
+            container.born.start < a.start and compiled in a.frame.stack() for a in loops
+        ):
             self._event("append")
 
     def _event(self, kind: str, *values: Value) -> None:
