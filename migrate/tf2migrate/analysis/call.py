@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 from tf2migrate.analysis.graph import Node, Role, Trait
-from tf2migrate.analysis.trace import Refusal, Site
+from tf2migrate.analysis.trace import NameRefusal, Refusal, Site
 from tf2migrate.analysis.values import (
     NONE,
     Argument,
@@ -113,7 +113,7 @@ class Call:
         return self
 
     def _unbound(self, name: str) -> Refusal:
-        return self.refuse(
+        return self.refuse_by_name(
             f"The argument {name} of {self.name} has no TF2 counterpart here. Remove it if it "
             "does not matter, or port this call by hand."
         )
@@ -202,8 +202,13 @@ class Call:
     def refuse(self, message: str) -> Refusal:
         return self.site.refuse(message, self.rule or "unsupported")
 
+    def refuse_by_name(self, message: str) -> Refusal:
+        """A refusal that holds whatever the arguments' values are."""
+        return NameRefusal(self.site.span, message, self.rule or "unsupported")
+
     def fault(self, rule: str, message: str) -> None:
-        self.trace.findings.append(Finding(self.site.span, rule, Kind.FAULT, message))
+        if not self.trace.refusals:  # Past one, the graph has gaps that look like faults.
+            self.trace.findings.append(Finding(self.site.span, rule, Kind.FAULT, message))
 
     # How TF2 spells it.
 

@@ -10,13 +10,14 @@ from tf2migrate.analysis.call import Call
 from tf2migrate.analysis.exits import Exits
 from tf2migrate.analysis.graph import nodes_in
 from tf2migrate.analysis.machine import PathEnd
-from tf2migrate.analysis.outside import call_outside
+from tf2migrate.analysis.outside import call_back, call_outside
 from tf2migrate.analysis.statements import Returned
 from tf2migrate.analysis.syntax import Bindings, bindings
-from tf2migrate.analysis.trace import Frame
+from tf2migrate.analysis.trace import Frame, Refusal
 from tf2migrate.analysis.values import (
     NONE,
     PLAIN,
+    REFUSED,
     Argument,
     Choice,
     Class,
@@ -86,7 +87,11 @@ class Calls(Exits):
         call = Call(self, name, arguments, receiver)
         call.written = self._is_written_out(arguments)
         self.trace.calls.append(call)
-        call.result = handler(call) or NONE
+        try:
+            call.result = handler(call) or NONE
+        except Refusal as refusal:
+            call.result = self.go_past(refusal)
+            call_back(self, [argument.value for argument in arguments], REFUSED)
         return call.result
 
     def _is_written_out(self, arguments: list[Argument]) -> bool:

@@ -14,6 +14,7 @@ from tf2migrate.analysis.heap import Write
 from tf2migrate.analysis.operators import Operators
 from tf2migrate.analysis.settings import Domain, Setting, condition
 from tf2migrate.analysis.syntax import FunctionNode, bound_names
+from tf2migrate.analysis.trace import Refusal
 from tf2migrate.analysis.values import (
     NONE,
     Argument,
@@ -61,6 +62,8 @@ class Expressions(Operators, Access):
             method = getattr(self, _EVALUATORS[type(node)], None)
             value: Value = method(node) if method else Unknown()
             return value
+        except Refusal as refusal:
+            return self.go_past(refusal)
         finally:
             self.node = outer
 

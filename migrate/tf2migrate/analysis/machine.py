@@ -8,6 +8,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import partial
+from itertools import takewhile
 from typing import TYPE_CHECKING, Any, NoReturn, Protocol
 
 from tf2migrate.analysis.graph import Node, Role, Trait, nodes_in
@@ -20,6 +21,7 @@ from tf2migrate.analysis.trace import (
     Frame,
     Guards,
     Inspection,
+    NameRefusal,
     Read,
     Refusal,
     Site,
@@ -29,6 +31,7 @@ from tf2migrate.analysis.trace import (
 from tf2migrate.analysis.values import (
     MOST_OPTIONS,
     NONE,
+    REFUSED,
     Argument,
     Choice,
     Const,
@@ -43,6 +46,7 @@ from tf2migrate.analysis.values import (
     Unknown,
     Value,
     either,
+    holds_refused,
     meet,
     objects_within,
     options,
@@ -95,6 +99,7 @@ class Machine(ABC):
         self.must_follow_tensors = True  # Not in a TF2 program, which needs no slicing.
         self.explored_tests: Collection[ast.expr] = ()  # Taken both ways, whatever they give.
         self.is_speculating = False
+        self.may_go_on: Callable[[], bool] = lambda: False  # Past a refusal, to find the others.
         self.settings: dict[tuple[int, bool], Setting] = {}  # By identity, and the kind of test.
         self.pace = Pace()
         self.worlds = Worlds()
@@ -167,6 +172,18 @@ class Machine(ABC):
 
     def refuse(self, message: str, rule: str = "unsupported") -> Refusal:
         return Refusal(self.frame.source.span(self.node), message, rule)
+
+    def go_past(self, refusal: Refusal) -> Unknown:
+        """Note a refusal, unless it follows from an earlier one, and give a value to go on with."""
+        trace, start = self.trace, self.action.start
+        if refusal.finding.rule == "limit" or not (trace.refusals or self.may_go_on()):
+            raise refusal
+        reads = takewhile(lambda read: read.site.time > start, reversed(trace.reads))
+        follows = trace.last_refused > start or any(holds_refused(read.value) for read in reads)
+        if isinstance(refusal, NameRefusal) or not follows:
+            trace.refusals.append(refusal.finding)
+        trace.last_refused, self.explore_settings = self.tick(), False
+        return Unknown(REFUSED)
 
     def write(self, cell: Cell, value: Value, target: ast.AST | None = None) -> None:
         if type(value) is Items and len(value.known) > LONGEST_LIST:

@@ -11,6 +11,7 @@ from tf2migrate.analysis.builtin_functions import MODELS
 from tf2migrate.analysis.graph import Node, Role, Trait
 from tf2migrate.analysis.operators import fold, vague
 from tf2migrate.analysis.values import (
+    REFUSED,
     Argument,
     Const,
     Container,
@@ -22,6 +23,7 @@ from tf2migrate.analysis.values import (
     Partial,
     Unknown,
     Value,
+    holds_refused,
     options,
     within,
 )
@@ -86,13 +88,16 @@ def call_outside(
         return result
     values = [argument.value for argument in arguments]
     last = name.rpartition(".")[2]
+    if machine.trace.refusals and any(map(holds_refused, (receiver, *values))):
+        call_back(machine, values, REFUSED)
+        return Unknown(REFUSED)
     if isinstance(receiver, Const) and isinstance(receiver.value, str) and last in _PURE_METHODS:
         plain = not any(argument.keyword for argument in arguments)
         if plain and last != "zfill" and (text := fold(getattr(str, last, len), receiver, *values)):
             return text
     if not machine.must_follow_tensors and (inputs := machine.consume(receiver, *values)):
         if last not in _SHOWING:
-            _call_back(machine, values)
+            call_back(machine, values)
             return machine.make(Role.TENSOR, name, inputs, Trait.STRUCTURED | Trait.VARYING)
     elif isinstance(receiver, Node | Handle):
         raise machine.refuse(f"{name} has no rewrite yet. Port this use by hand.")
@@ -113,7 +118,7 @@ def call_outside(
     elif isinstance(receiver, Unknown) and last in _MUTATING_METHODS:
         machine.scramble(receiver)
     if not machine.state.get("decorating"):
-        _call_back(machine, values)
+        call_back(machine, values)
     result = vague(*values, *([receiver] if receiver else []))
     from_array = isinstance(receiver, Unknown) and receiver.array and last not in ("tolist", "item")
     is_array = (
@@ -173,11 +178,11 @@ def _check_escapes(
                 )
 
 
-def _call_back(machine: Calls, values: list[Value]) -> None:
+def call_back(machine: Calls, values: list[Value], reason: str = "passed by outside code") -> None:
     """Outside code may call the functions that it is given, at any time and with anything."""
     for value in (option for given in values for option in options(given)):
         target = value.function if isinstance(value, Method | Partial) else value
         if isinstance(target, Function):
-            anything = [Argument(Unknown("passed by outside code"), "*")]
+            anything = [Argument(Unknown(reason), "*")]
             with machine.deferred():
                 machine.repeat(lambda value=value, given=anything: machine.call(value, given))  # type: ignore[misc]

@@ -12,7 +12,7 @@ from tf2migrate.analysis.expressions import Expressions, written_name
 from tf2migrate.analysis.graph import Node, Role, Trait, nodes_in
 from tf2migrate.analysis.machine import Junction, PathEnd
 from tf2migrate.analysis.syntax import blocks
-from tf2migrate.analysis.trace import Action
+from tf2migrate.analysis.trace import Action, Refusal
 from tf2migrate.analysis.values import (
     NONE,
     PLAIN,
@@ -75,6 +75,8 @@ class Statements(Expressions):
             try:
                 if method := getattr(self, _EXECUTORS[type(statement)], None):
                     method(statement)
+            except Refusal as refusal:
+                self.go_past(refusal)
             finally:
                 action.end = self.tick()
                 self.action, self.node = outer or action, node or statement

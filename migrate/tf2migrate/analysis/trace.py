@@ -34,6 +34,10 @@ class Refusal(Tf2MigrateError):
         self.finding = Finding(span, rule, Kind.MANUAL, message)
 
 
+class NameRefusal(Refusal):
+    """One that the name of a symbol or of an argument decides, whatever the values are."""
+
+
 @dataclass(eq=False)
 class Frame:
     """One execution of a module or one call of a function."""
@@ -159,6 +163,8 @@ class Trace:
     looks: list[tuple[Site, Value]] = field(default_factory=list)  # At objects from outside.
     last_touched: dict[Value, int] = field(default_factory=dict)  # When those may have changed.
     findings: list[Finding] = field(default_factory=list)
+    refusals: list[Finding] = field(default_factory=list)  # What the interpreter went past.
+    last_refused: int = 0  # When it last did, also for what only followed from those.
     facts: dict[str, list[Any]] = field(default_factory=dict)  # What rules tell one another.
     forks: dict[int, tuple[str, int, int]] = field(default_factory=dict)  # Where some of them are.
     implied_by: dict[tuple[int, int], Guards] = field(default_factory=dict)  # Earlier branches.

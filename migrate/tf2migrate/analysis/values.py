@@ -79,6 +79,7 @@ class Unknown(Value):
 
 CHANGED_INSIDE = Unknown("a container of which an item has changed")
 PLAIN = (Const, Unknown)
+REFUSED = "the result of refused code"  # As a reason, it passes to all that is computed from it.
 
 
 @dataclass(eq=False, slots=True)
@@ -376,6 +377,11 @@ def within(value: Value, time: int | None = None) -> Iterator[Value]:
             yield current
             if current.has_parts:
                 waiting += reversed(list(parts(current, time)))
+
+
+def holds_refused(value: Value | None) -> bool:
+    held = within(value) if value else ()
+    return any(isinstance(part, Unknown) and part.reason is REFUSED for part in held)
 
 
 def objects_within(value: Value, time: int | None = None) -> list[Value]:

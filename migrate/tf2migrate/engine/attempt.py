@@ -16,6 +16,7 @@ from tf2migrate.analysis.pace import MetGraph, Pace
 from tf2migrate.analysis.speculation import Speculation
 from tf2migrate.analysis.trace import Refusal, Trace
 from tf2migrate.analysis.worlds import LONGEST_TRACE, MOST_WORLDS, Spot, Worlds, deciding_forks
+from tf2migrate.engine.blockers import further_blockers, one_for_each_place
 from tf2migrate.engine.catalog import Catalog
 from tf2migrate.engine.dialect import Dialect, detect, needs_tf1
 from tf2migrate.engine.positions import moved_to
@@ -34,6 +35,8 @@ _MOST_ANALYSES = 24
 _MOST_SPARED = 3
 MOST_WORK = 12_000_000  # The lengths of a program's traces, summed over all its plans.
 _MOST_WORK_ON_WORLDS = 2_000_000
+_TRACEBACK = "TF2MIGRATE_TRACEBACK"
+_BUGS = (AssertionError, LookupError, StopIteration, TypeError, ValueError, AttributeError)
 
 
 @dataclass
@@ -64,7 +67,7 @@ class Converter:
         fast: bool = False,
     ) -> None:
         self.programs, self.rules, self.disabled = programs, rules, disabled
-        self.fast, self.work_left = fast, MOST_WORK
+        self.fast, self.work_left, self.lists_all = fast, MOST_WORK, True
         self._catalogs: dict[bool, Catalog] = {}
 
     def catalog(self, bare_is_tf1: bool) -> Catalog:
@@ -72,19 +75,25 @@ class Converter:
             self._catalogs[bare_is_tf1] = Catalog(self.rules, bare_is_tf1, self.disabled)
         return self._catalogs[bare_is_tf1]
 
-    def convert(self, entries: Sequence[str]) -> Outcome:
-        """Try for all that the code could do, then settle for what these entries really do."""
-        self.work_left = MOST_WORK
+    def convert(self, entries: Sequence[str], lists_all: bool = True) -> Outcome:
+        """Try for all that the code could do, then settle for what these entries really do.
+
+        Without `lists_all`, a refused program is left at its first blocker.
+        """
+        self.work_left, self.lists_all = MOST_WORK, lists_all
         try:
             outcome, attempt = self._speculating(entries, Explore.GRAPH | Explore.RUNS)
-            explored = attempt.explored
+            explored, last = attempt.explored, attempt
             for less in (Explore.GRAPH, Explore.RUNS, Explore.NOTHING):
-                if outcome.refusal and less in explored and less != explored:
-                    outcome, _ = self._speculating(entries, less)
+                is_open = outcome.refusal and not last.blockers
+                if is_open and less in explored and less != explored:
+                    outcome, last = self._speculating(entries, less)
             if outcome.refusal and attempt.was_planned and mixed_dicts(attempt.trace):
                 outcome = self._with_lasting_dicts(entries, attempt) or outcome
             if outcome.refusal and attempt.was_planned:
                 outcome = self._in_worlds(entries, attempt) or outcome
+            if outcome.refusal and lists_all:
+                outcome.findings += last.blockers_beside(outcome.refusal)
         except SourceError as error:
             return Outcome(refusal=Finding(error.span, "unreadable", Kind.MANUAL, error.message))
         except RecursionError:
@@ -96,19 +105,12 @@ class Converter:
                 "many copies of the model, or convert a smaller entry."
             )
             return _refused(entries, "limit", message)
-        except (
-            AssertionError,
-            LookupError,
-            StopIteration,
-            TypeError,
-            ValueError,
-            AttributeError,
-        ) as bug:
-            if os.environ.get("TF2MIGRATE_TRACEBACK"):
-                raise
+        except _BUGS as bug:
+            if os.environ.get(_TRACEBACK):
+                raise RuntimeError(entries) from bug  # A StopIteration would only end a `map`.
             message = (
                 f"tf2migrate failed on this program ({bug!r}), and left it as it is. Please report "
-                "this, with what TF2MIGRATE_TRACEBACK=1 shows."
+                f"this, with what {_TRACEBACK}=1 shows."
             )
             return _refused(entries, "unsupported", message)
         return outcome
@@ -178,6 +180,9 @@ class _Attempt:
         self.first_choices = partial(Choices, may_explore=explore, lets_dicts_last=lets_dicts_last)
         self.choices = self.first_choices()
         self.exact: set[ast.AST] = set()
+        self.is_fallback = bool(deciding) or lets_dicts_last
+        self.blockers: list[Finding] = []  # Once there is one, the rest only looks for the others.
+        self.unsimplified: set[Rule] = set()
 
     @property
     def explored(self) -> Explore:
@@ -203,11 +208,14 @@ class _Attempt:
             try:
                 self._analyse(paths, choices.explored)
             except Refusal:
-                if not self.trace.fact("to simplify") or not self._simplify():
+                if not self._simplify() and not self.blockers:
                     raise
                 continue
+            self.blockers += map(self.placed, self.trace.refusals[:1])
             if self._simplify():
                 continue
+            if self.blockers:
+                return Outcome(findings=self.diagnoses(), refusal=self.blockers[0])
             try:
                 return self._rewrite(choices)
             except Reword as reworded:
@@ -230,6 +238,19 @@ class _Attempt:
             "limit",
         )
 
+    def blockers_beside(self, refusal: Finding) -> list[Finding]:
+        self.trace.sources.update(self.sources)
+        found = [*self.trace.refusals, *further_blockers(self.trace, self.catalog, self.choices)]
+        return one_for_each_place([refusal, *self.blockers, *map(self.placed, found)])[1:]
+
+    def _is_last_try(self) -> bool:
+        """Whether a refusal would stand, since no retry can spare a function or skip a branch."""
+        may_retry = self.explored or self.speculated or self.is_fallback
+        return bool(self.blockers) or (self.converter.lists_all and not may_retry)
+
+    def _may_go_on(self) -> bool:
+        return bool(self.blockers) or (self._is_last_try() and not self.trace.fact("to simplify"))
+
     def _analyse(self, paths: Collection[str], explored: set[ast.expr]) -> None:
         while True:
             try:
@@ -237,11 +258,19 @@ class _Attempt:
             except MetGraph:
                 continue
             except Refusal:
-                if not self._turns_out_tf1():
+                if self._turns_out_tf1():
+                    continue
+                if not self._is_blocked():
                     raise
-            else:
-                if not self._turns_out_tf1():
-                    return
+                return
+            except (RecursionError, *_BUGS):
+                if not self._is_blocked() or os.environ.get(_TRACEBACK):
+                    raise
+            if not self._turns_out_tf1():
+                return
+
+    def _is_blocked(self) -> bool:
+        return bool(self.blockers or self.trace.refusals)
 
     def _turns_out_tf1(self) -> bool:
         is_open = self.dialect.builds_graph and not self.dialect.bare_is_tf1
@@ -253,21 +282,21 @@ class _Attempt:
 
     def _interpret(self, paths: Collection[str], explored: set[ast.expr]) -> None:
         self.trace = Trace()
+        explores = Explore.GRAPH in self.explore and not self.blockers
         self.trace.fact("fast").extend([True] * self.converter.fast)
         for entry in self.entries:
             worlds, start = Worlds(self.deciding), self.trace.clock
             for number in worlds:
                 if number == MOST_WORLDS or (number and self.trace.clock > LONGEST_TRACE):
                     raise _OutOfWork
-                interpreter = Interpreter(
-                    self.catalog, self._load, self.trace, Explore.GRAPH in self.explore
-                )
+                interpreter = Interpreter(self.catalog, self._load, self.trace, explores)
+                interpreter.may_go_on = self._may_go_on
                 interpreter.explored_tests, interpreter.pace = explored, Pace(self.exact)
                 interpreter.must_follow_tensors = self.dialect.builds_graph
                 interpreter.worlds = worlds
                 interpreter.guards = ((start, number),) if self.deciding else ()
                 interpreter.run(entry, self.programs.finder(entry))
-        if self.spared is not None and self.dialect.builds_graph:
+        if self.spared is not None and self.dialect.builds_graph and not self._is_blocked():
             interpreter.guards, interpreter.worlds = (), Worlds()
             speculation = Speculation(interpreter, self.spared)
             self.speculated = speculation.tried
@@ -275,10 +304,9 @@ class _Attempt:
         # A module that is only imported on a path never taken still gets its names converted.
         self.trace.sources.update({path: self._load(path) for path in paths})
 
-    def _check(self, editors: dict[str, Editor], findings: list[Finding]) -> None:
-        for rule in self.converter.rules:
-            for check in rule.checks if rule.id not in self.converter.disabled else ():
-                check(Program(rule, self.trace, editors, self.dialect.builds_graph, findings))
+    def _check(self, rule: Rule, editors: dict[str, Editor], findings: list[Finding]) -> None:
+        for check in rule.checks if rule.id not in self.converter.disabled else ():
+            check(Program(rule, self.trace, editors, self.dialect.builds_graph, findings))
 
     def _simplify(self) -> bool:
         """Let rules turn constructs into simpler TF1, which is then analysed from the start."""
@@ -286,7 +314,19 @@ class _Attempt:
             return False
         editors = {path: Editor(source) for path, source in self.trace.sources.items()}
         findings: list[Finding] = []
-        self._check(editors, findings)
+        if self._is_last_try():
+            self.blockers += [self.placed(r.finding) for r in self.trace.fact("final refusals")]
+            self.trace.fact("final refusals").clear()
+        for rule in (rule for rule in self.converter.rules if rule not in self.unsimplified):
+            try:
+                self._check(rule, editors, findings)
+            except Refusal as refusal:
+                if not self._is_last_try():
+                    raise
+                self.blockers.append(self.placed(refusal.finding))
+                self.unsimplified.add(rule)
+                self.trace.fact("simplified").clear()
+                return self._simplify()  # Without the edits that the rule had begun.
         if not self.trace.fact("simplified"):
             return False
         self.settled += [self.placed(f) for f in findings if f.kind is Kind.REWRITE]
@@ -321,7 +361,8 @@ class _Attempt:
                 raise _OutOfWork
             model = Model(self.trace, choices)
             self.findings = model.findings
-            self._check(model.editors, model.findings)
+            for rule in self.converter.rules:
+                self._check(rule, model.editors, model.findings)
             edits = LibraryEdits(model, self.catalog, self._dry_run)
             try:
                 view = self._plan(model, edits)

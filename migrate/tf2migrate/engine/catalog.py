@@ -158,6 +158,11 @@ class Catalog:
             "ops, then convert again."
         )
 
+    def lacks(self, name: str) -> bool:
+        """Whether a name that it governs has no rewrite, wherever it stands."""
+        symbol = self.symbols.get(name)
+        return self.reference(name) is None and not (symbol and symbol.model)
+
     def attribute(self, name: str) -> Callable[[Call], Value | None] | None:
         symbol = self.symbols.get(name)
         return self._prepared(symbol, name) if symbol and symbol.is_attribute else None
@@ -167,7 +172,7 @@ class Catalog:
         if symbol and symbol.model and not symbol.is_attribute:
             return self._prepared(symbol, name)
         if self.governs(name) and not name.startswith(("tf.keras.", "tf2.keras.")):
-            if self.reference(name) is None and not (symbol and symbol.is_attribute):
+            if self.lacks(name):
                 return self._refuse
             if not symbol and self._entry(name):
                 return self._prepared(self.symbols[ANY_IN_TABLE], name)
@@ -175,14 +180,17 @@ class Catalog:
 
     def _refuse(self, call: Call) -> None:
         call.rule, advice = self.rule_of(call.name)
-        raise call.refuse(advice)
+        raise call.refuse_by_name(advice)
 
     def _prepared(self, symbol: Symbol, name: str) -> Callable[[Call], Value | None]:
         def model(call: Call) -> Value | None:
             assert symbol.model
             call.rule, call.entry = symbol.rule.id, self._entry(name)
             if symbol.rule.id in self.disabled:
-                raise call.refuse(f"{name} needs the rule {symbol.rule.id}, which is disabled.")
+                raise call.refuse_by_name(
+                    f"{name} needs the rule {symbol.rule.id}, which is disabled. Take it out of "
+                    "`disable`, or port this call by hand."
+                )
             if name.startswith("tf2.") and name not in self.symbols:
                 return symbol.model(call)
             if (parameters := self._parameters(symbol, name)) is not None:

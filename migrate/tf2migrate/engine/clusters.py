@@ -36,7 +36,7 @@ class Cluster:
         self.required, self.alone = list(alone), dict(alone)
         changing = {path for outcome in alone.values() for path in outcome.texts}
         self.optional = [entry for entry in optional if changing & {*self.programs.files(entry)}]
-        self.alone |= {entry: converter.convert([entry]) for entry in self.optional}
+        self.alone |= {e: converter.convert([e], lists_all=False) for e in self.optional}
         self.misfits: dict[str, Outcome] = {}  # They convert, but not with those tried first.
         self.in_use: dict[str, str] = {}  # Module: a settled program that imports it.
         self.twinned: set[str] = set()
@@ -122,7 +122,7 @@ class Cluster:
                 forms.setdefault(path, set()).add(self.alone[entry].texts.get(path))
         if any(len(texts) > 1 for texts in forms.values()):
             if tuple(entries) not in self._joint:
-                self._joint[tuple(entries)] = self.converter.convert(entries)
+                self._joint[tuple(entries)] = self.converter.convert(entries, lists_all=False)
             return self._joint[tuple(entries)]
         outcomes = [self.alone[entry] for entry in entries]
         return Outcome(

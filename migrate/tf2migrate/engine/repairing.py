@@ -34,9 +34,9 @@ class RepairingConverter(Converter):
         table = self.catalog(True).table
         return frozenset(name for name, entry in table.items() if entry.get("no_gradient"))
 
-    def convert(self, entries: Sequence[str]) -> Outcome:
+    def convert(self, entries: Sequence[str], lists_all: bool = True) -> Outcome:
         with collecting_afterwards():
-            return self._repaired(entries, super().convert(entries))
+            return self._repaired(entries, super().convert(entries, lists_all))
 
     def _repaired(self, entries: Sequence[str], outcome: Outcome) -> Outcome:
         paths = dict.fromkeys(path for entry in entries for path in self.programs.files(entry))
