@@ -33,9 +33,9 @@ def never_together(monkeypatch):
     """Refuse every joint analysis, and list those that were tried."""
     tried, original = [], attempt.Converter.convert
 
-    def alone_only(converter, entries):
+    def alone_only(converter, entries, lists_all):
         if len(entries) == 1:
-            return original(converter, entries)
+            return original(converter, entries, lists_all)
         tried.append(list(entries))
         span = Span(entries[0], 1, 1, 1, 1)
         return attempt.Outcome(refusal=Finding(span, "sessions", Kind.MANUAL, "They clash."))

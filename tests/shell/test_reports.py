@@ -125,17 +125,38 @@ def test_the_code_frame_points_at_the_cause_and_shows_the_fix(files):
     ]
 
 
-def test_what_blocks_the_most_programs_is_printed_last():
-    shared, own = (
-        Finding(Span(p, 3, 1, 3, 2), "r", Kind.MANUAL, "Why.") for p in ("lib.py", "z.py")
-    )
+def test_blockers_are_grouped_by_their_edit_and_the_most_blocking_come_first():
+    def blocker(path, line, message, rule="r"):
+        return Finding(Span(path, line, 1, line, 2), rule, Kind.MANUAL, message)
+
+    shared, single = blocker("lib.py", 3, "Shared. Do A."), blocker("a.py", 1, "Single. Do B.")
+    pair = blocker("z.py", 3, "First. Do C."), blocker("z.py", 9, "Second. Do C.")
+    unreached = blocker("z.py", 5, "Unreached. Do C.", "unreached-code")
     programs = (
-        Program("a.py", ("a.py", "lib.py"), Status.REFUSED, (shared, LOG)),
-        Program("z.py", ("z.py", "lib.py"), Status.REFUSED, (shared, own)),
+        Program("a.py", ("a.py", "lib.py"), Status.REFUSED, (shared, single)),
+        Program("z.py", ("z.py", "lib.py"), Status.BRIDGED, (shared, *pair, unreached)),
     )
-    assert [unstyle(line).strip() for line in text.blockers_text(Conversion(programs, (), ()))] == [
-        "Blocking 1 program, left as TensorFlow 1:",
-        "z.py:3:1: manual: Why. [r]",
-        "Blocking 2 programs, left as TensorFlow 1:",
-        "lib.py:3:1: manual: Why. [r]",
+    conversion = Conversion(programs, (), (shared, single, *pair, unreached))
+    expected = [
+        "z.py:5:1: manual: Unreached. Do C. [unreached-code]",
+        "Blocking 2 programs, in 1 place:",
+        "lib.py:3:1: manual: Shared. Do A. [r]",
+        "Blocking 1 program, in 2 places:",
+        "z.py:3:1: manual: First. Do C. [r]",
+        "z.py:9:1: manual: Second. [r]",
+        "Blocking 1 program, in 1 place:",
+        "a.py:1:1: manual: Single. Do B. [r]",
+    ]
+    summary = [unstyle(line).strip() for line in text.blockers_text(conversion)]
+    assert summary == ["Left for a person:", *expected]
+    assert [unstyle(line) for line in text.check_text(conversion) if line][:8] == expected
+
+
+def test_what_the_bridge_lacks_is_no_blocker():
+    gap = Finding(Span("a.py", 3, 1, 3, 2), "bridge-gap", Kind.MANUAL, "Why.")
+    conversion = Conversion((Program("a.py", ("a.py",), Status.BRIDGED, (gap,)),), (), (gap,))
+    assert unstyle(next(text.conversion_text(conversion))) == "bridged    a.py, but for a.py:3:1"
+    assert [unstyle(line).strip() for line in text.blockers_text(conversion)] == [
+        "Missing from the bridge:",
+        "a.py:3:1: manual: Why. [bridge-gap]",
     ]

@@ -6,7 +6,7 @@ import ast
 import os
 from collections.abc import Collection, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 from tf2migrate.analysis.call import Call
@@ -16,13 +16,13 @@ from tf2migrate.analysis.pace import MetGraph, Pace
 from tf2migrate.analysis.speculation import Speculation
 from tf2migrate.analysis.trace import Refusal, Trace
 from tf2migrate.analysis.worlds import LONGEST_TRACE, MOST_WORLDS, Spot, Worlds, deciding_forks
-from tf2migrate.engine.blockers import further_blockers, one_for_each_place
+from tf2migrate.engine.blockers import further_blockers, one_for_each_place, unreached_run
 from tf2migrate.engine.catalog import Catalog
 from tf2migrate.engine.dialect import Dialect, detect, needs_tf1
 from tf2migrate.engine.positions import moved_to
 from tf2migrate.engine.programs import Programs
 from tf2migrate.engine.validation import validate
-from tf2migrate.findings import Finding, Kind, Span
+from tf2migrate.findings import UNREACHED_CODE, Finding, Kind, Span
 from tf2migrate.rewrite.editor import Editor
 from tf2migrate.rewrite.library_edits import LibraryEdits
 from tf2migrate.rewrite.model import Choices, Explore, Model, Reanalyse, Replan, Reword, mixed_dicts
@@ -58,6 +58,15 @@ def _refused(entries: Sequence[str], rule: str, message: str) -> Outcome:
     return Outcome(refusal=Finding(Span(entries[0], 1, 1, 1, 1), rule, Kind.MANUAL, message))
 
 
+def _note_skipped_branch(outcome: Outcome, refused: _Attempt, refusal: Finding | None) -> None:
+    """Say what stopped the attempt at all branches, if only one at fewer has converted."""
+    said = {(f.span.path, f.span.line) for f in outcome.findings if f.kind is Kind.MANUAL}
+    if refusal and not outcome.refusal and (refusal.span.path, refusal.span.line) not in said:
+        rule = refusal.rule if refused.trace.explored_settings else UNREACHED_CODE
+        message = f"{refusal.message} Only the branches in force were converted."
+        outcome.findings.append(replace(refusal, rule=rule, message=message))
+
+
 class Converter:
     def __init__(
         self,
@@ -83,11 +92,12 @@ class Converter:
         self.work_left, self.lists_all = MOST_WORK, lists_all
         try:
             outcome, attempt = self._speculating(entries, Explore.GRAPH | Explore.RUNS)
-            explored, last = attempt.explored, attempt
+            explored, last, first = attempt.explored, attempt, outcome.refusal
             for less in (Explore.GRAPH, Explore.RUNS, Explore.NOTHING):
                 is_open = outcome.refusal and not last.blockers
                 if is_open and less in explored and less != explored:
                     outcome, last = self._speculating(entries, less)
+                    _note_skipped_branch(outcome, attempt, first)
             if outcome.refusal and attempt.was_planned and mixed_dicts(attempt.trace):
                 outcome = self._with_lasting_dicts(entries, attempt) or outcome
             if outcome.refusal and attempt.was_planned:
@@ -97,11 +107,11 @@ class Converter:
         except SourceError as error:
             return Outcome(refusal=Finding(error.span, "unreadable", Kind.MANUAL, error.message))
         except RecursionError:
-            message = "The code nests too deeply to analyse. Split its longest expression."
+            message = "The code nests too deeply to follow. Split its longest expression."
             return _refused(entries, "limit", message)
         except _OutOfWork:
             message = (
-                "Planning the steps of this program takes too long. Look for loops that build "
+                "Converting this program takes too long. Look for loops that build "
                 "many copies of the model, or convert a smaller entry."
             )
             return _refused(entries, "limit", message)
@@ -128,7 +138,9 @@ class Converter:
             for deciding in deciding_forks(refused.trace):
                 outcome, attempt = self._speculating(entries, refused.explore, deciding)
                 if outcome.refusal and attempt.explored:
+                    first = outcome.refusal
                     outcome, _ = self._speculating(entries, Explore.NOTHING, deciding)
+                    _note_skipped_branch(outcome, attempt, first)
                 if not outcome.refusal:
                     return outcome
         return None
@@ -233,8 +245,8 @@ class _Attempt:
                 )
         raise Refusal(
             Span(self.entries[0], 1, 1, 1, 1),
-            "Setup and graph code are nested too tightly to be pulled apart. Give placeholders, "
-            "optimizers and runs statements of their own.",
+            "Too many expressions both compute tensors and make placeholders, optimizers or runs. "
+            "Give each of those a statement of its own.",
             "limit",
         )
 
@@ -380,16 +392,34 @@ class _Attempt:
             return View(is_setup=True)
         if not self.trace.runs:
             self.runs_nothing = True
-            placeholders = [node for node in self.trace.nodes if node.role is Role.PLACEHOLDER]
-            span = placeholders[0].site.span if placeholders else Span(self.entries[0], 1, 1, 1, 1)
-            raise Refusal(
-                span,
-                "This code builds a graph, but nothing that the analysis reaches runs it, so there "
-                "are no steps to cut. Name a script that uses it with --entry.",
-                "sessions",
-            )
+            raise self._never_runs()
         self.was_planned = True
         return plan(model, edits)
+
+    def _never_runs(self) -> Refusal:
+        entry = self.entries[0]
+        placeholders = [node for node in self.trace.nodes if node.role is Role.PLACEHOLDER]
+        span = placeholders[0].site.span if placeholders else Span(entry, 1, 1, 1, 1)
+        unreached = unreached_run(self.trace)
+        if unreached and self.programs.outline(entry).has_main_guard:
+            span, message = (
+                unreached,
+                (
+                    f"No call that tf2migrate can follow leads from {entry} to this run. Call the "
+                    "function that holds it by name, rather than through a string or a framework."
+                ),
+            )
+        elif self.trace.nodes and self.programs.outline(entry).has_main_guard:
+            message = (
+                f"{entry} builds a graph and never runs it, so nothing shows what is fed and "
+                "fetched. Add a `sess.run` of the results that it is for."
+            )
+        else:
+            message = (
+                f"Nothing here runs the graph that {entry} defines, so nothing shows what is fed "
+                "and fetched. Convert it in one folder with a script that imports it and runs it."
+            )
+        return Refusal(span, message, "sessions")
 
     def _dry_run(self, editor: Editor, node: ast.expr, name: str) -> Call:
         scratch = Trace(facts={name: list(facts) for name, facts in self.trace.facts.items()})
@@ -401,7 +431,10 @@ class _Attempt:
             or scratch.runs
             or any(n.role is Role.PLACEHOLDER for n in scratch.nodes)
         ):
-            raise call.refuse(f"{name} can only be rewritten together with the runs that use it.")
+            raise call.refuse(
+                f"{name} can only be rewritten together with the runs that use it. Call this code "
+                "from a script."
+            )
         for decide in call.deferred * 2:
             decide()
         return call

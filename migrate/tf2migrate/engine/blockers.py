@@ -6,15 +6,14 @@ import ast
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 
+from tf2migrate.analysis.speculation import is_graph_method
 from tf2migrate.analysis.trace import Refusal, Trace
 from tf2migrate.analysis.values import holds_refused
 from tf2migrate.engine.catalog import Catalog
-from tf2migrate.findings import Finding, Kind
+from tf2migrate.findings import UNREACHED_CODE, Finding, Kind, Span
 from tf2migrate.rewrite.model import Choices, Model
 from tf2migrate.rewrite.spelling import agreed_spelling, discard_unused
 from tf2migrate.rewrite.symbols import FileSymbols, module_scope
-
-ONLY_IF_REACHED = "It blocks only if the program can get here."
 
 
 def further_blockers(trace: Trace, catalog: Catalog, choices: Choices) -> Iterator[Finding]:
@@ -37,6 +36,15 @@ def one_for_each_place(blockers: Iterable[Finding]) -> list[Finding]:
     for blocker in blockers:
         first.setdefault(blocker.span, blocker)
     return list(first.values())
+
+
+def unreached_run(trace: Trace) -> Span | None:
+    """The first place that looks like a run, in a program that was not seen to run anything."""
+    for source in trace.sources.values():
+        for node in source.parents:
+            if is_graph_method(node) and getattr(node, "attr", "") in ("run", "eval"):
+                return source.span(node)
+    return None
 
 
 def _refused_by(decide: Callable[[], object]) -> list[Finding]:
@@ -72,5 +80,5 @@ def _by_name(model: Model, catalog: Catalog) -> Iterator[Finding]:
             use = user if isinstance(user, ast.Call) and user.func is node else node
             rule, message = catalog.rule_of(mention.name)
             if not model.actions_of.get(editor.statement_of(node)):
-                message = f"{message} {ONLY_IF_REACHED}"
+                rule, message = UNREACHED_CODE, f"{message} It blocks only if this line can run."
             yield Finding(editor.source.span(use), rule, Kind.MANUAL, message)

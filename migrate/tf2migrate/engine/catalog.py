@@ -30,9 +30,14 @@ def _table() -> tuple[dict[str, dict[str, Any]], dict[str, str]]:
 
 
 @cache
-def load_rules(plugins: tuple[str, ...] = ()) -> tuple[Rule, ...]:
-    package = import_module(BUILT_IN)
-    found = pkgutil.walk_packages(package.__path__, f"{BUILT_IN}.")
+def load_rules(
+    plugins: tuple[str, ...] = (), packages: tuple[str, ...] = (BUILT_IN,)
+) -> tuple[Rule, ...]:
+    found = (
+        info
+        for name in packages
+        for info in pkgutil.walk_packages(import_module(name).__path__, f"{name}.")
+    )
     modules = [import_module(info.name) for info in found if not info.ispkg]
     rules = [module.rule for module in modules if isinstance(getattr(module, "rule", None), Rule)]
     for name in plugins:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
 from tf2migrate.engine.attempt import Converter, Outcome
@@ -30,8 +31,13 @@ class Cluster:
     """`alone` has each required entry's own outcome. `optional` ones may be taken along."""
 
     def __init__(
-        self, converter: Converter, alone: dict[str, Outcome], optional: list[str]
+        self,
+        converter: Converter,
+        alone: dict[str, Outcome],
+        optional: list[str],
+        bridge_edits: Callable[[str], bool] = lambda _: False,
     ) -> None:
+        self.bridge_edits = bridge_edits
         self.converter, self.programs = converter, converter.programs
         self.required, self.alone = list(alone), dict(alone)
         changing = {path for outcome in alone.values() for path in outcome.texts}
@@ -85,8 +91,13 @@ class Cluster:
         if outcome.refusal:
             self._drop_misfits(entries, outcome)
             return None
+        # What the bridge is about to edit needs a twin too, even if its text stays as it is.
+        shared = (
+            path for entry in entries for path in self.programs.files(entry) if path in frozen
+        )
+        texts = {p: self.programs.project.load(p).text for p in shared if self.bridge_edits(p)}
         try:
-            texts = with_twins(self.programs, entries, outcome.texts, frozen)
+            texts = with_twins(self.programs, entries, texts | outcome.texts, frozen)
             if taken := self.twinned & texts.keys() & frozen.keys():
                 raise NoTwin(min(taken))
         except NoTwin as failure:
@@ -106,13 +117,24 @@ class Cluster:
         for entry in self.optional:
             changed = sorted((texts.keys() - twins.keys()) & set(self.programs.files(entry)))
             if entry not in entries and changed:
-                message = (
-                    f"This script shares {changed[0]} with the chosen entry, but could not be "
-                    "converted with it, and may not work with the new module. Run `check` on it."
-                )
-                notes.append(_note(entry, message))
+                notes.append(self._left_out(entry, changed, entries[0]))
         reported = [entry for entry in entries if entry in self.required]
         return Settled(entries, reported, replace(outcome, texts=texts), twins, notes)
+
+    def _left_out(self, script: str, changed: list[str], chosen: str) -> Finding:
+        if script in changed:
+            message = (
+                f"This file was converted as a module of {chosen}. Its `__main__` block could not "
+                f"be converted along with it, so running it as a script may fail. To see why, run "
+                f"`check --entry {script}` on the original."
+            )
+        else:
+            message = (
+                f"This script imports {changed[0]}, which was converted for {chosen}. The script "
+                f"itself is still TF1, and may not work with it. To see why, run "
+                f"`check --entry {script}` on the original."
+            )
+        return _note(script, message)
 
     def _together(self, entries: list[str]) -> Outcome:
         """The outcomes merged if they agree on every file, or else one from a joint analysis."""
@@ -148,8 +170,14 @@ class Cluster:
                 kept = tried
 
     def _block(self, entry: str, module: str, other: str) -> None:
+        if module == other:
+            why = f"it imports {module}, which is also a script, and is left as TF1"
+        elif module == entry:
+            why = f"{other} imports it, and is left as TF1"
+        else:
+            why = f"it shares {module} with {other}, which is left as TF1"
         message = (
-            f"This program converts, but {module} would change under {other}, which needs it as it "
-            f"is. Settle that program's findings, or convert this one alone with --entry {entry}."
+            f"Nothing in this program blocks it, but {why}. Clear what blocks {other}, or convert "
+            f"without it by giving only `--entry {entry}`."
         )
         self.alone[entry] = Outcome(refusal=_note(entry, message))

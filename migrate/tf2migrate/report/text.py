@@ -2,19 +2,21 @@
 
 import unicodedata
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from functools import cache
 
 from click import style
 
 from tf2migrate.findings import Conversion, Finding, Kind, Program, Status, losses
+from tf2migrate.report.causes import BRIDGE_GAP, Cause, blockers_of, causes_of
 from tf2migrate.report.patch import Replacement, has_plain_lines, replacements
 from tf2migrate.report.saved_files import SavedFiles
 
 _COLOURS = {Kind.REWRITE: "cyan", Kind.FAULT: "red", Kind.MANUAL: "yellow"}
 _FRAME_WIDTH = 160
 _FIX_LINES = 8
-_BLOCKERS_SHOWN = 30
+_CAUSES_SHOWN = 15
+_PLACES_SHOWN = 5
 
 
 def printable(text: str) -> str:
@@ -37,7 +39,7 @@ def finding_line(finding: Finding) -> str:
 
 
 def check_text(conversion: Conversion, frames_from: SavedFiles | None = None) -> Iterator[str]:
-    """One line for each finding, or a code frame and its fix; then what would convert."""
+    """Each finding as a line or a code frame, the blockers by cause, and what would convert."""
     edits = {edit.path: edit for change in conversion.changes for edit in change.edits}
     settled = {finding for change in conversion.changes for finding in change.findings}
 
@@ -46,7 +48,10 @@ def check_text(conversion: Conversion, frames_from: SavedFiles | None = None) ->
         return replacements(edits[path]) if path in edits and has_plain_lines(edits[path]) else []
 
     shown: set[tuple[str, Replacement]] = set()
-    for finding in conversion.findings:
+    causes = causes_of(conversion.programs)
+    blockers = {finding for cause in causes for finding in cause.findings}
+    others = [finding for finding in conversion.findings if finding not in blockers]
+    for finding in others:
         yield finding_line(finding)
         if frames_from:
             yield from _frame(finding, frames_from)
@@ -56,7 +61,13 @@ def check_text(conversion: Conversion, frames_from: SavedFiles | None = None) ->
                     yield from _fix(fix, is_repeat=(path, fix) in shown)
                     shown.add((path, fix))
             yield ""
-    if conversion.findings and not frames_from:
+    if others and not frames_from:
+        yield ""
+    for cause in causes:
+        yield _heading(cause)
+        for finding in cause.without_repeats():
+            yield finding_line(finding)
+            yield from _frame(finding, frames_from) if frames_from else ()
         yield ""
     for program in conversion.programs:
         if program.status is Status.CONVERTED:
@@ -69,7 +80,7 @@ def check_text(conversion: Conversion, frames_from: SavedFiles | None = None) ->
 
 
 def _by(program: Program) -> str:
-    return _first_place(", by", sorted(_blockers([program])))
+    return _first_place(", by", blockers_of(program))
 
 
 def _but(program: Program) -> str:
@@ -139,8 +150,9 @@ def conversion_text(conversion: Conversion) -> Iterator[str]:
         elif program.status is Status.PARTIAL:
             yield f"{style('partial', fg='yellow')}    {printable(program.entry)}{_but(program)}"
         elif program.status is Status.BRIDGED:
-            blocked = _first_place(", blocked by", sorted(_blockers([program])))
-            yield f"{style('bridged', fg='cyan')}    {printable(program.entry)}{blocked}"
+            gaps = _first_place(", but for", [f for f in program.findings if f.rule == BRIDGE_GAP])
+            blocked = _first_place(", blocked by", blockers_of(program))
+            yield f"{style('bridged', fg='cyan')}    {printable(program.entry)}{gaps}{blocked}"
         elif program.status is Status.REFUSED:
             yield f"{style('refused', fg='yellow')}    {printable(program.entry)}{_by(program)}"
     edits = sorted((e for c in conversion.changes for e in c.edits), key=lambda edit: edit.path)
@@ -153,24 +165,16 @@ def conversion_text(conversion: Conversion) -> Iterator[str]:
     yield f"{total}: {listed}." if listed else "No TensorFlow 1 program was found."
 
 
-def _blockers(programs: Iterable[Program]) -> Counter[Finding]:
-    return Counter(
-        finding
-        for program in programs
-        if program.status in (Status.REFUSED, Status.BRIDGED)
-        for finding in set(program.findings)
-        if finding.kind is Kind.MANUAL
-    )
-
-
 def _left_to_do(conversion: Conversion, blockers: Collection[Finding]) -> Iterator[str]:
     """Every `manual` finding that blocks no program."""
     others = [f for f in conversion.findings if f.kind is Kind.MANUAL and f not in blockers]
     partial = [p for p in conversion.programs if p.status is Status.PARTIAL]
     lost = {finding for program in partial for finding in losses(program.findings)}
+    gaps = {finding for finding in others if finding.rule == BRIDGE_GAP}
     groups = {
-        "Left for a person:": [finding for finding in others if finding not in lost],
+        "Left for a person:": [f for f in others if f not in lost and f not in gaps],
         "Lost in the conversion:": [finding for finding in others if finding in lost],
+        "Missing from the bridge:": [finding for finding in others if finding in gaps],
     }
     for heading, findings in groups.items():
         if findings:
@@ -178,16 +182,20 @@ def _left_to_do(conversion: Conversion, blockers: Collection[Finding]) -> Iterat
             yield from map(finding_line, findings)
 
 
+def _heading(cause: Cause) -> str:
+    places = counted(len(cause.findings), "place")
+    return style(f"Blocking {counted(cause.programs, 'program')}, in {places}:", bold=True)
+
+
 def blockers_text(conversion: Conversion) -> Iterator[str]:
-    """What needs a person. Whatever blocks the most programs comes last, next to the prompt."""
-    blocked = _blockers(conversion.programs)
-    yield from _left_to_do(conversion, blocked)
-    ordered = sorted(blocked, key=lambda finding: (-blocked[finding], finding))
-    if len(ordered) > _BLOCKERS_SHOWN:
-        yield f"\n`tf2migrate check` lists {len(ordered) - _BLOCKERS_SHOWN} more than these."
-    heading = 0
-    for finding in reversed(ordered[:_BLOCKERS_SHOWN]):
-        if blocked[finding] != heading:
-            heading = blocked[finding]
-            yield f"\nBlocking {counted(heading, 'program')}, left as TensorFlow 1:"
-        yield finding_line(finding)
+    """What needs a person, with the blockers last."""
+    causes = causes_of(conversion.programs)
+    yield from _left_to_do(conversion, {f for cause in causes for f in cause.findings})
+    left_out = sum(len(cause.findings) for cause in causes)
+    for cause in causes[:_CAUSES_SHOWN]:
+        yield f"\n{_heading(cause)}"
+        shown = cause.without_repeats()[:_PLACES_SHOWN]
+        yield from map(finding_line, shown)
+        left_out -= len(shown)
+    if left_out:
+        yield f"\n`tf2migrate check` lists {left_out} more than these."

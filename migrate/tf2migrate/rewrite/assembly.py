@@ -281,7 +281,8 @@ class Assembly:
         saved = [name for owner, name in self.names.to_save if owner is function]
         for name in saved if group.is_method else function.snapshots:
             read = function.captures[name][0]
-            work = next(w for w in group.units[-1].works if w.frame is read.site.frame)
+            owner = read.write.cell.owner  # The read itself may stand in a lambda.
+            work = next(w for w in group.units[-1].works if w.frame.scope is owner)
             write = read.write.cell.at(Placer.place_of(group, work).end)
             if write and not write.on_every_path and not self.setup_lines.is_saved(function, name):
                 first = read.write.cell.history[0][1].action

@@ -1,0 +1,156 @@
+"""One check lists every blocker of a program, and nothing that only follows from another."""
+
+import textwrap
+
+import pytest
+
+from running import as_files, assert_converts, conversion_of
+
+START = """\
+import numpy as np
+import tensorflow as tf
+x = tf.placeholder(tf.float32, [1, 4, 4, 1])
+sess = tf.Session()
+"""
+# Each line with "# blocks" gets one finding, and no other line gets any.
+PROGRAMS = {
+    "calls in a chain": """
+        y = tf.contrib.image.rotate(x, 0.5)  # blocks
+        y = tf.contrib.image.translate(y + 1, [1, 1])  # blocks
+        y = tf.layers.dense(y, 2, unheard_of=True)  # blocks
+        print(sess.run(y, {x: np.ones([1, 4, 4, 1])}))
+    """,
+    "uses of a refused object": """
+        queue = tf.FIFOQueue(2, [tf.float32])  # blocks
+        parts = {"queue": queue}
+        put = parts["queue"].enqueue([x])
+        put.run({x: np.ones([1, 4, 4, 1])})
+        print(np.mean(queue.dequeue().eval()), sorted({queue.size(), x}))
+    """,
+    "a function that a refused call is given": """
+        def model_fn(features, labels, mode):
+            return tf.contrib.image.rotate(features["x"], 0.5)  # blocks
+        tf.contrib.tpu.TPUEstimator(model_fn=model_fn).train()  # blocks
+    """,
+    "one line that runs many times": """
+        def layer(t):
+            return tf.contrib.image.rotate(t, 0.5)  # blocks
+        for _ in range(3):
+            x = layer(x)
+        sess.run(x)
+    """,
+    "what is no call": """
+        w = tf.Variable(1.0)
+        first = w.initial_value  # blocks
+        w._trainable = False  # blocks
+        mode = tf.contrib.tpu.InputPipelineConfig.PER_HOST_V2  # blocks
+        sess.run(w)
+    """,
+    "what is decided once all is known": """
+        y = tf.contrib.image.rotate(x, 0.5)  # blocks
+        w, decay = tf.Variable(1.0), tf.placeholder(tf.float32)
+        train = tf.train.AdamOptimizer(0.1, beta1=decay * 2).minimize(w * w)  # blocks
+        sess.run(train, {decay: 0.4})
+    """,
+    "around a construct that is simplified": """
+        y = tf.contrib.image.rotate(x, 0.5)  # blocks
+        with tf.train.MonitoredTrainingSession() as monitored:
+            monitored.run(y)
+            monitored.run(tf.contrib.image.translate(x, [1, 1]))  # blocks
+    """,
+    "only the branches in force": """
+        FANCY = False
+        if FANCY:
+            x = tf.contrib.image.rotate(x, 0.5)  # may block
+        sess.run(tf.contrib.image.translate(x, [1, 1]))  # blocks
+    """,
+    "names in code that nothing calls": """
+        def unused():
+            return tf.contrib.image.rotate(x, 0.5)  # may block
+        sess.run(tf.contrib.image.translate(x, [1, 1]))  # blocks
+    """,
+}
+
+
+def manual_findings(files, entries=("main.py",)):
+    return [f for f in conversion_of(files, entries).findings if f.kind == "manual"]
+
+
+@pytest.mark.parametrize("name", PROGRAMS)
+def test_every_blocker_is_listed_once(name):
+    text = START + textwrap.dedent(PROGRAMS[name])
+    marked = [
+        (number, line.endswith("may block"))
+        for number, line in enumerate(text.split("\n"), 1)
+        if line.endswith(("# blocks", "# may block"))
+    ]
+    assert [(f.span.line, f.rule == "unreached-code") for f in manual_findings(text)] == marked
+
+
+def test_a_branch_that_is_switched_off_and_not_converted_is_reported():
+    text = START + textwrap.dedent("""
+        SHARED = False
+        w = tf.Variable(1.0)
+        if SHARED:
+            w._trainable = False
+        sess.run(tf.global_variables_initializer())
+        print(sess.run(w))
+    """)
+    (program,) = conversion_of(text, ["main.py"]).programs
+    (finding,) = (f for f in program.findings if f.kind == "manual")
+    assert (program.status, finding.span.line) == ("partial", 9)
+    assert finding.message.endswith("Only the branches in force were converted.")
+
+
+def test_a_script_that_runs_nothing_is_not_told_to_name_itself():
+    graph = "import tensorflow as tf\ndef build():\n    return tf.placeholder(tf.float32) * 2\n"
+    (module,) = manual_findings(graph + "build()\n")
+    assert "with a script that imports it" in module.message
+    (script,) = manual_findings(graph + "if __name__ == '__main__':\n    build()\n")
+    assert "Add a `sess.run`" in script.message
+
+
+def test_a_module_is_not_said_to_be_blocked_by_itself():
+    files = as_files(
+        {
+            "main.py": """
+                import tensorflow as tf
+                import model
+                print(tf.Session().run(model.double(tf.constant(1.0))))
+            """,
+            "model.py": """
+                import tensorflow as tf
+                def double(x):
+                    return tf.log(x) * 2
+                if __name__ == "__main__":
+                    tf.Session().run(tf.contrib.image.rotate(tf.ones([2, 2]), 0.5))
+            """,
+        }
+    )
+    (note,) = (f for f in manual_findings(files) if f.rule == "shared-module")
+    assert note.message.startswith("This file was converted as a module of main.py.")
+
+
+def test_a_constant_that_only_a_lambda_reads():
+    assert_converts("""
+        import tensorflow as tf
+
+        class Trainer:
+            def __init__(self):
+                self.step = tf.Variable(1.0)
+                ramp, end = tf.constant(2.0), tf.constant(10.0)
+                self.rate = tf.cond(self.step < ramp, lambda: self.step, lambda: self.step / end)
+                self.count = tf.assign_add(self.step, 1.0)
+                self.x = tf.placeholder(tf.float32)
+                self.scaled = self.x * self.rate
+
+            def train(self, sess):
+                for _ in range(3):
+                    print(sess.run(self.rate), sess.run(self.scaled, {self.x: 2.0}))
+                    sess.run(self.count)
+
+        trainer = Trainer()
+        with tf.Session() as sess:
+            sess.run(tf.global_variables_initializer())
+            trainer.train(sess)
+    """)
