@@ -13,6 +13,7 @@ from tf2migrate.verification.finite_differences import check_repaired
 from tf2migrate.verification.judge import replay
 from tf2migrate.verification.program import Program, Settings
 from tf2migrate.verification.recording import Recording
+from tf2migrate.verification.redaction import Secrets, reveal
 from tf2migrate.verification.runner import Runner
 from tf2migrate.verification.verifier import DEFAULT_TIMEOUT, check_numbers
 from tf2migrate.verification.workspace import Tree
@@ -31,14 +32,18 @@ def check_port(
     atol: float | None = None,
     timeout: float = DEFAULT_TIMEOUT,
 ) -> Verification:
-    """Run the port and judge it by a recording of the original, or else by finite differences."""
+    """Run the port and judge it by a recording of the original, or else by finite differences.
+
+    A `${TF2MIGRATE_SECRET_...}` in `args` is taken from the environment.
+    """
     check_numbers(1, timeout, rtol, atol)
     tree = Tree.locate(converted, entry)
-    settings = Settings(tuple(args), timeout=timeout, rtol=rtol, atol=atol, cwd=cwd)
+    settings = Settings(reveal(args), timeout=timeout, rtol=rtol, atol=atol, cwd=cwd)
     stored = None if recording is None else _read(recording)
     with Runner() as runner:
         port = Program("converted", tree, None, runner, settings)
-        return check_repaired(port) if stored is None else replay(stored, port)
+        result = check_repaired(port) if stored is None else replay(stored, port)
+    return Secrets(settings.args).hide_in(result)
 
 
 def _read(path: Path) -> Recording:

@@ -8,6 +8,7 @@ from tf2migrate.api.job import PathLike
 from tf2migrate.source.configuration import load_configuration
 from tf2migrate.source.errors import UsageError
 from tf2migrate.verification.diagnosis import Diagnosis, diagnose_tree
+from tf2migrate.verification.redaction import Secrets
 from tf2migrate.verification.verifier import DEFAULT_TIMEOUT, check_numbers
 from tf2migrate.verification.workspace import Tree
 
@@ -24,7 +25,7 @@ def diagnose(
 ) -> Diagnosis:
     """Run `steps` steps of a TF2 script, and report gradients that are None, zero or not finite.
 
-    `root` is the tree to copy and to put on the module path; by default, the script's folder.
+    `root` is the tree to put on the module path; by default, the script's folder.
     """
     check_numbers(steps, timeout, None, None)
     script = Path(os.path.abspath(entry))
@@ -35,11 +36,13 @@ def diagnose(
     folder = script.parent if root is None else Path(os.path.abspath(root))
     tree = Tree.locate(folder, os.path.relpath(script, folder))
     configured = load_configuration(folder).entry(tree.entry)
-    return diagnose_tree(
+    args = configured.args if args is None else args
+    diagnosis = diagnose_tree(
         tree,
-        configured.args if args is None else args,
+        args,
         configured.cwd if cwd is None else cwd,
         steps,
         None if python is None else os.fspath(python),
         timeout,
     )
+    return Secrets(args).hide_in(diagnosis)

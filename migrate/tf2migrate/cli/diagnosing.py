@@ -23,7 +23,7 @@ from tf2migrate.report import text
 def diagnose(entry: Path, form: str, **options: Any) -> int:
     """Run a few steps of a TF2 script, and find gradients that are None, zero or not finite.
 
-    This runs your code, in a scratch copy, with ARGS. The exit status is 1 unless every variable
+    This runs your code, isolated, with ARGS. The exit status is 1 unless every variable
     got a usable gradient.
     """
     given = {name: value for name, value in options.items() if value not in (None, ())}
