@@ -33,7 +33,7 @@ CASES = {
                 super().__init__(False, "Mine")  # here
         sess.run(Mine().minimize(tf.Variable(1.0)))
     """,
-    "lacks this divergence": """
+    "divergence has no rewrite": """
         ds = tf.distributions
         sess.run(ds.kl_divergence(ds.Gamma(1.0, 1.0), ds.Exponential(1.0)))  # here
     """,

@@ -21,7 +21,7 @@ END = "\nprint(tf.Session().run(y, {x: [[1, 2]], rate: 0.5}))\n"
         ("y = slim.l2_regularizer(rate)(x)", "scale is a tensor"),
         (
             "y = tf.train.ExponentialMovingAverage(rate).average(tf.Variable(1.0))",
-            "computed in each step",
+            "computed in each run",
         ),
         ("y = tf.contrib.distributions.Poisson(x).entropy()", "has no `entropy`"),
         ("y = tf.case({rate > 0: lambda: x}, lambda: -x)", "list of"),

@@ -62,8 +62,8 @@ class Passes:
             return bool(own or older or resets) or len(trace.nodes) > self._nodes
         if reached and self._made >= _USUAL_PASSES:
             raise self.loop.refuse(
-                "Each turn of this loop runs something else, and the analysis cannot tell how "
-                "many things. Loop over a list of them.",
+                "Each turn of this loop runs something else, and how many things is only known "
+                "when the program runs. Loop over a list of them.",
                 "sessions",
             )
         if older and self._made == MOST_PASSES:

@@ -228,8 +228,8 @@ def _getattr(machine: Calls, arguments: list[Argument]) -> Value:
         if is_outside or not machine.must_follow_tensors:
             return Unknown("an attribute chosen when the program runs")
         raise machine.refuse(
-            "This attribute is chosen when the program runs, so the analysis cannot tell what it "
-            "builds. Choose from a dict that spells out the candidates.",
+            "Which attribute this is, and so what it builds, is only known when the program "
+            "runs. Choose from a dict that spells out the candidates.",
             "dynamic-code",
         )
 
@@ -346,8 +346,7 @@ def _run_text(machine: Calls, arguments: list[Argument]) -> Value:
     builds = machine.must_follow_tensors and External("tf") in named
     if builds or any(map(nodes_in, (*plain(arguments), *named))):
         raise machine.refuse(
-            "This runs text as code, with tensors at hand, so the analysis cannot see what it "
-            "builds. Write that code out.",
+            "This runs text as code, and that text may build or use tensors. Write the code out.",
             "dynamic-code",
         )
     _read_names_in_text(machine)

@@ -97,8 +97,8 @@ class Adoption:
             if any(division.work_of(read.site.action) for read in reads):
                 self._split_constructor(owner)
                 raise write.action.refuse(
-                    f"This sets `{write.cell.name}` on an object that each step makes anew. Set it "
-                    "in the constructor."
+                    f"This sets `{write.cell.name}` on an object that is made together with "
+                    "tensors, which TF2 makes again for each run. Set it in the constructor."
                 )
 
     def _check_removals(self) -> None:
@@ -115,8 +115,8 @@ class Adoption:
             if items := display_items(division, listed.born.statement):
                 raise Hoist(dict.fromkeys(items, model.editor(listed.born.frame)))
             raise site.refuse(
-                "This takes items out of a list of tensors that each step makes anew. Index the "
-                "list instead."
+                "This takes items out of a list of tensors, which TF2 fills again for each run. "
+                "Index the list instead."
             )
 
     def _adopt(self) -> bool:
@@ -184,8 +184,9 @@ class Adoption:
         self.division.split_users(write)
         self.division.stuck = write.cell
         raise write.action.refuse(
-            "Graph code adds tensors to what this statement makes, so each step would have to run "
-            "it again, but it also does setup work. Split it into two statements."
+            "Tensors are later added to what this statement makes, so TF2 must repeat it for "
+            "each run, but it also does something that may happen only once. Make the list, dict "
+            "or object in a statement of its own."
         )
 
     def _resets(self) -> Iterable[Write]:

@@ -250,9 +250,9 @@ class Demands:
         work = self.division.work_of(node.site.action)
         if work is None and not any(self.model.is_gone(s.node) for s in node.site.callers()):
             raise node.site.refuse(
-                "This builds part of the graph in a place that cannot move into a step, such as "
-                "a default argument, a class body, or an expression that also makes an input. "
-                "Give it a statement of its own."
+                "This builds tensors in a default argument, in a class body, or in an expression "
+                "that also makes a placeholder. Give it a statement of its own, in the function "
+                "that builds the model."
             )
         return work
 
@@ -413,9 +413,9 @@ class Demands:
             if work := self.division.work_of(node.site.action):
                 self.soundness.split(work, node)
         return site.refuse(
-            "The analysis cannot tell which statement's result this uses, so no step can be cut "
-            "for it. Keep each tensor in a name of its own, and choose between alternatives where "
-            "they are built.",
+            "This uses a tensor that may come from several statements, and which one is only "
+            "known when the program runs. Keep each tensor in a name of its own, and choose "
+            "between alternatives where they are built.",
             "sessions",
         )
 
@@ -423,8 +423,8 @@ class Demands:
         found = next(o for o in options(value) if isinstance(o, Unknown | Const | Instance))
         reason = found.reason if isinstance(found, Unknown) else "a name or a plain Python value"
         return run.site.refuse(
-            f"This fetches something that is {reason}, so the analysis cannot tell what runs. "
-            "Fetch the tensor itself.",
+            f"This fetches something that is {reason}. Keep the tensor in a name, an attribute, a "
+            "list or a dict, and fetch it from there.",
             "sessions",
         )
 

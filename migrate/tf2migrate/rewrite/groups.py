@@ -111,8 +111,8 @@ class Groups:
             )
             if work in taped and not gradients.isdisjoint(work.nodes):
                 raise work.action.refuse(
-                    "A loss needs what this statement leaves, yet the statement takes gradients "
-                    "itself. Separate the two.",
+                    "This statement takes gradients, and also computes something that a loss "
+                    "needs. Split it into two statements.",
                     "gradients",
                 )
             late = acts or any(phases.get(other) is Phase.UPDATE for other in before[work])

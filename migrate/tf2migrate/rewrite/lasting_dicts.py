@@ -20,8 +20,8 @@ def note_traced_items(standins: StandIns) -> None:
         is_in_step = bool(division.work_of(write.action))
         if not is_in_step or not isinstance(target, ast.Subscript) or _is_misread(standins, write):
             raise write.action.refuse(
-                "Setup and graph code both use this dict while it holds tensors. Keep the tensors "
-                "in a dict of their own."
+                "This dict holds tensors, and also data that is used between runs. Keep the "
+                "tensors in a dict of their own."
             )
         tables[target.value] = write
     for table, write in tables.items():

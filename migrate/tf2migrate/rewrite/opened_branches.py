@@ -17,9 +17,9 @@ def check_no_branch_is_optional(division: Division, demand: Demand) -> None:
     """Refuse where the step needs a value as it was, if a branch that changes it is not taken."""
     for maker in (*_optional_writers(division, demand), *_optional_collectors(division, demand)):
         raise maker.action.refuse(
-            f"The run on line {demand.run.site.span.line} needs this only if the program comes "
-            "this way, and the branch cannot move into a step. Move its setup, runs and `return` "
-            "out of it.",
+            f"The run on line {demand.run.site.span.line} needs this only if the branch around it "
+            "is taken, and that branch also makes variables, placeholders or optimizers, runs "
+            "the graph or returns. Move those out of the branch.",
             "sessions",
         )
 

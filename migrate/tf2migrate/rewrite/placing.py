@@ -70,8 +70,8 @@ class Placer:
             return step
         self.model.need_input()
         raise demands[0].run.site.refuse(
-            "No one place in the program can name all the parts that this run needs, so there is "
-            "nowhere to define its step. Keep the objects that build them in attributes.",
+            "This run needs tensors from objects that cannot all be named in any one function. "
+            "Keep the objects that build them in attributes.",
             "sessions",
         )
 
@@ -144,9 +144,9 @@ class Placer:
         for other in work.unit.works:
             if other.frame is work.frame and work.time < other.time < demand.run.site.time:
                 raise work.action.refuse(
-                    f"The run on line {demand.run.site.span.line} needs what several turns of this "
-                    "loop built, and the loop also does setup that cannot be repeated. Build the "
-                    "placeholders and optimizers in a loop of their own.",
+                    f"The run on line {demand.run.site.span.line} needs what several turns of "
+                    "this loop built, and the loop also makes placeholders or optimizers. Make "
+                    "those in a loop of their own.",
                     "sessions",
                 )
 
@@ -323,7 +323,7 @@ class Placer:
                     and cell in self.standins.wiring.flows[work].ambient
                 ):
                     raise work.action.refuse(
-                        f"This overwrites `{cell.name}`, whose earlier value a step still needs. "
+                        f"This overwrites `{cell.name}`, whose earlier value a run still needs. "
                         "Give the two values different names."
                     )
         if isinstance(owner, Scope):
@@ -331,8 +331,8 @@ class Placer:
         assert isinstance(owner, Value)
         if isinstance(owner, Instance) and self.division.work_of(owner.born):
             raise result.work.action.refuse(
-                f"This sets `{cell.name}` on an object that other graph code makes anew in each "
-                "step. Keep the tensor in a name of its own."
+                f"This sets `{cell.name}` on an object that is made together with other tensors, "
+                "which TF2 makes again for each run. Keep this tensor in a name of its own."
             )
         return f"{self._path(step.demands[0], start, owner)}.{cell.name}{result.suffix}"
 

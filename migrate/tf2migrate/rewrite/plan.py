@@ -80,7 +80,9 @@ def plan(model: Model, library_edits: LibraryEdits) -> View:
     # Edits compose from the inside out: spellings, then what wraps them, then what moves them.
     unseen = [name for _, name in unseen_uses_of_tensors(division)]
     for name in (*unseen, *uncalled_uses_of_tensors(division)):
-        library_edits.leave_unreached(name, f"`{name.id}` is only computed in the steps.")
+        library_edits.leave_unreached(
+            name, f"`{name.id}` is a tensor, which TF2 only computes during a run."
+        )
     keep_tested_ops(model)
     library_edits.apply()
     keep_builtins(division)
@@ -183,7 +185,8 @@ def _make_fed_constants_inputs(model: Model) -> None:
     for expression, node in made.items():
         if not isinstance(expression, ast.expr) or node.symbol == "piece":
             raise node.site.refuse(
-                "Part of a constant is fed. Give that part a tensor of its own.", "placeholders"
+                "Only part of this constant is fed. Give that part a tensor of its own.",
+                "placeholders",
             )
         editor = model.editor(node.site.frame)
         editor.wrap(expression, editor.code("support.inputs_like({})"))

@@ -102,7 +102,7 @@ class Soundness:
             if frame is other and conflict(guards, rival):
                 raise branches[other, rival].action.refuse(
                     f"The run on line {run.site.span.line} needs what either branch builds, and "
-                    "both also do setup. Move the setup out of the branches.",
+                    "both also make placeholders or optimizers. Make those before the `if`.",
                     "sessions",
                 )
         if any(map(model.is_on_demand, demand.nodes)):
@@ -121,8 +121,8 @@ class Soundness:
                 run_on_demand(model, node)
                 raise node.site.refuse(
                     f"Whether the run on line {run.site.span.line} fetches this update is decided "
-                    "after it is built, so a step would always run it. Build only the updates "
-                    "that are wanted.",
+                    "after it is built, and TF2 would always run it. Build only the updates that "
+                    "are wanted.",
                     "sessions",
                 )
 
@@ -184,8 +184,9 @@ class Soundness:
             line = demand.run.site.span.line
             if starved and node in demand.nodes:
                 raise demand.run.site.refuse(
-                    f"This run needs the placeholder from line {starved[0].site.span.line}, but "
-                    "the analysis does not see it fed. Feed it in plain sight.",
+                    f"This run needs the placeholder from line {starved[0].site.span.line}, which "
+                    "is not among the keys that its `feed_dict` visibly has. Add it to the dict "
+                    "by name.",
                     "placeholders",
                 )
             raise node.site.refuse(
@@ -200,8 +201,8 @@ class Soundness:
             is_sure = is_own and raising.guards == work.action.guards
             if is_sure and block in list(self.model.ancestry(work.unit.statement))[1:]:
                 raise raising.refuse(
-                    "Graph code always ends in this error, which a step could not outlast. Catch "
-                    "it in the function that raises it."
+                    "Building the graph always ends in this error, and TF2 would lose the "
+                    "tensors that were built before it. Catch it in the function that raises it."
                 )
 
     def _is_idle(self, work: Work, demand: Demand) -> bool:
@@ -247,8 +248,9 @@ class Soundness:
                 if work and not self._receives(demand, work, cut):
                     self.split(work, cut if cut in work.nodes else user)
                     raise cut.site.refuse(
-                        f"This tensor is fed on line {demand.run.site.span.line}, but its users "
-                        "cannot be parted from it. Keep it in a name of its own, and pass that.",
+                        f"This tensor is fed on line {demand.run.site.span.line}, but is built in "
+                        "one statement or call with the tensors that use it. Keep it in a name "
+                        "of its own, and pass that.",
                         "placeholders",
                     )
         for cut in in_order(demand.trained_through):

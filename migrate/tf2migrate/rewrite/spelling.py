@@ -97,7 +97,10 @@ def apply_spelling(editor: Editor, call: Call, spelling: Spelling) -> None:
             editor.remove(parent)
         elif isinstance(parent, ast.withitem):
             if isinstance(parent.optional_vars, ast.Subscript):
-                raise call.refuse("This `with` goes, so it cannot set an item. Use a plain name.")
+                raise call.refuse(
+                    "TF2 has no use for this `with`, so it cannot set an item. Use a plain name "
+                    "after `as`."
+                )
             editor.drop_item(parent)
         else:
             editor.replace(node, call.leftover)

@@ -50,8 +50,9 @@ def check_nothing_is_stale(wiring: Wiring) -> None:
         if not isinstance(origin.target, ast.arg):
             model.replan(model.choices.adopted, origin.action.statement)
         raise read.site.refuse(
-            f"Graph code reads this from where line {origin.action.statement.lineno} has put it, "
-            "and no step repeats that. Pass the tensors themselves as arguments."
+            f"This reads a tensor from where line {origin.action.statement.lineno} has put it, "
+            "and TF2 cannot repeat that line for each run. Pass the tensors themselves as "
+            "arguments."
         )
 
 
@@ -66,8 +67,8 @@ def _check_defaults(division: Division) -> None:
                 defining = model.actions_of[model.editor(frame).statement_of(function.node)]
                 if not any(map(division.work_of, defining)):
                     raise caller.refuse(
-                        f"The default of `{name}` is a tensor, which only the steps will have. "
-                        "Pass it as an argument."
+                        f"The default of `{name}` is a tensor, which TF2 only computes during a "
+                        "run. Pass it as an argument."
                     )
 
 
@@ -82,8 +83,8 @@ def _check_kept_methods(division: Division) -> None:
         if any(_calls_kept_method(division, read) for read in reads):
             model.replan(model.choices.adopted, site.action.statement)
             raise site.refuse(
-                "This keeps a method of a list or dict that each step makes anew. Call the method "
-                "on its list or dict instead."
+                "This keeps a method of a list or dict of tensors, which TF2 makes again for "
+                "each run. Call the method on its list or dict instead."
             )
 
 
@@ -175,8 +176,8 @@ def _share(editor: Editor, origin: Write, read: Read) -> None:
     )
     if is_rebound or not isinstance(host, ast.FunctionDef):
         raise read.site.refuse(
-            f"This reads the tensor `{name}` from a call that steps do not repeat. Pass it to "
-            "this function as an argument."
+            f"This reads the tensor `{name}` of an enclosing function that has already returned. "
+            "Pass it to this function as an argument."
         )
     shared = editor.fresh(f"given_{name}")
     for node in named:

@@ -169,8 +169,8 @@ class StandIns:
                 held = (work.unit.statement, write.cell.name)
                 self.model.replan(self.model.choices.holding_objects, held)
             raise group.works[0].action.refuse(
-                f"Setup code needs the shape of `{slot[1]}`, and other code runs it from a place "
-                "that has no other way to the step. Build and run it in one function or class.",
+                f"The shape of `{slot[1]}` is read here, and the tensor is run in a function that "
+                "cannot reach the code that builds it. Build and run it in one function or class.",
                 "sessions",
             )
         anchor.place = last
@@ -282,8 +282,8 @@ class StandIns:
                 elif write.value in self.model.per_step and write.cell in flow.ambient:
                     self.division.split_users(write)
                     raise write.action.refuse(
-                        "This tensor is fed, but other graph code reads it in place. Pass it to "
-                        "that code as an argument.",
+                        "This tensor is fed, but the code that uses it reads it from an "
+                        "attribute or a global. Pass it to that code as an argument.",
                         "placeholders",
                     )
             holder = self.slot_of(write.cell.owner) if isinstance(write.cell.owner, Value) else None
@@ -305,8 +305,8 @@ class StandIns:
             if isinstance(work.unit.statement, ast.If | ast.With):
                 self.model.replan(self.model.choices.opened, work.unit.statement)
             raise write.action.refuse(
-                f"Setup code tests whether this has set `{write.cell.name}`, which only the steps "
-                "will know. Test the condition itself."
+                f"Other code tests whether this has set `{write.cell.name}`, which TF2 only does "
+                "during a run. Test the condition itself."
             )
         uses = (self.real_uses[value] for value in (flow.results[write.cell].value, *values))
         is_chosen = not nodes and slot in self.anchors and not any(uses)
@@ -330,8 +330,8 @@ class StandIns:
             if read.site.node in keys and not added.isdisjoint(nodes_in(read.value)):
                 self.division.stuck = write.cell
                 raise read.site.refuse(
-                    "This tensor is fed, but it is added to a list or dict that each step makes "
-                    "anew. Keep it in a name of its own.",
+                    "This tensor is fed, but it is added to a list or dict of computed tensors. "
+                    "Keep it in a name of its own.",
                     "placeholders",
                 )
 
@@ -345,8 +345,8 @@ class StandIns:
                     if any(map(self.is_live, self.model.readers[added])):
                         self.division.stuck = made.cell
                         raise added.action.refuse(
-                            f"This adds to `{write.cell.name}`, which each step makes anew. Keep "
-                            "it in a name of its own."
+                            f"This adds to `{write.cell.name}`, which TF2 fills again for each "
+                            "run. Keep what is added in a name of its own."
                         )
 
     def _check_read_afterwards(self, work: Work, write: Write) -> None:
@@ -362,8 +362,8 @@ class StandIns:
                 if leaf not in self.division.anchored:
                     self.model.replan(self.model.choices.adopted, leaf)
                 raise read.site.refuse(
-                    "This setup code uses a tensor of the same branch, which moves into the steps. "
-                    "Move it behind the `if`."
+                    "This may happen only once, but it uses a tensor that is built in the same "
+                    "branch. Move it behind the `if`."
                 )
 
     def _is_asked_whether_built(self, write: Write, final: Write, is_op: bool) -> bool:
@@ -390,8 +390,8 @@ class StandIns:
         elif is_ambient:
             self.division.split_users(write)
             raise self.chosen[held[0]].refuse(
-                f"What this runs is chosen at run time, but each step sets `{write.cell.name}` "
-                "anew. Use a separate run for each alternative.",
+                "What this runs is only chosen when the program runs, from the tensors in "
+                f"`{write.cell.name}`. Use a separate run for each alternative.",
                 "sessions",
             )
         whole = write.cell.owner if write.cell.place is Place.CONTENT else write.value

@@ -66,8 +66,8 @@ class Tapes:
             return tape.name
         if eager:
             raise every[0].site.refuse(
-                "This gradient is taken outside any step, and no tape can be opened before its "
-                "source is used. Compute the target in the same function as the gradient.",
+                "TF2 must start recording before the source of this gradient is used, and that "
+                "happens in other code. Compute the target in the same function as the gradient.",
                 "gradients",
             )
         return None

@@ -208,14 +208,14 @@ class Division:
         if host in self.trace.fact("branch functions"):
             self.model.choices.has_split = True
             raise self.model.actions_of[statement][0].refuse(
-                "TensorFlow calls this function for a branch or a loop, so it cannot be split into "
-                "setup and steps. Move its placeholders and updates out of it."
+                "TensorFlow calls this function for a branch or a loop, and it makes "
+                "placeholders or updates. Move those out of it."
             )
         self.units[statement] = Unit(statement, host, leaves)
         if len(self.units) > MOST_UNITS:
             raise self.model.actions_of[statement][0].refuse(
-                f"More than {MOST_UNITS:,} statements would have to be moved into steps. Put this "
-                "part of the graph into a function that takes and returns tensors.",
+                f"More than {MOST_UNITS:,} statements here build tensors. Put this part of the "
+                "graph into a function that takes and returns tensors.",
                 "limit",
             )
 
@@ -277,15 +277,16 @@ class Division:
         for site in self._anchors():
             if self.work_of(site.action):
                 raise site.refuse(
-                    "Each step would have to make this call again, but it also does setup work. "
-                    "Make the lists and dicts that graph code fills in statements of their own."
+                    "TF2 must repeat this call for each run, but it also does something that may "
+                    "happen only once. Make the lists and dicts that it fills with tensors in "
+                    "statements of their own."
                 )
         moved = {leaf for unit in self.units.values() for leaf in unit.leaves}
         for site in {run.site.node: run.site for run in self.trace.runs}.values():
             if not moved.isdisjoint(self.model.ancestry(site.node)):
                 raise site.refuse(
-                    "The statement that holds this run would move into the steps. Put the run "
-                    "into a function of its own."
+                    "The statement around this run also builds tensors that another run needs. "
+                    "Put this run into a function of its own."
                 )
         for node in self.trace.nodes:
             if work := self.work_of(node.site.action):

@@ -215,8 +215,8 @@ class Wiring:
         flow = self.flows[work]
         if read.write.cell.owner in self.model.inputs:
             raise read.site.refuse(
-                "This reads an attribute that was set on a placeholder, which the value that a "
-                "step gets does not have. Pass it beside the placeholder.",
+                "This reads an attribute that was set on a placeholder, and TF2 has only the fed "
+                "value in its place. Pass it beside the placeholder.",
                 "placeholders",
             )
         writers = self.division.writers(read.write)
@@ -226,8 +226,8 @@ class Wiring:
             if star_imported(read) and self.model.carried(read.value, read.site.time):
                 self.division.split_users(read.write)
                 raise read.site.refuse(
-                    f"`import *` copied `{cell.name}` before any step had computed it. Pass it "
-                    "as an argument."
+                    f"`import *` copies the tensor `{cell.name}`, which TF2 only computes during "
+                    "a run. Pass it as an argument."
                 )
             if cell.place is Place.ATTRIBUTE and self.model.carried(read.value, read.site.time):
                 if any(

@@ -70,7 +70,10 @@ def _open_defaults(call: Call) -> Defaults:
     for context in reversed(call.machine.contexts):
         scopes = [o for o in options(context) if isinstance(o, Handle) and o.kind == "ArgScope"]
         if len(scopes) > 1:
-            raise call.refuse("Several arg_scopes may be open here. Open one in plain sight.")
+            raise call.refuse(
+                "Several arg_scopes may be open here. Write `with arg_scope(...)` in each "
+                "branch, rather than choosing a scope first."
+            )
         if scopes:
             found: Defaults = scopes[0].info["defaults"]
             return found
@@ -102,7 +105,10 @@ def _scope(call: Call, target: Value) -> Handle:
     else:
         functions = call.items(target)
         if functions.rest or any(len(options(function)) > 1 for function in functions.known):
-            raise call.refuse("The analysis cannot tell which layers these are. List them here.")
+            raise call.refuse(
+                "Which layers this arg_scope is for is only known when the program runs. List "
+                "them here."
+            )
         given = {n: a.value for n, a in call.bound.items() if n != "list_ops_or_scope"}
         defaults, held = dict(_open_defaults(call)), []
         for function in functions.known:

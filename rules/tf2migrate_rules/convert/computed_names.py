@@ -61,8 +61,8 @@ def by_name(call: Call) -> Value:
     words, names = _CANDIDATES[call.name.removesuffix(".__getattr__")]
     if not any(word in ast.unparse(call.site.action.statement).lower() for word in words):
         raise call.refuse(
-            "This attribute is chosen when the program runs, so the analysis cannot tell what it "
-            "builds. Choose from a dict that spells out the candidates."
+            "Which attribute this is, and so what it builds, is only known when the program "
+            "runs. Choose from a dict that spells out the candidates."
         )
 
     def write(program: Program, _: Call) -> None:
@@ -77,4 +77,7 @@ def by_name(call: Call) -> Value:
         editor.replace(call.site.node, text)
 
     simplify(call, write)
-    raise call.refuse("This is analysed once it is written as a dict.")
+    raise call.refuse(
+        "This name is only known when the program runs. Choose from a dict that spells out the "
+        "candidates."
+    )

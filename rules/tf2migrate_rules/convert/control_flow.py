@@ -128,7 +128,10 @@ def while_loop(call: Call) -> Value:
     given = call["loop_vars"] or NONE
     items = call.items(given)
     if items.rest:
-        raise call.refuse("The analysis cannot count this loop's variables. Write them out.")
+        raise call.refuse(
+            "The number of this loop's variables is only known when the program runs. Write them "
+            "out as a list."
+        )
     state = [tensors_like(call, item, [given]) for item in items.known]
     results = [inside_branch(call, call[name], *state) for name in ("cond", "body")]
     call.drop("return_same_structure")

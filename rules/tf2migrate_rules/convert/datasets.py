@@ -199,7 +199,10 @@ def _method(*names: str) -> Callable[[Callable[[Call], Value]], None]:
             if is_dataset(call.receiver):
                 return model(call)
             if call.machine.must_follow_tensors:
-                raise call.refuse("The analysis cannot tell which dataset this is. Name it.")
+                raise call.refuse(
+                    "Which dataset this is, is only known when the program runs. Keep it in a "
+                    "name, and pass that."
+                )
             return call.tensor(Trait.STRUCTURED | Trait.VARYING)
 
         rule.call(*(f"Tensor.{name}" for name in names))(checked)

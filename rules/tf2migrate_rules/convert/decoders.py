@@ -117,7 +117,10 @@ def decoder(call: Call) -> Value:
     _require(call, "helper", "DecodingHelper", "the training or the greedy helper")
     layers = _require(call, "output_layer", "Layer", "a `tf.layers.Dense`")
     if not all(layer.name.endswith("Dense") for layer in layers):
-        raise call.refuse("`output_layer` must be a `tf.layers.Dense`.")
+        raise call.refuse(
+            "Only a `tf.layers.Dense` converts as `output_layer`. Put any other layer into the "
+            "cell."
+        )
     return _holder(call, "Decoder")
 
 

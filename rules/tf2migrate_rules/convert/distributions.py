@@ -94,7 +94,7 @@ def distribution(call: Call) -> Value:
     is_spelt = not any(argument.keyword in ("*", "**") for argument in call.arguments)
     for name in _parameters_of(call.name).split(", ") if is_spelt else ():
         if "=" not in name and not call[name]:
-            raise call.refuse(f"The support file's {call.name} needs `{name}`. Pass it.")
+            raise call.refuse(f"{call.name} only converts with `{name}`. Pass it.")
     if not call.name.endswith(".Normal"):
         call.drop(*_CHECKS)
     made = call.handle("Distribution")
@@ -121,7 +121,7 @@ def _check_pair(call: Call, first: Value | None, second: Value | None) -> None:
     is_full = all(name.endswith(("TriL", "Covariance")) for name in sides[0])
     is_known = all("kl_divergence" in _MEMBERS[name] for name in sides[0])
     if all(sides) and not is_full and (sides[0].isdisjoint(sides[1]) or not is_known):
-        raise call.refuse("The support file lacks this divergence. Write out its formula.")
+        raise call.refuse("This divergence has no rewrite. Write out its formula.")
 
 
 @rule.attribute(*(f"Distribution.{name}" for name in _ATTRIBUTES))
@@ -132,7 +132,7 @@ def member(call: Call) -> Value:
     # TF1 took the density of a relaxed sample from a cache of what it was made of.
     shared = "sample" if ".Relaxed" in kind else _SHARED
     if name not in f"{shared} {_MEMBERS[kind]}".split():
-        raise call.refuse(f"The support file's {kind} has no `{name}`. Write out its formula.")
+        raise call.refuse(f"`{name}` of {kind} has no rewrite. Write out its formula.")
     if name == "kl_divergence" and call.arguments:
         _check_pair(call, call.receiver, call.arguments[0].value)
     return call.tensor(Trait.RANDOM if name == "sample" else Trait.NONE)

@@ -270,7 +270,10 @@ def follow_step(call: Call, mode: str, build: Callable[[], Value]) -> Value:
     result = build()
     specs = [call.items(o).known for o in options(result) if getattr(o, "fields", ()) == FIELDS]
     if len(specs) != len(options(result)):
-        raise call.refuse("The analysis cannot see that the `model_fn` returns an EstimatorSpec.")
+        raise call.refuse(
+            "The `model_fn` may return something other than an EstimatorSpec. End each branch "
+            "with `return tf.estimator.EstimatorSpec(...)`."
+        )
     nodes, calls = trace.nodes[first_node:], trace.calls[first_call:]
     for items in specs:
         call.later(partial(_check_step, call, mode, dict(zip(FIELDS, items, strict=True)), nodes))
@@ -356,7 +359,10 @@ def _use_tape(call: Call) -> None:
         "apply_gradients": ("apply_in_training({self}, {grads_and_vars}", ("global_step",)),
     }
     if method not in forms or call["grad_loss"]:
-        raise call.refuse("This use of an optimizer has no rewrite inside a `model_fn`.")
+        raise call.refuse(
+            "This use of an optimizer has no rewrite inside a `model_fn`. Use `minimize`, or "
+            "`compute_gradients` and `apply_gradients`."
+        )
     head, names = forms[method]
     text = "".join(f", {name}={{{name}}}" for name in names if name in call.bound)
     call.deferred = [lambda: call.replace(f"support.{head}{text})")]

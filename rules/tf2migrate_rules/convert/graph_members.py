@@ -150,7 +150,9 @@ def default_of_scope(call: Call) -> Value:
 @rule.attribute("Scope.caching_device", "Scope.partitioner", "Scope.custom_getter")
 def no_placement(call: Call) -> Value:
     if call.name.endswith("getter") and any("custom_getter" in c.bound for c in call.trace.calls):
-        raise call.refuse("The support file's scopes do not show their getter. Pass it yourself.")
+        raise call.refuse(
+            "Reading a scope's getter has no rewrite. Keep the getter in a name, and pass that."
+        )
     call.replace("None")
     return NONE
 
@@ -168,7 +170,10 @@ def learning_rate(call: Call) -> Value:
     rate = call.receiver.info["call"]["learning_rate"]
     text = repr(rate.value) if isinstance(rate, Const) else rate and name_for(call, rate)
     if not rate or not text:
-        raise call.refuse("Keep the learning rate in a name or an attribute, and use that.")
+        raise call.refuse(
+            "This reads an optimizer's private learning rate. Keep the rate in a name or an "
+            "attribute, and use that."
+        )
     is_tensor = call.name.endswith(("_t", "_tensor"))
     _respell(call, call.site.node, f"tf.identity({text})" if is_tensor else text)
     return call.tensor(inputs=[rate]) if is_tensor else rate
@@ -178,7 +183,11 @@ def learning_rate(call: Call) -> Value:
 def optimizer_state(call: Call) -> Value:
     user = call.site.frame.source.parents.get(call.site.node)
     if not ast.unparse(getattr(user, "func", call.site.node)).endswith("variables_initializer"):
-        raise call.refuse("This reads an optimizer's state, which TF2 makes at its first step.")
+        raise call.refuse(
+            "This reads an optimizer's state, which TF2 only makes at the first update. Leave it "
+            "to a `tf.train.Saver` without a `var_list`, or keep that state in variables of your "
+            "own."
+        )
     call.trace.fact("lists optimizer state").append(call.site)
     call.trace.fact("store").append(call.site)
     call.replace("support.OptimizerState({self})")

@@ -55,7 +55,7 @@ rule = Rule(
     ],
 )
 
-_PER_STEP = "This decay is computed in each step. Keep it in a variable instead."
+_PER_STEP = "This decay is computed in each run. Keep it in a variable instead."
 
 
 @rule.support({"tf.train.ExponentialMovingAverage": "ExponentialMovingAverage"})

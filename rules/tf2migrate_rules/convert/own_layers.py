@@ -124,7 +124,7 @@ def _check_inherited(call: Call, offered: str) -> None:
             case ast.Attribute(ast.Name("self"), name) if not name.startswith("__"):
                 read.append(name)
     for name in (name for name in read if name not in known):
-        raise call.refuse(f"The support file's base class has no `{name}`. Set it in this class.")
+        raise call.refuse(f"`{name}` of the base class has no rewrite. Set it in this class.")
 
 
 @rule.call(f"{_LAYER}.__init__", reference="support.Layer.__init__", parameters="*args, **kwargs")
@@ -187,6 +187,9 @@ def run_layer(call: Call) -> Value:
     is_cell = not call.name.startswith(_LAYER)
     given = [Argument(a.value, a.keyword) for a in call.arguments if a.keyword != "scope"]
     if not is_cell and not own_method(call, call.receiver, "call"):
-        raise call.refuse("This layer does not define `call`.")
+        raise call.refuse(
+            "This layer does not define `call`. Define it in this class or in a base class of "
+            "your own."
+        )
     compute = call.machine.get_attribute(call.receiver, "call")
     return call.machine.call(compute, given[:2] if is_cell else given)

@@ -67,7 +67,10 @@ rule = Rule(
 def _turn(call: Call, *given: Value) -> tuple[Value, ...]:
     results = call.items(inside_branch(call, call["loop_fn"], call.tensor(inputs=()), *given))
     if results.rest or len(results.known) != 5:
-        raise call.refuse("The analysis cannot see this loop function's five results. List them.")
+        raise call.refuse(
+            "This loop function does not visibly return five results. End it with `return` and "
+            "the five, spelled out."
+        )
     return results.known
 
 

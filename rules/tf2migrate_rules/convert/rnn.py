@@ -313,7 +313,7 @@ def own_step(call: Call) -> Value:
     if build := own_method(call, call.receiver, "build"):
         follow_build(call, build)
     if not (compute := own_method(call, call.receiver, "call")):
-        raise call.refuse("This cell defines neither `call` nor `__call__`.")
+        raise call.refuse("This cell defines neither `call` nor `__call__`. Define one of them.")
     return call.invoke(compute, call["inputs"] or NONE, call["state"] or NONE)
 
 

@@ -178,7 +178,10 @@ def run(call: Call) -> Value:
         simplify(call, _name_arguments)
         return call.opaque(array=True)
     if not (fetches := call["fetches"]):
-        raise call.refuse("The fetches of this run are only known when the program runs.")
+        raise call.refuse(
+            "The fetches of this run are only known when the program runs. Write them as its "
+            "first argument."
+        )
     merge_loop_around(call)
     return _record(call, fetches, "fetches")
 
@@ -214,7 +217,8 @@ def run_on_unknown(call: Call) -> Value:
     if call.machine.must_follow_tensors and (is_session or call.name == "object.eval"):
         reason = getattr(call.receiver, "reason", "not a tensor")
         raise call.refuse(
-            f"This runs something that is {reason}, so the analysis cannot tell what it needs."
+            f"This runs something that is {reason}. Keep the session and the tensor in names or "
+            "attributes, and run them from there."
         )
     call.acts()
     return call.opaque()

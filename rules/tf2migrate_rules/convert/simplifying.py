@@ -12,7 +12,10 @@ Maker = Callable[[View], Lines]
 def simplify(call: Call, edit: Edit) -> None:
     """Have `edit` rewrite the source of this call, once however often it is evaluated."""
     if call.machine.is_dry_run or not call.written:
-        raise call.refuse(f"{call.name} can only be rewritten where an entry calls it by name.")
+        raise call.refuse(
+            f"{call.name} is not called by name here, or no script reaches it. Call it by name, "
+            "from code that a script runs."
+        )
     call.trace.fact("to simplify").append(call)
     call.trace.fact("simplifying edits").append((call, edit))
 

@@ -173,7 +173,7 @@ def _optimizer_for(site: Original, rate: str) -> str:
         )
         return f"{{{', '.join(makers)}}}[{site.text('optimizer')}]()"
     raise call.refuse(
-        "The analysis cannot tell which optimizer this is. Pass the optimizer itself."
+        "Which optimizer this is, is only known when the program runs. Pass the optimizer itself."
     )
 
 

@@ -35,7 +35,7 @@ def report(program: EagerProgram) -> None:
         if flow.tape and flow.tape.is_new and not flow.lost and not flow.sources & flow.reached:
             program.refuse(
                 flow.gradient.site,
-                "The analysis cannot see how this loss is computed from the variables.",
+                "This loss is not visibly computed from the variables.",
                 "Put the whole forward pass inside `with tf.GradientTape() as tape:` by hand.",
             )
         if not flow.tape or not (nodes := flow.unrecorded()) or flow.cuts("op", "numpy", "assign"):

@@ -136,7 +136,10 @@ def apply(call: Call) -> Value:
     uses_store(call)
     _build(call, call.receiver)
     if not (compute := own_method(call, call.receiver, "call")):
-        raise call.refuse("This layer has no `call` that the analysis can find.")
+        raise call.refuse(
+            "This layer does not define `call`. Define it in this class or in a base class of "
+            "your own."
+        )
     definition = getattr(getattr(compute, "function", None), "node", None)
     names = [argument.arg for argument in definition.args.args[1:]] if definition else []
     call.bind([*names, "*args", "**kwargs"])
