@@ -81,7 +81,7 @@ def render_support(names: Iterable[str], existing: str | None = None) -> str:
     future = {found for found in missing if found.module == "__future__"}
     for group, line in ((future, _end_of_head(tree, ())), (missing - future, _end_of_head(tree))):
         if group:
-            insert(line, "\n" + _import_block(group) + "\n")
+            insert(line, "\n" + import_block(group) + "\n")
     added = dict(selection.added)
     for part, methods in selection.extended.items():
         node = present[part.names[0]]
@@ -205,7 +205,7 @@ def _end_of_head(
     return line
 
 
-def _import_block(imports: set[Import]) -> str:
+def import_block(imports: set[Import]) -> str:
     """Import statements, merged and in the order of isort."""
     sections: dict[bool, list[str]] = {True: [], False: []}
     members: dict[str, list[str]] = {}

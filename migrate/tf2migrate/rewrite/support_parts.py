@@ -9,9 +9,6 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-PACKAGE = "tf2migrate.support"
-FOLDER = Path(__file__).parents[1] / "support"
-
 
 @dataclass(frozen=True)
 class Import:
@@ -30,6 +27,7 @@ class Import:
 class Part:
     """A top-level statement with the comments above it."""
 
+    module: str
     names: tuple[str, ...]
     node: ast.stmt
     lines: list[str]
@@ -83,15 +81,15 @@ def imports_of(tree: ast.Module) -> Iterator[Import]:
             yield from (Import(module, alias.name, alias.asname or "") for alias in node.names)
 
 
-def _split(source: str, tree: ast.Module) -> list[Part]:
+def _split(module: str, source: str, tree: ast.Module) -> list[Part]:
     lines = source.splitlines(keepends=True)
-    imports = [found for found in imports_of(tree) if not found.module.startswith(PACKAGE)]
+    imports = [found for found in imports_of(tree) if not found.module.startswith("tf2migrate.")]
     parts: list[Part] = []
     done = 0
     for node in tree.body:
         own = lines[done : last_line(node)]
         if names := bound_names(node):
-            parts.append(Part(names, node, own, done + 1, imports))
+            parts.append(Part(module, names, node, own, done + 1, imports))
         elif parts and not isinstance(node, ast.Import | ast.ImportFrom):
             # A registration or the like belongs to the definition above it.
             parts[-1].lines += own
@@ -99,41 +97,54 @@ def _split(source: str, tree: ast.Module) -> list[Part]:
     return parts
 
 
-@functools.cache
-def _sources() -> dict[str, str]:
-    paths = sorted(FOLDER.glob("*.py"))
-    return {f"{PACKAGE}.{path.stem}": path.read_text("utf-8") for path in paths}
+class Library:
+    """A folder of modules whose top-level definitions are copied into users' projects."""
+
+    def __init__(self, package: str, folder: Path) -> None:
+        self.package, self.folder = package, folder
+        self._parsed: dict[str, tuple[ast.Module, list[Part]]] = {}
+
+    @functools.cached_property
+    def sources(self) -> dict[str, str]:
+        paths = sorted(self.folder.glob("*.py"))
+        return {f"{self.package}.{path.stem}": path.read_text("utf-8") for path in paths}
+
+    @functools.cached_property
+    def _line_starters(self) -> dict[str, list[str]]:
+        """For each word that starts a line or follows `def` or `class` there, its modules."""
+        modules: dict[str, list[str]] = {}
+        for module, source in self.sources.items():
+            for word in re.findall(r"\n(?:def |class )?(\w+)", source):
+                modules.setdefault(word, []).append(module)
+        return modules
+
+    def parsed(self, module: str) -> tuple[ast.Module, list[Part]]:
+        if module not in self._parsed:
+            tree = ast.parse(self.sources[module])
+            self._parsed[module] = tree, _split(module, self.sources[module], tree)
+        return self._parsed[module]
+
+    def find(self, name: str) -> Part | None:
+        """Parses only the module that defines `name`: all take longer than checking a file."""
+        modules = self._line_starters.get(name, ())
+        return next((p for m in modules for p in self.parsed(m)[1] if name in p.names), None)
 
 
-@functools.cache
-def _parsed(module: str) -> tuple[ast.Module, list[Part]]:
-    tree = ast.parse(_sources()[module])
-    return tree, _split(_sources()[module], tree)
-
-
-@functools.cache
-def _line_starters(module: str) -> set[str]:
-    return set(re.findall(r"\n(?:def |class )?(\w+)", _sources()[module]))
-
-
-@functools.cache
-def find_part(name: str) -> Part | None:
-    """Parses only the module that defines `name`: all take longer than checking a small file."""
-    modules = (module for module in _sources() if name in _line_starters(module))
-    return next((p for module in modules for p in _parsed(module)[1] if name in p.names), None)
+SUPPORT = Library("tf2migrate.support", Path(__file__).parents[1] / "support")
+find_part = functools.cache(SUPPORT.find)
 
 
 @functools.cache
 def load_parts() -> Mapping[str, Part]:
     """Every top-level name of the package, in an order in which the definitions can run."""
-    trees = {module: _parsed(module)[0] for module in _sources()}
+    trees = {module: SUPPORT.parsed(module)[0] for module in SUPPORT.sources}
     needs = {
         module: [found.module for found in imports_of(tree) if found.module in trees]
         for module, tree in trees.items()
     }
     parts: dict[str, Part] = {}
     for module in graphlib.TopologicalSorter(needs).static_order():
-        for part in _parsed(module)[1]:
+        for part in SUPPORT.parsed(module)[1]:
             for name in part.names:
                 if parts.setdefault(name, part) is not part:
                     raise ValueError(f"{module} defines {name}, which is already a support name")

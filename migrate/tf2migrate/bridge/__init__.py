@@ -1,0 +1,1 @@
+"""Runs TF1 programs, graph and Session included, on today's TensorFlow."""

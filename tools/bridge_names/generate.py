@@ -1,0 +1,158 @@
+"""Compares real TF 1.15 and Keras 2.2.4 with the bridge, and writes bridge/names.json.
+
+    OLD_PYTHON tools/bridge_names/survey.py SURVEY
+    python tools/bridge_names/generate.py SURVEY
+
+Where the old libraries had one object under several names, all become links to one that the bridge
+has. The table also says which methods and arguments are gone.
+"""
+
+import dataclasses
+import inspect
+import json
+import sys
+import types
+import warnings
+
+import tensorflow
+from survey import describe, parameters
+
+from tf2migrate.bridge.bridge_file import render_whole_bridge
+from tf2migrate.bridge.name_table import TABLE, NameTable, entries
+from tf2migrate.bridge.supplies import DEFINED, FORWARDED, LINKED
+
+ABSENT = object()
+DEFINED_NAMES = {f"{module}.{name}" for module in DEFINED for name in entries(DEFINED[module])}
+OTHER_LIBRARIES = {"copy", "json", "numpy", "os", "warnings"}  # What `import *` is relied on for.
+
+
+def load_bridge(table):
+    bridge = sys.modules["tf1_bridge"] = types.ModuleType("tf1_bridge")
+    exec(compile(render_whole_bridge(table), "tf1_bridge.py", "exec"), vars(bridge))
+
+    def find(name):
+        try:
+            return bridge.resolve(name)
+        except (AttributeError, ImportError):
+            return ABSENT
+
+    return find
+
+
+def add_link(table, name, target):
+    (module, _, word), (other, _, there) = name.rpartition("."), target.rpartition(".")
+    words = table.links.setdefault(module, {}).get(other, "").split()
+    table.links[module][other] = " ".join(
+        sorted([*words, word if word == there else f"{word}={there}"])
+    )
+
+
+def preference(name):
+    """The best name of an object is the first in this order."""
+    is_stale = name.startswith("tensorflow.python.") or ".compat.v2." in name
+    is_chosen = name in DEFINED_NAMES or name in LINKED
+    return not is_chosen, is_stale, ".contrib." in name, name.count("."), name
+
+
+def compare_calls(table, name, old, new):
+    if not old or not new:
+        return
+    if not new["more"][1]:
+        known = {*new["positional"], *new["named"]}
+        if lost := [word for word in old["positional"] + old["named"] if word not in known]:
+            table.lost_keywords[name] = " ".join(lost)
+    # A parameter that was only renamed keeps its place; one that moved does not.
+    count = 0
+    for was, now in zip(old["positional"], new["positional"], strict=False):
+        if was != now and (was in new["positional"] or now in old["positional"]):
+            break
+        count += 1
+    if count < len(old["positional"]) and not (new["more"][0] and count == len(new["positional"])):
+        table.positions[name] = count
+
+
+def compare(table, name, old, value):
+    new = describe(value)
+    compare_calls(table, name, old["call"], new["call"])
+    if "members" not in old or not inspect.isclass(value) or "DESCRIPTOR" in old["members"]:
+        return
+    lost = [member for member in old["members"] if not has_member(value, member)]
+    if lost:
+        table.lost_members[name] = " ".join(lost)
+    for member, call in old["members"].items():
+        if call and member not in lost and inspect.isfunction(getattr(value, member, None)):
+            compare_calls(table, f"{name}.{member}", call, parameters(getattr(value, member)))
+
+
+def has_member(kind, name):
+    """Also where what was a property is now an attribute that a method sets."""
+    functions = (f for base in kind.__mro__ for f in vars(base).values() if inspect.isfunction(f))
+    setters = (inspect.unwrap(f) for f in functions if f.__name__ == "__init__")
+    return hasattr(kind, name) or any(name in f.__code__.co_names for f in setters)
+
+
+def generate(survey):
+    table = NameTable()
+    for name, target in LINKED.items():
+        add_link(table, name, target)
+    find = load_bridge(table)
+    members = {module: set() for module in survey["modules"] if find(module) is not ABSENT}
+    members["tf2"] = {name for name in dir(tensorflow) if name[0] != "_"} - {"core", "python"}
+    for module in (m for m in (*DEFINED, *FORWARDED) if not m.startswith("tf2")):
+        members.setdefault(module, set()).update(entries(DEFINED.get(module, "")))
+    names_of, links, module_links = {}, dict(LINKED), {}
+    for module, found in survey["modules"].items():
+        for word, entry in found.items():
+            name = f"{module}.{word}"
+            if name in survey["modules"]:  # `import` gives the submodule.
+                continue
+            if name in LINKED or name in FORWARDED or name in DEFINED:
+                names_of.setdefault(entry.get("object"), []).append(name)
+            elif "module" in entry:
+                module_links[name] = entry["module"]
+            elif module.startswith("keras") and entry.get("library") in OTHER_LIBRARIES:
+                links[name] = entry["library"]
+            elif entry.get("object"):
+                names_of.setdefault(entry["object"], []).append(name)
+            elif find(name) is not ABSENT:
+                members[module].add(word)
+    names_of.pop(None, None)
+    for key, names in names_of.items():
+        values = {name: find(name) for name in sorted(names, key=preference)}
+        best = next((name for name in values if values[name] is not ABSENT), None)
+        for name, value in values.items() if best else ():
+            is_own = name in DEFINED_NAMES or (".compat.v2." in best + name and value is not ABSENT)
+            if name in LINKED:
+                continue
+            if value is values[best] or is_own:
+                module, _, word = name.rpartition(".")
+                members.setdefault(module, set()).add(word)
+                if ".compat.v2." not in name:
+                    compare(table, name, survey["objects"][key], value)
+            else:
+                links[name] = best
+    for name in links:
+        members.setdefault(name.rpartition(".")[0], set())
+    links |= {name: target for name, target in module_links.items() if target in members}
+    for name in [*members, *links]:
+        while name := name.rpartition(".")[0]:
+            members.setdefault(name, set())
+    for name in sorted(links.keys() - LINKED.keys()):
+        add_link(table, name, links[name])
+    table.members = {module: " ".join(sorted(words)) for module, words in members.items()}
+    return table
+
+
+def as_text(table):
+    """JSON with one line for each module or name."""
+    sections = []
+    for title, rows in dataclasses.asdict(table).items():
+        lines = (f'  "{key}": {json.dumps(rows[key], sort_keys=True)}' for key in sorted(rows))
+        sections.append(f' "{title}": {{\n' + ",\n".join(lines) + "\n }")
+    return "{\n" + ",\n".join(sections) + "\n}\n"
+
+
+if __name__ == "__main__":
+    warnings.simplefilter("ignore")
+    with open(sys.argv[1]) as file:
+        TABLE.write_text(as_text(generate(json.load(file))))
