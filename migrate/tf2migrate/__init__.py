@@ -11,8 +11,9 @@ if TYPE_CHECKING:
     from tf2migrate.api.converting import ConvertedSource, check, convert, convert_source
     from tf2migrate.api.diagnosing import diagnose
     from tf2migrate.api.explaining import explain
+    from tf2migrate.api.migrating import Migration, migrate
     from tf2migrate.api.reviewing import suggest
-    from tf2migrate.api.verifying import Migration, migrate, verify
+    from tf2migrate.api.verifying import verify
     from tf2migrate.findings import (
         Change,
         Conversion,
@@ -73,7 +74,8 @@ _NAMES_BY_MODULE = {
     "api.diagnosing": "diagnose",
     "api.explaining": "explain",
     "api.reviewing": "suggest",
-    "api.verifying": "Migration migrate verify",
+    "api.migrating": "Migration migrate",
+    "api.verifying": "verify",
     "findings": "Change Conversion FileEdit Finding Kind Program Span Status Tf2MigrateError",
     "report.explanation": "Explanation",
     "report.patch": "unified_diff",

@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import StrEnum
+from pathlib import Path
+from typing import Literal
 
 
 class Tf2MigrateError(Exception):
@@ -68,7 +70,11 @@ class Status(StrEnum):
         return self.is_native or self is Status.BRIDGED
 
 
+BridgeChoice = Literal["none", "refused", "all"]
+
 UNREACHED_CODE = "unreached-code"
+BRIDGE_GAP = "bridge-gap"
+CONVERSION_DEFECT = "conversion-defect"
 
 
 def losses(findings: Iterable[Finding]) -> list[Finding]:
@@ -100,3 +106,4 @@ class Conversion:
     programs: tuple[Program, ...]
     changes: tuple[Change, ...]
     findings: tuple[Finding, ...]
+    originals: Path | None = None  # Where the files that were replaced are kept.

@@ -13,6 +13,7 @@ from collections.abc import Iterator
 from tf2migrate.source import Project, SourceError
 
 SUPPORT_MODULE = "tf2_support"
+BRIDGE_MODULE = "tf1_bridge"
 # A folder without `__init__.py` does not hide these.
 _INSTALLED = sys.stdlib_module_names | {"tensorflow", "keras", "numpy", "scipy", "sklearn"}
 
@@ -31,7 +32,7 @@ def package_folder(path: str) -> str | None:
 
 def is_support_module(name: str) -> bool:
     """Beside a support file of an earlier format, the next one has its format in its name."""
-    return bool(re.fullmatch(rf"{SUPPORT_MODULE}(_\d+)?", name))
+    return bool(re.fullmatch(rf"({SUPPORT_MODULE}|{BRIDGE_MODULE})(_\d+)?", name))
 
 
 def imports_support(node: ast.AST) -> bool:

@@ -1,11 +1,11 @@
 """`check`, `convert` and `convert_source`. None of them runs the user's code."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from tf2migrate.api.job import Job, PathLike, under_folder
-from tf2migrate.findings import Conversion, Finding, Status
+from tf2migrate.findings import BridgeChoice, Conversion, Finding, Status
 from tf2migrate.source import Project
 from tf2migrate.source.configuration import Configuration
 from tf2migrate.source.decoding import decode
@@ -57,27 +57,35 @@ def convert(
     in_place: bool = False,
     entries: Sequence[str] = (),
     fast: bool = False,
+    bridge: BridgeChoice = "none",
 ) -> Conversion:
     """Convert a file or folder into `out`, or `in_place`. With neither, nothing is written.
 
+    `bridge` says which programs keep their graph instead: "none", those "refused", or "all".
     Paths in the result are relative to `path`, or to its folder if it is a file.
     """
     if out is not None and in_place:
         raise UsageError("Convert into a folder or in place, not both.")
     job = Job.open(path, entries, recover=in_place)
     if out is not None:
-        return convert_into(job, OutFolder(Path(out)), fast=fast)
-    conversion = job.convert(fast=fast)
+        return convert_into(job, OutFolder(Path(out)), fast=fast, bridge=bridge)
+    conversion = job.convert(fast=fast, bridge=bridge)
     if in_place:
-        write_in_place(job.project.root, conversion.changes)
+        return replace(conversion, originals=write_in_place(job.project.root, conversion.changes))
     return conversion
 
 
-def convert_into(job: Job, out: OutFolder, *, fast: bool) -> Conversion:
+def convert_into(
+    job: Job,
+    out: OutFolder,
+    *,
+    fast: bool,
+    bridge: BridgeChoice,
+    refusals: Mapping[str, Finding] | None = None,
+) -> Conversion:
     out.check_apart_from(job.project.root)
-    conversion = job.convert(fast=fast)
-    job.write_copy(out, conversion)
-    return conversion
+    conversion = job.adding_to(out).convert(fast=fast, bridge=bridge, refusals=refusals)
+    return job.write_copy(out, conversion)
 
 
 def convert_source(

@@ -4,7 +4,7 @@ import difflib
 from collections.abc import Sequence
 from pathlib import Path
 
-from tf2migrate.findings import UNREACHED_CODE, Kind
+from tf2migrate.findings import BRIDGE_GAP, CONVERSION_DEFECT, UNREACHED_CODE, Kind
 from tf2migrate.report.explanation import Explanation
 from tf2migrate.source import requirements
 from tf2migrate.source.configuration import load_configuration
@@ -27,12 +27,27 @@ _UNREACHED = Explanation(
     "converted. Delete the block, or make the edit that the finding names and convert again.",
     (),
 )
+_BRIDGE_GAP = Explanation(
+    BRIDGE_GAP,
+    Kind.MANUAL,
+    "The bridge cannot supply this name or argument.",
+    "The rest of the program is bridged, and it fails if it gets to this line. Make the edit\n"
+    "that the finding names, in the bridged file.",
+    (),
+)
+_DEFECT = Explanation(
+    CONVERSION_DEFECT,
+    Kind.MANUAL,
+    "The converted program computed something else than the original.",
+    "`migrate` then bridges the program instead, and verifies that. Please report it.",
+    (),
+)
 
 
 def all_explanations(plugins: Sequence[str]) -> dict[str, Explanation]:
     from tf2migrate.engine import all_rules  # Slow to import; `verify` does without.
 
-    explanations = [_REQUIREMENTS, _UNREACHED]
+    explanations = [_REQUIREMENTS, _UNREACHED, _BRIDGE_GAP, _DEFECT]
     for rule in all_rules(plugins):
         examples = tuple((example.before, example.after) for example in rule.examples)
         explanations.append(

@@ -2,15 +2,24 @@
 
 import os
 import posixpath
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from itertools import groupby
 from pathlib import Path
-from typing import Self
+from typing import Self, get_args
 
 from tf2migrate.api.explaining import all_explanations
-from tf2migrate.findings import Change, Conversion, Finding, Kind, Program, Status, losses
+from tf2migrate.findings import (
+    BridgeChoice,
+    Change,
+    Conversion,
+    Finding,
+    Kind,
+    Program,
+    Status,
+    losses,
+)
 from tf2migrate.source import Project, SourceError, SourceFile, requirements
 from tf2migrate.source.configuration import Configuration, load_configuration
 from tf2migrate.source.discovery import SUFFIXES
@@ -51,15 +60,33 @@ class Job:
         chosen = [_entry_path(root, entry) for entry in entries] or configured
         return cls(project, configuration, tuple(dict.fromkeys(chosen)), is_file)
 
-    def convert(self, *, fast: bool = False, edits: bool = True) -> Conversion:
+    def convert(
+        self,
+        *,
+        fast: bool = False,
+        edits: bool = True,
+        bridge: BridgeChoice = "none",
+        refusals: Mapping[str, Finding] | None = None,
+    ) -> Conversion:
         from tf2migrate.engine import convert_project  # Slow to import; `verify` does without.
 
-        plugins, disabled = self.configuration.plugins, self._rules(self.configuration.disable)
+        if bridge not in get_args(BridgeChoice):
+            raise UsageError(f"The bridge is for none, refused or all, not for {bridge!r}.")
+        disabled = self._rules(self.configuration.disable)
         conversion = convert_project(
-            self.project, self.entries, fast=fast, plugins=plugins, disabled=disabled, edits=edits
+            self.project,
+            self.entries,
+            fast=fast,
+            plugins=self.configuration.plugins,
+            disabled=disabled,
+            edits=edits,
+            bridge=bridge,
+            refusals=refusals,
         )
         conversion = self._as_reported(conversion, disabled)
-        return conversion if requirements.RULE in disabled else self._with_pins(conversion)
+        if requirements.RULE in disabled:
+            return conversion
+        return requirements.with_requirements(self.project, conversion)
 
     def assess(self, *, edits: bool) -> Conversion:
         """The conversion, with only the findings that the configuration selects."""
@@ -69,12 +96,23 @@ class Job:
             return replace(conversion, findings=findings)
         return conversion
 
-    def write_copy(self, out: OutFolder, conversion: Conversion) -> None:
+    @property
+    def _asked_for(self) -> tuple[str, ...]:
+        return self.entries or (self.project.paths if self.is_single_file else ())
+
+    def adding_to(self, out: OutFolder) -> Self:
+        """The same job, which extends the support files of other programs in `out`."""
+        shared = out.shared_files(self.project.root, self._asked_for)
+        return replace(self, project=self.project.with_files(shared))
+
+    def write_copy(self, out: OutFolder, conversion: Conversion) -> Conversion:
         only = None
         if self.is_single_file:
             modules = {file for program in conversion.programs for file in program.files}
             only = files_needed(self.project, modules.union(self.project.paths))
-        out.write(self.project.root, conversion.changes, only)
+        root, programs = self.project.root, conversion.programs
+        kept = out.write(root, conversion.changes, only, programs, self._asked_for)
+        return replace(conversion, originals=kept)
 
     def _rules(self, patterns: Sequence[str]) -> set[str]:
         known = all_explanations(self.configuration.plugins) if patterns else {}
@@ -104,19 +142,6 @@ class Job:
         programs = tuple(_without(hidden, program) for program in conversion.programs)
         findings = tuple(sorted(set(conversion.findings) - hidden))
         return Conversion(programs, conversion.changes, findings)
-
-    def _with_pins(self, conversion: Conversion) -> Conversion:
-        if not any(program.status.is_rewritten for program in conversion.programs):
-            return conversion
-        edits = [edit for change in conversion.changes for edit in change.edits]
-        extra = requirements.packages_newly_needed(edits)
-        pins = requirements.repin_requirements(
-            self.project, conversion.programs, extra, {edit.path for edit in edits}
-        )
-        if not pins.edits:
-            return conversion
-        findings = tuple(sorted(conversion.findings + pins.findings))
-        return Conversion(conversion.programs, (*conversion.changes, pins), findings)
 
 
 def is_repair(finding: Finding) -> bool:

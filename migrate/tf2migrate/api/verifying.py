@@ -1,36 +1,18 @@
-"""`verify` and `migrate`. Both run the user's code."""
+"""`verify`, which runs the user's code."""
 
 import os
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 from tf2migrate import verification
-from tf2migrate.api.converting import convert_into
 from tf2migrate.api.job import Job, PathLike, is_repair
 from tf2migrate.api.stand_ins import runnable
 from tf2migrate.findings import Conversion, Finding
 from tf2migrate.source.configuration import load_configuration
 from tf2migrate.source.errors import SourceError, UsageError, WriteError
-from tf2migrate.source.out_folder import OutFolder
-from tf2migrate.verification import Verdict, Verification
-from tf2migrate.verification.verifier import DEFAULT_TIMEOUT, check_numbers
-
-_REPORT_NAME = "tf2migrate-report.html"
-
-
-@dataclass(frozen=True)
-class Migration:
-    """A conversion, a verification of each converted program, and the HTML report on both."""
-
-    conversion: Conversion
-    verifications: tuple[Verification, ...]
-    report: Path
-
-    @property
-    def succeeded(self) -> bool:
-        is_done = not any(program.needs_person for program in self.conversion.programs)
-        return is_done and all(v.verdict is Verdict.EQUIVALENT for v in self.verifications)
+from tf2migrate.verification import Verification
+from tf2migrate.verification.verifier import DEFAULT_TIMEOUT
 
 
 def verify(
@@ -90,7 +72,7 @@ def verify(
     try:
         if report is not None:
             Path(report).parent.mkdir(parents=True, exist_ok=True)
-            Path(report).write_bytes(_html([result], None))
+            Path(report).write_bytes(html_report([result], None))
         if emit_tests is not None and can_emit_tests(result):
             from tf2migrate.report import emitted_tests  # Slow to import, for jinja2.
 
@@ -130,48 +112,7 @@ def _interpreter(path: PathLike | None) -> str | None:
     return None if path is None else os.fspath(path)
 
 
-def _html(verifications: Sequence[Verification], conversion: Conversion | None) -> bytes:
+def html_report(verifications: Sequence[Verification], conversion: Conversion | None) -> bytes:
     from tf2migrate.report.html import render_html  # Slow to import, for jinja2.
 
     return render_html(verifications, conversion).encode(errors="backslashreplace")
-
-
-def migrate(
-    path: PathLike,
-    out: PathLike,
-    *,
-    entries: Sequence[str] = (),
-    fast: bool = False,
-    args: Sequence[str] | None = None,
-    cwd: str | None = None,
-    steps: int = 10,
-    tf1_python: PathLike | None = None,
-    python: PathLike | None = None,
-    timeout: float = DEFAULT_TIMEOUT,
-    progress: Callable[[str], None] | None = None,
-) -> Migration:
-    """Convert `path` into `out`, verify each converted program, and write a report into `out`."""
-    check_numbers(steps, timeout, None, None)
-    job, folder = Job.open(path, entries), OutFolder(Path(out))
-    if progress:
-        progress("Converting")
-    conversion = convert_into(job, folder, fast=fast)
-    verifications = tuple(
-        verify(
-            job.project.root / program.entry if job.is_single_file else path,
-            folder.path,
-            program.entry,
-            args=args,
-            cwd=cwd,
-            steps=steps,
-            tf1_python=tf1_python,
-            python=python,
-            timeout=timeout,
-            repaired=any(map(is_repair, program.findings)),
-            progress=progress,
-        )
-        for program in conversion.programs
-        if program.status.is_rewritten
-    )
-    report = folder.add(_REPORT_NAME, _html(verifications, conversion))
-    return Migration(conversion, verifications, report)

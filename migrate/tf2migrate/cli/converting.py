@@ -2,11 +2,20 @@
 
 import sys
 from pathlib import Path
+from typing import Any
 
 import click
 
 import tf2migrate
-from tf2migrate.cli.shared import PATH, entries_option, examples, fast_option, show
+from tf2migrate.cli.shared import (
+    PATH,
+    bridge_option,
+    entries_option,
+    examples,
+    fast_option,
+    show,
+    summary,
+)
 from tf2migrate.findings import Conversion
 from tf2migrate.report import formats, text
 from tf2migrate.report.explanation import explanation_text
@@ -74,19 +83,18 @@ def _as_data(
 @click.option("--diff", is_flag=True, help="Print a patch, and write nothing.")
 @entries_option
 @fast_option
-def convert(
-    path: Path, out: Path | None, in_place: bool, diff: bool, entries: tuple[str, ...], fast: bool
-) -> int:
+@bridge_option("none")
+def convert(path: Path, out: Path | None, in_place: bool, diff: bool, **options: Any) -> int:
     """Rewrite TF1 programs as native TF2, without running them.
 
     The exit status is 1 if a program was refused, or has lost something that it did.
     """
     if (out is not None) + in_place + diff != 1:
         raise click.UsageError("Give exactly one of --out, --in-place and --diff.")
-    conversion = tf2migrate.convert(path, out=out, in_place=in_place, entries=entries, fast=fast)
+    conversion = tf2migrate.convert(path, out=out, in_place=in_place, **options)
     if diff:
         click.echo(tf2migrate.unified_diff(conversion.changes), nl=False)
-    show([*text.conversion_text(conversion), *text.blockers_text(conversion)], err=diff)
+    show([*summary(conversion), *text.blockers_text(conversion)], err=diff)
     return 1 if any(program.needs_person for program in conversion.programs) else 0
 
 

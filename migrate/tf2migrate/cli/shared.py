@@ -5,10 +5,14 @@ import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import TypeVar, get_args
 
 import click
 
-from tf2migrate.report.text import printable
+from tf2migrate.findings import BridgeChoice, Conversion
+from tf2migrate.report.text import conversion_text, printable
+
+_Command = TypeVar("_Command", bound=Callable[..., int])
 
 # Whether a path can be used is for the library to say, in the same words for every caller.
 PATH = click.Path(path_type=Path, readable=False)
@@ -23,6 +27,21 @@ entries_option = click.option(
 fast_option = click.option(
     "--fast", is_flag=True, help="Write training steps for speed rather than for reading."
 )
+
+
+def bridge_option(default: str) -> Callable[[_Command], _Command]:
+    return click.option(
+        "--bridge",
+        type=click.Choice(get_args(BridgeChoice)),
+        default=default,
+        help=f"Which programs keep their graph, and only run on today's libraries. [{default}]",
+    )
+
+
+def summary(conversion: Conversion) -> Iterator[str]:
+    yield from conversion_text(conversion)
+    if conversion.originals:
+        yield f"The files that were replaced are kept in {printable(str(conversion.originals))}."
 
 
 def examples(*command_lines: str) -> str:

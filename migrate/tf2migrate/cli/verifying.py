@@ -7,7 +7,16 @@ from typing import Any, TypeVar
 import click
 
 import tf2migrate
-from tf2migrate.cli.shared import PATH, entries_option, examples, fast_option, progress_line, show
+from tf2migrate.cli.shared import (
+    PATH,
+    bridge_option,
+    entries_option,
+    examples,
+    fast_option,
+    progress_line,
+    show,
+    summary,
+)
 from tf2migrate.report import text
 
 _Command = TypeVar("_Command", bound=Callable[..., int])
@@ -39,18 +48,19 @@ def _given(options: dict[str, Any]) -> dict[str, Any]:
 @click.option("--out", type=PATH, required=True, metavar="DIR", help="Where the result goes.")
 @entries_option
 @fast_option
+@bridge_option("refused")
 @_running_options
 def migrate(path: Path, out: Path, **options: Any) -> int:
-    """Convert, verify each converted program, and write an HTML report.
+    """Convert or bridge each program, verify it, and write an HTML report.
 
-    This runs your code, in scratch copies, with ARGS. The exit status is 1 if a program was left
-    unconverted, or was not shown to be equivalent.
+    This runs your code, with ARGS. The exit status is 1 if a program was refused or lost
+    something, or was not shown to be equivalent.
     """
     from tf2migrate.report.verdict_text import verdict_text
 
     with progress_line() as progress:
         migration = tf2migrate.migrate(path, out, progress=progress, **_given(options))
-    show(text.conversion_text(migration.conversion))
+    show(summary(migration.conversion))
     show([f"Report: {text.printable(str(out / migration.report.name))}"])
     for verification in migration.verifications:
         show(["", verdict_text(verification).rstrip("\n")])

@@ -2,17 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Sequence
-from itertools import chain
+from collections.abc import Collection, Mapping, Sequence
 
-from tf2migrate.engine.attempt import Converter, Outcome
+from tf2migrate.bridge.restoring import Unbridged
+from tf2migrate.engine.attempt import Outcome
 from tf2migrate.engine.catalog import load_rules
-from tf2migrate.engine.clusters import Cluster, Settled
+from tf2migrate.engine.clusters import Settled
 from tf2migrate.engine.programs import Programs
-from tf2migrate.engine.repairing import RepairingConverter
 from tf2migrate.engine.results import Results
+from tf2migrate.engine.routing import Router
 from tf2migrate.engine.workers import workers
-from tf2migrate.findings import Conversion
+from tf2migrate.findings import BridgeChoice, Conversion, Finding
 from tf2migrate.rule import Rule
 from tf2migrate.source import Project
 
@@ -29,16 +29,22 @@ def convert_project(
     plugins: Sequence[str] = (),
     disabled: Collection[str] = (),
     edits: bool = True,
+    bridge: BridgeChoice = "none",
+    refusals: Mapping[str, Finding] | None = None,
 ) -> Conversion:
-    programs = Programs(project)
-    converter = RepairingConverter(programs, load_rules(tuple(plugins)), disabled, fast)
+    """`refusals` has entries that are not to be converted, each with its reason."""
+    unbridged = Unbridged(project)
+    programs = Programs(unbridged)
+    rules = () if bridge == "all" else load_rules(tuple(plugins))
+    router = Router(programs, rules, disabled, fast, bridge=bridge, refusals=refusals or {})
     wanted = dict.fromkeys(entries or programs.entries)
     scripts = [p for e in entries for p in programs.files(e) if programs.outline(p).has_main_guard]
     scripts = [path for path in scripts if programs.uses_tensorflow(path)]
     everything = list(wanted | dict.fromkeys([*programs.entries, *scripts]))
     clusters = [c for c in programs.clusters(everything) if not wanted.keys().isdisjoint(c)]
-    results = Results(programs, edits)
-    with workers(converter, len(wanted)) as each:
+    results = Results(programs, unbridged, edits)
+    # Bridging is so quick that workers would spend more on parsing each file once more.
+    with workers(router, 1 if bridge == "all" else len(wanted)) as each:
         alone = dict(zip(wanted, each(_convert_alone, wanted), strict=True))
         jobs = [
             (
@@ -47,14 +53,15 @@ def convert_project(
             )
             for cluster in clusters
         ]
-        for settled in chain.from_iterable(each(_settle, jobs)):
-            results.add(settled)
+        for cluster in each(_settle, jobs):
+            for settled in cluster:
+                results.add(settled)
     return results.conversion()
 
 
-def _convert_alone(converter: Converter, entry: str) -> Outcome:
-    return converter.convert([entry])
+def _convert_alone(router: Router, entry: str) -> Outcome:
+    return router.convert([entry])
 
 
-def _settle(converter: Converter, job: tuple[dict[str, Outcome], list[str]]) -> list[Settled]:
-    return Cluster(converter, *job).settle()
+def _settle(router: Router, job: tuple[dict[str, Outcome], list[str]]) -> list[Settled]:
+    return router.settle(*job)

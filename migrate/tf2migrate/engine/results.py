@@ -4,12 +4,17 @@ from __future__ import annotations
 
 import posixpath
 import re
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 
 from tf2migrate.analysis.finder import SUPPORT_MODULE
+from tf2migrate.bridge.bridge_file import render_bridge
+from tf2migrate.bridge.restoring import Unbridged
 from tf2migrate.engine.attempt import Outcome
 from tf2migrate.engine.clusters import Settled
+from tf2migrate.engine.positions import moved_to
 from tf2migrate.engine.programs import Programs
+from tf2migrate.engine.routing import Bridged
 from tf2migrate.engine.support_home import beside_scripts, support_home
 from tf2migrate.findings import (
     Change,
@@ -26,6 +31,7 @@ from tf2migrate.rewrite.support_file import FORMAT, is_of_other_format, render_s
 from tf2migrate.source import SourceError
 
 _IMPORT = re.compile(rf"^from ((?:\w*\.)*){SUPPORT_MODULE} import ", re.M)
+_Render = Callable[[list[str], str | None], str]
 
 
 @dataclass(eq=False)
@@ -33,15 +39,16 @@ class _Pending:
     edits: dict[str, FileEdit]
     support: dict[str, set[str]]  # Support file: the parts that it must have.
     findings: set[Finding]
+    bridge: dict[str, set[str]]  # Bridge file: the names that it must have.
 
 
 class Results:
-    def __init__(self, programs: Programs, with_edits: bool) -> None:
-        self.programs, self.project, self.with_edits = programs, programs.project, with_edits
+    def __init__(self, programs: Programs, project: Unbridged, with_edits: bool) -> None:
+        self.programs, self.project, self.with_edits = programs, project, with_edits
         self.converted: list[Program] = []
         self.findings: set[Finding] = set()
         self.pending: dict[_Pending, None] = {}
-        self._needing: dict[str, _Pending] = {}  # By support file.
+        self._needing: dict[str, _Pending] = {}  # By support file or bridge file.
 
     def add(self, settled: Settled) -> None:
         outcome = settled.outcome
@@ -51,22 +58,41 @@ class Results:
                 outcome, support = self._with_support(settled)
             edits = self._edits(replace(settled, outcome=outcome))
         except SourceError as error:
-            refusal = Finding(error.span, "unreadable", Kind.MANUAL, error.message)
-            edits, outcome = {}, replace(outcome, refusal=refusal)
-        findings = {*outcome.findings, *filter(None, [outcome.refusal]), *settled.notes}
+            unreadable = Finding(error.span, "unreadable", Kind.MANUAL, error.message)
+            edits, outcome = {}, replace(outcome, refusal=unreadable)
+        bridged = settled if isinstance(settled, Bridged) else None
+        findings = self._placed([*outcome.findings, *settled.notes])
+        refusal = self._placed(filter(None, [outcome.refusal]))
         self.findings |= findings
         for entry in settled.reported:
             files = self.programs.files(entry)
-            own = [f for f in findings if f.span.path in files or f is outcome.refusal]
-            native = Status.PARTIAL if losses(own) else Status.CONVERTED
-            changed = native if outcome.texts.keys() & set(files) else Status.UNCHANGED
-            status = Status.REFUSED if outcome.refusal else changed
+            own = {f for f in findings if f.span.path in files} | refusal
+            own |= self._placed(bridged.blockers[entry] if bridged else ())
+            self.findings |= own
+            if refusal:
+                was_bridged = any(self.project.is_bridged(path) for path in files)
+                status = Status.BRIDGED if was_bridged else Status.REFUSED
+            elif bridged:
+                status = Status.BRIDGED
+            elif outcome.texts.keys() & set(files):
+                status = Status.PARTIAL if losses(own) else Status.CONVERTED
+            else:
+                status = Status.UNCHANGED
             self.converted.append(
                 Program(entry, files, status, tuple(sorted(own)), outcome.uses_input)
             )
         if edits:
             mended = {f for f in findings if f.kind is Kind.REWRITE or f.rule.startswith("repair-")}
-            self._merge(_Pending(edits, support, mended))
+            self._merge(_Pending(edits, support, mended, bridged.bridge_files if bridged else {}))
+
+    def _placed(self, findings: Iterable[Finding]) -> set[Finding]:
+        """In the terms of the saved files, rather than of those without the bridge."""
+        restored, saved = self.project.restored, self.project.saved
+        return {
+            moved_to(f, restored[path].text, saved.load(path).text) if path in restored else f
+            for f in findings
+            for path in [f.span.path]
+        }
 
     def _with_support(self, settled: Settled) -> tuple[Outcome, dict[str, set[str]]]:
         """The outcome with its imports pointed at the support file, and what that must hold."""
@@ -114,26 +140,28 @@ class Results:
         return edits
 
     def _merge(self, new: _Pending) -> None:
-        """Programs that share a support file are written together."""
-        for other in dict.fromkeys(filter(None, map(self._needing.get, sorted(new.support)))):
+        """Programs that share a support file or a bridge file are written together."""
+        shared = sorted(new.support | new.bridge)
+        for other in dict.fromkeys(filter(None, map(self._needing.get, shared))):
             del self.pending[other]
             new.edits, new.findings = other.edits | new.edits, other.findings | new.findings
-            for path, names in other.support.items():
-                new.support.setdefault(path, set()).update(names)
+            for ours, theirs in ((new.support, other.support), (new.bridge, other.bridge)):
+                for path, names in theirs.items():
+                    ours.setdefault(path, set()).update(names)
         self.pending[new] = None
-        self._needing |= dict.fromkeys(new.support, new)
+        self._needing |= dict.fromkeys(new.support | new.bridge, new)
 
-    def _support_edit(self, path: str, names: set[str]) -> FileEdit:
+    def _generated(self, path: str, names: set[str], render: _Render) -> FileEdit:
         if not self.project.exists(path):
-            return FileEdit(path, None, render_support(sorted(names)).encode())
-        existing = self.project.load(path)
-        text = render_support(sorted(names), existing.text)
-        return FileEdit(path, existing.raw, existing.encode(text))
+            return FileEdit(path, None, render(sorted(names), None).encode())
+        existing = self.project.saved.load(path)
+        return FileEdit(path, existing.raw, existing.encode(render(sorted(names), existing.text)))
 
     def conversion(self) -> Conversion:
         changes = []
         for pending in self.pending:
-            support = [self._support_edit(*pair) for pair in sorted(pending.support.items())]
+            support = [self._generated(*f, render_support) for f in sorted(pending.support.items())]
+            support += [self._generated(*f, render_bridge) for f in sorted(pending.bridge.items())]
             edits = [
                 edit for edit in (*pending.edits.values(), *support) if edit.after != edit.before
             ]

@@ -7,27 +7,27 @@ from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
-from tf2migrate.engine.attempt import Converter
+from tf2migrate.engine.routing import Router
 
-Work = Callable[[Converter, Any], Any]
+Work = Callable[[Router, Any], Any]
 _FEWEST_PROGRAMS = 4  # Fewer are usually done before workers would pay.
-_inherited: list[Converter] = []
+_inherited: list[Router] = []
 
 
 @contextmanager
 def workers(
-    converter: Converter, programs: int
+    router: Router, programs: int
 ) -> Iterator[Callable[[Work, Iterable[Any]], Iterable[Any]]]:
-    """A `map` that also hands its function the converter. Results come in order."""
+    """A `map` that also hands its function the router. Results come in order."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     count = min(cores or 1, programs)
     if count < 2 or programs < _FEWEST_PROGRAMS or not _can_fork():
-        yield lambda work, jobs: map(partial(work, converter), jobs)
+        yield lambda work, jobs: map(partial(work, router), jobs)
         return
     from concurrent.futures import ProcessPoolExecutor  # Slow to import.
     from multiprocessing import get_context
 
-    pool = ProcessPoolExecutor(count, get_context("fork"), _start, (converter,))
+    pool = ProcessPoolExecutor(count, get_context("fork"), _start, (router,))
     try:
         yield lambda work, jobs: pool.map(partial(_do, work), jobs)
     finally:
@@ -41,8 +41,8 @@ def _can_fork() -> bool:
     return hasattr(os, "fork") and threading.active_count() == 1 and not current_process().daemon
 
 
-def _start(converter: Converter) -> None:
-    _inherited.append(converter)
+def _start(router: Router) -> None:
+    _inherited.append(router)
     threading.Thread(target=_end_with_parent, daemon=True).start()
 
 

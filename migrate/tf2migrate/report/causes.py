@@ -4,9 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
-from tf2migrate.findings import Finding, Program, Status, losses
-
-BRIDGE_GAP = "bridge-gap"
+from tf2migrate.findings import BRIDGE_GAP, Finding, Program, Status, losses
 
 
 @dataclass(frozen=True)

@@ -7,8 +7,8 @@ from functools import cache
 
 from click import style
 
-from tf2migrate.findings import Conversion, Finding, Kind, Program, Status, losses
-from tf2migrate.report.causes import BRIDGE_GAP, Cause, blockers_of, causes_of
+from tf2migrate.findings import BRIDGE_GAP, Conversion, Finding, Kind, Program, Status, losses
+from tf2migrate.report.causes import Cause, blockers_of, causes_of
 from tf2migrate.report.patch import Replacement, has_plain_lines, replacements
 from tf2migrate.report.saved_files import SavedFiles
 

@@ -28,10 +28,7 @@ _UNREACHED = "tf2migrate: no entry reaches this code, so it was left in its TF1 
 class LibraryEdits:
     def __init__(self, model: Model, spellings: Spellings, dry_run: DryRun) -> None:
         self.model, self.spellings, self.dry_run = model, spellings, dry_run
-        self.files = {
-            editor: FileSymbols(editor, module_scope(model.trace.modules, path), spellings)
-            for path, editor in model.editors.items()
-        }
+        self.files = {editor: self._symbols(editor) for editor in model.editors.values()}
         self.left_behind: dict[ast.stmt, Refusal] = {}
         for alias in (alias for file in self.files.values() for alias in file.dropped_aliases()):
             for action in model.actions_of.get(alias, ()):
@@ -40,6 +37,10 @@ class LibraryEdits:
                 for read in model.readers[write] if write else ():
                     if isinstance(model.parent(read.site.node), ast.Attribute):
                         model.discard(read.site.node)  # So that no step keeps the name.
+
+    def _symbols(self, editor: Editor) -> FileSymbols:
+        scope = module_scope(self.model.trace.modules, editor.source.path)
+        return FileSymbols(editor, scope, self.spellings)
 
     @cached_property
     def _switched_off(self) -> set[ast.stmt]:

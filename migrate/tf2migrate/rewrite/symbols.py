@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Protocol
 
 from tf2migrate.analysis.finder import imports_support
@@ -39,9 +39,16 @@ class Mention:
 
 
 class FileSymbols:
-    def __init__(self, editor: Editor, scope: Scope | None, spellings: Spellings) -> None:
+    def __init__(
+        self,
+        editor: Editor,
+        scope: Scope | None,
+        spellings: Spellings,
+        inherited: Mapping[str, str] | None = None,
+    ) -> None:
+        """`inherited` has the imports that star imports bring, where no analysis shows them."""
         self.editor, self.spellings = editor, spellings
-        self.roots: dict[str, str] = {}  # Name in the file: the dotted name, as imported.
+        self.roots = dict(inherited or {})  # Name in the file: the dotted name, as imported.
         self.stars: list[str] = list(scope.star_imports) if scope else []
         self.imports: list[ast.Import | ast.ImportFrom] = []
         self.module_aliases: list[ast.Assign] = []

@@ -61,7 +61,8 @@ class ProvenanceByName(Provenance):
 
     def bindings(self, node: ast.Name | ast.Attribute) -> list[ast.AST]:
         """Those of the nearest scope that has any; else those of any module."""
-        every, scope = self._bindings.get(_key(node), []), node
+        every = self._bindings.get(_key(node), [])
+        scope: ast.AST = node
         if isinstance(node, ast.Attribute):
             return every
         while not isinstance(scope, ast.Module):
@@ -125,7 +126,7 @@ class ProvenanceByName(Provenance):
     def _bound_to(self, binding: ast.AST, indices: Indices) -> Iterator[Step]:
         parent = self.parents[binding]
         if isinstance(binding, ast.arg):
-            given = list(self._arguments(binding))
+            given: list[ast.AST] = [*self._arguments(binding)]
             yield from ((value, indices) for value in given or [binding])
         elif isinstance(parent, ast.Assign | ast.AugAssign):
             yield parent.value, indices

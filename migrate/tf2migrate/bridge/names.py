@@ -1,0 +1,137 @@
+"""Finds the names that files take from TensorFlow and Keras, and those that the bridge lacks."""
+
+import ast
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+from tf2migrate.bridge import bridge_file
+from tf2migrate.bridge.imports import imports_in
+from tf2migrate.bridge.library_edits import UnanalysedFiles
+from tf2migrate.rewrite.editor import Editor
+
+# They import the installed TensorFlow for themselves, and expect it to be the first.
+_BUILT_ON_TF1 = frozenset(
+    "edward keras_contrib prettytensor tensorflow_estimator tensorflow_fold tensor2tensor tflearn "
+    "texar zhusuan".split()
+)
+_SHARE_TO_KEEP = re.compile("keep", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Name:
+    """`dotted` starts with the library's name in the bridge."""
+
+    editor: Editor
+    node: ast.AST
+    dotted: str
+    is_import: bool = False
+
+
+class _Spellings:
+    """Tells `FileSymbols` to follow every dotted name of the bridge's libraries to its end."""
+
+    def __init__(
+        self, roots: Mapping[str, str], imported: Mapping[str, str], own_modules: set[str]
+    ) -> None:
+        self.roots, self.own_modules = roots, own_modules
+        self.passed_on = {n: d for n, d in imported.items() if d.partition(".")[0] in roots}
+
+    def resolve(self, dotted: str) -> str:
+        first, *rest = dotted.split(".")
+        if first in self.roots:
+            return ".".join([self.roots[first], *rest])
+        for index, word in enumerate(rest if first in self.own_modules else ()):
+            if word in self.passed_on:  # As in `ops.slim.conv2d`.
+                return self.resolve(".".join([self.passed_on[word], *rest[index + 1 :]]))
+        return dotted
+
+    def governs(self, name: str) -> bool:
+        return name.partition(".")[0] in self.roots.values()
+
+    def is_module(self, name: str) -> bool:
+        return bridge_file.is_module(name)
+
+    def _no_rule(self, *names: str) -> None:
+        return None
+
+    attribute = reference = claims = exports = _no_rule
+
+
+def names_in(
+    files: UnanalysedFiles, editor: Editor, roots: Mapping[str, str], own_modules: set[str]
+) -> Iterator[Name]:
+    spellings = _Spellings(roots, files.imported, own_modules)
+    symbols = files.symbols(editor, spellings)  # type: ignore[arg-type]
+    for mention in symbols.mentions():
+        yield Name(editor, mention.node, mention.name)
+    for statement in symbols.module_aliases:
+        written = symbols.roots[ast.unparse(statement.targets[0])]
+        yield Name(editor, statement.value, spellings.resolve(written), is_import=True)
+    for imported in symbols.imports:
+        for alias in imported.names:
+            dotted = ".".join(filter(None, [getattr(imported, "module", None), alias.name]))
+            if dotted.partition(".")[0] in roots:
+                name = spellings.resolve(dotted.removesuffix(".*"))
+                yield Name(editor, alias, name, is_import=alias.name != "*")
+
+
+def wanted(names: list[Name]) -> set[str]:
+    """A module that is imported needs only the members in use, if there are any."""
+    used = {name.dotted for name in names if not name.is_import}
+    owners = {n.rsplit(".", count)[0] for n in used for count in range(n.count(".") + 1)}
+    imported = {name.dotted for name in names} - owners
+    return used | {name for name in imported if name.removesuffix(".compat.v1").count(".")}
+
+
+def gap_at(name: Name, is_for_tf2: bool) -> str | None:
+    """Why this use would fail in the bridge, or could mean two things."""
+    if reason := bridge_file.lacking(name.dotted):
+        return reason
+    call = name.editor.parents[name.node]
+    if not isinstance(call, ast.Call) or call.func is not name.node:
+        return None
+    keywords = [keyword.arg for keyword in call.keywords if keyword.arg]
+    reason = bridge_file.lacking_argument(name.dotted, len(call.args), keywords)
+    return reason or (None if is_for_tf2 else _either_version(name.dotted, call))
+
+
+def _either_version(dotted: str, call: ast.Call) -> str | None:
+    picks = dotted == "tf2.where" and len(call.args) + len(call.keywords) > 2
+    picks = picks and not any(isinstance(given, ast.Constant) for given in call.args)
+    shares = [ast.unparse(given) for given in call.args[1:2] if not isinstance(given, ast.BinOp)]
+    if not picks and not (dotted == "tf2.nn.dropout" and any(map(_SHARE_TO_KEEP.search, shares))):
+        return None
+    name = dotted.removeprefix("tf2.")
+    return (
+        f"tf.{name} computes one thing on TF 1.15 and another on TF2, and this program could be "
+        f"meant for either. Write tf.compat.v1.{name} or tf.compat.v2.{name}."
+    )
+
+
+def lost_members(files: UnanalysedFiles, names: list[Name]) -> Iterator[tuple[Name, str]]:
+    """Attributes that go by the name of a member which a class in use has lost."""
+    lost = {
+        member: dotted
+        for dotted in sorted({name.dotted for name in names})
+        for member in bridge_file.lacking_members(dotted)
+    }
+    if not lost:
+        return
+    nodes = [(e, node) for e in files.scopes for node in e.parents]
+    own = {getattr(node, "name", None) for _, node in nodes}
+    own |= {n.attr for _, n in nodes if type(n) is ast.Attribute and type(n.ctx) is ast.Store}
+    parts = {part for name in names for part in ast.walk(name.node)}
+    for editor, node in nodes:
+        if type(node) is ast.Attribute and node.attr in lost.keys() - own and node not in parts:
+            dotted = f"{lost[node.attr]}.{node.attr}"
+            yield Name(editor, node, dotted), bridge_file.lacking(dotted) or ""
+
+
+def libraries_of_tf1(editor: Editor, own_modules: set[str]) -> Iterator[tuple[ast.AST, str]]:
+    for statement in imports_in(editor):
+        module = getattr(statement, "module", None) or statement.names[0].name
+        library = module.partition(".")[0]
+        if library in _BUILT_ON_TF1 - own_modules and not getattr(statement, "level", 0):
+            advice = "Copy its source beside your scripts, so that it is bridged with them."
+            yield statement, f"{library} runs only on TensorFlow 1. {advice}"

@@ -1,0 +1,63 @@
+"""Shows bridged files as they were, so that converting them gives what the originals would."""
+
+import ast
+import re
+
+from tf2migrate.analysis.finder import BRIDGE_MODULE, imports_support
+from tf2migrate.bridge import imports
+from tf2migrate.rewrite.editor import Editor
+from tf2migrate.rewrite.text import View
+from tf2migrate.source import Project, SourceFile
+
+# The bridge puts these wherever they may be needed. A conversion knows where they are.
+_PRECAUTIONS = ("as_number", "as_rows")
+_MARKS = re.compile(rf"\b({'|'.join([BRIDGE_MODULE, *_PRECAUTIONS])})\b")
+
+
+class Unbridged(Project):
+    """A project in which no file imports the bridge. Each still knows its saved bytes."""
+
+    def __init__(self, saved: Project) -> None:
+        super().__init__(saved.root, saved.paths, saved.other_paths)
+        self.saved = saved
+        self.restored: dict[str, SourceFile] = {}
+        self._plain: set[str] = set()
+
+    def exists(self, path: str) -> bool:
+        return self.saved.exists(path)
+
+    def modules_in(self, folder: str) -> list[str]:
+        return self.saved.modules_in(folder)
+
+    def read_bytes(self, path: str) -> bytes:
+        return self.saved.read_bytes(path)
+
+    def is_bridged(self, path: str) -> bool:
+        return path in self.restored and BRIDGE_MODULE in self.saved.text_of(path)
+
+    def text_of(self, path: str) -> str:
+        text = self.saved.text_of(path)
+        return text if path in self._plain or not _MARKS.search(text) else self.load(path).text
+
+    def load(self, path: str) -> SourceFile:
+        if path in self.restored:
+            return self.restored[path]
+        source = self.saved.load(path)
+        if path not in self._plain and _MARKS.search(source.text):
+            if (text := _restored(source)) != source.text:
+                return self.restored.setdefault(path, source.with_text(text))
+        self._plain.add(path)
+        return source
+
+
+def _restored(source: SourceFile) -> str:
+    editor = Editor(source)
+    imports.restore(editor)
+    taken = {editor.support.pop(name) for name in _PRECAUTIONS if name in editor.support}
+    for node in editor.parents if taken else ():
+        match node:
+            case ast.Call(ast.Name(name), [given], []) if name in taken:
+                editor.replace(node, lambda view, given=given: editor.render(given, view))  # type: ignore[misc]
+            case ast.ImportFrom() if imports_support(node):
+                editor.rewrite(node, lambda _: editor.import_lines())
+    return editor.whole(View(is_setup=True))

@@ -1,0 +1,175 @@
+"""`--bridge`: what is bridged, that it prints TF1's numbers, and that it converts later."""
+
+import pytest
+
+from running import as_files, assert_same_numbers, conversion_of, convert, output_of
+from tf2migrate import Status
+
+# `eval` hides a tensor from the converter.
+REFUSED = """
+    import numpy as np
+    import tensorflow as tf
+    from shared import doubled
+
+    x = tf.placeholder(tf.float32, [1])
+    y = eval("doubled(x)")
+    print("%.2f" % tf.Session().run(y, {x: np.ones(1, np.float)}))
+"""
+CONVERTIBLE = """
+    import tensorflow as tf
+    from shared import doubled
+
+    x = tf.placeholder(tf.float32, [])
+    print(tf.Session().run(doubled(x), {x: 3.0}))
+"""
+SHARED = "import tensorflow as tf\n\n\ndef doubled(x):\n    return tf.multiply(x, 2.0)\n"
+NATIVE = "from shared import doubled\n\nprint(doubled(4.0).numpy())\n"
+
+
+def bridged(files, bridge="all", entries=()):
+    conversion = conversion_of(files, entries, bridge=bridge)
+    edits = {e.path: e.after.decode() for change in conversion.changes for e in change.edits}
+    return as_files(files) | edits, {program.entry: program for program in conversion.programs}
+
+
+def statuses(programs):
+    return {entry: (p.status.value, p.needs_person) for entry, p in programs.items()}
+
+
+def test_native_and_bridged_programs_run_side_by_side():
+    old = {"a.py": REFUSED, "b.py": CONVERTIBLE, "c.py": NATIVE, "shared.py": SHARED}
+    files, programs = bridged(old, "refused")
+    assert statuses(programs) == {
+        "a.py": ("bridged", True),
+        "b.py": ("converted", False),
+        "c.py": ("converted", False),
+    }
+    assert [f.span.line for f in programs["a.py"].findings if f.kind == "manual"] == [6]
+    printed = [output_of(files, entry) for entry in programs]
+    assert printed == ["2.00\n", "6.0\n", "8.0\n"]
+    assert bridged(files, "refused")[0] == files
+
+
+def test_bridging_all_leaves_tf2_programs_and_needs_nobody():
+    native = "import tensorflow as tf\n\nprint(tf.square(3.0).numpy())\n"
+    files, programs = bridged({"a.py": REFUSED, "native.py": native, "shared.py": SHARED})
+    assert statuses(programs) == {"a.py": ("bridged", False), "native.py": ("unchanged", False)}
+    assert files["native.py"] == native
+    assert bridged(files)[0] == files
+
+
+def test_a_bridged_program_keeps_its_blockers_at_its_own_lines():
+    files, _ = bridged({"a.py": REFUSED, "shared.py": SHARED})
+    again, programs = bridged(files, "none")
+    assert again == files
+    assert statuses(programs) == {"a.py": ("bridged", True)}
+    (blocker,) = (f for f in programs["a.py"].findings if f.kind == "manual")
+    assert "eval(" in files["a.py"].splitlines()[blocker.span.line - 1]
+
+
+OLD_LIBRARIES = """
+    import os, tensorflow as tf  # Both.
+    import tensorflow.contrib.slim as slim
+    from tensorflow.python.ops import (
+        math_ops,
+    )
+    import numpy as np
+
+    def batches(rows):
+        return np.array(rows)
+
+    w = tf.Variable([1.5])
+    flat = slim.flatten(tf.ones([1, 2, 2]))
+    sess = tf.Session()
+    sess.run(tf.global_variables_initializer())
+    value, total = sess.run([w, math_ops.reduce_sum(flat)])
+    sentences = []
+    for size in xrange(1, 3):
+        sentences.append([size] * size)
+    print("%.2f %.2f" % (value, total), len(batches(sentences)), np.product([2, 3]), os.sep)
+"""
+
+
+def test_old_numpy_runs_and_converting_later_gives_what_the_original_would():
+    files, _ = bridged(OLD_LIBRARIES)
+    assert output_of(files) == "1.50 4.00 2 6 /\n"
+    assert "# Both." in files["main.py"]
+    direct = convert(OLD_LIBRARIES.replace("import os, ", "import os\n    import "))
+    assert convert(files)["main.py"] == direct["main.py"]
+    assert output_of(convert(files)) == "1.50 4.00 2 6 /\n"
+
+
+def test_python2_is_ported():
+    program = """
+        import tensorflow as tf
+        rows = 7
+        print tf.Session().run(tf.log(1.0) + rows / 2)
+    """
+    assert output_of(bridged(program)[0]) == "3.0\n"
+
+
+def test_plain_tf_stays_tf2s_beside_compat_v1():
+    program = """
+        import tensorflow as tf
+
+        x = tf.compat.v1.placeholder(tf.float32, [None, 2])
+        y = tf.compat.v1.layers.dense(x, 1, kernel_initializer=tf.ones_initializer())
+        tf.random.set_seed(0)
+        kept = tf.nn.dropout(tf.ones([1000]), 0.1)
+        with tf.compat.v1.Session() as sess:
+            sess.run(tf.compat.v1.global_variables_initializer())
+            print(sess.run(y, {x: [[1, 2]]}), sess.run(kept).max())
+    """
+    assert_same_numbers("[[3.]] 1.11111", output_of(bridged(program)[0]))
+
+
+@pytest.mark.parametrize("own", ["from . import ops", "from house import ops"])
+def test_the_bridge_ships_with_a_package(own):
+    files, _ = bridged(
+        {
+            "house/__init__.py": "",
+            "house/ops.py": "import tensorflow as tf\nimport tensorflow.contrib.slim as slim\n",
+            "house/model.py": f"""
+                import tensorflow as tf
+                {own}
+
+                def size():
+                    return tf.Session().run(tf.size(ops.slim.flatten(tf.ones([1, 2, 3]))))
+            """,
+        }
+    )
+    assert "house/tf1_bridge.py" in files
+    assert output_of(files | {"main.py": "import house.model\nprint(house.model.size())"}) == "6\n"
+
+
+@pytest.mark.parametrize(
+    ("code", "rule"),
+    [
+        ("tf.contrib.ffmpeg.decode_audio(1)", "bridge-gap"),
+        ("audio = tf.contrib; audio.ffmpeg.decode_audio(1)", "bridge-gap"),
+        ("import tflearn", "bridge-gap"),
+        ("import numpy; numpy.npv(0.1, [1])", "bridge-gap"),
+        ("def unused(): tf.contrib.ffmpeg.decode_audio(1)", "unreached-code"),
+        ("minus = tf.subtract if hasattr(tf, 'subtract') else tf.sub", "unreached-code"),
+    ],
+)
+def test_what_the_bridge_lacks_is_a_finding(code, rule):
+    _, programs = bridged(f"import tensorflow as tf\ntf.Session()\n{code}\n")
+    program = programs["main.py"]
+    assert {(f.rule, f.span.line) for f in program.findings if f.kind == "manual"} == {(rule, 3)}
+    assert (program.status, program.needs_person) == (Status.BRIDGED, rule == "bridge-gap")
+
+
+def test_a_later_run_adds_to_the_bridge_file():
+    second = "import tensorflow as tf\nprint(tf.contrib.training.HParams(rate=0.5).rate)\n"
+    files, _ = bridged({"a.py": REFUSED, "shared.py": SHARED, "b.py": second}, entries=["a.py"])
+    files["tf1_bridge.py"] += "# Mine.\n"
+    files, _ = bridged(files, entries=["b.py"])
+    assert "# Mine." in files["tf1_bridge.py"]
+    assert [output_of(files, entry) for entry in ("a.py", "b.py")] == ["2.00\n", "0.5\n"]
+
+
+def test_a_file_that_cannot_be_read_is_refused():
+    files, programs = bridged("import tensorflow as tf\nx = = tf.Session()\n")
+    assert statuses(programs) == {"main.py": ("refused", True)}
+    assert list(files) == ["main.py"]
