@@ -58,6 +58,24 @@ PROGRAMS = {
             monitored.run(y)
             monitored.run(tf.contrib.image.translate(x, [1, 1]))  # blocks
     """,
+    "an argument that a scope gives to many layers": """
+        slim = tf.contrib.slim
+        with slim.arg_scope([slim.conv2d], outputs_collections="all"):  # blocks
+            y = slim.conv2d(x, 2, 1)
+            y = slim.conv2d(y, 2, 1)
+        sess.run(y)
+    """,
+    "names in a graph from a file": """
+        tf.train.import_meta_graph("model.meta")  # blocks
+        print(sess.run(sess.graph.get_tensor_by_name("y:0"), {"x:0": 1.0}))
+    """,
+    "a subclass of an optimizer": """
+        class Halving(tf.train.AdamOptimizer):  # blocks
+            def compute_gradients(self, loss):
+                return [(g / 2, v) for g, v in super().compute_gradients(loss)]
+        w, optimizer = tf.Variable(1.0), Halving(0.1)
+        sess.run(optimizer.apply_gradients(optimizer.compute_gradients(w * w)))
+    """,
     "only the branches in force": """
         FANCY = False
         if FANCY:

@@ -12,7 +12,7 @@ CASES = {
         nodes = sess.graph.as_graph_def().node  # here
         print(len(nodes), sess.run(tf.ones([1])))
     """,
-    "has no `_linear`": """
+    "`_linear` of the base class": """
         class Cell(tf.nn.rnn_cell.GRUCell):
             def __init__(self):
                 super().__init__(2)  # here
@@ -27,10 +27,10 @@ CASES = {
         norm = tf.layers.BatchNormalization()
         sess.run([norm(tf.ones([1, 1]), training=True), norm.updates])  # here
     """,
-    "relies on TF1's slots": """
-        class Mine(tf.train.Optimizer):
+    "leaves its updates to TF1's base class": """
+        class Mine(tf.train.Optimizer):  # here
             def __init__(self):
-                super().__init__(False, "Mine")  # here
+                super().__init__(False, "Mine")
         sess.run(Mine().minimize(tf.Variable(1.0)))
     """,
     "divergence has no rewrite": """

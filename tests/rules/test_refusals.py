@@ -23,7 +23,7 @@ END = "\nprint(tf.Session().run(y, {x: [[1, 2]], rate: 0.5}))\n"
             "y = tf.train.ExponentialMovingAverage(rate).average(tf.Variable(1.0))",
             "computed in each run",
         ),
-        ("y = tf.contrib.distributions.Poisson(x).entropy()", "has no `entropy`"),
+        ("y = tf.contrib.distributions.Poisson(x).entropy()", "`entropy` of .* has no rewrite"),
         ("y = tf.case({rate > 0: lambda: x}, lambda: -x)", "list of"),
         ("y = [tf.metrics.mean(t)[1] for t in (x, rate)]", "statement of its own"),
         (

@@ -113,10 +113,17 @@ class Call:
         return self
 
     def _unbound(self, name: str) -> Refusal:
-        return self.refuse_by_name(
+        """It stands where the argument is written, which for many calls may be one `arg_scope`."""
+        message = (
             f"The argument {name} of {self.name} has no TF2 counterpart here. Remove it if it "
-            "does not matter, or port this call by hand."
+            "does not matter, or do what it does in code of your own."
         )
+        if any(argument.keyword == name and not argument.node for argument in self.arguments):
+            for frame in self.site.frame.stack():
+                for node in ast.walk(frame.node):
+                    if isinstance(node, ast.keyword | ast.Constant) and name in vars(node).values():
+                        return NameRefusal(frame.source.span(node), message, self.rule_id)
+        return self.refuse_by_name(message)
 
     def __getitem__(self, name: str) -> Value | None:
         """An argument's value; None where it is absent or is Python's None."""
@@ -199,12 +206,16 @@ class Call:
         """Note that the call has an effect outside the graph."""
         self.trace.side_effects.append(self.site)
 
+    @property
+    def rule_id(self) -> str:
+        return self.rule or "unsupported"
+
     def refuse(self, message: str) -> Refusal:
-        return self.site.refuse(message, self.rule or "unsupported")
+        return self.site.refuse(message, self.rule_id)
 
     def refuse_by_name(self, message: str) -> Refusal:
         """A refusal that holds whatever the arguments' values are."""
-        return NameRefusal(self.site.span, message, self.rule or "unsupported")
+        return NameRefusal(self.site.span, message, self.rule_id)
 
     def fault(self, rule: str, message: str) -> None:
         if not self.trace.refusals:  # Past one, the graph has gaps that look like faults.

@@ -30,6 +30,7 @@ class Refusal(Tf2MigrateError):
     """A construct with no sound rewrite."""
 
     def __init__(self, span: Span, message: str, rule: str = "unsupported") -> None:
+        message = message.replace("tf2.keras.", "tf.keras.")  # As the user has written it.
         super().__init__(f"{span.path}:{span.line}: {message}")
         self.finding = Finding(span, rule, Kind.MANUAL, message)
 

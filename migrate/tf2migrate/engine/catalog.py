@@ -151,16 +151,17 @@ class Catalog:
         return reference == today or (own.get("v2") == today and self._canonical(today) == name)
 
     def rule_of(self, name: str) -> tuple[str, str]:
+        shown = name.replace("tf2.", "tf.", 1)
         if symbol := self._advice(name):
-            return symbol.rule.id, f"{name} has no sound rewrite. {symbol.advice}"
+            return symbol.rule.id, f"{shown} has no rewrite. {symbol.advice}"
         if name in self.symbols:
             return self.symbols[name].rule.id, self.symbols[name].rule.message
         if name == "import" or self.reference(name):
             rule = self.symbols[ANY_IN_TABLE].rule
             return rule.id, rule.message
         return _NO_REWRITE, (
-            f"{name} is not in TF2, and no rule converts it yet. Replace it with plain TensorFlow "
-            "ops, then convert again."
+            f"{shown} is not in TF2, and has no rewrite. Check that TF 1.15 has it, and write it "
+            "with plain TensorFlow ops."
         )
 
     def lacks(self, name: str) -> bool:

@@ -31,22 +31,27 @@ rule = Rule(
     ],
 )
 
-_DISTRIBUTE = (
-    "Make the variables inside `with strategy.scope():` and call each step through "
-    "`strategy.run(step, args)`, with `strategy = tf.distribute.{}`."
-)
 _SERVERS = (
-    _DISTRIBUTE.format("ParameterServerStrategy(resolver)") + " Convert one worker's code first."
+    "Take the cluster out, so that one process trains the model. In the converted program, make "
+    "the variables inside the scope of a `tf.distribute` strategy."
 )
-_TPU = _DISTRIBUTE.format("TPUStrategy(resolver)") + " Convert the code for a CPU first."
-_EXPORT = "Convert the training code without it, then export a step with `tf.saved_model.save`."
+_TPU = (
+    "Take the TPU out: use `tf.estimator`'s own Estimator, EstimatorSpec and RunConfig, and the "
+    "plain optimizer. The converted program can use `tf.distribute.TPUStrategy`."
+)
+_EXPORT = (
+    "Take the export out. In the converted program, export a function with `tf.saved_model.save`."
+)
+_LOAD = (
+    "The model is in a file, not in this code. Build it from its code and restore its variables "
+    "with a `tf.train.Saver`, or port this by hand to TF2's `tf.saved_model.load` and `signatures`."
+)
 _CANNED = "Build the model from `tf.keras.layers` and train it with `fit`."
 _COLUMNS = "Use Keras' preprocessing layers, such as `StringLookup` and `Embedding`."
-_GRAPH = (
-    "TF2 has no one graph to inspect or edit. Take this out; a step's concrete function has one."
-)
+_GRAPH = "TF2 has no one graph to inspect or edit. Take this out."
+_PROFILER = "Take this out, and use `tf.profiler.experimental` in the converted program."
 _INPUT = "Read the data with `tf.data` and an iterator, then convert again."
-_HOOKS = "Do this work in the training loop itself, then convert again."
+_HOOKS = "Write what it does into the training loop, or take it out if it does nothing."
 _DECODERS = "Use `BasicDecoder`, or write the loop with `tf.while_loop`. Then convert again."
 _FORMULA = "Write it with plain TensorFlow ops, then convert again."
 _PROBABILITY = "Write out the formula, or use the class of this name in TensorFlow Probability."
@@ -58,10 +63,11 @@ _PUBLIC = {
     "distribute. train.SyncReplicas train.replica_device train.Worker train.Chief": _SERVERS,
     "ConditionalAcc SparseConditionalAcc": _SERVERS,
     "saved_model. lite. graph_util. train.export_meta MetaGraphDef TensorInfo": _EXPORT,
+    "saved_model.load saved_model.maybe_saved saved_model.get_tensor_from": _LOAD,
     "feature_column.": _COLUMNS,
-    "AttrValue NodeDef NameAttrList GraphOptions OptimizerOptions add_check_numerics": _GRAPH,
+    "AttrValue NodeDef NameAttrList": _GRAPH,
     "wrap_function get_session_ delete_session_ train.do_quantize raw_ops. container": _GRAPH,
-    "profiler.": "Take this out, and use `tf.profiler.experimental` afterwards.",
+    "profiler.": _PROFILER,
     "data. io.tf_record train.maybe_ train.batch train.shuffle train.limit_ train.input_": _INPUT,
     "train.Queue train.add_queue FixedLengthRecordR IdentityR LMDBR ReaderBase WholeFileR": _INPUT,
     "train.": _HOOKS,
@@ -86,24 +92,36 @@ _PUBLIC = {
         "Use `tf.add_to_collection` and `tf.get_collection` with a string as the key."
     ),
     "enable_ disable_ control_flow_v2 resource_variables_en executing_eagerly experimental.": (
-        "TF2 has one mode. Take this out."
+        "TF2 has one mode. Take this out, and check that the program still runs on TF1."
     ),
-    "function autograph.": "Call the plain function: each converted step is a `tf.function`.",
+    "function autograph.": "Call the plain function: the converted program compiles it.",
     "hessians": "Take `tf.gradients` of each element of the gradient, and stack the rows.",
     "summary.": "Use `tf.summary.scalar`, `histogram`, `image` or `text`, and a `FileWriter`.",
     "resource_loader. test. errors. load_file user_ops.": "Use the standard library instead.",
 }
 _MODULES = {
-    "contrib": "tf.contrib is gone. " + _FORMULA,
+    "contrib": _FORMULA,
     "python core examples models": "This was never public. Use the public TF1 name, or copy what "
     "you need of it into your own code.",
-    "python.debug": "Take the debugger out. Converted steps run line by line under "
+    "python.debug": "Take the debugger out. The converted program runs line by line under "
     "`tf.config.run_functions_eagerly(True)`.",
+    "python.pywrap_tensorflow.EventsWriter core.util.event_pb2": "Write events with a "
+    "`tf.summary.FileWriter` and its `add_summary(summary, step)`.",
+    "contrib.summary": "Use `tf.compat.v2.summary`, which has the same writers and summaries. "
+    "Give each summary its `step`, and use `record_if` to write only some.",
+    " ".join(
+        f"contrib.{module}.utils.{name}"
+        for module in ("slim", "layers")
+        for name in ("collect_named_outputs", "convert_collection_to_dict")
+    ): "Keep the layers' results in a dict of your own, and pass that around.",
+    "contrib.slim.utils contrib.layers.utils": "Write it in plain Python, with "
+    "`tensor.shape.as_list()` for a shape.",
     "contrib.tpu contrib.cluster_resolver": _TPU,
     "contrib.distribute": _SERVERS,
     "estimator contrib.estimator contrib.learn": _CANNED,
     "contrib.boosted_trees contrib.tensor_forest": "Use the trees of scikit-learn, or of YDF.",
-    "contrib.learn.datasets": "Load the data with scikit-learn or `keras.datasets`.",
+    "contrib.learn.datasets": "Load the data with scikit-learn or `keras.datasets`, and batch it "
+    "with numpy.",
     "contrib.seq2seq contrib.legacy_seq2seq": _DECODERS,
     "contrib.rnn contrib.cudnn_rnn": "Use one of `tf.nn.rnn_cell`, or subclass `RNNCell`.",
     "contrib.data contrib.slim.dataset contrib.slim.dataset_data_provider contrib.slim.queues "
@@ -117,8 +135,11 @@ _MODULES = {
     "contrib.losses": "Use `tf.losses`, which takes the labels first.",
     "contrib.metrics": "Use `tf.metrics`, which takes the labels first.",
     "contrib.opt": "Use an optimizer of `tf.train`, or apply the update with `tf.assign`.",
-    "contrib.saved_model contrib.predictor contrib.lite contrib.quantize": _EXPORT,
-    "contrib.graph_editor contrib.tfprof": _GRAPH,
+    "contrib.saved_model contrib.lite": _EXPORT,
+    "contrib.predictor": _LOAD,
+    "contrib.quantize": "Take this out, and quantize the converted model with `tf.lite`.",
+    "contrib.graph_editor": _GRAPH,
+    "contrib.tfprof": _PROFILER,
     " ".join(
         f"contrib.layers.{name}"
         for name in "bucketized_column crossed_column embedding_column "

@@ -1,6 +1,7 @@
 """The program's own subclasses of `tf.train.Optimizer`."""
 
-from tf2migrate.rule import Call, Example, Rule, Value
+from tf2migrate.rule import Call, Example, Instance, Refusal, Rule, Value
+from tf2migrate_rules.convert.optimizers import _PARTS
 from tf2migrate_rules.convert.rnn import bind_constructor, own_method
 
 rule = Rule(
@@ -8,7 +9,8 @@ rule = Rule(
     "tf.train.Optimizer is gone. The support file has a base class in its place.",
     """
     A subclass that defines `apply_gradients` is converted like any other graph code. One that
-    leaves this to the base class may be defined, but is refused where it is used.
+    leaves this to the base class may be defined, but is refused once it is used, and so is a
+    subclass of a stock optimizer such as Adam.
     """,
     examples=[
         Example(
@@ -60,16 +62,34 @@ rule = Rule(
 )
 
 _BASE = "tf.train.Optimizer"
-_ADVICE = "Compute the update from `tf.gradients` and apply it with `tf.assign`."
+_ADVICE = (
+    "Give the class its own `apply_gradients`, which keeps its state in variables and updates with "
+    "`tf.assign`, and call that with the results of `tf.gradients`."
+)
 _INHERITED = """
     minimize compute_gradients apply_gradients variables get_slot get_slot_names _zeros_slot
     _get_or_make_slot _get_or_make_slot_with_initializer _create_non_slot_variable
-"""
+""".split()
+
+
+def _owner(call: Call) -> Value | None:
+    """The object, also in `Base.method(self)`."""
+    return call.receiver or next((argument.value for argument in call.arguments), None)
+
+
+def _refusal(call: Call, problem: str, advice: str) -> Refusal:
+    """One for the whole class, where it is defined."""
+    owner = _owner(call)
+    if not isinstance(owner, Instance) or not owner.of:
+        return call.refuse(f"This optimizer {problem}. {advice}")
+    definition = owner.of.node
+    span = owner.of.scope.frame.source.span(definition.bases[0])
+    return Refusal(span, f"{definition.name} {problem}. {advice}", rule.id)
 
 
 @rule.support({_BASE: "OptimizerBase"})
 def bare_optimizer(call: Call) -> None:
-    raise call.refuse(f"This optimizer has no update rule. {_ADVICE}")
+    raise call.refuse("This optimizer has no update rule. Use one of its subclasses.")
 
 
 @rule.call(
@@ -78,7 +98,7 @@ def bare_optimizer(call: Call) -> None:
 def constructor(call: Call) -> None:
     bind_constructor(call, "use_locking, name")
     if call.receiver and not own_method(call, call.receiver, "apply_gradients"):
-        raise call.refuse(f"This optimizer relies on TF1's slots and kernels. {_ADVICE}")
+        raise _refusal(call, "leaves its updates to TF1's base class, which TF2 lacks", _ADVICE)
 
 
 @rule.call(f"{_BASE}.get_name", parameters="")
@@ -86,6 +106,23 @@ def name(call: Call) -> Value:
     return call.opaque()
 
 
-@rule.call(*(f"{_BASE}.{method}" for method in _INHERITED.split()), parameters="*args, **kwargs")
+@rule.call(*(f"{_BASE}.{method}" for method in _INHERITED), parameters="*args, **kwargs")
 def inherited(call: Call) -> None:
-    raise call.refuse(f"The support file's base class lacks this method. {_ADVICE}")
+    method = call.name.rpartition(".")[2]
+    raise _refusal(call, f"inherits `{method}` from TF1's base class, which TF2 lacks", _ADVICE)
+
+
+@rule.call(
+    *(f"{base}.{method}" for base in _PARTS for method in ("__init__", *_INHERITED)),
+    parameters="*args, **kwargs",
+)
+def subclass_of_stock_optimizer(call: Call) -> None:
+    base, _, method = call.name.rpartition(".")
+    if method == "__init__" and call.receiver and not call.inputs():
+        call.acts()  # The support file's class of that name takes the same arguments.
+        return
+    advice = (
+        "Make it a plain class that keeps such an optimizer in an attribute, calls that in place "
+        "of `super()`, and has its own `minimize` if that is used."
+    )
+    raise _refusal(call, f"subclasses {base}, which only converts as it is", advice)

@@ -8,9 +8,11 @@ from tf2migrate.rule import (
     Example,
     Handle,
     Items,
+    Node,
     Program,
     Rule,
     Run,
+    Trait,
     Unknown,
     Value,
     within,
@@ -22,6 +24,7 @@ from tf2migrate_rules.convert.simplifying import (
     apply_simplifications,
     call_node,
     simplify,
+    written,
 )
 from tf2migrate_rules.convert.tensor_names import resolve_names
 
@@ -126,7 +129,7 @@ def _stop_if_missing(call: Call, fetches: Value | None) -> None:
 def _record(call: Call, fetches: Value, fetch_parameter: str) -> Value:
     resolve_names(call, fetch_parameter)
     if any(isinstance(part, Handle) and part.kind == "Operation" for part in within(fetches)):
-        raise call.refuse("This fetches the op behind a tensor. Fetch the tensor itself.")
+        raise call.refuse("This fetches the op behind a tensor. Leave out the `.op`.")
     feed = call["feed_dict"]
     machine = call.machine
     _stop_if_missing(call, fetches)
@@ -160,13 +163,27 @@ def _passes_arguments_on(call: Call) -> bool:
 
 def _name_arguments(program: Program, call: Call) -> None:
     editor, callee = program.editor(call.site.frame), call_node(call).func
-    name, written = editor.fresh("run_fetches"), ast.unparse(callee)
+    name, method = editor.fresh("run_fetches"), ast.unparse(callee)
     lines = [
         f"def {name}(fetches, feed_dict=None, options=None, run_metadata=None):",
-        f"{editor.indent}return {written}(fetches, feed_dict)",
+        f"{editor.indent}return {method}(fetches, feed_dict)",
     ]
     editor.insert(call.site.action.statement, lambda: lines, before=True)
     editor.replace(callee, name)
+
+
+def _fetches_op_alone(call: Call) -> bool:
+    """`sess.run(update.op)` as a statement, which is `sess.run(update)` without its result."""
+    of = getattr(call["fetches"], "info", {}).get("of")
+    is_update = isinstance(of, Node) and of.has(Trait.EFFECT)
+    is_statement = isinstance(call.site.frame.source.parents.get(call.site.node), ast.Expr)
+    return is_update and is_statement and getattr(call.source_of("fetches"), "attr", "") == "op"
+
+
+def _fetch_tensor(program: Program, call: Call) -> None:
+    editor, fetched = program.editor(call.site.frame), written(call, "fetches")
+    assert isinstance(fetched, ast.Attribute)
+    editor.replace(fetched, lambda view: editor.render(fetched.value, view))
 
 
 rule.check(apply_simplifications)
@@ -183,6 +200,9 @@ def run(call: Call) -> Value:
             "first argument."
         )
     merge_loop_around(call)
+    if _fetches_op_alone(call):
+        simplify(call, _fetch_tensor)
+        return call.opaque()
     return _record(call, fetches, "fetches")
 
 
@@ -198,12 +218,12 @@ def evaluate(call: Call) -> Value:
 @rule.call("Operation.run", parameters="feed_dict, session")
 def run_operation(call: Call) -> Value:
     """`update.op.run()`, which is `update.eval()` without its result."""
-    written = call.source_of("self")
-    if not isinstance(written, ast.Attribute) or not isinstance(
+    operation = call.source_of("self")
+    if not isinstance(operation, ast.Attribute) or not isinstance(
         call.site.action.statement, ast.Expr
     ):
         raise call.refuse("This runs the op behind a tensor. Run the tensor itself.")
-    call.bound["tensor"] = call.argument(written.value)
+    call.bound["tensor"] = call.argument(operation.value)
     return _record(call, getattr(call.receiver, "info", {})["of"], "tensor")
 
 

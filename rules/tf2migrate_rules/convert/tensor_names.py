@@ -65,6 +65,7 @@ rule = Rule(
 rule.check(apply_simplifications)
 
 _OF_VARIABLES = re.compile(r"(^|/)(kernel|bias|weights|biases|gamma|beta|Variable(_\d+)?):0$")
+_IMPORTERS = ("tf.train.import_meta_graph", "tf.import_graph_def", "tf.saved_model.load")
 _SCOPES = {"tf.name_scope": "name", "tf.variable_scope": "name_or_scope"}
 
 
@@ -109,6 +110,9 @@ def _find(call: Call, name: Value | None, graph: object, is_here: bool = True) -
 
 
 def _not_held(call: Call) -> Refusal:
+    for earlier in call.trace.refusals:
+        if earlier.message.startswith(_IMPORTERS):  # The name is one of that graph's.
+            return Refusal(earlier.span, earlier.message, earlier.rule)
     return call.site.refuse(
         "This finds a tensor by its name, which TF2 cannot do, and no Python name here is "
         "known to hold it. Keep the tensor in a variable or an attribute, and use that.",
