@@ -34,11 +34,13 @@ def test_the_three_ways_of_converting_agree_and_settle(old, tmp_path, capsysbina
     assert cli.run(["convert", "old", "--diff"]) == 0
     git(patched, "apply", input=capsysbinary.readouterr().out)
     assert cli.run(["convert", "in_place", "--in-place"]) == 0
+    assert b"kept in %s/.tf2migrate-originals/1." % bytes(in_place) in capsysbinary.readouterr().out
     assert cli.run(["convert", "old", "--out", "new"]) == 0
     converted = read_tree(tmp_path / "new")
     del converted[".tf2migrate-out.json"]
+    shutil.rmtree(in_place / ".tf2migrate-originals")
     assert converted == read_tree(patched) == read_tree(in_place) != read_tree(old)
-    assert converted["requirements.txt"] == b"tensorflow>=2.20\n"
+    assert converted["requirements.txt"] == b"tensorflow>=2.20\nnumpy<2.6\n"
     assert tf2migrate.convert(in_place).changes == ()
     assert cli.run(["check", "in_place"]) == 0
 

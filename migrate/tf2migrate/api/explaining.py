@@ -14,10 +14,10 @@ _REQUIREMENTS = Explanation(
     requirements.RULE,
     Kind.REWRITE,
     requirements.MESSAGE,
-    "When a program is converted, requirements*.txt, setup.py, pyproject.toml and environment.yml\n"
-    "get the new TensorFlow pin, and the packages that the new code needs. Old pins of what\n"
-    "TensorFlow depends on, and of packages built against numpy, are lifted. Others stay.",
-    (("tensorflow-gpu==1.12.0\nnumpy==1.15.4\n", "tensorflow>=2.20\nnumpy\n"),),
+    "When a program is converted or bridged, the files of pip, setuptools, Poetry, Pipenv and\n"
+    "conda get the new TensorFlow, and the packages that the new code needs. Caps that cannot be\n"
+    "met beside it are lifted; lower bounds stay. What cannot be mended is a manual finding.",
+    (("tensorflow-gpu==1.12.0\nnumpy==1.15.4\n", "tensorflow>=2.20\nnumpy>=1.15.4,<2.6\n"),),
 )
 _UNREACHED = Explanation(
     UNREACHED_CODE,

@@ -62,9 +62,9 @@ def project_files(root: Path, exclude: Sequence[str], exclude_base: Path) -> Ite
             ignores = [*ignores, _read_gitignore(folder)]
         for entry in entries:
             path, is_folder = folder / entry.name, entry.is_dir(follow_symlinks=False)
-            if _is_ignored(
-                _with_slash(path) if is_folder else path.as_posix(), ignores + overrides
-            ):
+            # Projects that ignore their data as `*.txt` still track this.
+            patterns = overrides if entry.name == "requirements.txt" else ignores + overrides
+            if _is_ignored(_with_slash(path) if is_folder else path.as_posix(), patterns):
                 continue
             if not is_folder:
                 yield path.relative_to(root).as_posix()

@@ -4,7 +4,7 @@ import os
 import posixpath
 import stat
 from collections import OrderedDict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Self
 from weakref import WeakValueDictionary
@@ -63,7 +63,12 @@ class Project:
 
     def with_files(self, overlay: Mapping[str, bytes]) -> Self:
         """The same project, as if these files were in it."""
-        return type(self)(self.root, self.paths, self.other_paths, self._contents, overlay)
+        others = list({*self.other_paths, *_partition(list(overlay))[1]})
+        overlay = {**self._overlay, **overlay}
+        return type(self)(self.root, self.paths, others, self._contents, overlay)
+
+    def working_on(self, paths: Iterable[str]) -> Self:
+        return type(self)(self.root, list(paths), self.other_paths, self._contents, self._overlay)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self.root, self.paths, self.other_paths, self._contents, self._overlay)
@@ -73,8 +78,10 @@ class Project:
         path = posixpath.normpath(path)
         if path.partition("/")[0] in ("..", ""):
             return False
+        if path in self._overlay:
+            return True
         if self._contents is None:
-            return path in self._overlay or os.path.lexists(self.root / path)
+            return os.path.lexists(self.root / path)
         inside = "" if path == "." else f"{path}/"
         return path in self._contents or any(name.startswith(inside) for name in self._contents)
 
