@@ -13,7 +13,7 @@ HOSTILE = {
     "binary.py": (b"\x7fELF\0\0" + PROGRAM.encode(), "binary"),
     "conflict.py": (f"<<<<<<< HEAD\n{PROGRAM}=======\n>>>>>>> other\n", "merge conflict"),
     "encoding.py": (f"# coding: klingon\n{PROGRAM}", "unknown encoding"),
-    "undeclared.py": (PROGRAM.encode("latin-1"), "not valid utf-8"),
+    "undeclared.py": (PROGRAM.encode("latin-1"), "Save it as UTF-8"),
     "deep.py": (f"{PROGRAM}y = y{' + y' * 20_000}\n", "nests more than 150 levels"),
     "brackets.py": (f"{PROGRAM}y = {'(' * 5000}y{')' * 5000}\n", "too many nested"),
     "cut.ipynb": ('{"cells": [{"cell_type": "code", "source": ["import tens', "valid notebook"),

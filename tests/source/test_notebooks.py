@@ -53,12 +53,61 @@ def test_magics_survive_an_edit_of_their_cell(cell):
 
 
 def test_an_edited_notebook_no_longer_asks_for_tensorflow1():
-    setup = (
-        "%tensorflow_version {}\n!pip -q install '{}' tensorflow-hub==0.1\n!echo tensorflow==1.4"
-    )
+    setup = "%tensorflow_version {}\n!pip -q install '{}' tqdm==4.1\n!echo tensorflow==1.4"
     source = notebook(setup.format("1.x", "tensorflow-gpu==1.15.0"), "old = 1")
     edited = code_cells(source.encode(source.text.replace("old", "new")))
-    assert edited == [setup.format("2.x", "tensorflow"), "new = 1"]
+    assert edited == [setup.format("2.x", "tensorflow>=2.20"), "new = 1"]
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        ('!pip install "tensorflow>=1.15,<2"', '!pip install "tensorflow>=2.20"'),
+        ("%pip install tensorflow-gpu  # GPU", '%pip install "tensorflow>=2.20"  # GPU'),
+        ("pip install tensorflow==1.* > log", 'pip install "tensorflow>=2.20" > log'),
+        (
+            "!python -m pip install keras==2.2.4 \\\n  numpy==1.16.4 tqdm==4.1 -r six.txt",
+            '!python -m pip install "keras>=2.2.4" \\\n  "numpy>=1.16.4,<2.6" tqdm==4.1 -r six.txt',
+        ),
+        (
+            "%%bash\npip uninstall -y tensorflow && conda install -y tensorflow=1.14",
+            '%%bash\npip uninstall -y tensorflow && conda install -y "tensorflow>=2.20"',
+        ),
+        ("note = 'pip install tensorflow==1.4'", "note = 'pip install tensorflow==1.4'"),
+    ],
+)
+def test_install_commands_get_the_pins_that_requirements_get(before, after):
+    source = notebook(before, "old = 1")
+    assert code_cells(source.encode(source.text.replace("old", "new"))) == [after, "new = 1"]
+
+
+@pytest.mark.parametrize(
+    ("cell", "code"),
+    [
+        ("load_ext tensorboard", ""),
+        ("tensorboard --logdir runs", ""),
+        ("matplotlib inline\n", ""),
+        ("ls -l", ""),
+        ("pwd", ""),
+        ("time a = f(1)", "a = f(1)"),
+        ("run if a else b", "run if a else b"),
+        ("ls = 1", "ls = 1"),
+        (">>> if a:\n...     b\n...\n>>> c", "if a:\n    b\nc"),
+        ("In [1]: if a:\n   ...:     b", "if a:\n    b"),
+    ],
+)
+def test_cells_are_read_as_ipython_reads_them(cell, code):
+    source = notebook(cell, "old = 1")
+    statements = [ast.unparse(node) for node in source.tree.body[:-1]]
+    assert "\n".join(text for text in statements if "ipython: " not in text) == code
+    assert code_cells(source.encode(source.text.replace("old", "new"))) == [cell, "new = 1"]
+
+
+def test_every_worksheet_of_an_old_notebook_is_read():
+    sheets = [{"cells": [{"cell_type": "code", "input": [code]}]} for code in ("a = 1", "old = a")]
+    source = SourceFile("a.ipynb", json.dumps({"worksheets": sheets}).encode())
+    assert source.encode(source.text.replace("old", "new")) == source.raw.replace(b"old", b"new")
+    assert ast.unparse(source.tree) == "a = 1\nold = a"
 
 
 def test_cells_in_other_languages_are_left_out():

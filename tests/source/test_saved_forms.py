@@ -31,6 +31,23 @@ def test_form_is_kept(newline, encoding, mark, ends_in_newline):
     assert source.encode(edited) == saved(edited)
 
 
+@pytest.mark.parametrize(
+    ("name", "codec"),
+    [
+        ("iso-latin-1", "latin-1"),
+        ("iso-latin-1-dos", "latin-1"),
+        ("utf-8-with-signature", "utf-8-sig"),
+        ("utf-8-with-signature-unix", "utf-8"),
+        ("UTF_8", "utf-8"),
+    ],
+)
+def test_coding_lines_are_read_as_python_reads_them(name, codec):
+    raw = CODE.format(name).encode(codec)
+    source = SourceFile("a.py", raw)
+    assert ast.dump(source.tree) == ast.dump(ast.parse(raw))
+    assert source.encode(source.text.replace("old", "new")) == raw.replace(b"old", b"new")
+
+
 @settings(derandomize=True, max_examples=60, deadline=None, database=None)
 @given(st.lists(st.sampled_from([b"\n", b"\r\n", b"\r"]), min_size=2, max_size=8), st.data())
 def test_untouched_lines_keep_their_own_newline(endings, data):
@@ -46,7 +63,7 @@ def test_code_that_the_encoding_cannot_hold_is_refused():
     source = SourceFile("a.py", b"# coding: latin-1\nx = 1\n")
     with pytest.raises(SourceError, match="cannot store"):
         source.encode(source.text + "y = '学'\n")
-    with pytest.raises(SourceError, match="not valid utf-8"):
+    with pytest.raises(SourceError, match="Save it as UTF-8"):
         source.encode("import a\nimport b\n" + source.text + "y = 'é'\n")
 
 
@@ -128,11 +145,11 @@ def test_lines_added_by_porting_do_not_shift_positions_in_the_file():
 @pytest.mark.parametrize(
     ("raw", "line", "cause"),
     [
-        (b"\x89PNG\0\0", 1, "binary"),
-        ("x = 1".encode("utf-16"), 1, "UTF-16"),
+        (b"PK\3\4\0\0", 1, "binary"),
+        ("x = 1".encode("utf-16"), 1, "Save it as UTF-8"),
         (b"# coding: klingon\n", 1, "unknown encoding"),
-        (b"# coding: hex\n", 1, "unknown encoding"),
-        (b"x = 1\ny = '\xe9'\n", 2, "not valid utf-8"),
+        (b"# coding: hex\n", 1, "not a text encoding"),
+        (b"x = 1\ny = '\xe9'\n", 2, "can't decode byte 0xe9"),
         (b"x = 1\n<<<<<<< HEAD\na\n=======\nb\n>>>>>>> other\n", 2, "merge conflict"),
         (b"print 'a'\nx = = 1\n", 2, "neither Python 3 nor Python 2"),
         (b"x = f'{a}'\nif (y := 1):\n  z = (\n", 3, "never closed"),

@@ -1,7 +1,9 @@
 """Between a file's bytes and plain text: encoding, byte-order mark and newlines."""
 
 import codecs
+import io
 import re
+import tokenize
 from collections import Counter
 from contextlib import suppress
 from dataclasses import dataclass
@@ -9,8 +11,6 @@ from dataclasses import dataclass
 from tf2migrate.source.errors import SourceError
 from tf2migrate.source.lines import line_matcher
 
-_CODING_LINE = re.compile(rb"(?:[ \t\f]*(?:#[^\r\n]*)?(?:\r\n?|\n))??[ \t\f]*#[^\r\n]*?coding[:=]"
-                          rb"[ \t]*([-\w.]+)")  # fmt: skip
 _NEWLINE = re.compile(rb"\r\n?|\n")
 
 
@@ -69,39 +69,29 @@ class DecodedText:
         return lines
 
 
+def _encoding_of(raw: bytes) -> str:
+    return tokenize.detect_encoding(iter(raw.splitlines(keepends=True)).__next__)[0]
+
+
 def as_saved(text: str) -> bytes:
     """The bytes of a file that holds `text`, in the encoding that its coding line names."""
     raw = text.encode(errors="surrogatepass")
-    if declared := _CODING_LINE.match(raw):
-        with suppress(LookupError, UnicodeError):
-            return text.encode(declared[1].decode())
+    with suppress(SyntaxError, LookupError, UnicodeError):  # Reading it will say so.
+        return text.encode(_encoding_of(raw).removesuffix("-sig"))
     return raw
 
 
 def decode(path: str, raw: bytes) -> DecodedText:
     """Read bytes as Python does. Raises SourceError if they are not text."""
-    if raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        raise SourceError.at(path, "The file is UTF-16, which Python cannot run. Save it as UTF-8.")
-    if b"\0" in raw:
-        raise SourceError.at(path, "The file is binary, not Python source. Exclude it.")
-    body = raw.removeprefix(codecs.BOM_UTF8)
-    declared = _CODING_LINE.match(body) if len(body) == len(raw) else None
-    name = declared[1].decode() if declared else "utf-8"
     try:
-        # Python ignores the suffix that Emacs adds for the newline style.
-        encoding = codecs.lookup(re.sub(r"-(unix|dos|mac)$", "", name)).name
-        encoding = encoding.removesuffix("-sig")
-        text = body.decode(encoding)
-    except UnicodeDecodeError as error:
+        encoding = _encoding_of(raw)
+        text = io.TextIOWrapper(io.BytesIO(raw), encoding).read()
+    except (SyntaxError, LookupError, UnicodeError) as error:
         raise SourceError.at(
             path,
-            f"Byte 0x{body[error.start]:02x} is not valid {name}. Save the file as UTF-8, or name "
-            "its encoding in a `# coding:` line.",
-            line=len(_NEWLINE.findall(body, 0, error.start)) + 1,
+            f"Python cannot read this file as text: {error}. Save it as UTF-8, or name its "
+            "encoding in a `# coding:` line.",
+            line=len(_NEWLINE.findall(raw, 0, getattr(error, "start", 0))) + 1,
         ) from None
-    except (LookupError, UnicodeError):
-        raise SourceError.at(
-            path, f"The coding line names an unknown encoding, {name!r}. Correct that line."
-        ) from None
-    text = text.replace("\r\n", "\n").replace("\r", "\n")
-    return DecodedText(path, raw, encoding, text if text[-1:] in ("", "\n") else text + "\n")
+    text += "" if text[-1:] in ("", "\n") else "\n"
+    return DecodedText(path, raw, encoding.removesuffix("-sig"), text)

@@ -17,12 +17,20 @@ _MASKED_LINE = re.compile(rf"^([ \t]*)({_STRING})$", re.MULTILINE)
 _MASKED_VALUE = re.compile(rf"get_ipython\(\)\.run_cell\(({_STRING})\)")
 _MASKED_TIMER = re.compile(r"^([ \t]*)(.*?)  # ipython: (%time\w*(?: .*)?)$", re.MULTILINE)
 
-_TENSORFLOW1_PIN = re.compile(
-    r"(?<![\w-])tensorflow(?:[-_][cg]pu)?(?:[=~]?=[01]\.|<=?1\.|<2)[\w.*]*"
-)
 _PYTHON_CELL_MAGICS = ("time", "timeit", "capture", "prun")
 _ESCAPED = re.compile(
     r"[%!?]|[\w.*]+\?\??\s*$|(?:pip3?|conda|cd|ls|cat|mkdir|rm|cp|mv) +(?:[\w~'\"]|\.\.|[-./]\S)"
+)
+# In a cell of one line, IPython takes a magic's name without its `%`.
+_AUTOMAGIC = re.compile(
+    r"(?:ls|ll|pwd|who|whos|who_ls|history|lsmagic)(?: +[^\s=(].*)?"
+    r"|(?:aimport|alias|autoreload|autosave|config|env|less|load|load_ext|man|matplotlib|more"
+    r"|notebook|pdb|pinfo|popd|precision|prun|pushd|pylab|reload_ext|reset|rmdir|run|set_env|store"
+    r"|sx|system|tensorboard|tensorflow_version|time|timeit|unload_ext|xmode) +(?:[\w'\"]|-[\w-]).*"
+)
+_PROMPTS = (
+    (re.compile(r">>>(?: |$)"), re.compile(r"^[ \t]*(?:>>>|\.\.\.)(?: |$)", re.MULTILINE)),
+    (re.compile(r"In \[\d+\]: "), re.compile(r"^(?:In \[\d+\]:|[ \t]*\.{3,}:) ?", re.MULTILINE)),
 )
 _ASSIGNED = re.compile(r"([\w.]+(?:\s*,\s*[\w.]+)*\s*=\s*)([!%].*)", re.DOTALL)
 _TIMED = re.compile(r"(%time(?:it)?(?: +-[nrp] *\d+| +-[qo])*) +([^#\n]+)$")
@@ -36,6 +44,11 @@ def holds_python(cell: str) -> bool:
 
 def mask(cell: str) -> str:
     """The cell as Python, with as many lines."""
+    if _AUTOMAGIC.fullmatch(only := cell.strip()) and not _is_about_a_variable(only):
+        return cell.replace(only, _mask_automagic(only))
+    for first, prompt in _PROMPTS:  # A session that was pasted.
+        if any(first.match(line.lstrip()) for line in cell.lstrip().split("\n")[:2]):
+            cell = prompt.sub("", cell)
     masked, scanner, in_magic = [], LineScanner(), False
     # IPython takes the indentation of the first line that is not blank off all lines.
     margin = indentation(next((line for line in split_lines(cell) if line.strip()), ""))
@@ -51,6 +64,16 @@ def mask(cell: str) -> str:
             continue
         in_magic = code.endswith("\\")
     return "".join(masked)
+
+
+def _is_about_a_variable(code: str) -> bool:
+    """As `run if ready else wait` is. `ls -l` is valid Python too, but nobody means that."""
+    return _is_statement(code) and not re.match(r"\w+(?: +-[\w-]|$)", code)
+
+
+def _mask_automagic(code: str) -> str:
+    timed = _TIMED.match(f"%{code}")
+    return (timed and _mask_statement(timed[0])) or _quote(code)
 
 
 def _mask_statement(code: str) -> str | None:
@@ -75,18 +98,6 @@ def _is_statement(code: str) -> bool:
     with suppress(SyntaxError, ValueError, RecursionError, MemoryError):
         return bool(ast.parse(code).body)
     return False
-
-
-def request_tensorflow2(code: str) -> str:
-    """Masked code in which no magic selects or installs TensorFlow 1 any more."""
-
-    def update(match: re.Match[str]) -> str:
-        magic = re.sub(r"^(%tensorflow_version +)1\S*", r"\g<1>2.x", _unquote(match[2]))
-        if re.search(r"\b(pip3?|conda)\b.* install ", magic):
-            magic = _TENSORFLOW1_PIN.sub("tensorflow", magic)
-        return match[1] + _quote(magic)
-
-    return _MASKED_LINE.sub(update, code)
 
 
 def unmask(code: str) -> str:

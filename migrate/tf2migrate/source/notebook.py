@@ -1,9 +1,10 @@
 """A notebook's code cells as one program, and that program back in the notebook's JSON."""
 
 import bisect
+import itertools
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -22,7 +23,7 @@ _DECODER = json.JSONDecoder()
 class _Cell:
     number: int  # Among all cells, from 1.
     source: str
-    code: str  # Masked, and ending in a newline.
+    code: str  # Masked, and ending in a newline. Empty if the cell is not Python that runs here.
     start: int  # Where the source's JSON value lies in the document.
     end: int
 
@@ -34,14 +35,16 @@ class Notebook:
         self.path, self.raw = path, raw
         try:
             self._document = raw.decode()
-            self._cells = list(_python_cells(self._document))
+            self._code_cells = list(_code_cells(self._document))
         except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
             cause = error.msg if isinstance(error, json.JSONDecodeError) else "unexpected content"
+            cause = "it is not UTF-8" if isinstance(error, UnicodeError) else cause
             raise SourceError.at(
                 path,
                 f"This is not a valid notebook ({cause}). Repair it in Jupyter, or exclude it.",
                 getattr(error, "lineno", 1),
             ) from None
+        self._cells = [cell for cell in self._code_cells if cell.code]
         self.text = "".join(f"# %% notebook cell {c.number}\n{c.code}" for c in self._cells)
 
     def cell_position(self, line: int) -> tuple[int, int]:
@@ -55,8 +58,14 @@ class Notebook:
 
     def document_position(self, line: int, column: int) -> tuple[int, int]:
         """Where a position in `text` lies in the JSON, to the line at least."""
-        number, line = self.cell_position(line)
-        cell = next((cell for cell in self._cells if cell.number == number), None)
+        return self.position_in_cell(*self.cell_position(line), column)
+
+    def sources(self) -> dict[int, str]:
+        """Those of all code cells, in any language, by their numbers."""
+        return {cell.number: cell.source for cell in self._code_cells}
+
+    def position_in_cell(self, number: int, line: int, column: int) -> tuple[int, int]:
+        cell = next((cell for cell in self._code_cells if cell.number == number), None)
         offset = self._offset_in(cell, line - 1, column) if cell else 0
         line_start = self._document.rfind("\n", 0, offset) + 1
         return self._document.count("\n", 0, offset) + 1, offset - line_start + 1
@@ -74,11 +83,20 @@ class Notebook:
     def encode(self, new_text: str) -> bytes:
         if new_text == self.text:
             return self.raw
-        # The new code is TensorFlow 2, and would fail after a cell that installs the old one.
-        document, new_text = self._document, magics.request_tensorflow2(new_text)
-        for cell, code in reversed(list(zip(self._cells, self._split(new_text), strict=True))):
-            if code != cell.code:
-                document = document[: cell.start] + self._dump(cell, code) + document[cell.end :]
+        codes = zip(self._cells, self._split(new_text), strict=True)
+        return self.with_sources(
+            {c.number: _unmasked(c, code) for c, code in codes if code != c.code}
+        )
+
+    def with_sources(self, sources: Mapping[int, str]) -> bytes:
+        """The notebook with these cells' new TensorFlow 2, and none that installs the old one."""
+        from tf2migrate.source.install_commands import asking_for_tensorflow2  # Slow to import.
+
+        document = self._document
+        for cell in reversed(self._code_cells):
+            source = asking_for_tensorflow2(sources.get(cell.number, cell.source))
+            if source != cell.source:
+                document = document[: cell.start] + self._dump(cell, source) + document[cell.end :]
         return document.encode(errors="backslashreplace")
 
     def _split(self, new_text: str) -> list[str]:
@@ -109,15 +127,8 @@ class Notebook:
             for start, end in zip(starts, [*starts[1:], len(lines)], strict=True)
         ]
 
-    def _dump(self, cell: _Cell, code: str) -> str:
+    def _dump(self, cell: _Cell, source: str) -> str:
         """The JSON for a cell's new source, laid out as the old one was."""
-        old_lines = split_lines(cell.source)
-        source = magics.unmask(code).lstrip().rstrip("\n")  # An indent would count for all lines.
-        source = cell.source[: len(cell.source) - len(cell.source.lstrip("\n"))] + source
-        source += cell.source[len(cell.source.rstrip("\n")) :] if source.strip() else ""
-        # A cell magic only works on the first line, above any new imports.
-        lines = sorted(split_lines(source + "\n"), key=lambda line: not _is_header(line, old_lines))
-        source = "".join(lines)[:-1]
         if "\r\n" in self._original_source(cell):
             source = source.replace("\n", "\r\n")
         old = self._document[cell.start : cell.end]
@@ -131,6 +142,16 @@ class Notebook:
 
     def _original_source(self, cell: _Cell) -> str:
         return "".join(json.loads(self._document[cell.start : cell.end]))
+
+
+def _unmasked(cell: _Cell, code: str) -> str:
+    old_lines = split_lines(cell.source)
+    source = magics.unmask(code).lstrip().rstrip("\n")  # An indent would count for all lines.
+    source = cell.source[: len(cell.source) - len(cell.source.lstrip("\n"))] + source
+    source += cell.source[len(cell.source.rstrip("\n")) :] if source.strip() else ""
+    # A cell magic only works on the first line, above any new imports.
+    lines = sorted(split_lines(source + "\n"), key=lambda line: not _is_header(line, old_lines))
+    return "".join(lines)[:-1]
 
 
 def _is_header(line: str, old_lines: list[str]) -> bool:
@@ -161,21 +182,23 @@ def _extent(document: str, start: int, key: str) -> tuple[int, int]:
     return {name: (begin, end) for name, _, begin, end in _members(document, start)}[key]
 
 
-def _python_cells(document: str) -> Iterator[_Cell]:
+def _code_cells(document: str) -> Iterator[_Cell]:
     content = json.loads(document.removeprefix("\ufeff"))
-    language = content.get("metadata", {}).get("kernelspec", {}).get("language") or "python"
-    if not language.lower().startswith("python"):
+    kernel = (content.get("metadata") or {}).get("kernelspec") or {}
+    if not (kernel.get("language") or "python").lower().startswith(("python", "ipython")):
         return
-    holder, key = document.index("{"), "source"
-    if "worksheets" in content:  # Format 3.
-        holder, key = _skip(document, _extent(document, holder, "worksheets")[0] + 1), "input"
-    cells = _members(document, _extent(document, holder, "cells")[0])
-    for number, (_, cell, start, _) in enumerate(cells, 1):
-        if cell["cell_type"] in ("markdown", "raw", "heading"):
+    holders, key = [document.index("{")], "source"
+    if "worksheets" in content:  # Formats 2 and 3.
+        sheets = _members(document, _extent(document, holders[0], "worksheets")[0])
+        holders, key = [start for _, _, start, _ in sheets], "input"
+    lists = (_members(document, _extent(document, holder, "cells")[0]) for holder in holders)
+    for number, (_, cell, start, _) in enumerate(itertools.chain.from_iterable(lists), 1):
+        if cell["cell_type"] in ("markdown", "raw", "heading", "html", "plaintext"):
             continue
         if cell["cell_type"] != "code":
             raise ValueError("unknown cell type")
         source = "".join(cell[key]).replace("\r\n", "\n").replace("\r", "\n")
-        if source.strip() and magics.holds_python(source):
-            code = magics.mask(source.removesuffix("\n") + "\n")
+        if source.strip():
+            is_python = magics.holds_python(source)
+            code = magics.mask(source.removesuffix("\n") + "\n") if is_python else ""
             yield _Cell(number, source, code, *_extent(document, start, key))
