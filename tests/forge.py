@@ -87,6 +87,7 @@ class Forge(HTTPServer):
         super().__init__(("127.0.0.1", 0), Handler)
         self.head, self.inline, self.general, self.requests = head, [], [], []
         self.interruptions = []  # The status, headers and any message for the next POSTs.
+        self.failed_gets = []  # The statuses for the next GETs.
         self.rejected_paths = set()
         address = f"http://127.0.0.1:{self.server_port}"
         self.environment = {
@@ -124,6 +125,8 @@ class Handler(BaseHTTPRequestHandler):
         forge, url = self.server, urlsplit(self.path)
         if not self.admitted():
             return None
+        if forge.failed_gets:
+            return self.answer(forge.failed_gets.pop(0), {"message": "Not now"})
         if url.path == f"{GITHUB}/pulls/7":
             return self.answer(200, {"head": {"sha": forge.head}})
         if url.path == GITLAB:

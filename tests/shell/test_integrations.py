@@ -1,20 +1,28 @@
 """Reviews of a real branch, through the action, GitLab CI, pre-commit and outside validators."""
 
+import importlib.metadata
 import json
+import os
 import shutil
 import sys
+from pathlib import Path
 
 import pytest
 import yaml
 from markdown_it import MarkdownIt
+from packaging.requirements import Requirement
 
 from commands import CHECKOUT, PRINTED, PROGRAM, run
 from forge import TOKEN, running_forge
 from manual.pages import block_of
 from repositories import apply_suggestion, commit, git, start_branch
+from tf2migrate import Finding, Kind, Span
+from tf2migrate.review.job_summary import findings_summary
 from trees import write_tree
 
 PATH = "my mödels/log it.py"
+CHECK_REQUIREMENTS = "tools/check-requirements.txt"
+UNIX_ONLY = ("fcntl", "resource", "termios")
 
 
 def documented(name):
@@ -56,16 +64,86 @@ def test_what_a_review_proposes_leaves_a_working_program(tmp_path, notes_before,
     assert run([sys.executable, PATH], root).stdout.strip() == PRINTED
 
 
-def test_the_actions_script_annotates_and_posts(repository, forge, tmp_path):
-    script = yaml.safe_load((CHECKOUT / "action.yml").read_text())["runs"]["steps"][-1]["run"]
-    (tmp_path / "tf2migrate").symlink_to(sys.prefix)
+def action_step(number):
+    return yaml.safe_load((CHECKOUT / "action.yml").read_text())["runs"]["steps"][number]["run"]
+
+
+@pytest.fixture
+def action(repository, forge, tmp_path):
+    """Runs the last step, and returns what it printed and the job's summary."""
     event = write_tree(tmp_path, {"event.json": '{"pull_request": {"number": 7}}'}) / "event.json"
-    variables = {"RUNNER_TEMP": str(tmp_path), "TARGET": "my mödels", "BASE": "main"}
-    variables["GITHUB_EVENT_PATH"] = str(event)
-    assert f"file={PATH}," in run(script, repository, 1, COMMAND="check", **variables).stdout
-    printed = [run(script, repository, COMMAND="suggest", **variables).stdout for _ in range(2)]
+    summary = tmp_path / "summary.md"
+    variables = {"SCRIPTS": str(Path(sys.executable).parent), "TARGET": "my mödels", "BASE": "main"}
+    variables |= {"GITHUB_EVENT_PATH": str(event), "GITHUB_STEP_SUMMARY": str(summary)}
+
+    def last_step(command, status=0, read_only="false"):
+        summary.write_text("")
+        options = variables | {"COMMAND": command, "READ_ONLY": read_only}
+        return run(action_step(-1), repository, status, **options).stdout, summary.read_text()
+
+    return last_step
+
+
+def test_the_action_annotates_and_lists_every_finding(action):
+    printed, summary = action("check", 1)
+    assert printed.count(f"file={PATH},") == summary.count(f"- `{PATH}:") > 1
+
+
+def test_the_action_posts_once(action, forge):
+    printed = [action("suggest")[0] for _ in range(2)]
     assert printed == ["Posted 1 new of 1 comment.\n", "Posted 0 new of 1 comment.\n"]
     assert [row["path"] for row in forge.inline] == [PATH]
+
+
+def test_a_forks_review_goes_to_the_summary(action, forge):
+    printed, summary = action("suggest", read_only="true")
+    assert printed.startswith("::notice::")
+    assert "tf.math.log(größe)" in summary
+    assert forge.requests == []
+
+
+def test_a_long_summary_stays_within_githubs_limit_and_stays_text():
+    span = Span("a.py", 1, 1, 1, 1)
+    findings = [Finding(span, "rule", Kind.REWRITE, "<b>é</b>" * 20)] * 5000
+    summary = findings_summary([*findings, Finding(span, "last", Kind.FAULT, "Lost.")])
+    assert 10**6 < len(summary.encode()) < 2**20
+    assert f"lists {5001 - summary.count('- `a.py:1`')} more" in summary
+    assert "`last`: Lost." in summary
+    assert "<b>" not in MarkdownIt().render(summary[:2000])
+
+
+@pytest.mark.parametrize(("system", "folder"), [("Linux", "bin"), ("Windows", "Scripts")])
+def test_the_action_installs_where_each_system_keeps_its_scripts(tmp_path, system, folder):
+    """A stand-in for Python makes the environment, and notes what it is asked to install."""
+    make = f'mkdir -p "$4/{folder}"; cp "$0" "$4/{folder}/python"'
+    script = f'#!/bin/sh\nif [ "$3" = venv ]; then {make}; else echo "$@"; fi\n'
+    python = write_tree(tmp_path, {"python": script}) / "python"
+    python.chmod(0o755)
+    variables = {"PYTHON": str(python), "RUNNER_OS": system, "RUNNER_TEMP": "a b", "PACKAGES": ""}
+    done = run(action_step(1), tmp_path, GITHUB_ACTION_PATH=".", GITHUB_OUTPUT="out", **variables)
+    assert done.stdout == f"-I -m pip install --quiet --no-deps . -r ./{CHECK_REQUIREMENTS}\n"
+    assert (tmp_path / "out").read_text() == f"scripts=a b/tf2migrate/{folder}\n"
+
+
+def test_reviews_need_only_what_the_hook_and_the_action_install(repository, tmp_path):
+    """They run with no other package in reach, and none of the modules that Windows lacks."""
+    (hook,) = yaml.safe_load((CHECKOUT / ".pre-commit-hooks.yaml").read_text())
+    assert hook["additional_dependencies"] == ["--no-deps", f"--requirement={CHECK_REQUIREMENTS}"]
+    lines = (CHECKOUT / CHECK_REQUIREMENTS).read_text().splitlines()
+    needs = [Requirement(line) for line in lines if not line.startswith("#")]
+    site = write_tree(tmp_path / "site", {f"{m}.py": "raise ImportError" for m in UNIX_ONLY})
+    for need in (need for need in needs if not need.marker or need.marker.evaluate()):
+        installed = importlib.metadata.distribution(need.name)
+        for name in {file.parts[0] for file in installed.files} - {"..", "__pycache__"}:
+            (site / name).symlink_to(installed.locate_file(name))
+    files = {"python2.py": PROGRAM + "print 'a'", "environment.yml": "dependencies:\n- tensorflow"}
+    commit(repository, files | {"Pipfile": '[packages]\ntensorflow = "*"'})
+    path = os.pathsep.join(map(str, [site, CHECKOUT / "migrate", CHECKOUT / "rules"]))
+    for command, status in (("check . --format github", 1), ("suggest . --base main", 0)):
+        words = [sys.executable, "-S", "-m", "tf2migrate", *command.split(), "--summary", "-"]
+        printed = run(words, repository, status, PYTHONPATH=path).stdout
+        assert all(name in printed for name in (PATH, "python2.py", "environment.yml", "Pipfile"))
+        assert "**manual**" not in printed
 
 
 def test_the_gitlab_job_reports_and_posts(repository, forge):
@@ -88,8 +166,8 @@ def test_pre_commit_runs_the_hook(repository, tmp_path):
     manifest = (CHECKOUT / ".pre-commit-hooks.yaml").read_text()
     start_branch(tmp_path / "tf2migrate", {".pre-commit-hooks.yaml": manifest})
     config = yaml.safe_load(documented(".pre-commit-config.yaml"))
-    # The installed command, rather than a second download of TensorFlow.
-    config["repos"][0]["hooks"][0] |= {"language": "system", "args": ["my mödels"]}
+    installed = {"language": "system", "additional_dependencies": []}  # So nothing is downloaded.
+    config["repos"][0]["hooks"][0] |= installed | {"args": ["my mödels"]}
     commit(repository, {".pre-commit-config.yaml": yaml.safe_dump(config)})
     home = {"PRE_COMMIT_HOME": str(tmp_path / "cache")}
     assert f"{PATH}:" in run("pre-commit run --all-files", repository, 1, **home).stdout
@@ -103,6 +181,7 @@ def test_pre_commit_runs_the_hook(repository, tmp_path):
 @needs("actionlint")
 def test_actionlint_accepts_the_workflow_and_the_action(repository):
     workflow = documented(".github/workflows/tf2migrate.yml")
+    workflow = workflow.replace("your-team/tf2migrate@main", "./.tf2migrate")
     write_tree(repository, {".tf2migrate/action.yml": (CHECKOUT / "action.yml").read_text()})
     write_tree(repository, {".github/workflows/review.yml": workflow})
     run("actionlint", repository)
@@ -113,6 +192,7 @@ def test_actionlint_accepts_the_workflow_and_the_action(repository):
 @needs("sarif-multitool")
 def test_sarif_passes_githubs_rules(repository):
     run("tf2migrate check . --format sarif > log.sarif", repository, 1)
+    assert "primaryLocationLineHash" not in (repository / "log.sarif").read_text()
     # Quoted twice, since the npm wrapper hands its arguments to another shell.
     command = """sarif-multitool validate log.sarif --rule-kind "'Sarif;Gh'" --level Error"""
     printed = run(command, repository, DOTNET_SYSTEM_GLOBALIZATION_INVARIANT="1").stdout

@@ -74,7 +74,31 @@ def test_rate_limits_are_waited_out(post, server, waits):
         (403, {}, "You have exceeded a secondary rate limit."),
     ]
     assert post(review(1)) == len(server.inline) == 1
-    assert waits == [7, pytest.approx(60, abs=30), pytest.approx(60, abs=30), 60]
+    assert waits == [7, pytest.approx(60, abs=30), pytest.approx(60, abs=30), 300]
+
+
+def test_being_taken_for_spam_is_waited_out_for_longer_each_time(post, server, waits):
+    server.interruptions += [(422, {}, "was submitted too quickly")] * 3
+    assert post(review(1)) == len(server.inline) == 1
+    assert (waits, server.general) == ([60, 120, 240], [])
+
+
+def test_a_get_is_repeated_after_a_servers_error(post, server, waits):
+    server.failed_gets += [502, 503, 500]
+    assert post(review(1)) == len(server.inline) == 1
+    assert waits == [2, 4]
+    server.failed_gets += [502] * 5
+    with pytest.raises(Tf2MigrateError, match="answered 502"):
+        post(review(1))
+
+
+def test_a_proxy_from_the_environment_is_used(server, monkeypatch):
+    """The server stands in for its own proxy, which gets whole addresses."""
+    address = f"http://127.0.0.1:{server.server_port}"
+    monkeypatch.setenv("http_proxy", address)
+    monkeypatch.setenv("no_proxy", "")
+    assert GitHub(7).head() == HEAD
+    assert server.requests == [f"GET {address}{GITHUB}/pulls/7"]
 
 
 @pytest.mark.parametrize(
@@ -84,7 +108,9 @@ def test_rate_limits_are_waited_out(post, server, waits):
         ([(429, {"Retry-After": "1"})] * 5, "rate limit"),
         ([(403, {})], "may comment"),
         ([(302, {"Location": "/elsewhere"})], "not followed"),
-        ([(500, {})], "answered 500"),
+        ([(502, {})], "answered 502"),
+        ([(422, {}, "was submitted too quickly")] * 5, "rate limit"),
+        ([(422, {}, "User can only have one pending review")], "pending review"),
     ],
 )
 def test_refusals_are_explained(post, server, waits, answers, cause):

@@ -1,12 +1,12 @@
 """`suggest`."""
 
 from pathlib import Path
-from typing import Literal
+from typing import Literal, TextIO
 
 import click
 
 import tf2migrate
-from tf2migrate.cli.shared import PATH, entries_option, examples
+from tf2migrate.cli.shared import PATH, entries_option, examples, summary_option
 from tf2migrate.report import formats
 from tf2migrate.report.saved_files import SavedFiles
 from tf2migrate.report.text import counted
@@ -28,6 +28,7 @@ from tf2migrate.report.text import counted
     metavar="N",
     help="The pull or merge request to post to. [that of the CI run]",
 )
+@summary_option
 def suggest(
     path: Path,
     base: str,
@@ -35,22 +36,24 @@ def suggest(
     form: Literal["github", "gitlab", "rdjson"],
     post: bool,
     request: int | None,
+    summary: TextIO | None,
 ) -> None:
     """Review what a git branch changed, with fixes as suggestions.
 
     Prints the review as JSON, or posts it. Comments do not change the exit status.
     """
+    from tf2migrate.review.forges import github_review, gitlab_discussion
+    from tf2migrate.review.job_summary import review_summary
+
+    if post and form == "rdjson":
+        raise click.UsageError("--post needs --format github or gitlab. Pipe rdjson to reviewdog.")
+    forge = form if post and form != "rdjson" else None
+    review = tf2migrate.suggest(path, base, entries=entries, post=forge, request=request)
+    if summary:
+        summary.write(review_summary(review.comments))
     if post:
-        if form == "rdjson":
-            raise click.UsageError(
-                "--post needs --format github or gitlab. Pipe rdjson to reviewdog."
-            )
-        review = tf2migrate.suggest(path, base, entries=entries, post=form, request=request)
         click.echo(f"Posted {review.posted} new of {counted(len(review.comments), 'comment')}.")
         return
-    from tf2migrate.review.forges import github_review, gitlab_discussion
-
-    review = tf2migrate.suggest(path, base, entries=entries)
     data: object
     if form == "github":
         data = github_review(review.head, review.comments)

@@ -44,6 +44,14 @@ def summary(conversion: Conversion) -> Iterator[str]:
         yield f"The files that were replaced are kept in {printable(str(conversion.originals))}."
 
 
+summary_option = click.option(
+    "--summary",
+    type=click.File("a", encoding="utf-8"),
+    metavar="FILE",
+    help="Also append the result as Markdown, as for $GITHUB_STEP_SUMMARY.",
+)
+
+
 def examples(*command_lines: str) -> str:
     return "\b\nExamples:\n" + "\n".join(f"  tf2migrate {line}" for line in command_lines)
 

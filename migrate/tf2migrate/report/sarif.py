@@ -83,7 +83,8 @@ def _result(finding: Finding, rule: int, fingerprint: str, change: Change | None
         "level": _level(finding.kind),
         "message": _message(finding.message),
         "locations": [{"physicalLocation": location}],
-        "partialFingerprints": {"primaryLocationLineHash": fingerprint},
+        # GitHub computes primaryLocationLineHash itself, and warns of one that differs.
+        "partialFingerprints": {"tf2migrate/v1": fingerprint},
     }
     if change and change.edits:
         description = _message("Convert the program. These edits are only valid together.")

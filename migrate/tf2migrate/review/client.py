@@ -1,110 +1,88 @@
 """A JSON client for a forge's API that pages, waits out rate limits and keeps its token secret."""
 
-import email.utils
-import http.client
-import json
-import time
-import urllib.error
 import urllib.request
 from collections.abc import Iterator
-from contextlib import suppress
-from email.message import Message
 from typing import Any
+from urllib.parse import unquote
 
-from tf2migrate.findings import Tf2MigrateError
+import urllib3
 
-_ATTEMPTS = 5
-_LONGEST_WAIT = 300
-_WAIT_IF_NOT_TOLD = 60
+from tf2migrate.review.errors import ForgeError
+from tf2migrate.review.retries import RETRIES
+
 _TIMEOUT = 60
 _MAX_PAGES = 200
-
-
-class ForgeError(Tf2MigrateError):
-    """A forge could not be reached, or refused a request. `status` is None without an answer."""
-
-    def __init__(self, message: str, status: int | None = None) -> None:
-        super().__init__(message)
-        self.status = status
-
-
-class _NoRedirects(urllib.request.HTTPRedirectHandler):
-    """Following a redirect would hand the token to whichever host it names."""
-
-    def redirect_request(self, *_: object, **__: object) -> None:
-        return None
 
 
 class Client:
     def __init__(self, url: str, token: str, token_variable: str) -> None:
         self._url, self._token, self._token_variable = url, token, token_variable
-        self._opener = urllib.request.build_opener(_NoRedirects)
 
     def get(self, path: str) -> Any:
-        return self._request(path, None)[0]
+        return self._request("GET", path)[0]
 
     def post(self, path: str, payload: dict[str, Any]) -> None:
-        self._request(path, json.dumps(payload).encode())
+        self._request("POST", path, payload)
 
     def pages(self, path: str) -> Iterator[Any]:
         for page in range(1, _MAX_PAGES + 1):
-            items, headers = self._request(f"{path}?per_page=100&page={page}", None)
+            items, headers = self._request("GET", f"{path}?per_page=100&page={page}")
             yield from items
             if not ('rel="next"' in headers.get("Link", "") or headers.get("X-Next-Page")):
                 return
         raise ForgeError(f"{self._url}{path} has more than {_MAX_PAGES} pages of comments.")
 
-    def _request(self, path: str, data: bytes | None) -> tuple[Any, Message]:
+    def _request(
+        self, method: str, path: str, payload: object = None
+    ) -> tuple[Any, urllib3.HTTPHeaderDict]:
+        url = self._url + path
         headers = {
             "Authorization": f"Bearer {self._token}",
             "Accept": "application/json",
-            "Content-Type": "application/json",
             "User-Agent": "tf2migrate",
         }
-        url = self._url + path
-        attempts_left = _ATTEMPTS
-        while True:
-            attempts_left -= 1
-            try:
-                request = urllib.request.Request(url, data, headers)
-                with self._opener.open(request, timeout=_TIMEOUT) as response:
-                    return json.load(response), response.headers
-            except urllib.error.HTTPError as error:
-                with error:
-                    said = error.read(65536).decode(errors="replace")
-                wait = _seconds_to_wait(error, said)
-                if wait is None or wait > _LONGEST_WAIT or not attempts_left:
-                    raise self._refusal(url, error.code, said, wait) from None
-                time.sleep(wait)
-            except (OSError, ValueError, http.client.HTTPException) as error:
-                raise ForgeError(self._hidden(f"No usable answer from {url}: {error}.")) from None
+        try:
+            with _connections(url) as connections:
+                # Following a redirect would hand the token to whichever host it names.
+                response = connections.request(
+                    method,
+                    url,
+                    json=payload,
+                    headers=headers,
+                    retries=RETRIES,
+                    timeout=_TIMEOUT,
+                    redirect=False,
+                )
+            if response.status >= 300:
+                raise self._refusal(url, response)
+            return response.json(), response.headers
+        except (urllib3.exceptions.HTTPError, ValueError) as error:
+            cause = getattr(error, "reason", error)
+            raise ForgeError(self._hidden(f"No usable answer from {url}: {cause}.")) from None
 
-    def _refusal(self, url: str, status: int, said: str, wait: float | None) -> ForgeError:
-        advice = ""
-        if wait is not None:
+    def _refusal(self, url: str, response: urllib3.BaseHTTPResponse) -> ForgeError:
+        status, advice = response.status, ""
+        if (wait := RETRIES.get_retry_after(response)) is not None:
             advice = f" This is a rate limit: run the command again in {wait:.0f} seconds."
         elif status in (401, 403, 404):
             advice = f" Check that {self._token_variable} is valid and may comment there."
-        elif 300 <= status < 400:
+        elif status < 400:
             advice = " Redirects are not followed: give the final address."
-        said = " ".join(self._hidden(said).split())[:300]
-        return ForgeError(self._hidden(f"{url} answered {status}: {said}.{advice}"), status)
+        said = " ".join(self._hidden(response.data.decode(errors="replace")).split())
+        message = self._hidden(f"{url} answered {status}: {said[:300]}.{advice}")
+        return ForgeError(message, status, said if wait is None else "")
 
     def _hidden(self, text: str) -> str:
         return text.replace(self._token, "***")
 
 
-def _seconds_to_wait(error: urllib.error.HTTPError, said: str) -> float | None:
-    """None unless the answer says to try again later."""
-    headers = error.headers
-    if error.code not in (403, 429, 503):
-        return None
-    with suppress(ValueError):
-        if (after := headers.get("Retry-After", "").strip()).isdigit():
-            return int(after)
-        if after:
-            return max(email.utils.parsedate_to_datetime(after).timestamp() - time.time(), 0)
-        if headers.get("X-RateLimit-Remaining") == "0":
-            return max(int(headers.get("X-RateLimit-Reset", "")) - time.time(), 0) + 1
-    # GitHub's limit on new comments may come as a 403 with no header.
-    return _WAIT_IF_NOT_TOLD if error.code == 429 or "rate limit" in said.lower() else None
+def _connections(url: str) -> urllib3.PoolManager:
+    """urllib3 leaves it to its callers to read `https_proxy` and `no_proxy`."""
+    address = urllib3.util.parse_url(url)
+    proxy = urllib.request.getproxies().get(address.scheme or "")
+    if not proxy or urllib.request.proxy_bypass(address.netloc or ""):
+        return urllib3.PoolManager()
+    proxy = proxy if "://" in proxy else f"http://{proxy}"
+    login = urllib3.util.parse_url(proxy).auth
+    headers = urllib3.make_headers(proxy_basic_auth=login and unquote(login))
+    return urllib3.ProxyManager(proxy, proxy_headers=headers)

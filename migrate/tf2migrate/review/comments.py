@@ -158,17 +158,22 @@ def fingerprints_in(bodies: Iterable[str]) -> set[str]:
     return {fingerprint for text in bodies for fingerprint in _MARKER.findall(text)}
 
 
+def section(comment: Comment) -> str:
+    """The comment away from its lines, under a heading that names them."""
+    lines = f"{comment.start_line}-" * (comment.start_line < comment.line) + str(comment.line)
+    place = markdown.code(f"{comment.path}:{lines}")
+    return f"\n\n---\n\n#### {place}\n\n{body(comment, 'python')}"
+
+
 def summaries(comments: Iterable[Comment]) -> Iterator[tuple[str, int]]:
     """Comments that are not placed on their lines, in as few bodies as hold them, with counts."""
     heading = "**tf2migrate** has comments that are not attached to their lines."
     text, count = heading, 0
     for comment in comments:
-        lines = f"{comment.start_line}-" * (comment.start_line < comment.line) + str(comment.line)
-        place = markdown.code(f"{comment.path}:{lines}")
-        section = f"\n\n---\n\n#### {place}\n\n{body(comment, 'python')}"
-        if count and len(text) + len(section) > MAX_BODY:
+        part = section(comment)
+        if count and len(text) + len(part) > MAX_BODY:
             yield text, count
             text, count = heading, 0
-        text, count = text + section, count + 1
+        text, count = text + part, count + 1
     if count:
         yield text, count

@@ -6,17 +6,21 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from urllib.parse import quote, urlsplit
 
 from tf2migrate.report.text import counted
-from tf2migrate.review.client import Client, ForgeError
 from tf2migrate.review.comments import Comment, Review, body, fingerprints_in, summaries
+from tf2migrate.review.errors import ForgeError
 from tf2migrate.source.errors import UsageError
+
+if TYPE_CHECKING:
+    from tf2migrate.review.client import Client
 
 # Together under GitHub's limit of 80 new items a minute. What is left goes out in the next run.
 _MAX_INLINE = 50
 _MAX_SUMMARIES = 10
+_POSITION = re.compile(r"(?<![a-z])(line|position|path|diff|hunk)(?![a-z])", re.IGNORECASE)
 
 
 def github_review(head: str, comments: Sequence[Comment]) -> dict[str, Any]:
@@ -71,7 +75,7 @@ class GitHub:
         try:
             self._client.post(f"/pulls/{self._number}/reviews", github_review(head, comments))
         except ForgeError as error:
-            if error.status != 422:
+            if not _is_about_a_position(error):
                 raise
             return comments  # One bad position fails them all, and the answer does not say which.
         return ()
@@ -109,7 +113,7 @@ class GitLab:
             try:
                 self._client.post("/discussions", thread)
             except ForgeError as error:
-                if error.status not in (400, 422):
+                if not _is_about_a_position(error):
                     raise
                 rejected.append(comment)
         return rejected
@@ -139,13 +143,20 @@ def post_review(review: Review, forge: GitHub | GitLab) -> int:
     return posted
 
 
+def _is_about_a_position(error: ForgeError) -> bool:
+    """The same statuses also mean spam, or a review that is pending, and those pass."""
+    return error.status in (400, 422) and bool(_POSITION.search(error.said))
+
+
 def _setting(name: str) -> str:
     if not (value := os.environ.get(name, "").strip()):
         raise UsageError(f"Posting needs the environment variable {name}.")
     return value
 
 
-def _client(api: str, path: str, token_variable: str) -> Client:
+def _client(api: str, path: str, token_variable: str) -> "Client":
+    from tf2migrate.review.client import Client  # Slow to import, and only posting needs it.
+
     token = _setting(token_variable)
     if not re.fullmatch(r"[!-~]+", token):
         raise UsageError(f"{token_variable} holds characters that no token has.")
