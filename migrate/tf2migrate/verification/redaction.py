@@ -82,7 +82,7 @@ class Secrets:
 
     def hide_in(self, data: _T) -> _T:
         """A copy of a result or of JSON data, with `hide` applied to its texts."""
-        return self._hide_in(data) if self._references else data  # type: ignore[no-any-return]
+        return self._hide_in(data) if self._references else data
 
     def _hide_in(self, data: Any) -> Any:
         if type(data) is str:

@@ -15,7 +15,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import IO, Any, Self
 
-from tf2migrate.verification.probe.isolation.mirror import SCRATCH_PREFIX
+from tf2migrate.verification.probe.isolation.mirror import SCRATCH_PREFIX, Mirror
 from tf2migrate.verification.probe.isolation.writes import remove_tree
 from tf2migrate.verification.result import VerificationError
 
@@ -80,6 +80,11 @@ class Runner:
             self._stop()
             raise
 
+    def point_home(self, folder: str) -> None:
+        """Libraries remember the home folder from their import, so the child's is a link."""
+        (self.scratch / "home").unlink(missing_ok=True)
+        (self.scratch / "home").symlink_to(folder)
+
     def close(self) -> None:
         """End the child and everything that it started, and delete what they wrote."""
         try:
@@ -135,6 +140,13 @@ class Runner:
         environment.pop("TF2_BEHAVIOR", None)  # Importing TF2 sets it, and TF 1.15 would obey.
         if self._as_tf1:
             environment["TF_USE_LEGACY_KERAS"] = "1"
+        if home := home_folder():
+            # Importing Keras saves its settings, and the fonts that Matplotlib finds.
+            mirror = Mirror(str(self.scratch), str(self.scratch / "importing"))
+            for name in (".keras", ".cache", ".config"):
+                mirror.open(str(home / name))
+            self.point_home(mirror.place(str(home)))
+            environment["HOME"] = str(self.scratch / "home")
         self._errors = tempfile.TemporaryFile()  # noqa: SIM115
         self._messages: queue.Queue[dict[str, Any] | None] = queue.Queue()
         self._ready = False
@@ -168,6 +180,12 @@ class Runner:
             raise VerificationError(f"{self._python} cannot load TensorFlow: {cause}")
         self._ready = True
         self.environment = message["environment"]
+
+
+def home_folder() -> Path | None:
+    """None where there is none, or it cannot be linked."""
+    home = Path(os.path.realpath(os.path.expanduser("~")))
+    return home if sys.platform != "win32" and home.is_dir() else None
 
 
 def _send(process: "subprocess.Popen[str]", line: str) -> None:

@@ -15,11 +15,12 @@ from tf2migrate.verification.changes import FileChange
 from tf2migrate.verification.probe.isolation.mirror import Mirror, is_small
 from tf2migrate.verification.probe.isolation.writes import remove_tree
 from tf2migrate.verification.result import VerificationError
-from tf2migrate.verification.runner import Runner
+from tf2migrate.verification.runner import Runner, home_folder
 from tf2migrate.verification.workspace import Tree, is_clutter, mentions
 
 # Best first: an overlay of all files; a mirror, with system calls held; a mirror, with hooks.
 METHODS = ("overlay", "syscalls", "hooks") if sys.platform == "linux" else ("hooks",)
+_CACHE_VARIABLES = ("XDG_CACHE_HOME", "XDG_CONFIG_HOME", "MPLCONFIGDIR", "KERAS_HOME")
 _LEVELS_ABOVE = 4
 _MOST_ADOPTED_AT_ONCE = 1000
 _LARGE_FILE = 16 * 2**20
@@ -90,7 +91,8 @@ class Sandbox:
         remove_tree(str(self._files))
         top, temporary = self._files / "prepared", self._files / "tmp"
         mirror = Mirror(str(self._scratch), str(top), is_root=method == "overlay")
-        environment = {"TMPDIR": str(temporary), "PYTHONDONTWRITEBYTECODE": "1"}
+        environment = dict.fromkeys(("TMPDIR", "JOBLIB_TEMP_FOLDER"), str(temporary))
+        environment["PYTHONDONTWRITEBYTECODE"] = "1"
         root = str(self._tree.root)
         try:
             temporary.mkdir(parents=True)
@@ -100,6 +102,8 @@ class Sandbox:
             else:
                 root = self._mirror_tree(mirror, can_hold_calls=method == "syscalls")
                 environment |= self._mirror_surroundings(mirror)
+            if home_folder():
+                self._runner.point_home(environment.setdefault("HOME", os.path.expanduser("~")))
             for real, path in self._borrowed():
                 _lend(mirror, real, Path(mirror.place(str(path))))
             if re.search(r"gettempdir|TMPDIR", self._text):
@@ -137,21 +141,28 @@ class Sandbox:
         root = mirror.open(str(tree.root))
         for child in tree.root.iterdir():
             is_named = self._names(child.name) or tree.entry.split("/")[0] == child.name
-            if is_named or not tree.single and is_small(str(child)):
+            place = mirror.place(str(child))
+            is_linked = os.path.lexists(place)  # Perhaps not on Windows.
+            if is_named or not tree.single and (not is_linked or is_small(str(child))):
                 if not is_clutter(child):
-                    mirror.unfold(str(child), mirror.place(str(child)), is_copied)
+                    mirror.unfold(str(child), place, is_copied)
         return root
 
     def _mirror_surroundings(self, mirror: Mirror) -> dict[str, str]:
-        """Return the environment that leads `~` into the mirror."""
-        home = Path(os.path.realpath(os.path.expanduser("~")))
-        has_home = sys.platform != "win32" and home.is_dir()
-        folders = [self._tree.root, *self._above(self._tree), *([home] if has_home else [])]
+        """Return the environment that leads `~` and the caches of libraries into the mirror."""
+        home = home_folder()
+        folders = [self._tree.root, *self._above(self._tree), *([home] if home else [])]
         for path in (path for folder in folders for path in self._named_in(folder)):
             real = Path(os.path.realpath(path))
             if real.is_dir() and not self._tree.root.is_relative_to(real) and is_small(str(real)):
                 mirror.unfold(str(real), mirror.open(str(real)))
-        return {"HOME": mirror.open(str(home))} if has_home else {}
+        chosen = {name: os.environ.get(name, "") for name in _CACHE_VARIABLES}
+        chosen["HOME"] = str(home or "")
+        return {
+            name: mirror.open(os.path.realpath(folder))
+            for name, folder in chosen.items()
+            if os.path.isabs(folder)
+        }
 
     def _borrowed(self) -> Iterator[tuple[Path, Path]]:
         """Real files near the other program, each with the path that this one expects."""

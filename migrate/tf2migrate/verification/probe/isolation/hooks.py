@@ -7,9 +7,11 @@ followed, so the program may not start one.
 from __future__ import annotations
 
 import contextlib
+import ctypes
 import functools
 import importlib.abc
 import importlib.util
+import json
 import os
 import signal
 import sys
@@ -18,6 +20,7 @@ import traceback
 from types import ModuleType
 from typing import Any, Callable, NamedTuple, NoReturn
 
+from .libc import call
 from .writes import OPEN_FOR_WRITING, Blocked, Guard, Write, is_within, opening
 
 CREATE, CHANGE, REPLACE, DELETE = Write.CREATE, Write.CHANGE, Write.REPLACE, Write.DELETE
@@ -31,6 +34,7 @@ class Path(NamedTuple):
     keyword: str = ""
     folder_keyword: str = "dir_fd"
     mode: tuple[str, Any] | None = None
+    is_recursive: bool = False
     may_be_computed: bool = False  # A tensor with no value yet, which another hook sees.
 
 
@@ -39,7 +43,8 @@ _SOURCE, _TARGET = Path(DELETE, 0, "src", "src_dir_fd"), Path(REPLACE, 1, "dst",
 _FILE_IO = {
     "CreateDir RecursivelyCreateDir": [Path(CREATE, 0)],
     "CreateWritableFile WritableFile WriteStringToFile": [Path(CHANGE, 0)],
-    "DeleteFile DeleteRecursively": [Path(DELETE, 0)],
+    "DeleteFile": [Path(DELETE, 0)],
+    "DeleteRecursively": [Path(DELETE, 0, is_recursive=True)],
     "CopyFile": [Path(CHANGE, 1)],
     "RenameFile": [_SOURCE, _TARGET],
 }
@@ -60,6 +65,8 @@ _FUNCTIONS: dict[str, dict[str, list[Path]]] = {
     "h5py": {"File.__init__": [Path(CHANGE, 1, "name", mode=("mode", "r"))]},
     "tables": {"open_file": [Path(CHANGE, 0, "filename", mode=("mode", "r"))]},
     "cv2": {"imwrite VideoWriter": [Path(CHANGE, 0, "filename")]},
+    "torch": {"save": [Path(CHANGE, 1, "f")]},
+    "pyarrow.parquet": {"ParquetWriter.__init__": [Path(CHANGE, 1, "where")]},
     "lmdb": {"open": [Path(CHANGE, 0, "path")]},
     _TF + "pywrap_tensorflow": _FILE_IO,
     _TF + "lib.io._pywrap_file_io": _FILE_IO,
@@ -91,14 +98,25 @@ _STARTERS = {
     "multiprocessing.popen_spawn_win32": "Popen.__init__",
     "multiprocessing.popen_forkserver": "Popen.__init__",
 }
+_NOT_PATHS = (":memory:", "stdout", "stderr", "log(info)", "log(warning)", "log(error)")
 # They start programs that only look around, such as `uname` and `fc-list`.
 _TRUSTED_STARTERS = ("platform.py", "uuid.py", "ctypes", "matplotlib", "numpy", "loky")
 
 
 def install(guard: Guard, root: str, report: Callable[..., None]) -> None:
+    if sys.platform == "darwin":
+        _forbid_other_writes(guard.scratch)
     hooks = _Hooks(guard, root, report)
     hooks.patch([name for name in {*_FUNCTIONS, *_STARTERS} if _loaded(name)])
     sys.meta_path.insert(0, hooks)
+
+
+def _forbid_other_writes(scratch: str) -> None:
+    """Have macOS itself refuse what a library without a hook tries to write."""
+    allowed = f'(subpath "/dev") (subpath {json.dumps(scratch, ensure_ascii=False)})'
+    profile = f"(version 1) (allow default) (deny file-write*) (allow file-write* {allowed})"
+    with contextlib.suppress(OSError):  # In a sandbox already.
+        call("sandbox_init", profile, 0, ctypes.byref(ctypes.c_char_p()))
 
 
 class _Hooks(importlib.abc.MetaPathFinder):
@@ -130,11 +148,11 @@ class _Hooks(importlib.abc.MetaPathFinder):
         replacements = {}
         for module in modules:
             self._waiting.discard(module)
-            checks = {
+            checks: dict[str, Callable[..., list[str]]] = {
                 names: functools.partial(self._check_paths, paths)
                 for names, paths in _FUNCTIONS.get(module, {}).items()
             }
-            checks[_STARTERS.get(module, "")] = functools.partial(self._check_start)
+            checks[_STARTERS.get(module, "")] = self._check_start
             for names, check in checks.items():
                 for name in names.split():
                     owner_name, _, attribute = name.rpartition(".")
@@ -170,10 +188,11 @@ class _Hooks(importlib.abc.MetaPathFinder):
         found = []
         for path in paths:
             value = argument(path.position, path.keyword)
-            name = self._descriptors.get(value, "") if isinstance(value, int) else _text(value)
+            is_descriptor = isinstance(value, int) and not path.mode
+            name = self._descriptors.get(value, "") if is_descriptor else _text(value)
             if name is None and not path.may_be_computed:
                 self._stop(Blocked("write to", f"a file that the graph names ({value.name})"))
-            if not name or name == ":memory:" or name.startswith(("stdout", "stderr", "log(")):
+            if not name or name in _NOT_PATHS:
                 continue
             folder = self._descriptors.get(named.get(path.folder_keyword, -1)) or os.getcwd()
             found.append(os.path.join(folder, name.replace("file://", "", 1)))
@@ -182,6 +201,10 @@ class _Hooks(importlib.abc.MetaPathFinder):
                 self._admit(opening(mode), found[-1])
             elif not isinstance(mode, int) and set(mode or "a") & set("wax+"):
                 self._admit(path.write, found[-1])
+            if path.is_recursive:  # TensorFlow follows links as it deletes.
+                for inner, folders, files in os.walk(found[-1], followlinks=True):
+                    for child in folders + files:
+                        self._admit(path.write, os.path.join(inner, child))
         return found
 
     def _check_start(self, given: tuple[Any, ...], named: dict[str, Any]) -> list[str]:

@@ -1,4 +1,4 @@
-"""Calls into Linux that Python 3.7 has no function for."""
+"""Calls into the C library that Python 3.7 has no function for."""
 
 from __future__ import annotations
 

@@ -7,6 +7,7 @@ links. That redirects every path that starts in the mirror, but no absolute one.
 from __future__ import annotations
 
 import contextlib
+import errno
 import itertools
 import os
 import shutil
@@ -15,6 +16,7 @@ from typing import Callable
 from .writes import Blocked, Guard, Write, is_within, resolve
 
 SCRATCH_PREFIX = "tf2migrate-run-"
+_OPTIONAL_CACHES = {"__pycache__", "fontconfig"}  # Their libraries do without them.
 _FEW_FILES = 2000
 _MOST_LINKS = 40  # In one path, as on Linux.
 
@@ -83,8 +85,12 @@ class Mirror(Guard):
                 parts, links = start + parts, links + 1
             else:
                 reached = place
-        if not is_within(resolve(write, path), self.scratch):
-            raise Blocked(write.value, resolve(write, path))
+        path = resolve(write, path)
+        if is_within(path, self.scratch):
+            return
+        if _OPTIONAL_CACHES.intersection(path.split(os.sep)):
+            raise PermissionError(errno.EACCES, os.strerror(errno.EACCES), path)
+        raise Blocked(write.value, path)
 
     def _make_private(self, place: str, with_content: bool) -> None:
         real = os.readlink(place)

@@ -158,8 +158,9 @@ def _path(thread: int, operand: Operand, arguments: list[int]) -> str:
         name = os.fsdecode(data.partition(b"\0")[0])
         if not name and operand.at_flags is None:
             raise FileNotFoundError(errno.ENOENT, "")
+    name, is_own = re.subn(r"^/(proc/(thread-)?self|dev(?=/fd/))", f"/proc/{thread}", name)
     if os.path.isabs(name):
-        return name
+        return os.path.realpath(name) if is_own else name
     at = _AT_FDCWD if operand.descriptor is None else arguments[operand.descriptor]
     at = ctypes.c_int(at).value
     start = os.readlink(f"/proc/{thread}/" + ("cwd" if at == _AT_FDCWD else f"fd/{at}"))

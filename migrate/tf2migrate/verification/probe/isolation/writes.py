@@ -5,10 +5,11 @@ from __future__ import annotations
 import contextlib
 import enum
 import os
+import re
 import shutil
 
-# Descriptors that are open already, and the semaphores and blocks of `multiprocessing`.
-_NOT_FILES = ("/proc/", "/dev/fd/", "/dev/std", "/dev/shm/sem.", "/dev/shm/psm_", "/dev/shm/pym-")
+# Descriptors that are open already, and the shared memory of `multiprocessing` and OpenMP.
+_NOT_FILES = re.compile(r"/proc/|/dev/(fd/|std|shm/(sem\.|psm_|pym-|__KMP_))")
 OPEN_FOR_WRITING = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC
 
 
@@ -75,7 +76,7 @@ def remove_tree(top: str) -> None:
 
 
 def _changes_nothing(write: Write, path: str) -> bool:
-    if path.startswith(_NOT_FILES):
+    if _NOT_FILES.match(path):
         return True
     if write is Write.CHANGE:  # A device, pipe or socket.
         return os.path.exists(path) and not os.path.isfile(path) and not os.path.isdir(path)
