@@ -80,11 +80,6 @@ class Runner:
             self._stop()
             raise
 
-    def point_home(self, folder: str) -> None:
-        """Libraries remember the home folder from their import, so the child's is a link."""
-        (self.scratch / "home").unlink(missing_ok=True)
-        (self.scratch / "home").symlink_to(folder)
-
     def close(self) -> None:
         """End the child and everything that it started, and delete what they wrote."""
         try:
@@ -98,6 +93,8 @@ class Runner:
         process = self._process or self._start()
         if not self._ready:
             self._await_ready()
+        if home := job["isolation"]["environment"].get("HOME"):
+            self._point_home(home)
         _send(process, json.dumps(job))
         started, outcome = time.monotonic(), dict[str, Any]()
         while (left := started + timeout - time.monotonic()) > 0:
@@ -145,7 +142,7 @@ class Runner:
             mirror = Mirror(str(self.scratch), str(self.scratch / "importing"))
             for name in (".keras", ".cache", ".config"):
                 mirror.open(str(home / name))
-            self.point_home(mirror.place(str(home)))
+            self._point_home(mirror.place(str(home)))
             environment["HOME"] = str(self.scratch / "home")
         self._errors = tempfile.TemporaryFile()  # noqa: SIM115
         self._messages: queue.Queue[dict[str, Any] | None] = queue.Queue()
@@ -167,6 +164,11 @@ class Runner:
         arguments = (self._process.stdout, self._messages)
         threading.Thread(target=_forward, args=arguments, daemon=True).start()
         return self._process
+
+    def _point_home(self, folder: str) -> None:
+        """Libraries remember the home folder from their import, so the child's is a link."""
+        (self.scratch / "home").unlink(missing_ok=True)
+        (self.scratch / "home").symlink_to(folder)
 
     def _await_ready(self) -> None:
         try:

@@ -103,7 +103,7 @@ class Sandbox:
                 root = self._mirror_tree(mirror, can_hold_calls=method == "syscalls")
                 environment |= self._mirror_surroundings(mirror)
             if home_folder():
-                self._runner.point_home(environment.setdefault("HOME", os.path.expanduser("~")))
+                environment.setdefault("HOME", os.path.expanduser("~"))
             for real, path in self._borrowed():
                 _lend(mirror, real, Path(mirror.place(str(path))))
             if re.search(r"gettempdir|TMPDIR", self._text):
