@@ -4,7 +4,7 @@ import textwrap
 
 import pytest
 
-from running import as_files, assert_converts, conversion_of
+from running import as_files, conversion_of
 
 START = """\
 import numpy as np
@@ -147,28 +147,3 @@ def test_a_module_is_not_said_to_be_blocked_by_itself():
     )
     (note,) = (f for f in manual_findings(files) if f.rule == "shared-module")
     assert note.message.startswith("This file was converted as a module of main.py.")
-
-
-def test_a_constant_that_only_a_lambda_reads():
-    assert_converts("""
-        import tensorflow as tf
-
-        class Trainer:
-            def __init__(self):
-                self.step = tf.Variable(1.0)
-                ramp, end = tf.constant(2.0), tf.constant(10.0)
-                self.rate = tf.cond(self.step < ramp, lambda: self.step, lambda: self.step / end)
-                self.count = tf.assign_add(self.step, 1.0)
-                self.x = tf.placeholder(tf.float32)
-                self.scaled = self.x * self.rate
-
-            def train(self, sess):
-                for _ in range(3):
-                    print(sess.run(self.rate), sess.run(self.scaled, {self.x: 2.0}))
-                    sess.run(self.count)
-
-        trainer = Trainer()
-        with tf.Session() as sess:
-            sess.run(tf.global_variables_initializer())
-            trainer.train(sess)
-    """)

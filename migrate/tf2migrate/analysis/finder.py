@@ -162,7 +162,17 @@ class ModuleFinder:
                 path = self.at(posixpath.join(root, *dotted.split(".")))
                 if path and dotted.startswith(prefix) and self._defines(path, used):
                     found.append(dotted)
+        if used and not found:
+            found = self._beside_default(tree, used)
         return list(dict.fromkeys(found))
+
+    def _beside_default(self, tree: ast.Module, used: set[str]) -> list[str]:
+        """The modules of the package that a flag's `default="models.small"` names one of."""
+        keywords = (node for node in ast.walk(tree) if isinstance(node, ast.keyword))
+        defaults = {getattr(k.value, "value", None) for k in keywords if k.arg == "default"}
+        modules = self._in_packages(used) if defaults else []
+        packages = {dotted.rpartition(".")[0] for dotted in modules if dotted in defaults}
+        return [dotted for dotted in modules if dotted.rpartition(".")[0] in packages]
 
     def _in_packages(self, used: set[str]) -> list[str]:
         """The modules in folders below the entry that define some names."""

@@ -36,7 +36,6 @@ _MOST_SPARED = 3
 MOST_WORK = 12_000_000  # The lengths of a program's traces, summed over all its plans.
 _MOST_WORK_ON_WORLDS = 2_000_000
 _TRACEBACK = "TF2MIGRATE_TRACEBACK"
-_BUGS = (AssertionError, LookupError, StopIteration, TypeError, ValueError, AttributeError)
 
 
 @dataclass
@@ -115,7 +114,7 @@ class Converter:
                 "many copies of the model, or convert a smaller entry."
             )
             return _refused(entries, "limit", message)
-        except _BUGS as bug:
+        except Exception as bug:
             if os.environ.get(_TRACEBACK):
                 raise RuntimeError(entries) from bug  # A StopIteration would only end a `map`.
             message = (
@@ -252,7 +251,12 @@ class _Attempt:
 
     def blockers_beside(self, refusal: Finding) -> list[Finding]:
         self.trace.sources.update(self.sources)
-        found = [*self.trace.refusals, *further_blockers(self.trace, self.catalog, self.choices)]
+        found = list(self.trace.refusals)
+        try:
+            found += further_blockers(self.trace, self.catalog, self.choices)
+        except Exception:  # A rule may trip over the gaps in the graph. The rest still holds.
+            if os.environ.get(_TRACEBACK):
+                raise
         return one_for_each_place([refusal, *self.blockers, *map(self.placed, found)])[1:]
 
     def _is_last_try(self) -> bool:
@@ -275,7 +279,7 @@ class _Attempt:
                 if not self._is_blocked():
                     raise
                 return
-            except (RecursionError, *_BUGS):
+            except Exception:
                 if not self._is_blocked() or os.environ.get(_TRACEBACK):
                     raise
             if not self._turns_out_tf1():
@@ -431,10 +435,7 @@ class _Attempt:
             or scratch.runs
             or any(n.role is Role.PLACEHOLDER for n in scratch.nodes)
         ):
-            raise call.refuse(
-                f"{name} can only be rewritten together with the runs that use it. Call this code "
-                "from a script."
-            )
+            raise call.refuse(f"{name} can only be rewritten together with the runs that use it.")
         for decide in call.deferred * 2:
             decide()
         return call

@@ -72,7 +72,9 @@ class GroupFunction:
             for read in self.wiring.flows[work].captures:
                 cell, node = read.write.cell, read.site.node
                 own = cell.owner is work.frame.scope and isinstance(node, ast.Name)
-                own = own and groups.division.header_of(read.write.action) is not work  # `as name`
+                # Not so after `as name`. A test that narrows a name has not set it.
+                setters = read.write.origins() if read.write.joined else [read.write]
+                own = own and any(groups.division.header_of(w.action) is not work for w in setters)
                 if (
                     own
                     and cell.name != self.receiver

@@ -16,10 +16,12 @@ from tf2migrate.rewrite.units import Division, Work
 def check_no_branch_is_optional(division: Division, demand: Demand) -> None:
     """Refuse where the step needs a value as it was, if a branch that changes it is not taken."""
     for maker in (*_optional_writers(division, demand), *_optional_collectors(division, demand)):
-        raise maker.action.refuse(
-            f"The run on line {demand.run.site.span.line} needs this only if the branch around it "
-            "is taken, and that branch also makes variables, placeholders or optimizers, runs "
-            "the graph or returns. Move those out of the branch.",
+        apart = set(maker.action.chain()) - {maker.action, *demand.run.site.action.chain()}
+        forks = [action for action in apart if isinstance(action.statement, ast.If | ast.Try)]
+        raise max(forks, key=lambda action: action.start, default=maker.action).refuse(
+            f"This branch builds what the run on line {demand.run.site.span.line} needs, and also "
+            "makes a model's variables or optimizer, runs the graph or returns. Let the branch "
+            "choose only settings or tensors, and do the rest before or after it.",
             "sessions",
         )
 

@@ -164,6 +164,17 @@ def no_sessions(program: Program) -> None:
         )
 
 
+@rule.call("Tensor.keys", parameters="")
+def feature_names(call: Call) -> Value:
+    """Of a dict such as `tf.parse_example` gives. An Estimator's functions all run as they are."""
+    if not call.trace.fact("steps by rule"):
+        raise call.refuse(
+            "The keys of this dict of tensors are only known when the program runs. Loop over the "
+            "dict that describes the features, or spell the keys out."
+        )
+    return call.list_of(rest=Unknown("the name of a feature", scalar=True))
+
+
 def offer(call: Call, function: Value | None, *first: Value, **offered: Value) -> Value:
     """Call a function with `first`, and with those of `offered` that it has parameters for."""
     if not isinstance(function, Function):

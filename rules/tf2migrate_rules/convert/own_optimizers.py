@@ -123,6 +123,6 @@ def subclass_of_stock_optimizer(call: Call) -> None:
         return
     advice = (
         "Make it a plain class that keeps such an optimizer in an attribute, calls that in place "
-        "of `super()`, and has its own `minimize` if that is used."
+        "of `super()`, and has its own `minimize`. Keep each object of that class in a name."
     )
     raise _refusal(call, f"subclasses {base}, which only converts as it is", advice)
