@@ -22,7 +22,7 @@ from tf2migrate.engine.dialect import Dialect, detect
 from tf2migrate.engine.programs import Programs
 from tf2migrate.engine.support_home import support_home
 from tf2migrate.engine.validation import validate
-from tf2migrate.findings import BRIDGE_GAP, UNREACHED_CODE, Finding, Kind, Span
+from tf2migrate.findings import BRIDGE_GAP, UNREACHED_CODE, Finding, Kind, Span, losses
 from tf2migrate.rewrite.editor import Editor
 from tf2migrate.rewrite.text import View
 from tf2migrate.source import SourceFile
@@ -107,7 +107,9 @@ class Bridger:
         ]
         refusals = files.edit(self._catalog.rules, self._catalog, self._dry_run)
         gaps = [*self._gaps(files, used, own), *(refusal.finding for refusal in refusals)]
-        outcome = Outcome(findings=[*files.model.findings, *_weighed(gaps, files)])
+        gaps += losses(files.model.findings)
+        edits = [finding for finding in files.model.findings if finding.kind is not Kind.MANUAL]
+        outcome = Outcome(findings=[*edits, *_weighed(gaps, files)])
         home = support_home(self.programs, entries, [path for path in paths if roots[path]])
         for path, editor in files.model.editors.items():
             source = editor.source
