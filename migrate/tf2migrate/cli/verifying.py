@@ -89,7 +89,7 @@ def migrate(path: Path, out: Path, **options: Any) -> int:
 def verify(original: Path, converted: Path, entry: str, form: str, **options: Any) -> int:
     """Run a TF1 program and its port, and compare gradients and variables at each step.
 
-    The port can be anyone's. This runs both, in scratch copies, with ARGS. The exit status is 1
+    The port can be anyone's. This runs both, isolated, with ARGS. The exit status is 1
     unless the verdict is `equivalent`.
     """
     from tf2migrate.api.verifying import can_emit_tests
