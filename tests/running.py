@@ -38,7 +38,9 @@ class Failed(AssertionError):
 def as_files(files):
     texts = {"main.py": files} if isinstance(files, str) else files
     return {
-        path: textwrap.dedent(text).removeprefix("\n") if re.match(r"\n? ", text) else text
+        path: textwrap.dedent(text).removeprefix("\n")
+        if isinstance(text, str) and re.match(r"\n? ", text)
+        else text
         for path, text in texts.items()
     }
 
