@@ -28,6 +28,7 @@ from tf2migrate.source.in_place import roll_back, was_interrupted
 from tf2migrate.source.neighbours import files_needed
 from tf2migrate.source.out_folder import OutFolder
 from tf2migrate.source.silencing import silenced_rules
+from tf2migrate.source.written_modules import with_written_modules
 
 PathLike = str | os.PathLike[str]
 
@@ -73,17 +74,21 @@ class Job:
         if bridge not in get_args(BridgeChoice):
             raise UsageError(f"The bridge is for none, refused or all, not for {bridge!r}.")
         disabled = self._rules(self.configuration.disable)
-        conversion = convert_project(
-            self.project,
-            self.entries,
-            fast=fast,
-            plugins=self.configuration.plugins,
-            disabled=disabled,
-            edits=edits,
-            bridge=bridge,
-            refusals=refusals,
-        )
-        conversion = self._as_reported(conversion, disabled)
+
+        def run(project: Project, entries: Sequence[str]) -> Conversion:
+            conversion = convert_project(
+                project,
+                entries,
+                fast=fast,
+                plugins=self.configuration.plugins,
+                disabled=disabled,
+                edits=edits,
+                bridge=bridge,
+                refusals=refusals,
+            )
+            return replace(self, project=project)._as_reported(conversion, disabled)
+
+        conversion = with_written_modules(self.project, self.entries, run)
         if requirements.RULE in disabled:
             return conversion
         return requirements.with_requirements(self.project, conversion)

@@ -2,7 +2,7 @@
 
 import sys
 from pathlib import Path
-from typing import Any
+from typing import Any, TextIO
 
 import click
 
@@ -15,6 +15,7 @@ from tf2migrate.cli.shared import (
     fast_option,
     show,
     summary,
+    summary_option,
 )
 from tf2migrate.findings import Conversion
 from tf2migrate.report import formats, text
@@ -36,7 +37,10 @@ from tf2migrate.report.saved_files import SavedFiles
     default="text",
     help="github: Actions annotations. gitlab: Code Quality. rdjson: for reviewdog.",
 )
-def check(paths: tuple[Path, ...], entries: tuple[str, ...], form: str) -> int:
+@summary_option
+def check(
+    paths: tuple[Path, ...], entries: tuple[str, ...], form: str, summary: TextIO | None
+) -> int:
     """List TF1 idioms and faults, and which programs would convert.
 
     Runs and changes nothing. The exit status is 1 if there is any finding.
@@ -45,6 +49,10 @@ def check(paths: tuple[Path, ...], entries: tuple[str, ...], form: str) -> int:
     with_fixes = with_frames or form in ("sarif", "rdjson")
     conversion = tf2migrate.check(*paths, entries=entries, changes=with_fixes)
     files = SavedFiles(Path())
+    if summary:
+        from tf2migrate.review.job_summary import findings_summary
+
+        summary.write(findings_summary(conversion.findings))
     if form == "text":
         show(text.check_text(conversion, files if with_frames else None))
     elif form == "github":
