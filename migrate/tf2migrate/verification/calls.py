@@ -1,23 +1,17 @@
 """Compares what went into and came out of the calls: feeds, losses and evaluation results."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from tf2migrate.verification.recording import Observation, Place, Recording
+from tf2migrate.verification.lines import Line, Place
+from tf2migrate.verification.recording import Observation, Recording
 from tf2migrate.verification.tolerance import Tolerance, distance, magnitude
 from tf2migrate.verification.tracks import Mismatch
 
-_RESULT_FACTOR = 10  # A result sums up the errors of every variable.
-_RESULT_FLOOR = 1e-6
-
-
-@dataclass
-class Call:
-    site: Place
-    step: int
-    event: int
-    inputs: list[Observation] = field(default_factory=list)
-    results: list[Observation] = field(default_factory=list)
+_LOOKAHEAD = 200
+_SAME_INPUT = 1e-5
+Group = tuple[int, int, bool]  # The round, the number of elements, and whether they are floats.
 
 
 @dataclass
@@ -27,53 +21,108 @@ class Results:
     uncompared: list[Place] = field(default_factory=list)
 
 
-def compare_results(original: Recording, port: Recording, tolerance: Tolerance) -> Results:
+def compare_results(
+    original: Recording, port: Recording, tolerance: Tolerance, printed_alike: Sequence[Line]
+) -> Results:
     """Check the calls that change nothing. What is fetched with an update races with it in TF1.
 
-    A result that the port does not return is a difference only if the calls line up one to one.
+    The results from each place must be among the port's, in order, after as much training. The
+    port may compute one in numpy, so one that it lacks is a difference only if another stands in
+    its place.
     """
     outcome = Results()
-    offered = defaultdict(list)
-    for item in port.by_kind["result"] + port.by_kind["loss"] + port.by_kind["read"]:
-        offered[item.array.size].append(item)
-    theirs = _quiet_calls(port)
-    noisy = {draw["event"] for draw in original.draws}
+    in_step = original.rounds == port.rounds and original.version > 1
+    quiet, busy = _split_results(original)
+    returned, returned_busy = _split_results(port)
+    # Reading what a function returned makes no second result.
+    known = {(item.round, item.array.tobytes()) for item in port.by_kind["result"]}
+    reads = [i for i in port.by_kind["read"] if (i.round, i.array.tobytes()) not in known]
+    offers = _grouped(sorted(returned + reads, key=lambda item: item.index), in_step)
+    others = _grouped(returned_busy + port.by_kind["loss"], in_step)
+    fetched_busy = _grouped(busy + original.by_kind["loss"], in_step)
+    shown = {line.event - 1 for line in printed_alike if line.decimals or line.in_array}
 
-    def is_comparable(result: Observation) -> bool:
-        """After training, rounding may tip a count or a class."""
-        return result.dtype.startswith("float") or not original.steps
+    def agree(result: Observation, offer: Observation) -> bool:
+        error, allowed = _measure(result, offer, tolerance)
+        return error <= allowed
 
-    def allowed(result: Observation) -> float:
-        if not result.dtype.startswith("float"):
-            return 0.0
-        share = _RESULT_FACTOR * tolerance.relative(result.dtype, "float32")
-        share += tolerance.noise_at("result", str(result.site), result.step)
-        return share * magnitude(result.array) + max(_RESULT_FLOOR, tolerance.atol or 0.0)
-
-    for step, calls in _quiet_calls(original).items():
-        twins = theirs.get(step, [])
-        for position, call in enumerate(calls):
-            for result in filter(is_comparable, call.results):
-                limit = allowed(result)
-                if any(
-                    distance(result.array, r.array) <= limit for r in offered[result.array.size]
-                ):
-                    outcome.agreed += 1
-                    continue
-                twin = twins[position] if len(twins) == len(calls) else None
-                if twin is None or call.event in noisy or not _alike(call, twin):
-                    outcome.uncompared.append(call.site)
-                    continue
-                error = min(distance(result.array, other.array) for other in twin.results)
-                text = (
-                    f"a result of shape {list(result.shape)} is off by {error:.3g} (its size is "
-                    f"{magnitude(result.array):.3g}) in a run that updates nothing"
-                )
-                places = {"original_sites": [call.site], "converted_sites": [twin.site]}
-                outcome.mismatches.append(
-                    Mismatch("result", step - 1, call.event, text, None, error, limit, **places)  # type: ignore[arg-type]
-                )
+    for group, results in _grouped(quiet, in_step).items():
+        results = [r for r in results if result_key(r) not in tolerance.volatile]
+        offered = offers.get(group, [])
+        by_site = defaultdict(list)
+        for result in results:
+            by_site[result.site].append(result)
+        missing, claimed = [], set()
+        for same_site in by_site.values():
+            start = 0
+            for result in same_site:
+                order = [*range(start, min(len(offered), start + _LOOKAHEAD * len(by_site)))]
+                # A port need not compute the same thing twice.
+                order += range(start)[::-1][:_LOOKAHEAD] if len(offered) < len(results) else ()
+                hit = next((i for i in order if agree(result, offered[i])), None)
+                if hit is not None:
+                    start = max(start, hit + 1)
+                    claimed.add(hit)
+                elif not any(agree(result, other) for other in others.get(group, [])[:_LOOKAHEAD]):
+                    missing.append(result)
+        outcome.agreed += len(results) - len(missing)
+        if not missing:
+            continue
+        trained = fetched_busy.get(group, [])[:_LOOKAHEAD] + others.get(group, [])[:_LOOKAHEAD]
+        rivals = [
+            offer
+            for i, offer in enumerate(offered)
+            if i in claimed or offer.kind != "read" or not any(agree(offer, t) for t in trained)
+        ]
+        for result in missing:
+            twin = None
+            if len(rivals) == len(results) and original.version > 1:
+                pairs = list(zip(results, rivals, strict=True))
+                twin = next(rival for one, rival in pairs if one is result)
+            # Eager code may read logits where the original fetched their softmax.
+            is_excused = result.event in shown and (twin is None or twin.kind == "read")
+            if twin and not is_excused and twin.shape == result.shape and not agree(result, twin):
+                outcome.mismatches.append(_mismatch(result, twin, tolerance))
+                break
+            if not is_excused:
+                outcome.uncompared.append(result.site)
     return outcome
+
+
+def result_key(result: Observation) -> str:
+    return f"result:{result.site}"
+
+
+def _measure(result: Observation, offer: Observation, tolerance: Tolerance) -> tuple[float, float]:
+    arrays = (result.array, offer.array)
+    return tolerance.measure(result_key(result), result.step, *arrays, result.dtype, result.size)
+
+
+def _mismatch(result: Observation, twin: Observation, tolerance: Tolerance) -> Mismatch:
+    error, allowed = _measure(result, twin, tolerance)
+    how = f"is off by {error:.3g} (its size is {magnitude(result.array):.3g})"
+    if not result.dtype.startswith("float"):
+        how = "has other elements"
+    text = f"a result of shape {list(result.shape)} {how} in a run that updates nothing"
+    step, sites = result.step - 1, ([result.site], [twin.site])
+    return Mismatch("result", step, result.event, text, None, error, allowed, *sites, twin.event)
+
+
+def _split_results(recording: Recording) -> tuple[list[Observation], list[Observation]]:
+    """Those of calls that change nothing, and the others."""
+    kinds = ("value", "computed", "applied")
+    busy = {item.event for kind in kinds for item in recording.by_kind[kind]}
+    results = recording.by_kind["result"]
+    return [r for r in results if r.event not in busy], [r for r in results if r.event in busy]
+
+
+def _grouped(results: list[Observation], in_step: bool) -> dict[Group, list[Observation]]:
+    groups = defaultdict(list)
+    for item in results:
+        groups[
+            item.round * in_step, item.size, not item.dtype.startswith(("int", "uint", "bool"))
+        ].append(item)
+    return groups
 
 
 def input_hint(original: Recording, port: Recording, mismatch: Mismatch) -> str | None:
@@ -82,8 +131,16 @@ def input_hint(original: Recording, port: Recording, mismatch: Mismatch) -> str 
     for fed in (item for item in original.by_kind["input"] if item.event == mismatch.event):
         errors = [distance(fed.array, i.array) for i in theirs if list(i.shape) == list(fed.shape)]
         # A scalar is often a setting that the port spells otherwise, like keep_prob and rate.
-        if fed.array.size > 1 and errors and min(errors) > 1e-5 * magnitude(fed.array):
+        if fed.array.size > 1 and errors and min(errors) > _SAME_INPUT * magnitude(fed.array):
             return f"The inputs differ: the one of shape {list(fed.shape)} by {min(errors):.3g}."
+    return None
+
+
+def input_gap(first: Recording, second: Recording) -> str | None:
+    """Where two runs of one program are first fed other numbers."""
+    for one, other in zip(first.by_kind["input"], second.by_kind["input"], strict=False):
+        if distance(one.array, other.array) > _SAME_INPUT * magnitude(one.array):
+            return f"at {one.site[0]}:{one.site[1]}" if one.site else f"in step {one.step}"
     return None
 
 
@@ -94,30 +151,3 @@ def losses(recording: Recording) -> tuple[float, ...]:
     if not by_step:
         return ()
     return tuple(by_step.get(step, float("nan")) for step in range(1, max(by_step) + 1))
-
-
-def _quiet_calls(recording: Recording) -> dict[int, list[Call]]:
-    kinds = ("value", "computed", "applied")
-    busy = {item.event for kind in kinds for item in recording.by_kind[kind]}
-    calls = {c.event: Call(c.site, c.step, c.event) for c in recording.by_kind["call"]}
-    for item in recording.by_kind["input"]:
-        calls[item.event].inputs.append(item)
-    for item in recording.by_kind["result"]:
-        calls[item.event].results.append(item)
-    steps = defaultdict(list)
-    for call in calls.values():
-        if call.event not in busy and call.results:
-            steps[call.step].append(call)
-    return steps
-
-
-def _alike(call: Call, twin: Call) -> bool:
-    def shapes(items: list[Observation]) -> list[list[int]]:
-        return sorted(list(item.shape) for item in items)
-
-    def was_given(fed: Observation) -> bool:
-        near = 1e-5 * magnitude(fed.array)
-        return any(distance(fed.array, item.array) <= near for item in twin.inputs)
-
-    same_inputs = all(was_given(fed) for fed in call.inputs if fed.array.size > 1)
-    return same_inputs and shapes(call.results) == shapes(twin.results)

@@ -4,8 +4,11 @@ import math
 from collections import Counter, defaultdict
 
 from tf2migrate.verification.calls import compare_results, input_hint
+from tf2migrate.verification.files import compare_files
+from tf2migrate.verification.lines import place
 from tf2migrate.verification.matching import match
-from tf2migrate.verification.recording import Recording, Variable, place
+from tf2migrate.verification.printed import Gap, Texts
+from tf2migrate.verification.recording import Recording, Variable
 from tf2migrate.verification.tolerance import Tolerance, magnitude
 from tf2migrate.verification.tracks import Mismatch, Track
 
@@ -20,8 +23,10 @@ class Comparison:
         largest: dict[int, float] = defaultdict(float)
         for item in original.by_kind["computed"] + original.by_kind["applied"]:
             largest[item.step] = max(largest[item.step], magnitude(item.array))
+        course = original.header["course"]
+        sharp = course["rounds"] if course else math.inf
         self.tracks = {
-            one: Track(one, self.pairs[one], original.history(one), tolerance, largest)
+            one: Track(one, self.pairs[one], original.history(one), tolerance, largest, sharp)
             for one in original.variables
             if one in self.pairs
         }
@@ -38,15 +43,21 @@ class Comparison:
         ]
         taken = set(self.pairs.values())
         self.added = [v for v in port.variables if v not in taken and v.role == "model"]
-        self.results = compare_results(original, port, tolerance)
+        self.printed = Texts("printed", original.printed, tolerance)
+        gaps = self.printed.gaps(port.printed)
+        self.results = compare_results(original, port, tolerance, self.printed.agreed)
+        self.files = compare_files(original, port, self.tracks, tolerance)
         found = [track.mismatches for track in self.tracks.values()]
         self.mismatches = sorted(
             [
                 *(min(each, key=_earliest) for each in found if each),
                 *map(self._lost, filter(self._matters, self.alone)),
                 *map(self._trained_too, filter(self._is_trained, self.added)),
-                *self.results.mismatches[:1],
+                *sorted(self.results.mismatches, key=_earliest)[:1],
+                *map(_misprinted, gaps[:1]),
+                *self.files.mismatches,
                 *self._lost_shuffle(),
+                *self._other_lengths(),
             ],
             key=_earliest,
         )
@@ -61,10 +72,54 @@ class Comparison:
         ours = sum(v.size for v in self.alone if v.gradients)
         return ours > 0 and ours == sum(v.size for v in self.added if v.gradients)
 
+    @property
+    def only_port_fails(self) -> bool:
+        return self.port.ending == "failed" != self.original.ending
+
+    @property
+    def trains_otherwise(self) -> bool:
+        return any(m.variable for m in self.mismatches[:1])
+
+    @property
+    def cuts_line_up(self) -> bool:
+        """Whether both sides shortened their loops at the same points, as far as the port got."""
+        ours, theirs = (
+            list(
+                dict.fromkeys(
+                    (cut["round"], cut["skips"], cut["trains"] or cut["turns"]) for cut in side.cuts
+                )
+            )
+            for side in (self.original, self.port)
+        )
+        if self.port.ending == "failed":
+            ours = [point for point in ours if point[0] < self.port.rounds or point in theirs]
+        return ours == theirs
+
+    @property
+    def differs_only_after_a_cut(self) -> bool:
+        cuts = self.original.cuts + self.port.cuts
+        first = min((_earliest(m)[0] for m in self.mismatches), default=math.inf)
+        return any(first > cut["step"] for cut in cuts)
+
+    @property
+    def inputs_may_differ(self) -> bool:
+        """An eager port shows no inputs."""
+        first = self.mismatches[0]
+        if not self.original.by_kind["input"] or first.kind not in (
+            "gradient",
+            "result",
+            "printed",
+        ):
+            return False
+        shows_inputs = any(item.event == first.port_event for item in self.port.by_kind["input"])
+        return not shows_inputs or input_hint(self.original, self.port, first) is not None
+
     def hints(self) -> list[str]:
         """Likely causes of the first mismatch."""
         first = self.mismatches[0]
         by_hand = first.kind == "update" and self.original.first_gradient_event is None
+        if first.kind == "result":
+            return [hint] if (hint := input_hint(self.original, self.port, first)) else []
         if first.kind not in ("initial value", "gradient") and not by_hand:
             return []
         found = [input_hint(self.original, self.port, first), self._noise_hint(first)]
@@ -123,6 +178,20 @@ class Comparison:
         step = variable.applied[0].step
         return Mismatch("extra variable", step, 1 << 60, text, converted_sites=[variable.site])
 
+    def _other_lengths(self) -> list[Mismatch]:
+        """Loops that are shortened alike would hide that one is longer."""
+        if len(self.original.cuts) == len(self.port.cuts) and self.cuts_line_up:
+            for one, other in zip(self.original.cuts, self.port.cuts, strict=True):
+                if one["length"] and other["length"] and one["length"] != other["length"]:
+                    text = f"a loop has {one['length']} turns, and {other['length']} in the port"
+                    sites = [place(one["site"])], [place(other["site"])]
+                    return [
+                        Mismatch(
+                            "loop length", one["step"], 1 << 60, text, None, None, None, *sites
+                        )
+                    ]
+        return []
+
     def _lost_shuffle(self) -> list[Mismatch]:
         shuffles = self.original.header["shuffles"]
         if not shuffles or self.port.header["shuffles"]:
@@ -131,7 +200,18 @@ class Comparison:
         return [Mismatch("lost shuffle", 1, 1 << 60, text, original_sites=[place(shuffles[0])])]
 
 
+def _misprinted(gap: Gap) -> Mismatch:
+    line, twin = gap.line, gap.twin
+    text = f"the original prints {gap.expected} where the port prints {gap.found}"
+    if gap.expected is None:
+        text = "the port prints other words than the original"
+    elif twin is None:
+        text = f"the original prints {gap.expected}, and the port does not"
+    sites = {"original_sites": [line.site], "converted_sites": [twin.site] if twin else []}
+    return Mismatch("printed", line.step - 1, line.event, text, **sites)  # type: ignore[arg-type]
+
+
 def _earliest(mismatch: Mismatch) -> tuple[int, int, int]:
     rank = _ORDER.index(mismatch.kind) if mismatch.kind in _ORDER else len(_ORDER)
-    step = mismatch.step + (mismatch.kind == "result")  # A result is dated by the step before it.
-    return (step, mismatch.event if mismatch.step else 0, rank)
+    step = mismatch.step + mismatch.is_output
+    return (step, mismatch.event if step else 0, rank)

@@ -6,8 +6,10 @@ from dataclasses import replace
 
 from tf2migrate.verification.calls import losses
 from tf2migrate.verification.comparison import Comparison
+from tf2migrate.verification.limits import limits
+from tf2migrate.verification.lines import Place, place
 from tf2migrate.verification.program import Program
-from tf2migrate.verification.recording import Place, Recording, Variable, place
+from tf2migrate.verification.recording import Recording, Variable
 from tf2migrate.verification.result import (
     Difference,
     Site,
@@ -82,7 +84,7 @@ def conclude(
     ours, theirs = comparison.original, comparison.port
     mismatches = comparison.mismatches
     differences = [_difference(mismatch, original, port) for mismatch in mismatches]
-    if theirs.ending == "failed":
+    if theirs.ending == "failed" and (comparison.only_port_fails or differences):
         verdict, crash = port_failure(theirs, port)
         differences, summary = [crash] if verdict is Verdict.DIFFERENT else [], crash.message
     elif differences:
@@ -90,16 +92,21 @@ def conclude(
         summary = " ".join([differences[0].message, *comparison.hints()])
     else:
         verdict, summary = _agreement(comparison)
+        if verdict is Verdict.EQUIVALENT and (cause := _unfinished(comparison)):
+            verdict, summary = Verdict.INCONCLUSIVE, f"{cause} Up to there: {summary}"
+    is_embedded = original is not None and "embedded" in original.runner.environment
     files = [*ours.header["files"], *theirs.header["files"]]
     our_losses = losses(ours)
     return replace(
         bare(verdict, summary, original, port),
         steps=ours.steps,
+        reached_end=ours.ending == theirs.ending == "finished",
+        limits=tuple(limits(comparison, is_embedded)),
         differences=tuple(differences),
         variables=tuple(_variables(comparison, original, port)),
         original_losses=our_losses,
         converted_losses=losses(theirs)[: len(our_losses) or ours.steps],
-        warnings=(*notes, *_warnings(comparison)),
+        warnings=(*notes, *_warnings(comparison), *comparison.files.warnings),
         unexercised=tuple(dict.fromkeys(_unexercised(comparison, original, port))),
         sources=sources(original.tree if original else None, port, files),
     )
@@ -124,14 +131,38 @@ def count(number: int, noun: str) -> str:
     return f"{number} {noun}{'' if number == 1 else 's'}"
 
 
+def _unfinished(comparison: Comparison) -> str | None:
+    ours = comparison.original
+    if ours.ending == "failed":
+        return f"{'With its loops shortened, the' if ours.cuts else 'The'} original fails{failure(ours)}."
+    for side, recording in (("original", ours), ("converted", comparison.port)):
+        if recording.ending == "stopped" and ours.version > 1:
+            site = recording.header["last_site"]
+            where = f" at {site[0]}:{site[1]}" if site else ""
+            return f"The {side} program was stopped{where}, in a long loop that cannot be left."
+    if ours.cuts and not ours.rounds and ours.header["idle_train_ops"]:
+        return "The original had not begun to train when a long loop was left."
+    return None
+
+
+def _outputs(comparison: Comparison) -> str | None:
+    counts = {
+        "result": comparison.results.agreed,
+        "printed number": comparison.printed.numbers_agreed,
+        "file": comparison.files.agreed,
+    }
+    *rest, last = [count(number, noun) for noun, number in counts.items() if number] or [None]
+    verb = "agrees" if sum(counts.values()) == 1 else "agree"
+    return last and f"{', '.join(map(str, rest))}{' and ' * bool(rest)}{last} {verb}."
+
+
 def _agreement(comparison: Comparison) -> tuple[Verdict, str]:
     tracks, results = comparison.tracks.values(), comparison.results
+    outputs = _outputs(comparison)
     if not comparison.compared_training:
-        ended = comparison.original.ending == comparison.port.ending == "finished"
-        if results.agreed and not results.uncompared and ended:
-            agree = "agrees" if results.agreed == 1 else "agree"
-            text = f"Nothing is trained; {count(results.agreed, 'result')} {agree}."
-            return Verdict.EQUIVALENT, text
+        computed = results.agreed or any(not line.early for line in comparison.printed.agreed)
+        if computed and outputs and not results.uncompared:
+            return Verdict.EQUIVALENT, f"Nothing is trained; {outputs}"
         if where := next(filter(None, results.uncompared), None):
             return Verdict.INCONCLUSIVE, (
                 f"Nothing is trained, and a result of the run at {where[0]}:{where[1]} was not "
@@ -150,13 +181,15 @@ def _agreement(comparison: Comparison) -> tuple[Verdict, str]:
     text = " and ".join(parts) + " agree" + (f" over {count(steps, 'step')}" if steps else "")
     largest = max(slopes, default=None)
     text += "." if largest is None else f" (largest relative gradient error {largest:.1e})."
-    return Verdict.EQUIVALENT, text[0].upper() + text[1:]
+    return Verdict.EQUIVALENT, text[0].upper() + text[1:] + (f" {outputs}" if outputs else "")
 
 
 def _difference(mismatch: Mismatch, original: Program | None, port: Program) -> Difference:
     when = f"At step {mismatch.step}" if mismatch.step else "Before training"
-    if mismatch.kind == "result" and mismatch.step:
-        when = f"After step {mismatch.step}"
+    if mismatch.is_output:
+        when = f"After step {mismatch.step}" if mismatch.step else "Before any step"
+    if mismatch.kind in ("file", "loop length"):
+        when = "In the whole run"
     return Difference(
         mismatch.kind,
         mismatch.step,
@@ -224,17 +257,19 @@ def _unexercised(
         yield item("train op", "this train op never ran", original, place(where))
     for one, track in comparison.tracks.items():
         if track.gradients_unseen:
-            yield item("variable", f"the port shows no gradient for {one.name}", original, one.site)
+            yield item(
+                "variable", f"the port shows no gradient for {one.title}", original, one.site
+            )
         elif track.drowned:
-            text = f"the updates of {one.name} are no larger than rounding noise"
+            text = f"the updates of {one.title} are no larger than rounding noise"
             yield item("variable", text, original, one.site)
         elif one.trainable and not one.gradients and len(track.history) == 1:
-            yield item("variable", f"{one.name} was never trained", original, one.site)
+            yield item("variable", f"{one.title} was never trained", original, one.site)
     for one in comparison.alone:
-        yield item("variable", f"{one.name} has no counterpart in the port", original, one.site)
+        yield item("variable", f"{one.title} has no counterpart in the port", original, one.site)
     for one in ours.variables:
         if not one.values and one.role == "model":
-            yield item("variable", f"{one.name} was never initialised", original, one.site)
+            yield item("variable", f"{one.title} was never initialised", original, one.site)
     for where in comparison.results.uncompared:
         yield item("result", "no call of the port lines up with this one", original, where)
     recorded = {call.site for call in ours.by_kind["call"]}
@@ -243,7 +278,7 @@ def _unexercised(
             yield item("result", "it came after too many other calls to be kept", original, where)
     for where in ours.header["shuffles"]:
         yield item("shuffle", "both sides ran without this shuffle", original, place(where))
-    yield from unreached(ours, original, ("run site", "branch"))
+    yield from unreached(ours, original, ("run site", "save", "branch"))
     yield from unreached(comparison.port, port, ("step function",))
 
 

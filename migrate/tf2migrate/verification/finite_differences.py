@@ -7,6 +7,7 @@ import numpy as np
 
 from tf2migrate.verification import evidence
 from tf2migrate.verification.calls import losses
+from tf2migrate.verification.limits import shortened
 from tf2migrate.verification.program import NoRecording, Program
 from tf2migrate.verification.recording import Observation, Recording, Variable
 from tf2migrate.verification.result import (
@@ -24,6 +25,7 @@ _SHIFTS = (1e-2, 1e-3, 1e-1)  # A kink spoils a long shift, and rounding a short
 _RTOL = 0.02
 _LOSS_ULPS = 4
 _MOST_VARIABLES = 32
+_LIMIT = "With no original to compare with, results and files were not checked."
 _PREFACE = "The original cannot run, so the port was checked against finite differences of its loss"
 
 
@@ -35,7 +37,9 @@ def check_repaired(port: Program) -> Verification:
 
 
 def _check(port: Program) -> Verification:
-    recording = port.record()
+    recording = port.record_whole(skips=False)
+    if recording.ending == "failed" and recording.cuts:  # Perhaps only for being shortened.
+        recording = port.record()
     if recording.ending == "failed":
         verdict, crash = evidence.port_failure(recording, port)
         found = (crash,) if verdict is Verdict.DIFFERENT else ()
@@ -49,7 +53,7 @@ def _check(port: Program) -> Verification:
         where = evidence.sites(port, [variable.site])
         if slope is None or len(matches) == _MOST_VARIABLES:
             if variable.trainable and variable.role == "model":
-                text = f"the gradient of {variable.name} was not checked"
+                text = f"the gradient of {variable.title} was not checked"
                 unexercised.append(Unexercised("variable", text, next(iter(where), None)))
             continue
         claimed, measured, allowed = _measure(port, recording, variable, slope)
@@ -71,6 +75,8 @@ def _check(port: Program) -> Verification:
     return replace(
         evidence.bare(verdict, summary, None, port),
         steps=recording.steps,
+        reached_end=recording.ending == "finished",
+        limits=(_LIMIT, *shortened(recording)),
         differences=tuple(differences) if verdict is Verdict.DIFFERENT else (),
         variables=tuple(matches),
         converted_losses=losses(recording),
@@ -129,7 +135,8 @@ def _measure(
         ends = []
         for shift in (size * direction, -size * direction):
             nudge = {"call": slope.call, "variable": variable.index, "shift": shift.tolist()}
-            moved = port.record(f"moving {variable.name}", steps=slope.step, nudge=nudge)
+            options = {"steps": slope.step, "course": recording.header["course"], "nudge": nudge}
+            moved = port.record(f"moving {variable.title}", **options)
             loss = _loss(moved, slope)
             ends.append(math.nan if loss is None else loss)
         measured = (ends[0] - ends[1]) / (2 * size)

@@ -1,52 +1,18 @@
-"""Reaches a verdict. A mismatch counts only after the innocent explanations are ruled out:
-a port that was stopped too soon, a race in the original, rounding errors that grew, and draws
-made in another order.
-"""
+"""Reaches a verdict on the whole program, and chooses how its long loops are shortened."""
 
-import copy
-import math
-from collections import Counter
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from typing import Any
 
-import numpy as np
-
 from tf2migrate.verification import evidence
+from tf2migrate.verification.calls import input_gap
 from tf2migrate.verification.comparison import Comparison
 from tf2migrate.verification.finite_differences import check_repaired
-from tf2migrate.verification.program import NoRecording, Program, Steering
+from tf2migrate.verification.program import NoRecording, Program
 from tf2migrate.verification.recording import Recording
 from tf2migrate.verification.result import Verdict, Verification
-from tf2migrate.verification.tolerance import Tolerance, first_unsteady_step
-
-_JITTER_ULPS = 16
-_WIDE_JITTER_ULPS = 128
-_NEAR_MISS = 100  # An error up to this many times the tolerance may come from a kink.
-_CHAOS = 0.01  # Beyond this much noise, ten times the noise would excuse real faults.
-_STEADY_STEPS_NEEDED = 3
-_LONGER = 4
-_GROSS = 0.1
-_MOST_STEERED_NUMBERS = 50_000_000
-_RACE = (
-    "An update of the original reads a variable that the same run writes, which TF1 may do in "
-    "either order"
-)
-
-
-@dataclass
-class Attempt:
-    """A comparison, and how both sides were run for it."""
-
-    comparison: Comparison
-    draw_mode: str
-    port_options: dict[str, Any]
-    op_order: list[list[str]] = field(default_factory=list)  # Imposed on the original.
-    steering: Steering | None = None
-
-    def rerun(self, original: Program, purpose: str, **changes: Any) -> Recording:
-        options = {"op_order": self.op_order, "steering": self.steering, **changes}
-        return _record_original(original, self.draw_mode, purpose, **options)
+from tf2migrate.verification.settling import Outcome, settle
+from tf2migrate.verification.tolerance import Tolerance
 
 
 def judge(
@@ -54,29 +20,108 @@ def judge(
     port: Program,
     keep_recording: bool = False,
     repaired_fault: Callable[[], str | None] = lambda: None,
+    on_todays_libraries: Callable[[], Program] | None = None,
 ) -> Verification:
-    """`repaired_fault` describes a fault that the original has and the port has not, if any."""
+    """`repaired_fault` describes a fault that the original has and the port has not, if any.
+
+    `on_todays_libraries` gives the original on the embedded default, if it runs elsewhere.
+    """
     try:
-        recording = _record_original(original, "distinct")
+        recording = _record(original)
         if recording.ending == "failed":
-            failed = evidence.original_failed(original, port, recording)
-            return _as_repair(failed, port, repaired_fault())
-        attempt = _attempt(recording, port, "distinct")
-        first = replace(attempt)
-        verification, attempt = _settle(attempt, original, port)
+            fault = repaired_fault()
+            if fault or not (recording.cuts or recording.steps >= original.settings.steps):
+                return _as_repair(evidence.original_failed(original, port, recording), port, fault)
+        outcome = _follow(recording, original, port, keep_recording)
+        if outcome.is_different and on_todays_libraries:
+            outcome = _blame_libraries(outcome, on_todays_libraries, port)
     except NoRecording as error:
         return evidence.bare(Verdict.INCONCLUSIVE, str(error), original, port)
-    if attempt.steering and verification.verdict is not Verdict.EQUIVALENT:
-        attempt = first  # A recording must not carry a wrong port's gradients.
-    if verification.verdict is Verdict.DIFFERENT and (fault := repaired_fault()):
+    verification = outcome.verification
+    if outcome.is_different and (fault := repaired_fault()):
         advice = f"{fault} If that is the difference, check the port with --repaired."
         verification = replace(verification, warnings=(*verification.warnings, advice))
-    if keep_recording:
-        replay = {"port_options": attempt.port_options, "noise": attempt.comparison.tolerance.noise}
-        verification = replace(
-            verification, recording=attempt.comparison.original.to_bytes(**replay)
+    return replace(verification, recording=outcome.stored() if keep_recording else None)
+
+
+def replay(recording: Recording, port: Program) -> Verification:
+    """Judge the port against a stored recording of the original."""
+    header, settings = recording.header, port.settings
+    volatile = frozenset(header["volatile"])
+    tolerance = Tolerance(settings.rtol, settings.atol, header["noise"], volatile)
+    try:
+        found = port.record(plan=recording.draws, **header["port_options"])
+    except NoRecording as error:
+        return evidence.bare(Verdict.INCONCLUSIVE, str(error), None, port)
+    return evidence.conclude(Comparison(recording, found, tolerance), None, port)
+
+
+def _record(original: Program, purpose: str = "", **choices: Any) -> Recording:
+    recording = original.record_whole(purpose, **choices)
+    if recording.ending == "failed" and _has_skipped(recording):
+        # It may count on every turn having run.
+        plain = original.record_whole("without last turns", **choices, skips=False)
+        return recording if plain.ending == "failed" else plain
+    return recording
+
+
+def _follow(recording: Recording, original: Program, port: Program, keep: bool) -> Outcome:
+    outcome = settle(recording, original, port, keep)
+    rounds, long_from = original.settings.steps, recording.header["course"]["long_from"]
+    if outcome.drifts and (long_from or recording.rounds) > 2 * rounds:
+        # Fewer steps leave less rounding, and so a sharper look at what comes after them.
+        sooner = _record(original, "shortened", long_from=rounds)
+        if sooner.ending == recording.ending and sooner.rounds < recording.rounds:
+            recording, outcome = sooner, settle(sooner, original, port, keep)
+    comparison = outcome.comparison
+    if not outcome.is_different or not comparison.differs_only_after_a_cut:
+        return outcome
+
+    trains_otherwise = comparison.port.ending != "failed" and comparison.trains_otherwise
+    if _has_skipped(recording) and (trains_otherwise or not comparison.cuts_line_up):
+        long_from = recording.header["course"]["long_from"]
+        # Leaving all loops at once is a point that nested loops share with a flat one.
+        plain = original.record_whole("without last turns", long_from=long_from, skips=False)
+        second = settle(plain, original, port, keep)
+        if comparison.cuts_line_up and not second.is_different:
+            return outcome.undecided(
+                f"The first steps agree, but not the last turn of a long loop. "
+                f"{outcome.verification.summary} That is a difference, unless one side counts its "
+                "steps where the other goes by the loop's variable."
+            )
+        outcome, comparison = second, second.comparison
+    if outcome.is_different and comparison.differs_only_after_a_cut and not comparison.cuts_line_up:
+        return outcome.undecided(
+            "The first steps agree, but the two programs' long loops could not be left at the same "
+            "point, so the rest was not compared. Give them arguments that make the run short."
         )
-    return verification
+    return outcome
+
+
+def _has_skipped(recording: Recording) -> bool:
+    return any(cut["skips"] for cut in recording.cuts)
+
+
+def _blame_libraries(outcome: Outcome, modern: Callable[[], Program], port: Program) -> Outcome:
+    """The same numpy code may make other data today, which is no fault of the port."""
+    comparison = outcome.comparison
+    if comparison.port.ending == "failed" or not comparison.inputs_may_differ:
+        return outcome
+    original = modern()
+    try:
+        recording = original.record_whole(
+            "on today's numpy", **comparison.original.header["course"]
+        )
+        gap = recording.ending != "failed" and input_gap(comparison.original, recording)
+        if not gap or settle(recording, original, port, False).is_different:
+            return outcome
+    except NoRecording:
+        return outcome
+    return outcome.undecided(
+        f"The model agrees, and the input data do not: the original itself feeds other numbers "
+        f"{gap} on today's Python, numpy and SciPy than on those of TF 1.15. Given today's, both "
+        "programs agree. Look for an order or a default that those libraries have changed."
+    )
 
 
 def _as_repair(failed: Verification, port: Program, fault: str | None) -> Verification:
@@ -87,295 +132,3 @@ def _as_repair(failed: Verification, port: Program, fault: str | None) -> Verifi
     if not checked.variables:  # Perhaps both lack their data.
         return replace(failed, warnings=(fault, checked.summary))
     return replace(checked, warnings=(fault, failed.summary, *checked.warnings))
-
-
-def replay(recording: Recording, port: Program) -> Verification:
-    """Judge the port against a stored recording of the original."""
-    tolerance = Tolerance(port.settings.rtol, port.settings.atol, recording.header["noise"])
-    try:
-        found = port.record(plan=recording.draws, **recording.header["port_options"])
-    except NoRecording as error:
-        return evidence.bare(Verdict.INCONCLUSIVE, str(error), None, port)
-    return evidence.conclude(Comparison(recording, found, tolerance), None, port)
-
-
-def _record_original(original: Program, mode: str, purpose: str = "", **options: Any) -> Recording:
-    return original.record(purpose, reach_train_ops=True, draw_mode=mode, **options)
-
-
-def _attempt(recording: Recording, port: Program, mode: str, **options: Any) -> Attempt:
-    def run(steps: int, purpose: str) -> Attempt:
-        job = {
-            "steps": steps,
-            "expects_gradients": recording.header["expects_gradients"],
-            **options,
-        }
-        found = port.record(purpose, plan=recording.draws, **job)
-        tolerance = Tolerance(port.settings.rtol, port.settings.atol)
-        return Attempt(Comparison(recording, found, tolerance), mode, job)
-
-    # A port may split one of the original's steps into several.
-    generous = _LONGER * recording.steps + 10
-    ended = recording.ending == "finished"
-    attempt = run(generous if ended else max(recording.steps, port.settings.steps), "")
-    if attempt.comparison.mismatches and (redraws := _redraws(attempt.comparison.port)):
-        options["redraws"] = redraws
-        once = run(attempt.port_options["steps"], "initialised once")
-        attempt = max([attempt, once], key=_progress)
-        options["redraws"] = attempt.port_options.get("redraws", {})
-    if ended:
-        return attempt
-    mismatches = attempt.comparison.mismatches
-    if mismatches and mismatches[0].ran_out and attempt.comparison.port.ending == "stopped":
-        longer = run(generous, "for longer")
-        later = longer.comparison.mismatches
-        if not later or later[0].step > mismatches[0].step:
-            return longer
-    return attempt
-
-
-def _redraws(port: Recording) -> dict[str, int]:
-    """The draws that initialise an untrained variable a second time, each with its first.
-
-    A TF2 variable draws when it is made, and again if the port keeps the original's initializer.
-    """
-    return {str(draw["serial"]): draw["redraws"] for draw in port.draws if "redraws" in draw}
-
-
-def _progress(attempt: Attempt) -> tuple[float, int]:
-    return _steps_agreed(attempt), -len(attempt.comparison.mismatches)
-
-
-def _settle(attempt: Attempt, original: Program, port: Program) -> tuple[Verification, Attempt]:
-    def conclude(chosen: Attempt, *notes: str) -> tuple[Verification, Attempt]:
-        return evidence.conclude(chosen.comparison, original, port, notes), chosen
-
-    def undecided(cause: str) -> tuple[Verification, Attempt]:
-        found, _ = conclude(attempt)
-        return replace(found, verdict=Verdict.INCONCLUSIVE, summary=cause, differences=()), attempt
-
-    comparison = attempt.comparison
-    if comparison.port.ending == "failed" or not comparison.mismatches:
-        return conclude(attempt)
-    if comparison.laid_out_differently:
-        return undecided(
-            "The port keeps the same number of weights in variables of other shapes, so they "
-            f"cannot be paired: {comparison.mismatches[0].text}."
-        )
-
-    orders = _other_orders(attempt, original)
-    attempt = max([*orders, attempt], key=_steps_agreed)
-    unsteady = _allow_for_noise(attempt, original, port) if attempt.comparison.mismatches else None
-    if unsteady is not None:
-        again = attempt.rerun(original, "again")
-        if (step := first_unsteady_step(attempt.comparison.original, again, 1e-4)) is not None:
-            when = f"at step {step}" if step else "before training"
-            return undecided(
-                f"The original disagrees with itself {when}: two runs of it differ. It may take "
-                "a seed from the clock, or draw from a generator that cannot be aligned."
-            )
-    if attempt.comparison.mismatches and _has_lookalike_draws(attempt.comparison):
-        attempt, unsteady = _reorder_draws(attempt, unsteady, original, port)
-    if attempt.comparison.mismatches:
-        if orders and _within_race(attempt.comparison, orders):
-            return undecided(
-                f"{_RACE}, and the port's error is within the spread of those orders: "
-                f"{attempt.comparison.mismatches[0].text}."
-            )
-        if _only_initial_draws_differ(attempt.comparison):
-            return undecided(
-                f"{attempt.comparison.mismatches[0].variable.label} starts from a like "  # type: ignore[union-attr]
-                "distribution on both sides, but drawn in ways that cannot be aligned."
-            )
-        return conclude(attempt)
-    if unsteady is not None and unsteady <= _STEADY_STEPS_NEEDED:
-        return undecided(
-            f"The original is too sensitive to rounding to compare with: a change in the last "
-            f"digits of its initial values moves its numbers by over {_CHAOS:.0%} at step "
-            f"{unsteady}."
-        )
-    notes = [f"{_RACE}. The port agrees with one of them."] if attempt.op_order else []
-    if unsteady is not None:
-        notes.append(
-            f"From step {unsteady} on, rounding alone moves the original's numbers by over "
-            f"{_CHAOS:.0%}, so later steps are weak evidence."
-        )
-    elif attempt.comparison.tolerance.noise or attempt.steering:
-        notes.append("Some errors exceed the tolerance, and were traced to rounding noise.")
-    if attempt.draw_mode == "shared noise":
-        notes.append(
-            "The port draws its noise in another order, so draws of one size within a step were "
-            "given the same values; which of them goes where was not checked."
-        )
-    return conclude(attempt, *notes)
-
-
-def _other_orders(attempt: Attempt, original: Program) -> list[Attempt]:
-    """The comparison with each race in the original won by the read, and then by the write."""
-    before = attempt.comparison
-    races = before.original.header["races"]
-    attempts = []
-    for order in (races, [pair[::-1] for pair in races]) if races else ():
-        recording = attempt.rerun(original, "other order", op_order=order)
-        if recording.ending != "failed":
-            comparison = Comparison(recording, before.port, before.tolerance)
-            attempts.append(replace(attempt, comparison=comparison, op_order=order))
-    return attempts
-
-
-def _steps_agreed(attempt: Attempt) -> float:
-    return next((mismatch.step for mismatch in attempt.comparison.mismatches), math.inf)
-
-
-def _within_race(comparison: Comparison, orders: list[Attempt]) -> bool:
-    """Whether some mixture of the orders might explain the port."""
-    if comparison.mismatches[0].kind not in ("update", "gradient"):
-        return False
-    tolerance = copy.deepcopy(comparison.tolerance)
-    for other in orders:
-        tolerance.add_noise(comparison.original, other.comparison.original, weight=0.2)
-    return not Comparison(comparison.original, comparison.port, tolerance).mismatches
-
-
-def _steer(attempt: Attempt, original: Program, port: Program) -> None:
-    """Let the original apply the port's gradients wherever they are close to its own.
-
-    Adam and its kin blow a gradient element that is pure rounding error up to a full step.
-    Steered, both sides take that same step, and the original's own gradients are still compared.
-    """
-    before = attempt.comparison
-    first = before.mismatches[0]
-    errors = (
-        before.tracks[first.variable].gradient_errors if first.variable in before.tracks else []
-    )
-    is_gross = any(e.step == first.step and e.relative > _GROSS for e in errors)
-    if first.kind not in ("gradient", "update", "result") or (is_gross and first.step == 1):
-        return
-    pairs = {one: other for one, other in before.pairs.items() if one.applied and other.gradients}
-    large = [other for other in pairs.values() if other.gradients[0].array.size < other.size]
-    found = before.port
-    if large and sum(v.size * len(v.gradients) for v in large) <= _MOST_STEERED_NUMBERS:
-        kinds = {variable.index: variable.gradients[0].kind for variable in large}
-        options = {**attempt.port_options, "whole_gradients": kinds}
-        found = port.record("whole gradients", plan=before.original.draws, **options)
-    steering = {}
-    for one, other in pairs.items():
-        gradients = found.variables[other.index].whole if other in large else other.gradients
-        if gradients:
-            steering[str(one.index)] = np.stack([gradient.array for gradient in gradients])
-    if not steering:
-        return
-    recording = attempt.rerun(original, "following the port", steering=steering)
-    steered = replace(attempt, comparison=Comparison(recording, before.port, before.tolerance))
-    if recording.ending != "failed" and _steps_agreed(steered) >= first.step:
-        attempt.comparison, attempt.steering = steered.comparison, steering
-
-
-def _allow_for_noise(attempt: Attempt, original: Program, port: Program) -> int | None:
-    """Widen the tolerance by what rounding does to the original; return where that gets large.
-
-    Both signs are tried, so that one run crosses any threshold that the port crossed by rounding.
-    """
-    unsteered = attempt.comparison
-    _steer(attempt, original, port)
-    before = attempt.comparison
-    if not before.mismatches:
-        return None
-    tolerance = Tolerance(before.tolerance.rtol, before.tolerance.atol)
-    steps = []
-    for jitter in (_JITTER_ULPS, -_JITTER_ULPS):
-        shaken = attempt.rerun(original, "rounding check", jitter=jitter)
-        tolerance.add_noise(before.original, shaken)
-        steps.append(first_unsteady_step(before.original, shaken, _CHAOS))
-        attempt.comparison = Comparison(before.original, before.port, tolerance)
-        if not attempt.comparison.mismatches or attempt.comparison.mismatches[0].step == 0:
-            break
-    _allow_for_kinks(attempt, original)
-    if attempt.steering and _steps_agreed(attempt) <= unsteered.mismatches[0].step:
-        # Steering explained nothing, so report on the original as it really runs.
-        attempt.comparison = Comparison(unsteered.original, before.port, tolerance)
-        attempt.steering = None
-        if not attempt.comparison.mismatches:
-            attempt.comparison = unsteered
-    unsteady = min((step for step in steps if step is not None), default=None)
-    # Steps that agreed without the allowance are good evidence, however unsteady.
-    return unsteady and max(unsteady, before.mismatches[0].step)
-
-
-def _allow_for_kinks(attempt: Attempt, original: Program) -> None:
-    """Shake the original harder, to cross a kink, such as ReLU's, that the light shake missed.
-
-    The effect is scaled down as much as the shake is up. That leaves the allowance for a smooth
-    model as it was, and about the size of the jump for a kink.
-    """
-    for jitter in (_WIDE_JITTER_ULPS, -_WIDE_JITTER_ULPS):
-        before = attempt.comparison
-        first = next(iter(before.mismatches), None)
-        if first is None or first.kind not in ("gradient", "update"):
-            return
-        if not (first.error or 0.0) <= _NEAR_MISS * (first.allowed or 0.0):
-            return
-        shaken = attempt.rerun(original, "kink check", jitter=jitter, jitter_pattern=1)
-        before.tolerance.add_noise(before.original, shaken, _JITTER_ULPS / _WIDE_JITTER_ULPS)
-        attempt.comparison = Comparison(before.original, before.port, before.tolerance)
-
-
-def _lookalikes(recording: Recording, setup: bool) -> bool:
-    draws = (draw for draw in recording.draws if (draw["phase"] == "setup") == setup)
-    counts = Counter((d["kind"], d["size"], setup or d["event"]) for d in draws)
-    return max(counts.values(), default=0) > 1
-
-
-def _has_lookalike_draws(comparison: Comparison) -> bool:
-    if any(draw.get("repeated") for draw in comparison.port.draws):
-        return False
-    return _lookalikes(comparison.original, True) or _lookalikes(comparison.original, False)
-
-
-def _reorder_draws(
-    first: Attempt, unsteady: int | None, original: Program, port: Program
-) -> tuple[Attempt, int | None]:
-    """Find out whether the order of draws of one size is to blame.
-
-    With all such draws equal, order cannot matter, and the variables can be paired by how they
-    move. The verdict then comes from a run in which each pair has its own initial values again.
-    """
-
-    def run(recording: Recording, mode: str, **options: Any) -> tuple[Attempt, int | None]:
-        attempt = _attempt(recording, port, mode, **options)
-        mismatches = attempt.comparison.mismatches
-        return attempt, _allow_for_noise(attempt, original, port) if mismatches else None
-
-    distinct = first.comparison.original
-    shared, _ = run(_record_original(original, "shared", "equal draws"), "shared")
-    if shared.comparison.mismatches:
-        later = shared.comparison.mismatches[0].step > first.comparison.mismatches[0].step
-        return (shared if later else first), unsteady
-
-    ours = {draw["serial"]: draw for draw in distinct.draws}
-    theirs = {draw["serial"]: draw for draw in shared.comparison.port.draws}
-    keys = {}
-    for one, other in shared.comparison.pairs.items():
-        for a, b in zip(distinct.variables[one.index].draws, other.draws, strict=False):
-            if a in ours and b in theirs:
-                keys[str(b)] = ours[a]["key"]
-    outcome = run(distinct, "distinct", chosen_keys=keys)
-    if outcome[0].comparison.mismatches and _lookalikes(distinct, setup=False):
-        recording = _record_original(original, "shared noise", "equal noise")
-        outcome = run(recording, "shared noise", chosen_keys=keys)
-    return outcome
-
-
-def _only_initial_draws_differ(comparison: Comparison) -> bool:
-    """Whether just one side drew the first values with TensorFlow, from a like distribution."""
-    starts = [m.variable for m in comparison.mismatches if m.kind == "initial value" and m.variable]
-    for one in starts:
-        other = comparison.pairs[one]
-        a = np.sort(comparison.original.history(one)[0].array)
-        b = np.sort(comparison.port.history(other)[0].array)
-        if bool(one.draws) == bool(other.draws) or a.size < 16 or a.size != b.size:
-            return False
-        gap = np.abs(np.searchsorted(a, b, "right") - np.searchsorted(b, b, "right")).max()
-        if gap / a.size > 1.95 * np.sqrt(2 / a.size):  # Kolmogorov-Smirnov, at the 0.1% level.
-            return False
-    return bool(starts)

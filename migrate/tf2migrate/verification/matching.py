@@ -1,6 +1,5 @@
 """Pairs each variable of the original with one of the port."""
 
-import re
 from collections import defaultdict
 
 from tf2migrate.verification.recording import Observation, Recording, Variable
@@ -48,7 +47,7 @@ def _cost(
 ) -> tuple[int, ...] | None:
     """Lower is better; None if the two cannot be the same variable."""
     start = next((v for v in other.values if _near(history[0], v)), None)
-    named = _same_name(one.name, other.name)
+    named = one.is_named and one.name == other.name
     moves, they_move = len(history) > 1, len(their_history) > 1
     trained, they_train = bool(one.gradients), bool(other.gradients or other.absent)
     followed = 0
@@ -74,7 +73,3 @@ def _cost(
 
 def _near(expected: Observation, found: Observation) -> bool:
     return distance(expected.array, found.array) <= _ROUGHLY * magnitude(expected.array)
-
-
-def _same_name(one: str, other: str) -> bool:
-    return one == other and not re.fullmatch(r"(.*/)?[Vv]ariable(_\d+)?", one)

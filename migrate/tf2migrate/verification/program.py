@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from tf2migrate.verification import written
 from tf2migrate.verification.changes import FileChange
 from tf2migrate.verification.recording import Place, Recording
 from tf2migrate.verification.result import Site
@@ -72,7 +73,8 @@ class Program:
             "recording": str(output),
             "log": str(log),
             "steps": settings.steps,
-            "reach_train_ops": False,
+            "course": None,
+            "leaping_clock": False,
             "expects_gradients": False,
             "draw_mode": "distinct",
             "plan": None,
@@ -90,15 +92,28 @@ class Program:
             status, self.changes = self._sandbox.run(job, settings.timeout, say)
         except RunTimeout:
             raise NoRecording(
-                f"The {self.side} program did not reach step {job['steps']} or its end within "
-                f"{settings.timeout:g} s. Allow more time, or ask for fewer steps."
+                f"The {self.side} program did not reach its end within {settings.timeout:g} s. "
+                "Allow more time, or give it arguments that make it shorter."
             ) from None
         except RunStopped as cause:
             raise NoRecording(f"The {self.side} program {cause}") from None
         if status or not output.exists():
             last = f" Its last output: {line}" if (line := last_line(log)) else ""
             raise NoRecording(f"The {self.side} program {_death(status)}{last}")
-        return Recording.from_bytes(output.read_bytes(), f"the {self.side}'s recording")
+        recording = Recording.from_bytes(output.read_bytes(), f"the {self.side}'s recording")
+        if missing := recording.header["missing_hooks"]:
+            raise NoRecording(
+                f"The {self.side} program cannot be watched on {self.runner.environment}, which "
+                f"lacks a private part that the verifier needs ({missing[0]}). Use a newer "
+                "tf2migrate, or an older TensorFlow."
+            )
+        recording.written = written.read(self.changes) if job["course"] else []
+        return recording
+
+    def record_whole(self, purpose: str = "", **choices: Any) -> Recording:
+        """Run it to its end. It chooses where to shorten its loops, as far as `choices` do not."""
+        course = {"rounds": self.settings.steps, "long_from": None, "slow": {}, "skips": True}
+        return self.record(purpose, steps=None, course={"decides": True, **course, **choices})
 
     def site(self, place: Place) -> Site | None:
         if place is None:

@@ -107,6 +107,8 @@ class Verification:
     atol: float | None = None
     sources: tuple[SourcePair, ...] = field(default=(), repr=False)
     recording: bytes | None = field(default=None, repr=False)
+    reached_end: bool = False  # Both programs ran to their last line.
+    limits: tuple[str, ...] = ()  # What the verdict does not cover, in sentences.
 
     def to_json(self) -> dict[str, Any]:
         """Everything but the sources and the recording. Numbers that are not finite are null."""

@@ -1,5 +1,8 @@
 """How large an error may be: a share of the expected size, plus rounding, plus measured noise."""
 
+import bisect
+import functools
+import itertools
 from collections import defaultdict
 from dataclasses import dataclass, field
 
@@ -17,6 +20,9 @@ _PRECISION = {
     "bfloat16": (1e-1, 2.0**-7),
 }
 NOISE_MARGIN = 10
+RESULT_FLOOR = 1e-6
+_RESULT_FACTOR = 10  # A result sums up the errors of every variable.
+_TIPPED_SHARE = 1e-3  # Of many predicted classes, rounding may tip so many.
 
 
 def magnitude(array: Array) -> float:
@@ -46,11 +52,16 @@ def movement(value: Observation, start: Observation) -> Array:
 
 @dataclass
 class Tolerance:
-    """`noise` maps "kind:variable" to each step's relative error between runs of the original."""
+    """`noise` maps each quantity to its relative error by step, between runs of the original.
+
+    `volatile` names what changes from one run of it to the next anyway, such as times.
+    """
 
     rtol: float | None = None
     atol: float | None = None
     noise: dict[str, dict[str, float]] = field(default_factory=dict)
+    volatile: frozenset[str] = frozenset()
+    _peaks: dict[str, tuple[list[int], list[float]]] = field(default_factory=dict, init=False)
 
     def relative(self, *dtypes: str) -> float:
         """Integers must be equal. Where the sides' dtypes differ, the coarser one counts."""
@@ -62,20 +73,42 @@ class Tolerance:
     def spacing(self, *dtypes: str) -> float:
         return max(_PRECISION.get(dtype, (0.0, 0.0))[1] for dtype in dtypes)
 
-    def noise_at(self, kind: str, variable: int | str, step: int) -> float:
+    def for_result(self, dtype: str, size: float) -> float:
+        floor = max(RESULT_FLOOR, self.atol or 0.0)
+        return _RESULT_FACTOR * self.relative(dtype, "float32") * size + floor
+
+    def measure(
+        self, key: str, step: int, expected: Array, found: Array, dtype: str = "", size: int = 0
+    ) -> tuple[float, float]:
+        """The error of a result, and what is allowed. For whole numbers, both count elements."""
+        dtype = dtype or expected.dtype.name
+        error, scale = result_error(expected, found, dtype)
+        noise = self.noise_at(key, step) * scale
+        if dtype.startswith("float"):
+            return error, self.for_result(dtype, scale) + noise
+        return error, min(int(_TIPPED_SHARE * (size or scale)), scale // 4) + noise
+
+    def noise_at(self, key: str, step: int) -> float:
         """The most seen up to the next step: an error may take off a step earlier in the port."""
-        steps = self.noise.get(f"{kind}:{variable}", {})
-        seen = max((error for at, error in steps.items() if int(at) <= step + 1), default=0.0)
-        return NOISE_MARGIN * seen
+        if key not in self.noise:
+            return 0.0
+        if key not in self._peaks:
+            seen = sorted((int(at), error) for at, error in self.noise[key].items())
+            peaks = itertools.accumulate((error for _, error in seen), max, initial=0.0)
+            self._peaks[key] = [at for at, _ in seen], list(peaks)
+        steps, errors = self._peaks[key]
+        return NOISE_MARGIN * errors[bisect.bisect_right(steps, step + 1)]
+
+    def note(self, key: str, step: int, error: float, scale: float, weight: float = 1.0) -> None:
+        relative = min(1.0, error / scale) if scale else float(error > 0)
+        if relative:
+            steps = self.noise.setdefault(key, {})
+            steps[str(step)] = max(steps.get(str(step), 0.0), weight * relative)
+            self._peaks.pop(key, None)
 
     def add_noise(self, first: Recording, second: Recording, weight: float = 1.0) -> None:
-        """Take note of how far two runs of the original are apart."""
-
-        def note(key: str, step: int, error: float, scale: float) -> None:
-            steps = self.noise.setdefault(key, {})
-            relative = min(error / scale, 1.0) if scale else float(error > 0)
-            steps[str(step)] = max(steps.get(str(step), 0.0), weight * relative)
-
+        """Take note of how far the training in two runs of the original is apart."""
+        note = functools.partial(self.note, weight=weight)
         for one, other in zip(first.variables, second.variables, strict=False):
             for kind in ("computed", "applied"):
                 for a, b in _by_step(getattr(one, kind), getattr(other, kind)):
@@ -88,8 +121,13 @@ class Tolerance:
                 scale = max(scale, magnitude(moved))
                 error = min(distance(moved, movement(item, theirs[0])) for item in b)
                 note(f"value:{one.index}", a.step, error, scale)
-        for a, c in zip(first.by_kind["result"], second.by_kind["result"], strict=False):
-            note(f"result:{a.site}", a.step, distance(a.array, c.array), magnitude(a.array))
+
+
+def result_error(expected: Array, found: Array, dtype: str) -> tuple[float, float]:
+    """The error and the size: for whole numbers, the elements that differ and all of them."""
+    if dtype.startswith("float") or expected.shape != found.shape:
+        return distance(expected, found), magnitude(expected)
+    return float(np.count_nonzero(np.abs(expected.astype(float) - found) > 1e-6)), expected.size
 
 
 def _by_step(

@@ -4,18 +4,22 @@ The sides need not divide their work into the same calls. Each value and gradien
 must appear in the port, in order; a value in between that mattered would spoil the later ones.
 """
 
+import bisect
+import itertools
 import math
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
-from tf2migrate.verification.recording import Observation, Place, Variable
+from tf2migrate.verification.lines import Place
+from tf2migrate.verification.recording import Observation, Variable
 from tf2migrate.verification.result import StepError
 from tf2migrate.verification.tolerance import Tolerance, distance, magnitude, movement
 
 _GRADIENT_ULPS = 16
 _VALUE_ULPS = 2
 _NEGLIGIBLE = 0.01
+_LATE_RTOL = 0.02  # Over many steps, rounding is sure to move some unit across a kink.
 
 
 @dataclass
@@ -32,6 +36,11 @@ class Mismatch:
     port_event: int | None = None
     ran_out: bool = False  # The port had nothing further, which a longer run may change.
 
+    @property
+    def is_output(self) -> bool:
+        """Such a mismatch is dated by the step before it."""
+        return self.kind in ("result", "printed", "file")
+
 
 class Track:
     def __init__(
@@ -41,7 +50,12 @@ class Track:
         history: list[Observation],
         tolerance: Tolerance,
         largest_gradient: dict[int, float],
+        sharp_steps: float,
     ) -> None:
+        """After `sharp_steps` from one place, the tolerance grows with the rounding errors."""
+        self._sharp_steps = sharp_steps
+        self._late = _late_gradients(one, sharp_steps)
+        self.largest_gap = 0.0  # Between two values that were taken for equal.
         self.one, self.other, self.history = one, other, history
         self._tolerance, self._largest_gradient = tolerance, largest_gradient
         self._rtol = tolerance.relative(one.dtype, other.dtype)
@@ -77,8 +91,8 @@ class Track:
         start, values = self.history[0], self.other.values
         size = magnitude(start.array)
         self._allowed = self._rtol * size + self._atol
-        errors = [distance(start.array, value.array) for value in values]
-        found = next((i for i, error in enumerate(errors) if error <= self._allowed), None)
+        near = (i for i, v in enumerate(values) if distance(start.array, v.array) <= self._allowed)
+        found = next(near, None)
         if found is None:
             first = min((g.event for g in self.other.gradients), default=0)
             found = max(sum(value.event < first for value in values) - 1, 0)
@@ -86,9 +100,11 @@ class Track:
                 f"{{}} starts from other values: {_spread(start)} in the original, "
                 f"{_spread(values[found])} in the port"
             )
-            self._fail("initial value", start, values[found], text, errors[found], self._allowed)
+            error = distance(start.array, values[found].array)
+            self._fail("initial value", start, values[found], text, error, self._allowed)
             self.mismatches[-1].step = 0
         self._position = self._start = found
+        self.largest_gap = distance(start.array, values[found].array)
         self._allowed = _VALUE_ULPS * self._spacing * size + self._atol
 
         updates = Counter(item.event for item in self.other.applied)
@@ -96,10 +112,11 @@ class Track:
         for count, expected in enumerate(self.history[1:], 1):
             scale = max(scale, magnitude(movement(expected, start)))
             size = max(size, magnitude(expected.array))
-            noise = self._tolerance.noise_at("value", self.one.index, expected.step)
+            noise = self._tolerance.noise_at(f"value:{self.one.index}", expected.step)
             self.drowned |= noise >= 1
             rounding = _VALUE_ULPS * self._spacing * size * math.sqrt(count)
-            self._allowed = (self._rtol + noise) * scale + rounding + self._atol
+            rtol = self._rtol * math.sqrt(max(1, count / self._sharp_steps))
+            self._allowed = (rtol + noise) * scale + rounding + self._atol
             if self._find_value(expected, scale):
                 skipped, self._merged = 0, False
                 continue
@@ -114,11 +131,15 @@ class Track:
         # After a mismatch the rest is only measured, for the report.
         end = self._position + 2 if self.mismatches else len(values)
         # Staying put is the last resort, for a change too small to show.
-        for index in [*range(self._position + 1, min(end, len(values))), self._position]:
+        for index in itertools.chain(
+            range(self._position + 1, min(end, len(values))), [self._position]
+        ):
             if index == self._position + 2 and self._stays(expected):
                 index = self._position
             if (error := self._value_error(expected, values[index])) <= self._allowed:
                 self._position = index
+                gap = distance(expected.array, values[index].array)
+                self.largest_gap = max(self.largest_gap, gap)
                 self.horizon = max(self.horizon, values[index].event)
                 self.value_errors.append(StepError(expected.step, _share(error, scale), True))
                 return True
@@ -150,7 +171,7 @@ class Track:
 
     def _follow_gradients(self) -> None:
         one, other = self.one, self.other
-        everything = sorted(other.computed + other.applied, key=lambda item: item.event)
+        everything = sorted(other.computed + other.applied, key=_event)
         if not everything:
             needed = next((g for g in one.gradients if magnitude(g.array) > self._slack(g)), None)
             if needed and other.absent:
@@ -172,15 +193,16 @@ class Track:
         optimized = {item.step for item in other.applied}
         waiting = [g for g in everything if g.kind == "applied" or g.step not in optimized]
         since, accounted = -1, set()
+        per_event = Counter(item.event for item in other.gradients)
         for _, (computed, applied) in sorted(steps.items()):
-            fresh = [item for item in everything if item.event > since]
+            fresh = everything[bisect.bisect_right(everything, since, key=_event) :]
             found: list[Observation | None] = []
             if applied and other.applied:
                 for expected in applied:
                     found.append(hit := self._find_gradient([expected], waiting))
                     waiting = waiting[waiting.index(hit) + 1 :] if hit else waiting
                 last = found[-1].event if found[-1] else since
-                window = [item for item in fresh if item.event <= last]
+                window = fresh[: bisect.bisect_right(fresh, last, key=_event)]
                 # Clipping can hide a wrong gradient. With one on each side, they must agree.
                 if len(computed) == 1 == sum(item.kind == "computed" for item in window):
                     self._find_gradient(computed, window)
@@ -190,7 +212,7 @@ class Track:
                 found += [self._find_gradient([expected], fresh) for expected in computed]
             for hit in filter(None, found):
                 # One call of the port may hold several steps.
-                several = sum(g.event == hit.event for g in other.gradients) > len(found)
+                several = per_event[hit.event] > len(found)
                 since = max(since, hit.event - several)
                 accounted.add(hit.step)
         self._check_extra_steps(accounted)
@@ -199,8 +221,9 @@ class Track:
         """A step that the original never took is a difference, even if a restore undoes it."""
         if self.mismatches or not accounted:
             return
+        last = max(accounted)
         for extra in self.other.applied:
-            if extra.step < max(accounted) and extra.step not in accounted:
+            if extra.step < last and extra.step not in accounted:
                 taken = sum(step < extra.step for step in accounted)
                 expected = self.one.gradients[min(taken, len(self.one.gradients) - 1)]
                 text = "the port applies a gradient to {} that the original does not"
@@ -241,9 +264,12 @@ class Track:
         self.gradient_errors.append(StepError(expected.step, share, within))
 
     def _slack(self, expected: Observation) -> float:
-        noise = self._tolerance.noise_at("gradient", self.one.index, expected.step)
+        noise = self._tolerance.noise_at(f"gradient:{self.one.index}", expected.step)
         rounding = _GRADIENT_ULPS * self._spacing * self._largest_gradient[expected.step]
-        return (self._rtol + noise) * magnitude(expected.array) + rounding + self._atol
+        rtol = self._rtol
+        if expected in self._late:  # Near a minimum, the gradient is small and its rounding is not.
+            rtol, rounding = max(rtol, _LATE_RTOL), rounding + rtol * self._late[expected]
+        return (rtol + noise) * magnitude(expected.array) + rounding + self._atol
 
     def _fail(
         self,
@@ -255,6 +281,9 @@ class Track:
         allowed: float,
         ran_out: bool = False,
     ) -> None:
+        if any(mismatch.kind == kind for mismatch in self.mismatches):
+            return
+
         def sites(variable: Variable, item: Observation) -> list[Place]:
             if kind == "initial value":
                 return [variable.site]
@@ -278,6 +307,22 @@ class Track:
                 ran_out,
             )
         )
+
+
+def _late_gradients(variable: Variable, sharp_steps: float) -> dict[Observation, float]:
+    """Each of them, with the largest gradient before it."""
+    late, peak = {}, 0.0
+    counts: Counter[tuple[str, Place]] = Counter()
+    for item in sorted(variable.computed + variable.applied, key=_event):
+        counts[item.kind, item.site] += 1
+        peak = max(peak, magnitude(item.array))
+        if counts[item.kind, item.site] > sharp_steps:
+            late[item] = peak
+    return late
+
+
+def _event(item: Observation) -> int:
+    return item.event
 
 
 def _filter(items: list[Observation], keep: Callable[[Observation], bool]) -> list[Observation]:

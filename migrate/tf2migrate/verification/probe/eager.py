@@ -3,18 +3,19 @@
 from __future__ import annotations
 
 import inspect
-import os
+import re
 from typing import Any, Iterator
 
-import numpy as np
 import tensorflow as tf
 
 from .coverage import Coverage
 from .internals import IS_TF1, ancestors, hook, internal, may_write, tapes
 from .recorder import Recorder, Watched, in_eager_code
-from .sites import frames
+from .sites import caller
 from .variables import find
 
+_FRAMEWORKS = re.compile(r"[/\\](tensorflow|keras|tf_keras)[/\\](python|src)[/\\]")
+_READERS = ("numpy", "__array__", "__float__", "__int__", "__bool__", "__str__", "__format__")
 _resources = internal("ops.resource_variable_ops")
 
 
@@ -40,6 +41,7 @@ def install(recorder: Recorder, coverage: Coverage) -> None:
             if watched.dirty and not recorder.applying:
                 recorder.close_event(site=recorder.sources.here())
             watched.dirty = True
+            recorder.note_rewrite(watched)
         return original(variable, *args, **kwargs)
 
     for owner in (_resources.BaseResourceVariable, _resources.ResourceVariable):
@@ -55,19 +57,21 @@ def install(recorder: Recorder, coverage: Coverage) -> None:
         return original(tape)
 
     _watch_functions(recorder, coverage)
-    if recorder.job["plan"] is not None and not recorder.expects_gradients:
+    if recorder.job["plan"] is not None:
         _watch_reads(recorder)
 
 
 def _watch_reads(recorder: Recorder) -> None:
+    last: list[Any] = [None]
+
     def read(original: Any, tensor: Any, *args: Any, **kwargs: Any) -> Any:
-        paths = (frame.f_code.co_filename for frame in frames())
-        caller = next(path for path in paths if os.path.dirname(path) != os.path.dirname(__file__))
-        if not recorder.steps and recorder.sources.owns(caller) and in_eager_code(recorder):
-            recorder.observe_read(np.asarray(tensor._numpy()))
+        if not _FRAMEWORKS.search(caller().f_code.co_filename) and in_eager_code(recorder):
+            if last[0] is not tensor:  # One tensor is one result, however often it is read.
+                recorder.observe_read(tensor._numpy())
+            last[0] = tensor
         return original(tensor, *args, **kwargs)
 
-    for name in ("numpy", "__array__", "__float__", "__int__", "__bool__", "__str__"):
+    for name in _READERS:
         hook(internal("framework.ops")._EagerTensorBase, name)(read)
 
 

@@ -11,12 +11,13 @@ import numpy as np
 import tensorflow as tf
 
 from .digest import digest, digest_rows
-from .internals import IS_TF1, call_python, hook, internal, tapes, unconverted
+from .internals import IS_TF1, call_python, hook, internal, on_import, tapes, unconverted
 from .recorder import Recorder, Watched, in_eager_code
 from .sites import Site
 from .variables import find
 
 _STEERABLE = 0.1
+_NEGLIGIBLE = 1e-4  # Of the largest gradient that the run has.
 # The method of each optimizer family that sees the gradients last, where there is one.
 _OPTIMIZERS = (
     ("tensorflow.python.training.optimizer", "Optimizer", "apply_gradients"),
@@ -34,11 +35,18 @@ def install(recorder: Recorder) -> None:
     def hook_optimizers() -> None:
         """Called again at each gradient, as the program may import a Keras of its own."""
         for module, owner, method in _OPTIMIZERS:
-            if module not in hooked and hasattr(sys.modules.get(module), owner):
+            optimizer = getattr(sys.modules.get(module), owner, None)
+            if module not in hooked and hasattr(optimizer, method):
                 hooked.add(module)
                 replacement = _apply_lists if method.startswith("_backend") else _apply_pairs
-                optimizer = getattr(sys.modules[module], owner)
                 hook(optimizer, method)(functools.partial(replacement, recorder))
+
+    def require_keras_optimizer(keras: Any) -> None:
+        if int(keras.__version__.partition(".")[0]) < 3:
+            return
+        module, owner, method = _OPTIMIZERS[-1]
+        if not hasattr(getattr(sys.modules.get(module), owner, None), method):
+            recorder.missing_hooks.append(f"{module}.{owner}.{method}")
 
     def computed(target: Any, weights: Any, sources: Any, slopes: Any) -> Any:
         hook_optimizers()
@@ -68,6 +76,7 @@ def install(recorder: Recorder) -> None:
     hook(tf.GradientTape, "jacobian")(jacobian)
     hook(tf.GradientTape, "batch_jacobian")(jacobian)
     hook_optimizers()
+    on_import("keras", require_keras_optimizer)
 
 
 def watch_user_optimizer(recorder: Recorder, method: Callable[..., Any]) -> Any:
@@ -188,16 +197,17 @@ def _tap(
     if sparse:
         return tf.IndexedSlices(values, slope.indices, slope.dense_shape), op
     if kind == "applied" and watched.index in recorder.steering:
-        values = _steered(values, recorder.steering[watched.index])
+        values = _steered(values, recorder.steering[watched.index], recorder.largest_steered)
     return values, op
 
 
-def _steered(slope: Any, theirs: list[Any]) -> Any:
+def _steered(slope: Any, theirs: list[Any], largest: float) -> Any:
     """Swap in the port's next gradient if it is close, so that no drift builds up."""
 
     def choose(own: Any) -> Any:
         other = theirs.pop(0).reshape(own.shape).astype(own.dtype) if theirs else own
-        return other if np.abs(other - own).max() <= _STEERABLE * np.abs(own).max() else own
+        near = _STEERABLE * np.abs(own).max() + _NEGLIGIBLE * largest
+        return other if np.abs(other - own).max() <= near else own
 
     (chosen,) = call_python(choose, [slope], [slope.dtype])
     chosen.set_shape(slope.shape)

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import functools
 import importlib
+import importlib.machinery
 import os
+import sys
 from typing import Any, Callable
 
 import tensorflow as tf
@@ -24,8 +26,36 @@ _READERS = {
 own_faults: list[str] = []
 
 
+class _Absent:
+    """A private module that this TensorFlow lacks. Using it is the error, so that a run says so."""
+
+    def __init__(self, name: str) -> None:
+        self._name = name
+
+    def __getattr__(self, name: str) -> Any:
+        raise AttributeError(f"there is no module {self._name}")
+
+
 def internal(name: str) -> Any:
-    return importlib.import_module("tensorflow.python." + name)
+    try:
+        return importlib.import_module("tensorflow.python." + name)
+    except ImportError:
+        return _Absent("tensorflow.python." + name)
+
+
+def on_import(name: str, action: Callable[[Any], None]) -> None:
+    """Call `action` with a module once it is loaded, which may be never."""
+    if name in sys.modules:
+        return action(sys.modules[name])
+    loader: Any = importlib.machinery.SourceFileLoader
+    plain = loader.exec_module
+
+    def exec_module(instance: Any, module: Any) -> None:
+        plain(instance, module)
+        if module.__name__ == name:
+            action(module)
+
+    loader.exec_module = exec_module
 
 
 tapes = internal("eager.tape" if IS_TF1 else "eager.record")

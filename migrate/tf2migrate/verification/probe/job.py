@@ -15,11 +15,24 @@ from typing import Any, Callable, NoReturn
 import numpy as np
 import tensorflow as tf
 
-from . import eager, embedded, gradients, random_ops, seeding, sessions, variables
+from . import (
+    clock,
+    eager,
+    embedded,
+    gradients,
+    library_loops,
+    printing,
+    random_ops,
+    seeding,
+    sessions,
+    variables,
+)
 from .coverage import Coverage
 from .internals import own_faults
 from .recorder import Recorder
 from .sites import Sources
+
+_THREAD_SECONDS = 1  # A thread may wait for ever for a loop that was left early.
 
 
 def run(job: dict[str, Any], embed: bool, send: Callable[..., None]) -> NoReturn:
@@ -27,25 +40,30 @@ def run(job: dict[str, Any], embed: bool, send: Callable[..., None]) -> NoReturn
     os.dup2(log, 1)
     os.dup2(log, 2)
     sources = Sources(job["root"])
-    coverage = Coverage(sources)
     pid = os.getpid()
 
     def end(ending: str, error: dict[str, Any] | None = None) -> NoReturn:
         if os.getpid() == pid:  # The program's own forks record nothing.
-            details = {"unreached": coverage.unreached(), "files": sorted(coverage.files)}
+            details: dict[str, Any] = {
+                "unreached": coverage.unreached(),
+                "files": sorted(coverage.files),
+            }
+            details["last_site"] = sources.here()
             recorder.save(job["recording"], ending=ending, error=error, **details)
         os._exit(0)
 
     recorder = Recorder(job, sources, send, stop=lambda: end("stopped"))
-    variables.install(recorder)
-    gradients.install(recorder)
-    sessions.install(recorder)
-    eager.install(recorder, coverage)
-    random_ops.install(recorder)
-    coverage.install(functools.partial(gradients.watch_user_optimizer, recorder))
+    coverage = Coverage(sources, recorder.loops)
+    try:
+        _install_hooks(recorder, coverage)
+    except AttributeError as absence:
+        recorder.missing_hooks.append(str(absence))
+        end("stopped")
     if embed:
         embedded.install(sources)
     seeding.install(sources)
+    if job["leaping_clock"]:
+        clock.install(sources)
 
     entry = os.path.join(sources.root, job["entry"])
     sys.dont_write_bytecode = True
@@ -58,7 +76,7 @@ def run(job: dict[str, Any], embed: bool, send: Callable[..., None]) -> NoReturn
             _run_builder(entry, sources.root, job["builder"], coverage)
         else:
             _load(entry, sources.root, "__main__", coverage)
-            _join_threads()
+            _join_threads(_THREAD_SECONDS if recorder.loops.cuts else None)
     except SystemExit as request:
         if request.code not in (None, 0):
             error = _describe(request, sources)
@@ -70,6 +88,18 @@ def run(job: dict[str, Any], embed: bool, send: Callable[..., None]) -> NoReturn
     with contextlib.suppress(Exception) if error else contextlib.nullcontext():
         recorder.close_event()
     end("failed" if error else "finished", error)
+
+
+def _install_hooks(recorder: Recorder, coverage: Coverage) -> None:
+    variables.install(recorder)
+    gradients.install(recorder)
+    sessions.install(recorder)
+    eager.install(recorder, coverage)
+    random_ops.install(recorder)
+    coverage.install(functools.partial(gradients.watch_user_optimizer, recorder))
+    if recorder.job["course"]:
+        library_loops.install(recorder)
+        printing.install(recorder)
 
 
 def _load(path: str, root: str, name: str, coverage: Coverage) -> types.ModuleType:
@@ -84,10 +114,10 @@ def _load(path: str, root: str, name: str, coverage: Coverage) -> types.ModuleTy
     return module
 
 
-def _join_threads() -> None:
+def _join_threads(timeout: float | None) -> None:
     for thread in threading.enumerate():
         if not thread.daemon and thread is not threading.current_thread():
-            thread.join()
+            thread.join(timeout)
 
 
 def _run_builder(path: str, root: str, builder: dict[str, str], coverage: Coverage) -> None:

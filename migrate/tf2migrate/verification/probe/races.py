@@ -1,4 +1,4 @@
-"""Finds updates that read a variable while the same run writes it, and can fix their order.
+"""Finds ops that read a variable while the same run writes it, and can fix their order.
 
 TF1 runs such a pair in either order, so a port may rightly choose one that this run did not.
 """
@@ -15,7 +15,7 @@ _WRITER = re.compile(r"(Resource)?(Sparse)?(Apply|Assign|Scatter(Nd)?(Add|Sub|Up
 
 
 def find(recorder: Recorder, ops: set[Any]) -> list[list[str]]:
-    """The names of each reading op and writing op that have no order, yet affect an update."""
+    """The names of each reading op and writing op that have no order."""
     ordered = sorted(ops, key=lambda op: op._id)
     writers = [op for op in ordered if _WRITER.match(op.type)]
     bits = {op: 1 << index for index, op in enumerate(writers)}
@@ -35,15 +35,11 @@ def find(recorder: Recorder, ops: set[Any]) -> list[list[str]]:
     races = []
     for op in ordered:
         is_alias = any(id(tensor) in recorder.by_identity for tensor in op.outputs)
-        if (
-            not later.get(op)
-            or op._get_control_flow_context()
-            or (is_alias and op.type == "Identity")
-        ):
+        if op._get_control_flow_context() or (is_alias and op.type == "Identity"):
             continue
         for tensor in op.inputs:
             for writer in writers_of.get(recorder.by_identity.get(id(tensor)), []):
-                is_ordered = bits[writer] & (earlier.get(op, 0) | later[op])
+                is_ordered = bits[writer] & (earlier.get(op, 0) | later.get(op, 0))
                 if not is_ordered and not writer._get_control_flow_context():
                     races.append([op.name, writer.name])
     return races

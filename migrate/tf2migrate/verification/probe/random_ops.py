@@ -15,7 +15,6 @@ from .sites import frames, is_support
 
 Arguments = Dict[str, Any]
 Draw = Callable[[str, Any], Any]  # From a kind and a shape to float32 values.
-_real_uniform = internal("ops.gen_random_ops").random_uniform
 
 
 def install(recorder: Recorder) -> None:
@@ -95,7 +94,8 @@ def _generator_state(given: Arguments) -> list[Any]:
         return [given["key"], given["counter"]]
     if "seed2" not in given:
         return [given["seed"]]
-    return [_real_uniform([2], tf.float64, seed=given["seed"], seed2=given["seed2"])]
+    real_uniform = internal("ops.gen_random_ops").random_uniform.__wrapped__
+    return [real_uniform([2], tf.float64, seed=given["seed"], seed2=given["seed2"])]
 
 
 def _dropout_rate() -> Any:

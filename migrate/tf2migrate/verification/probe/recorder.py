@@ -6,6 +6,7 @@ no variable is written twice. A step is an event that updates variables.
 
 from __future__ import annotations
 
+import collections
 import json
 import threading
 from typing import Any, Callable
@@ -16,14 +17,16 @@ import tensorflow as tf
 from .digest import digest, expand
 from .draws import Draws
 from .internals import overwrite
+from .loops import Loops
 from .sites import Site, Sources
 
-FORMAT_VERSION = 1
-_EXTRA_STEPS = 10  # How many times the steps asked for may be spent on reaching every train op.
+FORMAT_VERSION = 2
 _EXTRA_EVENTS = 30
-_EXTRA_BYTES = 256 << 20
-_CALLS_KEPT = 4  # Inputs and results are kept for this many calls between two steps.
-_UNTRAINED_CALLS_KEPT = 200  # Where nothing trains, they are all that there is to compare.
+_INPUTS_KEPT = 4  # Inputs are kept for this many calls between two steps.
+_CALLS_KEPT = 1000  # From one place in one round.
+_OUTPUTS_KEPT = 10000  # Results, and as many printed texts. A port may have more of either.
+_PORT_FACTOR = 8
+_LONGEST_TEXT = 20000
 _ARRAYS_KEPT = 32
 
 
@@ -34,13 +37,15 @@ class Watched:
         self.variable, self.index, self.role, self.site = variable, index, role, site
         self.shape = variable.shape.as_list() if variable.shape.is_fully_defined() else None
         self.draws: list[int] = []
-        self.made_at_step = 0
+        self.made_at_step = self.changes = 0
+        self.alias: str | None = None
         self.last: Any = None
         self.dirty = True
 
     def describe(self) -> dict[str, Any]:
         return {
             "name": self.variable.name.rsplit(":", 1)[0],
+            "alias": self.alias,
             "shape": self.shape,
             "dtype": self.variable.dtype.base_dtype.name,
             "trainable": bool(self.variable.trainable),
@@ -60,6 +65,8 @@ class Recorder:
     ) -> None:
         self.job, self.sources, self.stop, self._send = job, sources, stop, send
         self.draws = Draws(job)
+        self.loops = Loops(job["course"], lambda: bool(self._idle_train_ops()))
+        self.missing_hooks: list[str] = []
         self.variables: list[Watched] = []
         self.by_identity: dict[int, Watched] = {}
         self.read_eager: Callable[[], list[tuple[Watched, Any]]] = list
@@ -75,16 +82,21 @@ class Recorder:
         self.training_call = False
         self._observations: list[dict[str, Any]] = []
         self._skipped_calls: list[Site] = []
-        self._reads = 0
+        self._printed: list[dict[str, Any]] = []
+        self._calls: dict[Any, int] = collections.Counter()
+        self._outputs = 0
+        self._most_outputs = _OUTPUTS_KEPT * (1 if job["plan"] is None else _PORT_FACTOR)
         self._lock = threading.RLock()
-        self._bytes = self._busy_events = self._calls_since_step = 0
+        self._busy_events = self._calls_since_step = 0
+        self._round_began = (0, 0)  # The round, and the steps before it.
         self._has_gradient = self._has_applied = self._gradient_waits = False
-        self._cut: tuple[int, int, int] | None = None
         self._nudge = job["nudge"]
         self.steering: dict[int, list[Any]] = {}  # By variable: the gradients the port applied.
         if job["steering"]:
             with np.load(job["steering"]) as file:
                 self.steering = {int(name): list(file[name]) for name in file.files}
+        sizes = (np.abs(slope).max() for each in self.steering.values() for slope in each)
+        self.largest_steered = float(max(sizes, default=0.0))
 
     def expect_gradients(self) -> None:
         """From now on only updates that follow a gradient count as steps."""
@@ -94,32 +106,51 @@ class Recorder:
     def observe(self, kind: str, array: Any, **details: Any) -> None:
         with self._lock:
             place = {"event": self.event, "call": self.call, "step": self.steps + 1}
+            self.loops.has_trained |= kind == "computed"
+            place["round"] = self.loops.now
             self._observations.append({"kind": kind, "array": array, **place, **details})
-            self._bytes += array.nbytes
+            if "variable" in details:
+                self.loops.bytes += array.nbytes
+                self.loops.observations += 1
             if kind in ("computed", "applied"):
                 self._has_gradient = self._gradient_waits = True
                 self._has_applied |= kind == "applied"
 
     def observe_call(self, site: Site, inputs: list[Any], results: list[Any]) -> None:
         self._calls_since_step += 1
-        kept = _CALLS_KEPT if self.expects_gradients or self.steps else _UNTRAINED_CALLS_KEPT
-        if self._calls_since_step > kept and not self._has_gradient:
+        self._calls[str(site), self.loops.now] += 1
+        is_full = self._outputs >= self._most_outputs
+        if not self._has_gradient and (
+            is_full or self._calls[str(site), self.loops.now] > _CALLS_KEPT
+        ):
             if results and site not in self._skipped_calls:
                 self._skipped_calls.append(site)
             return
         self.observe("call", np.zeros(0), site=site)
-        for kind, values in (("input", inputs), ("result", results)):
-            for value in values[:_ARRAYS_KEPT]:
-                array = np.asarray(value)
-                if array.dtype.kind in "biuf":
-                    details = {"shape": array.shape, "dtype": array.dtype.name}
-                    self.observe(kind, digest(array, brief=True), site=site, **details)
+        if self._has_gradient or self._calls_since_step <= _INPUTS_KEPT:
+            for value in inputs[:_ARRAYS_KEPT]:
+                self._observe_array("input", value, site)
+        for value in results[:_ARRAYS_KEPT]:
+            self._observe_array("result", value, site)
 
-    def observe_read(self, array: Any) -> None:
+    def observe_read(self, value: Any) -> None:
         """Eager code makes no calls, so its results are the tensors that it turns into numbers."""
-        self._reads += 1
-        if self._reads <= _UNTRAINED_CALLS_KEPT * _ARRAYS_KEPT and array.dtype.kind in "biuf":
-            self.observe("read", digest(array, brief=True))
+        if self._outputs < self._most_outputs:
+            self._observe_array("read", value, self.sources.here())
+
+    def _observe_array(self, kind: str, value: Any, site: Site) -> None:
+        array = np.asarray(value)
+        if array.dtype.kind in "biuf":
+            self._outputs += kind != "input"
+            details = {"shape": array.shape, "dtype": array.dtype.name}
+            self.observe(kind, digest(array, brief=True), site=site, **details)
+
+    def observe_printed(self, text: str, site: Site, statement: str) -> None:
+        if text.strip() and len(self._printed) < self._most_outputs:
+            place = {"site": site, "event": self.event, "step": self.steps + 1}
+            is_early = not self._outputs and not self.loops.now
+            details = {"statement": statement, "early": is_early, "round": self.loops.now}
+            self._printed.append({"text": text[:_LONGEST_TEXT], **place, **details})
 
     def close_event(self, values: Any = None, site: Site = None) -> None:
         """End the event, given the (variable, value) pairs that may have changed in it."""
@@ -134,7 +165,7 @@ class Recorder:
             self._busy_events += busy
             self._has_gradient = self._has_applied = False
             if updated and (self._gradient_waits or not self.expects_gradients):
-                self.steps += 1
+                self.steps = self.loops.steps = self.steps + 1
                 self._gradient_waits, self._calls_since_step = False, 0
                 self._send(step=self.steps)
             if busy and self._has_enough():
@@ -142,7 +173,7 @@ class Recorder:
 
     def begin_call(self) -> None:
         """Note that a forward pass may start here."""
-        self.call += 1
+        self.call = self.loops.calls = self.call + 1
         self.draws.steps_trained = self.steps if self.expects_gradients else None
         self.apply_nudge()
 
@@ -170,49 +201,63 @@ class Recorder:
         return (value * (1 + scale * noise)).astype(value.dtype)
 
     def save(self, path: str, **details: Any) -> None:
-        observations, steps = self._observations, self.steps
-        if details["ending"] == "stopped" and self._cut and self._cut[2] == self._reached():
-            # The extra steps reached nothing new, and rounding errors only grow.
-            observations, steps = observations[: self._cut[0]], self._cut[1]
-        arrays = {str(index): item["array"] for index, item in enumerate(observations)}
+        observations = list(self._observations)
+        arrays = [item["array"] for item in observations]
         header = {
             "version": FORMAT_VERSION,
-            "steps": steps,
+            "steps": self.steps,
+            "rounds": self.loops.now,
+            "course": self.loops.course and {**self.loops.course, "decides": False},
+            "cuts": self.loops.cuts,
             "expects_gradients": self.expects_gradients,
             "variables": [watched.describe() for watched in self.variables],
             "observations": [{k: v for k, v in o.items() if k != "array"} for o in observations],
+            "arrays": [[array.dtype.str, array.size] for array in arrays],
+            "printed": self._printed,
             "draws": self.draws.log,
             "races": self.races,
             "shuffles": self.shuffles,
             "skipped_calls": self._skipped_calls,
             "idle_train_ops": self._idle_train_ops(),
+            "missing_hooks": self.missing_hooks,
             **details,
         }
         with open(path, "wb") as file:
-            np.savez(file, header=np.frombuffer(json.dumps(header).encode(), np.uint8), **arrays)
+            np.savez(
+                file,
+                header=np.frombuffer(json.dumps(header).encode(), np.uint8),
+                data=np.concatenate([np.zeros(0, np.uint8), *(a.view(np.uint8) for a in arrays)]),
+            )
+
+    def note_rewrite(self, watched: Watched) -> None:
+        """Without gradients, training is writing a variable again; loading it once is not."""
+        self.loops.has_trained |= not self.expects_gradients and watched.changes > 0
 
     def _take_value(self, watched: Watched, value: Any, site: Site) -> bool:
-        watched.dirty = False
+        was_noted, watched.dirty = watched.dirty, False
         new, old = digest(value), watched.last
         if old is not None and old.tobytes() == new.tobytes():
             return False
         watched.last = new
+        if not was_noted:
+            self.note_rewrite(watched)
+        watched.changes += old is not None
         if watched.shape is None:
             watched.shape = list(np.shape(value))
         self.observe("value", new, variable=watched.index, site=site)
         return old is not None and watched.role != "optimizer"
 
     def _has_enough(self) -> bool:
-        wanted: int = self.job["steps"]
-        if self.steps < wanted:
-            return self._busy_events >= _EXTRA_EVENTS * wanted
-        if not self.job["reach_train_ops"] or self._reached() == len(self.train_ops):
-            return True
-        self._cut = self._cut or (len(self._observations), self.steps, self._reached())
-        return self.steps >= _EXTRA_STEPS * wanted or self._bytes > _EXTRA_BYTES
-
-    def _reached(self) -> int:
-        return sum(op["runs"] > 0 for op in self.train_ops)
+        wanted: int | None = self.job["steps"]
+        if wanted is not None:
+            is_idle = self._busy_events >= _EXTRA_EVENTS * wanted and not self.job["course"]
+            return self.steps >= wanted or is_idle
+        # With no limit, stop only in a long loop that is not marked, and so cannot be left.
+        loops = self.loops
+        if self._round_began[0] != loops.round or not loops.has_trained:
+            self._round_began = (loops.round, self.steps)
+        steps = self.steps - self._round_began[1]
+        return bool(steps > loops.course["rounds"] and loops.share_spent(steps) >= 1)
 
     def _idle_train_ops(self) -> list[Site]:
         return [op["site"] for op in self.train_ops if not op["runs"]]

@@ -17,7 +17,6 @@ from .variables import find
 
 _HARMLESS_STATE = ("Variable", "VariableV2", "VarHandleOp", "ReadVariableOp", "ResourceGather")
 _client = internal("client.session")
-_real_run = _client.BaseSession.run
 
 
 class _Run:
@@ -41,6 +40,7 @@ class _Run:
 
 
 def install(recorder: Recorder) -> None:
+    real_run = _client.BaseSession.run
     known: dict[Any, _Run] = {}
     checks: dict[int, Any] = {}
 
@@ -65,13 +65,13 @@ def install(recorder: Recorder) -> None:
             for watched in ours:
                 if watched.index not in checks:
                     checks[watched.index] = tf.compat.v1.is_variable_initialized(watched.variable)
-        ready = _real_run(session, [checks[watched.index] for watched in ours])
+        ready = real_run(session, [checks[watched.index] for watched in ours])
         ours = [watched for watched, is_ready in zip(ours, ready) if is_ready]
-        for watched, value in zip(ours, _real_run(session, [w.variable for w in ours])):
+        for watched, value in zip(ours, real_run(session, [w.variable for w in ours])):
             moved = recorder.jittered(watched, value)
             if moved is not None:
                 initializer = watched.variable.initializer
-                _real_run(session, initializer, {initializer.inputs[1]: moved})
+                real_run(session, initializer, {initializer.inputs[1]: moved})
             yield watched, value if moved is None else moved
 
     @hook(_client.BaseSession, "run")

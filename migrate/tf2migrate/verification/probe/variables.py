@@ -50,7 +50,7 @@ def _register(recorder: Recorder, variable: Any) -> None:
     if role in ("generator", "bookkeeping") or (role == "optimizer" and size != 1):
         return  # Slots show in the updates, and their layout is the optimizer's business.
     watched = Watched(variable, len(recorder.variables), role, recorder.sources.here())
-    watched.made_at_step = recorder.steps
+    watched.made_at_step, watched.alias = recorder.steps, recorder.sources.assigned_name()
     recorder.variables.append(watched)
     for name in ("_variable", "_snapshot", "_handle", "_graph_element"):
         alias = vars(variable).get(name)

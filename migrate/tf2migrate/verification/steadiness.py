@@ -1,0 +1,44 @@
+"""What two runs of the original show about its outputs: how far they move, and which are times."""
+
+import functools
+from collections.abc import Iterator
+
+import numpy as np
+
+from tf2migrate.verification import files, printed
+from tf2migrate.verification.calls import result_key
+from tf2migrate.verification.recording import Recording, Written
+from tf2migrate.verification.tolerance import Tolerance, result_error
+
+
+def add_noise(tolerance: Tolerance, first: Recording, shaken: Recording, weight: float = 1) -> None:
+    tolerance.add_noise(first, shaken, weight)
+    note = functools.partial(tolerance.note, weight=weight)
+    printed.note_noise("printed", first.printed, shaken.printed, note)
+    for one, other in zip(first.by_kind["result"], shaken.by_kind["result"], strict=False):
+        note(result_key(one), one.step, *result_error(one.array, other.array, one.dtype))
+    for file, twin in _files(first, shaken):
+        printed.note_noise(file.name, file.lines, twin.lines, note)
+        for name, array in file.arrays.items() if file.kind == "arrays" else ():
+            error = result_error(array, twin.arrays.get(name, array), array.dtype.name)
+            note(files.array_key(file, name), 0, *error)
+
+
+def volatile(first: Recording, again: Recording) -> frozenset[str]:
+    """What differs between runs that computed the same."""
+    keys = {*printed.volatile("printed", first.printed, again.printed)}
+    for file in first.written:
+        if not any(file.is_same(other) for other in again.written):
+            keys.add(files.name_key(file))
+    for file, twin in _files(first, again):
+        keys.update(printed.volatile(file.name, file.lines, twin.lines))
+        for name, array in file.arrays.items():
+            if not np.array_equal(array, twin.arrays.get(name, ()), equal_nan=True):
+                keys.add(files.array_key(file, name))
+    return frozenset(keys)
+
+
+def _files(first: Recording, second: Recording) -> Iterator[tuple[Written, Written]]:
+    """They are in the order of their names, which may hold a time."""
+    pairs = zip(first.written, second.written, strict=False)
+    return ((file, twin) for file, twin in pairs if file.kind == twin.kind)

@@ -1,0 +1,87 @@
+"""What a run wrote, as a user thinks of it: checkpoints, exports and data, not single files."""
+
+import contextlib
+import re
+import zipfile
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path, PurePosixPath
+
+import numpy as np
+
+from tf2migrate.verification import checkpoints
+from tf2migrate.verification.changes import FileChange
+from tf2migrate.verification.lines import Line
+from tf2migrate.verification.recording import Array, Written
+
+_CACHES = re.compile(r"(^|/)(__pycache__|\.cache|\.config|\.keras|\.matplotlib|\.nv)/|\.py[co]$")
+# They describe a graph or list other files, which a port does in its own way or not at all.
+_BOOKKEEPING = re.compile(r"(^|/)(checkpoint|graph\.pbtxt)$|\.meta$|\.data-\d+-of-\d+$")
+_MODEL_SUFFIXES = (".h5", ".hdf5", ".keras")
+_TEXT_SUFFIXES = (".csv", ".tsv", ".txt", ".json", ".dat", ".out")
+_LOG = re.compile(r"log(?!it)", re.IGNORECASE)
+_TENSOR_SAMPLE = 256
+_ARRAY_SAMPLE = 1 << 16
+_TEXT_SAMPLE = 1 << 18
+
+
+def read(changes: Sequence[FileChange]) -> list[Written]:
+    present = {c.location: c for c in changes if c.content and not _CACHES.search(c.location)}
+    exports = tuple(n.removesuffix("saved_model.pb") for n in present if n.endswith("_model.pb"))
+    found = []
+    for location, change in present.items():
+        is_part = location.startswith(exports) and not location.endswith("/saved_model.pb")
+        if not is_part and not _BOOKKEEPING.search(location):
+            found.append(_describe(change, present))
+    return found
+
+
+def _describe(change: FileChange, present: dict[str, FileChange]) -> Written:
+    assert change.content
+    path, file = PurePosixPath(change.location), Written("file", change.name, change.location)
+    # What cannot be read as its name suggests is still a file that was written.
+    with contextlib.suppress(OSError, ValueError, IndexError, EOFError, zipfile.BadZipFile):
+        if path.name == "saved_model.pb":
+            folder = PurePosixPath(change.name).parent.as_posix()
+            tensors = _tensors(f"{path.parent}/variables/variables", present)
+            return Written("export", folder, str(path.parent), tensors)
+        if path.suffix == ".index" and (tensors := _tensors(str(path.with_suffix("")), present)):
+            names = (name.removesuffix(".index") for name in (change.name, change.location))
+            return Written("checkpoint", *names, tensors)  # type: ignore[call-arg,arg-type]
+        if "tfevents" in path.name:
+            return replace(file, kind="events")
+        if path.suffix in _MODEL_SUFFIXES:
+            return replace(file, kind="model")
+        if path.suffix in (".npy", ".npz"):
+            return replace(file, kind="arrays", arrays=dict(_arrays(change.content)))
+        if path.suffix in _TEXT_SUFFIXES:
+            with change.content.open(encoding="utf-8", errors="replace") as text:
+                rows = text.read(_TEXT_SAMPLE).split("\n")
+                rows = rows[: -1 if text.read(1) and len(rows) > 1 else None]
+            is_log = bool(_LOG.search(path.name))
+            lines = [Line.parse(row, early=is_log, event=n) for n, row in enumerate(rows, 1) if row]
+            return replace(file, kind="text", lines=lines)
+    return file
+
+
+def _tensors(prefix: str, present: dict[str, FileChange]) -> dict[str, Array]:
+    shards = [
+        c.content for n, c in present.items() if n.startswith(f"{prefix}.data-") and c.content
+    ]
+    index = present.get(f"{prefix}.index")
+    if not index or not index.content:
+        return {}
+    tensors = checkpoints.float_tensors(index.content, shards)
+    return {name: _sample(values, _TENSOR_SAMPLE) for name, values in tensors}
+
+
+def _arrays(path: Path) -> Iterator[tuple[str, Array]]:
+    loaded = np.load(path, mmap_mode="r", allow_pickle=False)
+    with contextlib.nullcontext({"": loaded}) if isinstance(loaded, np.ndarray) else loaded as file:
+        for name, array in file.items():
+            if array.dtype.kind in "biuf":
+                yield f"{name}{list(array.shape)}", _sample(array.reshape(-1), _ARRAY_SAMPLE)
+
+
+def _sample(values: Array, most: int) -> Array:
+    return np.array(values[np.linspace(0, values.size - 1, min(most, values.size), dtype=int)])
