@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import jinja2
 
 from tf2migrate.findings import Conversion
-from tf2migrate.report import html_charts, html_diff
+from tf2migrate.report import html_charts, html_diff, html_overview
 from tf2migrate.verification.result import SourcePair, Verification
 
 
@@ -20,6 +20,7 @@ def render_html(verifications: Sequence[Verification], conversion: Conversion | 
     page = environment.get_template("report.html.j2").render(
         verifications=verifications,
         conversion=conversion,
+        overview=html_overview.overview(verifications, conversion),
         diffs=[html_diff.side_by_side(pair) for pair in _changed_files(verifications, conversion)],
         loss_chart=html_charts.loss_chart,
         error_grid=html_charts.error_grid,

@@ -3,7 +3,7 @@
 import json
 from collections import Counter
 
-from tf2migrate.verification.result import Site, Verification
+from tf2migrate.verification.result import Verification
 
 _SHOWN = 5
 
@@ -11,32 +11,24 @@ _SHOWN = 5
 def verdict_text(verification: Verification) -> str:
     lines = [f"{verification.entry}: {verification.verdict}", f"  {verification.summary}"]
     if differences := verification.differences:
-        lines += [f"    {_place(site)}" for site in differences[0].sites]
+        lines += [f"    {site.label}: {site.code}" for site in differences[0].sites]
         lines += [f"  also: {other.message}" for other in differences[1:_SHOWN]]
         if len(differences) > _SHOWN:
             lines.append(f"  and {len(differences) - _SHOWN} more differences")
     lines += [f"  warning: {warning}" for warning in verification.warnings]
+    lines += [f"  not covered: {limit}" for limit in verification.limits]
     if unexercised := verification.unexercised:
-        counts = Counter(item.kind for item in unexercised)
-        lines.append("  not exercised: " + ", ".join(f"{k} ({n})" for k, n in counts.items()))
-        for item in unexercised[:_SHOWN]:
-            where = f"{item.site.side} {item.site.path}:{item.site.line}: " if item.site else ""
-            lines.append(f"    {where}{item.message}")
-        if len(unexercised) > _SHOWN:
-            lines.append(f"    and {len(unexercised) - _SHOWN} more, listed in the report")
+        counts = ", ".join(f"{k} ({n})" for k, n in Counter(i.kind for i in unexercised).items())
+        lines.append(f"  not exercised: {counts}; the report lists them")
     if verification.original_environment:
         lines.append(f"  original ran on {verification.original_environment}")
     if verification.converted_environment:
-        lines.append(f"  converted ran on {verification.converted_environment}")
+        lines.append(f"  port ran on {verification.converted_environment}")
     return "\n".join(map(_printable, lines))
 
 
 def verdict_json(verification: Verification) -> str:
     return json.dumps(verification.to_json(), indent=2)
-
-
-def _place(site: Site) -> str:
-    return f"{site.side} {site.path}:{site.line}: {site.code}"
 
 
 def _printable(line: str) -> str:

@@ -70,7 +70,7 @@ def assert_gradients_match(
         )
     if result.verdict is not Verdict.EQUIVALENT:
         sites = result.differences[0].sites if result.differences else ()
-        lines = [f"  {site.side} {site.path}:{site.line}: {site.code}" for site in sites]
+        lines = [f"  {site.label}: {site.code}" for site in sites]
         raise AssertionError("\n".join([f"{result.verdict}: {result.summary}", *lines]))
     return result
 

@@ -18,7 +18,7 @@ _VARINT, _BYTES = 0, 2  # Protobuf's wire types. An entry's only other one has f
 
 
 def float_tensors(index: Path, shards: Sequence[Path]) -> Iterator[tuple[str, Array]]:
-    """Each tensor's name and flat values. Raises ValueError or IndexError if it is no checkpoint."""
+    """Each tensor's name and flat values. Other files raise ValueError or IndexError."""
     table = index.read_bytes()
     footer = io.BytesIO(table[-_FOOTER_SIZE:])
     _varint(footer), _varint(footer)  # Where the unused block of metadata is.

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from tf2migrate.verification.calls import losses
 from tf2migrate.verification.comparison import Comparison
-from tf2migrate.verification.limits import limits
+from tf2migrate.verification.limits import limits, listed
 from tf2migrate.verification.lines import Place, place
 from tf2migrate.verification.program import Program
 from tf2migrate.verification.recording import Recording, Variable
@@ -73,7 +73,7 @@ def port_failure(recording: Recording, port: Program) -> tuple[Verdict, Differen
     )
     absent = error["type"] == "ModuleNotFoundError" and is_third_party
     where = sites(port, [place(error["site"])])
-    message = f"The converted program fails{failure(recording)}."
+    message = f"The port fails{failure(recording)}."
     difference = Difference("failure", recording.steps + 1, message, sites=where)
     return Verdict.INCONCLUSIVE if absent or error["in_probe"] else Verdict.DIFFERENT, difference
 
@@ -134,12 +134,13 @@ def count(number: int, noun: str) -> str:
 def _unfinished(comparison: Comparison) -> str | None:
     ours = comparison.original
     if ours.ending == "failed":
-        return f"{'With its loops shortened, the' if ours.cuts else 'The'} original fails{failure(ours)}."
-    for side, recording in (("original", ours), ("converted", comparison.port)):
+        subject = "With its loops shortened, the" if ours.cuts else "The"
+        return f"{subject} original fails{failure(ours)}."
+    for side, recording in (("original", ours), ("port", comparison.port)):
         if recording.ending == "stopped" and ours.version > 1:
             site = recording.header["last_site"]
             where = f" at {site[0]}:{site[1]}" if site else ""
-            return f"The {side} program was stopped{where}, in a long loop that cannot be left."
+            return f"The {side} was stopped{where}, in a long loop that cannot be left."
     if ours.cuts and not ours.rounds and ours.header["idle_train_ops"]:
         return "The original had not begun to train when a long loop was left."
     return None
@@ -151,9 +152,9 @@ def _outputs(comparison: Comparison) -> str | None:
         "printed number": comparison.printed.numbers_agreed,
         "file": comparison.files.agreed,
     }
-    *rest, last = [count(number, noun) for noun, number in counts.items() if number] or [None]
+    parts = [count(number, noun) for noun, number in counts.items() if number]
     verb = "agrees" if sum(counts.values()) == 1 else "agree"
-    return last and f"{', '.join(map(str, rest))}{' and ' * bool(rest)}{last} {verb}."
+    return f"{listed(parts)} {verb}." if parts else None
 
 
 def _agreement(comparison: Comparison) -> tuple[Verdict, str]:

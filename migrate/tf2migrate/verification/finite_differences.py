@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -135,7 +136,11 @@ def _measure(
         ends = []
         for shift in (size * direction, -size * direction):
             nudge = {"call": slope.call, "variable": variable.index, "shift": shift.tolist()}
-            options = {"steps": slope.step, "course": recording.header["course"], "nudge": nudge}
+            options: dict[str, Any] = {
+                "steps": slope.step,
+                "course": recording.header["course"],
+                "nudge": nudge,
+            }
             moved = port.record(f"moving {variable.title}", **options)
             loss = _loss(moved, slope)
             ends.append(math.nan if loss is None else loss)

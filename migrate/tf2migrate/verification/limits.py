@@ -23,7 +23,7 @@ def limits(comparison: Comparison, is_embedded: bool) -> Iterator[str]:
     if any(uncompared := comparison.results.uncompared):
         yield f"The port has no result to compare with the one at {_places(uncompared)}."
     if unread := comparison.files.unread:
-        yield f"Both programs write {_listed(unread)}; the contents were not compared."
+        yield f"Both programs write {listed(unread)}; the contents were not compared."
     if is_embedded:
         yield from _shared_ground(comparison)
 
@@ -45,17 +45,17 @@ def _shared_ground(comparison: Comparison) -> Iterator[str]:
         )
     elif stand_ins := comparison.original.header.get("stand_ins"):
         yield (
-            f"The original got {_listed(stand_ins)} from the same code as a converted program, so "
+            f"The original got {listed(stand_ins)} from the same code as a converted program, so "
             "an error in that would not show; --tf1-python checks it."
         )
     yield "The original ran on today's numpy and SciPy, so changes in those are not covered."
 
 
 def _places(places: Iterable[Place]) -> str:
-    return _listed(f"{path}:{line}" for path, line in filter(None, places))
+    return listed(f"{path}:{line}" for path, line in filter(None, places))
 
 
-def _listed(items: Iterable[str]) -> str:
+def listed(items: Iterable[str]) -> str:
     *rest, last = unique = list(dict.fromkeys(items)) or ["an unknown place"]
     if len(unique) > _NAMED + 1:
         rest, last = unique[:_NAMED], f"{len(unique) - _NAMED} more"

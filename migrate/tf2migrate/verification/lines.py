@@ -45,7 +45,8 @@ class Line:
     @classmethod
     def parse(cls, text: str, statement: str = "", **details: Any) -> "Line":
         data = _NOT_DATA.sub(" ", text)
-        numbers, words, in_array, depth = [], [], [], 0
+        numbers: list[str] = []
+        words, in_array, depth = [], [], 0
         for token in _TOKEN.findall(data):
             if token in "[]":
                 depth += 1 if token == "[" else -1

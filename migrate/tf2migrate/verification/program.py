@@ -3,7 +3,7 @@
 import os
 import signal
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -11,7 +11,9 @@ import numpy as np
 
 from tf2migrate.verification import written
 from tf2migrate.verification.changes import FileChange
-from tf2migrate.verification.recording import Place, Recording
+from tf2migrate.verification.lines import Place
+from tf2migrate.verification.recording import Recording
+from tf2migrate.verification.redaction import Secrets
 from tf2migrate.verification.result import Site
 from tf2migrate.verification.runner import Runner, RunTimeout
 from tf2migrate.verification.sandbox import RunStopped, Sandbox, last_line
@@ -26,7 +28,7 @@ class NoRecording(Exception):
 
 @dataclass(frozen=True)
 class Settings:
-    args: tuple[str, ...] = ()
+    args: tuple[str, ...] = field(default=(), repr=False)  # They may hold a secret.
     steps: int = 10
     timeout: float = 300.0
     rtol: float | None = None
@@ -45,6 +47,11 @@ class Program:
     builder: dict[str, str] | None = None
     changes: tuple[FileChange, ...] = ()  # What the latest run did to files.
 
+    @property
+    def noun(self) -> str:
+        """A port may be bridged, and is then not converted."""
+        return "original" if self.side == "original" else "port"
+
     @cached_property
     def _sandbox(self) -> Sandbox:
         return Sandbox(self.runner, self.side, self.tree, self.other, self.settings.args)
@@ -54,7 +61,7 @@ class Program:
     ) -> Recording:
         """Run it once. `options` override the defaults of the probe's job."""
         settings = self.settings
-        title = f"{self.side}{f' ({purpose})' if purpose else ''}"
+        title = f"{self.noun}{f' ({purpose})' if purpose else ''}"
 
         def say(message: str) -> None:
             if settings.progress:
@@ -92,27 +99,33 @@ class Program:
             status, self.changes = self._sandbox.run(job, settings.timeout, say)
         except RunTimeout:
             raise NoRecording(
-                f"The {self.side} program did not reach its end within {settings.timeout:g} s. "
+                f"The {self.noun} did not reach its end within {settings.timeout:g} s. "
                 "Allow more time, or give it arguments that make it shorter."
             ) from None
         except RunStopped as cause:
-            raise NoRecording(f"The {self.side} program {cause}") from None
+            raise NoRecording(f"The {self.noun} {cause}") from None
         if status or not output.exists():
             last = f" Its last output: {line}" if (line := last_line(log)) else ""
-            raise NoRecording(f"The {self.side} program {_death(status)}{last}")
-        recording = Recording.from_bytes(output.read_bytes(), f"the {self.side}'s recording")
+            raise NoRecording(f"The {self.noun} {_death(status)}{last}")
+        hide = Secrets(settings.args).hide_in
+        recording = Recording.from_bytes(output.read_bytes(), f"the {self.noun}'s recording", hide)
         if missing := recording.header["missing_hooks"]:
             raise NoRecording(
-                f"The {self.side} program cannot be watched on {self.runner.environment}, which "
+                f"The {self.noun} cannot be watched on {self.runner.environment}, which "
                 f"lacks a private part that the verifier needs ({missing[0]}). Use a newer "
                 "tf2migrate, or an older TensorFlow."
             )
-        recording.written = written.read(self.changes) if job["course"] else []
+        recording.written = written.read(self.changes, hide) if job["course"] else []
         return recording
 
     def record_whole(self, purpose: str = "", **choices: Any) -> Recording:
         """Run it to its end. It chooses where to shorten its loops, as far as `choices` do not."""
-        course = {"rounds": self.settings.steps, "long_from": None, "slow": {}, "skips": True}
+        course: dict[str, Any] = {
+            "rounds": self.settings.steps,
+            "long_from": None,
+            "slow": {},
+            "skips": True,
+        }
         return self.record(purpose, steps=None, course={"decides": True, **course, **choices})
 
     def site(self, place: Place) -> Site | None:

@@ -6,6 +6,7 @@ import math
 import re
 import zipfile
 from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass, field, fields
 from typing import Any
 
@@ -19,7 +20,7 @@ FORMAT_VERSION = 2
 Array = NDArray[Any]
 _UNNAMED = re.compile(r"(.*/)?[Vv]ariable(_\d+)?")
 # Version 1 stopped after its steps, and knew nothing of what came later.
-_ADDED_IN_VERSION_2 = {"course": None, "cuts": [], "rounds": 0, "volatile": []}
+_ADDED_IN_VERSION_2: dict[str, Any] = {"course": None, "cuts": [], "rounds": 0, "volatile": []}
 
 
 @dataclass(eq=False)
@@ -122,8 +123,8 @@ class Recording:
         self.printed += map(_line, header.get("lines", ()))
         rest = iter(arrays[len(self.observations) :])
         self.written = [
-            Written(*names, {key: next(rest) for key in keys}, [*map(_line, lines)])
-            for *names, keys, lines in header.get("written", ())
+            Written(kind, name, location, {key: next(rest) for key in keys}, [*map(_line, lines)])
+            for kind, name, location, keys, lines in header.get("written", ())
         ]
         _tell_apart(self.variables)
         self.by_kind: dict[str, list[Observation]] = defaultdict(list)
@@ -160,10 +161,12 @@ class Recording:
         return buffer.getvalue()
 
     @classmethod
-    def from_bytes(cls, data: bytes, name: str) -> "Recording":
+    def from_bytes(
+        cls, data: bytes, name: str, hide: Callable[[Any], Any] = lambda text: text
+    ) -> "Recording":
         try:
             with np.load(io.BytesIO(data), allow_pickle=False) as file:
-                header = json.loads(file["header"].tobytes())
+                header = hide(json.loads(file["header"].tobytes()))
                 if header["version"] == 1:
                     return cls(header, [file[str(i)] for i in range(len(header["observations"]))])
                 if header["version"] != FORMAT_VERSION:

@@ -30,6 +30,10 @@ class Site:
     line: int
     code: str = ""
 
+    @property
+    def label(self) -> str:
+        return f"{'original' if self.side == 'original' else 'port'} {self.path}:{self.line}"
+
 
 @dataclass(frozen=True)
 class Difference:

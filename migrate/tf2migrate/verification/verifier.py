@@ -1,11 +1,12 @@
 """The entry point: checks a request and starts the two interpreters."""
 
 import math
-import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 
+from tf2migrate.verification.redaction import Secrets
 from tf2migrate.verification.result import Verification, VerificationError
 from tf2migrate.verification.runner import Runner
 from tf2migrate.verification.workspace import Tree
@@ -30,18 +31,22 @@ def verify(
     repaired_fault: Callable[[], str | None] = lambda: None,
     keep_recording: bool = False,
     progress: Callable[[str], None] | None = None,
+    stand_ins: tuple[Mapping[str, bytes], Mapping[str, bytes]] = ({}, {}),
 ) -> Verification:
-    """Run both programs for `steps` training steps and compare them. This runs their code.
+    """Run both programs to their end and compare them. This runs their code.
 
+    A long training loop is left after `steps` turns.
     `entry` and `cwd` are relative to each tree; `cwd` defaults to the entry's folder. `timeout`
     is in seconds for each run. With `repaired` the original is not run, and the port's gradients
     are checked against finite differences. So they are if the original fails and `repaired_fault`
-    names a cause. `keep_recording` keeps what `emit_tests` needs.
+    names a cause. `keep_recording` keeps what `emit_tests` needs. `stand_ins` are files
+    that each side sees in place of its own.
     """
     check_numbers(steps, timeout, rtol, atol)
-    before, after = Tree.locate(Path(original), entry), Tree.locate(Path(converted), entry)
+    before = Tree.locate(Path(original), entry, stand_ins[0])
+    after = Tree.locate(Path(converted), entry, stand_ins[1])
     for tree in (before, after):
-        if cwd is not None and not _is_folder_of(tree, cwd):
+        if cwd is not None and not tree.has_folder(cwd):
             raise VerificationError(f"the working folder {cwd} is not a folder inside {tree.root}")
 
     with ExitStack() as stack:
@@ -55,9 +60,14 @@ def verify(
         settings = Settings(tuple(args), steps, timeout, rtol, atol, cwd, progress)
         port = Program("converted", after, before, new, settings)
         if old is None:
-            return check_repaired(port)
+            return Secrets(args).hide_in(check_repaired(port))
         reference = Program("original", before, after, old, settings)
-        return judge(reference, port, keep_recording, repaired_fault)
+
+        def on_todays_libraries() -> Program:
+            return replace(reference, runner=stack.enter_context(Runner(as_tf1=True)))
+
+        modern = on_todays_libraries if tf1_python else None
+        return Secrets(args).hide_in(judge(reference, port, keep_recording, repaired_fault, modern))
 
 
 def check_numbers(steps: int, timeout: float, rtol: float | None, atol: float | None) -> None:
@@ -68,8 +78,3 @@ def check_numbers(steps: int, timeout: float, rtol: float | None, atol: float | 
     for name, value in (("rtol", rtol), ("atol", atol)):
         if value is not None and not 0 <= value < math.inf:
             raise VerificationError(f"{name} must be a finite number from 0 up, not {value}")
-
-
-def _is_folder_of(tree: Tree, name: str) -> bool:
-    folder = Path(os.path.normpath(tree.root / name))
-    return not os.path.isabs(name) and folder.is_relative_to(tree.root) and folder.is_dir()

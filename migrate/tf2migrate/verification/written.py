@@ -3,7 +3,7 @@
 import contextlib
 import re
 import zipfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
@@ -25,18 +25,24 @@ _ARRAY_SAMPLE = 1 << 16
 _TEXT_SAMPLE = 1 << 18
 
 
-def read(changes: Sequence[FileChange]) -> list[Written]:
+def read(changes: Sequence[FileChange], hide: Callable[[str], str]) -> list[Written]:
+    """`hide` takes secrets out of names and texts."""
+    changes = [replace(c, name=hide(c.name), location=hide(c.location)) for c in changes]
     present = {c.location: c for c in changes if c.content and not _CACHES.search(c.location)}
-    exports = tuple(n.removesuffix("saved_model.pb") for n in present if n.endswith("_model.pb"))
+    exports = tuple(
+        n.removesuffix("saved_model.pb") for n in present if n.endswith("/saved_model.pb")
+    )
     found = []
     for location, change in present.items():
         is_part = location.startswith(exports) and not location.endswith("/saved_model.pb")
         if not is_part and not _BOOKKEEPING.search(location):
-            found.append(_describe(change, present))
+            found.append(_describe(change, present, hide))
     return found
 
 
-def _describe(change: FileChange, present: dict[str, FileChange]) -> Written:
+def _describe(
+    change: FileChange, present: dict[str, FileChange], hide: Callable[[str], str]
+) -> Written:
     assert change.content
     path, file = PurePosixPath(change.location), Written("file", change.name, change.location)
     # What cannot be read as its name suggests is still a file that was written.
@@ -46,8 +52,8 @@ def _describe(change: FileChange, present: dict[str, FileChange]) -> Written:
             tensors = _tensors(f"{path.parent}/variables/variables", present)
             return Written("export", folder, str(path.parent), tensors)
         if path.suffix == ".index" and (tensors := _tensors(str(path.with_suffix("")), present)):
-            names = (name.removesuffix(".index") for name in (change.name, change.location))
-            return Written("checkpoint", *names, tensors)  # type: ignore[call-arg,arg-type]
+            prefix = change.name.removesuffix(".index")
+            return Written("checkpoint", prefix, str(path.with_suffix("")), tensors)
         if "tfevents" in path.name:
             return replace(file, kind="events")
         if path.suffix in _MODEL_SUFFIXES:
@@ -56,7 +62,7 @@ def _describe(change: FileChange, present: dict[str, FileChange]) -> Written:
             return replace(file, kind="arrays", arrays=dict(_arrays(change.content)))
         if path.suffix in _TEXT_SUFFIXES:
             with change.content.open(encoding="utf-8", errors="replace") as text:
-                rows = text.read(_TEXT_SAMPLE).split("\n")
+                rows = hide(text.read(_TEXT_SAMPLE)).split("\n")
                 rows = rows[: -1 if text.read(1) and len(rows) > 1 else None]
             is_log = bool(_LOG.search(path.name))
             lines = [Line.parse(row, early=is_log, event=n) for n, row in enumerate(rows, 1) if row]
