@@ -2,13 +2,14 @@
 
     python benchmarks/verify_mutants.py ORIGINAL CONVERTED [ORIGINAL CONVERTED ...]
 
-Each folder holds a main.py that ends within 100 steps. Whether a mutant changes a gradient or a
-variable is decided apart from the verifier, by verify_truth.py. Needs Linux.
+Each folder holds a main.py that is short enough to run in full. What a mutant changes, if anything,
+is decided apart from the verifier, by verify_truth.py. Needs Linux.
 """
 
 import argparse
 import ast
 import copy
+import functools
 import itertools
 import json
 import os
@@ -30,6 +31,20 @@ from tf2migrate.verification.workspace import Tree
 
 CHANGED = 1e-3  # Of an array's largest element. Below it, and above ROUNDING, is "slight".
 ROUNDING = 1e-5
+EARLY_STEPS = 10
+UNCHANGED = ("same", "slight")
+SAVES = re.compile(r"\b(save|savetxt|write|dump|restore|print)$")
+MIX_UPS = {
+    "argmax": "argmin",
+    "reduce_mean": "reduce_sum",
+    "reduce_sum": "reduce_mean",
+    "reduce_max": "reduce_min",
+    "abs": "square",
+    "softmax": "sigmoid",
+    "equal": "not_equal",
+}
+OPPOSITES = {ast.Lt: ast.Gt, ast.Gt: ast.Lt, ast.Eq: ast.Lt, ast.Add: ast.Sub, ast.Mult: ast.Div}
+OTHER_DATA = (("test", "train"), ("XT", "X"), ("YT", "Y"))
 UPDATES = re.compile(r"assign|apply|scatter_(add|sub|update)|minimize")
 ORDERED = (ast.Sub, ast.Div, ast.MatMult, ast.Pow)
 
@@ -52,8 +67,7 @@ def replacements(module):
     # Another seed for TensorFlow gives other numbers from the same distribution: no fault.
     seeds = [call for call in calls if ast.unparse(call.func).endswith("set_seed")]
     seeds += [word for call in calls for word in call.keywords if word.arg == "seed"]
-    printing = [call for call in calls if ast.unparse(call.func) == "print"]
-    skipped = {id(part) for node in seeds + printing for part in ast.walk(node)}
+    skipped = {id(part) for node in seeds for part in ast.walk(node)}
     for node in ast.walk(module):
         name = ast.unparse(node.func) if isinstance(node, ast.Call) else ""
         if id(node) in skipped:
@@ -74,10 +88,30 @@ def replacements(module):
             )
         if isinstance(node, ast.Expr) and UPDATES.search(ast.unparse(node).partition("(")[0]):
             yield "drop an update", node, ast.Pass()
+        if isinstance(node, ast.Expr) and isinstance(node.value, ast.Call):
+            if SAVES.search(ast.unparse(node.value.func)):
+                yield "drop an output", node, ast.Pass()
+        if isinstance(node, ast.Constant) and re.fullmatch(r"\./.*|\w+\.\w+", str(node.value)):
+            if isinstance(node.value, str):
+                yield (
+                    "change a path",
+                    node,
+                    ast.Constant(re.sub(r"(?=\w)", "x", node.value, count=1)),
+                )
+        if isinstance(node, ast.Attribute) and node.attr in MIX_UPS:
+            yield "mix up functions", node, ast.Attribute(node.value, MIX_UPS[node.attr])
+        if isinstance(node, ast.BinOp) and (opposite := OPPOSITES.get(type(node.op))):
+            yield "change an operator", node, ast.BinOp(node.left, opposite(), node.right)
+        if isinstance(node, ast.Compare) and (opposite := OPPOSITES.get(type(node.ops[0]))):
+            yield "change an operator", node, ast.Compare(node.left, [opposite()], node.comparators)
+        if isinstance(node, ast.Call) and isinstance(node.func, ast.Name):
+            text = ast.unparse(node)
+            if (other := functools.reduce(lambda t, p: t.replace(*p), OTHER_DATA, text)) != text:
+                yield "use the training data", node, ast.parse(other).body[0].value
 
 
 def mutants(converted, rng):
-    """Every mutant of a port in random order, the four kinds taking turns."""
+    """Every mutant of a port in random order, the kinds taking turns."""
     kinds = {}
     for path in sorted(converted.rglob("*.py")):
         if path.name == "tf2_support.py":
@@ -117,18 +151,37 @@ class Truth:
                 return {name: file[name].astype(float) for name in file.files}
 
 
+def change(before, after):
+    """The largest relative change between two dicts of arrays."""
+    if {n: a.shape for n, a in before.items()} != {n: a.shape for n, a in after.items()}:
+        return 1.0
+    gaps = [np.abs(a - after[n]).max() / (np.abs(a).max() + 1e-6) for n, a in before.items()]
+    return np.nan_to_num(gaps, nan=1).max(initial=0)
+
+
+def parts(arrays):
+    def named(*words):
+        return {name: array for name, array in arrays.items() if name.startswith(words)}
+
+    return {
+        "early training": {name: a[:EARLY_STEPS] for name, a in named("gradient 0").items()},
+        "later training": named("gradient", "variable"),
+        "printed results": named("printed"),
+        "files": named("file"),
+    }
+
+
 def effect(before, after):
+    """The first part of the run that changes."""
     if after is None:
         return "fails"
-    if {n: a.shape for n, a in before.items()} != {n: a.shape for n, a in after.items()}:
-        return "changes"
-    gaps = [np.abs(a - after[n]).max() / (np.abs(a).max() + 1e-6) for n, a in before.items()]
-    worst = np.nan_to_num(gaps, nan=1).max(initial=0)
-    return "changes" if worst > CHANGED else "slight" if worst > ROUNDING else "same"
+    changes = {name: change(part, parts(after)[name]) for name, part in parts(before).items()}
+    slight = "slight" if max(changes.values()) > ROUNDING else "same"
+    return next((name for name, size in changes.items() if size > CHANGED), slight)
 
 
 def try_pair(original, converted, options, runners, truth, counts):
-    settings = Settings(steps=100, timeout=60)
+    settings = Settings(timeout=60)
     before = Tree.locate(original, "main.py")
     old = RecordedOnce("original", before, None, runners[0], settings)
 
@@ -149,22 +202,24 @@ def try_pair(original, converted, options, runners, truth, counts):
             folder = shutil.copytree(converted, Path(scratch, "mutant"))
             (folder / path).write_text(text, encoding="utf-8")
             outcome = effect(baseline, truth.arrays(folder))
-            if outcome == "fails":  # Too easy to count.
+            if outcome == "fails" or outcome in options.skip:  # Failures are too easy to count.
                 continue
             result = verify(folder)
         running += 1
         verdict = str(result.verdict)
-        if result.differences and result.differences[0].kind == "result":
-            verdict = "different result"
-        counts[outcome, verdict, kind] += 1
-        if (outcome, verdict) not in (("changes", "different"), ("same", "equivalent")):
-            print(f"{outcome}, {verdict}: {converted} {label}\n    {result.summary}", flush=True)
+        counts[outcome, verdict] += 1
+        if verdict != ("equivalent" if outcome in UNCHANGED else "different"):
+            print(
+                f"{outcome}, {verdict}: {kind}, {converted} {label}\n    {result.summary}",
+                flush=True,
+            )
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("folders", nargs="+", type=Path)
     parser.add_argument("--each", type=int, default=20, help="running mutants for each pair")
+    parser.add_argument("--skip", action="append", default=[], help="an effect, such as same")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--tf1-python")
     options = parser.parse_args()
@@ -175,11 +230,10 @@ def main():
     with Runner(options.tf1_python, as_tf1=True) as old, Runner() as new, truth.process:
         for original, converted in zip(options.folders[::2], options.folders[1::2], strict=True):
             try_pair(original, converted, options, (old, new), truth, counts)
-    for (outcome, verdict, kind), number in sorted(counts.items()):
-        print(f"{number:5}  {outcome:8} {verdict:17} {kind}")
     changing = Counter()
-    for (outcome, verdict, _), number in counts.items():
-        changing[verdict.startswith("different")] += number * (outcome == "changes")
+    for (outcome, verdict), number in sorted(counts.items()):
+        print(f"{number:5}  {outcome:16} {verdict}")
+        changing[verdict == "different"] += number * (outcome not in UNCHANGED)
     print(
         f"{counts.total()} mutants ran; caught {changing[True]} of {changing.total()} that change"
     )

@@ -1,20 +1,42 @@
 """Ground truth for verify_mutants.py, sharing no code with the verifier.
 
 Reads "FOLDER<tab>OUTPUT" lines. For each it runs FOLDER/main.py to its end with ordinary seeds
-and TensorFlow's own random ops, saves every gradient and every final variable, and prints the
-exit status.
+and TensorFlow's own random ops, saves every gradient, every final variable, the numbers printed and
+those in each file written, and prints the exit status.
 """
 
+import contextlib
+import io
 import os
+import re
 import runpy
 import signal
 import sys
+import time
+from pathlib import Path
 
 import keras
 import numpy as np
 import tensorflow as tf
 
 TIME_LIMIT = 60
+NUMBER = re.compile(r"(?<![\w.])-?\d+\.?\d*(?:e[-+]?\d+)?")
+
+
+def numbers(label, text):
+    """Each apart, so that a small one is not measured by a large one."""
+    return {f"{label} {i}": float(number) for i, number in enumerate(NUMBER.findall(text))}
+
+
+def contents(path):
+    if path.suffix == ".index":
+        reader = tf.train.load_checkpoint(str(path.with_suffix("")))
+        names = reader.get_variable_to_shape_map()
+        return {f"file {path} {name}": reader.get_tensor(name) for name in names}
+    if path.suffix == ".npy":
+        return {f"file {path}": np.load(path)}
+    is_text = path.suffix in (".csv", ".json", ".txt")
+    return {f"file {path}": 1} | (numbers(f"file {path}", path.read_text()) if is_text else {})
 
 
 def run(folder, output):
@@ -46,7 +68,9 @@ def run(folder, output):
     os.chdir(folder)
     sys.path.insert(0, folder)
     sys.argv, sys.dont_write_bytecode = ["main.py"], True
-    with tf.variable_creator_scope(remember):
+    time.time = lambda: 0.0
+    before, printed = set(Path().rglob("*")), io.StringIO()
+    with tf.variable_creator_scope(remember), contextlib.redirect_stdout(printed):
         try:
             runpy.run_path("main.py", run_name="__main__")
         except SystemExit as stop:
@@ -54,6 +78,9 @@ def run(folder, output):
                 raise
     arrays = {name: np.stack(seen) for name, seen in gradients.items() if seen}
     arrays |= {f"variable {index}": v.numpy() for index, v in enumerate(variables)}
+    arrays |= numbers("printed", printed.getvalue())
+    for path in set(Path().rglob("*")) - before:
+        arrays |= contents(path) if path.is_file() else {}
     np.savez(
         output, **{name: a for name, a in arrays.items() if np.asarray(a).dtype.kind in "biuf"}
     )

@@ -43,7 +43,7 @@ def test_emitted_tests_pass_without_the_original_and_fail_on_a_broken_port(compa
     new = shutil.copytree(PAIR / "tf2", tmp_path / "project" / 'it\'s "new"')
     _, recording = emit_tests(compare(old, new), tmp_path / "project" / "tests")
     with np.load(recording, allow_pickle=False) as file:
-        assert json.loads(file["header"].tobytes())["version"] == 1
+        assert json.loads(file["header"].tobytes())["version"] == 2
     shutil.rmtree(old)
     project = (tmp_path / "project").rename(tmp_path / "moved")
 

@@ -29,7 +29,8 @@ onload = () => {
     stroke: getComputedStyle(element).stroke,
   }));
   const selectors = ["polyline", ".removed", ".added", ".gradients .beyond", ".gradients .within",
-    "h2 .verdict", "#injected, script", ".findings td", ".names td", "#conversion td"];
+    "h2 .verdict", "#injected, script", ".findings td", ".names td", "#conversion p",
+    "#overview td"];
   document.querySelector("pre").textContent = JSON.stringify({
     ...Object.fromEntries(selectors.map(selector => [selector, look(selector)])),
     overflow: page.documentElement.scrollWidth - page.documentElement.clientWidth,
@@ -89,7 +90,9 @@ def test_the_report_shows_its_curves_and_diff_in_a_browser(compare, tmp_path):
     assert seen[".gradients .within"] and seen[".gradients .beyond"]
     assert MARKUP in texts(".findings td")
     assert any(name.startswith(MARKUP) for name in texts(".names td"))
-    assert "some became Input keys" in texts("#conversion td")
+    assert texts("#conversion p") == ["Some placeholders became Input keys in main.py."]
+    assert texts("#overview td")[:3] == ["main.py", "converted", "different"]
+    assert MARKUP in texts("#overview td")[3] and result.summary in texts("#overview td")[3]
     assert not seen["#injected, script"]
     assert seen["overflow"] == 0
 
@@ -101,6 +104,7 @@ def test_odd_values_render_in_every_format():
         "It printed \x1b[2J.",
         original_losses=(float("nan"), 1.0, float("inf")),
         unexercised=tuple(Unexercised("branch", f"number {n}") for n in range(7)),
+        limits=("The run never happened.",),
     )
     page = render_html([result, result]).encode()
     assert page.count(b"<circle") == 2
@@ -108,4 +112,15 @@ def test_odd_values_render_in_every_format():
     assert json.loads(verdict_json(result))["original_losses"] == [None, 1.0, None]
     text = verdict_text(result)
     assert text.startswith("caf\\udce9.py: inconclusive\n  It printed \\x1b[2J.")
-    assert "branch (7)" in text and "and 2 more" in text
+    assert "branch (7)" in text and "number 1" not in text
+    assert "not covered: The run never happened." in text
+
+
+def test_the_report_opens_with_every_program_and_calls_no_bridged_one_converted():
+    programs = [Program(f"{s}.py", (), s, ()) for s in (Status.BRIDGED, Status.REFUSED)]
+    result = Verification(Verdict.EQUIVALENT, "bridged.py", "", converted_environment="TF 2")
+    page = render_html([result], Conversion(tuple(programs), (), ()))
+    text = re.sub(r"<style>.*</style>|<[^>]*>|\s", " ", page, flags=re.S)
+    rows = "bridged.py bridged equivalent It still builds .* refused.py refused not verified"
+    assert re.search(rows, " ".join(text.split()))
+    assert "converted" not in text + verdict_text(result)

@@ -1,4 +1,4 @@
-"""Two programs, each with right and wrong ports."""
+"""Programs, each with right and wrong ports."""
 
 import tomllib
 from pathlib import Path
@@ -22,6 +22,8 @@ DIAGNOSES = {
     "classifier.input-scale": ("gradient", 1, "hidden/", "The inputs differ"),
     "two-players.average-never-updated": ("lost state", 1, "average", "never updates"),
     "two-players.noise-drawn-once": ("gradient", 2, "forger/codes", "draws 32 normal numbers"),
+    "whole-run.late-rate": ("update", 32, "w1", "of its movement"),
+    "whole-run.target-never-follows": ("lost state", 26, "target", "never updates"),
 }
 
 
@@ -50,7 +52,7 @@ def test_verdict_on_the_embedded_default(name, compare, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "name", ["classifier.as-ported", "two-players.as-ported", "two-players.noise-drawn-once"]
+    "name", ["classifier.as-ported", "two-players.noise-drawn-once", "whole-run.as-ported"]
 )
 def test_verdict_on_real_tf1(name, compare, real_tf1, tmp_path):
     result = compare(*port_of(name, tmp_path), on=real_tf1)

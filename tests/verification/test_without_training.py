@@ -25,7 +25,7 @@ def test_what_eager_code_reads_counts_as_its_results(compare):
     result = compare(ORIGINAL, PORT)
     assert (result.verdict, result.summary) == (
         "equivalent",
-        "Nothing is trained; 9 results agree.",
+        "Nothing is trained; 9 results and 17 printed numbers agree.",
     )
 
 
@@ -35,12 +35,22 @@ def test_what_eager_code_reads_counts_as_its_results(compare):
 )
 def test_a_result_that_the_port_lacks_is_named(compare, right, wrong, line):
     result = compare(ORIGINAL, PORT.replace(right, wrong))
+    assert result.verdict == "different"
+    assert line in [site.line for site in result.differences[0].sites if site.side == "original"]
+
+
+def test_results_must_come_in_order(compare):
+    original = "sess = tf.Session()\n[sess.run(tf.constant(n)) for n in (0, 0, 1)]"
+    port = "[int(tf.constant(n)) for n in (0, 0, 1)]"
+    assert compare(original, port).verdict == "equivalent"
+    assert compare(original, port.replace("0, 0, 1", "1, 0, 0")).differences[0].kind == "result"
+    result = compare(original, port.replace("0, 0, 1", "0,"))
     assert result.verdict == "inconclusive"
-    assert f"main.py:{line} was not found" in result.summary
+    assert "main.py:4 was not found" in result.summary
 
 
 def test_calls_that_were_not_kept_are_listed(compare):
     shared = "x = tf.constant(1.5)\n"
-    original = shared + "sess = tf.Session()\n[sess.run(x) for _ in range(200)]\nsess.run(x + 1)"
+    original = shared + "sess = tf.Session()\n[sess.run(x) for _ in range(1001)]"
     result = compare(original, shared + "x.numpy()")
-    assert [item.site.code for item in result.unexercised] == ["sess.run(x + 1)"]
+    assert [item.site.line for item in result.unexercised] == [5]

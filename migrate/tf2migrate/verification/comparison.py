@@ -184,12 +184,10 @@ class Comparison:
             for one, other in zip(self.original.cuts, self.port.cuts, strict=True):
                 if one["length"] and other["length"] and one["length"] != other["length"]:
                     text = f"a loop has {one['length']} turns, and {other['length']} in the port"
-                    sites = [place(one["site"])], [place(other["site"])]
-                    return [
-                        Mismatch(
-                            "loop length", one["step"], 1 << 60, text, None, None, None, *sites
-                        )
-                    ]
+                    found = Mismatch("loop length", one["step"], 1 << 60, text, is_certain=True)
+                    found.original_sites = [place(one["site"])]
+                    found.converted_sites = [place(other["site"])]
+                    return [found]
         return []
 
     def _lost_shuffle(self) -> list[Mismatch]:

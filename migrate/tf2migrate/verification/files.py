@@ -35,7 +35,9 @@ def compare_files(
         if None not in faults:
             text = f"the original writes {label}, and the port does not"
             text = f"{label} {faults[0]}" if twins else text
-            outcome.mismatches.append(Mismatch("file", original.steps, 1 << 61, text))
+            outcome.mismatches.append(
+                Mismatch("file", original.steps, 1 << 61, text, is_certain=not twins)
+            )
             continue
         twin = twins[faults.index(None)]
         spare = [other for other in spare if other is not twin]

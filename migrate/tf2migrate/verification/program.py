@@ -87,6 +87,7 @@ class Program:
             "plan": None,
             "chosen_keys": {},
             "redraws": {},
+            "unused_sources": {},
             "op_order": [],
             "whole_gradients": {},
             "steering": str(scratch / "steering.npz") if steering else None,

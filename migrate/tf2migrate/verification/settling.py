@@ -4,8 +4,10 @@ the original, rounding errors that grew, and draws made in another order.
 """
 
 import copy
+import itertools
 import math
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -25,6 +27,7 @@ _CHAOS = 0.01  # Beyond this much noise, ten times the noise would excuse real f
 _STEADY_STEPS_NEEDED = 3
 _LONGER = 4
 _GROSS = 0.1
+_UNUSED_SOURCES_TRIED = 6
 _MOST_STEERED_NUMBERS = 50_000_000
 _RACE = "The original reads a variable that the same run writes, which TF1 may do in either order"
 
@@ -115,9 +118,9 @@ def _record_again(
 def _attempt(
     recording: Recording, port: Program, mode: str, volatile: frozenset[str], **options: Any
 ) -> Attempt:
-    def run(steps: int, purpose: str) -> Attempt:
+    def run(steps: int, purpose: str, **changes: Any) -> Attempt:
         inherited = {key: recording.header[key] for key in ("course", "expects_gradients")}
-        job = {"steps": steps, **inherited, **options}
+        job = {"steps": steps, **inherited, **options, **changes}
         found = port.record(purpose, plan=recording.draws, **job)
         tolerance = Tolerance(port.settings.rtol, port.settings.atol, volatile=volatile)
         return Attempt(Comparison(recording, found, tolerance), mode, job)
@@ -131,6 +134,14 @@ def _attempt(
         once = run(attempt.port_options["steps"], "initialised once")
         attempt = max([attempt, once], key=_progress)
         options["redraws"] = attempt.port_options.get("redraws", {})
+    while guesses := list(_unused_sources(attempt)):
+        steps = attempt.port_options["steps"]
+        tries = (run(steps, "with unused draws", unused_sources=guess) for guess in guesses)
+        if not (
+            better := next((t for t in tries if _steps_agreed(t) > _steps_agreed(attempt)), None)
+        ):
+            break
+        attempt, options["unused_sources"] = better, better.port_options["unused_sources"]
     if ended:
         return attempt
     mismatches = attempt.comparison.mismatches
@@ -150,6 +161,37 @@ def _redraws(port: Recording) -> dict[str, int]:
     return {str(draw["serial"]): draw["redraws"] for draw in port.draws if "redraws" in draw}
 
 
+def _unused_sources(attempt: Attempt) -> Iterator[dict[str, list[int]]]:
+    """Guesses at the random ops that one side runs for nothing, in the call that first differs.
+
+    They still get numbers of their own, so a guess only helps if nothing depends on them.
+    """
+    comparison, known = attempt.comparison, attempt.port_options.get("unused_sources", {})
+    for first in comparison.mismatches[:1]:
+        sides = {
+            side: [
+                d
+                for d in recording.draws
+                if d["event"] == event
+                and d["phase"] != "setup"
+                and d["source"] not in known.get(side, ())
+            ]
+            for side, recording, event in (
+                ("original", comparison.original, first.event),
+                ("port", comparison.port, first.port_event),
+            )
+        }
+        fewer, side = sorted(sides, key=lambda name: len(sides[name]))
+        needed, drawn = (Counter((d["kind"], d["size"]) for d in sides[s]) for s in (fewer, side))
+        # A draw of a size that the other side never uses takes nobody's numbers.
+        excess = {shape: count for shape, count in (drawn - needed).items() if shape in needed}
+        counts = Counter(d["source"] for d in sides[side][::-1] if (d["kind"], d["size"]) in excess)
+        size = sum(excess.values()) // max(counts.values(), default=1)
+        choices = itertools.combinations(counts, size) if size else ()
+        for sources in itertools.islice(choices, _UNUSED_SOURCES_TRIED):
+            yield known | {side: [*known.get(side, ()), *sources]}
+
+
 def _progress(attempt: Attempt) -> tuple[float, int]:
     return _steps_agreed(attempt), -len(attempt.comparison.mismatches)
 
@@ -166,7 +208,7 @@ def _settle(attempt: Attempt, original: Program, port: Program) -> Outcome:
         return conclude(attempt).undecided(cause)
 
     comparison = attempt.comparison
-    if comparison.only_port_fails or not comparison.mismatches:
+    if comparison.only_port_fails or all(m.is_certain for m in comparison.mismatches[:1]):
         return conclude(attempt)
     if comparison.laid_out_differently:
         return undecided(
@@ -266,7 +308,8 @@ def _steer(attempt: Attempt, original: Program, port: Program) -> None:
         before.tracks[first.variable].gradient_errors if first.variable in before.tracks else []
     )
     is_gross = any(e.step == first.step and e.relative > _GROSS for e in errors)
-    may_be_drift = first.kind in ("gradient", "update") or first.is_output
+    has_drifted = any(e.relative for track in before.tracks.values() for e in track.value_errors)
+    may_be_drift = first.kind in ("gradient", "update") or (first.is_output and has_drifted)
     if not may_be_drift or not first.step or (is_gross and first.step == 1):
         return
     pairs = {one: other for one, other in before.pairs.items() if one.applied and other.gradients}

@@ -35,6 +35,7 @@ class Mismatch:
     converted_sites: list[Place] = field(default_factory=list)
     port_event: int | None = None
     ran_out: bool = False  # The port had nothing further, which a longer run may change.
+    is_certain: bool = False  # No rounding, race or draw can explain it.
 
     @property
     def is_output(self) -> bool:

@@ -48,8 +48,10 @@ class Draws:
         self._redraws = {int(serial): first for serial, first in job["redraws"].items()}
         self._by_serial: dict[int, dict[str, Any]] = {}
         self._queues: dict[Any, Any] = collections.defaultdict(collections.deque)
+        self._unused = job["unused_sources"].get("port", [])
         for draw in job["plan"] or []:
-            self._queues[draw["kind"], draw["size"], draw["phase"] == "setup"].append(draw)
+            if draw.get("source") not in job["unused_sources"].get("original", []):
+                self._queues[draw["kind"], draw["size"], draw["phase"] == "setup"].append(draw)
         self._pending: list[tuple[Any, dict[str, Any]]] = []
         self._seen: dict[Any, tuple[list[int], bool]] = {}
         self._serial = self._event = 0
@@ -68,6 +70,7 @@ class Draws:
                 "kind": source.kind,
                 "size": size,
                 "site": source.site,
+                "source": source.index,
             }
             self._by_serial[self._serial] = draw
             self._serial += 1
@@ -78,6 +81,8 @@ class Draws:
             first = self._by_serial.get(self._redraws.get(draw["serial"], -1))
             if first and first is not draw:
                 key, setting = first["key"], "setup"
+            elif source.index in self._unused:
+                key = [_UNPLANNED, self._serial]
             elif self._replays:
                 planned = source.reserved or self._next_planned(source.kind, size, setting)
                 source.reserved = None

@@ -51,7 +51,8 @@ def install(recorder: Recorder, coverage: Coverage) -> None:
 
     @hook(tf.GradientTape, "__enter__")
     def enter(original: Any, tape: Any) -> Any:
-        if in_eager_code(recorder) and not tapes.could_possibly_record():
+        is_resumed = tape._tape is not None  # Its forward pass began earlier.
+        if in_eager_code(recorder) and not is_resumed and not tapes.could_possibly_record():
             recorder.close_event()
             recorder.begin_call()
         return original(tape)

@@ -144,7 +144,9 @@ def _pick(weights: Any, uniform: Any) -> Any:
 def _multinomial(draw: Draw, given: Arguments) -> Any:
     logits = tf.stop_gradient(tf.cast(given["logits"], tf.float64))
     uniform = draw("categorical", [tf.shape(logits)[0], given["num_samples"]])
-    return tf.cast(_pick(tf.nn.softmax(logits), uniform), given["output_dtype"] or tf.int64)
+    picks = tf.cast(_pick(tf.nn.softmax(logits), uniform), given["output_dtype"] or tf.int64)
+    picks.set_shape([logits.shape[0], tf.get_static_value(given["num_samples"])])
+    return picks
 
 
 def _candidates(weigh: Callable[[Any, Arguments], Any]) -> Callable[[Draw, Arguments], Any]:
