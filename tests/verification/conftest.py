@@ -2,6 +2,7 @@
 
 import os
 import textwrap
+from dataclasses import replace
 
 import pytest
 
@@ -55,7 +56,17 @@ def write_program(tmp_path):
 def compare(write_program, tf2, embedded):
     """Verifies two programs, each given as a folder or as text."""
 
-    def run(original, converted, *, on=embedded, port_on=tf2, repaired=False, **options):
+    def run(
+        original,
+        converted,
+        *,
+        on=embedded,
+        port_on=tf2,
+        repaired=False,
+        keep=False,
+        today=None,
+        **options,
+    ):
         before, after = (
             Tree.locate(write_program(name, it) if isinstance(it, str) else it, "main.py")
             for name, it in (("old", original), ("new", converted))
@@ -64,6 +75,8 @@ def compare(write_program, tf2, embedded):
         port = Program("converted", after, before, port_on, settings)
         if repaired:
             return check_repaired(port)
-        return judge(Program("original", before, after, on, settings), port, keep_recording=True)
+        reference = Program("original", before, after, on, settings)
+        modern = today and (lambda: replace(reference, runner=today))
+        return judge(reference, port, keep, on_todays_libraries=modern)
 
     return run

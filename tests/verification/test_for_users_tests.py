@@ -41,7 +41,7 @@ def run_pytest(folder, *options):
 def test_emitted_tests_pass_without_the_original_and_fail_on_a_broken_port(compare, tmp_path):
     old = shutil.copytree(PAIR / "tf1", tmp_path / "old")
     new = shutil.copytree(PAIR / "tf2", tmp_path / "project" / 'it\'s "new"')
-    _, recording = emit_tests(compare(old, new), tmp_path / "project" / "tests")
+    _, recording = emit_tests(compare(old, new, keep=True), tmp_path / "project" / "tests")
     with np.load(recording, allow_pickle=False) as file:
         assert json.loads(file["header"].tobytes())["version"] == 2
     shutil.rmtree(old)

@@ -118,7 +118,8 @@ def test_times_paths_and_wording_make_no_difference(both):
     script = f"""
     import datetime, logging
     started = time.time()\n{SHORT}
-    print("%s: loss %.4f (%d s)" % (datetime.datetime.now().ctime(), evaluate(), time.time() - started))
+    now = datetime.datetime.now().ctime()
+    print("%s: loss %.4f (%d s)" % (now, evaluate(), time.time() - started))
     print(slope, os.getcwd(), os.getpid(), tf.__version__, object())
     logging.getLogger("mine").info("cost %.6f", 3 * evaluate())
     folder = "run-%d" % time.time()
@@ -206,7 +207,7 @@ def test_data_that_numpy_changed_is_told_from_a_changed_model(compare, embedded,
 
 def test_a_stored_recording_checks_the_whole_program(both, tf2, tmp_path):
     script = FILES + "    print('secret-word', 2 * evaluate(), time.time())"
-    stored = both(script).recording
+    stored = both(script, keep=True).recording
     recording = Recording.from_bytes(stored, "stored")
     assert "secret-word" not in json.dumps(recording.header)
     for wrong, kind in (("", None), ("2 * ", "printed"), ("rows * ", "file")):
