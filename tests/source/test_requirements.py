@@ -1,7 +1,15 @@
+import ast
+import configparser
+import json
 import subprocess
 import sys
+import tomllib
 
 import pytest
+import yaml
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from packaging.requirements import Requirement
 
 from tf2migrate import Change, Conversion, FileEdit, Kind, Program, Status
 from tf2migrate.source import Project
@@ -76,6 +84,11 @@ EXAMPLES = {
         "[options]\npython_requires = >=3.11\ninstall_requires =\n    # ML\n    tensorflow>=2.20\n"
         "    numpy<2.6\nzip_safe = no\n[options.extras_require]\ngpu =\n    tensorflow>=2.20\n"
         "    six\n",
+    ),
+    "setup.cfg from an old mac": (
+        "setup.cfg",
+        "[options]\rInstall-Requires =\r  tensorflow<2\r",
+        "[options]\rInstall-Requires =\r  tensorflow>=2.20\r  numpy<2.6\r",
     ),
     "PEP 621": (
         "pyproject.toml",
@@ -253,3 +266,71 @@ def test_the_encoding_is_kept_and_gitignore_hides_nothing(tmp_path, encoding):
     )
     assert done.changes[0].edits[0].after == text.format(">=2.20").encode(encoding)
     assert [(f.span.line, f.span.column, f.kind) for f in done.findings] == [(1, 1, Kind.REWRITE)]
+
+
+LINES = (
+    "tensorflow==1.15|tensorflow-gpu>=1.4,<2|tensorflow-cpu|numpy==1.16|enum34|tqdm==4.1|sklearn|"
+    "scikit-learn<1|h5py<3; os_name == 'nt'|tensorflow<2; python_version < '3.8'|Keras~=2.2"
+).split("|")
+
+
+def poetry_line(line):
+    need = Requirement(line)
+    marker = f", markers = {json.dumps(str(need.marker))}" if need.marker else ""
+    return need.name, f'{need.name} = {{version = "{need.specifier or "*"}"{marker}}}\n'
+
+
+def toml_lines(text):
+    table = tomllib.loads(text)["tool"]["poetry"]["dependencies"]
+    rows = {k: v if isinstance(v, dict) else {"version": v} for k, v in table.items()}
+    return [
+        name + row["version"].strip("*") + (f"; {row['markers']}" if "markers" in row else "")
+        for name, row in rows.items()
+    ]
+
+
+def cfg_lines(text):
+    parser = configparser.ConfigParser()
+    parser.read_string(text)
+    return parser["options"]["install_requires"].strip().split("\n")
+
+
+# How to write a list in each format, and how another parser reads it.
+FORMATS = [
+    ("requirements.txt", "\n".join, lambda text: list(filter(None, text.split("\n")))),
+    ("setup.py", lambda lines: f"requires = {lines}", lambda text: ast.literal_eval(text[11:])),
+    ("setup.cfg", lambda lines: "\n  ".join(["[options]\ninstall_requires =", *lines]), cfg_lines),
+    (
+        "pyproject.toml",
+        lambda lines: f"[project]\ndependencies = {json.dumps(lines)}",
+        lambda text: tomllib.loads(text)["project"]["dependencies"],
+    ),
+    (
+        "pyproject.toml",
+        lambda lines: (
+            "[tool.poetry]\n[build-system]\n[tool.poetry.dependencies]\n"
+            + "".join(dict(map(poetry_line, lines)).values())
+        ),
+        toml_lines,
+    ),
+    (
+        "environment.yml",
+        lambda lines: yaml.safe_dump({"dependencies": [{"pip": lines}]}).rstrip(),
+        lambda text: yaml.safe_load(text)["dependencies"][0]["pip"],
+    ),
+]
+
+
+@settings(derandomize=True, max_examples=300, deadline=None, database=None)
+@given(st.sampled_from(FORMATS), st.lists(st.sampled_from(LINES), max_size=5, unique=True))
+def test_any_list_in_any_format_comes_out_valid_and_settled(form, lines):
+    path, write, read = form
+    after, left = mend({path: write(["six", *lines][::-1])})
+    needs = [Requirement(line) for line in read(after[path])]
+    live = [need for need in needs if "python_version" not in str(need.marker)]
+    versions = {"tensorflow": "2.21", "tensorflow-cpu": "2.21", "numpy": "2.4", "tqdm": "4.1"}
+    assert all(need.specifier.contains(versions.get(need.name, "99")) for need in live)
+    names = {need.name for need in live}
+    assert names & {"tensorflow", "tensorflow-cpu"} and names >= {"six", "numpy"}
+    assert not (names & {"tensorflow-gpu", "enum34", "sklearn"} or left)
+    assert mend(after) == ({}, {})

@@ -72,7 +72,7 @@ class _Mending:
         """False if it has no list to which packages could be added."""
         repinning = Repinning(environment, self._wanted(served))
         self.unmended += [*environment.unread, *repinning.unmended]
-        edits = list(self._edits(environment.documents))
+        edits = list(self._edits(repinning.edited))
         if not edits:
             return repinning.has_place
         message = MESSAGE

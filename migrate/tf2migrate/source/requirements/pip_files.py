@@ -72,9 +72,10 @@ class PipFile(_LineItems):
 class SetupCfg(_LineItems):
     def __init__(self, path: str, raw: bytes) -> None:
         super().__init__(path, raw)
-        for section in _SECTION.finditer(self.text):
-            for option in _OPTION.finditer(self.text, *section.span(2)):
-                key = option[1].replace("-", "_")
+        lines = self.text.replace("\r", "\n")  # Of the same length, so that positions hold.
+        for section in _SECTION.finditer(lines):
+            for option in _OPTION.finditer(lines, *section.span(2)):
+                key = option[1].lower().replace("-", "_")
                 if section[1] == "options" and key == "python_requires":
                     self._read_python(*option.span(2))
                 elif section[1] == "options.extras_require" or (
@@ -99,7 +100,7 @@ class SetupCfg(_LineItems):
                     self.text, line.start() + 5, line.end()
                 ):
                     self.include(name[0], name.start())
-            elif "\n" not in self.text[start : line.start()]:
+            elif not self.text[start : line.start()].strip(" \t"):
                 self._read_beside_key(listing, line)
             elif found := read_pip_line(self, line[0], line.start()):
                 self._declare(listing, found[0], line.start(), found[1], line.end())

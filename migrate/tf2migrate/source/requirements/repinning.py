@@ -38,6 +38,11 @@ class Repinning:
             self.has_place = True
         self._write()
 
+    @property
+    def edited(self) -> list[Document]:
+        documents = self._documents.values() if self.first_change else ()
+        return [d for d in documents if d.path in self.first_change or d.hashes]
+
     def _leave(self, listing: Listing) -> None:
         self._new |= {item: [item.need] for item in listing.items}
 
@@ -103,7 +108,7 @@ class Repinning:
             for item in document.items:
                 if self._new[item] != [item.need] or item in self._rebuilt:
                     item.replace(self._new[item])
-        for document in self._documents.values() if self.first_change else ():
+        for document in self.edited:
             for start, end in document.hashes:
                 document.splice(start, end, "")
             if document.hashes:
