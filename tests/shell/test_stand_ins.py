@@ -1,23 +1,19 @@
 import json
-import sys
 
-from commands import run
-from tf2migrate.api.stand_ins import runnable
-from trees import read_tree, write_tree
+from tf2migrate.api.stand_ins import stand_ins
+from trees import write_tree
 
 
-def test_python3_is_verified_where_it_is(tmp_path):
+def test_python3_needs_no_stand_in(tmp_path):
     write_tree(tmp_path, {"main.py": "print(1)", "unused.py": "print 1"})
-    with runnable(tmp_path, "main.py", port=True) as program:
-        assert program == (tmp_path, ())
+    assert stand_ins(tmp_path, "main.py", port=True) == ({}, [])
 
 
-def test_a_python2_notebook_runs_as_a_script_with_its_modules_and_data(tmp_path):
-    cells = ["%matplotlib inline\nimport model", "print open('../../data/x.txt').read()"]
+def test_only_the_code_of_a_python2_notebook_is_replaced(tmp_path):
+    cells = ["%matplotlib inline\nimport model", "print open('data.txt').read()"]
     notebook = json.dumps({"cells": [{"cell_type": "code", "source": cell} for cell in cells]})
-    files = {"old/sub/a.ipynb": notebook, "old/sub/model.py": "print 'model'", "data/x.txt": "x"}
-    before = read_tree(write_tree(tmp_path, files))
-    with runnable(tmp_path / "old", "sub/a.ipynb", port=True) as program:
-        assert run([sys.executable, "a.ipynb.py"], program.path / "sub").stdout == "model\nx\n"
-        assert "Python 2" in program.warnings[1]
-    assert read_tree(tmp_path) == before
+    write_tree(tmp_path, {"sub/a.ipynb": notebook, "sub/model.py": "print 1", "sub/data.txt": "x"})
+    files, warnings = stand_ins(tmp_path, "sub/a.ipynb", port=True)
+    assert set(files) == {"sub/a.ipynb.py", "sub/model.py"}
+    assert files["sub/model.py"] == b"print(1)"
+    assert "Python 2" in warnings[1]

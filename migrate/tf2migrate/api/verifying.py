@@ -7,7 +7,7 @@ from pathlib import Path
 
 from tf2migrate import verification
 from tf2migrate.api.job import Job, PathLike, is_repair
-from tf2migrate.api.stand_ins import runnable
+from tf2migrate.api.stand_ins import stand_ins
 from tf2migrate.findings import Conversion, Finding
 from tf2migrate.source.configuration import load_configuration
 from tf2migrate.source.errors import SourceError, UsageError, WriteError
@@ -47,25 +47,26 @@ def verify(
         raise UsageError(f"The report {os.fspath(report)} is a folder. Name a file.")
     if emit_tests is not None and entry.endswith(".ipynb"):
         raise UsageError("Tests can be written for a script, not for a notebook.")
-    with runnable(original, entry, port=True) as before, runnable(converted, entry) as after:
-        result = verification.verify(
-            before.path,
-            after.path,
-            f"{entry}.py" if entry.endswith(".ipynb") else entry,
-            args=configured.args if args is None else args,
-            cwd=configured.cwd if cwd is None else cwd,
-            steps=steps,
-            tf1_python=_interpreter(tf1_python),
-            python=_interpreter(python),
-            timeout=timeout,
-            rtol=rtol,
-            atol=atol,
-            repaired=repaired,
-            repaired_fault=lambda: _repaired_fault(original, converted, entry),
-            keep_recording=emit_tests is not None,
-            progress=progress,
-        )
-    if after.path != Path(converted):
+    before, after = stand_ins(original, entry, port=True), stand_ins(converted, entry)
+    result = verification.verify(
+        Path(original),
+        Path(converted),
+        f"{entry}.py" if entry.endswith(".ipynb") else entry,
+        args=configured.args if args is None else args,
+        cwd=configured.cwd if cwd is None else cwd,
+        steps=steps,
+        tf1_python=_interpreter(tf1_python),
+        python=_interpreter(python),
+        timeout=timeout,
+        rtol=rtol,
+        atol=atol,
+        repaired=repaired,
+        repaired_fault=lambda: _repaired_fault(original, converted, entry),
+        keep_recording=emit_tests is not None,
+        progress=progress,
+        stand_ins=(before.files, after.files),
+    )
+    if after.files:
         result = replace(result, entry=entry, converted=Path(converted).absolute())
     warnings = dict.fromkeys((*result.warnings, *before.warnings, *after.warnings))
     result = replace(result, warnings=tuple(warnings))
