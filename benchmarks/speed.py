@@ -1,4 +1,4 @@
-"""CPU time of `check` and `convert` on some trees' Python files, beside `tf_upgrade_v2`.
+"""CPU time of `check`, `convert` and bridging on trees' Python files, beside `tf_upgrade_v2`.
 
     python benchmarks/speed.py TREE...
 
@@ -17,6 +17,8 @@ SMALL_FILE = Path(__file__).parents[1] / "samples/regression/train.py"
 UPGRADE = [Path(sys.executable).with_name("tf_upgrade_v2"), "--intree", "old", "--outtree", "v2"]
 CHECK = [*TF2MIGRATE, "check", "old"]
 CONVERT = [*TF2MIGRATE, "convert", "old", "--out", "new"]
+BRIDGE = [*TF2MIGRATE, "convert", "old", "--out", "bridged", "--bridge", "all"]
+COMMANDS = {"check": CHECK, "convert": CONVERT, "bridge": BRIDGE}
 
 
 def start_up(rounds):
@@ -26,31 +28,31 @@ def start_up(rounds):
     print(f"One small file: {check:.2f} s, {check / load:.3f} of importing TensorFlow ({load:.2f})")
 
 
-def costs_on(tree):
+def costs_on(tree, names):
+    commands = [UPGRADE, *map(COMMANDS.get, names)]
     with tempfile.TemporaryDirectory() as scratch:
         lines = copy_python_files(tree, Path(scratch, "old"))
-        return lines, *(measure(command, scratch).cpu for command in (UPGRADE, CHECK, CONVERT))
+        return lines, *(measure(command, scratch).cpu for command in commands)
 
 
-def show(name, lines, upgrade, check, convert):
-    print(
-        f"{lines:7} {upgrade:8.1f} {check:7.1f} {check / upgrade:5.2f} "
-        f"{convert:7.1f} {convert / upgrade:5.2f}  {name}",
-        flush=True,
-    )
+def show(name, lines, upgrade, *costs):
+    ours = "".join(f" {cost:7.1f} {cost / upgrade:5.2f}" for cost in costs)
+    print(f"{lines:7} {upgrade:8.1f}{ours}  {name}", flush=True)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("trees", type=Path, nargs="+")
     parser.add_argument("--rounds", type=int, default=5, help="for the small file")
+    parser.add_argument("--only", action="append", choices=COMMANDS)
     options = parser.parse_args()
+    names = options.only or list(COMMANDS)
     if options.rounds:
         start_up(options.rounds)
-    print("  lines  upgrade   check ratio convert ratio")
+    print("  lines  upgrade" + "".join(f" {name:>7} ratio" for name in names))
     rows = []
     for tree in options.trees:
-        rows.append(costs_on(tree))
+        rows.append(costs_on(tree, names))
         show(tree.name, *rows[-1])
     show("all", *map(sum, zip(*rows, strict=True)))
 

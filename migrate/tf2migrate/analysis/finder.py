@@ -72,13 +72,15 @@ class ModuleFinder:
         self.is_one_file = len(project.paths) == 1
         self.roots = [""]
         self._namesakes: dict[str, list[str]] = {}
+        self.at = functools.cache(self._at)
+        self._text_of = functools.lru_cache(maxsize=2048)(project.text_of)
 
     def for_entry(self, entry: str) -> ModuleFinder:
         finder = copy.copy(self)
         finder.roots = list(dict.fromkeys([posixpath.dirname(entry), "", *_parents(entry)]))
         return finder
 
-    def at(self, stem: str) -> str | None:
+    def _at(self, stem: str) -> str | None:
         """The file, or else the folder, for a path without its suffix."""
         stem = posixpath.normpath(stem)
         files = (posixpath.normpath(f"{stem}/__init__.py"), f"{stem}.py")
@@ -189,7 +191,7 @@ class ModuleFinder:
 
     def _defines(self, path: str, names: set[str]) -> bool:
         try:
-            text = self.project.text_of(path)
+            text = self._text_of(path)
         except SourceError:
             return False
         return all(re.search(rf"^(def +|class +)?{name} *[(:=]", text, re.M) for name in names)

@@ -32,10 +32,10 @@ def own_nodes(roots: Iterable[ast.AST]) -> Iterator[ast.AST]:
 
 
 def bound_names(roots: Iterable[ast.AST]) -> set[str]:
-    return _bound_by(own_nodes(roots))
+    return bound_by(own_nodes(roots))
 
 
-def _bound_by(nodes: Iterable[ast.AST]) -> set[str]:
+def bound_by(nodes: Iterable[ast.AST]) -> set[str]:
     names = set()
     for node in nodes:
         if not isinstance(node, _BINDING):
@@ -66,7 +66,7 @@ def bindings(function: FunctionNode) -> Bindings:
     declared = {name for n in rare if isinstance(n, ast.Global) for name in n.names}
     outer = {name for n in rare if isinstance(n, ast.Nonlocal) for name in n.names}
     return Bindings(
-        frozenset((_bound_by(nodes) | set(parameters(function))) - declared - outer),
+        frozenset((bound_by(nodes) | set(parameters(function))) - declared - outer),
         frozenset(declared),
         any(isinstance(node, ast.Yield | ast.YieldFrom) for node in rare),
     )

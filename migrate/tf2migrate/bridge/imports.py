@@ -1,11 +1,12 @@
-"""Points a file's imports of TensorFlow and Keras at the bridge, and back."""
+"""Points a file's imports of TensorFlow and Keras at the bridge, and back. No line moves."""
 
 import ast
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 
 from tf2migrate.analysis.finder import BRIDGE_MODULE
-from tf2migrate.rewrite.editor import Editor
+from tf2migrate.analysis.syntax import blocks
+from tf2migrate.source import SourceFile
 
 Import = ast.Import | ast.ImportFrom
 
@@ -14,11 +15,16 @@ _IN_BRIDGE = re.compile(rf"(?:\w+\.)*{BRIDGE_MODULE}(?:\.(\w+)(.*))?")
 _FROM = re.compile(r"from[\s\\]+[\w.]+")
 
 
-def imports_in(editor: Editor) -> list[Import]:
-    return [node for node in editor.parents if type(node) in (ast.Import, ast.ImportFrom)]  # type: ignore[misc]
+def imports_in(node: ast.AST) -> Iterator[Import]:
+    """In the order of the text."""
+    for statement in (statement for block in blocks(node) for statement in block):
+        if isinstance(statement, Import):
+            yield statement
+        elif hasattr(statement, "body") or isinstance(statement, ast.Match):
+            yield from imports_in(statement)
 
 
-def redirect(editor: Editor, home: str, roots: Mapping[str, str]) -> None:
+def redirected(source: SourceFile, home: str, roots: Mapping[str, str]) -> str:
     """`home` is the bridge as this file imports it. `roots` has each library's name in it."""
 
     def module(dotted: str) -> str | None:
@@ -38,15 +44,17 @@ def redirect(editor: Editor, home: str, roots: Mapping[str, str]) -> None:
         name = "tf" if is_usual else roots[library]
         return f"from {home} import {_aliased(name, alias.asname or library)}"
 
-    for statement in imports_in(editor):
-        if isinstance(statement, ast.Import):
-            _split(editor, statement, plain)
-        elif not statement.level and (moved := module(statement.module or "")):
-            _move(editor, statement, moved)
+    def statement(node: Import, text: str) -> str | None:
+        if isinstance(node, ast.Import):
+            return _split(node, plain)
+        moved = None if node.level else module(node.module or "")
+        return moved and _FROM.sub(f"from {moved}", text, count=1)
+
+    return _with_imports(source, statement)
 
 
-def restore(editor: Editor) -> None:
-    """Undo `redirect`."""
+def restored(source: SourceFile) -> str:
+    """Undoes `redirected`."""
 
     def plain(alias: ast.alias) -> str | None:
         found = _IN_BRIDGE.fullmatch(alias.name)
@@ -57,14 +65,16 @@ def restore(editor: Editor) -> None:
     def root(alias: ast.alias) -> str:
         return f"import {_aliased(_library(alias.name), alias.asname or alias.name)}"
 
-    for statement in imports_in(editor):
-        if isinstance(statement, ast.Import):
-            _split(editor, statement, plain)
-        elif found := _IN_BRIDGE.fullmatch(statement.module or ""):
-            if found[1]:
-                _move(editor, statement, _library(found[1]) + found[2])
-            else:
-                _split(editor, statement, root)
+    def statement(node: Import, text: str) -> str | None:
+        if isinstance(node, ast.Import):
+            return _split(node, plain)
+        if not (found := _IN_BRIDGE.fullmatch(node.module or "")):
+            return None
+        if not found[1]:
+            return _split(node, root)
+        return _FROM.sub(f"from {_library(found[1])}{found[2]}", text, count=1)
+
+    return _with_imports(source, statement)
 
 
 def _library(root: str) -> str:
@@ -75,19 +85,23 @@ def _aliased(name: str, local: str) -> str:
     return name if name == local else f"{name} as {local}"
 
 
-def _split(editor: Editor, statement: Import, changed: Callable[[ast.alias], str | None]) -> None:
+def _split(statement: Import, changed: Callable[[ast.alias], str | None]) -> str | None:
     """One statement for each name, on the same line, if any of them changes."""
     texts = {alias: changed(alias) for alias in statement.names}
-    if any(texts.values()):
-        each = (text or f"import {ast.unparse(alias)}" for alias, text in texts.items())
-        _write(editor, statement, "; ".join(each))
+    each = (text or f"import {ast.unparse(alias)}" for alias, text in texts.items())
+    return "; ".join(each) if any(texts.values()) else None
 
 
-def _move(editor: Editor, statement: ast.ImportFrom, module: str) -> None:
-    start, end = editor.extent(statement)
-    _write(editor, statement, _FROM.sub(f"from {module}", editor.text[start:end], count=1))
-
-
-def _write(editor: Editor, statement: Import, text: str) -> None:
-    lines = editor.to_lines(text + editor.tail(statement), statement)
-    editor.rewrite(statement, lambda _: lines)
+def _with_imports(source: SourceFile, changed: Callable[[Import, str], str | None]) -> str:
+    lines = list(source.lines)
+    for statement in reversed(list(imports_in(source.tree))):
+        span = source.span(statement)
+        rows = slice(span.line - 1, span.end_line)
+        text = "".join(lines[rows])
+        start, end = (
+            span.column - 1,
+            len(text) - len(lines[span.end_line - 1]) + span.end_column - 1,
+        )
+        if new := changed(statement, text[start:end]):
+            lines[rows] = re.findall(r".*\n", text[:start] + new + text[end:])
+    return "".join(lines)

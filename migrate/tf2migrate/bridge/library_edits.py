@@ -70,7 +70,7 @@ class _Edits(LibraryEdits):
 
 
 def _star_imports(editor: Editor) -> list[str]:
-    found = imports_in(editor) if "*" in editor.text else ()
+    found = imports_in(editor.source.tree)
     return [getattr(s, "module", "") or "" for s in found if s.names[0].name == "*"]
 
 

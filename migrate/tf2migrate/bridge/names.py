@@ -129,7 +129,7 @@ def lost_members(files: UnanalysedFiles, names: list[Name]) -> Iterator[tuple[Na
 
 
 def libraries_of_tf1(editor: Editor, own_modules: set[str]) -> Iterator[tuple[ast.AST, str]]:
-    for statement in imports_in(editor):
+    for statement in imports_in(editor.source.tree):
         module = getattr(statement, "module", None) or statement.names[0].name
         library = module.partition(".")[0]
         if library in _BUILT_ON_TF1 - own_modules and not getattr(statement, "level", 0):

@@ -1,7 +1,6 @@
 """Shows bridged files as they were, so that converting them gives what the originals would."""
 
 import ast
-import re
 
 from tf2migrate.analysis.finder import BRIDGE_MODULE, imports_support
 from tf2migrate.bridge import imports
@@ -11,7 +10,6 @@ from tf2migrate.source import Project, SourceFile
 
 # The bridge puts these wherever they may be needed. A conversion knows where they are.
 _PRECAUTIONS = ("as_number", "as_rows")
-_MARKS = re.compile(rf"\b({'|'.join([BRIDGE_MODULE, *_PRECAUTIONS])})\b")
 
 
 class Unbridged(Project):
@@ -37,22 +35,25 @@ class Unbridged(Project):
 
     def text_of(self, path: str) -> str:
         text = self.saved.text_of(path)
-        return text if path in self._plain or not _MARKS.search(text) else self.load(path).text
+        return text if path in self._plain or not _may_be_bridged(text) else self.load(path).text
 
     def load(self, path: str) -> SourceFile:
         if path in self.restored:
             return self.restored[path]
         source = self.saved.load(path)
-        if path not in self._plain and _MARKS.search(source.text):
+        if path not in self._plain and _may_be_bridged(source.text):
             if (text := _restored(source)) != source.text:
                 return self.restored.setdefault(path, source.with_text(text))
         self._plain.add(path)
         return source
 
 
+def _may_be_bridged(text: str) -> bool:
+    return any(word in text for word in (BRIDGE_MODULE, *_PRECAUTIONS))
+
+
 def _restored(source: SourceFile) -> str:
-    editor = Editor(source)
-    imports.restore(editor)
+    editor = Editor(source.with_text(imports.restored(source)))
     taken = {editor.support.pop(name) for name in _PRECAUTIONS if name in editor.support}
     for node in editor.parents if taken else ():
         match node:

@@ -117,10 +117,9 @@ class Bridger:
                 text = editor.result(View(is_setup=True))
                 outcome.support |= editor.support_paths
                 validate(source, text)
-                editor = Editor(source.with_text(text))
-            imports.redirect(editor, home.prefix(path) + BRIDGE_MODULE, roots[path])
-            text = editor.whole(View())
-            if text != source.text or source.was_python2:
+                source = source.with_text(text)
+            text = imports.redirected(source, home.prefix(path) + BRIDGE_MODULE, roots[path])
+            if text != editor.source.text or source.was_python2:
                 outcome.texts[path] = text
         wanted = names.wanted(used)
         places = (posixpath.join(folder, f"{BRIDGE_MODULE}.py") for folder in home.folders)
@@ -141,7 +140,7 @@ class Bridger:
     def _gaps(
         self, files: UnanalysedFiles, used: list[names.Name], own: set[str]
     ) -> Iterator[Finding]:
-        is_for_tf2 = any(_FOR_TF2.search(editor.text) for editor in files.scopes)
+        is_for_tf2 = any(_FOR_TF2.search(editor.source.text) for editor in files.scopes)
         reasons = [(name, names.gap_at(name, is_for_tf2)) for name in used]
         found = [(n.editor, n.node, why) for n, why in (*reasons, *names.lost_members(files, used))]
         found += [(e, *gap) for e in files.scopes for gap in names.libraries_of_tf1(e, own)]

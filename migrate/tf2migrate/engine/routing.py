@@ -76,7 +76,7 @@ class Router(RepairingConverter):
             return settled
         others = [each for each in settled if each.entries[0] not in refused]
         blockers = {
-            entry: [f for f in (*o.findings, o.refusal) if f and f != _NOT_ATTEMPTED]
+            entry: [f for f in (*o.findings, o.refusal) if f and self.bridge != "all"]
             for entry, o in refused.items()
         }
         try:
@@ -114,4 +114,6 @@ class Router(RepairingConverter):
     def _can_bridge(self, settled: Settled) -> bool:
         """A refused program stands alone. One that is right for TF2 has no use for a bridge."""
         refusal = settled.outcome.refusal
-        return bool(refusal) and self._unattempted(settled.entries).refusal == _NOT_ATTEMPTED
+        if not refusal or refusal.rule == "shared-module":
+            return bool(refusal)
+        return self._unattempted(settled.entries).refusal == _NOT_ATTEMPTED

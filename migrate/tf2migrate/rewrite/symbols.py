@@ -4,15 +4,18 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Iterator, Mapping
+from functools import cached_property
 from typing import Protocol
 
 from tf2migrate.analysis.finder import imports_support
 from tf2migrate.analysis.machine import Library
-from tf2migrate.analysis.syntax import FunctionNode, bindings
+from tf2migrate.analysis.syntax import FunctionNode, bindings, bound_by
 from tf2migrate.analysis.trace import Frame
 from tf2migrate.analysis.values import External, Scope, options
 from tf2migrate.rewrite.editor import Editor
 from tf2migrate.rewrite.text import Lines, View
+
+_GIVING_NAMES = frozenset({ast.Import, ast.ImportFrom, ast.Assign})
 
 
 class Spellings(Library, Protocol):
@@ -56,11 +59,12 @@ class FileSymbols:
         self._bound = set(scope.cells) if scope else set()
         if scope:
             self._inherit(scope)
-        for node in editor.parents:
+        statements = [node for node in editor.parents if type(node) in _GIVING_NAMES]
+        for node in statements:
             if isinstance(node, ast.Import | ast.ImportFrom) and not getattr(node, "level", 0):
                 if not imports_support(node):
                     self._note_import(node)
-        for node in editor.parents:
+        for node in statements:
             if isinstance(node, ast.Assign) and isinstance(node.targets[0], ast.Name):
                 self._note_alias(node, node.targets[0].id)
         self._locals.clear()  # They were worked out before the aliases were known.
@@ -119,7 +123,19 @@ class FileSymbols:
             )
         return None
 
+    @cached_property
+    def _rebound(self) -> set[str]:
+        """The names that something other than our imports binds, anywhere in the file."""
+        parents = self.editor.parents
+        ours = {alias for statement in self.imports for alias in statement.names}
+        others = [n for n in parents if type(getattr(n, "ctx", None)) is not ast.Load]
+        return bound_by(n for n in others if n not in ours) | {
+            node.arg for node in others if type(node) is ast.arg
+        }
+
     def _is_shadowed(self, name: ast.Name) -> bool:
+        if name.id not in self._rebound:
+            return False
         for outer in self.editor.ancestry(name):
             if isinstance(outer, FunctionNode):
                 if outer not in self._locals:

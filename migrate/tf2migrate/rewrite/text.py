@@ -11,7 +11,7 @@ import re
 import tokenize
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from itertools import accumulate
 
 from tf2migrate.analysis.syntax import blocks
@@ -59,8 +59,7 @@ def is_blank(line: str) -> bool:
 class Text:
     def __init__(self, source: SourceFile) -> None:
         self.source, self.indent = source, source.indent
-        self.offsets = [0, *accumulate(map(len, source.lines))]
-        self.text, self.parents = _hide_string_breaks(source.text), source.parents
+        self.parents = source.parents
         self.expressions: dict[ast.AST, Callable[[View], str]] = {}
         self.statements: dict[ast.stmt, Callable[[View], Lines]] = {}
         self.before: dict[ast.stmt, list[Callable[[], Lines]]] = {}
@@ -73,7 +72,15 @@ class Text:
         for node in [node for node in self.parents if hasattr(node, "hoisted")]:
             self.touch(node)
 
-    # Positions.
+    # Positions. Most files are never edited, and need none.
+
+    @cached_property
+    def offsets(self) -> list[int]:
+        return [0, *accumulate(map(len, self.source.lines))]
+
+    @cached_property
+    def text(self) -> str:
+        return _hide_string_breaks(self.source.text)
 
     def extent(self, node: ast.AST) -> tuple[int, int]:
         span = self.source.span(node)
