@@ -33,7 +33,9 @@ def verify(
     emit_tests: PathLike | None = None,
     progress: Callable[[str], None] | None = None,
 ) -> Verification:
-    """Run `entry` in both trees for `steps` training steps, and compare gradients and variables.
+    """Run `entry` in both trees, and compare gradients, variables, results, prints and files.
+
+    A long training loop is shortened after `steps` steps.
 
     `args` and `cwd` default to the original's configuration. With `repaired`, only the converted
     program runs, and its gradients are checked against finite differences; so they are if the

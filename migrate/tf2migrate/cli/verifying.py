@@ -26,7 +26,7 @@ def _running_options(command: _Command) -> _Command:
     options = [
         click.option("--tf1-python", metavar="P", help="Run the original on this real TF 1.15."),
         click.option("--python", metavar="P", help="Run the converted program on this Python."),
-        click.option("--steps", type=int, metavar="N", help="Training steps to compare. [10]"),
+        click.option("--steps", type=int, metavar="N", help="Steps of each long loop. [10]"),
         click.option("--timeout", type=float, metavar="SECONDS", help="For each run. [300]"),
         click.option("--cwd", metavar="DIR", help="Where in the tree to run. [the entry's folder]"),
         click.argument("args", metavar="[-- ARGS]", nargs=-1),
@@ -87,7 +87,7 @@ def migrate(path: Path, out: Path, **options: Any) -> int:
 @click.option("--report", type=PATH, metavar="FILE.html", help="Write an HTML report.")
 @click.option("--emit-tests", type=PATH, metavar="DIR", help="Write pytest files that need no TF1.")
 def verify(original: Path, converted: Path, entry: str, form: str, **options: Any) -> int:
-    """Run a TF1 program and its port, and compare gradients and variables at each step.
+    """Run a TF1 program and its port, and compare their training, results and files.
 
     The port can be anyone's. This runs both, isolated, with ARGS. The exit status is 1
     unless the verdict is `equivalent`.

@@ -33,6 +33,8 @@ def compare_results(
     outcome = Results()
     in_step = original.rounds == port.rounds and original.version > 1
     quiet, busy = _split_results(original)
+    outcome.uncompared += [r.site for r in quiet if result_key(r) in tolerance.volatile]
+    quiet = [r for r in quiet if result_key(r) not in tolerance.volatile]
     returned, returned_busy = _split_results(port)
     # Reading what a function returned makes no second result.
     known = {(item.round, item.array.tobytes()) for item in port.by_kind["result"]}
@@ -47,7 +49,6 @@ def compare_results(
         return error <= allowed
 
     for group, results in _grouped(quiet, in_step).items():
-        results = [r for r in results if result_key(r) not in tolerance.volatile]
         offered = offers.get(group, [])
         by_site = defaultdict(list)
         for result in results:

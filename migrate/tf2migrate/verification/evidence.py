@@ -273,6 +273,8 @@ def _unexercised(
             yield item("variable", f"{one.title} was never initialised", original, one.site)
     for where in comparison.results.uncompared:
         yield item("result", "no call of the port lines up with this one", original, where)
+    for where in dict.fromkeys(comparison.printed.unsteady_sites):
+        yield item("print", "numbers that change from run to run were left out", original, where)
     recorded = {call.site for call in ours.by_kind["call"]}
     for where in map(place, ours.header.get("skipped_calls", ())):
         if where not in recorded or not comparison.compared_training:

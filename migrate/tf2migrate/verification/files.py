@@ -66,7 +66,9 @@ def _may_replace(other: Written, file: Written, tolerance: Tolerance) -> bool:
     # TF2's own ways to save choose their own names.
     is_object_based = any(".ATTRIBUTES" in name for name in other.arrays)
     is_native = other.kind == "model" or (other.kind == file.kind and is_object_based)
-    return file.kind in _MODELS and is_native and (file.kind, other.kind) != ("model", "model")
+    if file.kind == other.kind == "model":
+        return other.name.endswith((".keras", ".weights.h5")) and file.name.endswith(("h5", "hdf5"))
+    return file.kind in _MODELS and is_native
 
 
 def _suffix(file: Written) -> str:

@@ -25,7 +25,7 @@ class Texts:
     """`source` names the text for the tolerance: "printed", or a file."""
 
     def __init__(self, source: str, ours: Sequence[Line], tolerance: Tolerance) -> None:
-        self._source, self._tolerance = source, tolerance
+        self._source, self._all, self._tolerance = source, ours, tolerance
         self.lines = [line for line in ours if _key(source, line) not in tolerance.volatile]
         self.agreed: list[Line] = []
         self.numbers_agreed = 0
@@ -35,6 +35,12 @@ class Texts:
                 self._peaks[line.words, i] = max(
                     self._peaks[line.words, i], finite_size(line.values[i])
                 )
+
+    @property
+    def unsteady_sites(self) -> list[Place]:
+        """Where some of the numbers were left out, such as times."""
+        whole = {id(line) for line in self.lines if len(self._checked(line)) == len(line.numbers)}
+        return [line.site for line in self._all if id(line) not in whole]
 
     def gaps(self, theirs: Sequence[Line]) -> list[Gap]:
         """Lines of one form must come in the same order. The port may print more."""

@@ -96,10 +96,8 @@ def settle(recording: Recording, original: Program, port: Program, keep: bool) -
 def _ignore_volatile(attempt: Attempt, original: Program) -> None:
     before = attempt.comparison
     recording = before.original
-    if not recording.printed and not recording.written:
-        return
     again = attempt.rerun(original, "at another time", leaping_clock=True)
-    if (again.ending, again.steps) != (recording.ending, recording.steps):  # It goes by the clock.
+    if not steadiness.computed_alike(recording, again):  # It may go by the clock.
         again = attempt.rerun(original, "again")
     if volatile := steadiness.volatile(recording, again):
         tolerance = replace(before.tolerance, volatile=volatile)

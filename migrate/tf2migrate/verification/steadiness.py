@@ -8,7 +8,7 @@ import numpy as np
 from tf2migrate.verification import files, printed
 from tf2migrate.verification.calls import result_key
 from tf2migrate.verification.recording import Recording, Written
-from tf2migrate.verification.tolerance import Tolerance, result_error
+from tf2migrate.verification.tolerance import Tolerance, first_unsteady_step, result_error
 
 
 def add_noise(tolerance: Tolerance, first: Recording, shaken: Recording, weight: float = 1) -> None:
@@ -24,9 +24,25 @@ def add_noise(tolerance: Tolerance, first: Recording, shaken: Recording, weight:
             note(files.array_key(file, name), 0, *error)
 
 
+def computed_alike(first: Recording, again: Recording) -> bool:
+    pairs = zip(first.observations, again.observations, strict=False)
+    is_as_long = (first.ending, len(first.observations)) == (again.ending, len(again.observations))
+    return (
+        is_as_long
+        and first_unsteady_step(first, again, 0) is None
+        and not any(
+            one.kind == "result" and one.array.tobytes() != other.array.tobytes()
+            for one, other in pairs
+        )
+    )
+
+
 def volatile(first: Recording, again: Recording) -> frozenset[str]:
-    """What differs between runs that computed the same."""
+    """What differs between two runs that were given the same."""
     keys = {*printed.volatile("printed", first.printed, again.printed)}
+    for one, other in zip(first.by_kind["result"], again.by_kind["result"], strict=False):
+        if one.site == other.site and one.array.tobytes() != other.array.tobytes():
+            keys.add(result_key(one))
     for file in first.written:
         if not any(file.is_same(other) for other in again.written):
             keys.add(files.name_key(file))
