@@ -102,7 +102,7 @@ EXAMPLES = {
         '[tool.poetry.dependencies]\npython = "~2.7 || ^3.6"\ntensorflow = "^1.15"  # ML\n'
         'tensorflow-gpu = {version = "^1.15", optional = true}\nnumpy = {version = "~1.16"}\n'
         'tqdm = "^4.1"\n[tool.poetry.extras]\ngpu = ["tensorflow-gpu"]\n',
-        '[tool.poetry.dependencies]\npython = ">=3.11"\ntensorflow = ">=2.20"  # ML\n'
+        '[tool.poetry.dependencies]\npython = ">=3.11,<4"\ntensorflow = ">=2.20"  # ML\n'
         'numpy = {version = ">=1.16,<2.6"}\n'
         'tqdm = "^4.1"\n[tool.poetry.extras]\ngpu = ["tensorflow"]\n',
     ),

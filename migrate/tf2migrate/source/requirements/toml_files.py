@@ -108,6 +108,8 @@ class TomlFile(Document):
     def _replace_key(self, table: Any, key: str, old: Need, needs: Sequence[Need]) -> None:
         value, first = table[key], needs[0] if needs else None
         if first and first != old:
+            if first.key == "python" and "<" not in first.versions_text:
+                first = Need(key, first.versions & "<4")  # Or Poetry rejects any `^3.x` package.
             if isinstance(value, dict):
                 gone = [*_ADDRESSES * (not first.url), *("markers", "python") * (not first.marker)]
                 for name in (*gone, *["extras"] * (first.extras != old.extras)):
