@@ -32,6 +32,9 @@ def _shifts_print(node: ast.AST) -> bool:
 
 
 def read_form(path: str, raw: bytes) -> DecodedText | Notebook:
+    if b"\0" in raw:
+        message = "The file is binary or UTF-16, not Python. Save it as UTF-8, or exclude it."
+        raise SourceError.at(path, message)
     return Notebook(path, raw) if path.endswith(".ipynb") else decode(path, raw)
 
 

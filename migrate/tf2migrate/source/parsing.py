@@ -85,8 +85,6 @@ def syntax_error(path: str, text: str, error: SyntaxError) -> SourceError:
     if (conflict := _CONFLICT.search(text)) and "\n>>>>>>> " in text:
         message = "The file holds an unresolved merge conflict. Resolve it first."
         return SourceError.at(path, message, text.count("\n", 0, conflict.start()) + 1)
-    if "\0" in text:
-        return SourceError.at(path, "The file is binary, not Python source. Exclude it.")
     cause = re.sub(r" on line \d+|\. .*", "", error.msg)
     message = f"This is valid in neither Python 3 nor Python 2: {cause}. Fix the syntax first."
     return SourceError.at(path, message, error.lineno or 1, max(error.offset or 1, 1))
