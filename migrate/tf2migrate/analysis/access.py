@@ -10,6 +10,7 @@ from tf2migrate.analysis.call import Call
 from tf2migrate.analysis.containers import Containers
 from tf2migrate.analysis.graph import Node, Role, nodes_in
 from tf2migrate.analysis.heap import Cell, Place, Write
+from tf2migrate.analysis.purity import WITH_FIXED_CONSTANTS, words
 from tf2migrate.analysis.trace import Read
 from tf2migrate.analysis.values import (
     NONE,
@@ -40,6 +41,10 @@ from tf2migrate.analysis.values import (
 
 SET_BY_NAME = "**"  # The cell of an object whose class's defaults may be overridden.
 _DICT_METHODS = ("__init__", "update", "__getitem__", "__setitem__")
+_CHANGING_ITEMS = words("""
+    __delitem__ __setitem__ add append appendleft clear discard extend insert pop popitem popleft
+    remove reverse rotate setdefault sort subtract update
+""")
 
 
 def find_in_class(cls: Class, name: str, after: Class | None = None) -> Cell | None:
@@ -87,6 +92,14 @@ def _lacks(owner: Value, name: str) -> bool:
 def _is_inherited(cls: Class | None, name: str) -> bool:
     base = foreign_base(cls)
     return isinstance(base, External) and base.name.lower().endswith("dict") and hasattr(dict, name)
+
+
+def _may_change_items(cls: Class | None, method: str) -> bool:
+    """For the methods that a subclass inherits from a list, a dict or the like."""
+    if method == "__getitem__":
+        is_default = getattr(foreign_base(cls), "name", "") == "collections.defaultdict"
+        return is_default or bool(cls and find_in_class(cls, "__missing__"))
+    return method in _CHANGING_ITEMS
 
 
 def is_attribute_dict(cls: Class | None) -> bool:
@@ -146,6 +159,7 @@ class Access(Containers):
         if owner == NONE and self.worlds.deciding and self._is_called():
             self.stop()  # No model was picked in this world.
         if isinstance(owner, External):
+            self._look_at_library(owner, name)
             return self.external(f"{owner.name}.{name}")
         if isinstance(owner, Module):
             cell = owner.scope.cells.get(name) if owner.scope else None
@@ -185,6 +199,16 @@ class Access(Containers):
             return {"name": Const(member.name), "value": member.value}.get(name) or Unknown()
         return Method(External(f"object.{name}"), owner)
 
+    def _look_at_library(self, owner: External, name: str) -> None:
+        """A library's attribute may be assigned later, or be changed by one of its functions."""
+        library = owner.name.partition(".")[0]
+        if library in ("tf", "tf2") or self._is_called():
+            return
+        self.look_at(External(f"{owner.name}.{name}"))
+        is_last = not isinstance(self.frame.source.parents.get(self.node), ast.Attribute)
+        if is_last and library not in WITH_FIXED_CONSTANTS:
+            self.look_at(External(library))
+
     def _opaque_attribute(self, owner: Unknown, name: str) -> Value:
         if owner.is_missing and name not in ("run", "eval") and not self._is_called():
             return owner
@@ -195,12 +219,14 @@ class Access(Containers):
             return self.read(own.cell)
         if name in ("run", "eval") or self._is_called():
             return Method(External(f"object.{name}"), owner)
+        self.look_into(owner)
         cell = self.cell_of(owner, name)
         if not cell.history:
             # The value that it had before the program touched it, on every path.
             array = owner.array and name not in ("shape", "size", "ndim")
             value = Unknown(owner.reason, array=array, is_flag=owner.holds_flags)
             value = self.view_of(owner, value) if array and name in ("T", "flat") else value
+            value.outside_object = owner.outside_object
             value.attributes_of = owner if name == "__dict__" else None
             value.holds_flags = owner.holds_flags and name == "FLAGS"
             start = Write(cell, value, self.trace.actions[0], 0)
@@ -266,10 +292,17 @@ class Access(Containers):
         is_thread = isinstance(base, External) and base.name.endswith((".Thread", ".Process"))
         if is_thread and name == "start" and isinstance(receiver, Instance):
             return Native(lambda _: self._start_thread(receiver))
+        if isinstance(receiver, Instance) and base and _may_change_items(cls, name):
+            content = receiver.cells.setdefault("", Cell(Place.CONTENT, "", receiver))
+            self.write(content, Unknown(), self.node)
+            self.touch(receiver)
         if isinstance(owner, Instance) and not self._is_called():
             self.trace.fact("missing attributes").append((self.site(), owner, name))
         reason = f"the attribute `{name}`, whose definition was not found"
-        return Unknown(reason, is_missing=_lacks(owner, name))
+        is_view = name in ("items", "keys", "values") and _is_inherited(cls, name)
+        return Unknown(
+            reason, is_missing=_lacks(owner, name), outside_object=receiver if is_view else None
+        )
 
     def _note_passed_over(self, owner: Value, cls: Class, found: Cell) -> None:
         """The object, or a class nearer to it, may get a value of its own later."""
@@ -332,7 +365,7 @@ class Access(Containers):
     def variables_named_like(self, owner: Instance, name: str) -> Value | None:
         """Any of the variables that `setattr` stored under computed names with the same start."""
         for key, cell in owner.cells.items():
-            if key[0] == "*" and key.strip("*") and name.startswith(key[1:]) and cell.current:
+            if key[:1] == "*" and key.strip("*") and name.startswith(key[1:]) and cell.current:
                 return picked(self.read(cell))
         return None
 
@@ -422,6 +455,11 @@ class Access(Containers):
                 self.write(
                     cells.setdefault(name, Cell(Place.ATTRIBUTE, name, owner)), value, target
                 )
+            if isinstance(owner, External):
+                self.touch(External(f"{owner.name}.{name}"))
+                self.change_content(Unknown(owner.name), value)
+            if isinstance(owner, Container) and name == "default_factory":
+                owner.factory = None if value == NONE else value
             if isinstance(owner, Unknown):
                 if isinstance(earlier := self._opaque_attribute(owner, name), Unknown):
                     earlier.is_flag = False

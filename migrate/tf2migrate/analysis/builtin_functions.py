@@ -68,6 +68,8 @@ def _len(machine: Calls, arguments: list[Argument]) -> Value:
     value = either(plain(arguments))
     if isinstance(value, Instance):
         return machine.call(machine.get_attribute(value, "__len__"), [])
+    if isinstance(value, Unknown):
+        machine.look_into(value)
     if any(isinstance(option, Node) for option in options(value)):
         machine.inspect(value, "length")
     elif any(isinstance(option, Container) for option in options(value)):
@@ -268,6 +270,8 @@ def _numpy_sum(machine: Calls, arguments: list[Argument]) -> Value | None:
 def _sum(machine: Calls, arguments: list[Argument]) -> Value | None:
     values = plain(arguments)
     if not (inputs := machine.consume(*values)):
+        if values and getattr(values[0], "outside_object", None):
+            machine.iterate(values[0])
         return None
     if isinstance(values[-1], Container) and len(values) == 2:  # sum(lists, []) flattens.
         inner = [machine.iterate(row).every() for row in machine.iterate(values[0]).every()]
@@ -282,6 +286,7 @@ def _scalar(name: str) -> Model:
             return None
         for value in values:
             machine.consume(value)
+            machine.look_into(value)
         return fold(getattr(builtins, name), *values) or replace(
             vague(*values),
             array=False,
@@ -315,12 +320,18 @@ def _test(machine: Calls, arguments: list[Argument]) -> Value:
     return Unknown()
 
 
-@models("dict", "collections.OrderedDict", "collections.defaultdict")
+@models("collections.defaultdict")
+def _defaultdict(machine: Calls, arguments: list[Argument]) -> Value | None:
+    factory = plain(arguments)[:1]
+    table = _dict(machine, arguments[len(factory) :])
+    if isinstance(table, Container) and factory and factory != [NONE]:
+        table.factory = factory[0]
+    return table
+
+
+@models("dict", "collections.OrderedDict")
 def _dict(machine: Calls, arguments: list[Argument]) -> Value:
-    table, given = machine.table(), plain(arguments)
-    if given and isinstance(given[0], External | Function | Class):
-        table.factory = given[0]
-        arguments = arguments[1:]
+    table = machine.table()
     loose = [Entry(Unknown(), a.value, certain=False) for a in arguments if a.keyword == "**"]
     if known := [argument for argument in arguments if argument.keyword != "**"]:
         machine.container_method(table, "update", known)

@@ -109,3 +109,16 @@ def _unbound(name: str) -> Model:
 
 for _name in ("list.append", "list.extend", "list.sort", "dict.update", "dict.get"):
     models(f"builtins.{_name}")(_unbound(_name.partition(".")[2]))
+
+
+@models("operator.setitem")
+def _set_item(machine: Calls, arguments: list[Argument]) -> Value:
+    owner, key, value = (*plain(arguments), NONE, NONE, NONE)[:3]
+    machine.set_item(owner, key, value)
+    return NONE
+
+
+@models("operator.delitem")
+def _delete_item(machine: Calls, arguments: list[Argument]) -> Value:
+    machine.delete_item(*(*plain(arguments), NONE, NONE)[:2])
+    return NONE

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ast
 from abc import abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 
 from tf2migrate.analysis.graph import Node, Role, Trait, nodes_in
@@ -13,6 +13,7 @@ from tf2migrate.analysis.trace import Frame, Guards, conflict
 from tf2migrate.analysis.values import (
     CHANGED_INSIDE,
     NONE,
+    PLAIN,
     Argument,
     Choice,
     Const,
@@ -61,6 +62,16 @@ def _made_under(value: Value) -> Guards:
     if isinstance(owner, Instance):
         return owner.guards
     return tuple(owner.info["guards"]) if isinstance(owner, Node) else ()
+
+
+def _fetched_under(fetches: Iterable[Value], key: Value) -> Iterator[Value]:
+    for content in (fetch.content() for fetch in fetches if isinstance(fetch, Container)):
+        if isinstance(content, Entries):
+            yield from (entry.value for entry in content.known if _may_match(entry.key, key))
+        elif isinstance(key, Const) and isinstance(key.value, int) and not content.rest:
+            yield from content.known[key.value :][:1]
+        else:
+            yield from content.every()
 
 
 def _is_tested(node: ast.AST, frame: Frame) -> bool:
@@ -115,9 +126,17 @@ class Containers(Machine):
                 return Items((), self.any_result(produced, "__next__"))
         if isinstance(value, Handle):
             return Items((), self.get_item(value, Unknown()))
+        if getattr(value, "outside_object", None) and isinstance(self.node, ast.Call):
+            self.trace.fact("using up").append(self.site())
         return Items(
             (), self.get_item(value, Unknown()) if isinstance(value, Unknown) else Unknown()
         )
+
+    def loop_over(self, node: ast.expr, value: Value) -> Items:
+        """Like `iterate`. A library's object may give its items only once."""
+        if any(getattr(option, "outside_object", None) for option in options(value)):
+            self.trace.fact("loops over outside objects").append(replace(self.site(), node=node))
+        return self.iterate(value)
 
     @abstractmethod
     def defines(self, owner: Instance, method: str) -> bool: ...
@@ -152,6 +171,8 @@ class Containers(Machine):
     def unpack(self, value: Value, count: int) -> list[Value]:
         if isinstance(value, Node):
             return [self.piece(value) for _ in range(count)]
+        if isinstance(value, Unknown) and value.fetched:
+            return [self.get_item(value, Const(index)) for index in range(count)]
         items = self.iterate(value)
         others = range(len(items.known), count)
         return [*items.known[:count], *(self.single(items.rest or Unknown()) for _ in others)]
@@ -230,9 +251,12 @@ class Containers(Machine):
             if owner.kind != "dict":
                 return self._index(owner, key)
             found, sure = self.look_up(owner, key)
-            if owner.factory and not sure and not found:
-                found = [self.call(owner.factory, [])]
-                self.set_item(owner, key, found[0])
+            is_data = all(isinstance(o, PLAIN) for value in found for o in options(value))
+            if owner.factory and not sure and is_data:
+                found.append(self.call(owner.factory, []))
+                self.set_item(owner, key, either(found, widen=True))
+            elif owner.factory and not sure and not any(map(nodes_in, found)):
+                self.write(owner.cell, owner.content(), self.node)  # It may have gained a key.
             return either(found)
         if isinstance(owner, Unknown) and owner.holds_flags and _is_tested(self.node, self.frame):
             if isinstance(key, Const) and isinstance(key.value, str):
@@ -241,6 +265,11 @@ class Containers(Machine):
             part = Unknown(owner.reason, owner.array, owner.dimension, untracked=owner.untracked)
             part.holds_flags = owner.holds_flags  # Of the pair that `parse_known_args` gives.
             part.item_of = None if owner.array else owner
+            part.outside_object = owner.outside_object
+            part.fetched = frozenset(_fetched_under(owner.fetched, key))
+            if part.fetched:
+                self.trace.fact("fetched items").append((self.node, part))
+            self.look_into(owner)
             return self.view_of(owner, part) if owner.array else part
         if isinstance(owner, Const) and isinstance(key, Const) and isinstance(owner.value, str):
             try:

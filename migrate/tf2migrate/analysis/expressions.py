@@ -350,7 +350,7 @@ class Expressions(Operators, Access):
                 self.extend(result, Items((self.evaluate(node.elt),)))
 
         names = frozenset(bound_names(generator.target for generator in node.generators))
-        first = self.iterate(self.evaluate(node.generators[0].iter))
+        first = self.loop_over(node.generators[0].iter, self.evaluate(node.generators[0].iter))
         outer, self.scope = self.scope, Scope(self.frame, self.scope, names)
         try:
             with self.deferred(isinstance(node, ast.GeneratorExp)):
@@ -377,7 +377,7 @@ class Expressions(Operators, Access):
             self.assign(generator.target, item)
             passing(0)
 
-        items = items or self.iterate(self.evaluate(generator.iter))
+        items = items or self.loop_over(generator.iter, self.evaluate(generator.iter))
         known, rest = items.known, items.every()[len(items.known) :]
         if len(known) > _LONGEST_UNROLLED and not any(map(nodes_in, known)):
             known, rest = (), items.every()

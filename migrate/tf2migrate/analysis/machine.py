@@ -51,6 +51,7 @@ from tf2migrate.analysis.values import (
     objects_within,
     options,
     picked,
+    within,
 )
 from tf2migrate.analysis.worlds import Worlds, spot_of
 
@@ -134,6 +135,12 @@ class Machine(ABC):
 
     @abstractmethod
     def get_attribute(self, owner: Value, name: str) -> Value: ...
+
+    @abstractmethod
+    def set_attribute(self, owner: Value, name: str, value: Value, target: ast.AST) -> None: ...
+
+    @abstractmethod
+    def scramble(self, container: Value, *added: Value) -> None: ...
 
     @abstractmethod
     def iterate(self, value: Value) -> Items: ...
@@ -222,6 +229,15 @@ class Machine(ABC):
         ):
             self.trace.looks.append((self.site(), outside))
 
+    def look_into(self, value: Value) -> None:
+        """Note that Python reads the objects in `value` by their own methods, such as `__str__`."""
+        for part in within(value):
+            if isinstance(part, Instance):
+                self.trace.side_effects.append(self.site())
+                return
+            if isinstance(part, Unknown) and part.outside_object:
+                self.look_at(part.outside_object)
+
     def touch(self, outside: Value) -> None:
         self.trace.last_touched[outside] = self.tick()
 
@@ -265,6 +281,8 @@ class Machine(ABC):
         control += tuple(op for need in needs for op in need.info.get("refined by", ()))
         node = Node(role, symbol, self.site(), tuple(needs), control, traits)
         node.info.update(graph=self.state.get("graph"), guards=self.guards)
+        if self.state.get("in branch") or self.state.get("in pipeline"):
+            node.info["is traced"] = True
         if node.has(Trait.RANDOM) and self.state.get("in branch"):
             self.trace.fact("draws in branches").append(node)
         self.trace.nodes.append(node)

@@ -76,6 +76,7 @@ def vague(*values: Value) -> Unknown:
                 made.array |= option.array
                 made.dimension |= option.dimension
                 made.scalar &= option.scalar
+                made.fetched |= option.fetched
             elif not isinstance(option, Const):
                 made.dimension |= is_shape(option)
                 made.scalar = False
@@ -103,6 +104,7 @@ def _too_big(op: ast.AST, left: Value, right: Value) -> bool:
 class Operators(Containers):
     def show(self, value: Value, node: ast.expr | None) -> None:
         """Note that `value`, written as `node`, is turned into text."""
+        self.look_into(value)
         if self.consume(value):
             outer, self.node = self.node, node or self.node
             self.inspect(value, "text" if node else "text of a part")
@@ -115,6 +117,8 @@ class Operators(Containers):
             text = fold(lambda form, *rest: form % rest, left, *items.known)
             return text if text and items.rest is None else Unknown("formatted text")
         if isinstance(left, PLAIN) and isinstance(right, PLAIN):
+            if "axes" in self.state and vague(left, right).dimension:
+                self.call_library("Dimension.__arithmetic__", [Argument(right)], left)
             return self._on_plain_values(op, left, right)
         for owner, other, side in ((left, right, ""), (right, left, "r")):
             if isinstance(owner, Instance) and type(op) in _METHODS:

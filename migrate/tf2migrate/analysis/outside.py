@@ -3,13 +3,21 @@
 from __future__ import annotations
 
 import ast
-from functools import cache
+import re
 from typing import TYPE_CHECKING
 
 from tf2migrate.analysis import collection_functions, reflection  # noqa: F401  (They add to MODELS.)
 from tf2migrate.analysis.builtin_functions import MODELS
 from tf2migrate.analysis.graph import Node, Role, Trait
-from tf2migrate.analysis.operators import fold, vague
+from tf2migrate.analysis.operators import fold, is_shape, vague
+from tf2migrate.analysis.purity import (
+    BINARY_UFUNCS,
+    METHODS_OF_DATA,
+    SHOWING,
+    UNARY_UFUNCS,
+    is_pure_function,
+    words,
+)
 from tf2migrate.analysis.values import (
     REFUSED,
     Argument,
@@ -32,53 +40,25 @@ if TYPE_CHECKING:
     from tf2migrate.analysis.calls import Calls
 
 
-def _words(text: str, prefix: str = "") -> frozenset[str]:
-    return frozenset(prefix + word for word in text.split())
-
-
-_MUTATING_FUNCTIONS = _words("copyto fill_diagonal place put putmask", "numpy.")
-_WITH_THIRD_AS_OUT = _words("add divide dot maximum minimum multiply power subtract", "numpy.")
+_MUTATING_FUNCTIONS = words("copyto fill_diagonal place put putmask", "numpy.")
 _SETTING_ATTRIBUTES = ("fit", "partial_fit", "set_", "parse", "override", "merge_from", "update")
-_FINITE_ITERATORS = _words("combinations islice permutations product zip_longest", "itertools.")
-_GIVING_OWN_OBJECTS = _words("""
+_FINITE_ITERATORS = words("combinations islice permutations product zip_longest", "itertools.")
+_GIVING_OWN_OBJECTS = words("""
     cPickle.load copy.copy copy.deepcopy dill.load joblib.load pickle.load pickle.loads pydoc.locate
 """)
-_READING_SETTINGS = _words("json.load json.loads yaml.full_load yaml.load yaml.safe_load")
-_VIEWS = _words("asarray ravel reshape squeeze transpose")
-_PURE_MODULES = ("math.", "operator.", "itertools.", "re.", "string.", "copy.", "scipy.", "six.")
-_PURE_NAMES = frozenset(
-    ["os.path.join", "os.path.basename", "os.path.dirname", "os.path.split", "os.path.splitext"]
-)
-_IMPURE_BUILTINS = frozenset(["print", "open", "input", "next", "id"])
-_IMPURE_WORDS = ("random", "load", "save", "fromtxt", "fromfile", "seterr", "set_", ".io.", "rvs")
-_PURE_METHODS = _words("""
-    all any argmax argmin argsort astype capitalize clip copy count cumsum decode dot encode
-    endswith find flatten format get index item items join keys lower lstrip max mean min
-    nonzero partition prod ravel replace reshape rfind round rsplit rstrip split squeeze
-    startswith std strip sum title toarray todense tolist transpose upper values var zfill
-""")
-_ARRAY_METHODS = _words("""
+_READING_SETTINGS = words("json.load json.loads yaml.full_load yaml.load yaml.safe_load")
+_VIEWS = words("asarray ravel reshape squeeze transpose")
+_ARRAY_METHODS = words("""
     argmax argmin astype choice clip copy dot flatten normal permutation rand randint randn
     ravel reshape squeeze transpose uniform
 """)
-_MUTATING_METHODS = _words("""
+_MUTATING_METHODS = words("""
     add append clear extend fill insert pop remove resize reverse setdefault sort update
 """)
-_SHOWING = _words("""
-    print pprint format str repr info debug warning error warn write type id dir
-""")
-
-
-@cache
-def _is_pure(name: str) -> bool:
-    module, _, last = name.rpartition(".")
-    if module == "builtins":
-        return last not in _IMPURE_BUILTINS
-    if module == "object":
-        return last in _PURE_METHODS
-    if name.startswith(("numpy.", *_PURE_MODULES)):
-        return not any(word in name for word in _IMPURE_WORDS)
-    return name in _PURE_NAMES
+_CHANGING_ARRAYS = words("byteswap itemset partition put setfield")
+_OUTPUTS = words("dst out output")
+_IN_PLACE = {("copy", False), ("inplace", True), ("overwrite_a", True), ("overwrite_x", True)}
+_FIELD_WITH_PATH = re.compile(r"\{\w*[.\[]")
 
 
 def call_outside(
@@ -91,32 +71,32 @@ def call_outside(
     if machine.trace.refusals and any(map(holds_refused, (receiver, *values))):
         call_back(machine, values, REFUSED)
         return Unknown(REFUSED)
-    if isinstance(receiver, Const) and isinstance(receiver.value, str) and last in _PURE_METHODS:
+    if isinstance(receiver, Const) and isinstance(receiver.value, str) and last in METHODS_OF_DATA:
         plain = not any(argument.keyword for argument in arguments)
         if plain and last != "zfill" and (text := fold(getattr(str, last, len), receiver, *values)):
             return text
     if not machine.must_follow_tensors and (inputs := machine.consume(receiver, *values)):
-        if last not in _SHOWING:
+        if last not in SHOWING:
             call_back(machine, values)
             return machine.make(Role.TENSOR, name, inputs, Trait.STRUCTURED | Trait.VARYING)
     elif isinstance(receiver, Node | Handle):
         raise machine.refuse(f"{name} has no rewrite yet. Port this use by hand.")
     _check_escapes(machine, name, arguments, receiver)
-    if not _is_pure(name) or (isinstance(receiver, Unknown) and _is_whole_statement(machine)):
+    if name in ("numpy.prod", "numpy.sum") and values and is_shape(values[0]):
+        machine.call_library("Shape.__arithmetic__", [], values[0])
+    is_pure = _is_pure(name, receiver)
+    is_for_effect = isinstance(receiver, Unknown) and _is_whole_statement(machine)
+    reads_unseen = last == "format" and _may_follow_paths(receiver)
+    if not is_pure or is_for_effect or (reads_unseen and not all(map(_is_flat, values))):
         machine.trace.side_effects.append(machine.site())
-    _note_state(machine, name, receiver)
-    for argument in arguments:
-        if argument.keyword == "out":
-            machine.scramble(argument.value)
-    if name in _WITH_THIRD_AS_OUT and len(values) == 3 and not arguments[2].keyword:
-        machine.scramble(values[2])
+    elif last not in ("type", "copy", "deepcopy"):
+        for value in values:
+            machine.look_into(value)
+    _note_state(machine, name, receiver, is_pure)
+    for changed in _changed_in_place(name, arguments, receiver):
+        machine.scramble(changed)
     if isinstance(receiver, Unknown) and last.startswith(_SETTING_ATTRIBUTES):
         machine.set_by_name(receiver)
-    is_in_place = name in _MUTATING_FUNCTIONS or (name.startswith("numpy.") and last == "at")
-    if values and (last == "shuffle" or is_in_place):
-        machine.scramble(values[0])
-    elif isinstance(receiver, Unknown) and last in _MUTATING_METHODS:
-        machine.scramble(receiver)
     if not machine.state.get("decorating"):
         call_back(machine, values)
     result = vague(*values, *([receiver] if receiver else []))
@@ -130,6 +110,8 @@ def call_outside(
         machine.trace.fact("untracked calls").append((machine.site(), last))
         made.untracked = last in ("__call__", "get")
     made.holds_flags = last in ("parse_args", "parse_known_args") or name in _READING_SETTINGS
+    if not is_pure and not is_array and not made.holds_flags:
+        made.outside_object = getattr(receiver, "outside_object", None) or made
     made.untracked |= name in _GIVING_OWN_OBJECTS
     if name in _FINITE_ITERATORS:
         return machine.sequence("iterator", Items((), made))
@@ -143,13 +125,58 @@ def _is_whole_statement(machine: Calls) -> bool:
     return isinstance(whole := machine.action.statement, ast.Expr) and whole.value is machine.node
 
 
-def _note_state(machine: Calls, name: str, receiver: Value | None) -> None:
-    """A method whose result is dropped is called to change its object."""
+def _is_pure(name: str, receiver: Value | None) -> bool:
     owner, _, last = name.rpartition(".")
-    if receiver is None and last in _MUTATING_METHODS:
-        machine.touch(External(owner))
-    elif isinstance(receiver, Unknown) and last not in _MUTATING_METHODS:
-        if _is_pure(name):
+    if owner != "object":
+        return is_pure_function(name)
+    return last in METHODS_OF_DATA and not getattr(receiver, "outside_object", None)
+
+
+def _may_follow_paths(template: Value | None) -> bool:
+    """Like "{args.rate}", which reads what the source does not show."""
+    if isinstance(template, Const):
+        return bool(_FIELD_WITH_PATH.search(str(template.value)))
+    return template is not None
+
+
+def _is_flat(value: Value) -> bool:
+    return all(isinstance(o, Const) or getattr(o, "scalar", False) for o in options(value))
+
+
+def _changed_in_place(name: str, arguments: list[Argument], receiver: Value | None) -> list[Value]:
+    module, _, last = name.rpartition(".")
+    given = [argument.value for argument in arguments if not argument.keyword]
+    changed = [argument.value for argument in arguments if argument.keyword in _OUTPUTS]
+    if module == "numpy" and (last in UNARY_UFUNCS or last in BINARY_UFUNCS):
+        changed += given[1 + (last in BINARY_UFUNCS) :]
+    is_asked = last not in ("array", "astype") and any(
+        isinstance(a.value, Const) and (a.keyword, a.value.value) in _IN_PLACE
+        for a in arguments
+        if a.keyword
+    )
+    is_in_place = name in _MUTATING_FUNCTIONS or (name.startswith("numpy.") and last == "at")
+    if given and (last == "shuffle" or is_in_place or (is_asked and not receiver)):
+        changed.append(given[0])
+    elif isinstance(receiver, Unknown):
+        if last in _MUTATING_METHODS or is_asked or (receiver.array and last in _CHANGING_ARRAYS):
+            changed.append(receiver)
+    return changed
+
+
+def _note_state(machine: Calls, name: str, receiver: Value | None, is_pure: bool) -> None:
+    """A call whose result is dropped is made to change its object, or else its library."""
+    owner, _, last = name.rpartition(".")
+    if receiver is None:
+        if last in _MUTATING_METHODS:
+            machine.touch(External(owner))
+        if not is_pure and _is_whole_statement(machine):
+            machine.touch(External(name.partition(".")[0]))
+    elif isinstance(receiver, Unknown):
+        if isinstance(receiver.outside_object, Unknown) and last not in METHODS_OF_DATA:
+            machine.touch(receiver.outside_object)
+        if last in _MUTATING_METHODS:
+            return
+        if is_pure:
             machine.look_at(receiver)
         elif _is_whole_statement(machine):
             machine.touch(receiver)
@@ -161,7 +188,7 @@ def _check_escapes(
     last = name.rpartition(".")[2]
     for argument in arguments:
         value = argument.value
-        if last in _SHOWING or last.endswith(("Error", "Exception")):
+        if last in SHOWING or last.endswith(("Error", "Exception")):
             machine.show(value, argument.node if last not in ("type", "id", "dir") else None)
             continue
         known = receiver.reason if isinstance(receiver, Unknown) else None

@@ -234,7 +234,7 @@ class Statements(Expressions):
 
     def _execute_For(self, statement: ast.For) -> None:
         iterable = self.evaluate(statement.iter)
-        items = self.iterate(iterable)
+        items = self.loop_over(statement.iter, iterable)
         if statement.iter in self.explored_tests and not items.every():
             items = Items((), Unknown("an item that other settings would give"))
 

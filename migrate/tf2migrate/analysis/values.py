@@ -75,6 +75,8 @@ class Unknown(Value):
     untracked: bool = False  # May be one of the project's own classes, functions or objects.
     is_missing: bool = False  # Asking for it raises an AttributeError.
     item_of: Unknown | None = None  # The container that it was taken from.
+    outside_object: Value | None = None  # The library's object that it is, or is a part of.
+    fetched: frozenset[Value] = frozenset()  # What runs fetched for it, or for its operands.
 
 
 CHANGED_INSIDE = Unknown("a container of which an item has changed")
@@ -270,7 +272,7 @@ def content_cells(value: Value) -> Iterator[Cell]:
     for option in options(value):
         if isinstance(option, Container):
             yield option.cell
-        elif isinstance(option, Unknown) and option.cells and "" in option.cells:
+        elif isinstance(option, Unknown | Instance) and option.cells and "" in option.cells:
             yield option.cells[""]
 
 
@@ -291,6 +293,8 @@ def either(values: Iterable[Value], widen: bool = False) -> Value:
                 cells=unknown[0].cells if unknown else None,
                 scalar=all(option.scalar for option in unknown),
                 untracked=any(option.untracked for option in unknown),
+                outside_object=next((o.outside_object for o in unknown if o.outside_object), None),
+                fetched=frozenset().union(*(option.fetched for option in unknown)),
             )
             dropped = {*unknown, *scalars}
             found = [option for option in found if option not in dropped] + [vague]

@@ -156,6 +156,27 @@ class FrozenValues(Remembered):
                         "Give this value a name of its own."
                     )
 
+    def _check_setup_sees_all_items(self, work: Work) -> None:
+        """Each trace refills a shared list, with only the items of the code that its step needs."""
+        model, work_of = self.model, self.division.work_of
+        for cell, own in self.wiring.flows[work].ambient.items():
+            if not isinstance(own.value, Container) or work_of(own.value.born) is not work:
+                continue
+            fillers = {work_of(write.action) for _, write in own.value.cell.history} - {None}
+            traced = min(self._run_times[work], default=model.trace.clock)
+            runs = {run.site.action for run in model.trace.runs}
+            reads = (r for _, w in own.value.cell.history for r in model.readers[w])
+            for site in (read.site for read in reads if len(fillers) > 1):
+                is_fetch = site.action in runs and any(
+                    model.is_inside(site.node, run.site.node) for run in model.trace.runs
+                )
+                if site.time > traced and not (work_of(site.action) or is_fetch):
+                    if not self._is_gone(site):
+                        raise site.refuse(
+                            f"Each step refills `{cell.name}` with only what it needs, so it would "
+                            "lack items here. Read it before the first run."
+                        )
+
     def _freeze_edited_content(self, work: Work, read: Read) -> None:
         """Where graph code itself changes a lasting list or array, copy it only where used."""
         site, value = read.site, read.value

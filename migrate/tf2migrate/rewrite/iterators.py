@@ -8,7 +8,7 @@ from functools import cached_property
 from tf2migrate.analysis.graph import Node, ancestors, nodes_in
 from tf2migrate.analysis.heap import Cell
 from tf2migrate.analysis.syntax import COMPREHENSIONS
-from tf2migrate.analysis.trace import Read, conflict
+from tf2migrate.analysis.trace import Read, Site, conflict
 from tf2migrate.analysis.values import Container
 from tf2migrate.rewrite.demands import Demands
 from tf2migrate.rewrite.editor import Editor
@@ -54,6 +54,12 @@ class Iterators(FrozenValues):
                 "got no items from it. Make it a list, or remove this use."
             )
         self._listed[made_by] = self.model.editor(born.frame)
+
+    def _keep_outside_items(self, site: Site) -> None:
+        """A library's object may be an iterator, and one without an end."""
+        is_open = not self._is_remembered(self.model.parent(site.node), site.frame)
+        if self.division.work_of(site.action) and is_open and not self._is_gone(site):
+            self._wrap(site, "support.items_once(lambda: {})")
 
     def _check_is_not_used_up(self, work: Work, read: Read) -> None:
         """TF1 got no items from a second use, but a step that skips the first one would."""

@@ -44,6 +44,8 @@ class SetupWork(Iterators):
         self._stepping = self._find_stepping()
         for site in self._setup_sites():
             self._remember(site)
+        for site in self.model.trace.fact("loops over outside objects"):
+            self._keep_outside_items(site)
         self._keep_state_of_callbacks()
         size = None
         while size != (size := len(self._once) + len(self._guarded)):
@@ -53,6 +55,7 @@ class SetupWork(Iterators):
                     self._keep_owner(work, write)
         for work in self.division.works:
             self._check_setup_keeps_its_values(work)
+            self._check_setup_sees_all_items(work)
             for read in self._outside_reads(work):
                 self._freeze(work, read)
             for read in work.reads:
@@ -149,6 +152,7 @@ class SetupWork(Iterators):
     def _setup_sites(self) -> Iterable[Site]:
         trace = self.model.trace
         yield from trace.side_effects
+        yield from trace.fact("using up")
         yield from (site for site, of in trace.looks if trace.last_touched.get(of, 0) > site.time)
         yield from (call.site for call in trace.calls if call.does_setup)
         yield from (node.site for node in in_order(inputs_of_turns(self.division)))
@@ -230,6 +234,14 @@ class SetupWork(Iterators):
                 "This puts a placeholder in a container that is made only once, so a later step "
                 "would find what an earlier one was fed. Pass it as an argument."
             )
+        if cell.place is Place.CONTENT and self._takes_input(write):
+            born = birth(cell)
+            if born and not self.division.work_of(born):
+                self.model.replan(self.model.choices.adopted, born.statement)
+            raise write.action.refuse(
+                "This takes a placeholder out of a container that is made only once, so a later "
+                "step would find what an earlier one was fed. Loop over the container instead."
+            )
         if self.division.holds_tensors(write.value, write.time):
             if cell.place is Place.CONTENT and cell not in self.model.lasting_dicts:
                 raise write.action.refuse(
@@ -292,6 +304,11 @@ class SetupWork(Iterators):
         stored -= set(self.model.inputs_in(before.value if before else None, write.time))
         is_refilled = write.cell in self.model.lasting_dicts or self.model.carried(write.value)
         return not is_refilled and any(not self.division.work_of(n.site.action) for n in stored)
+
+    def _takes_input(self, write: Write) -> bool:
+        before = write.cell.at(write.time - 1)
+        is_taken = getattr(getattr(write.target, "func", None), "attr", "").startswith("pop")
+        return is_taken and bool(before and self.model.inputs_in(before.value, before.time))
 
     def _keep_owner(self, work: Work, write: Write) -> None:
         """What is changed or stored only in the first trace must also be made only then."""

@@ -1,7 +1,9 @@
 """Lets a function that runs at every step do its setup work only the first time."""
 
 import contextvars
+import copy
 import functools
+import itertools
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -67,6 +69,11 @@ def once(make: Callable[[], Any]) -> Any:
     finally:
         _memory.reset(token)
     return made[-1]
+
+
+def items_once(make: Callable[[], Any]) -> Iterator[Any]:
+    """Like `once`, for a loop: every call gets the items that the first one got."""
+    return copy.copy(once(lambda: itertools.tee(make(), 1)[0]))  # type: ignore[no-any-return]
 
 
 def first_call() -> bool:

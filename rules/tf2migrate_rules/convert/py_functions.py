@@ -11,6 +11,7 @@ from tf2migrate.rule import (
     Example,
     External,
     Function,
+    Instance,
     Role,
     Rule,
     Trait,
@@ -57,11 +58,13 @@ rule = Rule(
     ],
 )
 
+_CHANGING = "add append clear extend insert pop remove setdefault update".split()
+
 
 def _python_op(call: Call, traits: Trait) -> Value:
     """The function runs with each step, so none of it is setup work."""
     traits |= Trait.VARYING if call.constant("stateful") is False else Trait.EFFECT
-    if (function := call["func"]) and not _computes_eagerly(function):
+    if function := call["func"]:
         given = call.items(call["inp"] or call.list_of())
         call.trace.fact("callbacks").append((call, function, given))
     types = call["Tout"]
@@ -87,6 +90,39 @@ def _computes_eagerly(function: Value) -> bool:
     return any(isinstance(v, External) and v.name.partition(".")[0] == "tf" for v in values)
 
 
+def _note_changes(run: Call, callback: Value) -> Value:
+    """Such a function is not followed, but its text shows which outer state it may change."""
+    machine, function = run.machine, getattr(callback, "function", callback)
+    assert isinstance(function, Function)
+    nodes = list(ast.walk(function.node))
+    outer = {name for n in nodes if isinstance(n, ast.Global | ast.Nonlocal) for name in n.names}
+    own = {n.id for n in nodes if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store)} - outer
+    parameters = [parameter.arg for parameter in function.node.args.args]
+    cells = function.closure.module().cells | function.closure.cells
+
+    def value_of(path: ast.expr) -> Value:
+        match path:
+            case ast.Name(name) if [name] == parameters[:1]:
+                return getattr(callback, "receiver", NONE)
+            case ast.Name(name) if name in cells.keys() - {*own, *parameters}:
+                return write.value if (write := cells[name].current) else NONE
+            case ast.Attribute(owner, name) if isinstance(found := value_of(owner), Instance):
+                return machine.get_attribute(found, name) if name in found.cells else NONE
+        return NONE
+
+    for name in sorted(outer & cells.keys()):
+        machine.write(cells[name], Unknown(), machine.node)
+    for node in nodes:
+        match node:
+            case ast.Attribute(owner, name, ast.Store()) if isinstance(value_of(owner), Instance):
+                machine.set_attribute(value_of(owner), name, Unknown(), machine.node)
+            case ast.Subscript(owner, _, ast.Store()):
+                machine.scramble(value_of(owner), Unknown())
+            case ast.Call(ast.Attribute(owner, name)) if name in _CHANGING:
+                machine.scramble(value_of(owner), Unknown())
+    return NONE
+
+
 def run_callbacks(run: Call, fetches: Value) -> None:
     """Follow the functions that a run calls back, since they may read and change any state."""
     callbacks = run.trace.fact("callbacks")
@@ -97,7 +133,10 @@ def run_callbacks(run: Call, fetches: Value) -> None:
         own = [option for option in options(function) if not isinstance(option, External | Unknown)]
         if own and call in needed:
             start = run.trace.clock
-            run.machine.fork([partial(run.machine.call, either(own), arrays), lambda: None])
+            follow = partial(run.machine.call, either(own), arrays)
+            if _computes_eagerly(function):
+                follow = partial(_note_changes, run, function)
+            run.machine.fork([follow, lambda: None])
             run.trace.fact("called back").append((start, run.trace.clock))
 
 
