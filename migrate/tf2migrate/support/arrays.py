@@ -16,3 +16,34 @@ def array_of_rows(rows: Any) -> Any:
         for index in np.ndindex(table.shape):
             table[index] = rows[index[0]][index[1]] if is_table else rows[index[0]]
         return table
+
+
+def set_item(array: Any, *given: Any) -> None:
+    """`array.itemset`: the value comes last, and a single index counts through all items."""
+    *place, value = given
+    index = place[0] if len(place) == 1 else tuple(place) or 0
+    (array if isinstance(index, tuple) else array.flat)[index] = value
+
+
+def with_byte_order(given: Any, new_order: Any = "S") -> Any:
+    """`given.newbyteorder`, which only dtypes still have."""
+    if isinstance(given, np.dtype):
+        return given.newbyteorder(new_order)
+    return given.view(given.dtype.newbyteorder(new_order))
+
+
+def solve_each(a: Any, b: Any) -> Any:
+    """`np.linalg.solve`, which took a `b` with one axis less than `a` for a stack of vectors."""
+    if np.ndim(b) == np.ndim(a) - 1 > 1:
+        return np.linalg.solve(a, np.expand_dims(b, -1))[..., 0]
+    return np.linalg.solve(a, b)
+
+
+def stored_value(holder: Any) -> Any:
+    """`holder.value`, which h5py's datasets have lost."""
+    return holder[()] if type(holder).__module__.startswith("h5py") else holder.value
+
+
+def widened(value: Any) -> Any:
+    """A small integer scalar as int64, which it became beside a Python integer."""
+    return np.int64(value) if isinstance(value, np.integer) and value.itemsize < 4 else value

@@ -134,6 +134,11 @@ def dense_array(matrix: Any) -> Any:
     return matrix.toarray() if scipy.sparse.issparse(matrix) else matrix.A
 
 
+def conjugate_transpose(matrix: Any) -> Any:
+    """`matrix.H`, which sparse matrices have lost."""
+    return matrix.conj().T if scipy.sparse.issparse(matrix) else matrix.H
+
+
 def sparse_matrix(array: Any) -> Any:
     """A sparse array as the matrix of the same format, whose `*` multiplies matrices."""
     return getattr(scipy.sparse, f"{array.format}_matrix")(array)

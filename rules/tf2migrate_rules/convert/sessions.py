@@ -1,6 +1,7 @@
 """Sessions and their runs. The planner cuts a step for each run that this rule records."""
 
 import ast
+from dataclasses import replace
 
 from tf2migrate.rule import (
     Call,
@@ -150,7 +151,7 @@ def _record(call: Call, fetches: Value, fetch_parameter: str) -> Value:
     if feed and not call.source_of("feed_dict"):
         raise call.refuse("The feed is not written at this run. Pass `feed_dict` directly.")
     run_callbacks(call, fetches)
-    return call.opaque(array=True)
+    return replace(call.opaque(array=True), fetched=frozenset([fetches]))
 
 
 def _passes_arguments_on(call: Call) -> bool:

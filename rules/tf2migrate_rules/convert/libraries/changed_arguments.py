@@ -3,7 +3,7 @@
 import ast
 import re
 
-from tf2migrate.rule import Example, Program, Rule
+from tf2migrate.rule import Example, Kind, Program, Rule
 from tf2migrate_rules.convert.libraries.library_uses import Use, Uses
 
 rule = Rule(
@@ -45,8 +45,17 @@ _KEYWORDS = {
         "reshape": "newshape>shape",
         "percentile quantile nanpercentile nanquantile": "interpolation>method",
         "histogram histogram2d histogramdd": "normed>density",
+        "corrcoef save": "bias ddof fix_imports",
     },
-    "scipy": {"cg gmres bicgstab minres": "tol>rtol", "eigh eigvalsh": "eigvals>subset_by_index"},
+    "scipy": {
+        "bicg bicgstab cg cgs gcrotmk gmres lgmres minres qmr": "tol>rtol restrt>restart",
+        "eigh eigvalsh": "eigvals>subset_by_index turbo",
+        "pinv pinvh": "cond>atol rcond>rtol",
+        "solve solve_banded solve_triangular": "debug",
+        "kendalltau": "initial_lexsort",
+        "remez": "Hz>fs",
+        "dual_annealing": "local_search_options>minimizer_kwargs",
+    },
     "sklearn": {
         "TSNE": "n_iter>max_iter",
         "KMeans k_means": "n_jobs precompute_distances",
@@ -59,6 +68,7 @@ _KEYWORDS = {
     "pandas": {"read_csv read_table": "warn_bad_lines", "to_datetime": "infer_datetime_format"},
     "networkx": {"node_link_data node_link_graph": "link>edges"},
 }
+_LOST_BY_SCIPY = {"firls firwin firwin2": "nyq", "simpson": "even", "ttest_ind": "permutations"}
 # The same for methods, and for the functions of pyplot that stand for them.
 _OF_METHODS = {
     "hist": "normed>density",
@@ -124,6 +134,10 @@ def _keywords(uses: Uses, changes: _Changes) -> None:
         for names, moves in table.items():
             for use in uses.functions(library, *names.split()):
                 changes.move(use, moves)
+    for names, lost in _LOST_BY_SCIPY.items():
+        for use in (use for use in uses.functions("scipy", *names.split()) if lost in use.keywords):
+            message = f"SciPy has removed `{lost}`, so this call fails. Port it by hand."
+            uses.program.report(use.frame, use.keywords[lost], message, Kind.MANUAL)
     for name, moves in _OF_METHODS.items():
         for use in uses.named(name) if name not in uses.index.defined else ():
             changes.move(use, moves)
@@ -182,7 +196,7 @@ def _old_habits(uses: Uses, changes: _Changes) -> None:
             changes.note(use, "allow_pickle=True")
 
 
-def _is_lazy(node: ast.expr) -> bool:
+def _is_lazy(node: object) -> bool:
     match node:
         case ast.Call(ast.Name("map" | "zip" | "filter") | ast.Attribute(attr="values")):
             return True
@@ -194,7 +208,7 @@ def _sequences(uses: Uses) -> None:
     for use in uses.functions(
         "numpy", "stack", "vstack", "hstack", "dstack", "column_stack", "sum"
     ):
-        if not use.args or not _is_lazy(rows := use.args[0]):
+        if not use.args or not any(map(_is_lazy, uses.origins(rows := use.args[0]))):
             continue
         is_generator = isinstance(rows, ast.GeneratorExp)
         if use.name == "sum" and is_generator and not use.keywords:

@@ -4,7 +4,18 @@ import ast
 import re
 from collections.abc import Iterator
 
-from tf2migrate.rule import Editor, Example, Node, Program, Role, Rule, View, is_path
+from tf2migrate.rule import (
+    Editor,
+    Example,
+    Node,
+    Program,
+    Role,
+    Rule,
+    Unknown,
+    View,
+    is_path,
+    options,
+)
 from tf2migrate_rules.convert.libraries.library_uses import Uses, files_of
 from tf2migrate_rules.convert.libraries.provenance import Origin
 
@@ -15,9 +26,9 @@ rule = Rule(
     `float(w)`, `int(w)` and `"%f" % w` now fail for an array of shape `[1]`. The rewrite is made
     where the value was fetched from a variable or a constant made with such a shape, or from an op
     that keeps an axis, such as `argmax(x, 1)` or `matmul`; and where numpy reduced along an axis or
-    drew one number. These are followed through arithmetic, arguments and returns. What may also be
-    a Python number goes through `np.squeeze`. On a scalar neither changes anything. Where such a
-    value is stored in one cell of an array, `a[i]` becomes `a[i, ...]`.
+    drew one number. These are followed through arithmetic, arguments, returns and containers. What
+    may also be a Python number goes through `np.squeeze`. On a scalar neither changes anything.
+    Where such a value is stored in one cell of an array, `a[i]` becomes `a[i, ...]`.
     """,
     examples=[
         Example(
@@ -83,6 +94,18 @@ def _has_axis(node: Origin, depth: int = 6) -> bool:
     if any(word in node.symbol for word in _REDUCTIONS):
         return bool(call["axis"] or call["reduction_indices"])
     return node.symbol.endswith(("matmul", "dense", "fully_connected"))
+
+
+def _may_be_fetched(uses: Uses, number: ast.expr, origins: set[Origin]) -> bool:
+    """Where the source does not show what a container gives, the analysis may know."""
+    if all(isinstance(origin, Node | ast.Constant) for origin in origins):
+        return False
+    if isinstance(number, ast.BinOp):
+        return any(_may_be_fetched(uses, n, uses.origins(n)) for n in (number.left, number.right))
+    held = [o for read in uses.index.provenance.reads[number] for o in options(read.value)]
+    held += (item for node, item in uses.program.trace.fact("fetched items") if node is number)
+    fetched = (fetch for value in held if isinstance(value, Unknown) for fetch in value.fetched)
+    return any(_has_axis(option) for fetch in fetched for option in options(fetch))
 
 
 def _brackets(node: Node) -> str:
@@ -154,7 +177,7 @@ def take_items(program: Program) -> None:
         users = (node for node in editor.parents if type(node) in (ast.Call, ast.BinOp))
         for number in (n for user in users for n in used_as_numbers(user)):
             origins = uses.origins(number)
-            if not any(map(_has_axis, origins)):
+            if not any(map(_has_axis, origins)) and not _may_be_fetched(uses, number, origins):
                 continue
             is_numpy = all(isinstance(origin, Node) or _has_axis(origin) for origin in origins)
             is_atom = is_path(number) or isinstance(number, ast.Call | ast.Subscript)

@@ -2,9 +2,10 @@
 
 import ast
 import re
+import sys
 
-from tf2migrate.rule import Example, Program, Rule
-from tf2migrate_rules.convert.libraries.library_uses import Use, Uses
+from tf2migrate.rule import Example, Kind, Program, Rule
+from tf2migrate_rules.convert.libraries.library_uses import Use, Uses, files_of
 
 rule = Rule(
     "removed-library-method",
@@ -45,6 +46,7 @@ _RENAMED = {
     "matplotlib pylab": "w_xaxis>xaxis w_yaxis>yaxis w_zaxis>zaxis set_axis_bgcolor>set_facecolor",
     "pandas": "applymap>map",
 }
+_GONE_MODULES = {"imp": 12, **dict.fromkeys("aifc audioop cgi imghdr pipes sndhdr".split(), 13)}
 _OF_GRAPHS = {
     "selfloop_edges": "list(import:networkx:selfloop_edges({self}, {arguments}))",
     "number_of_selfloops": "import:networkx:number_of_selfloops({self})",
@@ -57,6 +59,11 @@ def _arrays(uses: Uses) -> None:
             use.rename("tobytes")
     for use in uses.methods("ptp"):
         use.replace("np.ptp({self}, {arguments})")
+    for use in uses.methods("itemset"):
+        use.replace("support.set_item({self}, {arguments})")
+    for use in uses.methods("newbyteorder"):
+        if getattr(getattr(use.receiver, "func", use.receiver), "attr", "") != "dtype":
+            use.replace("support.with_byte_order({self}, {arguments})")
     for use in uses.functions("numpy", "fromstring"):
         if len(use.args) < 4 and {None, "sep", "string"}.isdisjoint(use.keywords):
             use.replace("np.frombuffer({arguments}).copy()")
@@ -76,6 +83,8 @@ def _sparse_matrices(uses: Uses) -> None:
         callee = getattr(getattr(use.receiver, "func", None), "attr", "")
         if _is_foreign(use) and callee not in ("todense", "sum", "mean"):
             use.replace("support.dense_array({self})")
+    for use in filter(_is_foreign, uses.named("H")):
+        use.replace("support.conjugate_transpose({self})")
     for use in uses.methods("todok"):
         use.replace("support.dok_by_columns({self})")
     for use in uses.functions("scipy.sparse", "dok_matrix"):
@@ -124,12 +133,15 @@ def _hdf5_files(uses: Uses) -> None:
         match use.editor.parents[use.parent]:
             case ast.withitem(_, ast.expr() as target) | ast.Assign([target]):
                 files.add((use.frame, ast.unparse(target)))
-    for use in uses.named("value") if files else ():
+    modelled = {call.site.node for call in uses.program.trace.calls}
+    for use in uses.named("value") if uses.imports("h5py") else ():
         owner = use.receiver
         while isinstance(owner, ast.Subscript) or _is_get(owner):
             owner = getattr(owner, "func", owner).value  # type: ignore[union-attr]
         if owner is not use.receiver and (use.frame, ast.unparse(owner)) in files:
             use.replace("{self}[()]")
+        elif _is_foreign(use) and use.node not in modelled and "shape" not in ast.unparse(use.node):
+            use.replace("support.stored_value({self})")
 
 
 def _is_get(node: ast.expr) -> bool:
@@ -137,6 +149,15 @@ def _is_get(node: ast.expr) -> bool:
 
 
 def _standard_library(uses: Uses) -> None:
+    for frame, editor in files_of(uses.program) if uses.imports(*_GONE_MODULES) else ():
+        for node in (node for node in editor.parents if type(node) is ast.alias):
+            module = getattr(editor.parents[node], "module", None) or node.name
+            if module in _GONE_MODULES:
+                message = f"Python 3.{_GONE_MODULES[module]} has removed `{module}`. Replace it."
+                kind = (
+                    Kind.MANUAL if sys.version_info.minor >= _GONE_MODULES[module] else Kind.FAULT
+                )
+                uses.program.report(frame, editor.parents[node], message, kind)
     for use in uses.named("open"):
         for mode in (*use.args[1:2], *(k.value for k in [use.keywords.get("mode")] if k)):
             if isinstance(mode, ast.Constant) and mode.value in ("U", "rU", "Ur", "rbU", "rUb"):

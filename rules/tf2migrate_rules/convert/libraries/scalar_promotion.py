@@ -14,8 +14,8 @@ rule = Rule(
     """
     A running total of fetched losses now stays float32 and drifts, a float32 array times
     `np.sqrt(2.0)` becomes float64, and a sum with `np.uint8(200)` wraps around. The rewrite is made
-    only where the source shows the types, also through arguments and returns: scalars from data
-    are not seen.
+    only where the source shows the types, also through arguments and returns: a type that comes
+    from a file is not seen, except in an array's largest or least item.
     """,
     examples=[
         Example(
@@ -42,6 +42,9 @@ rule = Rule(
 _SINGLE = re.compile(r".*\.astype\(.*float32.*\)|(np|numpy)\.\w+\(.*, (dtype=)?\S*float32\S?\)")
 _DOUBLE = re.compile(r"(np|numpy)\.(sqrt|exp|log)")
 _NARROW = re.compile(r"(np|numpy)\.u?int(8|16)")
+_NARROW_TYPE = re.compile(r"\bu?int(8|16)\b")
+_SIZE = re.compile(r"(len|int|float)\([^()]*\)")
+_GROWING = (ast.Add, ast.Sub, ast.Mult, ast.Pow, ast.LShift)
 _WHOLE_REDUCTIONS = ("reduce_mean", "reduce_sum")
 
 
@@ -68,6 +71,46 @@ class _Scalars:
         known = bool(values) and all(isinstance(value, Const) for value in values)
         return isinstance(node, ast.Constant) or known
 
+    def is_integer(self, node: ast.expr) -> bool:
+        parts = (part for part in ast.walk(node) if isinstance(part, ast.Constant))
+        return self.is_number(node) and all(isinstance(part.value, int) for part in parts)
+
+    def is_extreme(self, node: ast.expr) -> bool:
+        """Whether it is the largest or least item of an array, which has the array's type."""
+        return isinstance(node, ast.Name | ast.Call) and all(
+            isinstance(origin, ast.Call) and _is_whole_extreme(origin)
+            for origin in self.provenance.of(node)
+        )
+
+    def is_scalar(self, node: ast.expr) -> bool:
+        """Whether it is surely no array: a number or a length."""
+        return self.is_number(node) or all(
+            isinstance(origin, ast.Constant)
+            or (isinstance(origin, ast.expr) and _SIZE.fullmatch(ast.unparse(origin)))
+            for origin in self.provenance.of(node)
+        )
+
+    def is_single(self, node: ast.expr) -> bool:
+        origins = [o for o in self.provenance.of(node) if not isinstance(o, ast.Constant)]
+        texts = [ast.unparse(origin) if isinstance(origin, ast.expr) else "" for origin in origins]
+        return bool(texts) and all(map(_SINGLE.fullmatch, texts))
+
+    @cached_property
+    def _names_narrow_type(self) -> bool:
+        return any(_NARROW_TYPE.search(editor.source.text) for _, editor in files_of(self.program))
+
+    def is_narrow(self, node: ast.expr) -> bool:
+        """Whether it is an item of an array that was made with a small integer type."""
+        if not self._names_narrow_type or not isinstance(node, ast.Name | ast.Subscript):
+            return False
+        if any(isinstance(part, ast.Slice) for part in ast.walk(node)):
+            return False
+        items = [node] if isinstance(node, ast.Subscript) else self.provenance.of(node)
+        arrays = [item.iter for item in items if isinstance(item, ast.For)]
+        arrays += [item.value for item in items if isinstance(item, ast.Subscript)]
+        made = (origin for array in arrays for origin in self.provenance.of(array))
+        return any(isinstance(m, ast.Call) and _NARROW_TYPE.search(ast.unparse(m)) for m in made)
+
     def is_loss(self, node: ast.expr) -> bool:
         """Whether a name only ever holds fetched scalars, or plain arithmetic on them."""
         origins = self.provenance.of(node) if is_path(node) else set()
@@ -86,14 +129,26 @@ class _Scalars:
             term = node.value.left if isinstance(node.value, ast.BinOp) else node.value
             if self.is_loss(term) and self.starts_as_number(node.target):
                 yield term, "float({})"
+            elif self.is_narrow(term) and self.starts_as_number(node.target):
+                yield term, "support.widened({})"
         elif isinstance(node, ast.BinOp):
             for one, other in ((node.left, node.right), (node.right, node.left)):
-                if isinstance(one, ast.Call) and len(one.args) == 1 and self.is_number(one.args[0]):
+                if isinstance(one, ast.Call) and len(one.args) == 1 and self.is_scalar(one.args[0]):
                     called = ast.unparse(one.func)
-                    if _DOUBLE.fullmatch(called) and _SINGLE.fullmatch(ast.unparse(other)):
+                    if _DOUBLE.fullmatch(called) and self.is_single(other):
                         yield one, "float({})"
                     elif _NARROW.fullmatch(called) and self.is_number(other):
                         yield one, "int({})"
+                if isinstance(node.op, _GROWING) and self.is_integer(other):
+                    if self.is_narrow(one) or self.is_extreme(one):
+                        yield one, "support.widened({})"
+
+
+def _is_whole_extreme(call: ast.Call) -> bool:
+    match call:
+        case ast.Call(ast.Attribute(owner, "max" | "min" | "amax" | "amin"), given, []):
+            return len(given) == (ast.unparse(owner) in ("np", "numpy"))
+    return False
 
 
 def _is_whole_reduction(node: object) -> bool:
@@ -109,5 +164,5 @@ def keep_types(program: Program) -> None:
     for frame, editor in files_of(program):
         for node in editor.parents:
             for operand, template in scalars.casts(node):
-                editor.wrap(operand, template)
+                editor.wrap(operand, editor.code(template))
                 program.report(frame, operand, rule.message)
