@@ -161,7 +161,7 @@ def test_the_latest_checkpoints_are_kept_and_listed(folder, tmp_path, monkeypatc
     paths = [saver.save(folder + "net", step.assign(value)) for value in (1, 10, 11)]
     assert paths == [f"{folder}net-{value}" for value in (1, 10, 11)]
     assert [checkpoint_exists(path) for path in paths] == [False, True, True]
-    assert len(list((tmp_path / folder).iterdir())) == 5
+    assert len(list((tmp_path / folder).iterdir())) == 7
     state = tf.train.get_checkpoint_state(folder or ".")
     assert list(state.all_model_checkpoint_paths) == [
         (folder or "./") + n for n in ("net-10", "net-11")

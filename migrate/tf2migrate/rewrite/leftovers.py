@@ -84,6 +84,7 @@ def keep_with_targets(model: Model, standins: StandIns) -> None:
         if inspection.how == "truth"
         for option in options(inspection.value)
     }
+    named: set[ast.withitem] = set()
     for write in model.trace.writes:
         if not isinstance(write.value, Handle) or not _is_removed(write.value):
             continue
@@ -97,6 +98,8 @@ def keep_with_targets(model: Model, standins: StandIns) -> None:
             and item.optional_vars
         ):
             line = f"{ast.unparse(item.optional_vars)} = {text}"
-            editor.before[write.action.statement] = [lambda line=line: [line]]  # type: ignore[misc]
+            if item not in named:
+                editor.insert(write.action.statement, lambda line=line: [line], before=True)  # type: ignore[misc]
+            named.add(item)
         elif made in editor.expressions:
             editor.replace(made, text)

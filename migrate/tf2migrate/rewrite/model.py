@@ -17,6 +17,7 @@ from tf2migrate.analysis.trace import Action, Frame, Read, Run, Trace
 from tf2migrate.analysis.values import Const, Container, Entries, Items, Unknown, Value, options
 from tf2migrate.findings import Finding
 from tf2migrate.rewrite.editor import Editor
+from tf2migrate.rewrite.fallible import waiting_for_runs
 from tf2migrate.source.parsing import children
 
 T = TypeVar("T")
@@ -142,6 +143,7 @@ class Model:
         self.in_place: set[ast.AST] = set()  # Run sites that need no step.
         self.fed_operands: set[ast.AST] = set()  # They may hold an `Input` that step code made.
         self.lasting_dicts = mixed_dicts(trace) if choices.lets_dicts_last else set()
+        self.waiting = waiting_for_runs(trace) if trace.runs else set()
         self._classify()
 
     def editor(self, frame: Frame) -> Editor:
@@ -243,6 +245,7 @@ class Model:
                     node not in eager
                     and (
                         node.has(Trait.EFFECT)
+                        or node in self.waiting
                         or any(need in self.per_step or need in self.inputs for need in needs)
                     )
                 ):
@@ -257,7 +260,7 @@ class Model:
                     )
 
     def _changing(self, also: set[Node]) -> set[Node]:
-        found = set(also)
+        found = also | self.waiting
         for node in self.trace.nodes:
             if (
                 node.role in (Role.VARIABLE, Role.PLACEHOLDER)

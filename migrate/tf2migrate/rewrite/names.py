@@ -74,7 +74,15 @@ class Names:
             else:
                 self._saved[key] = self.function(name, f"_{name}", is_method=True)
                 self.to_save[function, name] = self._saved[key]
+        elif function.group.built and self._is_saved_later(function, self._saved[key]):
+            self.to_save[function, name] = self._saved[key]
         return self._saved[key]
+
+    def _is_saved_later(self, function: GroupFunction, attribute: str) -> bool:
+        """Whether a function's first trace would come before the attribute is set."""
+        savers = [saver for (saver, _), saved in self.to_save.items() if saved == attribute]
+        time = function.group.works[0].time
+        return bool(savers) and all(saver.group.works[0].time > time for saver in savers)
 
     @staticmethod
     def _kept_as(receiver: object, read: Read) -> list[str]:

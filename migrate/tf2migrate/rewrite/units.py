@@ -23,6 +23,7 @@ from tf2migrate.analysis.values import (
     objects_within,
     options,
 )
+from tf2migrate.rewrite.fallible import looks_up_literal
 from tf2migrate.rewrite.model import Model, between
 
 MOST_UNITS = 2_000  # Planning takes time in their square.
@@ -114,6 +115,7 @@ class Division:
         choices.has_split |= any(frame.function for frame in with_inputs)
         waiting += [] if choices.keep_whole else with_inputs
         waiting += [call.site.frame for call in self.trace.calls if call.splits_function]
+        waiting += [node.site.frame for node in self.model.waiting if looks_up_literal(node)]
         waiting += [f for node in self.model.choices.hosts for f in self.model.frames_of[node]]
         while waiting:
             frame = waiting.pop()

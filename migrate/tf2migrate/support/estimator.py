@@ -231,8 +231,11 @@ class Estimator:
     def _scores(
         self, input_fn: Any, steps: int | None, checkpoint_path: str | None, name: str | None
     ) -> tuple[dict[str, Any], Any]:
+        values: dict[str, Any] = {}
+
         def results(spec: EstimatorSpec) -> Any:
             metrics = spec.eval_metric_ops or {}
+            values.update((key, pair[0]) for key, pair in metrics.items())
             return spec.loss, collections.OrderedDict((k, pair[1]) for k, pair in metrics.items())
 
         with VariableStore().as_default():
@@ -243,6 +246,9 @@ class Estimator:
             for loss, so_far in itertools.islice(outputs, steps):
                 losses.append(loss)
                 scores = dict(so_far)
+            for key, value in values.items():
+                if hasattr(value, "read_again"):  # What an update gives need not be the value.
+                    scores[key] = value.read_again().numpy()
             scores.setdefault("loss", np.float32(np.mean(losses) if losses else 0))
         scalars = [Summary.Value(tag=k, simple_value=v) for k, v in scores.items() if not v.ndim]
         with FileWriter(os.path.join(self.model_dir, f"eval_{name}" if name else "eval")) as writer:

@@ -38,7 +38,8 @@ def init_from_checkpoint(ckpt_dir_or_file: Any, assignment_map: dict[str, Any]) 
             if not reader.has_tensor(name):
                 raise ValueError(f"Tensor {name} is not found in {ckpt_dir_or_file}")
             store._starts[variable.ref()] = start = reader.get_tensor(name)
-            variable.assign(start)
+            with tf.init_scope():  # A `model_fn` is traced, and must not do this at every step.
+                variable.assign(start)
 
 
 def assign_from_checkpoint_fn(

@@ -200,7 +200,9 @@ class RunningMetric:
 
     def result(self) -> Any:
         """The value over all batches so far."""
-        return self._measure(*self._blank)[0]
+        value = self._measure(*self._blank)[0]
+        value.read_again = self.result  # An Estimator wants it after the last batch.
+        return value
 
     def update(self, **batch: Any) -> Any:
         """Add a batch, and return the new value."""

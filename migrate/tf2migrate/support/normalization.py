@@ -10,11 +10,30 @@ from tf2migrate.support.memory import once
 from tf2migrate.support.store import store
 
 
+def _weight_dtype(x: Any) -> Any:
+    """Half precision would overflow in the variance, so weights and statistics are float32."""
+    return tf.float32 if x.dtype in (tf.float16, tf.bfloat16) else x.dtype
+
+
+def moments(
+    x: Any, axes: Any, shift: Any = None, keepdims: bool = False, name: str | None = None
+) -> tuple[Any, Any]:
+    """The mean and variance. Those of `tf.nn.moments` now have another second derivative."""
+    x = tf.convert_to_tensor(x)
+    wide = tf.cast(x, _weight_dtype(x))
+    mean = tf.reduce_mean(wide, axes, keepdims=True)
+    squares = tf.math.squared_difference(wide, tf.stop_gradient(mean))
+    variance = tf.reduce_mean(squares, axes, keepdims)
+    mean = mean if keepdims else tf.squeeze(mean, axes)
+    return tf.cast(mean, x.dtype), tf.cast(variance, x.dtype)
+
+
 def _normalize(
     x: Any, axis: int, weights: dict[str, Any], epsilon: float, fused: bool, training: bool
 ) -> tuple[Any, Any, Any]:
     """The normalized `x`, and the mean and variance that the moving averages should follow."""
-    width = x.shape[axis]
+    width, given = x.shape[axis], x
+    x = tf.cast(x, weights["moving_mean"].dtype)
     gamma = weights.get("gamma", tf.ones([width], x.dtype))
     beta = weights.get("beta", tf.zeros([width], x.dtype))
     mean, variance = (tf.identity(weights[key]) for key in ("moving_mean", "moving_variance"))
@@ -24,16 +43,20 @@ def _normalize(
         y, *seen = tf.raw_ops.FusedBatchNormV3(
             x=x, scale=gamma, offset=beta, epsilon=epsilon, is_training=training, **known
         )
+        y = tf.cast(y, given.dtype)
         return (y, seen[0], seen[1]) if training else (y, mean, variance)
     if training:
-        mean, variance = tf.nn.moments(x, [i for i in range(x.shape.rank) if i != axis])
+        others = [i for i in range(x.shape.rank) if i != axis]
+        mean, variance = moments(x, others)
+        variance = tf.math.reduce_variance(x, others) if fused else variance  # Stops no gradient.
     shape = [width] + [1] * (x.shape.rank - 1 - axis)
     aligned = [tf.reshape(value, shape) for value in (mean, variance, beta, gamma)]
-    y = tf.nn.batch_normalization(x, *aligned, epsilon)
+    inner = x if fused else given  # Only the fused kernel normalized in float32 too.
+    y = tf.nn.batch_normalization(inner, *(tf.cast(v, inner.dtype) for v in aligned), epsilon)
     if fused and training:  # The fused kernel reports the unbiased variance.
         count = tf.cast(tf.size(x) // width, x.dtype)
         variance *= count / tf.maximum(count - 1, 1)
-    return y, mean, variance
+    return tf.cast(y, given.dtype), mean, variance
 
 
 def _batch_norm(
@@ -95,8 +118,8 @@ def batch_normalization(
         "moving_variance": (moving_variance_initializer, None, False),
     }
     with _layer_scope(name, "batch_normalization", reuse):
-        shape = [x.shape[axis]]
-        weights = {key: _weight(key, shape, x.dtype, *how) for key, how in wanted.items() if how}
+        shape, dtype = [x.shape[axis]], _weight_dtype(x)
+        weights = {key: _weight(key, shape, dtype, *how) for key, how in wanted.items() if how}
         fused = fused in (None, True) and x.shape.rank == 4 and axis in (1, 3)
         collections = ["update_ops"] if trainable else []
         return _batch_norm(x, axis, weights, momentum, epsilon, fused, training, collections)

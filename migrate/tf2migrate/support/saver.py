@@ -80,7 +80,7 @@ class Saver:
         write_meta_graph: bool = True,
         write_state: bool = True,
     ) -> str | None:
-        """Write a checkpoint and return its path. There is no graph, so no .meta file."""
+        """Write a checkpoint and return its path."""
         if not self._variables:
             return None
         path: str = os.fspath(save_path)
@@ -99,6 +99,10 @@ class Saver:
             shape_and_slices=[""] * len(contents),
             tensors=tensors,
         )
+        # Programs look for this file to find a checkpoint. One from TF1 has a graph, so it stays.
+        if write_meta_graph and not tf.io.gfile.exists(path + ".meta"):
+            with tf.io.gfile.GFile(path + ".meta", "w") as file:
+                file.write("This checkpoint was written by TF2 code, and has no graph.\n")
         if write_state:
             self._record(path, state_file)
         return path

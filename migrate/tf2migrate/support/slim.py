@@ -18,7 +18,7 @@ from tf2migrate.support.convolutions import (
 from tf2migrate.support.initializers import xavier_initializer
 from tf2migrate.support.layer_parts import _activated, _weight
 from tf2migrate.support.layers import _project, dropout, flatten
-from tf2migrate.support.normalization import _batch_norm
+from tf2migrate.support.normalization import _batch_norm, _weight_dtype
 from tf2migrate.support.store import store
 
 # What slim's layers start their weights from.
@@ -237,11 +237,11 @@ def slim_batch_norm(
     moving = [("moving_mean", tf.zeros), ("moving_variance", tf.ones)]
     collections = None if updates_collections is None else tf.nest.flatten(updates_collections)
     with store.variable_scope(scope, "BatchNorm", reuse=reuse):
-        weights = {}
+        weights, dtype = {}, x.dtype if older and not fused else _weight_dtype(x)
         for key, default in (learned[::-1] if older else learned) + moving:
             start = (param_initializers or {}).get(key, default)
             options = regularizers.get(key), trainable and key in ("beta", "gamma")
-            weights[key] = _model_weight(key, [x.shape[axis]], x.dtype, start, *options)
+            weights[key] = _model_weight(key, [x.shape[axis]], dtype, start, *options)
         collections = collections if trainable or older else []
         x = _batch_norm(x, axis, weights, decay, epsilon, fused, is_training, collections)
         return _activated(x, activation_fn)

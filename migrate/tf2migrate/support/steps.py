@@ -9,6 +9,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import tensorflow as tf
 
+from tf2migrate.support.streams import _global_seed
+
 
 class SlicesValue(NamedTuple):
     """The fetched rows of a sparse gradient."""
@@ -119,7 +121,9 @@ _streams = itertools.count(1)
 
 def use_own_random_stream(has_op_seeds: bool = False) -> None:
     """Once a seed is set, all tf.functions draw the same numbers. This sets the caller apart."""
-    with tf.init_scope():
-        seed = tf.function(lambda: None).get_concrete_function().graph.seed
-    if seed is not None or has_op_seeds:
-        tf.random.set_seed((seed or 0) + 1009 * next(_streams))
+    if _global_seed() is not None:
+        with tf.init_scope():  # From the global seed's own stream, which setting it starts again.
+            seed = int(next(iter(tf.data.Dataset.random())))
+        tf.random.set_seed(seed % 2**31)
+    elif has_op_seeds:
+        tf.random.set_seed(1009 * next(_streams))

@@ -121,6 +121,9 @@ class VariableStore(_Collections):
     def regularize(self, variable: Any, regularizer: Any, name: str) -> None:
         """List `regularizer(variable)` in "regularization_losses"; each read computes it."""
         entry = once(lambda: self._add(_Entry("regularization_losses", name)))
+        if isinstance(regularizer, str):  # Keras 3 has other defaults.
+            factors = {key: 0.01 for key in ("l1", "l2") if key in regularizer.split("_")}
+            regularizer = tf.keras.regularizers.L1L2(**factors)
         if regularizer:
             entry.compute = functools.partial(regularizer, variable)
 

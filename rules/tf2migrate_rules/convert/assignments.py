@@ -1,6 +1,15 @@
 """`tf.assign` and the `scatter_*` family become methods of the variable."""
 
-from tf2migrate.rule import Call, Example, Node, Rule, Trait, Value, differentiable_ancestors
+from tf2migrate.rule import (
+    Call,
+    Example,
+    Node,
+    Rule,
+    Trait,
+    Value,
+    differentiable_ancestors,
+    nodes_in,
+)
 from tf2migrate_rules.repair.scatter_gradient import repair_scatter
 
 rule = Rule(
@@ -56,6 +65,13 @@ def _differentiated(call: Call) -> set[Node]:
     return found
 
 
+def _is_asked_for_type(update: Node) -> bool:
+    """It was a tensor, and TF2 gives a variable."""
+    assert update.call
+    looks = (look for look in update.call.trace.inspections if look.how.endswith("type"))
+    return any(n.expression is update.expression for look in looks for n in nodes_in(look.value))
+
+
 def _effect(call: Call, spelling: str, scatter: str = "") -> Node:
     node = call.tensor(Trait.EFFECT)
     node.info["if never run"] = _NEVER_RUN
@@ -64,10 +80,11 @@ def _effect(call: Call, spelling: str, scatter: str = "") -> Node:
         return node
 
     def spell() -> None:
-        if node not in _differentiated(call):
+        is_differentiated = node in _differentiated(call)
+        if not is_differentiated and not _is_asked_for_type(node):
             if spelling:
                 call.replace(spelling)
-        elif scatter:
+        elif scatter and is_differentiated:
             repair_scatter(call, scatter)
         elif spelling:
             call.replace(f"tf.stop_gradient({spelling})")

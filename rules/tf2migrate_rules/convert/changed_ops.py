@@ -12,6 +12,8 @@ from tf2migrate.rule import (
     differentiable_ancestors,
     nodes_in,
 )
+from tf2migrate_rules.convert.gradients import differentiated_twice
+from tf2migrate_rules.convert.renames import move_arguments
 
 rule = Rule(
     "changed-ops",
@@ -19,7 +21,7 @@ rule = Rule(
     """
     `dropout` takes the share to drop. `softmax_cross_entropy_with_logits` sends a gradient to its
     labels. `where` broadcasts a vector along the last axis. `image.resize` samples another grid.
-    `div` is gone. Each is rewritten to give TF1's numbers.
+    `moments` has another second derivative. `div` is gone. Each is rewritten to give TF1's numbers.
     """,
     examples=[
         Example(
@@ -163,6 +165,18 @@ def xw_plus_b(call: Call) -> Value:
     if call.is_named_at_call and all(map(call.source_of, ("x", "weights", "biases"))):
         call.replace("tf.matmul({x}, {weights}) + {biases}")
     return call.tensor()
+
+
+@rule.call("tf.nn.moments", reference="tf.nn.moments")
+def moments(call: Call) -> Value:
+    move_arguments(call)
+
+    def spell() -> None:
+        if any(node.expression is call.site.node for node in differentiated_twice(call.trace)):
+            call.rename("support.moments")
+
+    call.later(spell)
+    return call.tensor(Trait.STRUCTURED)
 
 
 @rule.support({"tf.nn.fused_batch_norm": "fused_batch_norm"})

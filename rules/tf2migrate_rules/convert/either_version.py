@@ -4,6 +4,7 @@ import ast
 
 from tf2migrate.rule import (
     Call,
+    Const,
     Container,
     Example,
     Kind,
@@ -22,7 +23,8 @@ rule = Rule(
     """
     A program that builds its graph through `compat.v1` may be meant for either version, and its
     plain `tf` is then read as TF2's. It is refused where a call looks written for TF1: `tf.where`
-    with a vector to choose between matrices, or `tf.nn.dropout` with a share to keep.
+    whose condition may be a vector that chooses between matrices, or `tf.nn.dropout` with a share
+    to keep.
     """,
     kind=Kind.MANUAL,
     examples=[
@@ -75,12 +77,25 @@ def _looks_like_vector(tensor: Node) -> bool:
     return tensor in vectors
 
 
+def _hides_rank(node: Node) -> bool:
+    """Whether a tensor comes from data whose rank the source need not show."""
+    if node.role is Role.PLACEHOLDER:
+        return not (node.call and isinstance(node.call["shape"], Container))
+    return not node.inputs
+
+
 def _picks_rows(call: Call) -> bool:
-    operands = [nodes_in(argument.value) for argument in call.arguments[:3]]
-    if len(operands) < 3 or not all(operands):
+    given = [a.value for a in call.arguments if a.keyword is None]
+    given += [a.value for n in ("condition", "x", "y") for a in call.arguments if a.keyword == n]
+    if len(given) < 3 or any(isinstance(value, Const) for value in given[:3]):
         return False  # TF1 took no scalar for a branch.
-    condition, *branches = (any(map(_looks_like_vector, nodes)) for nodes in operands)
-    return condition and not any(branches)
+    tested, *chosen = (nodes_in(value) for value in given[:3])
+    if any(_looks_like_vector(node) for nodes in chosen for node in nodes):
+        return False
+    behind = ancestors(tested, control=False)
+    is_apart = behind.isdisjoint(ancestors([*chosen[0], *chosen[1]], control=False))
+    is_hidden = is_apart and all(_hides_rank(node) for node in behind if not node.inputs)
+    return is_hidden or any(map(_looks_like_vector, tested))
 
 
 def _takes_share_to_keep(call: Call) -> bool:

@@ -1,17 +1,22 @@
 """`tf.gradients`, and the gradient nodes that optimizers share with it."""
 
 import ast
+from collections.abc import Iterable
 
 from tf2migrate.rule import (
     NONE,
     Call,
     Container,
     Example,
+    Kind,
     Node,
+    Program,
     Role,
     Rule,
+    Trace,
     Trait,
     Value,
+    differentiable_ancestors,
     nodes_in,
     options,
 )
@@ -69,6 +74,31 @@ def gradient(call: Call, target: str, source: str, sources: Value, *more: Value 
     node.info["sources"] = call.machine.consume(sources)
     node.info["target parameter"], node.info["source parameter"] = target, source
     return node
+
+
+def differentiated_twice(trace: Trace) -> set[Node]:
+    """The nodes that a gradient of a gradient passes through."""
+
+    def behind(nodes: Iterable[Node]) -> set[Node]:
+        gradients = (node for node in nodes if node.has(Trait.GRADIENT))
+        return differentiable_ancestors(t for node in gradients for t in node.info["targets"])
+
+    if not (known := trace.fact("differentiated twice")):
+        known.append(behind(behind(trace.nodes)))
+    found: set[Node] = known[0]
+    return found
+
+
+@rule.check
+def report_second_derivatives(program: Program) -> None:
+    norms = program.trace.fact("batch norms in branches") if program.builds_graph else ()
+    twice = {n.expression: n.site for n in norms if n in differentiated_twice(program.trace)}
+    for node, site in twice.items():
+        message = (
+            "A second derivative goes through this. Inside `tf.map_fn`, TF1 got that of fused "
+            "batch norm wrong and TF2 does not. With `fused=False` both give the same numbers."
+        )
+        program.report(site.frame, node, message, Kind.FAULT)
 
 
 @rule.call("tf.gradients", reference="tf.gradients")

@@ -156,6 +156,8 @@ def _normalized(call: Call) -> Value:
     output = layer(call)
     if call.constant("training", False) is not False:
         collect(call, "update_ops", call.node(Role.OP, inputs=[output]))
+        if call.state.get("in branch") and call.constant("fused") is not False:
+            call.trace.fact("batch norms in branches").extend(nodes_in(output))
     return output
 
 

@@ -72,6 +72,7 @@ _PARTS = {
         for name in ("Nadam", "LazyAdam", "AdamW", "MomentumW", "AdaMax")
     },
 }
+_HIGHEST_BETA = 0.999
 _KERAS = {
     "tf.train.GradientDescentOptimizer": ("SGD", {}),
     "tf.train.MomentumOptimizer": ("SGD", {"use_nesterov": "nesterov"}),
@@ -135,10 +136,9 @@ def has_listed_slots(optimizer: Handle, update: Node) -> bool:
 
 
 def _is_looked_into(listing: Call) -> bool:
-    """Savers and initializers find later slots by themselves. A scope's list is for its weights."""
-    if listing["scope"]:
-        fetched = (node for run in listing.trace.runs for node in nodes_in(run.fetches))
-        return not set(nodes_in(listing.result)).isdisjoint(fetched)
+    """Savers and initializers of all variables find later slots by themselves."""
+    if listing.name not in ("tf.global_variables", "tf.all_variables") or listing.arguments:
+        return True
     parents = listing.site.frame.source.parents
     user = parents[listing.site.node]
     user = parents[user] if isinstance(user, ast.keyword) else user
@@ -159,6 +159,10 @@ def _suits_keras(call: Call, made: Handle) -> bool:
     if len(uses) != 1 or uses[0].site.action.repeated and not made.born.repeated:
         return False
     if any(argument.node is None for argument in call.arguments):
+        return False
+    # Keras' two roundings of `1 - beta` no longer cancel as beta nears 1.
+    betas = (call.constant(name, 0.0) for name in ("beta1", "beta2"))
+    if not all(isinstance(beta, int | float) and beta <= _HIGHEST_BETA for beta in betas):
         return False
     needs = ancestors([uses[0]])
     tape = uses[0].call.tape

@@ -1,6 +1,22 @@
 """Placeholders become the specs of a step's parameters, or else `Input` keys."""
 
-from tf2migrate.rule import Call, Const, Example, External, Node, Role, Rule, Trait, Value, nodes_in
+import ast
+from itertools import pairwise
+
+from tf2migrate.rule import (
+    Call,
+    Const,
+    Example,
+    External,
+    Node,
+    Program,
+    Role,
+    Rule,
+    Run,
+    Trait,
+    Value,
+    nodes_in,
+)
 
 rule = Rule(
     "placeholders",
@@ -115,3 +131,35 @@ def indexed_slices(call: Call) -> Value:
 @rule.support({"tf.SparseTensorValue": "SparseValue"})
 def sparse_value(call: Call) -> Value:
     return call.opaque()
+
+
+def _check_no_string_comes_back(run: Run) -> None:
+    for node in nodes_in(run.fetches, run.site.time):
+        dtype = node.call["dtype"] if node.call and node.role is Role.PLACEHOLDER else None
+        if isinstance(dtype, External) and dtype.name.endswith(".string"):
+            raise run.site.refuse(
+                "This fetches a string that it feeds. TF1 gave it back as it was, and a step gives "
+                "bytes. Use the fed value itself.",
+                rule.id,
+            )
+
+
+@rule.check
+def keep_what_feeds_gave(program: Program) -> None:
+    """A feed of the wrong shape raised ValueError, and a step raises TypeError."""
+    widened = {}
+    for run in program.trace.runs if not program.trace.fact("to simplify") else ():
+        if not run.feeds:
+            continue
+        _check_no_string_comes_back(run)
+        for inner, outer in pairwise(run.site.action.chain()):
+            if isinstance(block := outer.statement, ast.Try) and inner.statement in block.body:
+                types = (handler.type for handler in block.handlers if handler.type)
+                caught = {ast.unparse(n): n for t in types for n in getattr(t, "elts", [t])}
+                if "ValueError" in caught and "TypeError" not in caught:
+                    widened[caught["ValueError"]] = outer.frame
+    for node, frame in widened.items():
+        editor = program.editor(frame)
+        is_listed = isinstance(editor.parents[node], ast.Tuple)
+        editor.replace(node, "ValueError, TypeError" if is_listed else "(ValueError, TypeError)")
+        program.report(frame, node, "A feed of the wrong shape now raises TypeError.")

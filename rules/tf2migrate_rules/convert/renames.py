@@ -15,6 +15,7 @@ from tf2migrate.rule import (
     nodes_in,
     options,
 )
+from tf2migrate_rules.convert.seeds import keep_op_seed
 
 rule = Rule(
     "renamed-symbol",
@@ -139,5 +140,7 @@ def any_symbol(call: Call) -> Value:
     traits = Trait.NONE if returns in ("tensor", "op") else Trait.STRUCTURED
     for key, trait in _TRAITS.items():
         traits |= trait if entry.get(key) else Trait.NONE
+    if traits & Trait.RANDOM and call["seed"] and call.machine.must_follow_tensors:
+        keep_op_seed(call)
     traits |= Trait.GATHERS if any(word in call.name for word in _GATHERS) else Trait.NONE
     return call.node(Role.OP if returns == "op" else Role.TENSOR, traits)

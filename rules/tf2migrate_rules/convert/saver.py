@@ -10,7 +10,8 @@ rule = Rule(
     "Saver is gone. The support file's reads and writes the same checkpoints.",
     """
     Variables and optimizer slots keep their TF1 names, so existing checkpoints load. Paths and
-    retention stay. No `.meta` file is written.
+    retention stay. The `.meta` file only marks the checkpoint: it holds no graph, and never
+    replaces one that does.
     """,
     examples=[
         Example(

@@ -20,7 +20,7 @@ from tf2migrate.rule import (
 from tf2migrate_rules.convert.arg_scopes import scope_tensors, scoped_arguments
 from tf2migrate_rules.convert.graph_collections import collect
 from tf2migrate_rules.convert.layers import check_regularizers, through
-from tf2migrate_rules.convert.variables import get_variable, some_variable, uses_store
+from tf2migrate_rules.convert.variables import get_variable, lists_slots, some_variable, uses_store
 
 rule = Rule(
     "slim",
@@ -252,7 +252,7 @@ def list_variables(call: Call) -> Value:
     uses_store(call)
     call.belongs_to_setup, call.suggested_name = True, "variables"
     if call.name.endswith(("get_variables", "restore", "_name", "_suffix")):
-        call.trace.fact("lists optimizer state").append(call.site)
+        lists_slots(call)
     return call.list_of(rest=some_variable(call, "trainable" not in call.name))
 
 

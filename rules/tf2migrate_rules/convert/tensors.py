@@ -1,6 +1,8 @@
 """Shapes, comparisons and other uses of a tensor object itself."""
 
 import ast
+from itertools import compress
+from typing import cast
 
 from tf2migrate.rule import (
     NONE,
@@ -9,6 +11,7 @@ from tf2migrate.rule import (
     Example,
     Node,
     Program,
+    Refusal,
     Role,
     Rule,
     Trait,
@@ -24,7 +27,8 @@ rule = Rule(
     "Shapes hold plain integers in TF2, and `==` compares elements.",
     """
     `.value` goes from dimensions. TF1 compared tensors by identity, so `==` and `in` become `is`.
-    A comparison with a dimension that a placeholder leaves open first tests that it is known.
+    A comparison with a dimension that a placeholder leaves open first tests that it is known, and
+    so does arithmetic on it.
     """,
     examples=[
         Example(
@@ -54,6 +58,8 @@ rule = Rule(
 )
 
 _SIGNS = {ast.NotEq: "!=", ast.Lt: "<", ast.LtE: "<=", ast.Gt: ">", ast.GtE: ">="}
+_ARITHMETIC = {ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.FloorDiv: "//", ast.Mod: "%"}
+_SETTING_SHAPES = "reshape reduce_ piece slice split stack squeeze transpose expand_dims".split()
 
 
 @rule.attribute("Tensor.shape", "Tensor.dense_shape")
@@ -127,6 +133,65 @@ def compare_dimensions(call: Call) -> None:
         tests = [f"{{{name}}} is not None" for name in sides if (node, name) in guarded]
         if tests and sign:
             call.replace(" and ".join([*tests, f"{{left}} {sign} {{right}}"]))
+
+    call.later(spell)
+
+
+def _is_open(tensor: Node | None, axis: object) -> bool:
+    """Whether a placeholder shows None at this axis, or at any, and nothing since has fixed it."""
+    is_computed = tensor and tensor.role is not Role.VARIABLE
+    sources = ancestors([tensor], _sets_shape, control=False) if tensor and is_computed else ()
+    for node in (node for node in sources if node.role is Role.PLACEHOLDER and node.call):
+        shape = node.call["shape"] if node.call else None
+        sizes = getattr(shape.content(), "known", ()) if isinstance(shape, Container) else ()
+        if NONE in (sizes[axis:][:1] if isinstance(axis, int) else sizes):
+            return True
+        if shape is None and node is tensor:
+            return True
+    return False
+
+
+def _sets_shape(node: Node) -> bool:
+    return "refined by" in node.info or any(word in node.symbol for word in _SETTING_SHAPES)
+
+
+def _refuse_open_product(call: Call) -> Refusal:
+    return call.refuse(
+        "One of these dimensions is unknown, which is None in TF2 and takes no arithmetic. Leave "
+        "it out, as in `shape[1:]`."
+    )
+
+
+@rule.call("Shape.__arithmetic__", parameters="")
+def total_of_shape(call: Call) -> None:
+    tensor = getattr(getattr(call.receiver, "info", {}).get("call"), "receiver", None)
+    if isinstance(tensor, Node) and _is_open(tensor, None):
+        raise _refuse_open_product(call)
+
+
+@rule.call("Dimension.__arithmetic__", parameters="other")
+def compute_with_dimensions(call: Call) -> None:
+    """In TF1 arithmetic on an unknown dimension gave another one."""
+    node, axes = call.site.node, call.state["axes"]
+    is_open = [_is_open(*axes.get(size, (None, None))) for size in (call.receiver, call["other"])]
+    if not isinstance(node, ast.BinOp):
+        if any(is_open) and isinstance(call.site.action.statement, ast.AugAssign):
+            raise _refuse_open_product(call)
+        return
+    unknown = call.trace.fact("unknown in arithmetic")
+    unknown += compress((node.left, node.right), is_open)
+    user = call.site.frame.source.parents.get(node)
+    is_needed = isinstance(user, ast.Call) and ast.unparse(user.func) in ("int", "float", "range")
+    if isinstance(user, ast.BinOp) or is_needed or type(node.op) not in _ARITHMETIC:
+        return
+    call.written = True
+
+    def spell() -> None:
+        sizes = {f"size{i}": n for i, n in enumerate(ast.walk(node)) if n in unknown}
+        operands = sizes | {"left": node.left, "right": node.right}
+        call.bound = {name: call.argument(cast(ast.expr, n)) for name, n in operands.items()}
+        if test := " or ".join(f"{{{name}}} is None" for name in sizes):
+            call.replace(f"None if {test} else {{left}} {_ARITHMETIC[type(node.op)]} {{right}}")
 
     call.later(spell)
 
