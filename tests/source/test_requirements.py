@@ -195,6 +195,12 @@ def test_a_refused_program_gets_a_list_where_the_file_cannot_be_copied(files):
     assert after["requirements-tf1.txt"] == "tensorflow>=1.15,<2\nsix\n"
 
 
+@pytest.mark.parametrize(("other", "is_kept"), [("tf.Session()", True), ("db.Session()", False)])
+def test_the_old_pins_stay_for_a_program_that_was_not_asked_for(other, is_kept):
+    after, _ = mend({"requirements.txt": "tensorflow<2\n", "other.py": other})
+    assert ("requirements-tf1.txt" in after) is is_kept
+
+
 def test_each_file_follows_the_programs_that_it_serves():
     old, folders = "tensorflow==1.4\n", ["", "done/", "done/env/", "left/", "bridged/"]
     files = {f"{folder}requirements.txt": old for folder in folders}

@@ -5,6 +5,8 @@ import json
 import pytest
 
 import tf2migrate
+from tf2migrate import Program, Status
+from tf2migrate.source.out_folder import OutFolder
 from trees import read_tree, write_tree
 
 PROGRAM = """\
@@ -97,3 +99,12 @@ def test_a_folder_of_version_1_loses_nothing(tmp_path):
     kept = tf2migrate.convert("one", out="new").originals
     assert code(kept) == {"a.py": first["a.py"]}
     assert first.items() - code(tmp_path / "new").items() == {("a.py", first["a.py"])}
+
+
+def test_a_report_on_other_programs_is_kept_and_an_outdated_one_is_not(tmp_path):
+    for entry, report in (("a.py", b"outdated"), ("a.py", b"on a"), ("b.py", b"on b")):
+        out, program = OutFolder(tmp_path / "new"), Program(entry, (entry,), Status.CONVERTED, ())
+        out.write(tmp_path / "old", [], None, [program], [entry])
+        out.add("report.html", report)
+    reports = {path: text for path, text in read_tree(out.path).items() if "report" in path}
+    assert reports == {"report.html": b"on b", ".tf2migrate-originals/1/report.html": b"on a"}

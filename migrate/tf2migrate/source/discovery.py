@@ -1,6 +1,7 @@
 """Finding the scripts and notebooks in a folder."""
 
 import os
+import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
@@ -32,6 +33,13 @@ def is_tool_folder(folder: Path) -> bool:
     """Version control, caches, virtual environments and earlier output: not the user's code."""
     return folder.name in (*_VERSION_CONTROL, *_CACHES, *_INSTALLED, *_OURS) or any(
         os.path.lexists(folder / sign) for sign in ("pyvenv.cfg", "conda-meta", OUTPUT_MANIFEST)
+    )
+
+
+def looks_like_tensorflow1(code: bytes) -> bool:
+    """A guess, for code that is not analysed."""
+    return bool(
+        re.search(rb"\btf\.(\w*Session|placeholder|contrib|get_variable|layers)\b|compat\.v1", code)
     )
 
 

@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 
 from tf2migrate.findings import Change, Conversion, FileEdit, Finding, Kind, Program, Span, Status
 from tf2migrate.source.decoding import as_saved, decode
+from tf2migrate.source.discovery import looks_like_tensorflow1
 from tf2migrate.source.errors import SourceError
 from tf2migrate.source.notebook import Notebook
 from tf2migrate.source.project import Project
@@ -17,7 +18,6 @@ _HEADER = re.compile(
     r"\s*%%(?:(?:write)?file +(?P<append>-a |--append )? *['\"]?(?P<name>.+\.py)['\"]? *"
     r"|(?:script +)?python[\d.]*\b.*)\n"
 )
-_TENSORFLOW1 = re.compile(r"\bSession\b|\btf\.(placeholder|contrib|get_variable|layers)\b|\.v1\b")
 _WORST_FIRST = (Status.REFUSED, Status.BRIDGED, Status.PARTIAL, Status.CONVERTED, Status.UNCHANGED)
 
 
@@ -92,7 +92,7 @@ def _unfit(
 ) -> Iterator[tuple[str, tuple[Finding, ...]]]:
     """The notebooks whose TF1 modules do not each have one text, at one known place."""
     versions = Counter(path for path, _ in {(module.path, module.code) for module in modules})
-    for module in (m for m in modules if _TENSORFLOW1.search(m.code.decode(errors="replace"))):
+    for module in (m for m in modules if looks_like_tensorflow1(m.code)):
         name = posixpath.basename(module.path)
         if module.is_appended or versions[module.path] > 1:
             why = (

@@ -7,6 +7,7 @@ from contextlib import suppress
 
 from tf2migrate.findings import Change, Conversion, FileEdit, Finding, Kind, Program, Span, Status
 from tf2migrate.source import pins
+from tf2migrate.source.discovery import looks_like_tensorflow1
 from tf2migrate.source.errors import SourceError
 from tf2migrate.source.pins import Need
 from tf2migrate.source.project import Project
@@ -33,7 +34,7 @@ def mend(
     """The change to the files at `paths`, and what is left for a person."""
     mending = _Mending(project, conversion)
     environments = read_environments(project, paths)
-    programs = conversion.programs
+    programs = (*conversion.programs, *_passed_over(project, conversion))
     unserved = [program for program in programs if program.status.is_rewritten]
     # Files that leave TensorFlow out only get it for programs in their own folders, that no other
     # file serves.
@@ -48,6 +49,16 @@ def mend(
     if bridged := [program for program in unserved if program.status is Status.BRIDGED]:
         mending.create(bridged[0], programs)
     return Change(tuple(mending.edits), tuple(mending.findings)), mending.unmended
+
+
+def _passed_over(project: Project, conversion: Conversion) -> Iterator[Program]:
+    """TF1 code outside the chosen entries needs the old pins as a refused program does."""
+    known = {path for program in conversion.programs for path in program.files}
+    known |= {edit.path for change in conversion.changes for edit in change.edits}
+    for path in (path for path in project.paths if path not in known):
+        with suppress(SourceError):
+            if looks_like_tensorflow1(project.read_bytes(path)):
+                yield Program(path, (path,), Status.REFUSED, ())
 
 
 def _precedence(environment: Environment) -> tuple[bool, int]:
