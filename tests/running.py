@@ -58,6 +58,13 @@ def convert(files, entries=(), **options):
     return as_files(files) | {edit.path: edit.after.decode() for edit in edits}
 
 
+def bridged(files, bridge="all", entries=()):
+    """All files after bridging, and the programs by their entries."""
+    conversion = conversion_of(files, entries, bridge=bridge)
+    edits = {e.path: e.after.decode() for change in conversion.changes for e in change.edits}
+    return as_files(files) | edits, {program.entry: program for program in conversion.programs}
+
+
 @functools.cache
 def _server(python, dialect):
     quiet_and_serial = {

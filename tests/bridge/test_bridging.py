@@ -2,7 +2,7 @@
 
 import pytest
 
-from running import as_files, assert_same_numbers, conversion_of, convert, output_of
+from running import assert_same_numbers, bridged, convert, output_of
 from tf2migrate import Status
 
 # `eval` hides a tensor from the converter.
@@ -24,12 +24,6 @@ CONVERTIBLE = """
 """
 SHARED = "import tensorflow as tf\n\n\ndef doubled(x):\n    return tf.multiply(x, 2.0)\n"
 NATIVE = "from shared import doubled\n\nprint(doubled(4.0).numpy())\n"
-
-
-def bridged(files, bridge="all", entries=()):
-    conversion = conversion_of(files, entries, bridge=bridge)
-    edits = {e.path: e.after.decode() for change in conversion.changes for e in change.edits}
-    return as_files(files) | edits, {program.entry: program for program in conversion.programs}
 
 
 def statuses(programs):
@@ -68,7 +62,8 @@ def test_a_bridged_program_keeps_its_blockers_at_its_own_lines():
 
 
 OLD_LIBRARIES = """
-    import os, tensorflow as tf  # Both.
+    import os
+    import tensorflow as tf  # The old one.
     import tensorflow.contrib.slim as slim
     from tensorflow.python.ops import (
         math_ops,
@@ -93,15 +88,14 @@ OLD_LIBRARIES = """
 def test_old_numpy_runs_and_converting_later_gives_what_the_original_would():
     files, _ = bridged(OLD_LIBRARIES)
     assert output_of(files) == "1.50 4.00 2 6 /\n"
-    assert "# Both." in files["main.py"]
-    direct = convert(OLD_LIBRARIES.replace("import os, ", "import os\n    import "))
-    assert convert(files)["main.py"] == direct["main.py"]
+    assert "# The old one." in files["main.py"]
+    assert convert(files)["main.py"] == convert(OLD_LIBRARIES)["main.py"]
     assert output_of(convert(files)) == "1.50 4.00 2 6 /\n"
 
 
 def test_python2_is_ported():
     program = """
-        import tensorflow as tf
+        import cPickle, tensorflow as tf
         rows = 7
         print tf.Session().run(tf.log(1.0) + rows / 2)
     """

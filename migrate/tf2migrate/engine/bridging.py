@@ -25,6 +25,7 @@ from tf2migrate.engine.validation import validate
 from tf2migrate.findings import BRIDGE_GAP, UNREACHED_CODE, Finding, Kind, Span, losses
 from tf2migrate.rewrite.editor import Editor
 from tf2migrate.rewrite.text import View
+from tf2migrate.rule import Rule
 from tf2migrate.source import SourceFile
 
 _FAMILIES = (f"{BUILT_IN}.convert.libraries", f"{BUILT_IN}.convert.python2")
@@ -33,6 +34,10 @@ _OWN_GRAPH = re.compile(r"\.(Graph|disable_eager_execution|disable_v2_behavior)$
 _FOR_TF2 = re.compile(r"\b(disable_eager_execution|GradientTape|set_seed|tf\.function)\b")
 _CATCHES_ABSENCE = re.compile(r"None|\b(Exception|AttributeError|ImportError|ModuleNotFound)")
 _TESTS_PRESENCE = re.compile(r"version|hasattr\(|\bdir\(", re.IGNORECASE)
+
+
+def library_rules() -> Sequence[Rule]:
+    return load_rules(packages=_FAMILIES)
 
 
 class _LibraryCatalog(Catalog):
@@ -53,7 +58,7 @@ class Bridger:
 
     @cached_property
     def _catalog(self) -> Catalog:
-        rules = [r for r in load_rules(packages=_FAMILIES) if r.id not in self.disabled]
+        rules = [r for r in library_rules() if r.id not in self.disabled]
         return _LibraryCatalog(rules, True, self.disabled)
 
     def _dialect_of(self, paths: tuple[str, ...]) -> Dialect:
@@ -91,10 +96,14 @@ class Bridger:
         return "tensorflow" if uses_keras else None
 
     def is_old(self, entry: str) -> bool:
-        """Whether the program was written for TF1 or its Keras."""
+        """Whether the program was written for TF1, or for the libraries of its days."""
         for path in self.programs.files(entry):
             self.project.load(path)  # One that cannot be read is the caller's to report.
-        return self._dialect(entry).builds_graph or self._plain_name(entry) is not None
+        if self._dialect(entry).builds_graph or self._plain_name(entry):
+            return True
+        files = UnanalysedFiles([self.project.load(path) for path in self.programs.files(entry)])
+        each = (files.symbols(editor, self._catalog) for editor in files.scopes)
+        return any(not s.is_as_written(mention) for s in each for mention in s.mentions())
 
     def bridge(self, entries: Sequence[str]) -> tuple[Outcome, dict[str, set[str]]]:
         """The new texts, and for each bridge file the names that it must have."""

@@ -165,6 +165,7 @@ class Results:
             edits = [
                 edit for edit in (*pending.edits.values(), *support) if edit.after != edit.before
             ]
-            changes.append(Change(tuple(edits), tuple(sorted(pending.findings))))
+            if edits:
+                changes.append(Change(tuple(edits), tuple(sorted(pending.findings))))
         programs = sorted(self.converted, key=lambda program: program.entry)
         return Conversion(tuple(programs), tuple(changes), tuple(sorted(self.findings)))

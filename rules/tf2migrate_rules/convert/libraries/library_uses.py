@@ -12,6 +12,7 @@ from tf2migrate_rules.convert.libraries.provenance import Origin, Provenance
 from tf2migrate_rules.convert.libraries.provenance_by_name import ProvenanceByName
 
 _FIELD = re.compile(r"\{(self|arguments|\d)\}")
+_WRAPPER = re.compile(r"(\w+)\(?\(?\{\}")
 _ITEM_WRITE, _UPDATE = "[]=", "+="
 
 
@@ -145,6 +146,13 @@ class Use:
         self.report()
 
     def wrap(self, node: ast.AST, template: str) -> None:
+        """Unless it is wrapped so already, as it is in a program that was bridged."""
+        wrapper, callee = (
+            _WRAPPER.search(template),
+            getattr(self.editor.parents[node], "func", None),
+        )
+        if wrapper and callee and callee is not node and ast.unparse(callee).endswith(wrapper[1]):
+            return
         self.editor.wrap(node, self.editor.code(template))
         self.report(node)
 

@@ -14,6 +14,9 @@ from tf2migrate_rules.convert.libraries.provenance_by_name import Fetched, Prove
 
 _NUMERIC_ARRAY = re.compile(r"(np|numpy)\.(zeros|ones|empty|full|ndarray)(_like)?")
 _TO_SCALAR = re.compile(r".*\.(reduce_\w+|l2_loss|losses\.\w+|\w*global_step|global_norm)")
+_GIVES_ARRAY = re.compile(
+    r"^(np|numpy|Image|cv2|pd)\.|(range|todense|toarray|astype|imread|dense_array|_by_columns)$"
+)
 _FIRST_TAKES_ROWS = "array asarray shape permutation choice unique transpose array_split delete"
 
 
@@ -86,9 +89,7 @@ class _Rows:
                 return not self._is_even(item)
             case ast.Call(callee):
                 name = ast.unparse(callee)
-                return not re.match(r"(np|numpy|Image|cv2|pd)\.|x?range$", name) and not (
-                    ragged_arrays.EVEN.search(name)
-                )
+                return not _GIVES_ARRAY.search(name) and not ragged_arrays.EVEN.search(name)
         return True
 
     def _is_even(self, item: ast.expr) -> bool:

@@ -55,7 +55,7 @@ for _name, (_parameters, _) in _EXPRESSIONS.items():
 _OF_GRAPHS = {
     "to_numpy_matrix": ("to_numpy_array", "np.asmatrix({})"),
     "to_scipy_sparse_matrix": ("to_scipy_sparse_array", "support.sparse_matrix({})"),
-    "adj_matrix": ("adjacency_matrix", "support.sparse_matrix({})"),
+    "adj_matrix": ("adjacency_matrix", "import:scipy.sparse:csr_matrix({})"),
 }
 
 
