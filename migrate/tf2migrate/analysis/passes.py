@@ -33,8 +33,9 @@ class Passes:
         self._known: set[object] = set()  # The changes that a pass has already started from.
 
     def needs_another(self) -> bool:
-        is_needed = not self._made or self._has_changed()
         trace = self.trace
+        # Past a refusal only further blockers are sought, and one pass meets the loop's calls.
+        is_needed = not self._made or (not trace.refusals and self._has_changed())
         self._made += 1
         self._mark, self._start = self.journal.mark(), trace.clock
         self._reads, self._nodes, self._runs = len(trace.reads), len(trace.nodes), len(trace.runs)

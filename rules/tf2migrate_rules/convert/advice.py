@@ -6,7 +6,7 @@ A name that another rule converts is not affected: this module is loaded before 
 import json
 from importlib import resources
 
-from tf2migrate.rule import Example, Kind, Rule
+from tf2migrate.rule import Call, Example, Kind, Rule
 
 rule = Rule(
     "no-counterpart",
@@ -148,6 +148,11 @@ _MODULES = {
 }
 # Rules model these as objects, members and all.
 _OBJECTS = ("tf.flags.", "tf.logging.")
+
+
+@rule.call("Tensor.dequeue_many", "Tensor.dequeue_up_to", parameters="n, name")
+def dequeue_batch(call: Call) -> None:
+    raise call.refuse(f"Taking a batch straight from this queue has no rewrite. {_INPUT}")
 
 
 def _advise_on_public_names() -> None:
