@@ -23,7 +23,7 @@ CASES = {
     "The argument renorm of": """
         norm = tf.layers.BatchNormalization(renorm=True)  # here
     """,
-    "layers do not keep this": """
+    "member of a layer has no rewrite": """
         norm = tf.layers.BatchNormalization()
         sess.run([norm(tf.ones([1, 1]), training=True), norm.updates])  # here
     """,

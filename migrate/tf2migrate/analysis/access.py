@@ -357,8 +357,8 @@ class Access(Containers):
         is_kept = isinstance(owner, Instance) and owner.cells.keys() != had
         if is_kept and self.must_follow_tensors and nodes_in(found):
             raise self.refuse(
-                "This builds tensors on first use and keeps them, so a later step would find "
-                "those of an earlier one. Build them in the constructor."
+                "This builds tensors on first use and keeps them, but TF2 must build them again "
+                "for each run. Build them in the constructor."
             )
         return found
 
@@ -447,8 +447,8 @@ class Access(Containers):
             if isinstance(owner, Node):
                 if name == "_trainable" and self.must_follow_tensors:
                     raise self.refuse(
-                        "TF1 trained by its collection and ignored this, but TF2 would not. Remove "
-                        "it, or pass `var_list`."
+                        "TF1 ignored `_trainable` here, and TF2 would not. Remove this line, or "
+                        "pass `var_list` to the optimizer."
                     )
                 self.inspect(owner, "identity")
                 cells = owner.info.setdefault("attributes", {})

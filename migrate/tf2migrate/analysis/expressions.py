@@ -285,8 +285,8 @@ class Expressions(Operators, Access):
         value = self.evaluate(node.value) if node.value else NONE
         if self.control:
             raise self.refuse(
-                "This yields under `tf.control_dependencies`, which the analysis does not follow "
-                "into the caller. Open the block where the ops are made."
+                "This yields inside `tf.control_dependencies`, which then stays open in the "
+                "caller. Open that block where the ops are made."
             )
         if self.scope.at_yield:
             self.scope.at_yield(value)

@@ -152,8 +152,8 @@ class FrozenValues(Remembered):
                 ):
                     self.division.split_users(own.origins()[0])
                     raise write.action.refuse(
-                        f"Graph code also sets `{cell.name}`, and a later step would set it again. "
-                        "Give this value a name of its own."
+                        f"Code that builds tensors also sets `{cell.name}`, and in TF2 would set "
+                        "it again in a later run. Give this value a name of its own."
                     )
 
     def _check_setup_sees_all_items(self, work: Work) -> None:
@@ -173,8 +173,8 @@ class FrozenValues(Remembered):
                 if site.time > traced and not (work_of(site.action) or is_fetch):
                     if not self._is_gone(site):
                         raise site.refuse(
-                            f"Each step refills `{cell.name}` with only what it needs, so it would "
-                            "lack items here. Read it before the first run."
+                            f"TF2 fills `{cell.name}` again for each run, with only what that run "
+                            "needs, so it would lack items here. Read it before the first run."
                         )
 
     def _freeze_edited_content(self, work: Work, read: Read) -> None:

@@ -45,8 +45,8 @@ class Iterators(FrozenValues):
         is_finite = name in _FINITE or isinstance(made_by, ast.GeneratorExp)
         if not made_by or not is_finite or self._is_stepped_through(cell):
             raise read.site.refuse(
-                f"This uses up the iterator from line {born.statement.lineno}, and a step may run "
-                "it again. Make that a list."
+                f"This uses up the iterator from line {born.statement.lineno}, and TF2 may repeat "
+                "it in a later run. Make that iterator a list."
             )
         if any(self._loops_before(other, read) for other in self.model.readers[read.write]):
             raise read.site.refuse(

@@ -108,7 +108,8 @@ class LibraryEdits:
                 raise Refusal(
                     editor.source.span(function),
                     f"Its decorator may call `{function.name}`, which uses the graph, with "
-                    "arguments that the analysis cannot see. Call it from plain code too.",
+                    "arguments that are only known when the program runs. Call it from plain "
+                    "code too.",
                     "dynamic-code",
                 )
             called_as = function.name if is_method and function.name != "__init__" else "__call__"
@@ -181,7 +182,10 @@ class LibraryEdits:
         if (reference := self.spellings.reference(name)) is None:
             rule, advice = self.spellings.rule_of(name)
             handled = self.spellings.handler(name) and rule != "no-rewrite"
-            indirect = f"{name} is passed around here, but only its calls can be rewritten."
+            indirect = (
+                f"{name} is passed around here, but only its calls can be rewritten. Wrap it in a "
+                "lambda that calls it."
+            )
             raise Refusal(editor.source.span(node), indirect if handled else advice, rule)
         if not self._import_instead(editor, node, reference):
             editor.replace(node, lambda _: editor.code(reference))
@@ -220,7 +224,7 @@ class LibraryEdits:
                 editor.replace(node, lambda view, inner=node.value: editor.render(inner, view))  # type: ignore[misc]
             elif uses_graph:
                 shown = node.attr if "sess" in node.attr else f"{node.attr}()"
-                reason = f"`.{shown}` uses the graph, but the analysis cannot see on what."
+                reason = f"`.{shown}` uses the graph, and no call shows on what."
                 self.leave_unreached(node, reason)
 
     def leave_unreached(self, node: ast.AST, reason: str) -> None:

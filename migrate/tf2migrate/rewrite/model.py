@@ -254,8 +254,8 @@ class Model:
             for node in variable.initial:
                 if node in self.per_step or node in self.inputs:
                     raise variable.site.refuse(
-                        "This variable starts from a tensor that is also computed or fed at each "
-                        "step. Give it an initial value of its own.",
+                        "This variable starts from a tensor that runs also compute or feed. Give "
+                        "it an initial value of its own.",
                         "variables",
                     )
 

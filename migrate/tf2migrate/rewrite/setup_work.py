@@ -86,8 +86,9 @@ class SetupWork(Iterators):
             for read in between(trace.reads, lambda read: read.site.time, start, end):
                 if any(self._has_own_copy(work, read) for work in self.division.works):
                     raise read.site.refuse(
-                        f"This function reads `{read.write.cell.name}` in each step, but the graph "
-                        "code around it used it once. Give the two names of their own."
+                        f"This function reads `{read.write.cell.name}` each time that it is "
+                        "called, and the code around it gives that name another value. Give the "
+                        "two values names of their own."
                     )
 
     def _has_own_copy(self, work: Work, read: Read) -> bool:
@@ -115,7 +116,7 @@ class SetupWork(Iterators):
             own = [w for w in work.writes if w.cell is owner.cells.get(name)] if work else []
             if any(self.model.carried(write.value) for write in own):
                 raise site.refuse(
-                    f"`{name}` is built when this fails, so a later step would find the tensor of "
+                    f"`{name}` is built when this fails, so a later run would find the tensor of "
                     "an earlier one. Test it with `hasattr`."
                 )
 
@@ -188,8 +189,8 @@ class SetupWork(Iterators):
             return not (is_called or is_augmented or accumulates)
         if accumulates:
             raise site.refuse(
-                f"Graph code adds tensors to the default of `{cell.name}`, and a later step would "
-                "start from those of an earlier one. Set it where the graph is built."
+                f"Tensors are added to the default of `{cell.name}`, so a later run would start "
+                "from those of an earlier one. Set it where the graph is built."
             )
         return not is_augmented
 
@@ -212,8 +213,8 @@ class SetupWork(Iterators):
         if chosen is site and _opens_file(site.node, self.model.parent(site.node)):
             self.model.replan(self.model.choices.hosts, site.frame.node)
             raise site.refuse(
-                "Graph code keeps this file open, and a step may run it again. Read the file in a "
-                "function of its own."
+                "This file stays open while tensors are built, which TF2 may do again in a later "
+                "run. Read the file in a function of its own."
             )
         if chosen:
             self._wrap(chosen, ONCE)
@@ -231,22 +232,23 @@ class SetupWork(Iterators):
         if cell.place is Place.CONTENT and self._stores_input(write):
             self.division.split_users(write)
             raise write.action.refuse(
-                "This puts a placeholder in a container that is made only once, so a later step "
-                "would find what an earlier one was fed. Pass it as an argument."
+                "This puts a placeholder in a list or dict that is made only once, so a later "
+                "run would find what an earlier one was fed. Pass it as an argument."
             )
         if cell.place is Place.CONTENT and self._takes_input(write):
             born = birth(cell)
             if born and not self.division.work_of(born):
                 self.model.replan(self.model.choices.adopted, born.statement)
             raise write.action.refuse(
-                "This takes a placeholder out of a container that is made only once, so a later "
-                "step would find what an earlier one was fed. Loop over the container instead."
+                "This takes a placeholder out of a list or dict that is made only once, so a "
+                "later run would find what an earlier one was fed. Loop over the list or dict "
+                "instead."
             )
         if self.division.holds_tensors(write.value, write.time):
             if cell.place is Place.CONTENT and cell not in self.model.lasting_dicts:
                 raise write.action.refuse(
-                    "This adds tensors to a container that is made only once, so a later step "
-                    "would find those of an earlier one. Make the container where it is filled."
+                    "This adds tensors to a list or dict that is made only once, so a later run "
+                    "would find those of an earlier one. Make it where it is filled."
                 )
             self._check_changes_are_not_lost(work, write)
         elif isinstance(target, ast.AugAssign) and isinstance(target.target, ast.Name):
@@ -272,8 +274,8 @@ class SetupWork(Iterators):
             if any(self.division.ever_holds_tensors(other.cell) for other in others):
                 self.division.split_users(write)
                 raise write.action.refuse(
-                    "This sets both what must be set only once and a tensor, which each step sets "
-                    "anew. Split it into two statements."
+                    "This sets both a tensor, which TF2 computes again for each run, and a value "
+                    "that must be set only once. Split it into two statements."
                 )
             self._guarded[statement] = editor
             self.remembering.add(work.unit)
@@ -293,7 +295,7 @@ class SetupWork(Iterators):
         elif shared:
             raise write.action.refuse(
                 f"This changes an array in place that line {shared.site.span.line} reads too, and "
-                "a step may run it again. Change the array before the graph is built."
+                "TF2 may repeat it in a later run. Change the array before the graph is built."
             )
         elif type(statement.op) in _OPERATORS:
             self._expanded[statement] = editor
@@ -334,8 +336,9 @@ class SetupWork(Iterators):
             return
         if not isinstance(made_by, ast.expr) or made_by in self._stepping or type(owner) is Scope:
             raise write.action.refuse(
-                "This must happen only once, but it changes an object that each step would make "
-                "anew. Make the object in a statement of its own, apart from any tensors."
+                "This must happen only once, but it changes an object that is made together with "
+                "tensors, which TF2 makes again for each run. Make the object and its variables "
+                "first, and build its tensors in a method that is called once, before any run."
             )
         self._wrap(Site(made_by, born.frame, born, born.start), ONCE)
 
@@ -366,8 +369,9 @@ class SetupWork(Iterators):
                 if any(r.site.action in fetched_anew and not work_of(r.site.action) for r in reads):
                     self.division.split_users(change.cell.history[0][1])
                     raise change.action.refuse(
-                        f"This changes `{write.cell.name}`, which each step makes anew. Keep the "
-                        "value in an object that has no tensors."
+                        f"This changes `{write.cell.name}` in an object that also holds tensors, "
+                        "which TF2 makes again for each run. Keep the value in an object that "
+                        "has no tensors."
                     )
 
     def _is_idempotent(self, write: Write) -> bool:

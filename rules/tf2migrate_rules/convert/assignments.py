@@ -98,7 +98,10 @@ def _effect(call: Call, spelling: str, scatter: str = "") -> Node:
 @rule.call("tf.assign", "tf.assign_add", "tf.assign_sub")
 def assign(call: Call) -> Value:
     if call.constant("validate_shape", True) is not True:
-        raise call.refuse("This changes a variable's shape. Make it with `shape=None` by hand.")
+        raise call.refuse(
+            "This changes a variable's shape. Give the variable its largest shape, and assign to "
+            "a slice of it."
+        )
     return _effect(call, f"{{ref}}.{call.name[3:]}({{value}})")
 
 

@@ -202,7 +202,7 @@ def _drop_idle(call: Call) -> None:
         if call.constant(name, _IDLE.get(name)) != _IDLE.get(name):
             raise call.refuse(
                 f"The argument {name} of {call.name} has no TF2 counterpart here. Remove it if it "
-                "does not matter, or port this call by hand."
+                "does not matter, or do what it does in code of your own."
             )
         call.drop(name)
     call.drop("renorm_momentum")
@@ -268,7 +268,8 @@ def weight(call: Call) -> Value:
 )
 def lacking(call: Call) -> None:
     raise call.refuse(
-        "The support file's layers do not keep this. Read the collection, or keep the result."
+        "This member of a layer has no rewrite. Read the collection, or keep the layer's result "
+        "in a name."
     )
 
 

@@ -79,9 +79,8 @@ rule = Rule(
 rule.check(apply_simplifications)
 rule.manual(
     [f"tf.train.{name}" for name in ("Server", "replica_device_setter", "SyncReplicasOptimizer")],
-    "For parameter servers, build the model in `with strategy.scope():` of a "
-    "`tf.distribute.ParameterServerStrategy`, and run each step as "
-    "`coordinator.schedule(step)` of a `tf.distribute.coordinator.ClusterCoordinator`.",
+    "Take the cluster out, so that one process trains the model. The converted program can use a "
+    "`tf.distribute.ParameterServerStrategy`.",
 )
 
 _SAVING = [

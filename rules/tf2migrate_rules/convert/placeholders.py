@@ -138,7 +138,7 @@ def _check_no_string_comes_back(run: Run) -> None:
         dtype = node.call["dtype"] if node.call and node.role is Role.PLACEHOLDER else None
         if isinstance(dtype, External) and dtype.name.endswith(".string"):
             raise run.site.refuse(
-                "This fetches a string that it feeds. TF1 gave it back as it was, and a step gives "
+                "This fetches a string that it feeds. TF1 gave it back as it was, and TF2 gives "
                 "bytes. Use the fed value itself.",
                 rule.id,
             )

@@ -74,7 +74,10 @@ def move_arguments(call: Call) -> None:
             call.drop(name)
             in_order = False
         elif target not in new and not new[-1].startswith("**"):
-            raise call.refuse(f"TF2's {entry['v2']} has no `{name}`. Port this call by hand.")
+            raise call.refuse(
+                f"TF2's {entry['v2']} has no `{name}`. Remove the argument, or do what it does in "
+                "code of your own."
+            )
         elif argument.keyword:
             if target != name:
                 call.change(name, keyword=target)
@@ -134,8 +137,7 @@ def any_symbol(call: Call) -> Value:
     unmodelled = returns == "unknown" and not call.name.endswith(("SparseTensor", "add", "mask"))
     if call.machine.must_follow_tensors and (takes_function or unmodelled):
         raise call.refuse(
-            f"The analysis does not know what {call.name} does to the graph. Port the code that "
-            "uses it by hand."
+            f"{call.name} has no rewrite yet. Write what it computes with other TensorFlow ops."
         )
     traits = Trait.NONE if returns in ("tensor", "op") else Trait.STRUCTURED
     for key, trait in _TRAITS.items():

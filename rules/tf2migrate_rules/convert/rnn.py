@@ -277,7 +277,10 @@ def cell_output(call: Call, *cells: Value | None, traits: Trait = Trait.NONE) ->
             state = call.tensor(Trait.STRUCTURED, [start])
             results.append(call.invoke(part, start, state))
         elif not isinstance(part, Handle) and not call.machine.is_dry_run:
-            raise call.refuse("This cell is not one of TF1's own. Port it to a Keras RNN by hand.")
+            raise call.refuse(
+                "This cell is not one of TF1's own. Use one of `tf.nn.rnn_cell`, or a subclass "
+                "of `RNNCell` in this project."
+            )
     for seeded in (m for m in made if m["seed"]):
         # The planner tells apart the steps that draw from one seed.
         call.bound["seed"] = Argument(seeded.bound["seed"].value)

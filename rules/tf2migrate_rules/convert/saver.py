@@ -102,6 +102,6 @@ def exists(call: Call) -> Value:
 
 rule.manual(
     ["tf.train.import_meta_graph", "tf.import_graph_def", "tf.GraphDef"],
-    "The model is in a saved graph, not in this code. Convert the code that built the graph, and "
-    "restore the checkpoint into that.",
+    "The model is in a saved graph, not in this code. Build it from its code, and restore the "
+    "checkpoint with a `tf.train.Saver` of your own.",
 )

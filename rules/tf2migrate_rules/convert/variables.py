@@ -125,7 +125,10 @@ def variable(call: Call) -> Value:
     sizes = call.items(shape).every() if (shape := call["shape"]) else ()
     is_fixed = all(isinstance(size, Const) and size != NONE for size in sizes)
     if call["variable_def"] or not is_fixed or call.constant("validate_shape", True) is not True:
-        raise call.refuse("This variable can change its shape. Port it by hand, with `shape=None`.")
+        raise call.refuse(
+            "This variable can change its shape. Give it its largest shape, and assign to a "
+            "slice of it."
+        )
     if call["collections"]:
         call.trace.fact("store").append(call.site)
     call.drop("validate_shape", "caching_device", "expected_shape", "import_scope", "use_resource")
