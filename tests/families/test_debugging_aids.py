@@ -8,7 +8,7 @@ import tensorflow as tf
 from tensorflow.python.client import timeline
 
 tf.disable_control_flow_v2()
-x, w = tf.placeholder(tf.float32), tf.Variable(1.0)
+x, w = tf.placeholder(tf.float32, name='x'), tf.Variable(1.0, name='w')
 y = x * w
 check = tf.add_check_numerics_ops()  # lost
 grow = tf.assign_add(w, 1.0)

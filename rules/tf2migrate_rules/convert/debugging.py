@@ -122,7 +122,7 @@ def timeline(call: Call) -> Value:
 
 @rule.call("Timeline.generate_chrome_trace_format", parameters="show_dataflow, show_memory")
 def chrome_trace(call: Call) -> Value:
-    call.replace("""'{"traceEvents": []}'""")
+    call.replace("import:json:dumps(dict(traceEvents=[]))")
     _loses(call, f"This timeline is now empty. {_PROFILE}")
     return call.opaque()
 
