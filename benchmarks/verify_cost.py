@@ -17,7 +17,7 @@ from pathlib import Path
 
 VERIFY = """
 import sys
-from tf2migrate.verification import verify
+from tf2migrate import verify
 result = verify(sys.argv[1], sys.argv[2], "main.py", tf1_python=sys.argv[3] or None)
 sys.exit(None if result.verdict == "equivalent" else result.summary)
 """

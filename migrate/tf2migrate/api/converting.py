@@ -1,6 +1,6 @@
 """`check`, `convert` and `convert_source`. None of them runs the user's code."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -68,24 +68,13 @@ def convert(
         raise UsageError("Convert into a folder or in place, not both.")
     job = Job.open(path, entries, recover=in_place)
     if out is not None:
-        return convert_into(job, OutFolder(Path(out)), fast=fast, bridge=bridge)
+        folder = OutFolder(Path(out))
+        folder.check_apart_from(job.project.root)
+        return job.write_copy(folder, job.adding_to(folder).convert(fast=fast, bridge=bridge))
     conversion = job.convert(fast=fast, bridge=bridge)
     if in_place:
         return replace(conversion, originals=write_in_place(job.project.root, conversion.changes))
     return conversion
-
-
-def convert_into(
-    job: Job,
-    out: OutFolder,
-    *,
-    fast: bool,
-    bridge: BridgeChoice,
-    refusals: Mapping[str, Finding] | None = None,
-) -> Conversion:
-    out.check_apart_from(job.project.root)
-    conversion = job.adding_to(out).convert(fast=fast, bridge=bridge, refusals=refusals)
-    return job.write_copy(out, conversion)
 
 
 def convert_source(

@@ -4,9 +4,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from tf2migrate.api.converting import convert_into
 from tf2migrate.api.job import Job, PathLike, is_repair
-from tf2migrate.api.verifying import html_report, verify
+from tf2migrate.api.verifying import html_report, interpreters_at, verify_on
 from tf2migrate.findings import (
     CONVERSION_DEFECT,
     BridgeChoice,
@@ -59,41 +58,47 @@ def migrate(
     """
     check_numbers(steps, timeout, None, None)
     job, folder = Job.open(path, entries), OutFolder(Path(out))
-
-    def verified(program: Program) -> Verification:
-        return verify(
-            job.project.root / program.entry if job.is_single_file else path,
-            folder.path,
-            program.entry,
-            args=args,
-            cwd=cwd,
-            steps=steps,
-            tf1_python=tf1_python,
-            python=python,
-            timeout=timeout,
-            repaired=_is_repaired(program),
-            progress=progress,
-        )
-
+    folder.check_apart_from(job.project.root)
+    options: dict[str, object] = {"steps": steps, "timeout": timeout, "progress": progress}
     known: dict[object, Verification] = {}
     refusals: dict[str, Finding] = {}
-    while True:
-        if progress:
-            progress("Bridging" if refusals else "Converting")
-        conversion = convert_into(job, folder, fast=fast, bridge=bridge, refusals=refusals)
-        results = {}
-        for program in (p for p in conversion.programs if p.status.is_rewritten):
-            form = _form_of(program, conversion)
-            results[program] = known[form] = known.get(form) or verified(program)
-        differing = {
-            program.entry: _reason_to_bridge(program, result)
-            for program, result in results.items()
-            if result.verdict is Verdict.DIFFERENT
-            if program.status.is_native and not _is_repaired(program)
-        }
-        if bridge == "none" or not differing:
-            break
-        refusals |= differing
+
+    def verified(program: Program) -> Verification:
+        if (form := _form_of(program, conversion)) not in known:
+            original = job.project.root / program.entry if job.is_single_file else path
+            known[form] = verify_on(
+                interpreters,
+                original,
+                folder.path,
+                program.entry,
+                args,
+                cwd,
+                repaired=_is_repaired(program),
+                **options,
+            )
+        return known[form]
+
+    with interpreters_at(python, tf1_python) as interpreters:
+        while True:
+            if progress:
+                progress("Bridging" if refusals else "Converting")
+            conversion = job.adding_to(folder).convert(fast=fast, bridge=bridge, refusals=refusals)
+            rewritten = [program for program in conversion.programs if program.status.is_rewritten]
+            if rewritten:  # They import TensorFlow while the data is copied.
+                interpreters.for_port()
+                if not all(map(_is_repaired, rewritten)):
+                    interpreters.for_original(as_tf1=True)
+            conversion = job.write_copy(folder, conversion)
+            results = {program: verified(program) for program in rewritten}
+            differing = {
+                program.entry: _reason_to_bridge(program, result)
+                for program, result in results.items()
+                if result.verdict is Verdict.DIFFERENT
+                if program.status.is_native and not _is_repaired(program)
+            }
+            if bridge == "none" or not differing:
+                break
+            refusals |= differing
     verifications = tuple(results.values())
     report = folder.add(_REPORT_NAME, html_report(verifications, conversion))
     return Migration(conversion, verifications, report)

@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from tf2migrate import verification
 from tf2migrate.api.job import Job, PathLike, is_repair
@@ -12,6 +13,7 @@ from tf2migrate.findings import Conversion, Finding
 from tf2migrate.source.configuration import load_configuration
 from tf2migrate.source.errors import SourceError, UsageError, WriteError
 from tf2migrate.verification import Verification
+from tf2migrate.verification.interpreters import Interpreters
 from tf2migrate.verification.verifier import DEFAULT_TIMEOUT
 
 
@@ -42,36 +44,26 @@ def verify(
     original fails and has a fault that `convert` repairs. `report` is an HTML file to write, and
     `emit_tests` a folder for pytest files.
     """
-    root = Path(os.path.abspath(original))
-    configuration = load_configuration(root.parent if root.is_file() else root)
-    configured = configuration.entry(Path(entry).as_posix())
     if report is not None and os.path.isdir(report):
         raise UsageError(f"The report {os.fspath(report)} is a folder. Name a file.")
     if emit_tests is not None and entry.endswith(".ipynb"):
         raise UsageError("Tests can be written for a script, not for a notebook.")
-    before, after = stand_ins(original, entry, port=True), stand_ins(converted, entry)
-    result = verification.verify(
-        Path(original),
-        Path(converted),
-        f"{entry}.py" if entry.endswith(".ipynb") else entry,
-        args=configured.args if args is None else args,
-        cwd=configured.cwd if cwd is None else cwd,
-        steps=steps,
-        tf1_python=_interpreter(tf1_python),
-        python=_interpreter(python),
-        timeout=timeout,
-        rtol=rtol,
-        atol=atol,
-        repaired=repaired,
-        repaired_fault=lambda: _repaired_fault(original, converted, entry),
-        keep_recording=emit_tests is not None,
-        progress=progress,
-        stand_ins=(before.files, after.files),
-    )
-    if after.files:
-        result = replace(result, entry=entry, converted=Path(converted).absolute())
-    warnings = dict.fromkeys((*result.warnings, *before.warnings, *after.warnings))
-    result = replace(result, warnings=tuple(warnings))
+    with interpreters_at(python, tf1_python) as interpreters:
+        result = verify_on(
+            interpreters,
+            original,
+            converted,
+            entry,
+            args,
+            cwd,
+            steps=steps,
+            timeout=timeout,
+            rtol=rtol,
+            atol=atol,
+            repaired=repaired,
+            keep_recording=emit_tests is not None,
+            progress=progress,
+        )
     try:
         if report is not None:
             Path(report).parent.mkdir(parents=True, exist_ok=True)
@@ -86,6 +78,43 @@ def verify(
             f"{error.strerror}."
         ) from None
     return result
+
+
+def interpreters_at(python: PathLike | None, tf1_python: PathLike | None) -> Interpreters:
+    return Interpreters(
+        *(None if path is None else os.fspath(path) for path in (python, tf1_python))
+    )
+
+
+def verify_on(
+    interpreters: Interpreters,
+    original: PathLike,
+    converted: PathLike,
+    entry: str,
+    args: Sequence[str] | None,
+    cwd: str | None,
+    **options: Any,
+) -> Verification:
+    """Verify with what the configuration says, and with stand-ins for what cannot run as it is."""
+    root = Path(os.path.abspath(original))
+    configuration = load_configuration(root.parent if root.is_file() else root)
+    configured = configuration.entry(Path(entry).as_posix())
+    before, after = stand_ins(original, entry, port=True), stand_ins(converted, entry)
+    result = verification.verify(
+        Path(original),
+        Path(converted),
+        f"{entry}.py" if entry.endswith(".ipynb") else entry,
+        interpreters,
+        args=configured.args if args is None else args,
+        cwd=configured.cwd if cwd is None else cwd,
+        repaired_fault=lambda: _repaired_fault(original, converted, entry),
+        stand_ins=(before.files, after.files),
+        **options,
+    )
+    if after.files:
+        result = replace(result, entry=entry, converted=Path(converted).absolute())
+    warnings = dict.fromkeys((*result.warnings, *before.warnings, *after.warnings))
+    return replace(result, warnings=tuple(warnings))
 
 
 def _repaired_fault(original: PathLike, converted: PathLike, entry: str) -> str | None:
@@ -109,10 +138,6 @@ def _repairable(path: PathLike, entry: str) -> list[Finding]:
 def can_emit_tests(result: Verification) -> bool:
     """False when a comparison ended before the original was recorded."""
     return result.recording is not None or result.method != "comparison"
-
-
-def _interpreter(path: PathLike | None) -> str | None:
-    return None if path is None else os.fspath(path)
 
 
 def html_report(verifications: Sequence[Verification], conversion: Conversion | None) -> bytes:

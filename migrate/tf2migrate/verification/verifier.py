@@ -1,14 +1,13 @@
-"""The entry point: checks a request and starts the two interpreters."""
+"""The entry point: checks a request, and has both programs run."""
 
 import math
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 
+from tf2migrate.verification.interpreters import Interpreters
 from tf2migrate.verification.redaction import Secrets
 from tf2migrate.verification.result import Verification, VerificationError
-from tf2migrate.verification.runner import Runner
 from tf2migrate.verification.workspace import Tree
 
 DEFAULT_TIMEOUT = 300.0
@@ -18,11 +17,10 @@ def verify(
     original: Path,
     converted: Path,
     entry: str,
+    interpreters: Interpreters,
     *,
     args: Sequence[str] = (),
     steps: int = 10,
-    tf1_python: str | None = None,
-    python: str | None = None,
     timeout: float = DEFAULT_TIMEOUT,
     rtol: float | None = None,
     atol: float | None = None,
@@ -49,25 +47,24 @@ def verify(
         if cwd is not None and not tree.has_folder(cwd):
             raise VerificationError(f"the working folder {cwd} is not a folder inside {tree.root}")
 
-    with ExitStack() as stack:
-        new = stack.enter_context(Runner(python))
-        old = None if repaired else stack.enter_context(Runner(tf1_python, as_tf1=before.uses_tf1))
-        # These import numpy, which now overlaps with the children's start.
-        from tf2migrate.verification.finite_differences import check_repaired
-        from tf2migrate.verification.judge import judge
-        from tf2migrate.verification.program import Program, Settings
+    new = interpreters.for_port()
+    old = None if repaired else interpreters.for_original(before.uses_tf1)
+    # These import numpy, which now overlaps with the children's start.
+    from tf2migrate.verification.finite_differences import check_repaired
+    from tf2migrate.verification.judge import judge
+    from tf2migrate.verification.program import Program, Settings
 
-        settings = Settings(tuple(args), steps, timeout, rtol, atol, cwd, progress)
-        port = Program("converted", after, before, new, settings)
-        if old is None:
-            return Secrets(args).hide_in(check_repaired(port))
-        reference = Program("original", before, after, old, settings)
+    settings = Settings(tuple(args), steps, timeout, rtol, atol, cwd, progress)
+    port = Program("converted", after, before, new, settings)
+    if old is None:
+        return Secrets(args).hide_in(check_repaired(port))
+    reference = Program("original", before, after, old, settings)
 
-        def on_todays_libraries() -> Program:
-            return replace(reference, runner=stack.enter_context(Runner(as_tf1=True)))
+    def on_todays_libraries() -> Program:
+        return replace(reference, runner=interpreters.embedded())
 
-        modern = on_todays_libraries if tf1_python else None
-        return Secrets(args).hide_in(judge(reference, port, keep_recording, repaired_fault, modern))
+    modern = on_todays_libraries if interpreters.tf1_python else None
+    return Secrets(args).hide_in(judge(reference, port, keep_recording, repaired_fault, modern))
 
 
 def check_numbers(steps: int, timeout: float, rtol: float | None, atol: float | None) -> None:
