@@ -21,7 +21,8 @@ def assign_moving_average(
 
     def create(suffix: str, shape: Any) -> Any:
         path = _slot_path(store.get_variable_scope().name, variable, suffix)
-        return _state_variable(path, tf.zeros(shape, variable.dtype))
+        with tf.device(variable.device):
+            return _state_variable(path, tf.zeros(shape, variable.dtype))
 
     biased, count = once(lambda: (create("biased", variable.shape), create("local_step", [])))
     average = biased.assign_sub((biased - value) * share)
@@ -51,7 +52,8 @@ class ExponentialMovingAverage:
             return store.variable(zeros, trainable=False, name=f"{label}/{self.name}")
         store.add_to_collection("moving_average_variables", source)
         path = _slot_path(store.get_variable_scope().name, source, self.name)
-        return _state_variable(path, source.read_value)
+        with tf.device(source.device):
+            return _state_variable(path, source.read_value)
 
     def track(self, var_list: Iterable[Any] | None = None) -> list[Any]:
         """Create the shadows (by default, of the trainable variables) without updating them."""

@@ -8,7 +8,7 @@ from typing import Any
 
 import tensorflow as tf
 
-from tf2migrate.support.initializers import variance_scaling_initializer
+from tf2migrate.support.initializers import orthogonal_initializer, variance_scaling_initializer
 from tf2migrate.support.memory import once
 from tf2migrate.support.store import store
 
@@ -21,14 +21,25 @@ def _layer_scope(name: Any, default_name: str, reuse: Any) -> Any:
 
 
 def _named_initializer(name: str) -> Any:
-    """The initializer that TF1's layers understood by a string."""
-    family, _, distribution = name.partition("_")
+    """The initializer that TF1's layers understood by a string. Keras' own ignore the seed."""
+    key = name.lower().replace("_", "").removesuffix("v2").removeprefix("random")
     scaling = {"glorot": (1.0, "fan_avg"), "he": (2.0, "fan_in"), "lecun": (1.0, "fan_in")}
-    if family in scaling:
-        return variance_scaling_initializer(*scaling[family], distribution)
-    if name in ("zeros", "ones"):
-        return getattr(tf, name)
-    return tf.keras.initializers.get(name)
+    for family, options in scaling.items():
+        if key.startswith(family):
+            return variance_scaling_initializer(*options, key.removeprefix(family))
+    known = {
+        **dict.fromkeys(("zeros", "zero", "constant"), tf.zeros),
+        **dict.fromkeys(("ones", "one"), tf.ones),
+        "normal": lambda shape, dtype: tf.random.normal(shape, 0.0, 0.05, dtype),
+        "truncatednormal": lambda shape, dtype: tf.random.truncated_normal(shape, 0.0, 0.05, dtype),
+        "uniform": lambda shape, dtype: tf.random.uniform(shape, -0.05, 0.05, dtype),
+        "identity": lambda shape, dtype: tf.eye(*shape, dtype=dtype),
+        "orthogonal": orthogonal_initializer(),
+        "variancescaling": variance_scaling_initializer(),
+    }
+    if key not in known:
+        raise ValueError(f"Unknown initializer: {name}")
+    return known[key]
 
 
 def _weight(

@@ -1,6 +1,6 @@
-"""TF1's optimizers: the same kernels, starting values and treatment of sparse gradients."""
+"""TF1's optimizers: the same arithmetic, starting values and treatment of sparse gradients."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import tensorflow as tf
@@ -31,6 +31,24 @@ def _apply_kernel(kernel: str, variable: Any, gradient: Any, **inputs: Any) -> N
         getattr(tf.raw_ops, "ResourceApply" + kernel)(var=variable.handle, grad=gradient, **inputs)
 
 
+def _apply_formula(formula: Callable[..., Any], gradient: Any, *state: Any) -> None:
+    """Set `state` to `formula(gradient, *state)`, for updates whose kernel no GPU has."""
+    with tf.device(state[0].device):
+        if isinstance(gradient, tf.IndexedSlices):
+            rows = _sum_repeats(gradient)
+            results = formula(rows.values, *(tf.gather(part, rows.indices) for part in state))
+            for part, result in zip(state, results, strict=True):
+                part.scatter_update(tf.IndexedSlices(result, rows.indices))
+        else:
+            for part, result in zip(state, formula(gradient, *state), strict=True):
+                part.assign(result)
+
+
+def _shrink(value: Any, amount: Any) -> Any:
+    """Move each element towards zero, and no further."""
+    return tf.sign(value) * tf.maximum(tf.abs(value) - amount, 0)
+
+
 class Optimizer:
     """Applies gradients. Settings may be numbers, variables or functions without arguments."""
 
@@ -51,9 +69,9 @@ class Optimizer:
         }
 
     def slots_of(self, variable: Any) -> dict[str, Any]:
-        """The state kept for a variable, created at first use."""
+        """The state kept for a variable, created at first use on its device."""
         if variable.ref() not in self.slots:
-            with tf.init_scope():
+            with tf.init_scope(), tf.device(variable.device):
                 self.slots[variable.ref()] = self.new_slots(variable)
         return self.slots[variable.ref()]
 
@@ -134,8 +152,16 @@ class MomentumOptimizer(Optimizer):
         self.use_nesterov = use_nesterov
 
     def _update(self, variable: Any, gradient: Any, accum: Any, **numbers: Any) -> None:
-        numbers["use_nesterov"] = self.use_nesterov
-        _apply_kernel("Momentum", variable, gradient, accum=accum, **numbers)
+        def formula(slope: Any, value: Any, velocity: Any) -> Any:
+            velocity = velocity * numbers["momentum"] + slope
+            step = slope + velocity * numbers["momentum"] if self.use_nesterov else velocity
+            return value - numbers["lr"] * step, velocity
+
+        if isinstance(gradient, tf.IndexedSlices):
+            _apply_formula(formula, gradient, variable, accum)
+        else:
+            numbers["use_nesterov"] = self.use_nesterov
+            _apply_kernel("Momentum", variable, gradient, accum=accum, **numbers)
 
 
 class AdamOptimizer(Optimizer):
@@ -229,6 +255,20 @@ class RMSPropOptimizer(Optimizer):
         )
 
     def _update(self, variable: Any, gradient: Any, *slots: Any, **numbers: Any) -> None:
+        def formula(slope: Any, value: Any, square: Any, *rest: Any) -> Any:
+            *means, velocity = rest  # Only the centered form has a mean.
+            rho = numbers["rho"]
+            square = square * rho + tf.square(slope) * (1 - rho)
+            means = [mean * rho + slope * (1 - rho) for mean in means]
+            spread = square + numbers["epsilon"] - sum(map(tf.square, means))
+            velocity = (
+                velocity * numbers["momentum"] + tf.math.rsqrt(spread) * numbers["lr"] * slope
+            )
+            return value - velocity, square, *means, velocity
+
+        if isinstance(gradient, tf.IndexedSlices):
+            _apply_formula(formula, gradient, variable, *slots)
+            return
         kernel = "RMSProp"
         if "mg" in self.slot_starts:
             kernel, numbers["mg"] = "CenteredRMSProp", slots[1]
@@ -310,13 +350,11 @@ class ProximalGradientDescentOptimizer(Optimizer):
         super().__init__(name, {}, lr=learning_rate)
         self.settings.update(l1=l1_regularization_strength, l2=l2_regularization_strength)
 
-    def _update(self, variable: Any, gradient: Any, lr: Any, **numbers: Any) -> None:
-        if isinstance(gradient, tf.IndexedSlices):
-            _apply_kernel("ProximalGradientDescent", variable, gradient, alpha=lr, **numbers)
-        else:
-            tf.raw_ops.ResourceApplyProximalGradientDescent(
-                var=variable.handle, alpha=lr, delta=gradient, **numbers
-            )
+    def _update(self, variable: Any, gradient: Any, lr: Any, l1: Any, l2: Any) -> None:
+        def formula(slope: Any, value: Any) -> Any:
+            return [_shrink(value - lr * slope, lr * l1) / (1 + lr * l2)]
+
+        _apply_formula(formula, gradient, variable)
 
 
 class ProximalAdagradOptimizer(Optimizer):
@@ -359,6 +397,12 @@ class AdagradDAOptimizer(Optimizer):
         self.settings.update(l1=l1_regularization_strength, l2=l2_regularization_strength)
         self.global_step = global_step
 
-    def _update(self, variable: Any, gradient: Any, *slots: Any, **numbers: Any) -> None:
-        numbers.update(self.slots_of(variable), global_step=self.global_step + 1)
-        _apply_kernel("AdagradDA", variable, gradient, **numbers)
+    def _update(self, variable: Any, gradient: Any, *slots: Any, lr: Any, l1: Any, l2: Any) -> None:
+        steps = tf.cast(self.global_step + 1, variable.dtype)
+
+        def formula(slope: Any, value: Any, total: Any, squares: Any) -> Any:
+            total, squares = total + slope, squares + tf.square(slope)
+            value = -lr * _shrink(total, l1 * steps) / (l2 * steps * lr + tf.sqrt(squares))
+            return value, total, squares
+
+        _apply_formula(formula, gradient, variable, *slots)

@@ -1,11 +1,11 @@
 """Layers with slim's defaults (a ReLU, "SAME" padding) and its names for their variables."""
 
-import functools
+import contextlib
 from typing import Any
 
 import tensorflow as tf
 
-from tf2migrate.support.arg_scopes import add_arg_scope
+from tf2migrate.support.arg_scopes import _scoped_arguments, add_arg_scope
 from tf2migrate.support.convolutions import (
     _channels_last,
     _convolve,
@@ -24,8 +24,18 @@ from tf2migrate.support.store import store
 # What slim's layers start their weights from.
 _XAVIER = xavier_initializer()
 
-# A layer's variable that is also listed in "model_variables".
-_model_weight = functools.partial(_weight, collections=["variables", "model_variables"])
+
+def _on_model_device() -> Any:
+    """Where an `arg_scope` for `model_variable` puts the variables of layers."""
+    scopes = (_scoped_arguments.get() or {}).items()
+    device = next((own.get("device") for f, own in scopes if f.__name__ == "model_variable"), None)
+    return tf.device(device) if device else contextlib.nullcontext()
+
+
+def _model_weight(*options: Any) -> Any:
+    """A layer's variable that is also listed in "model_variables"."""
+    with _on_model_device():
+        return _weight(*options, collections=["variables", "model_variables"])  # type: ignore[misc]
 
 
 def _bias_or_normalize(

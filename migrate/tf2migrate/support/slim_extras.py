@@ -6,6 +6,7 @@ import tensorflow as tf
 
 from tf2migrate.support.arg_scopes import add_arg_scope
 from tf2migrate.support.layer_parts import _activated
+from tf2migrate.support.slim import _on_model_device
 from tf2migrate.support.store import store
 
 
@@ -36,6 +37,12 @@ def model_variable(
     """A variable that is also listed in "model_variables"."""
     keys = [*(collections or []), "variables", "model_variables"]
     return store.get_variable(name, shape, dtype, initializer, regularizer, trainable, keys)
+
+
+def _own_variable(name: str, *options: Any) -> Any:
+    """A model variable of a layer, whose own arguments overrule those of an `arg_scope`."""
+    with _on_model_device():
+        return store.get_variable(name, *options, collections=["variables", "model_variables"])  # type: ignore[misc]
 
 
 def slim_get_variables(
@@ -111,9 +118,7 @@ def slim_bias_add(
     """Add learned `biases` along the last axis."""
     x = tf.convert_to_tensor(inputs)
     with store.variable_scope(scope, "BiasAdd", reuse=reuse):
-        biases = model_variable(
-            "biases", x.shape[-1:], x.dtype, initializer, regularizer, trainable
-        )
+        biases = _own_variable("biases", x.shape[-1:], x.dtype, initializer, regularizer, trainable)
         return _activated(tf.nn.bias_add(x, biases), activation_fn)
 
 
@@ -144,7 +149,7 @@ def group_norm(
 
     def weight(name: str, default: Any) -> Any:
         start = starts.get(name, default)
-        made = model_variable(name, [sizes[axis]], x.dtype, start, None, trainable)
+        made = _own_variable(name, [sizes[axis]], x.dtype, start, None, trainable)
         return tf.reshape(made, [-1] + [1] * (x.shape.rank - 1 - axis))
 
     with store.variable_scope(scope, "GroupNorm", reuse=reuse):
@@ -166,7 +171,7 @@ def embed_sequence(
     """Look `ids` up in a learned table, `embeddings`."""
     with store.variable_scope(scope, "EmbedSequence", reuse=reuse):
         shape = [vocab_size, embed_dim] if vocab_size and embed_dim else None
-        table = model_variable("embeddings", shape, tf.float32, initializer, regularizer, trainable)
+        table = _own_variable("embeddings", shape, tf.float32, initializer, regularizer, trainable)
         return tf.nn.embedding_lookup(table, ids)
 
 

@@ -2,7 +2,19 @@
 
 import ast
 
-from tf2migrate.rule import Argument, Call, Example, External, Handle, Rule, Value, options
+from tf2migrate.rule import (
+    NONE,
+    Argument,
+    Call,
+    Const,
+    Example,
+    External,
+    Handle,
+    Rule,
+    Unknown,
+    Value,
+    options,
+)
 
 rule = Rule(
     "arg-scope",
@@ -110,6 +122,10 @@ def _scope(call: Call, target: Value) -> Handle:
                 "them here."
             )
         given = {n: a.value for n, a in call.bound.items() if n != "list_ops_or_scope"}
+        if not all(
+            isinstance(name, Const | Unknown) for name in options(given.get("device", NONE))
+        ):
+            raise call.refuse("TF2 takes no device function. Name the device.")
         defaults, held = dict(_open_defaults(call)), []
         for function in functions.known:
             defaults[function] = defaults.get(function, {}) | given
