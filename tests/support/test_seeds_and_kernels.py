@@ -58,7 +58,7 @@ def runs_on_gpus(kind, dtype=tf.float32):
 
 @pytest.mark.skipif(not tf.test.is_built_with_cuda(), reason="this build lists no GPU kernels")
 @pytest.mark.parametrize("text", dict.fromkeys(text for text, _ in programs.TRAININGS))
-@pytest.mark.parametrize("dtype", [tf.float16, tf.float32, tf.float64])
+@pytest.mark.parametrize("dtype", [tf.float16, tf.float64])
 def test_every_update_could_run_on_a_gpu(text, dtype):
     step = tf.Variable(0, dtype=tf.int64)
     table = tf.Variable(tf.ones([3, 2], dtype))

@@ -1,6 +1,7 @@
 """Moving averages of variables and tensors, under TF1's names."""
 
 import functools
+import re
 from collections.abc import Iterable
 from typing import Any
 
@@ -42,14 +43,27 @@ class ExponentialMovingAverage:
         self.name = name
         self._decay, self._num_updates, self._zero_debias = decay, num_updates, zero_debias
         self._shadows: dict[Any, Any] = {}
+        self._op_names: dict[Any, str] = {}
+
+    def _op_name(self, tensor: Any) -> str:
+        """What TF1 called a tensor, which numbered ops within their scope and not in the trace."""
+        head, slash, rest = (
+            tensor.op.name if tf.is_symbolic_tensor(tensor) else "tensor"
+        ).partition("/")
+        key, plain = (getattr(tensor, "graph", None), head), re.sub(r"_\d+$", "", head)
+        if key not in self._op_names:
+            ops = tensor.graph.get_operations() if plain != head else ()
+            is_numbered = any(op.name.partition("/")[0] == plain for op in ops)
+            self._op_names[key] = store.unique_name(plain if is_numbered else head)
+        return self._op_names[key] + slash + rest
 
     def _shadow(self, source: Any) -> Any:
         if source.ref() in self._shadows:
             return self._shadows[source.ref()]
         if not isinstance(source, tf.Variable):
-            label = source.op.name if tf.is_symbolic_tensor(source) else "tensor"
+            parts = store.get_variable_scope().name, self._op_name(source), self.name
             zeros = tf.zeros(source.shape, source.dtype)
-            return store.variable(zeros, trainable=False, name=f"{label}/{self.name}")
+            return _state_variable("/".join(filter(None, parts)), zeros)
         store.add_to_collection("moving_average_variables", source)
         path = _slot_path(store.get_variable_scope().name, source, self.name)
         with tf.device(source.device):
