@@ -121,6 +121,7 @@ SLICES = {
         "scores[0][int(tf.argmax(scores[0]))]",
         "tape.gradient({}, maps)",
     ),
+    "two indices": ("maps, scores = both(x)", "scores[0][1]", "tape.gradient({}, maps)"),
     "a row of one output": ("scores = stack(x)", "scores[0]", "tape.gradient({}, x)"),
 }
 

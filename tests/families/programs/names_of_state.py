@@ -30,4 +30,4 @@ with tf.Session() as sess:
         sess.run([nudge, loss], feed)
     path = saver.save(sess, "./model")
 for name, _ in tf.train.list_variables(path):
-    print(name, "%.4f" % tf.train.load_variable(path, name).sum())
+    print(name, f"{tf.train.load_variable(path, name).sum():.4f}")

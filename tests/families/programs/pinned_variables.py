@@ -17,4 +17,4 @@ with tf.Session(config=tf.ConfigProto(device_count={"CPU": 3})) as sess:
         sess.run(descend)
         sess.run(average)
     for variable in sorted(tf.global_variables(), key=lambda variable: variable.name):
-        print(variable.name, variable.device[-5:], "%.5f" % sess.run(variable).sum())
+        print(variable.name, variable.device[-5:], f"{sess.run(variable).sum():.5f}")

@@ -11,7 +11,7 @@ from dataclasses import replace
 from tf2migrate.analysis.access import find_in_class
 from tf2migrate.analysis.builtin_functions import MODELS
 from tf2migrate.analysis.eager.graph_loops import is_iterated_in_graph, is_surely_tensor
-from tf2migrate.analysis.eager.keras_objects import is_module, makes_layer
+from tf2migrate.analysis.eager.keras_objects import DEEPEST_OUTPUTS, is_module, makes_layer
 from tf2migrate.analysis.eager.records import EagerTrace, Event, Optimizer, Tape
 from tf2migrate.analysis.eager.training import Training, named
 from tf2migrate.analysis.graph import Node, Role, Trait, ancestors, nodes_in
@@ -183,7 +183,9 @@ class EagerInterpreter(Training):
         has_axes = any(isinstance(i, Container) and i.kind == "tuple" for i in indices)
         if has_axes:  # No list takes `[:, 0]`, so this is an op.
             piece.info["opaque"] = False
-        if has_axes or tensor.info.get("depth") == 1:
+        if depth := tensor.info.get("depth"):
+            piece.info["depth"] = depth - 1
+        if has_axes or depth == 1:
             piece.traits &= ~Trait.STRUCTURED
         return piece
 
@@ -335,6 +337,7 @@ class EagerInterpreter(Training):
             ):
                 node = self.derived("a model", *values, self._unknown_weights(receiver))
                 node.traits |= Trait.STRUCTURED
+                node.info["depth"] = DEEPEST_OUTPUTS
                 return node
         if isinstance(receiver, Node) and name == "object.__call__":
             node = self.derived("a model", *values, receiver, self.elsewhere)

@@ -33,6 +33,7 @@ _WEIGHTED = tuple(
 )
 _MODELS = ("Sequential", "Model", "load_model", "clone_model", "model_from_json")
 _MAY_GIVE_SEVERAL = ("RNN", "LSTM", "GRU", "Bidirectional", "Attention", "Lambda", "Distributed")
+DEEPEST_OUTPUTS = 2  # A list of outputs, of which one is another model's list.
 _LISTINGS = ("trainable_variables", "trainable_weights", "variables", "weights")
 
 
@@ -199,21 +200,21 @@ class KerasObjects(Interpreter):
         return Unknown("a history")
 
 
-def _depth(name: str, arguments: list[Argument]) -> int | None:
-    """How many levels of lists are around the tensors that a layer gives. None if unknown."""
+def _depth(name: str, arguments: list[Argument]) -> int:
+    """How many levels of lists may be around the tensors that a layer gives."""
     if name.endswith(".Sequential"):
         return 0
     if name.startswith("tf.keras.layers."):
-        return None if any(word in name for word in _MAY_GIVE_SEVERAL) else 0
+        return DEEPEST_OUTPUTS if any(word in name for word in _MAY_GIVE_SEVERAL) else 0
     plain = [argument.value for argument in arguments if not argument.keyword]
     outputs = next((a.value for a in arguments if a.keyword == "outputs"), [*plain, None, None][1])
     if not name.endswith(".Model") or not outputs:
-        return 0 if ".applications." in name else None
+        return 0 if ".applications." in name else DEEPEST_OUTPUTS
     content = outputs.content() if isinstance(outputs, Container) else None
     items = content.every() if isinstance(content, Items) else [outputs]
     if all(isinstance(item, Node) and not item.has(Trait.STRUCTURED) for item in items):
         return int(len(items) > 1 or content is not None)
-    return None
+    return DEEPEST_OUTPUTS
 
 
 def written_name(node: Node) -> str:
