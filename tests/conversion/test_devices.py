@@ -40,6 +40,7 @@ THREE_CPUS = {
     "from a helper": "def options(**given):\n    return tf.ConfigProto(**given)\n"
     + f'{GRAPH}config = options(device_count={{"CPU": 3}})\n{SESSION}',
     "before the graph": f"{THREE}sess = tf.Session(config=config)\n{GRAPH}if sess:\n{RUN}",
+    "in loops": GRAPH + THREE + "for _ in os.listdir():\n  for _ in os.listdir():\n   " + SESSION,
     "a monitored session": GRAPH
     + THREE
     + "with tf.train.MonitoredTrainingSession(config=config) as sess:\n    sess.run(train)\n",

@@ -20,6 +20,16 @@ CASES = {
                 return self._linear(x), state
         sess.run(Cell()(tf.ones([1, 1]), tf.ones([1, 2])))
     """,
+    "arg_scope for `model_variable`": """
+        slim = tf.contrib.slim
+        with slim.arg_scope([slim.model_variable], regularizer=slim.l2_regularizer(0.1)):
+            sess.run(slim.layer_norm(tf.ones([1, 2])))  # here
+    """,
+    "no device function": """
+        slim = tf.contrib.slim
+        with slim.arg_scope([slim.model_variable], device=lambda op: "/cpu:0"):  # here
+            sess.run(slim.layer_norm(tf.ones([1, 2])))
+    """,
     "The argument renorm of": """
         norm = tf.layers.BatchNormalization(renorm=True)  # here
     """,

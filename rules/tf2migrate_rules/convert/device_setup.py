@@ -235,14 +235,17 @@ def set_up_devices(program: Program) -> None:
         return
     sessions, findings = _sessions(program), len(program.findings)
     calls: dict[ast.stmt, tuple[Action, dict[str, str]]] = {}
+    wanted: dict[_Session, dict[str, str]] = {}
     for session in sessions:
-        if sets_environment and not any(_is_after(session, other) for other in sessions):
+        earlier = [other for other in sessions if _is_after(session, other)]
+        if sets_environment and not earlier:
             _move_environment(program, session)
         anchor = session.anchor
         if isinstance(anchor.statement, ast.Import | ast.ImportFrom):
             anchor = next(a for a in session.first_op.action.chain() if not a.frame.function)
-        arguments = calls.setdefault(anchor.statement, (anchor, {}))[1]
-        arguments.update(_arguments(program, session, sessions))
+        wanted[session] = _arguments(program, session, sessions)
+        if not any(wanted[session].items() <= wanted[other].items() for other in earlier):
+            calls.setdefault(anchor.statement, (anchor, {}))[1].update(wanted[session])
     for anchor, arguments in calls.values():
         if arguments:
             editor = program.editor(anchor.frame)
@@ -258,8 +261,10 @@ def set_up_devices(program: Program) -> None:
 
 
 def _is_after(session: _Session, other: _Session) -> bool:
-    return (
-        other.site.time < session.site.time
-        and _origin(other.site) is _origin(session.site)
-        and set(other.site.action.guards) <= set(session.site.action.guards)
-    )
+    """Whether `other` has surely started before, or is an earlier turn of the same line."""
+    first, second = other.site, session.site
+    if first.time >= second.time or _origin(first) is not _origin(second):
+        return False
+    if [site.node for site in first.callers()] == [site.node for site in second.callers()]:
+        return True
+    return set(first.action.guards) <= set(second.action.guards)

@@ -125,6 +125,8 @@ def _update(
     def spell() -> None:
         before, text = pairs()
         call.keeps_state |= has_listed_slots(optimizer, node)
+        if optimizer.info.get("tracked by update"):
+            call.keeps_state, before = True, ["support.track_optimizer({self})", *before]
         if rate := step_rate(optimizer):
             call.extra_inputs = {"step_rate": rate}
         lines = [

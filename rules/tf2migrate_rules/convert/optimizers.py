@@ -1,6 +1,7 @@
 """`tf.train` optimizers: Keras where it gives TF1's numbers, else the support file's."""
 
 import ast
+import re
 
 from tf2migrate.rule import (
     Call,
@@ -12,6 +13,7 @@ from tf2migrate.rule import (
     Node,
     Role,
     Rule,
+    Site,
     Trait,
     Value,
     ancestors,
@@ -120,7 +122,23 @@ def _spell(call: Call, made: Handle) -> None:
     if call.site.node not in unsuited:
         _spell_for_keras(call)
     elif tracked and _may_have_state(call):
-        call.wrap("support.track_optimizer({})")
+        # TF1 named slots after the update's variable scopes, and Adam's powers after all of them.
+        kind = "_scope(" if re.search("[Aa]dam|AdaMax", call.name) else "variable_scope("
+        scopes = {_scopes_around(use.site, kind) for use in made.info["uses"]}
+        own = _scopes_around(call.site, kind)
+        made.info["tracked by update"] = bool(scopes) and own not in scopes
+        if not made.info["tracked by update"]:
+            call.wrap("support.track_optimizer({})")
+
+
+def _scopes_around(site: Site, kind: str) -> tuple[ast.stmt, ...]:
+    blocks = (action.statement for action in site.action.chain())
+    return tuple(
+        block
+        for block in blocks
+        if isinstance(block, ast.With)
+        if any(kind in ast.unparse(item) for item in block.items)
+    )
 
 
 def has_listed_slots(optimizer: Handle, update: Node) -> bool:

@@ -134,6 +134,16 @@ def _output(call: Call, traits: Trait = Trait.NONE) -> Node:
     return call.tensor(traits, [*call.inputs(), *scope_tensors(call)])
 
 
+def _refuse_scoped_regularizer(call: Call) -> None:
+    """These layers left the regularizer of their variables to `model_variable`'s defaults."""
+    scoped = scoped_arguments(call, External(f"{_FRAMEWORK}.model_variable"))
+    if call.name.endswith("_norm") and any(given.keyword == "regularizer" for given in scoped):
+        raise call.refuse(
+            "The `regularizer` of an arg_scope for `model_variable` does not reach this layer. "
+            "Give it to a variable scope instead."
+        )
+
+
 def _normalized(call: Call, tensor: Node) -> Node:
     if not call["normalizer_fn"] or call.machine.is_dry_run:
         return tensor
@@ -160,6 +170,7 @@ _CONVOLUTIONS = "conv1d conv2d conv3d conv2d_transpose conv3d_transpose separabl
     }
 )
 def layer(call: Call) -> Value:
+    _refuse_scoped_regularizer(call)
     uses_store(call)
     check_regularizers(call)
     return through(call, call["activation_fn"], _normalized(call, _output(call, Trait.VARYING)))
@@ -178,6 +189,7 @@ def fixed_activation(call: Call) -> Value:
 
 @_scoped({"batch_norm": "slim_batch_norm"})
 def batch_norm(call: Call) -> Value:
+    _refuse_scoped_regularizer(call)
     uses_store(call)
     given = call.bound.get("updates_collections", Argument(Const("update_ops"))).value
     trains = call.constant("is_training", True) is not False
