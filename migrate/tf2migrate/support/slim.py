@@ -18,7 +18,7 @@ from tf2migrate.support.convolutions import (
 from tf2migrate.support.initializers import xavier_initializer
 from tf2migrate.support.layer_parts import _activated, _weight
 from tf2migrate.support.layers import _project, dropout, flatten
-from tf2migrate.support.normalization import _batch_norm, _weight_dtype
+from tf2migrate.support.normalization import _batch_norm, _weight_dtype, moments
 from tf2migrate.support.store import store
 
 # What slim's layers start their weights from.
@@ -276,9 +276,7 @@ def layer_norm(
         like = x.shape[begin_params_axis:], x.dtype
         beta = _model_weight("beta", *like, tf.zeros, None, trainable) if center else None
         gamma = _model_weight("gamma", *like, tf.ones, None, trainable) if scale else None
-        mean, variance = tf.nn.moments(
-            x, list(range(len(x.shape)))[begin_norm_axis:], keepdims=True
-        )
+        mean, variance = moments(x, list(range(len(x.shape)))[begin_norm_axis:], keepdims=True)
         epsilon = 1e-3 if x.dtype == tf.float16 else 1e-12
         x = tf.nn.batch_normalization(x, mean, variance, beta, gamma, epsilon)
         return _activated(x, activation_fn)
@@ -307,7 +305,7 @@ def instance_norm(
     with store.variable_scope(scope, "InstanceNorm", reuse=reuse):
         beta = weight("beta", tf.zeros) if center else None
         gamma = weight("gamma", tf.ones) if scale else None
-        mean, variance = tf.nn.moments(x, list(range(1, len(x.shape) - 1)), keepdims=True)
+        mean, variance = moments(x, list(range(1, len(x.shape) - 1)), keepdims=True)
         x = tf.nn.batch_normalization(x, mean, variance, beta, gamma, epsilon)
         return _activated(x, activation_fn)
 

@@ -6,6 +6,7 @@ import tensorflow as tf
 
 from tf2migrate.support.arg_scopes import add_arg_scope
 from tf2migrate.support.layer_parts import _activated
+from tf2migrate.support.normalization import moments
 from tf2migrate.support.slim import _on_model_device
 from tf2migrate.support.store import store
 
@@ -144,7 +145,7 @@ def group_norm(
     sizes = [size or tf.shape(x)[index] for index, size in enumerate(x.shape)]
     grouped = tf.reshape(x, [*sizes[:axis], groups, sizes[axis] // groups, *sizes[axis + 1 :]])
     axes = [axis + 1, *(each + (each > axis) for each in others)]
-    mean, variance = tf.nn.moments(grouped, axes, keepdims=True)
+    mean, variance = moments(grouped, axes, keepdims=True)
     y = tf.reshape((grouped - mean) * tf.math.rsqrt(variance + epsilon), sizes)
 
     def weight(name: str, default: Any) -> Any:
