@@ -2,6 +2,7 @@
 
 import pytest
 
+from running import conversion_of
 from tf2migrate import cli
 from trees import write_tree
 
@@ -48,3 +49,15 @@ def test_each_block_that_nothing_reaches_is_listed(tmp_path, capsys):
 def test_silencing_a_loss_accepts_it(tmp_path, capsys):
     code = f"{EXPORT}  # tf2migrate: ignore[exports]"
     assert converted(code, tmp_path, capsys) == (0, "converted", [])
+
+
+def test_a_saved_graph_is_lost_if_another_script_loads_it():
+    load = "import tensorflow as tf\ntf.train.import_meta_graph('{}/model.meta')\n"
+    save = "w = tf.Variable(1.0)\ntf.train.Saver().save(sess, 'runs/model')\n"
+    files = {"train.py": HEAD + save, "serve.py": load.format("runs")}
+    _, training = conversion_of(files).programs
+    (loss,) = (finding for finding in training.findings if finding.kind == "manual")
+    assert (training.status, loss.span.path, loss.span.line) == ("partial", "serve.py", 2)
+
+    files["serve.py"] = load.format("zoo").replace("model", "vgg")
+    assert conversion_of(files).programs[1].status == "converted"

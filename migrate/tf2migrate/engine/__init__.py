@@ -8,6 +8,7 @@ from tf2migrate.bridge.restoring import Unbridged
 from tf2migrate.engine.attempt import Outcome
 from tf2migrate.engine.catalog import load_rules
 from tf2migrate.engine.clusters import Settled
+from tf2migrate.engine.graph_files import with_lost_graphs
 from tf2migrate.engine.programs import Programs
 from tf2migrate.engine.results import Results
 from tf2migrate.engine.routing import Router
@@ -56,7 +57,7 @@ def convert_project(
         for cluster in each(_settle, jobs):
             for settled in cluster:
                 results.add(settled)
-    return results.conversion()
+    return with_lost_graphs(results.conversion(), programs, project)
 
 
 def _convert_alone(router: Router, entry: str) -> Outcome:

@@ -37,6 +37,7 @@ class Outline:
     has_main_guard: bool
     edits_path: bool
     computes_imports: bool
+    loads_graph: bool
 
 
 def _outline(text: str) -> Outline:
@@ -56,6 +57,7 @@ def _outline(text: str) -> Outline:
         bool(_MAIN_GUARD.search(text)),
         "sys.path" in text,
         "__import__" in text or "import_module" in text,
+        "import_meta_graph" in text,
     )
 
 
