@@ -13,9 +13,11 @@ import json
 import sys
 import types
 import warnings
+from importlib import import_module
 
 import tensorflow
 from survey import describe, parameters
+from tf_keras.src.utils.version_utils import swap_class
 
 from tf2migrate.bridge.bridge_file import render_whole_bridge
 from tf2migrate.bridge.name_table import TABLE, NameTable, entries
@@ -50,8 +52,8 @@ def add_link(table, name, target):
 def preference(name):
     """The best name of an object is the first in this order."""
     is_stale = name.startswith("tensorflow.python.") or ".compat.v2." in name
-    is_chosen = name in DEFINED_NAMES or name in LINKED
-    return not is_chosen, is_stale, ".contrib." in name, name.count("."), name
+    is_chosen = name in DEFINED_NAMES or (name in LINKED and not name.startswith("keras."))
+    return not is_chosen, is_stale, name in LINKED, ".contrib." in name, name.count("."), name
 
 
 def compare_calls(table, name, old, new):
@@ -72,6 +74,15 @@ def compare_calls(table, name, old, new):
 
 
 def compare(table, name, old, value):
+    if inspect.isclass(value):  # In graph mode, tf-keras changes the bases of its classes.
+        for module in ("base_layer", "training"):
+            kinds = [import_module(f"tf_keras.src.engine.{module}{v}") for v in ("", "_v1")]
+            new, v1 = (
+                getattr(kind, "Model" if module == "training" else "Layer") for kind in kinds
+            )
+            if issubclass(value, new):
+                value = swap_class(value, new, v1, use_v2=False)
+    value = type(tensorflow.constant(0)) if value is tensorflow.Tensor else value
     new = describe(value)
     compare_calls(table, name, old["call"], new["call"])
     if "members" not in old or not inspect.isclass(value) or "DESCRIPTOR" in old["members"]:
@@ -89,6 +100,33 @@ def has_member(kind, name):
     functions = (f for base in kind.__mro__ for f in vars(base).values() if inspect.isfunction(f))
     setters = (inspect.unwrap(f) for f in functions if f.__name__ == "__init__")
     return hasattr(kind, name) or any(name in f.__code__.co_names for f in setters)
+
+
+def is_from_old_keras(value):
+    """TensorFlow keeps a partial copy of Keras, whose classes do not mix with those of tf-keras."""
+    return str(getattr(value, "__module__", "")).startswith("tensorflow.python.keras")
+
+
+def private_definitions():
+    """For each name of a function or class in today's private modules, the modules with one."""
+    homes = {}
+    for path, module in list(sys.modules.items()):
+        path = path.replace("tf_keras.src", "tensorflow.python.keras")
+        for name, value in list(vars(module).items()) if path.startswith("tensorflow.py") else ():
+            is_defined = inspect.isclass(value) or inspect.isfunction(value)
+            if is_defined and value.__module__ == module.__name__ and not is_from_old_keras(value):
+                homes.setdefault(name, set()).add(path)
+    return homes
+
+
+def moved(names, is_stale, definitions, find):
+    """The new name of a private function or class, if there is just one of its name."""
+    for name in sorted(names):
+        is_keras, word = is_stale or "keras." in name, name.rpartition(".")[2]
+        homes = [home for home in definitions.get(word, ()) if (".keras." in home) == is_keras]
+        if len(homes) == 1 and name.startswith(("keras.", "tensorflow.python.")):
+            return {f"{homes[0]}.{word}": find(f"{homes[0]}.{word}")}
+    return {}
 
 
 def generate(survey):
@@ -117,8 +155,15 @@ def generate(survey):
             elif find(name) is not ABSENT:
                 members[module].add(word)
     names_of.pop(None, None)
+    definitions = private_definitions()
     for key, names in names_of.items():
         values = {name: find(name) for name in sorted(names, key=preference)}
+        # A library may have a submodule where there was a function of that name.
+        values |= {name: ABSENT for name in values if inspect.ismodule(values[name])}
+        stale = [name for name in values if is_from_old_keras(values[name])]
+        values |= dict.fromkeys(stale, ABSENT)
+        if all(value is ABSENT for value in values.values()):
+            values |= moved(names, bool(stale), definitions, find)
         best = next((name for name in values if values[name] is not ABSENT), None)
         for name, value in values.items() if best else ():
             is_own = name in DEFINED_NAMES or (".compat.v2." in best + name and value is not ABSENT)
@@ -137,9 +182,14 @@ def generate(survey):
     for name in [*members, *links]:
         while name := name.rpartition(".")[0]:
             members.setdefault(name, set())
-    for name in sorted(links.keys() - LINKED.keys()):
+    # A link under a module's name would hide that module, and could lead back to itself.
+    for name in sorted(links.keys() - LINKED.keys() - members.keys()):
         add_link(table, name, links[name])
     table.members = {module: " ".join(sorted(words)) for module, words in members.items()}
+    for module in members.keys() & survey["names"].keys():
+        names = sorted(survey["names"][module])
+        lost = (word for word in names if not table.route(f"{module}.{word}").is_found)
+        table.lost_names[module] = " ".join(lost)
     return table
 
 

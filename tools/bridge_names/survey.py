@@ -27,6 +27,7 @@ NOT_LOADED = """
     tensorflow.python.tools.strip_unused_lib tensorflow.python.estimator.estimator
     tensorflow.contrib.learn.python.learn.learn_runner
     tensorflow.examples.tutorials.mnist.input_data"""
+NO_NAME = re.compile(r"^__|_eager_fallback$")
 FUTURE = {"absolute_import", "division", "print_function"}
 PLAIN = (str, bytes, int, float, tuple, list, dict, set, frozenset, type(None))
 
@@ -64,7 +65,7 @@ def members(path, module):
     is_private = bool(PRIVATE.match(path)) or ".python" in path or path.startswith("keras")
     for name in sorted(set(dir(module)) - FUTURE):
         hidden = name[0] == "_" and (not is_private or ".gen_" in path or path.endswith("_pb2"))
-        if not (hidden or name.startswith("__") or name.endswith("_eager_fallback")):
+        if not (hidden or NO_NAME.search(name)):
             with contextlib.suppress(Exception):
                 value = getattr(module, name)
                 yield name, value._load() if type(value).__name__ == "LazyLoader" else value
@@ -90,7 +91,7 @@ def load():
 
 def survey():
     tf, imported = load()
-    modules, objects, alive = {}, {}, []
+    modules, objects, everything, alive = {}, {}, {}, []
     homes = {
         id(module): name
         for name, module in sorted(imported.items(), reverse=True)
@@ -109,6 +110,8 @@ def survey():
             modules.setdefault(parent, {}).setdefault(last, {"module": homes[id(module)]})
             continue
         entries = modules.setdefault(path, {})
+        on_disk = (found.name for found in pkgutil.iter_modules(getattr(module, "__path__", [])))
+        everything[path] = [n for n in {*dir(module), *on_disk} if not NO_NAME.search(n)]
         is_package = hasattr(module, "__path__") or path.startswith("keras")
         for name, value in members(path, module):
             alive.append(value)
@@ -127,7 +130,7 @@ def survey():
             elif not PRIVATE.match(inner):
                 homes[id(value)] = inner
                 waiting.append((inner, value))
-    return {"modules": modules, "objects": objects}
+    return {"modules": modules, "objects": objects, "names": everything}
 
 
 if __name__ == "__main__":

@@ -21,7 +21,12 @@ Written by tf2migrate (bridge format {FORMAT}). It is yours to edit: later runs 
 """
 '''
 # The name by which the file reaches a package: its requirement.
-_PACKAGES = {"keras_api": "tf-keras", "slim_module": "tf-slim", "ScipyOptimizerInterface": "scipy"}
+_PACKAGES = {
+    "keras_api": "tf-keras",
+    "slim_module": "tf-slim",
+    "estimator_api": "tensorflow-estimator",
+    "ScipyOptimizerInterface": "scipy",
+}
 
 
 def is_of_other_format(text: str) -> bool:
@@ -68,9 +73,24 @@ def lacking(name: str) -> str | None:
     """Why the bridge cannot supply a dotted name, and what to do; None if it can."""
     route = name_table().route(name)
     if not route.is_found:
+        module, _, word = route.end.rpartition(".")
+        lost = name_table().lost_names.get(module)
+        if module.startswith("tensorflow") and lost is not None and word not in lost.split():
+            return f"TF 1.15 has no {_short(route.end)}, and neither has the bridge. Replace it."
         return _lacks(route.end)
     if route.rest and route.rest[0] in lacking_members(route.end):
         return _lacks(f"{route.end}.{route.rest[0]}")
+    return None
+
+
+def conflict(names: Collection[str]) -> str | None:
+    """Why one program cannot have all of these names, though it could have each."""
+    models = r"keras\.(layers|models|Model|Sequential|applications)\b"
+    if all(any(re.match(top + models, name) for name in names) for top in ("", r"t.*\.")):
+        return (
+            "The bridge makes Keras 2.2.4 and tf.keras from one library, so a program can build "
+            "its models with only one of them. Import all layers and models from the same one."
+        )
     return None
 
 
@@ -139,12 +159,11 @@ class _Wanted:
         module, _, member = path.rpartition(".")
         if member in entries(DEFINED.get(module, "")):
             self.defined.add(path)
-        if path in self.defined or path in self.links:
-            # Keras has to be set up whichever of its names is used.
-            path = "keras" if path.startswith("keras.") else ""
-        while path and path not in FORWARDED:
-            path = path.rpartition(".")[0]
-        self.modules.add(path)
+        # Keras has to be set up whichever of its names is used.
+        is_keras = path.startswith("keras")
+        if is_keras or (path not in self.defined and path not in self.links):
+            outer = sorted(m for m in FORWARDED if f"{path}.".startswith(f"{m}."))
+            self.modules.update(outer if is_keras else outer[-1:])
 
     def statements(self, present: set[str]) -> list[str]:
         """The calls that put the names in place, less those of the names that are present."""

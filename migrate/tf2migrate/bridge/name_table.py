@@ -15,6 +15,15 @@ def entries(words: str) -> dict[str, str]:
     return {word.partition("=")[0]: word.rpartition("=")[2] for word in words.split()}
 
 
+@functools.cache
+def _targets(links: tuple[tuple[str, str], ...]) -> dict[str, str]:
+    return {
+        name: f"{other}.{there}".lstrip(".")
+        for other, words in links
+        for name, there in entries(words).items()
+    }
+
+
 @dataclass(frozen=True)
 class Route:
     """How a dotted name is reached."""
@@ -29,16 +38,13 @@ class Route:
 class NameTable:
     members: dict[str, str] = field(default_factory=dict)  # Of each module, links aside.
     links: dict[str, dict[str, str]] = field(default_factory=dict)  # The arguments of `link`.
+    lost_names: dict[str, str] = field(default_factory=dict)  # Of each module.
     lost_members: dict[str, str] = field(default_factory=dict)  # Of each class.
     lost_keywords: dict[str, str] = field(default_factory=dict)  # Of each function or method.
     positions: dict[str, int] = field(default_factory=dict)  # How many, if fewer than there were.
 
     def links_of(self, module: str) -> dict[str, str]:
-        return {
-            name: f"{other}.{there}".lstrip(".")
-            for other, words in self.links.get(module, {}).items()
-            for name, there in entries(words).items()
-        }
+        return _targets(tuple(self.links.get(module, {}).items()))
 
     def _as_tf1(self, name: str) -> str:
         """`tf2` is today's TensorFlow, and takes from TF1 what that lacks."""
@@ -54,12 +60,16 @@ class NameTable:
         while rest and module in self.members:
             word = rest.pop(0)
             path = f"{module}.{word}"
+            if word.startswith("__"):
+                return Route(links, path, rest, True)
             if path == _SAME_AS_TOP:
                 path = "tensorflow"
             elif target := self.links_of(module).get(word):
+                if path in links:
+                    raise ValueError(f"The bridge's links lead from {path} back to it")
                 links[path] = target
                 path, *rest = *target.split("."), *rest
-            elif path not in self.members and word not in self.members[module].split():
+            elif path not in self.members and f" {word} " not in f" {self.members[module]} ":
                 return Route(links, path, rest, False)
             module = path
         return Route(links, module, rest, True)

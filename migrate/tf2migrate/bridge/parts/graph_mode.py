@@ -1,19 +1,70 @@
 """Puts the installed TensorFlow back to the behaviour of 1.15."""
 
-import logging
+from typing import Any
 
-import tensorflow as tf
+import numpy as np
 
-from tf2migrate.bridge.parts.namespaces import once_per_process, v1
+from tf2migrate.bridge.parts.namespaces import once_per_process, private, v1, wrap
+
+
+class _Column(np.ndarray[Any, Any]):
+    """An array whose last axis has length 1. As before numpy 2.4, one element is a number."""
+
+    def __float__(self) -> float:
+        return float(self.item() if self.size == 1 else np.asarray(self))
+
+    def __int__(self) -> int:
+        return int(self.item() if self.size == 1 else np.asarray(self))
+
+    def __array_wrap__(self, array: Any, context: Any = None, return_scalar: bool = False) -> Any:
+        return as_old_array(np.asarray(array)[()])
+
+    def __repr__(self) -> str:
+        return repr(np.asarray(self))
+
+    def __reduce_ex__(self, protocol: Any) -> Any:
+        return np.asarray(self).__reduce_ex__(protocol)
+
+
+def _promoting(method: str) -> Any:
+    def compute(self: Any, other: Any) -> Any:
+        kind = np.float64 if type(other) in (int, float) else np.float32
+        return as_old_array(getattr(kind(float(self)), method)(other))
+
+    return compute
+
+
+class _Float32(np.float32):
+    """As before numpy 2, it gives float64 with a Python number, so running totals stay exact."""
+
+    __add__, __radd__ = _promoting("__add__"), _promoting("__radd__")
+    __sub__, __rsub__ = _promoting("__sub__"), _promoting("__rsub__")
+    __mul__, __rmul__ = _promoting("__mul__"), _promoting("__rmul__")
+    __truediv__, __rtruediv__ = _promoting("__truediv__"), _promoting("__rtruediv__")
+
+    def __repr__(self) -> str:
+        return str(self)
+
+    def __reduce_ex__(self, protocol: Any) -> Any:
+        return np.float32(float(self)).__reduce_ex__(protocol)
+
+
+def as_old_array(value: Any) -> Any:
+    if type(value) is np.float32:
+        return _Float32(value)
+    return value.view(_Column) if type(value) is np.ndarray and value.shape[-1:] == (1,) else value
 
 
 @once_per_process
-def behave_as_tf1() -> None:
-    logger = tf.get_logger()
-    level = logger.level
-    logger.setLevel(logging.ERROR)  # These switches announce their own deprecation.
+def _behave_as_tf1() -> None:
+    private("util.deprecation")._PRINT_DEPRECATION_WARNINGS = False  # They are about all of TF1.
     v1.disable_v2_behavior()
-    logger.setLevel(level)
+
+    @wrap(private("client.session")._ElementFetchMapper, "build_results")
+    def fetched(original: Any, self: Any, values: Any) -> Any:
+        return as_old_array(original(self, values))
 
 
-behave_as_tf1()
+_behave_as_tf1()
+_autograph = private("autograph.core.config")
+_autograph.CONVERSION_RULES += (_autograph.DoNotConvert(__name__),)

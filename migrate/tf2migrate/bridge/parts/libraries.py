@@ -1,11 +1,46 @@
-"""Loads tf-keras and tf-slim, and mends what they expect of older TensorFlows."""
+"""Loads tf-keras, tf-slim and tensorflow-estimator, and mends what they expect of TensorFlow."""
 
 import importlib
 import sys
+import types
 import warnings
 from typing import Any
 
-from tf2migrate.bridge.parts.namespaces import once_per_process, private, v1
+import tensorflow as tf
+
+from tf2migrate.bridge.parts.graph_mode import as_old_array
+from tf2migrate.bridge.parts.namespaces import once_per_process, private, v1, wrap
+
+
+def _restore_tf_keras(source: Any) -> None:
+    """Give back what tf.keras had, or did otherwise, in TensorFlow 1.15."""
+
+    def predict_classes(model: Any, x: Any, batch_size: int = 32, verbose: int = 0) -> Any:
+        chances = model.predict(x, batch_size=batch_size, verbose=verbose)
+        return chances.argmax(-1) if chances.shape[-1] > 1 else (chances > 0.5).astype("int32")
+
+    def predict_proba(model: Any, x: Any, batch_size: int = 32, verbose: int = 0) -> Any:
+        return model.predict(x, batch_size=batch_size, verbose=verbose)
+
+    sequential = source.engine.sequential.Sequential
+    sequential.predict_classes, sequential.predict_proba = predict_classes, predict_proba
+    layer = importlib.import_module(f"{source.__name__}.engine.base_layer_v1").Layer
+    layer.apply = lambda self, *args, **kwargs: self(*args, **kwargs)
+
+    def with_old_arrays(original: Any, *args: Any, **kwargs: Any) -> Any:
+        return tf.nest.map_structure(as_old_array, original(*args, **kwargs))
+
+    model = importlib.import_module(f"{source.__name__}.engine.training_v1").Model
+    wrap(model, "predict")(with_old_arrays)
+    wrap(source.backend.GraphExecutionFunction, "__call__")(with_old_arrays)
+
+    @wrap(source.layers.normalization.batch_normalization.BatchNormalizationBase, "_moments")
+    def unmasked(original: Any, self: Any, *args: Any, mask: Any = None, **kwargs: Any) -> Any:
+        return original(self, *args, **kwargs)
+
+    @wrap(source.utils.losses_utils, "apply_valid_mask")
+    def count_masked_steps(_: Any, losses: Any, weights: Any, mask: Any, reduction: Any) -> Any:
+        return source.utils.losses_utils.apply_mask(losses, weights, mask)
 
 
 @once_per_process
@@ -14,10 +49,14 @@ def _load_tf_keras() -> Any:
     api = importlib.import_module("tf_keras.api._v1.keras")
     legacy = importlib.import_module(f"{api.__name__}.__internal__.legacy")
     v1.keras, v1.layers, v1.nn.rnn_cell = api, legacy.layers, legacy.rnn_cell
+    tf.keras = tf.compat.v2.keras = importlib.import_module("tf_keras.api._v2.keras")
     for name in ("", ".base", ".convolutional", ".core", ".normalization", ".pooling"):
         module = importlib.import_module(f"tf_keras.src.legacy_tf_layers{name}")
         sys.modules[f"tf_keras.legacy_tf_layers{name}"] = module
-    warnings.filterwarnings("ignore", r"`(tf\.layers|tf\.nn\.rnn_cell|layer)\..* is deprecated")
+    _restore_tf_keras(sys.modules["tf_keras.src"])
+    warnings.filterwarnings(
+        "ignore", r"(The )?`[\w.]+` (argument )?is deprecated|.* as an HDF5 file"
+    )
     return api
 
 
@@ -51,3 +90,45 @@ def _load_slim() -> Any:
 def slim_module(name: str = "") -> Any:
     """tf-slim, or a module of it."""
     return importlib.import_module(f"{_load_slim().__name__}.{name}".strip("."))
+
+
+class _Removed(types.ModuleType):
+    """A module for TPUs or distribution strategies that the Estimator imports, and that is gone."""
+
+    def __getattr__(self, name: str) -> Any:
+        def fail(*args: Any, **kwargs: Any) -> None:
+            raise NotImplementedError(f"Today's TensorFlow has no {self.__name__}.{name}")
+
+        if name.startswith("__"):
+            raise AttributeError(name)
+        return type(name, (), {"__init__": fail})
+
+
+@once_per_process
+def _load_estimator() -> Any:
+    gone = "distribute.estimator_training tpu.session_support tpu.tpu_embedding"
+    for name in [*gone.split(), "tpu.tpu_embedding_gradient"]:
+        try:
+            private(name)
+        except ImportError:
+            path = f"tensorflow.python.{name}"
+            sys.modules[path] = _Removed(path)
+            setattr(private(name.partition(".")[0]), name.partition(".")[2], sys.modules[path])
+    coordinator = vars(private("distribute.estimator_training"))
+    coordinator.setdefault("should_run_distribute_coordinator", lambda config: False)
+    vars(private("util.tf_export")).setdefault("ESTIMATOR_API_NAME", "tensorflow")
+    keras_source("feature_column")  # The ready-made estimators are built of its layers.
+    marker = importlib.import_module("tensorflow_estimator.python.estimator.estimator_export")
+    del marker.estimator_export.__call__  # It would have every use log a deprecation.
+    return importlib.import_module("tensorflow_estimator.python.estimator.api._v1.estimator")
+
+
+def estimator_api() -> Any:
+    """tf.estimator."""
+    return _load_estimator()
+
+
+def estimator_source(name: str = "") -> Any:
+    """A private module of tensorflow-estimator."""
+    package = estimator_api().__name__.partition(".")[0]
+    return importlib.import_module(f"{package}.python.estimator.{name}".strip("."))

@@ -89,8 +89,8 @@ class Namespace(types.ModuleType):
                 return found
         if not inner and path not in _sources:
             raise AttributeError(
-                f"{path} is not in {__name__}.py. If TensorFlow 1.15 or Keras 2 had it, run "
-                "`tf2migrate convert --bridge all` again, which adds it or says why it cannot."
+                f"module {self._bridge_path!r} has no attribute {name!r} in the bridge. "
+                "`tf2migrate convert --bridge all` adds it, or says why it cannot."
             )
         return vars(self).setdefault(name, Namespace(path, inner))
 
@@ -177,7 +177,11 @@ tf2 = Namespace("tf2", [_tf, tensorflow])  # For programs that reach TF1 through
 _tops = {"tensorflow": tensorflow, "keras": keras, "tf2": tf2}
 __path__: list[str] = []
 sys.meta_path.insert(0, _Importer())
-supply("tensorflow", __version__="1.15.5", VERSION="1.15.5")
+supply("tensorflow", __version__="1.15.5", VERSION="1.15.5", __file__=_tf.__file__)
+supply("tensorflow", __git_version__=v1.GIT_VERSION, __compiler_version__=v1.COMPILER_VERSION)
+supply("tensorflow.version", VERSION="1.15.5")
+supply("tensorflow.keras", __version__="2.2.4-tf")
+supply("keras", __version__="2.2.4")
 supply("tf2", __version__=_tf.__version__)
 link("tensorflow.compat", "", "v1=tensorflow")
 link("tf2.compat", "", "v1=tensorflow")

@@ -1,4 +1,4 @@
-"""The embedded default: shows the program a TF 1.15 made from the installed TensorFlow.
+"""The embedded default: shows the program the TF 1.15 of the bridge.
 
 Only imports in the program's own files are redirected; libraries see the real TensorFlow.
 """
@@ -6,78 +6,77 @@ Only imports in the program's own files are redirected; libraries see the real T
 from __future__ import annotations
 
 import builtins
-import functools
 import importlib
+import linecache
+import os
 import sys
+import types
 from typing import Any
 
-import tensorflow as tf
-
-from ..internals import internal
 from ..sites import Sources
-from . import contrib, mnist, removed_names
-from .namespace import Namespace
+from . import removed_names
 
-_UNCHANGED = ("python", "core", "compat", "tools")
-_MOVED = {
-    "framework.ops": ("IndexedSlices", "Tensor", "convert_to_tensor_or_indexed_slices"),
-    "ops.array_ops": ("stack", "unstack"),
-    "ops.control_flow_ops": ("Assert", "case", "cond", "switch_case", "while_loop"),
-}
+BRIDGE = "tf1_bridge_embedded"
+_used: set[str] = set()
+
+
+class _NotedDefinitions(dict):  # type: ignore[type-arg]
+    """Notes which of the bridge's own definitions are looked up."""
+
+    def __getitem__(self, name: str) -> Any:
+        if "__" not in name and not name.endswith("VERSION"):
+            _used.add(name.replace("tensorflow.", "", 1))
+        return super().__getitem__(name)
+
+
+def stand_ins_used() -> list[str]:
+    """The names that the program got from tf2migrate's code, and not from a library."""
+    return sorted(_used)
+
+
+def _bridge_source() -> str:
+    """This Python need not have tf2migrate, so the modules that write the file load by path."""
+    root = os.path.abspath(os.path.join(os.path.dirname(__file__), *[os.pardir] * 3))
+    before = set(sys.modules)
+    for parts in ((), ("bridge",), ("rewrite",)):
+        package = types.ModuleType(".".join(("tf2migrate", *parts)))
+        package.__path__ = [os.path.join(root, *parts)]
+        sys.modules.setdefault(package.__name__, package)
+    try:
+        return str(importlib.import_module("tf2migrate.bridge.bridge_file").render_whole_bridge())
+    finally:
+        for name in set(sys.modules) - before:
+            if name.startswith("tf2migrate"):
+                del sys.modules[name]
 
 
 def prepare() -> None:
-    tf.compat.v1.disable_v2_behavior()
-    # TensorFlow and tf-slim look for these where they used to be.
-    legacy = importlib.import_module("tf_keras.src.legacy_tf_layers")
-    sys.modules["tf_keras.legacy_tf_layers"] = legacy
-    for name in ("base", "convolutional", "core", "normalization", "pooling"):
-        module = importlib.import_module(f"{legacy.__name__}.{name}")
-        sys.modules["tf_keras.legacy_tf_layers." + name] = module
-    for home, names in _MOVED.items():
-        for name in names:
-            vars(internal(home)).setdefault(name, getattr(tf.compat.v1, name))
+    source, path = _bridge_source(), f"<{BRIDGE}>"
+    linecache.cache[path] = len(source), None, source.splitlines(keepends=True), path
+    bridge = sys.modules[BRIDGE] = types.ModuleType(BRIDGE)
+    bridge.__file__ = path
+    exec(compile(source, path, "exec", dont_inherit=True), vars(bridge))
+    vars(bridge)["_definitions"] = _NotedDefinitions(bridge._definitions)
 
 
 def install(sources: Sources) -> None:
-    v1 = tf.compat.v1
-    tutorials = Namespace("tutorials", mnist=Namespace("mnist", input_data=mnist))
-    facade = Namespace(
-        "tensorflow",
-        lambda: v1,
-        __version__="1.15.5",
-        VERSION="1.15.5",
-        contrib=contrib.build(),
-        examples=Namespace("tensorflow.examples", tutorials=tutorials),
-        **{name: sys.modules.get("tensorflow." + name) for name in _UNCHANGED},
-    )
     plain_import = builtins.__import__
 
     def redirect(name: str, globals: Any = None, locals: Any = None, *args: Any, **kw: Any) -> Any:
         fromlist = args[0] if args else kw.get("fromlist")
         level = args[1] if len(args) > 1 else kw.get("level", 0)
-        if level or not globals or not sources.owns(globals.get("__file__")):
+        importer = (globals or {}).get("__file__")
+        if level or not sources.owns(importer) or importer.endswith("tf1_bridge.py"):
             return plain_import(name, globals, locals, *args, **kw)
-        top, *rest = name.split(".")
-        if top == "keras":  # The Keras of those days is closest to TF1's own.
-            module = _walk(v1.keras, name, rest)
-            return module if fromlist else v1.keras
-        if top != "tensorflow":
+        top = name.partition(".")[0]
+        if top not in ("keras", "tensorflow"):
             removed_names.restore(name)
             return plain_import(name, globals, locals, *args, **kw)
-        if rest and rest[0] in _UNCHANGED:
-            module = plain_import(name, globals, locals, *args, **kw)
-        else:
-            module = _walk(facade, name, rest)
-        return module if fromlist else facade
+        try:
+            module = importlib.import_module(f"{BRIDGE}.{name}")
+        except ModuleNotFoundError as error:
+            missing = str(error.name).replace(f"{BRIDGE}.", "")
+            raise ModuleNotFoundError(f"No module named {missing!r}", name=missing) from None
+        return module if fromlist else sys.modules[f"{BRIDGE}.{top}"]
 
     builtins.__import__ = redirect
-
-
-def _walk(top: Any, name: str, parts: list[str]) -> Any:
-    try:
-        return functools.reduce(getattr, parts, top)
-    except AttributeError:
-        if parts[0] == "contrib":
-            raise ModuleNotFoundError(f"No module named {name!r}", name=name) from None
-        return importlib.import_module(name)
