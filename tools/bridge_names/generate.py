@@ -138,6 +138,10 @@ def generate(survey):
     members["tf2"] = {name for name in dir(tensorflow) if name[0] != "_"} - {"core", "python"}
     for module in (m for m in (*DEFINED, *FORWARDED) if not m.startswith("tf2")):
         members.setdefault(module, set()).update(entries(DEFINED.get(module, "")))
+    for target in LINKED.values():
+        module, _, word = target.rpartition(".")
+        assert find(target) is not ABSENT, target
+        members.setdefault(module, set()).add(word)
     names_of, links, module_links = {}, dict(LINKED), {}
     for module, found in survey["modules"].items():
         for word, entry in found.items():

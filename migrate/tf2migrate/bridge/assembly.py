@@ -2,7 +2,6 @@
 
 import ast
 import functools
-import graphlib
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -11,7 +10,7 @@ from tf2migrate.rewrite.support_parts import SUPPORT, Import, Library, Part, glo
 # The first library that defines a name gives it.
 _PARTS = Library("tf2migrate.bridge.parts", Path(__file__).with_name("parts"))
 _LIBRARIES = (_PARTS, SUPPORT)
-_ALWAYS = ("tf2migrate.bridge.parts.namespaces", "tf2migrate.bridge.parts.graph_mode")
+_ALWAYS = [f"{_PARTS.package}.{name}" for name in ("namespaces", "graph_mode", "changed_ops")]
 _TF = Import("tensorflow", "", "tf")
 
 
@@ -48,10 +47,18 @@ def assemble(code: Iterable[str], present: set[str]) -> tuple[list[Part], set[Im
         others = sorted(names - {found.bound for found in own})
         needs[part] = list(filter(None, map(_find, others)))
         waiting += needs[part]
-    modules: dict[str, list[str]] = {module: [] for module in _ALWAYS}
+    modules: dict[str, list[str]] = {}
     for part in sorted(needs, key=lambda part: part.module):
-        before = [] if part.module in _ALWAYS else [*_ALWAYS]
-        before += [other.module for other in needs[part] if other.module != part.module]
+        before = [other.module for other in needs[part] if other.module != part.module]
         modules.setdefault(part.module, []).extend(before)
-    order = list(graphlib.TopologicalSorter(modules).static_order())
+    order = _in_order(modules, [*_ALWAYS, *modules])
     return sorted(needs, key=lambda part: (order.index(part.module), part.first_line)), imports
+
+
+def _in_order(needs: dict[str, list[str]], wanted: list[str]) -> list[str]:
+    """Each module after those that it needs, and otherwise as early as it is wanted."""
+    order: dict[str, None] = {}
+    for module in wanted:
+        if module not in order:
+            order |= dict.fromkeys([*_in_order(needs, sorted({*needs.get(module, ())})), module])
+    return list(order)

@@ -130,6 +130,9 @@ LINKED = {
     "tensorflow.contrib.framework.load_checkpoint": "tensorflow.train.load_checkpoint",
     "tensorflow.contrib.framework.load_variable": "tensorflow.train.load_variable",
     "tensorflow.contrib.metrics.confusion_matrix": "tensorflow.confusion_matrix",
+    "tensorflow.python.pywrap_tensorflow.EventsWriter": (
+        "tensorflow.python.client._pywrap_events_writer.EventsWriter"
+    ),
     "tensorflow.python.util.nest.is_sequence": "tensorflow.nest.is_nested",
 }
 

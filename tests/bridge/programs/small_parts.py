@@ -1,3 +1,4 @@
+import json
 import pickle
 
 import numpy as np
@@ -19,6 +20,7 @@ batches = tf.data.Dataset.range(5).apply(tf.contrib.data.batch_and_drop_remainde
 counts = tf.contrib.distributions.Poisson([1.0, 2.0])
 with arg_scope([layers.fully_connected], activation_fn=None, weights_initializer=known):
     dense = layers.fully_connected(tf.ones([1, 5]), 2)
+tf.get_variable("halved", [4 / 2])
 results = [
     dense,
     tf.contrib.layers.bow_encoder(tf.constant([[1, 0, 3], [0, 0, 0]]), 5, 2, initializer=known),
@@ -32,7 +34,14 @@ results = [
         tf.constant(True), lambda: array_ops.stack([1, 2]), lambda: [0, 0][0] + tf.range(2)
     ),
 ]
-given = tf.placeholder(tf.float32, [None, 1])
+rows = tf.constant(random.randn(3, 2), tf.float32)
+slopes = tf.gradients(tf.reduce_sum(tf.nn.moments(rows, [0])[1]), rows)[0]
+results += [
+    tf.gradients(slopes[0, 0], rows)[0],
+    tf.nn.dropout(rows, rate=tf.Variable(0.0)),
+    tf.image.per_image_standardization(tf.cast(picture * 255, tf.uint8)),
+]
+given = tf.placeholder(tf.float32, [None, "1"])
 with tf.Session() as session:
     session.run([tf.global_variables_initializer(), tf.tables_initializer()])
     for value in session.run(results):
@@ -40,6 +49,7 @@ with tf.Session() as session:
     column = session.run(given * 2, {given: [[1.5], [2.5]]})
     print("%.2f" % (column[0] / 2), int(column[1]), [column], column.sum())
     print(type(pickle.loads(pickle.dumps(column))).__name__, type(column.mean()).__name__)
+    print(json.dumps(1e8 + session.run(rows[0, 0]) - 1e8), [session.run(dense[0, 0])])
     tf.saved_model.simple_save(session, "served", {"x": given}, {"y": given + dense})
 print(tf.contrib.predictor.from_saved_model("served")({"x": [[1.0]]})["y"])
 

@@ -72,7 +72,9 @@ for _ in range(2):
     show("tagged", tagger.train_on_batch(np.array([[1, 2, 0], [3, 0, 0]]), targets))
 
 np.random.seed(2)
-judge = Sequential([Dense(2, input_dim=2), BatchNormalization(), Dense(1, activation="sigmoid")])
+judge = Sequential(
+    [Dense(2, input_dim=2, bias=False), BatchNormalization(), Dense(1, activation="sigmoid")]
+)
 judge.compile("rmsprop", "binary_crossentropy")
 judge.trainable = False
 both = Sequential([Dense(2, input_dim=1), judge])

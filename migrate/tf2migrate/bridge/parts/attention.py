@@ -166,7 +166,7 @@ def monotonic_attention(p_choose_i: Any, previous_attention: Any, mode: str) -> 
     return stop * tf.transpose(arrivals)
 
 
-def _monotonic_weights(score: Any, before: Any, noise: float, seed: Any, mode: str) -> Any:
+def _monotonic_weights(noise: float, seed: Any, mode: str, score: Any, before: Any) -> Any:
     if noise > 0:
         score += noise * tf.random.normal(tf.shape(score), dtype=score.dtype, seed=seed)
     stop = tf.cast(score > 0, score.dtype) if mode == "hard" else tf.sigmoid(score)
@@ -199,8 +199,7 @@ class BahdanauMonotonicAttention(_MonotonicAttention):
         dtype: Any = None,
         name: str = "BahdanauMonotonicAttention",
     ) -> None:
-        noise = {"noise": sigmoid_noise, "seed": sigmoid_noise_seed}
-        weigh = functools.partial(_monotonic_weights, mode=mode, **noise)
+        weigh = functools.partial(_monotonic_weights, sigmoid_noise, sigmoid_noise_seed, mode)
         queries, keys = (_projection(num_units, f"{n}_layer", dtype) for n in ("query", "memory"))
         super().__init__(
             queries, memory, weigh, memory_sequence_length, keys, True, score_mask_value
@@ -227,8 +226,7 @@ class LuongMonotonicAttention(_MonotonicAttention):
         dtype: Any = None,
         name: str = "LuongMonotonicAttention",
     ) -> None:
-        noise = {"noise": sigmoid_noise, "seed": sigmoid_noise_seed}
-        weigh = functools.partial(_monotonic_weights, mode=mode, **noise)
+        weigh = functools.partial(_monotonic_weights, sigmoid_noise, sigmoid_noise_seed, mode)
         keys = _projection(num_units, "memory_layer", dtype)
         super().__init__(None, memory, weigh, memory_sequence_length, keys, True, score_mask_value)
         self._scale, self._score_bias_init = scale, score_bias_init

@@ -39,7 +39,7 @@ class LSTMBlockFusedCell(LSTMBlockCell):
     def build(self, input_shape: Any) -> None:
         super().build(tf.nest.flatten(input_shape)[0])
 
-    def call(  # type: ignore[override]
+    def call(
         self, inputs: Any, initial_state: Any = None, dtype: Any = None, sequence_length: Any = None
     ) -> Any:
         steps = tf.convert_to_tensor(inputs)

@@ -149,8 +149,8 @@ def restore_layer_results() -> None:
 
         def from_averages() -> Any:
             parts = self.moving_mean, self.moving_variance, self.beta, self.gamma
-            parts = tuple(None if part is None else tf.reshape(part, layout) for part in parts)
-            return tf.nn.batch_normalization(inputs, *parts, self.epsilon)
+            shaped = (None if part is None else tf.reshape(part, layout) for part in parts)
+            return tf.nn.batch_normalization(inputs, *shaped, self.epsilon)
 
         if not tf.is_tensor(training) and training is not None and not training:
             return from_averages()

@@ -177,7 +177,8 @@ class ContribEstimator:
         as_iterable: bool = True,
     ) -> Any:
         self._require_checkpoint()
-        source, endless = input_fn or _array_input(x, None, batch_size, training=False), []
+        source = input_fn or _array_input(x, None, batch_size, training=False)
+        endless: list[Any] = []
 
         def features() -> Any:
             given = source()

@@ -66,7 +66,7 @@ def install(sources: Sources) -> None:
         fromlist = args[0] if args else kw.get("fromlist")
         level = args[1] if len(args) > 1 else kw.get("level", 0)
         importer = (globals or {}).get("__file__")
-        if level or not sources.owns(importer) or importer.endswith("tf1_bridge.py"):
+        if level or not sources.owns(importer) or str(importer).endswith("tf1_bridge.py"):
             return plain_import(name, globals, locals, *args, **kw)
         top = name.partition(".")[0]
         if top not in ("keras", "tensorflow"):
