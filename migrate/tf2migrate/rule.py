@@ -10,7 +10,7 @@ import ast
 import textwrap
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import TypeVar
+from typing import Any, TypeVar, cast
 
 from tf2migrate.analysis.call import Call
 from tf2migrate.analysis.eager.records import (
@@ -92,6 +92,7 @@ __all__ = [
     "Rule",
     "Run",
     "Site",
+    "Sources",
     "Tape",
     "Trace",
     "Trait",
@@ -116,6 +117,7 @@ __all__ = [
 
 Model = Callable[[Call], Value | None]
 M = TypeVar("M", bound=Model)
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -199,6 +201,39 @@ class EagerProgram(Program):
         self.report(site.frame, site.node, message, Kind.MANUAL)
 
 
+@dataclass
+class Sources:
+    """A program's files before any analysis, for rules that need only their text."""
+
+    rule: Rule
+    editors: Mapping[str, Editor]
+    is_tf1: bool  # Plain `tf` means TensorFlow 1.
+    builds_graph: bool
+    pinned: Callable[[str], tuple[int, ...] | None]  # A package's version in the requirements.
+    is_old: bool = False  # A rule has found that it is written for an old release of a library.
+    findings: list[Finding] = field(default_factory=list)
+    _shared: dict[object, Any] = field(default_factory=dict)
+
+    def shared(self, make: Callable[[Sources], T]) -> T:
+        """What `make` gives, made once for all rules."""
+        if make not in self._shared:
+            self._shared[make] = make(self)
+        return cast(T, self._shared[make])
+
+    def report(
+        self, editor: Editor, node: ast.AST, message: str | None = None, kind: Kind | None = None
+    ) -> None:
+        span, rule = editor.source.span(node), self.rule
+        self.findings.append(Finding(span, rule.id, kind or rule.kind, message or rule.message))
+
+
+@dataclass(frozen=True)
+class SourceCheck:
+    word: str
+    order: int
+    function: Callable[[Sources], None]
+
+
 EagerCheck = Callable[[EagerProgram], None]
 
 
@@ -212,6 +247,7 @@ class Rule:
     symbols: dict[str, Symbol] = field(default_factory=dict)
     aliases: dict[str, str] = field(default_factory=dict)
     checks: list[Callable[[Program], None]] = field(default_factory=list)
+    source_checks: list[SourceCheck] = field(default_factory=list)
     eager_checks: list[tuple[int, EagerCheck]] = field(default_factory=list)
 
     def __post_init__(self) -> None:
@@ -267,6 +303,13 @@ class Rule:
         """Run `function` on each analysed program."""
         self.checks.append(function)
         return function
+
+    def source_check(self, word: str, order: int) -> Callable[[Callable[[Sources], None]], None]:
+        """Run a function before the analysis, on each program whose text has `word`.
+
+        Lower orders come first. Those of order 0 only look, and also run for the bridge.
+        """
+        return lambda function: self.source_checks.append(SourceCheck(word, order, function))
 
     def eager_check(self, order: int = 100) -> Callable[[EagerCheck], EagerCheck]:
         """Run a function on each TF2 program, lower orders first.

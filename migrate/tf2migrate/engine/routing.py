@@ -11,8 +11,8 @@ from tf2migrate.engine.attempt import Outcome
 from tf2migrate.engine.bridging import Bridger
 from tf2migrate.engine.clusters import Cluster, Settled
 from tf2migrate.engine.garbage import collecting_afterwards
+from tf2migrate.engine.normalizing import NormalizingConverter
 from tf2migrate.engine.programs import Programs
-from tf2migrate.engine.repairing import RepairingConverter
 from tf2migrate.findings import BridgeChoice, Finding, Kind, Span
 from tf2migrate.rule import Rule
 from tf2migrate.source import SourceError
@@ -28,7 +28,7 @@ class Bridged(Settled):
     bridge_files: dict[str, set[str]] = field(default_factory=dict)  # The names that each needs.
 
 
-class Router(RepairingConverter):
+class Router(NormalizingConverter):
     def __init__(
         self,
         programs: Programs,
@@ -57,7 +57,7 @@ class Router(RepairingConverter):
     def _unattempted(self, entries: Sequence[str]) -> Outcome:
         try:
             with collecting_afterwards():
-                is_old = any(map(self.bridger.is_old, entries))
+                is_old = any(map(self.bridger.is_old, entries)) or self.needs_old_library(entries)
         except SourceError as error:
             return Outcome(refusal=Finding(error.span, "unreadable", Kind.MANUAL, error.message))
         return Outcome(refusal=_NOT_ATTEMPTED if is_old else None)

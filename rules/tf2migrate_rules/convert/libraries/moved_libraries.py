@@ -1,7 +1,6 @@
 """Names that numpy, SciPy and others have dropped since TF1's days, and that only moved."""
 
 from tf2migrate.rule import Call, Example, Rule, Value
-from tf2migrate_rules.convert.keras.backend import operation
 
 rule = Rule(
     "moved-library-name",
@@ -135,28 +134,3 @@ _moved(
 rule.rename({"PIL.Image.ANTIALIAS": "import:PIL.Image:LANCZOS", "sys.maxint": "import:sys:maxsize"})
 _moved("numpy.linalg.linalg", "numpy.linalg", "LinAlgError norm")
 _moved("numpy.math", "math", "ceil exp factorial floor log pi sqrt")
-
-_KERAS_LOSSES = {
-    "mean_squared_error": "mse",
-    "mean_absolute_error": "mae",
-    "mean_absolute_percentage_error": "mape",
-    "mean_squared_logarithmic_error": "msle",
-}
-for _module in ("tf.keras.metrics", "tf2.keras.losses", "tf2.keras.metrics"):
-    rule.rename({f"{_module}.{a}": f"tf.keras.losses.{b}" for a, b in _KERAS_LOSSES.items()})
-for _long, _short in _KERAS_LOSSES.items():
-    rule.call(f"tf.keras.losses.{_long}", reference=f"tf.keras.losses.{_short}")(operation)
-
-_moved("keras.utils.np_utils", "keras.utils", "to_categorical normalize")
-_OF_KERAS = {
-    "text": "Tokenizer one_hot text_to_word_sequence",
-    "image": "ImageDataGenerator",
-    "sequence": "skipgrams make_sampling_table",
-}
-for _module, _names in _OF_KERAS.items():
-    rule.rename(
-        {
-            f"keras.preprocessing.{_module}.{name}": f"tf.keras.preprocessing.{_module}.{name}"
-            for name in _names.split()
-        }
-    )

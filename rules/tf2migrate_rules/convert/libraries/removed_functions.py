@@ -144,10 +144,6 @@ rule.manual(
     "scikit-learn has removed this. Its release notes name the successor.",
 )
 rule.manual(
-    ["keras.utils.np_utils", "keras.preprocessing.text"],
-    "Keras 3 has removed this. Look for it in `keras.utils` or `tf.keras.preprocessing`.",
-)
-rule.manual(
     [f"scipy.misc.{name}" for name in "imrotate imshow imfilter bytescale fromimage".split()],
     "SciPy has removed its image functions. Use Pillow.",
 )

@@ -1,0 +1,197 @@
+"""Arguments that were renamed, moved or removed, and defaults that changed, by the table."""
+
+import ast
+import re
+
+from tf2migrate.rule import Example, Rule
+from tf2migrate_rules.convert.keras import table
+from tf2migrate_rules.convert.keras.calls import CallEdit, literal
+from tf2migrate_rules.convert.keras.program import KerasProgram, keras_check
+from tf2migrate_rules.convert.keras.table import Parameters, Release
+
+rule = Rule(
+    "keras-arguments",
+    "Keras 3 has other arguments or defaults here. The rewrite spells out the old ones.",
+    """
+    Each call is compared with the signatures of the old release and of Keras 3. A changed default
+    is written out, such as the hard sigmoid of an LSTM's gates and a GRU's `reset_after`. An
+    argument that is gone is dropped if it had no effect on the results, and otherwise refused.
+    """,
+    examples=[
+        Example(
+            """
+            import numpy as np
+            import tensorflow as tf
+
+            tf.set_random_seed(0)
+            gru = tf.keras.layers.GRU(1, kernel_initializer="ones", input_shape=(1, 1))
+            print(tf.keras.Sequential([gru]).predict(np.ones((1, 1, 1))))
+            """,
+            """
+            import numpy as np
+            import tensorflow as tf
+            from tf2_support import keras2_hard_sigmoid
+
+            tf.random.set_seed(0)
+            gru = tf.keras.layers.GRU(1, kernel_initializer="ones", input_shape=(1, 1), recurrent_activation=keras2_hard_sigmoid, reset_after=False)
+            print(tf.keras.Sequential([gru]).predict(np.ones((1, 1, 1)), verbose=0))
+            """,  # noqa: E501
+        )
+    ],
+)
+
+_RENAMED = {
+    "layers.LeakyReLU alpha": "negative_slope",
+    "activations.relu alpha": "negative_slope",
+    "regularizers.l1 l": "l1",
+    "regularizers.l2 l": "l2",
+    "callbacks.ReduceLROnPlateau epsilon": "min_delta",
+    "callbacks.LambdaCallback on_batch_begin": "on_train_batch_begin",
+    "callbacks.LambdaCallback on_batch_end": "on_train_batch_end",
+    "layers.InputLayer input_shape": "shape",
+    "layers.InputLayer batch_input_shape": "batch_shape",
+}
+# They chose a kernel, a way to load or a thing to log.
+WITHOUT_EFFECT = """workers use_multiprocessing max_queue_size max_q_size pickle_safe nb_worker
+fused dynamic count_mode stateful_metrics write_grads embeddings_layer_names embeddings_data
+cache_dir verify_shape default_name values jit_compile""".split()
+_WITHOUT_EFFECT_IN = {"callbacks.TensorBoard batch_size", "backend.batch_get_value ops"}
+# The old default and the new one mean the same, or differ only in what is displayed.
+SAME_DEFAULT = """name width log_dir profile_batch distribution strides dilation_rate padding sparse
+ragged alpha_initializer reduction dpi dtype trainable aggregation verbose run_eagerly jit_compile
+steps_per_execution weight_decay ema_overwrite_frequency""".split()
+_OF_ALL_LAYERS = ("input_shape", "input_dim", "name", "dtype", "trainable", "activity_regularizer")
+_STRINGS = {"maxnorm": "max_norm", "nonneg": "non_neg", "unitnorm": "unit_norm"}
+_ADVICE = {
+    "weights": "Call the layer's `set_weights` once the model is built.",
+    "time_major": "Transpose the input to batch-major.",
+    "sample_weight_mode": "Pass two-dimensional sample weights.",
+}
+HARD_SIGMOID = "support.keras2_hard_sigmoid"
+
+
+def _default_value(text: str) -> object:
+    return literal(ast.parse(text, mode="eval").body) if text else ...
+
+
+def changed_defaults(program: KerasProgram, old: Parameters, new: Parameters) -> Parameters:
+    """Templates for the old defaults that a call must now pass."""
+    sets_format = not {"set_image_data_format", "set_image_dim_ordering"}.isdisjoint(program.words)
+    return {
+        name: HARD_SIGMOID if text == "'hard_sigmoid'" else text.replace("'", '"')
+        for name, text in old.items()
+        if name in new and name not in SAME_DEFAULT and (name != "data_format" or sets_format)
+        if _default_value(text) not in (..., _default_value(new[name]))
+    }
+
+
+def adapt(
+    program: KerasProgram, call: CallEdit, symbol: str, old: Parameters, new: Parameters
+) -> None:
+    """Fit the arguments to Keras 3's signature."""
+    for argument in [each for each in call.arguments if each.name]:
+        name = argument.name or ""
+        if other := _RENAMED.get(f"{symbol} {name}"):
+            call.rename(name, other)
+        elif name not in new and not _is_passed_on(symbol, name, old, new):
+            _mend_removed(program, call, symbol, name, old, new)
+    for index, argument in enumerate(call.arguments):
+        is_misplaced = argument.name in new and list(new).index(argument.name or "") != index
+        if is_misplaced and not argument.keyword:
+            call.use_keywords(index)
+
+
+def _is_passed_on(symbol: str, name: str, old: Parameters, new: Parameters) -> bool:
+    if symbol.startswith("layers.") and symbol.rpartition(".")[2][0].isupper():
+        extras = {"implementation": "LSTM|GRU", "weights": "Embedding", "release": "BatchNorm"}
+        return name in _OF_ALL_LAYERS or bool(re.search(extras.get(name, "^$"), symbol))
+    return "**kwargs" in new and name not in old and name not in WITHOUT_EFFECT
+
+
+def _mend_removed(
+    program: KerasProgram, call: CallEdit, symbol: str, name: str, old: Parameters, new: Parameters
+) -> None:
+    place = list(old).index(name) if name in old else len(new)
+    successor = next(iter(list(new)[place:]), "*")
+    is_default = call.constant(name) == _default_value(old.get(name, "")) != ...
+    if name in old and not old[name] and successor not in old and successor[0] != "*":
+        call.rename(name, successor)
+    elif is_default or name in WITHOUT_EFFECT or f"{symbol} {name}" in _WITHOUT_EFFECT_IN:
+        call.take(name)
+    elif name == "dtype" and symbol.startswith("initializers."):
+        call.take(name)  # The weight's own type decides.
+    else:
+        advice = _ADVICE.get(name, "Get its effect in another way, and take it out.")
+        title = symbol.rpartition(".")[2]
+        program.refuse(call.node, f"Keras 3's `{title}` has no argument `{name}`. {advice}")
+
+
+@keras_check(rule, order=80)
+def mend_calls(program: KerasProgram) -> None:
+    for call, symbol in program.calls(r"(?!optimizers\.[A-Z]).*"):
+        old, new = table.old_parameters(symbol, program.release), table.new_parameters(symbol)
+        if not new or (call.node.func in program.settled and "BatchNorm" not in symbol):
+            continue
+        before = call.edits
+        adapt(program, call, symbol, old, new)
+        defaults = (
+            changed_defaults(program, old, new) if program.is_imported(call.node.func) else {}
+        )
+        missing = {name: text for name, text in defaults.items() if name not in call}
+        if missing and call.has_stars:  # What the stars hold takes precedence.
+            _bind_defaults(program, call.node.func, missing)
+        else:
+            for name, text in missing.items():
+                call.set(name, text)
+        if call.edits != before:
+            program.report(call.node)
+
+
+def _bind_defaults(program: KerasProgram, node: ast.expr, defaults: Parameters) -> None:
+    given = ", ".join(f"{name}={text}" for name, text in defaults.items())
+    name = table.names_today(program.symbol(node))[0]
+    program.replace(node, f"import:functools:partial({program.spelling(node, name)}, {given})")
+    program.report(node)
+
+
+@keras_check(rule, order=80)
+def mend_references(program: KerasProgram) -> None:
+    """A class that is passed around takes its old defaults along."""
+    for node, symbol in program.uses(r"(layers|regularizers)\..*"):
+        old, new = table.old_parameters(symbol, program.release), table.new_parameters(symbol)
+        outer = program.parent(node)
+        if program.call_of(node) or not (defaults := changed_defaults(program, old, new)):
+            continue
+        around = (n for n in program.editor(node).ancestry(node) if isinstance(n, ast.Call))
+        if isinstance(outer, ast.ClassDef):
+            given = " and ".join(f"`{name}`" for name in defaults)
+            program.refuse(
+                node,
+                f"The default of {given} has changed, and Keras 3's recurrent "
+                "layers are built otherwise. Port this subclass by hand.",
+            )
+        elif not any(ast.unparse(c.func) == "isinstance" for c in around):
+            if not isinstance(outer, ast.Compare | ast.Attribute):
+                _bind_defaults(program, node, defaults)
+
+
+@keras_check(rule, order=70)
+def mend_values(program: KerasProgram) -> None:
+    for node, _ in program.uses(r"(activations|backend)\.hard_sigmoid"):
+        program.replace(node, HARD_SIGMOID)
+        program.report(node)
+    for text in program.all(ast.Constant):
+        outer = program.parent(text)
+        if text.value == "hard_sigmoid" and not isinstance(outer, ast.Compare):
+            program.replace(text, HARD_SIGMOID)
+            program.report(text)
+        elif text.value in _STRINGS and str(getattr(outer, "arg", "")).endswith("constraint"):
+            program.replace(text, f'"{_STRINGS[str(text.value)]}"')
+            program.report(text)
+    for call, _ in program.calls(r"layers\.UpSampling2D"):
+        if (
+            call.constant("interpolation", "nearest") != "nearest"
+            and program.release is not Release.TF_2
+        ):
+            advice = "Use `tf.image.resize_bilinear` in a `Lambda` layer."
+            program.refuse(call.node, f"Keras 3 samples another grid. {advice}")

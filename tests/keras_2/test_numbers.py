@@ -1,0 +1,13 @@
+"""Converted Keras 2 programs print what they printed on the real releases."""
+
+import pytest
+
+from keras_2.recorded import PROGRAMS, key_of, read_recording
+from running import assert_same_numbers, conversion_of, convert, output_of
+
+
+@pytest.mark.parametrize("name", PROGRAMS)
+def test_old_numbers(name):
+    converted = convert(PROGRAMS[name], ["main.py"])
+    assert_same_numbers(read_recording()[key_of(name)], output_of(converted), tolerance=5e-4)
+    assert not conversion_of(converted, ["main.py"]).findings
