@@ -333,7 +333,11 @@ class _Attempt:
         if self._is_last_try():
             self.blockers += [self.placed(r.finding) for r in self.trace.fact("final refusals")]
             self.trace.fact("final refusals").clear()
-        for rule in (rule for rule in self.converter.rules if rule not in self.unsimplified):
+        rules = [rule for rule in self.converter.rules if rule not in self.unsimplified]
+        if self.blockers:  # No text will be written, so the other rules' edits are not needed.
+            simplifying = {call.rule for call in self.trace.fact("to simplify")}
+            rules = [rule for rule in rules if rule.id in simplifying]
+        for rule in rules:
             try:
                 self._check(rule, editors, findings)
             except Refusal as refusal:
