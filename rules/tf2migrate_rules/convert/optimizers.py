@@ -107,7 +107,7 @@ def _spell(call: Call, made: Handle) -> None:
     per_step = set(call.trace.fact("per step"))
     for name in call.bound.keys() - {"learning_rate"}:
         if per_step & set(nodes_in(call[name])):
-            raise call.refuse(f"`{name}` is computed in each step. Keep it in a variable instead.")
+            raise call.refuse(f"`{name}` is computed in each run. Keep it in a variable instead.")
     if step_rate(made) and not any(call.contains(n.site) for n in nodes_in(call["learning_rate"])):
         call.change("learning_rate", "None")
     tracked = any(call.trace.fact(f) for f in ("saves", "reinitializes", "lists optimizer state"))
@@ -209,7 +209,10 @@ def _spell_for_keras(call: Call) -> None:
 
 @rule.call("Optimizer.get_slot", parameters="var, name")
 def state(call: Call) -> Value:
-    raise call.refuse("This reads an optimizer's state, which is made at its first step in TF2.")
+    raise call.refuse(
+        "This reads an optimizer's state, which TF2 only makes at the first update. Leave it to "
+        "a `tf.train.Saver` without a `var_list`, or keep that state in variables of your own."
+    )
 
 
 def has_slices(value: Value | None) -> bool:

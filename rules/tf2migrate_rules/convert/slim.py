@@ -154,7 +154,8 @@ def _normalized(call: Call, tensor: Node) -> Node:
         named = {e.key.value: e.value for e in entries if isinstance(e.key, Const)}
         if len(named) < len(entries) or (content is None and given != NONE):
             raise call.refuse(
-                "The analysis cannot tell what `normalizer_params` holds. Write it out."
+                "What `normalizer_params` holds is only known when the program runs. Write it "
+                "out as a dict."
             )
         results.append(through(call, call["normalizer_fn"], tensor, **named))
     return call.tensor(inputs=results)
