@@ -165,6 +165,7 @@ def generate(survey):
         # A library may have a submodule where there was a function of that name.
         values |= {name: ABSENT for name in values if inspect.ismodule(values[name])}
         stale = [name for name in values if is_from_old_keras(values[name])]
+        stale = [name for name in stale if name.startswith("tensorflow.python.")]
         values |= dict.fromkeys(stale, ABSENT)
         if all(value is ABSENT for value in values.values()):
             values |= moved(names, bool(stale), definitions, find)
