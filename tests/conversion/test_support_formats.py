@@ -19,12 +19,12 @@ print(tf.Session().run(out, dict(zip([x], [3.0]))))
 """
 
 
-@pytest.mark.parametrize("number", [1, 2])
+@pytest.mark.parametrize("number", [1, 3])
 def test_old_and_new_programs_both_run_and_nothing_changes_again(number):
     earlier = {path: text.replace("format 1", f"format {number}") for path, text in EARLIER.items()}
     converted = convert(earlier | {"main.py": PROGRAM})
     assert {path: converted[path] for path in earlier} == earlier
-    assert "from tf2_support_3 import" in converted["main.py"]
+    assert "from tf2_support_4 import" in converted["main.py"]
     assert_same_numbers("6.0", output_of(converted))
     assert_same_numbers("1.5", output_of(converted, "done.py"))
     assert convert(converted) == converted

@@ -19,7 +19,7 @@ from tf2migrate.rewrite.support_parts import (
     mentioned_words,
 )
 
-FORMAT = 3  # Parts of one format work together. A change to how they do needs a new one.
+FORMAT = 4  # Parts of one format work together. A change to how they do needs a new one.
 HEADER = f'''\
 """What this program used in TensorFlow 1 and TensorFlow 2 lacks, with the same numbers.
 
