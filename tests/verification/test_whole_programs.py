@@ -114,6 +114,13 @@ def test_a_program_that_needs_every_turn_is_not_called_equivalent(both):
     assert "With its loops shortened, the original fails" in result.summary
 
 
+def test_the_first_steps_are_still_compared_if_the_end_never_comes(both, tf1_python):
+    script = SHORT.replace("2", "4") + "    time.sleep(600)"
+    with Runner(tf1_python, as_tf1=True) as own:
+        result = both(script, ("train()", "train(0.5)"), on=own, timeout=10)
+    assert (result.verdict, result.reached_end) == ("different", False)
+
+
 def test_times_paths_and_wording_make_no_difference(both):
     script = f"""
     import datetime, logging

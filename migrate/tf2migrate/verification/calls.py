@@ -42,7 +42,8 @@ def compare_results(
     offers = _grouped(sorted(returned + reads, key=lambda item: item.index), in_step)
     others = _grouped(returned_busy + port.by_kind["loss"], in_step)
     fetched_busy = _grouped(busy + original.by_kind["loss"], in_step)
-    shown = {line.event - 1 for line in printed_alike if line.decimals or line.in_array}
+    telling = [line for line in printed_alike if line.decimals or line.in_array]
+    shown = {line.event - 1 for line in telling} | {(line.site, line.round) for line in telling}
 
     def agree(result: Observation, offer: Observation) -> bool:
         error, allowed = _measure(result, offer, tolerance)
@@ -81,7 +82,8 @@ def compare_results(
                 pairs = list(zip(results, rivals, strict=True))
                 twin = next(rival for one, rival in pairs if one is result)
             # Eager code may read logits where the original fetched their softmax.
-            is_excused = result.event in shown and (twin is None or twin.kind == "read")
+            is_shown = result.event in shown or (result.site, result.round) in shown
+            is_excused = is_shown and (twin is None or twin.kind == "read")
             if twin and not is_excused and twin.shape == result.shape and not agree(result, twin):
                 outcome.mismatches.append(_mismatch(result, twin, tolerance))
                 break

@@ -8,7 +8,7 @@ from tf2migrate.verification import evidence
 from tf2migrate.verification.calls import input_gap
 from tf2migrate.verification.comparison import Comparison
 from tf2migrate.verification.finite_differences import check_repaired
-from tf2migrate.verification.program import NoRecording, Program
+from tf2migrate.verification.program import NoRecording, Program, TrainedButTimedOut
 from tf2migrate.verification.recording import Recording
 from tf2migrate.verification.result import Verdict, Verification
 from tf2migrate.verification.settling import Outcome, settle
@@ -27,7 +27,10 @@ def judge(
     `on_todays_libraries` gives the original on the embedded default, if it runs elsewhere.
     """
     try:
-        recording = _record(original)
+        try:
+            recording = _record(original)
+        except TrainedButTimedOut as error:
+            return _judge_first_steps(original, port, str(error))
         if recording.ending == "failed":
             fault = repaired_fault()
             if fault or not (recording.cuts or recording.steps >= original.settings.steps):
@@ -63,6 +66,14 @@ def _record(original: Program, purpose: str = "", **choices: Any) -> Recording:
         plain = original.record_whole("without last turns", **choices, skips=False)
         return recording if plain.ending == "failed" else plain
     return recording
+
+
+def _judge_first_steps(original: Program, port: Program, cause: str) -> Verification:
+    recording = original.record_whole("first steps", original.settings.steps)
+    outcome = settle(recording, original, port, keep=False)
+    if outcome.comparison.mismatches or outcome.is_different:
+        return outcome.verification
+    return outcome.undecided(f"{cause} The first {recording.steps} steps agree.").verification
 
 
 def _follow(recording: Recording, original: Program, port: Program, keep: bool) -> Outcome:

@@ -26,6 +26,10 @@ class NoRecording(Exception):
     """The run left nothing to compare. The message says why."""
 
 
+class TrainedButTimedOut(NoRecording):
+    """A run that is stopped sooner may still show something."""
+
+
 @dataclass(frozen=True)
 class Settings:
     args: tuple[str, ...] = field(default=(), repr=False)  # They may hold a secret.
@@ -63,7 +67,10 @@ class Program:
         settings = self.settings
         title = f"{self.noun}{f' ({purpose})' if purpose else ''}"
 
+        said = set()
+
         def say(message: str) -> None:
+            said.add(message)
             if settings.progress:
                 settings.progress(f"{title}: {message}")
 
@@ -99,7 +106,7 @@ class Program:
         try:
             status, self.changes = self._sandbox.run(job, settings.timeout, say)
         except RunTimeout:
-            raise NoRecording(
+            raise (TrainedButTimedOut if "step 1" in said else NoRecording)(
                 f"The {self.noun} did not reach its end within {settings.timeout:g} s. "
                 "Allow more time, or give it arguments that make it shorter."
             ) from None
@@ -119,15 +126,17 @@ class Program:
         recording.written = written.read(self.changes, hide) if job["course"] else []
         return recording
 
-    def record_whole(self, purpose: str = "", **choices: Any) -> Recording:
-        """Run it to its end. It chooses where to shorten its loops, as far as `choices` do not."""
+    def record_whole(
+        self, purpose: str = "", steps: int | None = None, **choices: Any
+    ) -> Recording:
+        """Run it to its end or to `steps`. Beyond `choices`, it chooses where to shorten loops."""
         course: dict[str, Any] = {
             "rounds": self.settings.steps,
             "long_from": None,
             "slow": {},
             "skips": True,
         }
-        return self.record(purpose, steps=None, course={"decides": True, **course, **choices})
+        return self.record(purpose, steps=steps, course={"decides": True, **course, **choices})
 
     def site(self, place: Place) -> Site | None:
         if place is None:

@@ -1,4 +1,4 @@
-"""Lets the training loops inside libraries be left like the program's own."""
+"""Keeps libraries from holding up a run: their training loops are left like the program's own."""
 
 from __future__ import annotations
 
@@ -36,6 +36,7 @@ def install(recorder: Recorder) -> None:
     for name in _KERAS_CALLBACKS:
         on_import(name, functools.partial(_watch_fit, recorder))
     on_import("scipy.optimize", functools.partial(_watch_minimize, recorder))
+    on_import("matplotlib.backend_bases", _wait_for_nobody)
     on_import("matplotlib.axes._axes", functools.partial(_allow_short_curves, recorder))
 
 
@@ -75,6 +76,11 @@ def _watch_minimize(recorder: Recorder, optimize: Any) -> None:
             return original(objective, *args, **kwargs)
         except _Leave:
             return last
+
+
+def _wait_for_nobody(module: Any) -> None:
+    """There is no window in which to pause, or to press a button."""
+    module.FigureCanvasBase.start_event_loop = lambda canvas, timeout=0: None
 
 
 def _allow_short_curves(recorder: Recorder, module: Any) -> None:

@@ -98,7 +98,9 @@ def install(recorder: Recorder) -> None:
             total = sum(np.sum(part, dtype=np.float64) for part in tf.nest.flatten(loss))
             recorder.observe("loss", np.array([total]), site=place)
         if not plan.initialized:
-            recorder.observe_call(site, _fed_arrays(feed_dict), _computed(fetches, results))
+            recorder.observe_call(
+                site, _fed_arrays(feed_dict), _computed(recorder, fetches, results)
+            )
         recorder.close_event(values(session) if plan.writes else (), site)
         return results
 
@@ -162,13 +164,17 @@ def _fed_arrays(feed_dict: Any) -> list[Any]:
     return [np.asarray(value, key.dtype.as_numpy_dtype) for key, value in numeric]
 
 
-def _computed(fetches: Any, results: Any) -> list[Any]:
+def _computed(recorder: Recorder, fetches: Any, results: Any) -> list[Any]:
     """The dense results, less plain reads of variables."""
     try:
         pairs = zip(tf.nest.flatten(fetches), internal("util.nest").flatten_up_to(fetches, results))
     except (TypeError, ValueError):  # A structure that only the session can take apart.
         return []
-    return [value for fetch, value in pairs if isinstance(fetch, tf.Tensor)]
+    return [
+        value
+        for fetch, value in pairs
+        if isinstance(fetch, tf.Tensor) and not find(recorder, fetch)
+    ]
 
 
 @contextlib.contextmanager
