@@ -307,7 +307,9 @@ def _steer(attempt: Attempt, original: Program, port: Program) -> None:
     )
     is_gross = any(e.step == first.step and e.relative > _GROSS for e in errors)
     has_drifted = any(e.relative for track in before.tracks.values() for e in track.value_errors)
-    may_be_drift = first.kind in ("gradient", "update") or (first.is_output and has_drifted)
+    may_be_drift = first.kind in ("gradient", "update", "initial value") or (
+        first.is_output and has_drifted
+    )
     if not may_be_drift or not first.step or (is_gross and first.step == 1):
         return
     pairs = {one: other for one, other in before.pairs.items() if one.applied and other.gradients}

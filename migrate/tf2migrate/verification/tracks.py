@@ -91,11 +91,13 @@ class Track:
     def _follow_values(self) -> None:
         start, values = self.history[0], self.other.values
         size = magnitude(start.array)
-        self._allowed = self._rtol * size + self._atol
+        # One that is made during training may be restored or copied, with the rounding so far.
+        is_late = start.step > self._sharp_steps and self._spacing > 0
+        self._allowed = max(self._rtol, _LATE_RTOL * is_late) * size + self._atol
         near = (i for i, v in enumerate(values) if distance(start.array, v.array) <= self._allowed)
         found = next(near, None)
         if found is None:
-            first = min((g.event for g in self.other.gradients), default=0)
+            first = min((g.event for g in self.other.gradients), default=math.inf if is_late else 0)
             found = max(sum(value.event < first for value in values) - 1, 0)
             text = (
                 f"{{}} starts from other values: {_spread(start)} in the original, "
@@ -103,7 +105,7 @@ class Track:
             )
             error = distance(start.array, values[found].array)
             self._fail("initial value", start, values[found], text, error, self._allowed)
-            self.mismatches[-1].step = 0
+            self.mismatches[-1].step = start.step if is_late else 0
         self._position = self._start = found
         self.largest_gap = distance(start.array, values[found].array)
         self._allowed = _VALUE_ULPS * self._spacing * size + self._atol

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import contextlib
+import itertools
+import re
 import threading
 from typing import Any, Iterator
 
@@ -16,6 +18,10 @@ from .sites import frames
 from .variables import find
 
 _HARMLESS_STATE = ("Variable", "VariableV2", "VarHandleOp", "ReadVariableOp", "ResourceGather")
+# What these fetch is for themselves: whether variables are ready, or the step to save at.
+_HOUSEKEEPING = re.compile(
+    r"keras[/\\](src[/\\])?backend|(session_manager|session_run_hooks|saver|training_util)\.py$"
+)
 _client = internal("client.session")
 
 
@@ -98,9 +104,8 @@ def install(recorder: Recorder) -> None:
             total = sum(np.sum(part, dtype=np.float64) for part in tf.nest.flatten(loss))
             recorder.observe("loss", np.array([total]), site=place)
         if not plan.initialized:
-            recorder.observe_call(
-                site, _fed_arrays(feed_dict), _computed(recorder, fetches, results)
-            )
+            computed = [] if _is_housekeeping(recorder) else _computed(recorder, fetches, results)
+            recorder.observe_call(site, _fed_arrays(feed_dict), computed)
         recorder.close_event(values(session) if plan.writes else (), site)
         return results
 
@@ -122,6 +127,12 @@ def install(recorder: Recorder) -> None:
 def _is_watched(recorder: Recorder) -> bool:
     """Runs from other threads fill queues, and do not line up with the steps."""
     return threading.current_thread() is threading.main_thread() and not recorder.running
+
+
+def _is_housekeeping(recorder: Recorder) -> bool:
+    paths = (frame.f_code.co_filename for frame in frames())
+    libraries = itertools.takewhile(lambda path: not recorder.sources.owns(path), paths)
+    return any(map(_HOUSEKEEPING.search, libraries))
 
 
 def _trial_point(recorder: Recorder, feed_dict: Any) -> list[tuple[Watched, Any]]:

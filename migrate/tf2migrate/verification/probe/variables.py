@@ -13,9 +13,11 @@ from .sites import frames
 
 _OPTIMIZER_FILE = re.compile(r"[/\\]optimizers?(_v2)?([/\\]|\.py$)")
 _GENERATOR_FILE = re.compile(r"(seed_generator|stateful_random_ops)\.py$")
-# A queue's threads count epochs ahead of training, and an Estimator keeps its own tallies.
+# A queue's threads count epochs ahead of training, and Estimators and Keras keep their own tallies.
 _COUNTER_FILE = re.compile(r"[/\\]training[/\\](input|evaluation)\.py$")
-_ESTIMATOR_FILE = re.compile(r"[/\\]estimator[/\\]estimator\.py$")
+_TALLYING_FILE = re.compile(
+    r"[/\\]estimator[/\\]estimator\.py$|keras[/\\].*(train|compile)\w*\.py$"
+)
 _METRIC_FILE = re.compile(r"[/\\]metrics(_impl)?([/\\]|\.py$)")
 
 
@@ -74,7 +76,7 @@ def _role(recorder: Recorder) -> str:
         path = frame.f_code.co_filename
         if recorder.sources.owns(path) or "__autograph_generated_file" in path:
             break
-        if _COUNTER_FILE.search(path) or (role == "metric" and _ESTIMATOR_FILE.search(path)):
+        if _COUNTER_FILE.search(path) or (role == "metric" and _TALLYING_FILE.search(path)):
             return "bookkeeping"
         if role == "metric":
             continue
