@@ -48,7 +48,7 @@ def run(job: dict[str, Any], embed: bool, send: Callable[..., None]) -> NoReturn
                 "unreached": coverage.unreached(),
                 "files": sorted(coverage.files),
             }
-            details["last_site"] = sources.here()
+            details.update(last_site=sources.here(), stand_ins=embedded.stand_ins_used())
             recorder.save(job["recording"], ending=ending, error=error, **details)
         os._exit(0)
 
