@@ -68,7 +68,7 @@ def _len(machine: Calls, arguments: list[Argument]) -> Value:
     value = either(plain(arguments))
     if isinstance(value, Instance):
         return machine.call(machine.get_attribute(value, "__len__"), [])
-    if isinstance(value, Unknown):
+    if isinstance(value, Unknown | External):
         machine.look_into(value)
     if any(isinstance(option, Node) for option in options(value)):
         machine.inspect(value, "length")

@@ -38,6 +38,7 @@ from tf2migrate.analysis.values import (
     Container,
     Entries,
     Entry,
+    External,
     Handle,
     Instance,
     Items,
@@ -237,6 +238,8 @@ class Machine(ABC):
                 return
             if isinstance(part, Unknown) and part.outside_object:
                 self.look_at(part.outside_object)
+            elif isinstance(part, External):
+                self.look_at(part)
 
     def touch(self, outside: Value) -> None:
         self.trace.last_touched[outside] = self.tick()

@@ -118,7 +118,9 @@ class Operators(Containers):
             return text if text and items.rest is None else Unknown("formatted text")
         if isinstance(left, PLAIN) and isinstance(right, PLAIN):
             if "axes" in self.state and vague(left, right).dimension:
-                self.call_library("Dimension.__arithmetic__", [Argument(right)], left)
+                size = self.call_library("Dimension.__arithmetic__", [Argument(right)], left)
+                if size != NONE:
+                    return size
             return self._on_plain_values(op, left, right)
         for owner, other, side in ((left, right, ""), (right, left, "r")):
             if isinstance(owner, Instance) and type(op) in _METHODS:

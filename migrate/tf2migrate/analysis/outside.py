@@ -12,9 +12,11 @@ from tf2migrate.analysis.graph import Node, Role, Trait
 from tf2migrate.analysis.operators import fold, is_shape, vague
 from tf2migrate.analysis.purity import (
     BINARY_UFUNCS,
+    DRAWING,
     METHODS_OF_DATA,
     SHOWING,
     UNARY_UFUNCS,
+    WRITING_OUT,
     is_pure_function,
     words,
 )
@@ -95,6 +97,9 @@ def call_outside(
     _note_state(machine, name, receiver, is_pure)
     for changed in _changed_in_place(name, arguments, receiver):
         machine.scramble(changed)
+    if not is_pure and _is_whole_statement(machine) and _may_change_arguments(machine, name):
+        for array in (value for value in values if isinstance(value, Unknown) and value.array):
+            machine.scramble(array)
     if isinstance(receiver, Unknown) and last.startswith(_SETTING_ATTRIBUTES):
         machine.set_by_name(receiver)
     if not machine.state.get("decorating"):
@@ -161,6 +166,13 @@ def _changed_in_place(name: str, arguments: list[Argument], receiver: Value | No
         if last in _MUTATING_METHODS or is_asked or (receiver.array and last in _CHANGING_ARRAYS):
             changed.append(receiver)
     return changed
+
+
+def _may_change_arguments(machine: Calls, name: str) -> bool:
+    """numpy's own are listed, and a method is taken to change its object."""
+    is_listed = name.startswith(("numpy.", "object.", *DRAWING))
+    is_reader = name.rpartition(".")[2] in SHOWING | WRITING_OUT
+    return machine.must_follow_tensors and not is_listed and not is_reader
 
 
 def _note_state(machine: Calls, name: str, receiver: Value | None, is_pure: bool) -> None:

@@ -24,7 +24,7 @@ BINARY_UFUNCS = words("""
     maximum minimum mod multiply not_equal power remainder subtract true_divide
 """)
 _NUMPY = words("""
-    all allclose alltrue amax amin angle any append apply_along_axis arange argmax argmin
+    all allclose alltrue amax amin angle any append arange argmax argmin
     argpartition argsort argwhere around array array_equal array_split asanyarray asarray
     ascontiguousarray asmatrix atleast_1d atleast_2d atleast_3d average bincount block bool bool_
     broadcast_arrays broadcast_to clip column_stack complex complex128 complex64 concatenate
@@ -50,7 +50,7 @@ _BY_MODULE = {
     "copy": words("copy deepcopy"),
     "itertools": words("""
         accumulate combinations combinations_with_replacement count cycle groupby islice
-        permutations product repeat starmap zip_longest
+        permutations product repeat zip_longest
     """),
     "math": frozenset(dir(math)),
     "numpy": _NUMPY | UNARY_UFUNCS | BINARY_UFUNCS,
@@ -77,6 +77,9 @@ METHODS_OF_DATA = words("""
 """)
 # They change no argument, whatever else they do.
 SHOWING = words("print pprint format str repr info debug warning error warn write type id dir")
+# Nor do these, which write their arguments out.
+WRITING_OUT = words("dump imsave imshow imwrite save savemat")
+DRAWING = ("matplotlib.", "pylab.", "seaborn.")
 # Libraries whose attributes change only where the program assigns to them.
 WITH_FIXED_CONSTANTS = words("builtins keras math numpy scipy six string tf tf2")
 

@@ -170,21 +170,31 @@ def total_of_shape(call: Call) -> None:
 
 
 @rule.call("Dimension.__arithmetic__", parameters="other")
-def compute_with_dimensions(call: Call) -> None:
+def compute_with_dimensions(call: Call) -> Value | None:
     """In TF1 arithmetic on an unknown dimension gave another one."""
-    node, axes = call.site.node, call.state["axes"]
-    is_open = [_is_open(*axes.get(size, (None, None))) for size in (call.receiver, call["other"])]
+    node, axes, operands = call.site.node, call.state["axes"], (call.receiver, call["other"])
+    is_open = [_is_open(*axes.get(size, (None, None))) for size in operands]
     if not isinstance(node, ast.BinOp):
         if any(is_open) and isinstance(call.site.action.statement, ast.AugAssign):
             raise _refuse_open_product(call)
-        return
-    unknown = call.trace.fact("unknown in arithmetic")
-    unknown += compress((node.left, node.right), is_open)
+        return None
+    if type(node.op) not in _ARITHMETIC:
+        return None
+    unknown = compress((node.left, node.right), is_open)
+    call.trace.fact("open sizes").extend(n for n in unknown if not isinstance(n, ast.BinOp))
     user = call.site.frame.source.parents.get(node)
     is_needed = isinstance(user, ast.Call) and ast.unparse(user.func) in ("int", "float", "range")
-    if isinstance(user, ast.BinOp) or is_needed or type(node.op) not in _ARITHMETIC:
-        return
-    call.written = True
+    if not isinstance(user, ast.BinOp) and not is_needed:
+        _test_sizes_first(call, node)
+    if not any(is_open):
+        return None
+    result = Unknown("a dimension", dimension=True)
+    axes[result] = axes[operands[is_open.index(True)]]
+    return result
+
+
+def _test_sizes_first(call: Call, node: ast.BinOp) -> None:
+    call.written, unknown = True, call.trace.fact("open sizes")
 
     def spell() -> None:
         sizes = {f"size{i}": n for i, n in enumerate(ast.walk(node)) if n in unknown}
