@@ -75,12 +75,20 @@ class _Scalars:
         parts = (part for part in ast.walk(node) if isinstance(part, ast.Constant))
         return self.is_number(node) and all(isinstance(part.value, int) for part in parts)
 
+    @cached_property
+    def _named_extremes(self) -> set[str]:
+        return {
+            ast.unparse(node.targets[0])
+            for _, editor in files_of(self.program)
+            for node in editor.parents
+            if type(node) is ast.Assign and _is_whole_extreme(node.value)
+        }
+
     def is_extreme(self, node: ast.expr) -> bool:
         """Whether it is the largest or least item of an array, which has the array's type."""
-        return isinstance(node, ast.Name | ast.Call) and all(
-            isinstance(origin, ast.Call) and _is_whole_extreme(origin)
-            for origin in self.provenance.of(node)
-        )
+        if isinstance(node, ast.Name) and node.id in self._named_extremes:
+            return all(map(_is_whole_extreme, self.provenance.of(node)))
+        return _is_whole_extreme(node)
 
     def is_scalar(self, node: ast.expr) -> bool:
         """Whether it is surely no array: a number or a length."""
@@ -133,18 +141,18 @@ class _Scalars:
                 yield term, "support.widened({})"
         elif isinstance(node, ast.BinOp):
             for one, other in ((node.left, node.right), (node.right, node.left)):
-                if isinstance(one, ast.Call) and len(one.args) == 1 and self.is_scalar(one.args[0]):
-                    called = ast.unparse(one.func)
-                    if _DOUBLE.fullmatch(called) and self.is_single(other):
-                        yield one, "float({})"
-                    elif _NARROW.fullmatch(called) and self.is_number(other):
-                        yield one, "int({})"
+                if isinstance(one, ast.Call) and len(one.args) == 1:
+                    called, given = ast.unparse(one.func), one.args[0]
+                    if _DOUBLE.fullmatch(called) and self.is_scalar(given):
+                        yield from [(one, "float({})")] * self.is_single(other)
+                    elif _NARROW.fullmatch(called) and self.is_number(given):
+                        yield from [(one, "int({})")] * self.is_number(other)
                 if isinstance(node.op, _GROWING) and self.is_integer(other):
                     if self.is_narrow(one) or self.is_extreme(one):
                         yield one, "support.widened({})"
 
 
-def _is_whole_extreme(call: ast.Call) -> bool:
+def _is_whole_extreme(call: object) -> bool:
     match call:
         case ast.Call(ast.Attribute(owner, "max" | "min" | "amax" | "amin"), given, []):
             return len(given) == (ast.unparse(owner) in ("np", "numpy"))
@@ -160,9 +168,11 @@ def _is_whole_reduction(node: object) -> bool:
 def keep_types(program: Program) -> None:
     if not program.builds_graph:
         return
-    scalars = _Scalars(program)
-    for frame, editor in files_of(program):
-        for node in editor.parents:
-            for operand, template in scalars.casts(node):
-                editor.wrap(operand, editor.code(template))
-                program.report(frame, operand, rule.message)
+    if not (known := program.trace.fact("scalar casts")):  # Each plan of a trace asks again.
+        scalars = _Scalars(program)
+        nodes = ((frame, node) for frame, editor in files_of(program) for node in editor.parents)
+        known.append([(frame, *cast) for frame, node in nodes for cast in scalars.casts(node)])
+    for frame, operand, template in known[0]:
+        editor = program.editor(frame)
+        editor.wrap(operand, editor.code(template))
+        program.report(frame, operand, rule.message)
