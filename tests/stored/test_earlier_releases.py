@@ -33,7 +33,7 @@ def test_an_output_folder_takes_more_programs_and_new_versions(stored):
     tf2migrate.convert(old, out=new, entries=["other.py"])
     after = read_tree(new)
     changed = {path for path in before if after[path] != before[path]}
-    assert changed == {".tf2migrate-out.json", "other.py", "tf2_support.py"}
+    assert changed == {".tf2migrate-out.json", "other.py"}
     assert_same_numbers((stored / "resumed.txt").read_text(), output_of(after, "train.py"))
     afresh = {path: data for path, data in after.items() if not path.startswith("runs/c")}
     expected = output_of(read_tree(old), "other.py", tf1=True)
