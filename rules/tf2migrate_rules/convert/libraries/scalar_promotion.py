@@ -42,7 +42,7 @@ rule = Rule(
 _SINGLE = re.compile(r".*\.astype\(.*float32.*\)|(np|numpy)\.\w+\(.*, (dtype=)?\S*float32\S?\)")
 _DOUBLE = re.compile(r"(np|numpy)\.(sqrt|exp|log)")
 _NARROW = re.compile(r"(np|numpy)\.u?int(8|16)")
-_NARROW_TYPE = re.compile(r"\bu?int(8|16)\b")
+_NARROW_TYPE = re.compile(r"(?<!tf\.)\bu?int(8|16)\b")
 _SIZE = re.compile(r"(len|int|float)\([^()]*\)")
 _GROWING = (ast.Add, ast.Sub, ast.Mult, ast.Pow, ast.LShift)
 _WHOLE_REDUCTIONS = ("reduce_mean", "reduce_sum")
@@ -113,7 +113,10 @@ class _Scalars:
             return False
         if any(isinstance(part, ast.Slice) for part in ast.walk(node)):
             return False
-        items = [node] if isinstance(node, ast.Subscript) else self.provenance.of(node)
+        # One step only, since following a counter through its loops takes long.
+        bound = {read.write.action.statement for read in self.reads[node]}
+        items: list[ast.AST] = [node] if isinstance(node, ast.Subscript) else [*bound]
+        items += [item.value for item in items if isinstance(item, ast.Assign)]
         arrays = [item.iter for item in items if isinstance(item, ast.For)]
         arrays += [item.value for item in items if isinstance(item, ast.Subscript)]
         made = (origin for array in arrays for origin in self.provenance.of(array))
