@@ -62,6 +62,7 @@ if TYPE_CHECKING:
 MOST_EFFORT = 1_000_000
 LONGEST_LIST = 100_000
 _OF_GRAPH = (Node, Handle)
+_KEEP_IN_SIGHT = "Keep tensors in names, lists, dicts and plain attributes of your own objects."
 
 
 class Library(Protocol):
@@ -165,8 +166,9 @@ class Machine(ABC):
         self.effort += 1
         if self.effort > MOST_EFFORT:
             raise self.refuse(
-                f"The analysis gave up here after {MOST_EFFORT:,} steps. Look for calls or loops "
-                "that multiply, or convert a smaller entry.",
+                "This program has too many paths to follow: tf2migrate stopped here after "
+                f"{MOST_EFFORT:,} expressions. Look for calls or loops that multiply, or convert "
+                "a smaller entry.",
                 "limit",
             )
 
@@ -196,8 +198,8 @@ class Machine(ABC):
     def write(self, cell: Cell, value: Value, target: ast.AST | None = None) -> None:
         if type(value) is Items and len(value.known) > LONGEST_LIST:
             raise self.refuse(
-                f"The analysis follows lists of up to {LONGEST_LIST:,} items one by one, and this "
-                "one is longer. Build it with numpy, or read it from a file.",
+                f"This list has more than {LONGEST_LIST:,} items. Build it with numpy, or read it "
+                "from a file.",
                 "limit",
             )
         if self.pace.skimmed and self.repeating and isinstance(value, Const):
@@ -291,13 +293,9 @@ class Machine(ABC):
         self.trace.nodes.append(node)
         return node
 
-    def forbid_graph_values(self, value: Value, where: str) -> None:
+    def forbid_graph_values(self, value: Value, where: str, edit: str = _KEEP_IN_SIGHT) -> None:
         if self.must_follow_tensors and nodes_in(value):
-            raise self.refuse(
-                f"A tensor goes into {where}, where the analysis cannot follow it. Keep tensors "
-                "in plain names, attributes, lists and dicts.",
-                "lost-tensor",
-            )
+            raise self.refuse(f"A tensor goes into {where}. {edit}", "lost-tensor")
 
     def junction(self) -> Junction:
         return Junction(self.journal.mark(), len(self.guards), time=self.trace.clock)

@@ -41,6 +41,12 @@ from tf2migrate.analysis.values import (
 if TYPE_CHECKING:
     from tf2migrate.analysis.calls import Calls
 
+_COPY_THE_CALLEE = "Copy that code into the project, or pass it what a run returns."
+_NAME_THE_CALLEE = (
+    "Name the function or class directly, or choose it from a dict that spells out the candidates. "
+    "If it is a library's, copy its code into the project."
+)
+
 
 _MUTATING_FUNCTIONS = words("copyto fill_diagonal place put putmask", "numpy.")
 _SETTING_ATTRIBUTES = ("fit", "partial_fit", "set_", "parse", "override", "merge_from", "update")
@@ -82,7 +88,10 @@ def call_outside(
             call_back(machine, values)
             return machine.make(Role.TENSOR, name, inputs, Trait.STRUCTURED | Trait.VARYING)
     elif isinstance(receiver, Node | Handle):
-        raise machine.refuse(f"{name} has no rewrite yet. Port this use by hand.")
+        raise machine.refuse(
+            f"{name} has no rewrite yet. Do the same with TensorFlow's functions. If another kind "
+            "of object is meant here, keep it in a name that never holds this kind."
+        )
     _check_escapes(machine, name, arguments, receiver)
     if name in ("numpy.prod", "numpy.sum") and values and is_shape(values[0]):
         machine.call_library("Shape.__arithmetic__", [], values[0])
@@ -204,15 +213,15 @@ def _check_escapes(
             machine.show(value, argument.node if last not in ("type", "id", "dir") else None)
             continue
         known = receiver.reason if isinstance(receiver, Unknown) else None
-        where = f"a call on something that is {known}" if known else name
-        machine.forbid_graph_values(value, where)
+        where = f"a call on something that is {known}" if known else f"{name}, outside the project"
+        machine.forbid_graph_values(value, where, _NAME_THE_CALLEE if known else _COPY_THE_CALLEE)
         for part in within(value):
             if isinstance(part, Container):
                 machine.read(part.cell)
             elif isinstance(part, Handle) and part.info.get("stays_in_project"):
                 raise machine.refuse(
-                    f"A {part.kind} goes into {where}, which may use it in ways that TF2 cannot. "
-                    "Port that use by hand.",
+                    f"A {part.kind} goes into {where}, and TF2 has none to give it. Use the "
+                    f"{part.kind} only in calls that the project's own code makes.",
                     "lost-tensor",
                 )
 
