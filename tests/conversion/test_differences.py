@@ -10,7 +10,7 @@ from running import Refused, assert_converts, conversion_of, convert, output_of
 MATCHED = programs_in(*sorted(Path(__file__).with_name("differences").iterdir()))
 
 REFUSED = {
-    "Each step refills `layers`": """\
+    "TF2 fills `layers` again": """\
 layers = []
 def layer(v):
     layers.append(v * w)
