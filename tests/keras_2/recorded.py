@@ -53,6 +53,9 @@ PROGRAMS = {
 }
 
 
+PROGRAMS["sample-2.2"] = {"main.py": (HERE.parents[1] / "samples/old_keras/train.py").read_text()}
+
+
 def key_of(name):
     return f"{name} {hashlib.sha256(json.dumps(PROGRAMS[name]).encode()).hexdigest()[:8]}"
 

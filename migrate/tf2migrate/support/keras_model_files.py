@@ -75,21 +75,37 @@ def _release_of(version: str) -> str | None:
     return "2.2" if minor < 3 else "2.3" if minor == 3 else "tf2"
 
 
+def _start_with_input(config: dict[str, Any]) -> None:
+    """A `Sequential` was saved with the input's shape on its first layer."""
+    if isinstance(config["config"], list):
+        config["config"] = {"name": "sequential", "layers": config["config"]}
+    layers = config["config"]["layers"]
+    first = layers[0]["config"]
+    if layers[0]["class_name"] != "InputLayer" and "batch_input_shape" in first:
+        options = {name: first[name] for name in ("batch_input_shape", "dtype") if name in first}
+        options["name"] = f"{first['name']}_input"
+        layers.insert(0, {"class_name": "InputLayer", "config": options})
+
+
 def _modernize(config: Any, release: str | None) -> None:
     """Edits a saved configuration, so that Keras 3 makes the layers that Keras 2 would."""
+    if release and isinstance(config, dict) and config.get("class_name") == "Sequential":
+        _start_with_input(config)
     for part in config.values() if isinstance(config, dict) else config:
         if isinstance(part, dict | list):
             _modernize(part, release)
     if not release or not isinstance(config, dict) or "class_name" not in config:
         return
     kind, options = config["class_name"], config.get("config")
-    if kind == "Sequential" and isinstance(options, list):
-        config["config"] = {"name": "sequential", "layers": options}
     if not isinstance(options, dict):
         return
     for name in (name for name, value in options.items() if value == "hard_sigmoid"):
         options[name] = keras2_hard_sigmoid.__name__
     options.pop("time_major", None)
+    if kind != "InputLayer":
+        options.pop("batch_input_shape", None)
+    if "name" not in options:  # An initializer.
+        options.pop("dtype", None)
     if kind in ("GRU", "GRUCell"):
         options.setdefault("reset_after", False)
     if kind == "BatchNormalization":

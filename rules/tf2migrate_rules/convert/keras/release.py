@@ -133,7 +133,9 @@ def _is_old_without_failing(
     futures = (s for s in program.all(ast.ImportFrom) if s.module == "__future__")
     if any(alias.name != "annotations" for statement in futures for alias in statement.names):
         return True
-    if program.words & _OLD_STYLE and (changed := next(_changed(program), None)):
+    layers = (call for call, _ in program.calls(r"layers\..*"))
+    is_old_style = any(name in call for call in layers for name in _OLD_STYLE)
+    if is_old_style and (changed := next(_changed(program), None)):
         program.refuse(
             changed,
             "This runs on Keras 2 and on Keras 3, with other numbers, and nothing shows which is "
