@@ -23,6 +23,6 @@ model = Sequential([LSTM(4, input_shape=(5, 1)), Dense(2, activation="softmax")]
 model.set_weights([0.5 * rng.randn(*weight.shape) for weight in model.get_weights()])
 model.compile(RMSprop(lr=0.02), "categorical_crossentropy", metrics=["accuracy"])
 history = model.fit_generator(batches(), steps_per_epoch=4, epochs=3, verbose=0).history
-for loss, accuracy in zip(history["loss"], history["acc"]):
-    print(f"loss {loss:.4f}, accuracy {accuracy:.3f}")
+for epoch, loss in enumerate(history["loss"]):
+    print(f"loss {loss:.4f}, accuracy {history['acc'][epoch]:.3f}")
 print(f"right on {np.mean(model.predict_classes(series) == is_rising):.3f} of all")

@@ -172,7 +172,8 @@ class KerasProgram:
         makers = [node for node, _ in self.uses(r"models\.Model|backend\.placeholder")]
         count = sum(thing in (Thing.MODEL, Thing.TENSOR) for thing in made)
         count -= sum(isinstance(self.parent(node), ast.ClassDef) for node in makers)
-        has_runs = not {"run", "eval"}.isdisjoint(self.words) or not self.mentions
+        is_handed_over = any(self.uses(r"backend\.set_session"))
+        has_runs = not is_handed_over or not {"run", "eval"}.isdisjoint(self.words)
         is_trained = "compile" in self.words and any(self.compiles())
         builds = re.compile(r"tensorflow.*\.(placeholder|get_variable)")
         has_inputs = any(

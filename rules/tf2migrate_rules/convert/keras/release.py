@@ -150,5 +150,8 @@ def _changed(program: KerasProgram) -> Iterator[ast.AST]:
         call = program.call_of(node)
         yield from [node] * (not call or "recurrent_activation" not in call)
     yield from (n for n in program.all(ast.Constant) if str(n.value).lower() in _CHANGED_WORDS)
+    for call, _ in program.compiles():  # Keras 2.2 clipped the probabilities.
+        if (loss := call["loss"]) and "crossentropy" in ast.unparse(loss):
+            yield loss
     if sum(1 for _ in program.compiles()) > 1:
         yield from program.members("trainable", Thing.MODEL)
