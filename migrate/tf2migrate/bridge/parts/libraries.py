@@ -15,12 +15,12 @@ from tf2migrate.bridge.parts.namespaces import once_per_process, private, v1, wr
 def _restore_tf_keras(source: Any) -> None:
     """Give back what tf.keras had, or did otherwise, in TensorFlow 1.15."""
 
-    def predict_classes(model: Any, x: Any, batch_size: int = 32, verbose: int = 0) -> Any:
-        chances = model.predict(x, batch_size=batch_size, verbose=verbose)
+    def predict_classes(self: Any, x: Any, batch_size: int = 32, verbose: int = 0) -> Any:
+        chances = self.predict(x, batch_size=batch_size, verbose=verbose)
         return chances.argmax(-1) if chances.shape[-1] > 1 else (chances > 0.5).astype("int32")
 
-    def predict_proba(model: Any, x: Any, batch_size: int = 32, verbose: int = 0) -> Any:
-        return model.predict(x, batch_size=batch_size, verbose=verbose)
+    def predict_proba(self: Any, x: Any, batch_size: int = 32, verbose: int = 0) -> Any:
+        return self.predict(x, batch_size=batch_size, verbose=verbose)
 
     sequential = source.engine.sequential.Sequential
     sequential.predict_classes, sequential.predict_proba = predict_classes, predict_proba

@@ -41,7 +41,12 @@ def _restore_optimizers() -> dict[str, Any]:
         options.pop("constraints", None)
         return original(self, *args, **options)
 
+    def construct(original: Any, *args: Any, **options: Any) -> None:
+        """Keras 2.3, which also ran on TF 1.15, has a longer name for `lr`."""
+        original(*args, **{key.replace("learning_rate", "lr"): options[key] for key in options})
+
     for name in names:
+        wrap(getattr(old, name), "__init__")(construct)
         wrap(getattr(old, name), "get_updates")(get_updates)
     return {name.lower(): getattr(old, name) for name in names}
 
@@ -107,6 +112,8 @@ def _restore_generator_means() -> None:
 
 def _restore_models() -> None:
     model = keras_source("engine.training_v1").Model
+    keras_api.Sequential.model = property(lambda self: self)
+    model.uses_learning_phase = True  # Feeding it does no harm.
     order: list[Any] = []
 
     def shuffle_further(indices: Any) -> None:
