@@ -29,7 +29,9 @@ def test_each_module_brings_all_that_it_needs(module):
     names = [f"{module}.{name}" for name in entries(DEFINED[module])]
     assert not any(map(lacking, names)), "run tools/bridge_names"
     undefined_names = [sys.executable, "-m", "ruff", "check", "--isolated", "--select=F821", "-"]
-    done = subprocess.run(undefined_names, input=render_bridge(names), text=True, capture_output=True)
+    done = subprocess.run(
+        undefined_names, input=render_bridge(names), text=True, capture_output=True
+    )
     assert done.returncode == 0, done.stdout
 
 

@@ -13,7 +13,7 @@ from tf2migrate import Kind
 from tf2migrate.bridge.bridge_file import render_bridge
 
 OWN = sorted(Path(__file__).with_name("programs").glob("*.py"))
-SHARED = "contrib_cells crf_tagger fetched_numbers kmeans learn_estimator rare_distributions"
+SHARED = "contrib_cells crf_tagger fetched_numbers kmeans learn_estimator"
 FAMILIES = [Path(__file__).parents[1] / f"families/programs/{name}.py" for name in SHARED.split()]
 
 

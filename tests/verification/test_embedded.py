@@ -57,7 +57,7 @@ def test_contrib_flags_and_mnist_match_real_tf1(compare, write_program, real_tf1
 
 
 def test_a_missing_part_of_contrib_points_to_real_tf1(compare):
-    result = compare("from tensorflow.contrib.factorization import KMeans", "pass")
+    result = compare("from tensorflow.contrib.tensor_forest import client", "pass")
     assert result.verdict == "inconclusive"
-    assert "tensorflow.contrib.factorization" in result.summary
+    assert "tensorflow.contrib.tensor_forest" in result.summary
     assert "--tf1-python" in result.summary

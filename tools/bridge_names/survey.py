@@ -52,6 +52,11 @@ def describe(value):
     if not inspect.isclass(value):
         return {"call": parameters(value) if inspect.isroutine(value) else None}
     members = {name: getattr(value, name, None) for name in dir(value) if name[0] != "_"}
+    # A distribution has every statistic as a method, and fails for those that it lacks.
+    for name in list(members):
+        code = getattr(getattr(value, "_" + name, None), "__code__", None)
+        if code and "NotImplementedError" in code.co_names and hasattr(value, "_call_log_prob"):
+            del members[name]
     own = {name for name in vars(value) if inspect.isfunction(members.get(name))}
     calls = {name: parameters(m) if name in own else None for name, m in members.items()}
     maker = value.__new__ if value.__init__ is object.__init__ else value.__init__

@@ -10,6 +10,8 @@ from tf2migrate.bridge.parts.namespaces import once_per_process, private, v1, wr
 class _Column(np.ndarray[Any, Any]):
     """An array whose last axis has length 1. As before numpy 2.4, one element is a number."""
 
+    __module__ = "numpy"  # Keras and others know numpy's values by this.
+
     def __float__(self) -> float:
         return float(self.item() if self.size == 1 else np.asarray(self))
 
@@ -36,6 +38,8 @@ def _promoting(method: str) -> Any:
 
 class _Float32(np.float32):
     """As before numpy 2, it gives float64 with a Python number, so running totals stay exact."""
+
+    __module__ = "numpy"
 
     __add__, __radd__ = _promoting("__add__"), _promoting("__radd__")
     __sub__, __rsub__ = _promoting("__sub__"), _promoting("__rsub__")

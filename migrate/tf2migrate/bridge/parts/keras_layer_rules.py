@@ -127,7 +127,8 @@ def restore_layer_results() -> None:
 
     @_wrap_keras_layers(_KerasLayer, "_init_set_name")
     def number_from_one(original: Any, self: Any, name: Any, zero_based: bool = True) -> None:
-        original(self, name, zero_based=False)
+        kind = keras_source("utils.generic_utils").to_snake_case(type(self).__name__)
+        original(self, name or f"{kind}_{keras_api.backend.get_uid(f'keras/{kind}')}")
 
     @_wrap_keras_layers(keras_source("engine.base_layer").BaseRandomLayer, "__init__")
     def seed_from_numpy(
