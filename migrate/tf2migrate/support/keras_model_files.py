@@ -3,12 +3,15 @@
 import json
 import os
 import shutil
+import sys
 import tempfile
+import types
 from typing import Any
 
 import h5py
 import keras
 import numpy as np
+import tensorflow as tf
 
 from tf2migrate.support.keras_old_layers import (
     Keras2BatchNormalization,
@@ -125,9 +128,31 @@ def _modernize(config: Any, release: str | None) -> None:
         )
 
 
+def _lambda_loader(known: dict[str, Any]) -> type:
+    """Gives a saved `Lambda`'s functions the names that they used, which Keras 3 does not store."""
+    modules = {"K": tf.keras.backend, "np": np, "tf": tf, "keras": keras}
+    names = {**modules, **vars(sys.modules["__main__"]), **known}
+
+    def loaded(saved: Any) -> Any:
+        if not isinstance(saved, dict) or saved.get("class_name") not in ("function", "__lambda__"):
+            return keras.saving.deserialize_keras_object(saved)
+        if saved["class_name"] == "function":
+            home = sys.modules.get(saved.get("module", ""))
+            return getattr(home, saved["config"], None) or names[saved["config"]]
+        made = keras.layers.Lambda.from_config({"function": saved}, safe_mode=False).function
+        return types.FunctionType(made.__code__, names, None, made.__defaults__, made.__closure__)
+
+    def from_config(config: dict[str, Any]) -> Any:
+        parts = {"function", "output_shape", "mask", "arguments"} & config.keys()
+        return keras.layers.Lambda(**config | {name: loaded(config[name]) for name in parts})
+
+    return type("Lambda", (), {"from_config": staticmethod(from_config)})
+
+
 def _known_objects(custom_objects: Any) -> dict[str, Any]:
     own = {each.__name__: each for each in (Keras2BatchNormalization, keras2_hard_sigmoid)}
-    return {**own, **keras.saving.get_custom_objects(), **(custom_objects or {})}
+    known = {**own, **keras.saving.get_custom_objects(), **(custom_objects or {})}
+    return {**known, "Lambda": _lambda_loader(known)}
 
 
 def model_from_json(json_string: Any, custom_objects: Any = None) -> Any:

@@ -71,11 +71,29 @@ def save_weights(
             _write_arrays(file.create_group(layer.name), _file_order(layer))
 
 
+def _load_at_first_call(model: Any, path: str) -> None:
+    """`tf.keras` restored a model's weights as they were made."""
+    compute = model.call
+
+    def call(*args: Any, **options: Any) -> Any:
+        if not tf.executing_eagerly():
+            raise ValueError(f"Call the model on some data once, and then load {path}.")
+        model.call = compute
+        compute(*args, **options)
+        _as_checkpoint(model).read(path).expect_partial().assert_existing_objects_matched()
+        return compute(*args, **options)
+
+    model.call = call
+
+
 def load_weights(
     model: Any, filepath: Any, by_name: bool = False, skip_mismatch: bool = False
 ) -> None:
     """Reads an HDF5 file of weights or of a whole model, or a `tf.keras` checkpoint."""
     path = os.fspath(filepath)
+    if os.path.exists(f"{path}.index") and not model.built:
+        _load_at_first_call(model, path)
+        return
     if os.path.exists(f"{path}.index"):
         _as_checkpoint(model).read(path).expect_partial().assert_existing_objects_matched()
         return

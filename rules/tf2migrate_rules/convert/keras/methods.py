@@ -103,6 +103,8 @@ def mend_runs(program: KerasProgram) -> None:
             adapt(program, call, name, old, table.new_parameters(f"models.Sequential.{new_name}"))
         if name.startswith("predict"):
             _mend_prediction(program, call, member, is_sure)
+        if name == "evaluate_generator" and "verbose" not in call and not call.has_stars:
+            call.set("verbose", "0")
         if new_name != name:
             call.call(f"{{}}.{new_name}", member.value)
             program.settled.add(member)
