@@ -6,11 +6,13 @@ import sys
 
 import pytest
 
+import tf2migrate
 from running import output_of
 from tf2migrate.bridge import bridge_file
 from tf2migrate.bridge.bridge_file import lacking, lacking_argument, lacking_members, render_bridge
 from tf2migrate.bridge.name_table import entries, name_table
 from tf2migrate.bridge.supplies import DEFINED, FORWARDED
+from trees import write_tree
 
 
 def test_a_sample_of_the_tables_names_can_be_imported():
@@ -35,14 +37,20 @@ def test_each_module_brings_all_that_it_needs(module):
     assert done.returncode == 0, done.stdout
 
 
-def test_only_what_is_named_is_written_or_required():
+def test_only_what_is_named_is_written():
     plain = ["tensorflow.Session", "tensorflow.train.exponential_decay", "tensorflow.float32.max"]
     assert not any(map(lacking, plain))
     assert "tf_keras.api" not in render_bridge(plain)
-    assert bridge_file.packages(plain) == set()
-    assert bridge_file.packages(["tensorflow.contrib.slim.conv2d"]) == {"tf-keras", "tf-slim"}
-    assert "tensorflow-estimator" in bridge_file.packages(["tensorflow.contrib.tpu.TPUEstimator"])
     assert all(map(bridge_file.is_module, FORWARDED))
+
+
+def test_the_requirements_name_what_the_bridge_imports(tmp_path):
+    uses = "tf.estimator.Estimator(None)\ntf.contrib.opt.ScipyOptimizerInterface(None)\n"
+    old = {"main.py": f"import tensorflow as tf\n{uses}"}
+    write_tree(tmp_path / "old", old | {"requirements.txt": "tensorflow-estimator==1.15\n"})
+    tf2migrate.convert(tmp_path / "old", out=tmp_path / "new", bridge="all")
+    written = (tmp_path / "new/requirements.txt").read_text().split()
+    assert {"scipy", "tensorflow-estimator"} <= {*written}
 
 
 def test_what_is_lacking_has_a_reason():

@@ -129,6 +129,18 @@ def moved(names, is_stale, definitions, find):
     return {}
 
 
+def hollow_packages(survey, links):
+    """The parts of contrib of which the bridge has little but what they imported from elsewhere."""
+    chosen, hollow = [f"{name}." for name in (*DEFINED, *FORWARDED, *LINKED)], []
+    for module, found in survey["modules"].items():
+        is_part = module.rpartition(".")[0] == "tensorflow.contrib"
+        if is_part and not any(name.startswith(f"{module}.") for name in chosen):
+            shown = [f"{module}.{word}" for word in found if "object" in found[word]]
+            if 4 * sum(name in links for name in shown) <= len(shown):
+                hollow.append(f"{module}.")
+    return tuple(hollow)
+
+
 def generate(survey):
     table = NameTable()
     for name, target in LINKED.items():
@@ -181,6 +193,9 @@ def generate(survey):
                     compare(table, name, survey["objects"][key], value)
             else:
                 links[name] = best
+    hollow = hollow_packages(survey, links)
+    links = {name: target for name, target in links.items() if not name.startswith(hollow)}
+    module_links = {name: to for name, to in module_links.items() if not name.startswith(hollow)}
     for name in links:
         members.setdefault(name.rpartition(".")[0], set())
     links |= {name: target for name, target in module_links.items() if target in members}

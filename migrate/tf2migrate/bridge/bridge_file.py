@@ -20,13 +20,6 @@ Importing it switches the whole process to graph mode.
 Written by tf2migrate (bridge format {FORMAT}). It is yours to edit: later runs only add to it.
 """
 '''
-# The name by which the file reaches a package: its requirement.
-_PACKAGES = {
-    "keras_api": "tf-keras",
-    "slim_module": "tf-slim",
-    "estimator_api": "tensorflow-estimator",
-    "ScipyOptimizerInterface": "scipy",
-}
 
 
 def is_of_other_format(text: str) -> bool:
@@ -55,12 +48,6 @@ def render_whole_bridge(table: NameTable | None = None) -> str:
     wanted.defined = {f"{module}.{name}" for module in DEFINED for name in entries(DEFINED[module])}
     wanted.modules = {*FORWARDED}
     return _render(wanted, None)
-
-
-def packages(names: Iterable[str]) -> set[str]:
-    """What must be installed, beside TensorFlow, for the bridge of these names."""
-    parts, _ = assemble(_Wanted(name_table(), names).statements(set()), set())
-    return {_PACKAGES[name] for part in parts for name in part.names if name in _PACKAGES}
 
 
 def is_module(name: str) -> bool:

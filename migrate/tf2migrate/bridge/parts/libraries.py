@@ -118,8 +118,9 @@ def _load_estimator() -> Any:
     coordinator.setdefault("should_run_distribute_coordinator", lambda config: False)
     vars(private("util.tf_export")).setdefault("ESTIMATOR_API_NAME", "tensorflow")
     keras_source("feature_column")  # The ready-made estimators are built of its layers.
-    marker = importlib.import_module("tensorflow_estimator.python.estimator.estimator_export")
-    del marker.estimator_export.__call__  # It would have every use log a deprecation.
+    from tensorflow_estimator.python.estimator.estimator_export import estimator_export
+
+    del estimator_export.__call__  # It would have every use log a deprecation.
     return importlib.import_module("tensorflow_estimator.python.estimator.api._v1.estimator")
 
 

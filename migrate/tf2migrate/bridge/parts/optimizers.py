@@ -1,6 +1,5 @@
 """The optimizers of contrib.opt."""
 
-import importlib
 from typing import Any
 
 import numpy as np
@@ -268,6 +267,8 @@ class ScipyOptimizerInterface:
         **run_kwargs: Any,
     ) -> None:
         """Minimize, and leave the result in the variables."""
+        import scipy.optimize  # Only programs that come here need it installed.
+
         session = session or v1.get_default_session()
 
         def at(vector: Any, wanted: Any) -> Any:
@@ -282,7 +283,7 @@ class ScipyOptimizerInterface:
         def function_for(tensor: Any) -> Any:
             return lambda vector: np.asarray(at(vector, tensor), np.float64)
 
-        result = importlib.import_module("scipy.optimize").minimize(
+        result = scipy.optimize.minimize(
             evaluate,
             session.run(self._packed_var).astype(np.float64),
             jac=True,

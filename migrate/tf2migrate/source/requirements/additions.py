@@ -9,7 +9,12 @@ from tf2migrate.source.errors import SourceError
 from tf2migrate.source.file import SourceFile
 from tf2migrate.source.pins import Need
 
-_DISTRIBUTIONS = {"PIL": "pillow", "imageio": "imageio", "scipy": "scipy"}
+_DISTRIBUTIONS = {
+    "PIL": "pillow",
+    "imageio": "imageio",
+    "scipy": "scipy",
+    "tensorflow_estimator": "tensorflow-estimator",
+}
 
 
 def packages_newly_needed(edits: Iterable[FileEdit]) -> list[Need]:
