@@ -47,7 +47,8 @@ def test_only_what_is_named_is_written():
 def test_the_requirements_name_what_the_bridge_imports(tmp_path):
     uses = "tf.estimator.Estimator(None)\ntf.contrib.opt.ScipyOptimizerInterface(None)\n"
     old = {"main.py": f"import tensorflow as tf\n{uses}"}
-    write_tree(tmp_path / "old", old | {"requirements.txt": "tensorflow-estimator==1.15\n"})
+    old["requirements.txt"] = "tensorflow==1.15\ntensorflow-estimator==1.15\n"
+    write_tree(tmp_path / "old", old)
     tf2migrate.convert(tmp_path / "old", out=tmp_path / "new", bridge="all")
     written = (tmp_path / "new/requirements.txt").read_text().split()
     assert {"scipy", "tensorflow-estimator"} <= {*written}
