@@ -140,6 +140,11 @@ def test_times_paths_and_wording_make_no_difference(both):
     assert "scores.json has" in both(script, ("float(eval", "float(1 + eval")).summary
 
 
+def test_more_numbers_from_the_same_statement_are_a_difference(both):
+    script = SHORT + "    some = rows[:2, 0] * evaluate()\n    print('some', some)"
+    assert "prints 2 numbers where the port prints 3" in both(script, (":2", ":3")).summary
+
+
 def test_a_predicted_word_counts(both):
     script = SHORT + "    chosen = int(evaluate() > 0)\n    print(['cat', 'dog'][chosen])"
     assert "prints other words" in both(script, ("> 0", "< 0")).summary
@@ -223,6 +228,25 @@ def test_a_stored_recording_checks_the_whole_program(both, tf2, tmp_path):
         )
         port = Program("converted", Tree.locate(tmp_path / "new", "main.py"), None, tf2, Settings())
         assert [each.kind for each in replay(recording, port).differences] == [kind] * bool(kind)
+
+
+def test_a_stored_recording_allows_for_the_drift_of_many_steps(compare, tf2, write_program):
+    """Each step nearly doubles an error, as in a logistic map."""
+    shared = "w = tf.Variable(0.3)\nloss = lambda: 1.3 * w**3 - 1.45 * w**2\n"
+    original = shared + (
+        "train, sess = tf.train.GradientDescentOptimizer(1.0).minimize(loss()), tf.Session()\n"
+        "sess.run(w.initializer)\nfor _ in range(30): sess.run(train)"
+    )
+    port = shared + (
+        "for _ in range(30):\n    with tf.GradientTape() as tape: value = loss()\n"
+        "    w.assign_sub(tape.gradient(value, w))"
+    )
+    recording = Recording.from_bytes(compare(original, port, steps=4, keep=True).recording, "it")
+    for change, verdict in (("w * w * w * 1.3", "equivalent"), ("1.31 * w**3", "different")):
+        tree = Tree.locate(write_program("later", port.replace("1.3 * w**3", change)), "main.py")
+        assert (
+            replay(recording, Program("converted", tree, None, tf2, Settings())).verdict == verdict
+        )
 
 
 def test_a_recording_of_version_1_still_passes(tf2):

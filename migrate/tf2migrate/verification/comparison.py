@@ -25,14 +25,17 @@ class Comparison:
             largest[item.step] = max(largest[item.step], magnitude(item.array))
         course = original.header["course"]
         sharp = course["rounds"] if course else math.inf
+        ended = original.ending == "finished"
         self.tracks = {
-            one: Track(one, self.pairs[one], original.history(one), tolerance, largest, sharp)
+            one: Track(
+                one, self.pairs[one], original.history(one), tolerance, largest, sharp, ended
+            )
             for one in original.variables
             if one in self.pairs
         }
         horizon = max((track.horizon for track in self.tracks.values()), default=-1)
         # Once the original has ended, anything more that the port does is a difference.
-        self._end = math.inf if original.ending == "finished" else horizon
+        self._end = math.inf if ended else horizon
         for track in self.tracks.values():
             track.check_end(self._end, original.steps)
 

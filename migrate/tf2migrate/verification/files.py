@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
 from tf2migrate.verification.printed import Texts
-from tf2migrate.verification.recording import Recording, Variable, Written
+from tf2migrate.verification.recording import AFTER_ALL_STEPS, Recording, Variable, Written
 from tf2migrate.verification.tolerance import Tolerance, distance, magnitude
 from tf2migrate.verification.tracks import Mismatch, Track
 
@@ -88,7 +88,7 @@ def _faults(
         if name not in twin.arrays:
             yield f"has no array {name} in the port"
             continue
-        error, allowed = tolerance.measure(key, 1 << 30, array, twin.arrays[name])
+        error, allowed = tolerance.measure(key, AFTER_ALL_STEPS, array, twin.arrays[name])
         if error > allowed:
             yield f"holds other numbers in the port: off by {error:.3g} of {magnitude(array):.3g}"
     for gap in Texts(file.name, file.lines, tolerance).gaps(twin.lines):

@@ -38,13 +38,14 @@ def judge(
         outcome = _follow(recording, original, port, keep_recording)
         if outcome.is_different and on_todays_libraries:
             outcome = _blame_libraries(outcome, on_todays_libraries, port)
+        stored = outcome.stored(original) if keep_recording else None
     except NoRecording as error:
         return evidence.bare(Verdict.INCONCLUSIVE, str(error), original, port)
     verification = outcome.verification
     if outcome.is_different and (fault := repaired_fault()):
         advice = f"{fault} If that is the difference, check the port with --repaired."
         verification = replace(verification, warnings=(*verification.warnings, advice))
-    return replace(verification, recording=outcome.stored() if keep_recording else None)
+    return replace(verification, recording=stored)
 
 
 def replay(recording: Recording, port: Program) -> Verification:

@@ -48,12 +48,12 @@ class Texts:
         gaps, used = [], set()
         for form, lines in _by_form(self.lines).items():
             twins = offered.get(form, [])
-            if _describes_graph(lines[0]) and len(twins) != len(lines):
-                continue
+            if not (is_one_to_one := len(twins) == len(lines)):
+                lines = [line for line in lines if not _describes_graph(line)]
             start, failed = 0, False
             for index, line in enumerate(lines):
                 spare = range(start, min(len(twins), start + _LOOKAHEAD))
-                if len(twins) == len(lines):
+                if is_one_to_one:
                     spare = range(index, index + 1)
                 hit = next((i for i in spare if self._first_apart(line, twins[i]) is None), None)
                 if hit is not None:
@@ -66,7 +66,20 @@ class Texts:
                     gaps.append(self._gap(line, twins[min(spare.start, len(twins) - 1)]))
                     failed = True
         rest = [line for line in theirs if id(line) not in used]
-        return sorted([*gaps, *self._find_reworded(reworded, rest)], key=lambda g: g.line.event)
+        gaps += self._find_reworded(reworded, rest)
+        return sorted(gaps or self._surplus(theirs), key=lambda gap: gap.line.event)
+
+    def _surplus(self, theirs: Sequence[Line]) -> Iterator[Gap]:
+        """The port may print other things too, but not more numbers from the same statement."""
+        ours, offered = _by_statement(self._all), _by_statement(theirs)
+        steady = {id(line) for line in self.lines}
+        for key, lines in ours.items():
+            expected, found = (
+                sum(len(i.numbers) for i in s) for s in (lines, offered.get(key, ()))
+            )
+            is_data = any(line.decimals or line.in_array or not line.site for line in lines)
+            if found > expected and is_data and all(id(line) in steady for line in lines):
+                yield Gap(lines[-1], offered[key][-1], f"{expected} numbers", str(found))
 
     def _find_reworded(self, lines: list[Line], rest: list[Line]) -> Iterator[Gap]:
         """Look for their numbers, in order, in all that is left of the port's text."""
@@ -181,6 +194,14 @@ def _by_form(lines: Sequence[Line]) -> dict[tuple[int, int], list[Line]]:
     for line in lines:
         forms[line.form].append(line)
     return forms
+
+
+def _by_statement(lines: Sequence[Line]) -> dict[tuple[int, int], list[Line]]:
+    statements = defaultdict(list)
+    for line in lines:
+        if not line.early and line.is_plain:
+            statements[line.statement, line.words].append(line)
+    return statements
 
 
 def _describes_graph(line: Line) -> bool:

@@ -17,6 +17,7 @@ from tf2migrate.verification.lines import Line, Place, place
 from tf2migrate.verification.result import VerificationError
 
 FORMAT_VERSION = 2
+AFTER_ALL_STEPS = 1 << 30  # When files are read.
 Array = NDArray[Any]
 _UNNAMED = re.compile(r"(.*/)?[Vv]ariable(_\d+)?")
 # Version 1 stopped after its steps, and knew nothing of what came later.

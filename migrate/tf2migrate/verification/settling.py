@@ -69,10 +69,22 @@ class Outcome:
         changes = {"verdict": Verdict.INCONCLUSIVE, "summary": cause, "differences": ()}
         return replace(self, verification=replace(self.verification, **changes))  # type: ignore[arg-type]
 
-    def stored(self) -> bytes:
-        """The original's recording, with what a replay needs."""
-        tolerance = self.comparison.tolerance
-        return self.comparison.original.to_bytes(
+    def stored(self, original: Program) -> bytes:
+        """The original's recording, with what a replay needs.
+
+        A replay cannot run the original to explain a drift, which another processor may bring. So
+        what rounding does to the later steps is measured now.
+        """
+        recording, tolerance = self.comparison.original, copy.deepcopy(self.comparison.tolerance)
+        sharp, drift = original.settings.steps, Tolerance()
+        for jitter in (_JITTER_ULPS, -_JITTER_ULPS) if recording.steps > sharp else ():
+            shaken = self.attempt.rerun(original, "rounding check", jitter=jitter, steering=None)
+            steadiness.add_noise(drift, recording, shaken)
+        for key, errors in drift.noise.items():
+            for step, error in errors.items():
+                if int(step) > sharp + 1:
+                    tolerance.note(key, int(step), error, 1.0)
+        return recording.to_bytes(
             port_options=self.attempt.port_options,
             noise=tolerance.noise,
             volatile=sorted(tolerance.volatile),

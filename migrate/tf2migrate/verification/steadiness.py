@@ -7,7 +7,7 @@ import numpy as np
 
 from tf2migrate.verification import files, printed
 from tf2migrate.verification.calls import result_key
-from tf2migrate.verification.recording import Recording, Written
+from tf2migrate.verification.recording import AFTER_ALL_STEPS, Recording, Written
 from tf2migrate.verification.tolerance import Tolerance, first_unsteady_step, result_error
 
 
@@ -21,7 +21,7 @@ def add_noise(tolerance: Tolerance, first: Recording, shaken: Recording, weight:
         printed.note_noise(file.name, file.lines, twin.lines, note)
         for name, array in file.arrays.items() if file.kind == "arrays" else ():
             error = result_error(array, twin.arrays.get(name, array), array.dtype.name)
-            note(files.array_key(file, name), 0, *error)
+            note(files.array_key(file, name), AFTER_ALL_STEPS, *error)
 
 
 def computed_alike(first: Recording, again: Recording) -> bool:

@@ -52,9 +52,10 @@ class Track:
         tolerance: Tolerance,
         largest_gradient: dict[int, float],
         sharp_steps: float,
+        has_ended: bool,
     ) -> None:
         """After `sharp_steps` from one place, the tolerance grows with the rounding errors."""
-        self._sharp_steps = sharp_steps
+        self._sharp_steps, self._has_ended = sharp_steps, has_ended
         self._late = _late_gradients(one, sharp_steps)
         self.largest_gap = 0.0  # Between two values that were taken for equal.
         self.one, self.other, self.history = one, other, history
@@ -224,9 +225,9 @@ class Track:
         """A step that the original never took is a difference, even if a restore undoes it."""
         if self.mismatches or not accounted:
             return
-        last = max(accounted)
+        last = math.inf if self._has_ended else max(accounted)
         for extra in self.other.applied:
-            if extra.step < last and extra.step not in accounted:
+            if extra.step < last and extra.step not in accounted and magnitude(extra.array):
                 taken = sum(step < extra.step for step in accounted)
                 expected = self.one.gradients[min(taken, len(self.one.gradients) - 1)]
                 text = "the port applies a gradient to {} that the original does not"

@@ -12,7 +12,7 @@ import numpy as np
 from tf2migrate.verification import checkpoints
 from tf2migrate.verification.changes import FileChange
 from tf2migrate.verification.lines import Line
-from tf2migrate.verification.recording import Array, Written
+from tf2migrate.verification.recording import AFTER_ALL_STEPS, Array, Written
 
 _CACHES = re.compile(r"(^|/)(__pycache__|\.cache|\.config|\.keras|\.matplotlib|\.nv)/|\.py[co]$")
 # They describe a graph or list other files, which a port does in its own way or not at all.
@@ -22,7 +22,8 @@ _TEXT_SUFFIXES = (".csv", ".tsv", ".txt", ".json", ".dat", ".out")
 _LOG = re.compile(r"log(?!it)", re.IGNORECASE)
 _TENSOR_SAMPLE = 256
 _ARRAY_SAMPLE = 1 << 16
-_TEXT_SAMPLE = 1 << 18
+_TEXT_NUMBERS = 20000
+_TEXT_SIZE = 1 << 21
 
 
 def read(changes: Sequence[FileChange], hide: Callable[[str], str]) -> list[Written]:
@@ -62,12 +63,23 @@ def _describe(
             return replace(file, kind="arrays", arrays=dict(_arrays(change.content)))
         if path.suffix in _TEXT_SUFFIXES:
             with change.content.open(encoding="utf-8", errors="replace") as text:
-                rows = hide(text.read(_TEXT_SAMPLE)).split("\n")
-                rows = rows[: -1 if text.read(1) and len(rows) > 1 else None]
-            is_log = bool(_LOG.search(path.name))
-            lines = [Line.parse(row, early=is_log, event=n) for n, row in enumerate(rows, 1) if row]
+                lines = [*_lines(hide(text.read(_TEXT_SIZE)), bool(_LOG.search(path.name)))]
             return replace(file, kind="text", lines=lines)
     return file
+
+
+def _lines(text: str, is_log: bool) -> Iterator[Line]:
+    """Up to a count of numbers, which unlike a length does not depend on how they are written."""
+    left = _TEXT_NUMBERS
+    for number, row in enumerate(text.split("\n"), 1):
+        line = Line.parse(row, early=is_log, event=number, step=AFTER_ALL_STEPS)
+        if len(line.numbers) >= left:
+            in_array = [position for position in line.in_array if position < left]
+            yield replace(line, numbers=line.numbers[:left], in_array=in_array)
+            return
+        left -= len(line.numbers)
+        if line.numbers:
+            yield line
 
 
 def _tensors(prefix: str, present: dict[str, FileChange]) -> dict[str, Array]:

@@ -108,6 +108,10 @@ class _LoopMarker(ast.NodeTransformer):
     def __init__(self, path: str) -> None:
         self._path = path
 
+    def visit_FunctionDef(self, function: ast.FunctionDef) -> ast.AST:
+        is_compiled = any("jit'" in ast.dump(each) for each in function.decorator_list)
+        return function if is_compiled else self.generic_visit(function)
+
     def visit_For(self, loop: ast.For) -> ast.AST:
         self.generic_visit(loop)
         if not _yields(loop) and not is_support(self._path):
