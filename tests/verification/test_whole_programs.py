@@ -158,6 +158,7 @@ FILES = SHORT + "    save('./model')\n    train()\n    np.save('out.npy', rows *
     [
         ("save('./model')\n    train()", "train()\n    save('./model')", "value of slope"),
         ("np.save('out.npy', ", "(", "the original writes the file out.npy, and the port does not"),
+        ("./model", "./other", "the original writes the checkpoint model, and the port does not"),
         ("rows * ", "-rows * ", "out.npy holds other numbers"),
     ],
 )

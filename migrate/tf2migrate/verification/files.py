@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from pathlib import PurePosixPath
 
 from tf2migrate.verification.printed import Texts
 from tf2migrate.verification.recording import AFTER_ALL_STEPS, Recording, Variable, Written
@@ -63,12 +64,17 @@ def name_key(file: Written) -> str:
 def _may_replace(other: Written, file: Written, tolerance: Tolerance) -> bool:
     if name_key(file) in tolerance.volatile and other.kind == file.kind:
         return bool(file.kind in _MODELS or _suffix(other) == _suffix(file))
-    # TF2's own ways to save choose their own names.
-    is_object_based = any(".ATTRIBUTES" in name for name in other.arrays)
-    is_native = other.kind == "model" or (other.kind == file.kind and is_object_based)
-    if file.kind == other.kind == "model":
-        return other.name.endswith((".keras", ".weights.h5")) and file.name.endswith(("h5", "hdf5"))
-    return file.kind in _MODELS and is_native
+    if other.kind == "model" and file.kind == "model":
+        return other.name.endswith((".keras", ".weights.h5")) and _stem(other) == _stem(file)
+    if other.kind == "checkpoint" and any(".ATTRIBUTES" in name for name in other.arrays):
+        # TF2's own ways to save number their checkpoints, and have a name of their own.
+        default = str(PurePosixPath(file.name).with_name("ckpt"))
+        return file.kind == "checkpoint" and _stem(other) in (_stem(file), default)
+    return other.kind == "model" and file.kind in _MODELS
+
+
+def _stem(file: Written) -> str:
+    return re.sub(r"(-\d+|(\.weights)?\.(h5|hdf5|keras))$", "", file.name)
 
 
 def _suffix(file: Written) -> str:

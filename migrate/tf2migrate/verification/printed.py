@@ -71,15 +71,16 @@ class Texts:
 
     def _surplus(self, theirs: Sequence[Line]) -> Iterator[Gap]:
         """The port may print other things too, but not more numbers from the same statement."""
-        ours, offered = _by_statement(self._all), _by_statement(theirs)
-        steady = {id(line) for line in self.lines}
-        for key, lines in ours.items():
-            expected, found = (
-                sum(len(i.numbers) for i in s) for s in (lines, offered.get(key, ()))
-            )
+        offered, steady = _by_words(theirs), {id(line) for line in self.lines}
+        for words, lines in _by_words(self._all).items():
+            twins = offered.get(words, [])
+            if len(twins) != len(lines) or not words:
+                statements = {line.statement for line in lines}
+                twins = [twin for twin in twins if twin.statement in statements]
+            expected, found = (sum(len(line.numbers) for line in side) for side in (lines, twins))
             is_data = any(line.decimals or line.in_array or not line.site for line in lines)
             if found > expected and is_data and all(id(line) in steady for line in lines):
-                yield Gap(lines[-1], offered[key][-1], f"{expected} numbers", str(found))
+                yield Gap(lines[-1], twins[-1], f"{expected} numbers", str(found))
 
     def _find_reworded(self, lines: list[Line], rest: list[Line]) -> Iterator[Gap]:
         """Look for their numbers, in order, in all that is left of the port's text."""
@@ -196,12 +197,12 @@ def _by_form(lines: Sequence[Line]) -> dict[tuple[int, int], list[Line]]:
     return forms
 
 
-def _by_statement(lines: Sequence[Line]) -> dict[tuple[int, int], list[Line]]:
-    statements = defaultdict(list)
+def _by_words(lines: Sequence[Line]) -> dict[int, list[Line]]:
+    groups = defaultdict(list)
     for line in lines:
         if not line.early and line.is_plain:
-            statements[line.statement, line.words].append(line)
-    return statements
+            groups[line.words].append(line)
+    return groups
 
 
 def _describes_graph(line: Line) -> bool:
