@@ -109,6 +109,16 @@ def install(recorder: Recorder) -> None:
         recorder.close_event(values(session) if plan.writes else (), site)
         return results
 
+    @hook(_client.BaseSession, "_make_callable_from_options")
+    def prepare_call(original: Any, session: Any, options: Any) -> Any:
+        """Keras's optimizers race with the gradients, and with their own count of steps."""
+        graph = session.graph
+        races.impose(graph, recorder.job["op_order"])
+        names = [name.partition(":")[0] for name in (*options.fetch, *options.target)]
+        ops = ancestors([graph.get_operation_by_name(name) for name in names], set(options.feed))
+        recorder.races += races.find(recorder, ops)
+        return original(session, options)
+
     @hook(_client.BaseSession._Callable, "__call__")
     def call(original: Any, function: Any, *args: Any, **kwargs: Any) -> Any:
         """The way in which `tf.keras` runs a session."""
