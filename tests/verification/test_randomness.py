@@ -57,6 +57,21 @@ def test_random_weights_are_compared_even_if_nothing_trains(compare):
     assert result.differences[0].kind == "no counterpart"
 
 
+def test_a_draw_that_nothing_uses_may_be_made_on_one_side_only(compare):
+    original = "sess, x = tf.Session(), tf.random_normal([4])\n[sess.run(x) for _ in range(3)]"
+    port = """
+        @tf.function(autograph=False)
+        def step():
+            turn = lambda unused, x: (tf.random.normal([4]), tf.random.normal([4]))
+            start = (tf.zeros(4), tf.zeros(4))
+            return tf.while_loop(lambda *_: True, turn, start, maximum_iterations=1)[1]
+
+        step(), step(), step()
+    """
+    result = compare(original, port)
+    assert (result.verdict, result.warnings) == ("equivalent", ()), result.summary
+
+
 def test_one_draw_in_place_of_two_is_different(compare):
     result = compare(TWO_LAYERS, PORT.replace(NOISE, "1.5 * tf.random.normal([4, 4])"))
     assert result.verdict == "different", result.summary

@@ -144,7 +144,8 @@ def _attempt(
         once = run(attempt.port_options["steps"], "initialised once")
         attempt = max([attempt, once], key=_progress)
         options["redraws"] = attempt.port_options.get("redraws", {})
-    while guesses := list(_unused_sources(attempt)):
+    # Where draws are made equal, one could stand in for another that is used.
+    while mode == "distinct" and (guesses := list(_unused_sources(attempt))):
         steps = attempt.port_options["steps"]
         tries = (run(steps, "with unused draws", unused_sources=guess) for guess in guesses)
         if not (
