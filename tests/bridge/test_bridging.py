@@ -167,3 +167,21 @@ def test_a_file_that_cannot_be_read_is_refused():
     files, programs = bridged("import tensorflow as tf\nx = = tf.Session()\n")
     assert statuses(programs) == {"main.py": ("refused", True)}
     assert list(files) == ["main.py"]
+
+
+def test_an_eager_program_is_not_put_into_graph_mode():
+    program = """
+        import tensorflow as tf
+        optimizer = tf.keras.optimizers.Adam(lr=0.1)
+        with tf.GradientTape():
+            print(tf.square(2.0).numpy())
+        tf.compat.v1.layers.dense
+    """
+    files, programs = bridged(program)
+    assert statuses(programs) == {"main.py": ("refused", True)}
+    assert list(files) == ["main.py"]
+
+
+def test_keras_3_is_left_alone():
+    _, programs = bridged("import keras\nprint(keras.ops.square(2.0))\n")
+    assert statuses(programs) == {"main.py": ("unchanged", False)}

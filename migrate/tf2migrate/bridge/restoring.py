@@ -7,45 +7,34 @@ from tf2migrate.bridge import imports
 from tf2migrate.rewrite.editor import Editor
 from tf2migrate.rewrite.text import View
 from tf2migrate.source import Project, SourceFile
+from tf2migrate.source.view import ProjectView
 
 # The bridge puts these wherever they may be needed. A conversion knows where they are.
 _PRECAUTIONS = ("as_number", "as_rows")
 
 
-class Unbridged(Project):
-    """A project in which no file imports the bridge. Each still knows its saved bytes."""
+class Unbridged(ProjectView):
+    """A project in which no file imports the bridge. Files are restored as they are read."""
 
     def __init__(self, saved: Project) -> None:
-        super().__init__(saved.root, saved.paths, saved.other_paths)
-        self.saved = saved
-        self.restored: dict[str, SourceFile] = {}
+        super().__init__(saved, {})
         self._plain: set[str] = set()
 
-    def exists(self, path: str) -> bool:
-        return self.saved.exists(path)
-
-    def modules_in(self, folder: str) -> list[str]:
-        return self.saved.modules_in(folder)
-
-    def read_bytes(self, path: str) -> bytes:
-        return self.saved.read_bytes(path)
-
     def is_bridged(self, path: str) -> bool:
-        return path in self.restored and BRIDGE_MODULE in self.saved.text_of(path)
+        return path in self.changed and BRIDGE_MODULE in self.saved.text_of(path)
 
     def text_of(self, path: str) -> str:
-        text = self.saved.text_of(path)
+        text = super().text_of(path)
         return text if path in self._plain or not _may_be_bridged(text) else self.load(path).text
 
     def load(self, path: str) -> SourceFile:
-        if path in self.restored:
-            return self.restored[path]
-        source = self.saved.load(path)
-        if path not in self._plain and _may_be_bridged(source.text):
-            if (text := _restored(source)) != source.text:
-                return self.restored.setdefault(path, source.with_text(text))
-        self._plain.add(path)
-        return source
+        if path not in self._plain and path not in self.changed:
+            source = self.saved.load(path)
+            if _may_be_bridged(source.text) and (text := _restored(source)) != source.text:
+                self.changed[path] = source.with_text(text)
+            else:
+                self._plain.add(path)
+        return super().load(path)
 
 
 def _may_be_bridged(text: str) -> bool:

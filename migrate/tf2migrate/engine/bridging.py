@@ -6,7 +6,7 @@ import ast
 import posixpath
 import re
 from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 
@@ -31,6 +31,8 @@ from tf2migrate.source import SourceFile
 _FAMILIES = (f"{BUILT_IN}.convert.libraries", f"{BUILT_IN}.convert.python2")
 _LOST_BY_TF2 = re.compile(r"\.(contrib|estimator|v1\.layers|rnn_cell|v1\.keras|examples)\b")
 _OWN_GRAPH = re.compile(r"\.(Graph|disable_eager_execution|disable_v2_behavior)$")
+_EAGER = re.compile(r"^[^#\n]*(GradientTape\(|\.numpy\(\)|@tf\.function)", re.M)
+_SWITCHES_EAGER_OFF = re.compile(r"disable_(eager_execution|v2_behavior)\(")
 _FOR_TF2 = re.compile(r"\b(disable_eager_execution|GradientTape|set_seed|tf\.function)\b")
 _CATCHES_ABSENCE = re.compile(r"None|\b(Exception|AttributeError|ImportError|ModuleNotFound)")
 _TESTS_PRESENCE = re.compile(r"version|hasattr\(|\bdir\(", re.IGNORECASE)
@@ -51,7 +53,14 @@ class _LibraryCatalog(Catalog):
 
 
 class Bridger:
-    def __init__(self, programs: Programs, disabled: Collection[str]) -> None:
+    def __init__(
+        self,
+        programs: Programs,
+        disabled: Collection[str],
+        under_keras: Callable[[str], int | None],
+    ) -> None:
+        """`under_keras` gives the major version of TensorFlow, for an entry that needs Keras 2."""
+        self.under_keras = under_keras
         self.programs, self.project, self.disabled = programs, programs.project, disabled
         self._dialects: dict[tuple[str, ...], Dialect] = {}
         self._plain_names: dict[str, str | None] = {}
@@ -93,7 +102,24 @@ class Bridger:
         uses_keras = any("keras" in name.split(".") for name in used)
         if lacks_graph or (builds_graph and uses_keras) or any(map(_LOST_BY_TF2.search, used)):
             return "tf2"
-        return "tensorflow" if uses_keras else None
+        version = self.under_keras(entry) if uses_keras else None
+        return {1: "tensorflow", 2: "tf2", None: None}[version]
+
+    def obstacle(self, entry: str) -> Finding | None:
+        """The bridge switches to graph mode, which an eager TF2 program cannot run in."""
+        if self._plain_name(entry) != "tf2":
+            return None
+        text = "".join(map(self.project.text_of, self.programs.files(entry)))
+        is_eager = _EAGER.search(text) or (
+            not self._dialect(entry).builds_graph and self.under_keras(entry) == 2
+        )
+        if not is_eager or _SWITCHES_EAGER_OFF.search(text):
+            return None
+        message = (
+            "This program runs eagerly on TensorFlow 2, and the bridge is for graphs. Convert it, "
+            "or run it as it is with the package tf-keras and TF_USE_LEGACY_KERAS=1."
+        )
+        return Finding(Span(entry, 1, 1, 1, 1), BRIDGE_GAP, Kind.MANUAL, message)
 
     def is_old(self, entry: str) -> bool:
         """Whether the program was written for TF1, or for the libraries of its days."""

@@ -21,27 +21,8 @@ from tf2migrate.findings import Finding, Kind, Span
 from tf2migrate.rewrite.editor import Editor
 from tf2migrate.rewrite.text import View
 from tf2migrate.rule import Rule, Sources
-from tf2migrate.source import Project, SourceError, SourceFile
-
-
-class _Normalized(Project):
-    """A project with other code in some files, which still know that they were Python 2."""
-
-    def __init__(self, project: Project, changed: Mapping[str, SourceFile]) -> None:
-        super().__init__(project.root, project.paths, project.other_paths)
-        self._original, self._changed = project, changed
-
-    def exists(self, path: str) -> bool:
-        return self._original.exists(path)
-
-    def modules_in(self, folder: str) -> list[str]:
-        return self._original.modules_in(folder)
-
-    def text_of(self, path: str) -> str:
-        return self._changed[path].text if path in self._changed else self._original.text_of(path)
-
-    def load(self, path: str) -> SourceFile:
-        return self._changed.get(path) or self._original.load(path)
+from tf2migrate.source import SourceError
+from tf2migrate.source.view import ProjectView
 
 
 class _Tf1Converter(RepairingConverter):
@@ -80,10 +61,10 @@ class NormalizingConverter(RepairingConverter):
             findings=[*first.findings, *rest.findings],
         )
 
-    def needs_old_library(self, entries: Sequence[str]) -> bool:
-        """Whether the program is written for a release that is gone, such as Keras 2."""
-        sources = self._checked(entries, load_rules(), last_order=0)
-        return bool(sources and sources.is_old)
+    def old_tensorflow(self, entry: str) -> int | None:
+        """Of a program for a library that is gone, such as Keras 2: TensorFlow's major version."""
+        sources = self._checked([entry], load_rules(), last_order=0)
+        return (1 if sources.is_tf1 else 2) if sources and sources.is_old else None
 
     def _checked(
         self, entries: Sequence[str], rules: Sequence[Rule], last_order: float = math.inf
@@ -130,7 +111,7 @@ class NormalizingConverter(RepairingConverter):
             return super().convert(entries, lists_all)
         project = self.programs.project
         changed = {path: project.load(path).with_text(text) for path, text in texts.items()}
-        programs = Programs(_Normalized(project, changed))
+        programs = Programs(ProjectView(project, changed))
         kind = _Tf1Converter if is_tf1 else RepairingConverter
         converter = kind(programs, self.rules, self.disabled, self.fast)
         converter._catalogs = self._catalogs

@@ -87,7 +87,7 @@ class Results:
 
     def _placed(self, findings: Iterable[Finding]) -> set[Finding]:
         """In the terms of the saved files, rather than of those without the bridge."""
-        restored, saved = self.project.restored, self.project.saved
+        restored, saved = self.project.changed, self.project.saved
         return {
             moved_to(f, restored[path].text, saved.load(path).text) if path in restored else f
             for f in findings

@@ -41,8 +41,8 @@ class Router(NormalizingConverter):
     ) -> None:
         super().__init__(programs, rules, disabled, fast)
         assert isinstance(programs.project, Unbridged)
-        self.restored, self.bridge, self.refusals = programs.project.restored, bridge, refusals
-        self.bridger = Bridger(programs, disabled)
+        self.restored, self.bridge, self.refusals = programs.project.changed, bridge, refusals
+        self.bridger = Bridger(programs, disabled, self.old_tensorflow)
 
     def convert(self, entries: Sequence[str], lists_all: bool = True) -> Outcome:
         if refusal := next(filter(None, map(self.refusals.get, entries)), None):
@@ -57,10 +57,11 @@ class Router(NormalizingConverter):
     def _unattempted(self, entries: Sequence[str]) -> Outcome:
         try:
             with collecting_afterwards():
-                is_old = any(map(self.bridger.is_old, entries)) or self.needs_old_library(entries)
+                is_old = any(map(self.bridger.is_old, entries))
+                obstacle = next(filter(None, map(self.bridger.obstacle, entries)), None)
         except SourceError as error:
             return Outcome(refusal=Finding(error.span, "unreadable", Kind.MANUAL, error.message))
-        return Outcome(refusal=_NOT_ATTEMPTED if is_old else None)
+        return Outcome(refusal=obstacle or (_NOT_ATTEMPTED if is_old else None))
 
     def settle(self, alone: dict[str, Outcome], optional: list[str]) -> list[Settled]:
         """What becomes of programs that share modules. See `Cluster` for the arguments."""
