@@ -33,6 +33,7 @@ _LOST_BY_TF2 = re.compile(r"\.(contrib|estimator|v1\.layers|rnn_cell|v1\.keras|e
 _OWN_GRAPH = re.compile(r"\.(Graph|disable_eager_execution|disable_v2_behavior)$")
 _EAGER = re.compile(r"^[^#\n]*(GradientTape\(|\.numpy\(\)|@tf\.function)", re.M)
 _SWITCHES_EAGER_OFF = re.compile(r"disable_(eager_execution|v2_behavior)\(")
+_EAGER_ON_TF1 = re.compile(r"tf2\.(contrib\.eager\.)?enable_eager_execution")
 _FOR_TF2 = re.compile(r"\b(disable_eager_execution|GradientTape|set_seed|tf\.function)\b")
 _CATCHES_ABSENCE = re.compile(r"None|\b(Exception|AttributeError|ImportError|ModuleNotFound)")
 _TESTS_PRESENCE = re.compile(r"version|hasattr\(|\bdir\(", re.IGNORECASE)
@@ -97,6 +98,8 @@ class Bridger:
         files = UnanalysedFiles([self.project.load(path) for path in self.programs.files(entry)])
         roots = {"tensorflow": "tf2", "keras": "keras"}
         used = {n.dotted for e in files.scopes for n in names.names_in(files, e, roots, set())}
+        if any(map(_EAGER_ON_TF1.fullmatch, used)):
+            return "tensorflow"
         builds_graph = self._dialect(entry).builds_graph
         lacks_graph = builds_graph and not any(map(_OWN_GRAPH.search, used))
         uses_keras = any("keras" in name.split(".") for name in used)
@@ -110,10 +113,7 @@ class Bridger:
         if self._plain_name(entry) != "tf2":
             return None
         text = "".join(map(self.project.text_of, self.programs.files(entry)))
-        is_eager = _EAGER.search(text) or (
-            not self._dialect(entry).builds_graph and self.under_keras(entry) == 2
-        )
-        if not is_eager or _SWITCHES_EAGER_OFF.search(text):
+        if not _EAGER.search(text) or _SWITCHES_EAGER_OFF.search(text):
             return None
         message = (
             "This program runs eagerly on TensorFlow 2, and the bridge is for graphs. Convert it, "

@@ -86,7 +86,11 @@ def _is_uneven(rows: object) -> bool:
     if not isinstance(content, Items):
         return False
     is_zipped = any(_is_zip(row.cell.history[0][1].target) for row in _rows(rows))
-    return is_zipped or (bool(content.rest) and any(map(_may_differ, _options(content))))
+    if is_zipped or content.rest:
+        return is_zipped or any(map(_may_differ, _options(content)))
+    rows_known = [row.content() for row in _rows(rows)]
+    sizes = [None if row.rest else len(row.known) for row in rows_known if isinstance(row, Items)]
+    return len(set(sizes)) > 1 or sizes.count(None) > 1
 
 
 def _rows(value: object) -> list[Container]:
