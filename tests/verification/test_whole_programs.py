@@ -9,6 +9,7 @@ from tf2migrate.verification.judge import replay
 from tf2migrate.verification.program import Program, Settings
 from tf2migrate.verification.recording import Recording
 from tf2migrate.verification.runner import Runner
+from tf2migrate.verification.verifier import is_tf1
 from tf2migrate.verification.workspace import Tree
 
 MODEL = """
@@ -216,6 +217,17 @@ def test_data_that_numpy_changed_is_told_from_a_changed_model(compare, embedded,
     assert "The model agrees, and the input data do not" in result.summary
     wrong = PORT.replace("- 1))", "- 2))") + data + "\n" + SHORT
     assert compare(fed + data + "\n" + SHORT, wrong, **options).verdict == "different"
+
+
+def test_the_embedded_default_keeps_a_result_that_numpy_2_changed(both):
+    script = SHORT + "    print(evaluate() * len(np.unique(rows, return_inverse=True)[1]))"
+    assert both(script, ("(rows,", "(rows.ravel(),")).verdict == "equivalent"
+    assert both(script).verdict == "different"
+
+
+@pytest.mark.parametrize(("text", "expected"), [("import keras", True), ("tf.function(id)", False)])
+def test_an_original_counts_as_tf1_unless_it_shows_otherwise(write_program, text, expected):
+    assert is_tf1(Tree.locate(write_program("old", text), "main.py")) is expected
 
 
 def test_a_stored_recording_checks_the_whole_program(both, tf2, tmp_path):

@@ -14,6 +14,7 @@ from tf2migrate.verification.tracks import Mismatch, Track
 
 # Within one event, causes come before their effects.
 _ORDER = ("initial value", "no counterpart", "missing gradient", "gradient")
+_DEBIASING = ("/biased", "/local_step")  # The parts of TF1's debiased moving average.
 
 
 class Comparison:
@@ -155,6 +156,8 @@ class Comparison:
         """A constant, a step counter, a rate or a metric may live on as a Python value."""
         if variable.gradients or (variable.draws and any(other.draws for other in self.added)):
             return True
+        if variable.name.endswith(_DEBIASING):  # Like slots, these show in what they serve.
+            return False
         is_counter = variable.size == 1 and variable.dtype.startswith("int")
         moves = len(self.original.history(variable)) > 1
         # One that starts empty changes its shape, which says nothing about the port's layout.

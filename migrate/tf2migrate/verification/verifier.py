@@ -1,6 +1,7 @@
 """The entry point: checks a request, and has both programs run."""
 
 import math
+import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -11,6 +12,10 @@ from tf2migrate.verification.result import Verification, VerificationError
 from tf2migrate.verification.workspace import Tree
 
 DEFAULT_TIMEOUT = 300.0
+_TF2_NAMES = re.compile(
+    r"GradientTape|tf\.(function|Module|random\.set_seed)|\.numpy\(\)|keras\.(ops|saving)\b"
+    r"|utils\.set_random_seed"
+)
 
 
 def verify(
@@ -48,7 +53,7 @@ def verify(
             raise VerificationError(f"the working folder {cwd} is not a folder inside {tree.root}")
 
     new = interpreters.for_port()
-    old = None if repaired else interpreters.for_original(before.uses_tf1)
+    old = None if repaired else interpreters.for_original(is_tf1(before))
     # These import numpy, which now overlaps with the children's start.
     from tf2migrate.verification.finite_differences import check_repaired
     from tf2migrate.verification.judge import judge
@@ -65,6 +70,11 @@ def verify(
 
     modern = on_todays_libraries if interpreters.tf1_python else None
     return Secrets(args).hide_in(judge(reference, port, keep_recording, repaired_fault, modern))
+
+
+def is_tf1(original: Tree) -> bool:
+    """An old Keras program may name nothing of TF1's, so it takes a sign of TF2 to be none."""
+    return original.uses_tf1 or not _TF2_NAMES.search(original.code)
 
 
 def check_numbers(steps: int, timeout: float, rtol: float | None, atol: float | None) -> None:

@@ -21,6 +21,7 @@ from . import (
     embedded,
     gradients,
     library_loops,
+    old_results,
     printing,
     random_ops,
     seeding,
@@ -61,6 +62,7 @@ def run(job: dict[str, Any], embed: bool, send: Callable[..., None]) -> NoReturn
         end("stopped")
     if embed:
         embedded.install(sources)
+        old_results.install(sources)
     seeding.install(sources)
     if job["leaping_clock"]:
         clock.install(sources)
