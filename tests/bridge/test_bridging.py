@@ -185,3 +185,34 @@ def test_an_eager_program_is_not_put_into_graph_mode():
 def test_keras_3_is_left_alone():
     _, programs = bridged("import keras\nprint(keras.ops.square(2.0))\n")
     assert statuses(programs) == {"main.py": ("unchanged", False)}
+
+
+@pytest.mark.parametrize(
+    "program",
+    [
+        """
+        import tensorflow as tf
+        tf.compat.v1.disable_v2_behavior()
+        x = tf.compat.v1.placeholder(tf.float32, [2, 2])
+        picked = tf.where(tf.compat.v1.placeholder(tf.bool), x, -x)
+        """,
+        """
+        import keras, tensorflow as tf
+        x = tf.placeholder(tf.float32, [2, 2])
+        tf.keras.layers.Dense(1)(keras.layers.Dense(1)(x))
+        """,
+    ],
+)
+def test_what_could_mean_two_things_is_a_gap(program):
+    findings = bridged(program)[1]["main.py"].findings
+    assert [finding.rule for finding in findings if finding.kind == "manual"] == ["bridge-gap"]
+
+
+def test_a_module_of_the_project_is_not_taken_for_an_alias_of_its_name():
+    files = {
+        "house/__init__.py": "",
+        "house/layers.py": "import tensorflow.contrib.layers as nets\n",
+        "house/nets.py": "import tensorflow as tf\n\ndef mlp(): return tf.Session()\n",
+        "main.py": "import house.layers\nfrom house.nets import mlp\nmlp()\n",
+    }
+    assert statuses(bridged(files, entries=["main.py"])[1]) == {"main.py": ("bridged", False)}

@@ -10,13 +10,14 @@ from tf2migrate.engine.bridging import library_rules
 
 PRINTED = read_recording()
 FAMILIES = Path(__file__).parents[1] / "families/programs"
+ALSO = ["graph_matrices.py", "names_of_state.py"]
 PROGRAMS = {
     name: (example.before, PRINTED[key_of(example.before)])
     for name, (rule, example) in EXAMPLES.items()
     if rule in library_rules() and example.after and PRINTED[key_of(example.before)]
 } | {
     path.stem: (path.read_text(), path.with_suffix(".txt").read_text())
-    for path in sorted([*FAMILIES.glob("old_*.py"), FAMILIES / "graph_matrices.py"])
+    for path in sorted([*FAMILIES.glob("old_*.py"), *(FAMILIES / name for name in ALSO)])
 }
 
 

@@ -15,6 +15,7 @@ _BUILT_ON_TF1 = frozenset(
     "edward keras_contrib prettytensor tensorflow_estimator tensorflow_fold tensor2tensor tflearn "
     "texar zhusuan".split()
 )
+OF_EITHER_VERSION = _WHERE, _DROPOUT = "tf2.where", "tf2.nn.dropout"
 _SHARE_TO_KEEP = re.compile("keep", re.IGNORECASE)
 
 
@@ -42,7 +43,7 @@ class _Spellings:
         if first in self.roots:
             return ".".join([self.roots[first], *rest])
         for index, word in enumerate(rest if first in self.own_modules else ()):
-            if word in self.passed_on:  # As in `ops.slim.conv2d`.
+            if word in self.passed_on and word not in self.own_modules:  # As in `ops.slim.conv2d`.
                 return self.resolve(".".join([self.passed_on[word], *rest[index + 1 :]]))
         return dotted
 
@@ -97,10 +98,10 @@ def gap_at(name: Name, is_for_tf2: bool) -> str | None:
 
 
 def _either_version(dotted: str, call: ast.Call) -> str | None:
-    picks = dotted == "tf2.where" and len(call.args) + len(call.keywords) > 2
+    picks = dotted == _WHERE and len(call.args) + len(call.keywords) > 2
     picks = picks and not any(isinstance(given, ast.Constant) for given in call.args)
     shares = [ast.unparse(given) for given in call.args[1:2] if not isinstance(given, ast.BinOp)]
-    if not picks and not (dotted == "tf2.nn.dropout" and any(map(_SHARE_TO_KEEP.search, shares))):
+    if not picks and not (dotted == _DROPOUT and any(map(_SHARE_TO_KEEP.search, shares))):
         return None
     name = dotted.removeprefix("tf2.")
     return (

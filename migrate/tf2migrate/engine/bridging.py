@@ -15,6 +15,7 @@ from tf2migrate.analysis.finder import BRIDGE_MODULE
 from tf2migrate.analysis.interpreter import Interpreter
 from tf2migrate.analysis.trace import Trace
 from tf2migrate.bridge import imports, names
+from tf2migrate.bridge.bridge_file import conflict
 from tf2migrate.bridge.library_edits import UnanalysedFiles
 from tf2migrate.engine.attempt import Outcome
 from tf2migrate.engine.catalog import BUILT_IN, Catalog, load_rules
@@ -103,7 +104,11 @@ class Bridger:
         builds_graph = self._dialect(entry).builds_graph
         lacks_graph = builds_graph and not any(map(_OWN_GRAPH.search, used))
         uses_keras = any("keras" in name.split(".") for name in used)
-        if lacks_graph or (builds_graph and uses_keras) or any(map(_LOST_BY_TF2.search, used)):
+        is_for_tf2 = any(_FOR_TF2.search(editor.source.text) for editor in files.scopes)
+        is_unclear = not is_for_tf2 and not used.isdisjoint(names.OF_EITHER_VERSION)
+        if lacks_graph or any(map(_LOST_BY_TF2.search, used)):
+            return "tf2"
+        if builds_graph and (uses_keras or is_unclear):
             return "tf2"
         version = self.under_keras(entry) if uses_keras else None
         return {1: "tensorflow", 2: "tf2", None: None}[version]
@@ -142,6 +147,7 @@ class Bridger:
         ]
         refusals = files.edit(self._catalog.rules, self._catalog, self._dry_run)
         gaps = [*self._gaps(files, used, own), *(refusal.finding for refusal in refusals)]
+        gaps += self._conflicts(entries, used)
         gaps += losses(files.model.findings)
         edits = [finding for finding in files.model.findings if finding.kind is not Kind.MANUAL]
         outcome = Outcome(findings=[*edits, *_weighed(gaps, files)])
@@ -183,6 +189,13 @@ class Bridger:
             if reason:
                 rule = UNREACHED_CODE if _allows_for_absence(editor, node) else BRIDGE_GAP
                 yield Finding(editor.source.span(node), rule, Kind.MANUAL, reason)
+
+    def _conflicts(self, entries: Sequence[str], used: list[names.Name]) -> Iterator[Finding]:
+        of_keras = [name for name in used if "keras." in name.dotted]
+        for entry in entries if of_keras else ():
+            own = [n for n in of_keras if n.editor.source.path in self.programs.files(entry)]
+            if reason := conflict({name.dotted for name in own}):
+                yield Finding(Span(entry, 1, 1, 1, 1), BRIDGE_GAP, Kind.MANUAL, reason)
 
     def _dry_run(self, editor: Editor, node: ast.expr, name: str) -> Call:
         interpreter = Interpreter(self._catalog, self.project.load, Trace())

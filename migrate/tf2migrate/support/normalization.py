@@ -23,8 +23,9 @@ def moments(
     wide = tf.cast(x, _weight_dtype(x))
     mean = tf.reduce_mean(wide, axes, keepdims=True)
     squares = tf.math.squared_difference(wide, tf.stop_gradient(mean))
-    variance = tf.reduce_mean(squares, axes, keepdims)
-    mean = mean if keepdims else tf.squeeze(mean, axes)
+    variance = tf.reduce_mean(squares, axes, keepdims=True)
+    if not keepdims:  # In a graph, averages are saved under the names of these two ops.
+        mean, variance = tf.squeeze(mean, axes), tf.squeeze(variance, axes)
     return tf.cast(mean, x.dtype), tf.cast(variance, x.dtype)
 
 

@@ -69,6 +69,14 @@ def fetched_numbers(program: Program) -> None:
             program.report(frame, number, program.rule.message)
 
 
+def _has_fixed_shape(origin: Origin) -> bool:
+    if not isinstance(origin, ast.Call):
+        return isinstance(origin, ast.Constant | Fetched)
+    name = ast.unparse(origin.func).rpartition(")")[2]
+    is_sized = any("len(" in ast.unparse(given) for given in origin.args)
+    return bool(ragged_arrays.EVEN.search(name)) and not is_sized
+
+
 class _Rows:
     def __init__(self, provenance: ProvenanceByName) -> None:
         self.provenance = provenance
@@ -96,13 +104,7 @@ class _Rows:
         """Whether an item is a number, or has a shape that the program chose."""
         if isinstance(item, ast.List | ast.Tuple):
             return bool(item.elts) and all(map(self._is_literal, item.elts))
-        return all(
-            isinstance(origin, ast.Constant | Fetched)
-            or (
-                isinstance(origin, ast.Call) and ragged_arrays.EVEN.search(ast.unparse(origin.func))
-            )
-            for origin in self.provenance.of(item)
-        )
+        return all(map(_has_fixed_shape, self.provenance.of(item)))
 
     def _is_literal(self, item: ast.expr) -> bool:
         return not any(isinstance(node, ast.Name) for node in ast.walk(item))
