@@ -87,3 +87,10 @@ def test_namesakes_stay(lines):
 def test_a_tf2_program_keeps_todays_defaults():
     program = "import tensorflow as tf\nfrom sklearn.cluster import KMeans\nKMeans(3)\ntf.ones(1)\n"
     assert convert(program) == {"main.py": program}
+
+
+def test_one_drawn_number_is_a_number_in_a_program_without_a_graph():
+    program = (
+        "import numpy as np, tensorflow\ndigit = np.random.randint(3, 4, 1)\nprint('%d' % digit)"
+    )
+    assert output_of(convert(program)) == "3\n"

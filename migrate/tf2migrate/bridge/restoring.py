@@ -9,8 +9,8 @@ from tf2migrate.rewrite.text import View
 from tf2migrate.source import Project, SourceFile
 from tf2migrate.source.view import ProjectView
 
-# The bridge puts these wherever they may be needed. A conversion knows where they are.
-_PRECAUTIONS = ("as_number", "as_rows")
+# The bridge puts this wherever it may be needed. A conversion knows where it is.
+_PRECAUTION = "as_rows"
 
 
 class Unbridged(ProjectView):
@@ -38,15 +38,15 @@ class Unbridged(ProjectView):
 
 
 def _may_be_bridged(text: str) -> bool:
-    return any(word in text for word in (BRIDGE_MODULE, *_PRECAUTIONS))
+    return BRIDGE_MODULE in text or _PRECAUTION in text
 
 
 def _restored(source: SourceFile) -> str:
     editor = Editor(source.with_text(imports.restored(source)))
-    taken = {editor.support.pop(name) for name in _PRECAUTIONS if name in editor.support}
+    taken = editor.support.pop(_PRECAUTION, None)
     for node in editor.parents if taken else ():
         match node:
-            case ast.Call(ast.Name(name), [given], []) if name in taken:
+            case ast.Call(ast.Name(name), [given], []) if name == taken:
                 editor.replace(node, lambda view, given=given: editor.render(given, view))  # type: ignore[misc]
             case ast.ImportFrom() if imports_support(node):
                 editor.rewrite(node, lambda _: editor.import_lines())

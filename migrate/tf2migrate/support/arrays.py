@@ -47,3 +47,8 @@ def stored_value(holder: Any) -> Any:
 def widened(value: Any) -> Any:
     """A small integer scalar as int64, which it became beside a Python integer."""
     return np.int64(value) if isinstance(value, np.integer) and value.itemsize < 4 else value
+
+
+def as_rows(rows: Any) -> Any:
+    """A list or tuple as an array, which holds objects if the items differ in shape."""
+    return array_of_rows(rows) if isinstance(rows, list | tuple) else rows

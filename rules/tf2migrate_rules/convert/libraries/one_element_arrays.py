@@ -52,6 +52,11 @@ rule = Rule(
 
 _FORMAT = re.compile(r"%[-+ #0]*\d*(?:\.\d+)?([a-zA-Z%])")
 _NUMPY = re.compile(r"(np|numpy)\.(random\.(?P<draw>\w+)|argmax|argmin|max|min|sum|mean)")
+_PLACE_OF_SIZE = {
+    **dict.fromkeys(("rand", "randn", "random", "random_sample", "standard_normal"), 0),
+    **dict.fromkeys(("choice", "poisson", "exponential"), 1),
+    **dict.fromkeys(("randint", "uniform", "normal", "binomial", "beta", "gamma"), 2),
+}
 _MATH = ("exp", "log", "log10", "sqrt", "floor", "ceil", "fabs", "isnan", "isinf")
 _EMPTY = re.compile(r"(np|numpy)\.(zeros|ones|empty|full)")
 _FILLED = (".constant", ".zeros", ".ones")
@@ -59,7 +64,7 @@ _ELEMENT_WISE = (".add", ".subtract", ".multiply", ".divide", ".square", ".sqrt"
 _REDUCTIONS = ("reduce_", "argmax", "argmin")
 
 
-def used_as_numbers(node: ast.AST) -> Iterator[ast.expr]:
+def _used_as_numbers(node: ast.AST) -> Iterator[ast.expr]:
     match node:
         case ast.Call(ast.Name("float" | "int"), [value], []):
             yield value
@@ -79,8 +84,13 @@ def _keeps_axis(node: ast.AST) -> bool:
     given = {keyword.arg: ast.unparse(keyword.value) for keyword in node.keywords}
     if not name["draw"]:
         return len(node.args) > 1 or "axis" in given
-    only = ast.unparse(node.args[0]) if name["draw"] in ("rand", "randn") and node.args else ""
-    return given.get("size", only) in ("1", "[1]", "(1,)")
+    place = _PLACE_OF_SIZE.get(name["draw"], len(node.args))
+    size = given.get("size", "".join(map(ast.unparse, node.args[place : place + 1])))
+    return size in ("1", "[1]", "(1,)")
+
+
+def _is_drawn(origin: Origin) -> bool:
+    return isinstance(origin, ast.Call) and ".random." in ast.unparse(origin.func)
 
 
 def _has_axis(node: Origin, depth: int = 6) -> bool:
@@ -168,15 +178,18 @@ def _fill_cells(uses: Uses) -> None:
 
 @rule.check
 def take_items(program: Program) -> None:
-    if not program.builds_graph:
-        return
     uses = Uses(program)
-    _fill_cells(uses)
+    if program.builds_graph:
+        _fill_cells(uses)
+    elif not any(uses.functions("numpy.random", *_PLACE_OF_SIZE)):
+        return
     for frame, editor in files_of(program):
         forms: dict[ast.AST, dict[ast.AST, str]] = {}
         users = (node for node in editor.parents if type(node) in (ast.Call, ast.BinOp))
-        for number in (n for user in users for n in used_as_numbers(user)):
+        for number in (n for user in users for n in _used_as_numbers(user)):
             origins = uses.origins(number)
+            if not program.builds_graph and not all(map(_is_drawn, origins)):
+                continue  # In newer code, only what is sure to fail.
             if not any(map(_has_axis, origins)) and not _may_be_fetched(uses, number, origins):
                 continue
             is_numpy = all(isinstance(origin, Node) or _has_axis(origin) for origin in origins)

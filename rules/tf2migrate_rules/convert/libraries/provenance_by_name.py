@@ -14,15 +14,12 @@ from tf2migrate_rules.convert.libraries.provenance import DEEPEST, Indices, Orig
 
 Step = tuple[Origin, Indices]
 _SCOPES = (ast.FunctionDef, ast.Lambda, ast.Module)
-_RUNS_THE_GRAPH = ("predict", "predict_on_batch", "get_weights", "get_value")
+_RUNS = {"run", "eval", "predict", "predict_on_batch"}
 
 
 @dataclass(frozen=True)
 class Fetched(Value):
-    """What a session gave for this expression, or a part of that."""
-
-    expression: ast.expr
-    is_part: bool = False
+    """An array that a session or a model gave."""
 
 
 class ProvenanceByName(Provenance):
@@ -92,36 +89,14 @@ class ProvenanceByName(Provenance):
             case ast.Name() | ast.Attribute():
                 for binding in self.bindings(node):
                     yield from self._bound_to(binding, indices)
-            case ast.Call(ast.Attribute(tensor, "eval")):
-                yield Fetched(tensor, bool(indices)), ()
-            case ast.Call(ast.Attribute(_, "run"), [fetches, *_]):
-                yield from self._fetched(fetches, indices)
-            case ast.Call(ast.Attribute(_, name)) if name in _RUNS_THE_GRAPH and (
-                name not in self._functions
-            ):
-                yield Fetched(node, True), ()
+            case ast.Call(ast.Attribute(_, name)) if name in _RUNS - self._functions.keys():
+                yield Fetched(), ()
             case ast.Call(ast.Name() | ast.Attribute() as callee):
                 functions = self._functions.get(_key(callee).lstrip("."), ())
                 yield from ((value, indices) for f in functions for value in self._results[f])
                 yield from () if functions else self._within(node, indices)
-            case ast.Subscript(value, index) if not isinstance(getattr(index, "value", ""), int):
-                yield from ((Fetched(o.expression, True), ()) for o in self._fetches_behind(value))
             case _:
                 yield from self._within(node, indices)
-
-    def _fetches_behind(self, value: ast.expr) -> list[Fetched]:
-        """Only a name that a run is assigned to, as following all would go in circles."""
-        while isinstance(value, ast.Subscript):
-            value = value.value
-        bindings = self.bindings(value) if isinstance(value, ast.Name | ast.Attribute) else []
-        values = [value, *(made for b in bindings for made, _ in self._bound_to(b, ()))]
-        steps = (s for v in values if isinstance(v, ast.Call) for s in self._earlier(v, ()))
-        return [origin for origin, _ in steps if isinstance(origin, Fetched)]
-
-    def _fetched(self, fetches: ast.expr, indices: Indices) -> Iterator[Step]:
-        while indices and indices[0] < len(items := getattr(fetches, "elts", [])):
-            fetches, indices = items[indices[0]], indices[1:]
-        yield Fetched(fetches, bool(indices)), ()
 
     def _bound_to(self, binding: ast.AST, indices: Indices) -> Iterator[Step]:
         parent = self.parents[binding]

@@ -1,72 +1,21 @@
-"""Where no analysis shows the shapes, wraps what numpy 2 may reject. The wrappers look at run time.
+"""Where no analysis shows the shapes, wraps the lists that numpy may reject as ragged.
 
-A later conversion takes them out again, and makes its own rewrites.
+The wrapper looks at run time. A later conversion takes it out, and makes its own rewrites.
 """
 
 import ast
 import re
 
 from tf2migrate.rule import Program
-from tf2migrate_rules.convert.libraries import one_element_arrays, ragged_arrays
-from tf2migrate_rules.convert.libraries.library_uses import Uses, files_of
+from tf2migrate_rules.convert.libraries import ragged_arrays
+from tf2migrate_rules.convert.libraries.library_uses import Uses
 from tf2migrate_rules.convert.libraries.provenance import Origin
 from tf2migrate_rules.convert.libraries.provenance_by_name import Fetched, ProvenanceByName
 
-_NUMERIC_ARRAY = re.compile(r"(np|numpy)\.(zeros|ones|empty|full|ndarray)(_like)?")
-_TO_SCALAR = re.compile(r".*\.(reduce_\w+|l2_loss|losses\.\w+|\w*global_step|global_norm)")
 _GIVES_ARRAY = re.compile(
     r"^(np|numpy|Image|cv2|pd)\.|(range|todense|toarray|astype|imread|dense_array|_by_columns)$"
 )
 _FIRST_TAKES_ROWS = "array asarray shape permutation choice unique transpose array_split delete"
-
-
-def _is_scalar(origin: Origin) -> bool:
-    if not isinstance(origin, ast.Call):
-        return isinstance(origin, ast.Constant)
-    given = {keyword.arg or "" for keyword in origin.keywords}
-    name = ast.unparse(origin.func)
-    if name.endswith(".Variable"):
-        return bool(origin.args) and isinstance(origin.args[0], ast.Constant)
-    has_axis = "reduce_" in name and len(origin.args) > 1
-    return bool(_TO_SCALAR.fullmatch(name)) and not has_axis and given <= {"name", "input_tensor"}
-
-
-def _may_have_axis(node: ast.expr, provenance: ProvenanceByName) -> bool:
-    return any(
-        origin.is_part or not all(map(_is_scalar, provenance.of(origin.expression)))
-        for origin in provenance.of(node)
-        if isinstance(origin, Fetched)
-    )
-
-
-def _is_numeric_array(origin: Origin) -> bool:
-    if not isinstance(origin, ast.Call) or "object" in ast.unparse(origin):
-        return False
-    return bool(_NUMERIC_ARRAY.fullmatch(ast.unparse(origin.func)))
-
-
-@one_element_arrays.rule.check
-def fetched_numbers(program: Program) -> None:
-    uses = Uses(program)
-    if program.trace.actions or not isinstance(found := uses.index.provenance, ProvenanceByName):
-        return
-    numbers = [
-        (frame, number)
-        for frame, editor in files_of(program)
-        for node in editor.parents
-        if type(node) is ast.Call or type(node) is ast.BinOp
-        for number in one_element_arrays.used_as_numbers(node)
-    ]
-    for use in uses.item_writes():
-        statement = use.editor.parents[use.parent]
-        if isinstance(statement, ast.Assign | ast.AugAssign) and ":" not in ast.unparse(use.parent):
-            if all(map(_is_numeric_array, found.of(use.node))):
-                numbers.append((use.frame, statement.value))
-    for frame, number in numbers:
-        if _may_have_axis(number, found):
-            editor = program.editor(frame)
-            editor.wrap(number, editor.code("support.as_number({})"))
-            program.report(frame, number, program.rule.message)
 
 
 def _has_fixed_shape(origin: Origin) -> bool:
