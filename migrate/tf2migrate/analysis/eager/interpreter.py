@@ -45,6 +45,7 @@ _SPELLINGS = (
     (r"^(keras|tf\.python\.keras)\b", "tf.keras"),
     (r"^tf\.compat\.v2\b", "tf"),
     (r"^tf\.compat\.v1\.(gradients|GradientTape|Variable|function)$", r"tf.\1"),
+    (r"^tf\.keras(\.src)?\.backend\.[Vv]ariable$", "tf.keras.Variable"),
     (r"^tf\.(optimizers|losses|metrics)\b", r"tf.keras.\1"),
 )
 # Nobody expects a gradient through these, so they end a path without being a fault.
