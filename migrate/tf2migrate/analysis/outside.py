@@ -106,7 +106,7 @@ def call_outside(
     _note_state(machine, name, receiver, is_pure)
     for changed in _changed_in_place(name, arguments, receiver):
         machine.scramble(changed)
-    if not is_pure and _is_whole_statement(machine) and _may_change_arguments(machine, name):
+    if not is_pure and _may_change_arguments(machine, name):
         for array in (value for value in values if isinstance(value, Unknown) and value.array):
             machine.scramble(array)
     if isinstance(receiver, Unknown) and last.startswith(_SETTING_ATTRIBUTES):
@@ -178,9 +178,9 @@ def _changed_in_place(name: str, arguments: list[Argument], receiver: Value | No
 
 
 def _may_change_arguments(machine: Calls, name: str) -> bool:
-    """numpy's own are listed, and a method is taken to change its object."""
-    is_listed = name.startswith(("numpy.", "object.", *DRAWING))
-    is_reader = name.rpartition(".")[2] in SHOWING | WRITING_OUT
+    """Those of numpy that do are listed."""
+    is_listed = name.startswith(("numpy.", *DRAWING))
+    is_reader = name.rpartition(".")[2] in SHOWING | WRITING_OUT | _MUTATING_METHODS
     return machine.must_follow_tensors and not is_listed and not is_reader
 
 
