@@ -52,3 +52,11 @@ def widened(value: Any) -> Any:
 def as_rows(rows: Any) -> Any:
     """A list or tuple as an array, which holds objects if the items differ in shape."""
     return array_of_rows(rows) if isinstance(rows, list | tuple) else rows
+
+
+def wide_enough(array: Any, number: int) -> Any:
+    """An array of small integers in a type that also holds `number`, as it became beside it."""
+    if not isinstance(array, np.ndarray) or array.dtype.kind not in "iu":
+        return widened(array)
+    least = np.min_scalar_type(-abs(number) if array.dtype.kind == "i" else number)
+    return array.astype(np.promote_types(array.dtype, least), copy=False)

@@ -14,8 +14,8 @@ rule = Rule(
     """
     A running total of fetched losses now stays float32 and drifts, a float32 array times
     `np.sqrt(2.0)` becomes float64, and a sum with `np.uint8(200)` wraps around. The rewrite is made
-    only where the source shows the types, also through arguments and returns: a type that comes
-    from a file is not seen, except in an array's largest or least item.
+    only where the source shows the types, or that an array comes from a file, also through
+    arguments and returns. An array's largest or least item is always widened.
     """,
     examples=[
         Example(
@@ -42,7 +42,10 @@ rule = Rule(
 _SINGLE = re.compile(r".*\.astype\(.*float32.*\)|(np|numpy)\.\w+\(.*, (dtype=)?\S*float32\S?\)")
 _DOUBLE = re.compile(r"(np|numpy)\.(sqrt|exp|log)")
 _NARROW = re.compile(r"(np|numpy)\.u?int(8|16)")
-_NARROW_TYPE = re.compile(r"(?<!tf\.)\bu?int(8|16)\b")
+# A small integer type, or a file, whose arrays may have one.
+_NARROW_TYPE = re.compile(
+    r"(?<!tf\.)\bu?int(8|16)\b|\b((np|numpy|c?[pP]ickle)\.load|fromfile|imread|loadmat|load_data)\("
+)
 _SIZE = re.compile(r"(len|int|float)\([^()]*\)")
 _GROWING = (ast.Add, ast.Sub, ast.Mult, ast.Pow, ast.LShift)
 _WHOLE_REDUCTIONS = ("reduce_mean", "reduce_sum")
@@ -67,6 +70,8 @@ class _Scalars:
     def is_number(self, node: ast.expr) -> bool:
         if isinstance(node, ast.BinOp):
             return self.is_number(node.left) and self.is_number(node.right)
+        if isinstance(node, ast.UnaryOp):
+            return self.is_number(node.operand)
         values = [option for read in self.reads[node] for option in options(read.value)]
         known = bool(values) and all(isinstance(value, Const) for value in values)
         return isinstance(node, ast.Constant) or known
@@ -108,7 +113,7 @@ class _Scalars:
         return any(_NARROW_TYPE.search(editor.source.text) for _, editor in files_of(self.program))
 
     def is_narrow(self, node: ast.expr) -> bool:
-        """Whether it is an item of an array that was made with a small integer type."""
+        """Whether it is an item of an array that may have a small integer type."""
         if not self._names_narrow_type or not isinstance(node, ast.Name | ast.Subscript):
             return False
         if any(isinstance(part, ast.Slice) for part in ast.walk(node)):
@@ -119,7 +124,10 @@ class _Scalars:
         items += [item.value for item in items if isinstance(item, ast.Assign)]
         arrays = [item.iter for item in items if isinstance(item, ast.For)]
         arrays += [item.value for item in items if isinstance(item, ast.Subscript)]
-        made = (origin for array in arrays for origin in self.provenance.of(array))
+        return any(map(self.is_narrow_array, arrays))
+
+    def is_narrow_array(self, node: ast.expr) -> bool:
+        made = self.provenance.of(node) if self._names_narrow_type else ()
         return any(isinstance(m, ast.Call) and _NARROW_TYPE.search(ast.unparse(m)) for m in made)
 
     def is_loss(self, node: ast.expr) -> bool:
@@ -153,6 +161,13 @@ class _Scalars:
                 if isinstance(node.op, _GROWING) and self.is_integer(other):
                     if self.is_narrow(one) or self.is_extreme(one):
                         yield one, "support.widened({})"
+                    elif _is_beyond_a_byte(other) and is_path(one) and self.is_narrow_array(one):
+                        yield one, f"support.wide_enough({{}}, {ast.unparse(other)})"
+
+
+def _is_beyond_a_byte(number: ast.expr) -> bool:
+    text = ast.unparse(number)
+    return bool(re.fullmatch(r"-?\d+", text)) and not 0 <= int(text) <= 255
 
 
 def _is_whole_extreme(call: object) -> bool:
