@@ -94,6 +94,8 @@ def run_all(commands, folder):
         needs_tf1 = "symbols/generate.py" in text or "$TF1_PYTHON" in text
         if needs_tf1 and not os.environ.get("TF1_PYTHON"):
             pytest.skip("TF1_PYTHON is not set")
+        if "PYTHON_224" in text:
+            pytest.skip("it needs two environments with old Keras")
         status = 1 if text == "tf2migrate check old" else status  # It has findings.
         text = text.replace("pip install ", f"pip install --no-deps --target {site} ")
         done = run(runnable(text), folder, status, PYTHONPATH=os.pathsep.join(paths))

@@ -11,7 +11,7 @@ import pytest
 import tf2migrate
 from tf2migrate import testing
 from tf2migrate.report.verdict_text import verdict_json, verdict_text
-from tf2migrate.verification import VerificationError, diagnosis, verifier
+from tf2migrate.verification import VerificationError, diagnosis, interpreters
 from trees import read_tree, write_tree
 
 SECRET = "hunter7391846"
@@ -33,7 +33,7 @@ FAILING = "\n    import sys\n    raise ValueError('x' * 385 + ' ' + sys.argv[2])
 
 @pytest.fixture(autouse=True)
 def _share_the_interpreter(tf2, monkeypatch):
-    for module in (verifier, testing, diagnosis):
+    for module in (interpreters, testing, diagnosis):
         monkeypatch.setattr(module, "Runner", lambda *_, **__: contextlib.nullcontext(tf2))
 
 

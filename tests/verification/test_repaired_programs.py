@@ -5,7 +5,7 @@ import contextlib
 import pytest
 
 import tf2migrate
-from tf2migrate.verification import verifier
+from tf2migrate.verification import interpreters
 
 BROKEN = """
     w = tf.Variable([1.0, -2.0])
@@ -27,7 +27,7 @@ NO_DATA = "\n    open('absent.csv')"
 
 @pytest.fixture
 def verify(write_program, tf2, monkeypatch):
-    monkeypatch.setattr(verifier, "Runner", lambda *_, **__: contextlib.nullcontext(tf2))
+    monkeypatch.setattr(interpreters, "Runner", lambda *_, **__: contextlib.nullcontext(tf2))
     return lambda old, new: tf2migrate.verify(
         write_program("old", old), write_program("new", new), "main.py"
     )

@@ -8,7 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from tf2migrate.verification import VerificationError, build_tf1_environment, verify
+from tf2migrate import build_tf1_environment, verify
+from tf2migrate.verification import VerificationError
 
 WRITER = """
     from pathlib import Path

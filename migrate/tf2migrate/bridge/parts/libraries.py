@@ -50,6 +50,9 @@ def _load_tf_keras() -> Any:
     legacy = importlib.import_module(f"{api.__name__}.__internal__.legacy")
     v1.keras, v1.layers, v1.nn.rnn_cell = api, legacy.layers, legacy.rnn_cell
     tf.keras = tf.compat.v2.keras = importlib.import_module("tf_keras.api._v2.keras")
+    # Its newer optimizers ignore `lr`, and do not work in graph mode.
+    optimizers = tf.keras.optimizers
+    vars(optimizers).update({n: c for n, c in vars(optimizers.legacy).items() if n[0].isupper()})
     for name in ("", ".base", ".convolutional", ".core", ".normalization", ".pooling"):
         module = importlib.import_module(f"tf_keras.src.legacy_tf_layers{name}")
         sys.modules[f"tf_keras.legacy_tf_layers{name}"] = module
