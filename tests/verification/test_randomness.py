@@ -179,3 +179,19 @@ def test_the_turns_of_a_loop_draw_in_order(compare, real_tf1):
     """
     result = compare(loop + original, loop + "\n        [update() for _ in range(3)]", on=real_tf1)
     assert result.verdict == "equivalent", result.summary
+
+
+def test_a_library_that_draws_as_it_loads_does_not_shift_the_programs_draws(compare):
+    draw = "\n        print('%.6f' % random.random())"
+    original = """
+        import random, sys
+        sys.modules.pop("rich.style", None)
+        import rich.style
+        w = tf.Variable(1.0)
+        sess = tf.Session(); sess.run(w.initializer); sess.run(w.assign(w * 2))"""
+    port = """
+        import random
+        w = tf.Variable(1.0)
+        w.assign(w * 2)"""
+    result = compare(original + draw, port + draw)
+    assert result.verdict == "equivalent", result.summary

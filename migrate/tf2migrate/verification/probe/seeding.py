@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import importlib
+import importlib.machinery
 import itertools
 import random
 import sys
@@ -43,9 +44,30 @@ def install(sources: Sources) -> None:
         construct(self, x)
 
     random.Random.__init__ = seeded  # type: ignore[method-assign]
-    for name, alias in _BORROWERS.items():
-        if vars(sys.modules.get(name, sys)).get(alias) is random:
-            setattr(sys.modules[name], alias, random.Random(0))
+    for name in _BORROWERS:
+        _stop_borrowing(name)
+    _keep_stream_across_imports(sources)
+
+
+def _stop_borrowing(name: str) -> None:
+    if vars(sys.modules.get(name, sys)).get(_BORROWERS[name]) is random:
+        setattr(sys.modules[name], _BORROWERS[name], random.Random(0))
+
+
+def _keep_stream_across_imports(sources: Sources) -> None:
+    """Some libraries draw as they load, and the two sides load different ones."""
+    loader = importlib.machinery.SourceFileLoader
+    execute = loader.exec_module
+
+    def exec_module(self: Any, module: Any) -> None:
+        state = None if sources.owns(self.path) else random.getstate()
+        execute(self, module)
+        if state:
+            random.setstate(state)
+        if module.__name__ in _BORROWERS:
+            _stop_borrowing(module.__name__)
+
+    loader.exec_module = exec_module  # type: ignore[method-assign]
 
 
 def _without_entropy(seed: Any) -> Any:
