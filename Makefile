@@ -8,7 +8,7 @@ demo: $(VENV)/.installed
 	$(RUN) tf2migrate migrate samples/regression --out build/demo
 
 test: lint
-	$(RUN) pytest -n 2
+	$(RUN) pytest -n 2 --dist worksteal
 
 lint: $(VENV)/.installed-dev
 	$(RUN) ruff check
