@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Mapping, Sequence
+from contextlib import nullcontext
 
 from tf2migrate.bridge.restoring import Unbridged
 from tf2migrate.engine.attempt import Outcome
 from tf2migrate.engine.catalog import load_rules
 from tf2migrate.engine.clusters import Settled
+from tf2migrate.engine.garbage import collecting_afterwards
 from tf2migrate.engine.graph_files import with_lost_graphs
 from tf2migrate.engine.programs import Programs
 from tf2migrate.engine.results import Results
@@ -45,7 +47,11 @@ def convert_project(
     clusters = [c for c in programs.clusters(everything) if not wanted.keys().isdisjoint(c)]
     results = Results(programs, unbridged, edits)
     # Bridging is so quick that workers would spend more on parsing each file once more.
-    with workers(router, 1 if bridge == "all" else len(wanted)) as each:
+    is_quick = bridge == "all"
+    with (
+        collecting_afterwards() if is_quick else nullcontext(),
+        workers(router, 1 if is_quick else len(wanted)) as each,
+    ):
         alone = dict(zip(wanted, each(_convert_alone, wanted), strict=True))
         jobs = [
             (

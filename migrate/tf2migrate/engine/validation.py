@@ -35,7 +35,8 @@ def _undefined_names(text: str, path: str) -> set[str]:
 
 def validate(source: SourceFile, text: str) -> None:
     try:
-        missing = _undefined_names(text, source.path) - _undefined_names(source.text, source.path)
+        if missing := _undefined_names(text, source.path):
+            missing -= _undefined_names(source.text, source.path)
     except SyntaxError as error:
         problem, line = f"would not be valid Python ({error.msg})", 1
     else:

@@ -149,8 +149,9 @@ class FileSymbols:
 
     def mentions(self) -> Iterator[Mention]:
         spellings, parents = self.spellings, self.editor.parents
-        for root in parents:
-            if not isinstance(root, ast.Name) or not isinstance(root.ctx, ast.Load):
+        names = [node for node in parents if type(node) is ast.Name]
+        for root in names if self.stars else [name for name in names if name.id in self.roots]:
+            if not isinstance(root.ctx, ast.Load):
                 continue
             node: ast.expr = root
             if not (written := self._dotted(root)):

@@ -14,6 +14,7 @@ MAX_DEPTH = 150  # libcst overflows the stack from about 200 levels.
 
 Parents = dict[ast.AST, ast.AST]
 
+_LEAVES = (ast.Name, ast.Constant)  # Half of all nodes.
 _CONFLICT = re.compile(r"^<{7} ", re.MULTILINE)
 _TOO_DEEP = (
     f"The code nests more than {MAX_DEPTH} levels deep. Split the expression or block into parts."
@@ -57,7 +58,7 @@ def parents_in(tree: ast.AST) -> Parents:
     parents: Parents = {}
     nodes = [tree]
     for node in nodes:
-        for child in children(node):
+        for child in () if type(node) in _LEAVES else children(node):
             parents[child] = node
             nodes.append(child)
     return parents

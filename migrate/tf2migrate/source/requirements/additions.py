@@ -1,12 +1,9 @@
 """The packages that rewritten programs need, beyond those that the old ones did."""
 
-import ast
-from collections.abc import Iterable, Iterator
-from contextlib import suppress
+import re
+from collections.abc import Iterable
 
 from tf2migrate.findings import FileEdit
-from tf2migrate.source.errors import SourceError
-from tf2migrate.source.file import SourceFile
 from tf2migrate.source.pins import Need
 
 _DISTRIBUTIONS = {
@@ -24,16 +21,12 @@ def packages_newly_needed(edits: Iterable[FileEdit]) -> list[Need]:
         if b"tf.summary." in edit.after:
             needed.add("tensorboard")
         for module, distribution in _DISTRIBUTIONS.items():
-            is_new = module.encode() in edit.after and module.encode() not in (edit.before or b"")
-            if is_new and module in _imported_packages(edit):
+            if _imports(edit.after, module) and module.encode() not in (edit.before or b""):
                 needed.add(distribution)
     return [Need(name) for name in sorted(needed)]
 
 
-def _imported_packages(edit: FileEdit) -> Iterator[str]:
-    with suppress(SourceError):
-        for node in SourceFile(edit.path, edit.after).parents:
-            if isinstance(node, ast.Import):
-                yield from (alias.name.partition(".")[0] for alias in node.names)
-            elif isinstance(node, ast.ImportFrom) and node.module:
-                yield node.module.partition(".")[0]
+def _imports(code: bytes, module: str) -> bool:
+    """As our own imports are written, in a script or among a notebook's JSON strings."""
+    name = module.encode()
+    return name in code and bool(re.search(rb'(?m)(^|\\n)[ \t"]*(from|import) %b\b' % name, code))
