@@ -9,6 +9,7 @@ _DISTRIBUTIONS = """
 
 # Module: what it holds of parts/ and support/. "a=b" is the expression `b` under the name `a`.
 DEFINED = {
+    "tensorflow.contrib.factorization": "KMeans=OrderedKMeans",
     "keras.backend": """
         batch_dot binary_crossentropy get_variable_shape=int_shape image_dim_ordering int_shape
         is_tensor=v1.is_tensor moving_average_update normalize_data_format set_image_dim_ordering
