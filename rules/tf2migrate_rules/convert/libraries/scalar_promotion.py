@@ -44,7 +44,7 @@ _DOUBLE = re.compile(r"(np|numpy)\.(sqrt|exp|log)")
 _NARROW = re.compile(r"(np|numpy)\.u?int(8|16)")
 # A small integer type, or a file, whose arrays may have one.
 _NARROW_TYPE = re.compile(
-    r"(?<!tf\.)\bu?int(8|16)\b|\b((np|numpy|c?[pP]ickle)\.load|fromfile|imread|loadmat|load_data)\("
+    r"(?<!tf\.)\bu?int(8|16)\b|(?<!json\.)\b(load|fromfile|imread|loadmat|load_data)\("
 )
 _SIZE = re.compile(r"(len|int|float)\([^()]*\)")
 _GROWING = (ast.Add, ast.Sub, ast.Mult, ast.Pow, ast.LShift)
@@ -126,7 +126,15 @@ class _Scalars:
         arrays += [item.value for item in items if isinstance(item, ast.Subscript)]
         return any(map(self.is_narrow_array, arrays))
 
+    def is_beyond_a_byte(self, number: ast.expr) -> bool:
+        values = [getattr(origin, "value", None) for origin in self.provenance.of(number)]
+        sizes = [value for value in values if type(value) is int]
+        is_negative = isinstance(number, ast.UnaryOp)
+        return len(sizes) == len(values) > 0 and (is_negative or max(sizes) > 255)
+
     def is_narrow_array(self, node: ast.expr) -> bool:
+        if ast.unparse(getattr(node, "func", node)).endswith(("wide_enough", "widened")):
+            return False  # It was bridged before.
         made = self.provenance.of(node) if self._names_narrow_type else ()
         return any(isinstance(m, ast.Call) and _NARROW_TYPE.search(ast.unparse(m)) for m in made)
 
@@ -161,13 +169,8 @@ class _Scalars:
                 if isinstance(node.op, _GROWING) and self.is_integer(other):
                     if self.is_narrow(one) or self.is_extreme(one):
                         yield one, "support.widened({})"
-                    elif _is_beyond_a_byte(other) and is_path(one) and self.is_narrow_array(one):
+                    elif self.is_beyond_a_byte(other) and self.is_narrow_array(one):
                         yield one, f"support.wide_enough({{}}, {ast.unparse(other)})"
-
-
-def _is_beyond_a_byte(number: ast.expr) -> bool:
-    text = ast.unparse(number)
-    return bool(re.fullmatch(r"-?\d+", text)) and not 0 <= int(text) <= 255
 
 
 def _is_whole_extreme(call: object) -> bool:
