@@ -11,7 +11,7 @@ from tf2migrate_rules.convert.keras.flow import (
 from tf2migrate_rules.convert.keras.program import KerasProgram, keras_check
 
 rule = Rule(
-    "keras-own-optimizer",
+    "keras-optimizer-subclasses",
     "Keras 3 never calls `get_updates`. This base class runs it in each training step.",
     """
     The class keeps its `get_updates`, which gets the gradients from the step's tape. `K.update`
