@@ -11,12 +11,13 @@ import pytest
 import tensorflow as tf
 
 from support.layer_programs import FEEDS, PROGRAMS, digest, objective, value_for
-from tf2migrate.support.memory import keeps_state
-from tf2migrate.support.store import VariableStore, store
+from tf2migrate.support.runtime.memory import keeps_state
+from tf2migrate.support.variables.store import VariableStore, store
 
 TF1 = json.loads(pathlib.Path(__file__).with_name("layers_tf1.json").read_text())
-MODULES = """scopes initializers regularizers layers convolutions normalization arg_scopes slim
-    slim_extras losses sequence_losses cells cell_wrappers rnn metrics"""
+MODULES = """variables.scopes variables.initializers variables.regularizers layers.layers
+    layers.convolutions layers.normalization layers.arg_scopes layers.slim layers.slim_extras
+    training.losses rnn.sequence_losses rnn.cells rnn.cell_wrappers rnn.rnn training.metrics"""
 API = {name: getattr(store, name) for name in dir(VariableStore) if not name.startswith("_")}
 for module in MODULES.split():
     API.update(vars(importlib.import_module(f"tf2migrate.support.{module}")))

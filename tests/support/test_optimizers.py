@@ -3,8 +3,12 @@ import pytest
 import tensorflow as tf
 
 from support import training_programs as programs
-from tf2migrate.support import optimizers
-from tf2migrate.support.optimizers import AdamOptimizer, GradientDescentOptimizer, MomentumOptimizer
+from tf2migrate.support.training import optimizers
+from tf2migrate.support.training.optimizers import (
+    AdamOptimizer,
+    GradientDescentOptimizer,
+    MomentumOptimizer,
+)
 
 RECORDED = programs.recorded("optimizers")
 

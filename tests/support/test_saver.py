@@ -6,11 +6,11 @@ import pytest
 import tensorflow as tf
 
 from support import training_programs as programs
-from tf2migrate.support.memory import keeps_state
-from tf2migrate.support.optimizers import AdagradOptimizer, AdamOptimizer
-from tf2migrate.support.saver import Saver, checkpoint_exists
-from tf2migrate.support.slots import track_optimizer
-from tf2migrate.support.store import store
+from tf2migrate.support.runtime.memory import keeps_state
+from tf2migrate.support.training.optimizers import AdagradOptimizer, AdamOptimizer
+from tf2migrate.support.training.slots import track_optimizer
+from tf2migrate.support.variables.saver import Saver, checkpoint_exists
+from tf2migrate.support.variables.store import store
 
 RECORDED = programs.recorded("checkpoints")
 

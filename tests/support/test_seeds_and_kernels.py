@@ -6,9 +6,9 @@ import tensorflow as tf
 from tensorflow.python.framework import kernels
 
 from support import training_programs as programs
-from tf2migrate.support import optimizers
-from tf2migrate.support.layers import dense
-from tf2migrate.support.store import VariableStore, store
+from tf2migrate.support.layers.layers import dense
+from tf2migrate.support.training import optimizers
+from tf2migrate.support.variables.store import VariableStore, store
 
 # The deviation of an 80 by 80 kernel on TF 1.15, as its distribution gives it.
 DEVIATIONS = {

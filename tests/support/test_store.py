@@ -4,19 +4,19 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
-from tf2migrate.support.arg_scopes import arg_scope
-from tf2migrate.support.cell_wrappers import DropoutWrapper, MultiRNNCell
-from tf2migrate.support.cells import BasicLSTMCell, GRUCell
-from tf2migrate.support.convolutions import conv2d, max_pooling
-from tf2migrate.support.initializers import random_normal_initializer
-from tf2migrate.support.layers import dense
-from tf2migrate.support.losses import get_total_loss, mean_squared_error
-from tf2migrate.support.memory import keeps_state
-from tf2migrate.support.metrics import metric_accuracy
-from tf2migrate.support.normalization import batch_normalization
-from tf2migrate.support.rnn import dynamic_rnn
-from tf2migrate.support.slim import fully_connected
-from tf2migrate.support.store import VariableStore, store
+from tf2migrate.support.layers.arg_scopes import arg_scope
+from tf2migrate.support.layers.convolutions import conv2d, max_pooling
+from tf2migrate.support.layers.layers import dense
+from tf2migrate.support.layers.normalization import batch_normalization
+from tf2migrate.support.layers.slim import fully_connected
+from tf2migrate.support.rnn.cell_wrappers import DropoutWrapper, MultiRNNCell
+from tf2migrate.support.rnn.cells import BasicLSTMCell, GRUCell
+from tf2migrate.support.rnn.rnn import dynamic_rnn
+from tf2migrate.support.runtime.memory import keeps_state
+from tf2migrate.support.training.losses import get_total_loss, mean_squared_error
+from tf2migrate.support.training.metrics import metric_accuracy
+from tf2migrate.support.variables.initializers import random_normal_initializer
+from tf2migrate.support.variables.store import VariableStore, store
 
 ROWS = np.float32([[1, -2], [3, 6]])
 

@@ -10,16 +10,17 @@ from tensorboard.backend.event_processing.event_file_loader import LegacyEventFi
 
 from support import training_programs as programs
 from tf2migrate.rewrite.support_file import render_support
-from tf2migrate.support import distributions, resizing, schedules, small_ops, summaries
-from tf2migrate.support.averages import ExponentialMovingAverage
-from tf2migrate.support.hparams import HParams
-from tf2migrate.support.iterators import DatasetIterator
-from tf2migrate.support.memory import keeps_state
-from tf2migrate.support.messages import Summary
-from tf2migrate.support.mnist import read_data_sets
-from tf2migrate.support.scipy_optimizer import ScipyOptimizerInterface
-from tf2migrate.support.store import store
-from tf2migrate.support.vocabulary import VocabularyProcessor
+from tf2migrate.support.data.iterators import DatasetIterator
+from tf2migrate.support.data.mnist import read_data_sets
+from tf2migrate.support.data.vocabulary import VocabularyProcessor
+from tf2migrate.support.libraries.hparams import HParams
+from tf2migrate.support.libraries.messages import Summary
+from tf2migrate.support.ops import distributions, resizing, small_ops
+from tf2migrate.support.runtime.memory import keeps_state
+from tf2migrate.support.training import schedules, summaries
+from tf2migrate.support.training.scipy_optimizer import ScipyOptimizerInterface
+from tf2migrate.support.variables.averages import ExponentialMovingAverage
+from tf2migrate.support.variables.store import store
 
 
 @pytest.fixture(autouse=True)

@@ -62,7 +62,7 @@ class Catalog:
         self.rules, self.bare_is_tf1, self.disabled = rules, bare_is_tf1, disabled
         self.aliases = aliases | {old: new for rule in rules for old, new in rule.aliases.items()}
         self._resolved: dict[str, str] = {}
-        self.symbols = {
+        self.symbols = {  # Later rules win, so the general advice loads first.
             self._canonical(name): symbol for rule in rules for name, symbol in rule.symbols.items()
         }
         known = [n for n in (*self.symbols, *self.aliases) if n.startswith(_NOT_PUBLIC)]

@@ -106,8 +106,12 @@ class Library:
 
     @functools.cached_property
     def sources(self) -> dict[str, str]:
-        paths = sorted(self.folder.glob("*.py"))
-        return {f"{self.package}.{path.stem}": path.read_text("utf-8") for path in paths}
+        paths = sorted(self.folder.rglob("[!_]*.py"), key=lambda path: path.name)
+        dotted = (".".join(path.relative_to(self.folder).with_suffix("").parts) for path in paths)
+        return {
+            f"{self.package}.{name}": path.read_text("utf-8")
+            for name, path in zip(dotted, paths, strict=True)
+        }
 
     @functools.cached_property
     def _line_starters(self) -> dict[str, list[str]]:

@@ -5,7 +5,7 @@ from typing import Any
 import tensorflow as tf
 
 from tf2migrate.bridge.parts.namespaces import once_per_process, private, v1, wrap
-from tf2migrate.support.normalization import moments
+from tf2migrate.support.layers.normalization import moments
 
 
 def _moments_as_before(

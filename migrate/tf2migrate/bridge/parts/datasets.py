@@ -9,7 +9,7 @@ import numpy as np
 import tensorflow as tf
 
 from tf2migrate.bridge.parts.namespaces import private, v1
-from tf2migrate.support.mnist import MnistSplit, read_data_sets
+from tf2migrate.support.data.mnist import MnistSplit, read_data_sets
 
 
 class DataSet(MnistSplit):

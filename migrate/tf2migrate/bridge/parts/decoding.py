@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import tensorflow as tf
 
 from tf2migrate.bridge.parts.namespaces import v1
-from tf2migrate.support.rnn import transpose_batch_time
+from tf2migrate.support.rnn.rnn import transpose_batch_time
 
 map_nested = tf.nest.map_structure
 

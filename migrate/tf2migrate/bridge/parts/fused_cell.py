@@ -6,7 +6,7 @@ import tensorflow as tf
 
 from tf2migrate.bridge.parts.graph_store import Layer, LSTMStateTuple, RNNCell
 from tf2migrate.bridge.parts.namespaces import v1
-from tf2migrate.support.cells import LSTMBlockCell
+from tf2migrate.support.rnn.cells import LSTMBlockCell
 
 
 class _OneStep(RNNCell):

@@ -9,7 +9,7 @@ import tensorflow as tf
 
 from tf2migrate.bridge.parts.libraries import estimator_api, slim_module
 from tf2migrate.bridge.parts.namespaces import v1
-from tf2migrate.support.learn import _array_input, _part
+from tf2migrate.support.training.learn import _array_input, _part
 
 
 class LearnModeKeys:

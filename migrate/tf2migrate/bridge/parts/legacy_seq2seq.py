@@ -8,10 +8,10 @@ import tensorflow as tf
 
 from tf2migrate.bridge.parts.graph_store import RNNCell
 from tf2migrate.bridge.parts.namespaces import v1
-from tf2migrate.support.cell_wrappers import OutputProjectionWrapper
-from tf2migrate.support.cells import cell_linear
-from tf2migrate.support.rnn import rnn_decoder
-from tf2migrate.support.sequence_losses import legacy_sequence_loss, sequence_loss_by_example
+from tf2migrate.support.rnn.cell_wrappers import OutputProjectionWrapper
+from tf2migrate.support.rnn.cells import cell_linear
+from tf2migrate.support.rnn.rnn import rnn_decoder
+from tf2migrate.support.rnn.sequence_losses import legacy_sequence_loss, sequence_loss_by_example
 
 
 class EmbeddingWrapper(RNNCell):

@@ -8,9 +8,9 @@ import tensorflow as tf
 
 from tf2migrate.bridge.parts.libraries import slim_module
 from tf2migrate.bridge.parts.namespaces import v1
-from tf2migrate.support.distributions import _Distribution
-from tf2migrate.support.hparams import HParams
-from tf2migrate.support.sequence_losses import sequence_loss
+from tf2migrate.support.libraries.hparams import HParams
+from tf2migrate.support.ops.distributions import _Distribution
+from tf2migrate.support.rnn.sequence_losses import sequence_loss
 
 
 def model_variable(*args: Any, **kwargs: Any) -> Any:

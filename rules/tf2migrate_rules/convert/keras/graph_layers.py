@@ -3,9 +3,9 @@
 import re
 
 from tf2migrate.rule import Call, Example, Rule, Trait, Value
-from tf2migrate_rules.convert.initializers import initializer, regularizer
-from tf2migrate_rules.convert.layers import layer_object
-from tf2migrate_rules.convert.variables import uses_store
+from tf2migrate_rules.convert.layers.layers import layer_object
+from tf2migrate_rules.convert.variables.initializers import initializer, regularizer
+from tf2migrate_rules.convert.variables.variables import uses_store
 
 rule = Rule(
     "keras-in-graph",

@@ -1,0 +1,1 @@
+"""Keras 2 on Keras 3."""

@@ -1,0 +1,344 @@
+"""Layers with slim's defaults (a ReLU, "SAME" padding) and its names for their variables."""
+
+import contextlib
+from typing import Any
+
+import tensorflow as tf
+
+from tf2migrate.support.layers.arg_scopes import _scoped_arguments, add_arg_scope
+from tf2migrate.support.layers.convolutions import (
+    _channels_last,
+    _convolve,
+    _convolve_separably,
+    _convolve_transposed,
+    _per_axis,
+    average_pooling,
+    max_pooling,
+)
+from tf2migrate.support.layers.layer_parts import _activated, _weight
+from tf2migrate.support.layers.layers import _project, dropout, flatten
+from tf2migrate.support.layers.normalization import _batch_norm, _weight_dtype, moments
+from tf2migrate.support.variables.initializers import xavier_initializer
+from tf2migrate.support.variables.store import store
+
+# What slim's layers start their weights from.
+_XAVIER = xavier_initializer()
+
+
+def _on_model_device() -> Any:
+    """Where an `arg_scope` for `model_variable` puts the variables of layers."""
+    scopes = (_scoped_arguments.get() or {}).items()
+    device = next((own.get("device") for f, own in scopes if f.__name__ == "model_variable"), None)
+    return tf.device(device) if device else contextlib.nullcontext()
+
+
+def _model_weight(*options: Any) -> Any:
+    """A layer's variable that is also listed in "model_variables"."""
+    with _on_model_device():
+        return _weight(*options, collections=["variables", "model_variables"])  # type: ignore[misc]
+
+
+def _bias_or_normalize(
+    x: Any, restore: Any, normalizer: Any, params: Any, initializer: Any, *bias_options: Any
+) -> Any:
+    """Finish a layer: a normalizer takes the place of the biases."""
+    if normalizer:
+        return normalizer(restore(x), **(params or {}))
+    if initializer is not None:
+        biases = _model_weight("biases", x.shape[-1:], x.dtype, initializer, *bias_options)
+        x = tf.nn.bias_add(x, biases)
+    return restore(x)
+
+
+@add_arg_scope
+def fully_connected(
+    inputs: Any,
+    num_outputs: int,
+    activation_fn: Any = tf.nn.relu,
+    normalizer_fn: Any = None,
+    normalizer_params: Any = None,
+    weights_initializer: Any = _XAVIER,
+    weights_regularizer: Any = None,
+    biases_initializer: Any = tf.zeros,
+    biases_regularizer: Any = None,
+    reuse: Any = None,
+    *,
+    trainable: bool = True,
+    scope: Any = None,
+) -> Any:
+    """A fully connected layer, followed by a ReLU unless told otherwise."""
+    x = tf.convert_to_tensor(inputs)
+    with store.variable_scope(scope, "fully_connected", reuse=reuse):
+        options = x.dtype, weights_initializer, weights_regularizer, trainable
+        x = _project(x, _model_weight("weights", [x.shape[-1], num_outputs], *options))
+        bias = biases_initializer, biases_regularizer, trainable
+        x = _bias_or_normalize(x, lambda y: y, normalizer_fn, normalizer_params, *bias)
+        return _activated(x, activation_fn)
+
+
+@add_arg_scope
+def slim_conv2d(
+    inputs: Any,
+    num_outputs: int,
+    kernel_size: Any,
+    stride: Any = 1,
+    padding: str = "SAME",
+    data_format: str | None = None,
+    rate: Any = 1,
+    activation_fn: Any = tf.nn.relu,
+    normalizer_fn: Any = None,
+    normalizer_params: Any = None,
+    weights_initializer: Any = _XAVIER,
+    weights_regularizer: Any = None,
+    biases_initializer: Any = tf.zeros,
+    biases_regularizer: Any = None,
+    reuse: Any = None,
+    *,
+    trainable: bool = True,
+    scope: Any = None,
+) -> Any:
+    """A padded convolution, followed by a ReLU unless told otherwise."""
+    x, restore = _channels_last(inputs, data_format)
+    with store.variable_scope(scope, "Conv", reuse=reuse):
+        shape = [*_per_axis(kernel_size, x), x.shape[-1], int(num_outputs)]
+        options = x.dtype, weights_initializer, weights_regularizer, trainable
+        x = _convolve(x, _model_weight("weights", shape, *options), stride, padding, rate)
+        bias = biases_initializer, biases_regularizer, trainable
+        x = _bias_or_normalize(x, restore, normalizer_fn, normalizer_params, *bias)
+        return _activated(x, activation_fn)
+
+
+# The same layer for other ranks, each with `arg_scope` defaults of its own.
+slim_conv1d = add_arg_scope(vars(slim_conv2d)["__wrapped__"])
+slim_convolution = add_arg_scope(vars(slim_conv2d)["__wrapped__"])
+slim_conv3d = add_arg_scope(vars(slim_conv2d)["__wrapped__"])
+
+
+@add_arg_scope
+def slim_conv2d_transpose(
+    inputs: Any,
+    num_outputs: int,
+    kernel_size: Any,
+    stride: Any = 1,
+    padding: str = "SAME",
+    data_format: str = "NHWC",
+    activation_fn: Any = tf.nn.relu,
+    normalizer_fn: Any = None,
+    normalizer_params: Any = None,
+    weights_initializer: Any = _XAVIER,
+    weights_regularizer: Any = None,
+    biases_initializer: Any = tf.zeros,
+    biases_regularizer: Any = None,
+    reuse: Any = None,
+    *,
+    trainable: bool = True,
+    scope: Any = None,
+) -> Any:
+    """A transposed convolution, followed by a ReLU unless told otherwise."""
+    x, restore = _channels_last(inputs, data_format)
+    with store.variable_scope(scope, f"Conv{x.shape.rank - 2}d_transpose", reuse=reuse):
+        shape = [*_per_axis(kernel_size, x), int(num_outputs), x.shape[-1]]
+        options = x.dtype, weights_initializer, weights_regularizer, trainable
+        x = _convolve_transposed(x, _model_weight("weights", shape, *options), stride, padding)
+        bias = biases_initializer, biases_regularizer, trainable
+        x = _bias_or_normalize(x, restore, normalizer_fn, normalizer_params, *bias)
+        return _activated(x, activation_fn)
+
+
+@add_arg_scope
+def slim_separable_conv2d(
+    inputs: Any,
+    num_outputs: int | None,
+    kernel_size: Any,
+    depth_multiplier: int = 1,
+    stride: Any = 1,
+    padding: str = "SAME",
+    data_format: str = "NHWC",
+    rate: Any = 1,
+    activation_fn: Any = tf.nn.relu,
+    normalizer_fn: Any = None,
+    normalizer_params: Any = None,
+    weights_initializer: Any = _XAVIER,
+    pointwise_initializer: Any = None,
+    weights_regularizer: Any = None,
+    biases_initializer: Any = tf.zeros,
+    biases_regularizer: Any = None,
+    reuse: Any = None,
+    *,
+    trainable: bool = True,
+    scope: Any = None,
+) -> Any:
+    """A depthwise convolution, then a pointwise one unless `num_outputs` is None."""
+    x, restore = _channels_last(inputs, data_format)
+    with store.variable_scope(scope, "SeparableConv2d", reuse=reuse):
+        shape = [*_per_axis(kernel_size, x), x.shape[-1], int(depth_multiplier)]
+        options = x.dtype, weights_initializer, weights_regularizer, trainable
+        depthwise, pointwise = _model_weight("depthwise_weights", shape, *options), None
+        if num_outputs is not None:
+            shape = [1, 1, shape[-2] * shape[-1], int(num_outputs)]
+            options = x.dtype, pointwise_initializer or weights_initializer, *options[2:]
+            pointwise = _model_weight("pointwise_weights", shape, *options)
+        x = _convolve_separably(x, depthwise, pointwise, stride, padding, rate)
+        bias = biases_initializer, biases_regularizer, trainable
+        x = _bias_or_normalize(x, restore, normalizer_fn, normalizer_params, *bias)
+        return _activated(x, activation_fn)
+
+
+@add_arg_scope
+def slim_max_pool2d(
+    inputs: Any,
+    kernel_size: Any,
+    stride: Any = 2,
+    padding: str = "VALID",
+    data_format: str = "NHWC",
+    *,
+    scope: str | None = None,
+) -> Any:
+    """Max pooling whose stride is 2 by default, whatever the window."""
+    return max_pooling(inputs, kernel_size, stride, padding, data_format)
+
+
+@add_arg_scope
+def slim_avg_pool2d(
+    inputs: Any,
+    kernel_size: Any,
+    stride: Any = 2,
+    padding: str = "VALID",
+    data_format: str = "NHWC",
+    *,
+    scope: str | None = None,
+) -> Any:
+    """Average pooling whose stride is 2 by default, whatever the window."""
+    return average_pooling(inputs, kernel_size, stride, padding, data_format)
+
+
+slim_max_pool3d = add_arg_scope(vars(slim_max_pool2d)["__wrapped__"])
+slim_avg_pool3d = add_arg_scope(vars(slim_avg_pool2d)["__wrapped__"])
+slim_conv3d_transpose = add_arg_scope(vars(slim_conv2d_transpose)["__wrapped__"])
+
+
+@add_arg_scope
+def slim_batch_norm(
+    inputs: Any,
+    decay: Any = 0.999,
+    center: bool = True,
+    scale: bool = False,
+    epsilon: float = 0.001,
+    activation_fn: Any = None,
+    param_initializers: Any = None,
+    param_regularizers: Any = None,
+    updates_collections: Any = "update_ops",
+    is_training: Any = True,
+    reuse: Any = None,
+    *,
+    trainable: bool = True,
+    fused: bool | None = None,
+    data_format: str = "NHWC",
+    scope: Any = None,
+) -> Any:
+    """Batch normalization, training by default. `updates_collections=None` updates at once."""
+    x = tf.convert_to_tensor(inputs)
+    axis = 1 if data_format == "NCHW" else x.shape.rank - 1
+    fused = fused in (None, True) and x.shape.rank in (2, 4)
+    # slim had an older code path, which differs in order, regularizers and frozen layers.
+    older = updates_collections != "update_ops" or (fused and x.shape.rank == 2)
+    regularizers = (param_regularizers or {}) if fused or not older else {}
+    learned = [("gamma", tf.ones)] * bool(scale) + [("beta", tf.zeros)] * bool(center)
+    moving = [("moving_mean", tf.zeros), ("moving_variance", tf.ones)]
+    collections = None if updates_collections is None else tf.nest.flatten(updates_collections)
+    with store.variable_scope(scope, "BatchNorm", reuse=reuse):
+        weights, dtype = {}, x.dtype if older and not fused else _weight_dtype(x)
+        for key, default in (learned[::-1] if older else learned) + moving:
+            start = (param_initializers or {}).get(key, default)
+            options = regularizers.get(key), trainable and key in ("beta", "gamma")
+            weights[key] = _model_weight(key, [x.shape[axis]], dtype, start, *options)
+        collections = collections if trainable or older else []
+        x = _batch_norm(x, axis, weights, decay, epsilon, fused, is_training, collections)
+        return _activated(x, activation_fn)
+
+
+@add_arg_scope
+def layer_norm(
+    inputs: Any,
+    center: bool = True,
+    scale: bool = True,
+    activation_fn: Any = None,
+    reuse: Any = None,
+    *,
+    trainable: bool = True,
+    begin_norm_axis: int = 1,
+    begin_params_axis: int = -1,
+    scope: Any = None,
+) -> Any:
+    """Normalize each example, by default over all its axes and not just the last."""
+    x = tf.convert_to_tensor(inputs)
+    with store.variable_scope(scope, "LayerNorm", reuse=reuse):
+        like = x.shape[begin_params_axis:], x.dtype
+        beta = _model_weight("beta", *like, tf.zeros, None, trainable) if center else None
+        gamma = _model_weight("gamma", *like, tf.ones, None, trainable) if scale else None
+        mean, variance = moments(x, list(range(len(x.shape)))[begin_norm_axis:], keepdims=True)
+        epsilon = 1e-3 if x.dtype == tf.float16 else 1e-12
+        x = tf.nn.batch_normalization(x, mean, variance, beta, gamma, epsilon)
+        return _activated(x, activation_fn)
+
+
+@add_arg_scope
+def instance_norm(
+    inputs: Any,
+    center: bool = True,
+    scale: bool = True,
+    epsilon: float = 1e-6,
+    activation_fn: Any = None,
+    param_initializers: Any = None,
+    reuse: Any = None,
+    *,
+    trainable: bool = True,
+    scope: Any = None,
+) -> Any:
+    """Normalize each channel of each example. The channels come last."""
+    x, starts = tf.convert_to_tensor(inputs), param_initializers or {}
+
+    def weight(name: str, default: Any) -> Any:
+        start = starts.get(name, default)
+        return _model_weight(name, x.shape[-1:], x.dtype, start, None, trainable)
+
+    with store.variable_scope(scope, "InstanceNorm", reuse=reuse):
+        beta = weight("beta", tf.zeros) if center else None
+        gamma = weight("gamma", tf.ones) if scale else None
+        mean, variance = moments(x, list(range(1, len(x.shape) - 1)), keepdims=True)
+        x = tf.nn.batch_normalization(x, mean, variance, beta, gamma, epsilon)
+        return _activated(x, activation_fn)
+
+
+@add_arg_scope
+def slim_dropout(
+    inputs: Any,
+    keep_prob: Any = 0.5,
+    noise_shape: Any = None,
+    is_training: Any = True,
+    *,
+    scope: Any = None,
+    seed: int | None = None,
+) -> Any:
+    """Dropout that is on by default, given the share to keep."""
+    return dropout(inputs, 1 - keep_prob, noise_shape, seed, is_training)
+
+
+@add_arg_scope
+def slim_flatten(inputs: Any, *, scope: str | None = None) -> Any:
+    """Merge all axes but the first."""
+    return flatten(inputs)
+
+
+@add_arg_scope
+def slim_softmax(logits: Any, scope: str | None = None) -> Any:
+    """Softmax over the last axis."""
+    return tf.nn.softmax(logits)
+
+
+@add_arg_scope
+def one_hot_encoding(
+    labels: Any, num_classes: Any, on_value: Any = 1.0, off_value: Any = 0.0, *, scope: Any = None
+) -> Any:
+    """One-hot rows for integer labels."""
+    return tf.one_hot(labels, num_classes, on_value, off_value)

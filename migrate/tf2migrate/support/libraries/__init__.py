@@ -1,0 +1,1 @@
+"""Plain Python that TF1 and other libraries have dropped."""

@@ -1,0 +1,1 @@
+"""Ops and distributions that TF2 lacks or has changed."""

@@ -1,0 +1,1 @@
+"""Steps, their inputs, and what runs once."""

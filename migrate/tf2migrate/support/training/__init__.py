@@ -1,0 +1,1 @@
+"""Optimizers, losses, summaries, Estimators and training loops."""

@@ -1,0 +1,1 @@
+"""Variables, their TF1 names, and checkpoints."""

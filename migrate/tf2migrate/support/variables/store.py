@@ -1,0 +1,208 @@
+"""Keeps the program's variables under their TF1 names, in their TF1 order."""
+
+import contextlib
+import functools
+import inspect
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any
+
+import tensorflow as tf
+
+from tf2migrate.support.runtime.memory import once
+from tf2migrate.support.variables.collection import _Collections, _Entry
+from tf2migrate.support.variables.initializers import glorot_uniform_initializer
+
+
+def _starting_value(initializer: Any, shape: Any, dtype: Any) -> Any:
+    """Turn what `get_variable` was given into a value, or a function that makes one."""
+    if initializer is None:
+        initializer = glorot_uniform_initializer() if dtype.is_floating else tf.zeros
+    is_ours = getattr(initializer, "__module__", None) == glorot_uniform_initializer.__module__
+    if inspect.isclass(initializer) or (is_ours and initializer.__name__.endswith("_initializer")):
+        initializer = initializer()
+    if not callable(initializer) or shape is None:
+        return initializer
+    if not tf.TensorShape(shape).is_fully_defined():
+        raise ValueError(f"a new variable needs a fully known shape, not {shape}")
+    wanted = inspect.signature(initializer).parameters
+    extra = {"partition_info": None} if "partition_info" in wanted else {}
+    sizes = tf.TensorShape(shape).as_list()
+    return lambda: tf.convert_to_tensor(initializer(sizes, dtype=dtype, **extra), dtype)
+
+
+class VariableStore(_Collections):
+    """Creates, names, shares and lists variables."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._shared: dict[str, tf.Variable] = {}
+        self._starts: dict[Any, Any] = {}
+        self._resets: list[Callable[[], Any]] = []
+
+    def _create(
+        self, name: str, start: Any, dtype: Any, trainable: Any, collections: Any, constraint: Any
+    ) -> Any:
+        if tf.is_symbolic_tensor(start):
+            start = tf.get_static_value(start)
+            if start is None:
+                raise ValueError(f"give the initial value of {name} as a function: lambda: ...")
+        trainable = trainable is None or bool(trainable)
+        if isinstance(start, tf.Variable):
+            start = start.read_value  # A copy follows its source through `initialize`.
+        if not callable(start):
+            start = tf.convert_to_tensor(start, dtype)
+        # The final slash keeps TensorFlow's own name scopes out of the name.
+        variable = tf.Variable(
+            start, trainable, name=name + "/", dtype=dtype, constraint=constraint
+        )
+        self._starts[variable.ref()] = start
+        keys = ["variables"] if collections is None else list(collections)
+        for key in dict.fromkeys(keys + ["trainable_variables"] * trainable):
+            self.add_to_collection(key, variable)
+        return variable
+
+    def variable(
+        self,
+        initial_value: Any,
+        trainable: bool | None = True,
+        collections: Iterable[str] | None = None,
+        *,
+        name: str | None = None,
+        dtype: Any = None,
+        constraint: Any = None,
+    ) -> Any:
+        """A new variable, named under the open name scopes. The value may be a function."""
+        unique = self.unique_name(name or "Variable")
+        options = dtype, trainable, collections, constraint
+        return once(lambda: self._create(unique, initial_value, *options))
+
+    def get_variable(
+        self,
+        name: str,
+        shape: Any = None,
+        dtype: Any = None,
+        initializer: Any = None,
+        regularizer: Any = None,
+        trainable: bool | None = None,
+        collections: Iterable[str] | None = None,
+        *,
+        constraint: Any = None,
+        caching_device: Any = None,  # Neither changes any number.
+        use_resource: bool | None = None,
+    ) -> Any:
+        """The variable `name` of the open variable scope: a new one, unless the scope reuses."""
+        scope = self.get_variable_scope()
+        path = f"{scope.name}/{name}" if scope.name else name
+
+        def find() -> tuple[Any, bool]:
+            if path in self._shared:
+                found = self._shared[path]
+                if not scope.reuse:
+                    raise ValueError(f"Variable {path} already exists; set reuse to share it")
+                if not found.shape.is_compatible_with(shape) or found.dtype != (
+                    dtype or found.dtype
+                ):
+                    raise ValueError(f"Variable {path} exists with another shape or dtype")
+                return found, False
+            if scope.reuse is True:
+                raise ValueError(f"Variable {path} does not exist, so it cannot be reused")
+            chosen = scope.initializer if initializer is None else initializer
+            if chosen is None and shape is None:
+                raise ValueError(f"Variable {path} is new, so it needs a shape")
+            start = _starting_value(chosen, shape, tf.as_dtype(dtype or scope.dtype))
+            made = self._create(self._claim(path), start, dtype, trainable, collections, constraint)
+            return self._shared.setdefault(path, made), True
+
+        variable, is_new = once(find)
+        if is_new:
+            self.regularize(variable, regularizer or scope.regularizer, f"{path}/Regularizer")
+        return variable
+
+    def regularize(self, variable: Any, regularizer: Any, name: str) -> None:
+        """List `regularizer(variable)` in "regularization_losses"; each read computes it."""
+        entry = once(lambda: self._add(_Entry("regularization_losses", name)))
+        if isinstance(regularizer, str):  # Keras 3 has other defaults.
+            factors = {key: 0.01 for key in ("l1", "l2") if key in regularizer.split("_")}
+            regularizer = tf.keras.regularizers.L1L2(**factors)
+        if regularizer:
+            entry.compute = functools.partial(regularizer, variable)
+
+    def global_variables(self, scope: str | None = None) -> list[Any]:
+        """The variables that checkpoints hold."""
+        return self.get_collection("variables", scope)
+
+    def trainable_variables(self, scope: str | None = None) -> list[Any]:
+        """The variables that optimizers train by default."""
+        return self.get_collection("trainable_variables", scope)
+
+    def local_variables(self, scope: str | None = None) -> list[Any]:
+        """The variables that checkpoints leave out, such as the counts of metrics."""
+        return self.get_collection("local_variables", scope)
+
+    def get_global_step(self) -> Any:
+        """The variable that counts training steps, or None."""
+        found = self.get_collection("global_step") + self.global_variables("global_step:0")
+        return found[0] if found else None
+
+    def get_or_create_global_step(self) -> Any:
+        """The variable that counts training steps, created if there is none."""
+
+        def find() -> Any:
+            step, keys = self.get_global_step(), ["variables", "global_step"]
+            if step is not None:
+                return step
+            return self.get_variable("global_step", [], tf.int64, tf.zeros, None, False, keys)
+
+        return once(find)
+
+    def on_initialize(self, reset: Callable[[], Any]) -> None:
+        """Have `initialize()` also call `reset`, for state that is kept outside the store."""
+        once(lambda: self._resets.append(reset))
+
+    def initialize(self, variables: Iterable[Any] | None = None) -> None:
+        """Give `variables` (by default all global ones) fresh initial values."""
+        for variable in self.global_variables() if variables is None else variables:
+            if variable.ref() not in self._starts:
+                raise ValueError(f"{variable.name} was not created by this store")
+            start = self._starts[variable.ref()]
+            variable.assign(start() if callable(start) else start)
+        if variables is None:
+            for reset in self._resets:
+                reset()
+
+    def initialize_local(self) -> None:
+        """Give the local variables their initial values, which restarts the metrics."""
+        self.initialize(self.local_variables())
+
+    @contextlib.contextmanager
+    def values_put_back(self) -> Iterator[None]:
+        """For what was a second session, whose changes to the variables the first never saw."""
+        earlier = [(v, v.numpy()) for v in self.global_variables() + self.local_variables()]
+        try:
+            yield
+        finally:
+            for variable, value in earlier:
+                variable.assign(value)
+
+    def reset(self) -> None:
+        """Start again with no variables, names or collections."""
+        once(lambda: setattr(self, "__dict__", vars(VariableStore())))
+
+    def current(self) -> "VariableStore":
+        """A handle on what this store holds now, which `reset` and `as_default` leave alone."""
+        handle = VariableStore()
+        handle.__dict__ = once(lambda: self.__dict__)
+        return handle
+
+    @contextlib.contextmanager
+    def as_default(self) -> Iterator["VariableStore"]:
+        """Inside this block, `store` stands for this store."""
+        outer, store.__dict__ = store.__dict__, self.__dict__
+        try:
+            yield self
+        finally:
+            store.__dict__ = outer
+
+
+# The store that layers, cells, losses and optimizers use.
+store = VariableStore()

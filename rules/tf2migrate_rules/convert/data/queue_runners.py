@@ -1,0 +1,321 @@
+"""Input producers, readers and `tf.train.batch` become a tf.data pipeline and its iterator."""
+
+import ast
+
+from tf2migrate.rule import (
+    NONE,
+    Call,
+    Container,
+    Example,
+    Node,
+    Program,
+    Role,
+    Rule,
+    Trait,
+    Value,
+    View,
+    ancestors,
+    in_order,
+    nodes_in,
+)
+from tf2migrate_rules.convert.data.datasets import DENSE, dataset, element, is_dataset, layout_of
+from tf2migrate_rules.convert.data.example_code import Stage, as_tuple, write_stage
+from tf2migrate_rules.convert.simplifying import (
+    apply_simplifications,
+    call_node,
+    editor_at,
+    evaluations,
+    give_up,
+    keywords,
+    simplify,
+    text_of,
+    written,
+)
+
+rule = Rule(
+    "queue-runners",
+    "TF2 has no queue runners. The same input comes from tf.data.",
+    """
+    The statements between a read and its batching become a function for `Dataset.map`. Epochs,
+    the order of unshuffled data, a dropped last batch and `OutOfRangeError` stay as they were.
+    """,
+    examples=[
+        Example(
+            """
+            import tensorflow as tf
+
+            rows = tf.train.slice_input_producer([[1.0, 2.0, 3.0]], shuffle=False)
+            batch = tf.train.batch([rows[0] * 2], batch_size=2)
+            with tf.Session() as sess:
+                coord = tf.train.Coordinator()
+                threads = tf.train.start_queue_runners(sess, coord)
+                print(sess.run(batch), sess.run(batch))
+                coord.request_stop()
+                coord.join(threads)
+            """,
+            """
+            import tensorflow as tf
+            from tf2_support import DatasetIterator, batches, input_dataset
+
+            examples = input_dataset(([1.0, 2.0, 3.0],), shuffle=False)
+
+
+            def prepare_example(*rows):
+                return rows[0] * 2
+
+
+            examples = examples.map(prepare_example)
+            iterator = DatasetIterator(batches(examples, batch_size=2))
+
+
+            @tf.function(autograph=False)
+            def batch_step():
+                return iterator.get_next()
+
+
+            coord = tf.train.Coordinator()
+            threads = []
+            print(batch_step().numpy(), batch_step().numpy())
+            coord.request_stop()
+            coord.join(threads)
+            """,
+        )
+    ],
+)
+rule.check(apply_simplifications)
+rule.manual(
+    [
+        *(f"tf.{kind}Queue" for kind in ("FIFO", "PaddingFIFO", "RandomShuffle", "Priority")),
+        *(f"tf.train.{name}" for name in ("QueueRunner", "add_queue_runner")),
+        *(f"tf.train.{kind}batch_join" for kind in ("", "shuffle_")),
+    ],
+    "Threads fill this queue in no fixed order. Write the input with tf.data (`from_generator` "
+    "for a Python producer, `interleave` for several readers), then convert again.",
+)
+
+_NEXT = "{}.make_one_shot_iterator().get_next()"
+_EPOCHS = ["num_epochs", "shuffle", "seed"]
+_READERS = ("TextLineReader", "FixedLengthRecordReader", "TFRecordReader", "WholeFileReader")
+_BATCHERS = {"batch": "batches", "shuffle_batch": "shuffled_batches"}
+
+
+@rule.call("tf.train.Coordinator", reference="tf.train.Coordinator")
+def coordinator(call: Call) -> Value:
+    call.acts()
+    return call.opaque()
+
+
+@rule.call("tf.train.Features", reference="tf.train.Features", parameters="**kwargs")
+def features(call: Call) -> Value:
+    return call.opaque()
+
+
+@rule.call("tf.train.start_queue_runners")
+def start(call: Call) -> Value:
+    if getattr(call.site.action.statement, "value", None) is call.site.node and isinstance(
+        call.site.action.statement, ast.Expr
+    ):
+        call.remove()
+    else:
+        call.replace("[]")
+    return call.list_of()
+
+
+@rule.call("tf.train.string_input_producer", "tf.train.range_input_producer")
+def producer(call: Call) -> Value:
+    call.rename("support.input_dataset")
+    call.change("string_tensor", keyword="tensors" if _by_keyword(call, "string_tensor") else None)
+    call.change("limit", "tf.range({})", "tensors" if _by_keyword(call, "limit") else None)
+    call.drop("capacity", "shared_name", "name", "cancel_op")
+    return dataset(call, DENSE)
+
+
+def _by_keyword(call: Call, name: str) -> bool:
+    return name in call.bound and bool(call.bound[name].keyword)
+
+
+@rule.support({f"tf.{name}": name for name in _READERS})
+def reader(call: Call) -> Value:
+    return call.handle("Reader")
+
+
+def _example(call: Call, layout: object, queue: Value | None = None) -> Value:
+    """One example from a queue, which is either batched or used as it is."""
+    simplify(call, _write_source)
+    if queue:
+        users = call.trace.fact("queues read")
+        if not is_dataset(queue) or queue in users:
+            raise give_up(
+                call,
+                "This queue is shared between readers, or the analysis cannot see its producer. "
+                "Give each read a producer of its own.",
+            )
+        users.append(queue)
+    drawn = call.tensor(Trait.EFFECT, ())
+    drawn.info["read by"] = call
+    return element(call, layout, lambda traits: call.tensor(traits, [drawn]))
+
+
+@rule.call("Reader.read", parameters="queue, name")
+def read(call: Call) -> Value:
+    return _example(call, (DENSE, DENSE), call["queue"] or NONE)
+
+
+@rule.call("Tensor.dequeue", parameters="name")
+def dequeue(call: Call) -> Value:
+    return _example(call, DENSE, call.receiver)
+
+
+@rule.call("tf.train.slice_input_producer")
+def slices(call: Call) -> Value:
+    return _example(call, layout_of(call["tensor_list"], call, lists_nest=True))
+
+
+def _batched_from(call: Call) -> list[Call]:
+    needs = ancestors(nodes_in(call["tensors"], call.site.time))
+    return [node.info["read by"] for node in in_order(needs) if "read by" in node.info]
+
+
+@rule.call(*(f"tf.train.{name}" for name in _BATCHERS))
+def batch(call: Call) -> Value:
+    simplify(call, _write_batch)
+    call.trace.fact("batches").append(call)
+    if len(_batched_from(call)) != 1:
+        raise give_up(
+            call,
+            "This batches tensors that do not come from exactly one producer or reader. Write the "
+            "pipeline with tf.data, then convert again.",
+        )
+    layout = layout_of(call["tensors"], call, lists_nest=True)
+    layout = layout[0] if isinstance(layout, tuple) and len(layout) == 1 else layout
+    return element(call, layout, lambda traits: call.tensor(traits | Trait.VARYING, ()))
+
+
+def _write_source(program: Program, call: Call) -> None:
+    """Make the read give a dataset, or where nothing batches it, that dataset's next element."""
+    editor, node = editor_at(program, call.site), call_node(call)
+
+    def rows(view: View) -> str:
+        given = _tuple_template(written(call, "tensor_list"))
+        tensors = given.format(editor.written(written(call, "tensor_list"), view))
+        arguments = [as_tuple(tensors), *keywords(editor, call, _EPOCHS, view)]
+        return editor.code("support.input_dataset(") + ", ".join(arguments) + ")"
+
+    if call.name == "Reader.read":
+        editor.replace(node.func, lambda v: text_of(editor, written(call, "self"), v) + ".records")
+    elif call.name == "Tensor.dequeue":
+        editor.replace(node, lambda view: text_of(editor, written(call, "self"), view))
+    else:
+        editor.replace(node, rows)
+    batched = {source for one in program.trace.fact("batches") for source in _batched_from(one)}
+    uses = {evaluation in batched for evaluation in evaluations(call)}
+    if len(uses) > 1:
+        raise give_up(call, "This read is batched for some callers only. Write it once for each.")
+    if uses == {False}:
+        editor.wrap(node, _NEXT)
+
+
+def _tuple_template(node: ast.expr) -> str:
+    """tf.data would stack a list."""
+    return "{}" if isinstance(node, ast.Tuple | ast.List) else "tuple({})"
+
+
+def _write_batch(program: Program, call: Call) -> None:
+    editor, tensors = editor_at(program, call.site), written(call, "tensors")
+    layout = layout_of(call["tensors"], call, lists_nest=True)
+    is_single = isinstance(layout, tuple) and len(layout) == 1
+    is_dict = isinstance(call["tensors"], Container) and call["tensors"].kind == "dict"
+    done = program.trace.fact("pipeline stages")
+    for evaluation in evaluations(call):
+        stages, per_example = _stages(evaluation)
+        if is_single and len(getattr(tensors, "elts", [])) == 1:
+            stages[-1].result = tensors.elts[0]  # type: ignore[attr-defined]
+        else:
+            stages[-1].template = (
+                "{}[0]" if is_single else "{}" if is_dict else _tuple_template(tensors)
+            )
+        stages[-1].uses = [c.args[0] if c.args else tensors for c in _twins(program, call)]
+        for stage in stages:
+            ends = [end for start, end in done if start is stage.start.node]
+            if not ends:
+                done.append((stage.start.node, ast.dump(stage.result)))
+                write_stage(program, stage, per_example)
+            elif ends != [ast.dump(stage.result)]:
+                raise give_up(call, "One read feeds several batchers. Give each a read of its own.")
+    for node in _twins(program, call):
+        if node not in editor.expressions:
+            name = call.name if node is call.site.node else ast.unparse(node.func)
+            editor.replace(node.func, editor.code(f"support.{_BATCHERS[name.rpartition('.')[2]]}"))
+            unpacked = isinstance(getattr(editor.parents[node], "targets", [None])[0], ast.Tuple)
+            editor.wrap(node, _NEXT if unpacked or is_single or is_dict else f"list({_NEXT})")
+
+
+def _twins(program: Program, call: Call) -> list[ast.Call]:
+    """The call, and those that batch the same tensors in other branches of an `if` around it."""
+    editor, tensors = program.editor(call.site.frame), ast.dump(written(call, "tensors"))
+    choice = editor.parents[call.site.action.statement]
+    twins = [
+        node
+        for node in (ast.walk(choice) if isinstance(choice, ast.If) else ())
+        if isinstance(node, ast.Call) and getattr(node.func, "attr", "") in _BATCHERS
+        if node.args and ast.dump(node.args[0]) == tensors
+    ]
+    return list(dict.fromkeys([call_node(call), *twins]))
+
+
+def _stages(call: Call) -> tuple[list[Stage], set[Node]]:
+    """One stage for each function from the read out to the batching, and the nodes in them."""
+    (source,) = _batched_from(call)
+    needs = ancestors(nodes_in(call["tensors"], call.site.time))
+    if any(node.role in (Role.VARIABLE, Role.PLACEHOLDER) for node in needs):
+        raise give_up(
+            call,
+            "The examples depend on a variable or a placeholder. Apply that to the batch instead.",
+        )
+    per_example: set[Node] = set()
+    for node in call.trace.nodes:
+        draws = node in needs and node.has(Trait.RANDOM | Trait.EFFECT)
+        if draws and node.site.time < source.site.time:
+            raise node.site.refuse("Each example draws this anew. Make it after the read.", rule.id)
+        if draws or not per_example.isdisjoint(node.inputs):
+            per_example.add(node)
+    stages: list[Stage] = []
+    example = source.result
+    for site in source.site.callers():
+        if site.frame is call.site.frame:
+            return [*stages, Stage(site, example, written(call, "tensors"), "{}", [])], per_example
+        last = [a.statement for a in call.trace.actions if a.frame is site.frame]
+        returns = {s for s in last if isinstance(s, ast.Return)}
+        result, example_in = site.frame.result, example
+        if len(returns) != 1 or not (value := returns.pop().value) or not nodes_in(result):
+            break
+        example = result or NONE
+        if value is not site.node:
+            stages.append(Stage(site, example_in, value, "{}", [value]))
+    raise give_up(
+        call,
+        "The examples reach this batching through an object or an argument. Batch them in the "
+        "function that reads them, or in one that it returns them to.",
+    )
+
+
+@rule.call("tf2_support.input_dataset", reference="support.input_dataset")
+def rows(call: Call) -> Value:
+    return dataset(call, layout_of(call["tensors"], call))
+
+
+@rule.call("Reader.records", parameters="queue, name")
+def records(call: Call) -> Value:
+    call.trace.fact("queues read").append(call["queue"])
+    return dataset(call, (DENSE, DENSE))
+
+
+def batched(call: Call) -> Value:
+    call.change("tensors", keyword="examples")
+    return dataset(call, layout_of(call["tensors"] or call.arguments[0].value, call))
+
+
+for _name in _BATCHERS.values():
+    rule.call(f"tf2_support.{_name}", reference=f"support.{_name}", parameters="*args, **kwargs")(
+        batched
+    )

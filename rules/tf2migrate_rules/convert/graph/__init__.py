@@ -1,0 +1,1 @@
+"""Sessions, placeholders, control flow and the graph itself."""

@@ -1,0 +1,158 @@
+"""Calls that write the graph to a file, and those that start from another model's checkpoint."""
+
+import ast
+
+from tf2migrate.rule import Call, Const, Example, Kind, Program, Rule, Trait, Value
+from tf2migrate_rules.convert.variables.variables import uses_store
+
+rule = Rule(
+    "exports",
+    "TF2 has no one graph to write. Variables are still written and read under their TF1 names.",
+    """
+    `write_graph` and `export_meta_graph` go, and `simple_save` writes only the variables. Each
+    leaves a `manual` finding, since a file is then missing. `init_from_checkpoint` and slim's
+    `assign_from_checkpoint_fn` are in the support file.
+    """,
+    examples=[
+        Example(
+            """
+            import tensorflow as tf
+
+            w = tf.Variable(1.0, name="w")
+            with tf.Session() as sess:
+                sess.run(tf.global_variables_initializer())
+                tf.train.write_graph(sess.graph.as_graph_def(), "out", "graph.pbtxt")
+                tf.saved_model.simple_save(sess, "model", {"w": w}, {"w": w})
+            print(tf.train.load_variable("model/variables/variables", "w"))
+            """,
+            """
+            import tensorflow as tf
+            from tf2_support import export_variables, store
+
+            w = store.variable(1.0, name="w")
+            tf.io.gfile.makedirs("out")
+            export_variables("model")
+            print(tf.train.load_variable("model/variables/variables", "w"))
+            """,
+        )
+    ],
+)
+_WRITERS = ("write_graph", "convert_variables_to_constants", "FileWriter", "add_graph")
+_RESTORER = "tf.contrib.framework.assign_from_checkpoint_fn"
+rule.alias(
+    {
+        "tf.contrib.slim.assign_from_checkpoint_fn": _RESTORER,
+        "tf.contrib.framework.init_from_checkpoint": "tf.train.init_from_checkpoint",
+    }
+)
+
+
+def _loses_file(call: Call, what: str) -> None:
+    call.trace.fact("lost files").append((call.site, what))
+
+
+@rule.check
+def report_lost_files(program: Program) -> None:
+    lost = {site.node: (site, what) for site, what in program.trace.fact("lost files")}
+    for site, what in lost.values():
+        message = f"{what} If you need it, export a step with `tf.saved_model.save`."
+        program.report(site.frame, site.node, message, Kind.MANUAL)
+
+
+def _is_statement(call: Call) -> bool:
+    statement = call.site.action.statement
+    return isinstance(statement, ast.Expr) and statement.value is call.site.node
+
+
+def _is_only_written(call: Call, node: ast.AST) -> bool:
+    """Whether an expression, or the one name that it is given, only goes to calls that go too."""
+    parents = call.site.frame.source.parents
+    user = parents[parents[node]] if isinstance(parents[node], ast.keyword) else parents[node]
+    match user:
+        case ast.Call(callee):
+            return ast.unparse(callee).endswith(_WRITERS)
+        case ast.Assign([ast.Name(name) as target]) if node is call.site.node:
+            mentions = (n for n in ast.walk(call.site.frame.node) if getattr(n, "id", "") == name)
+            return all(n is target or _is_only_written(call, n) for n in mentions)
+    return False
+
+
+@rule.call("Graph.as_graph_def", parameters="from_version, add_shapes")
+def graph_def(call: Call) -> Value:
+    if not _is_only_written(call, call.site.node):
+        raise call.refuse("TF2 has no one graph to inspect or to serialize. Take this out.")
+    call.remove()
+    return call.handle("GraphDef", stays_in_project=True)
+
+
+@rule.call("tf.graph_util.convert_variables_to_constants")
+def frozen_graph(call: Call) -> Value:
+    return graph_def(call)
+
+
+@rule.call("tf.io.write_graph", parameters="graph_or_graph_def, logdir, name, as_text")
+def write_graph(call: Call) -> None:
+    if not _is_statement(call):
+        raise call.refuse("No graph file is written in TF2, so there is no path. Take this out.")
+    # The program may rely on the folder.
+    call.replace("tf.io.gfile.makedirs({logdir})")
+    call.acts()
+    _loses_file(call, "This graph file is no longer written.")
+
+
+@rule.call("Saver.export_meta_graph", "tf.train.export_meta_graph", parameters="*args, **kwargs")
+def export_meta_graph(call: Call) -> None:
+    if not _is_statement(call):
+        raise call.refuse("TF2 has no one graph to describe. Take this out.")
+    call.remove()
+    _loses_file(call, "This graph file is no longer written.")
+
+
+@rule.call("tf.saved_model.simple_save", parameters="session, export_dir, inputs, outputs")
+def simple_save(call: Call) -> None:
+    session = call["session"]
+    if getattr(session, "info", {}).get("graph", call.default_graph) is not call.default_graph:
+        raise call.refuse("Export inside `with graph.as_default():`, then convert again.")
+    for fact in ("store", "saves"):
+        call.trace.fact(fact).append(call.site)
+    call.replace("support.export_variables({export_dir})")
+    call.acts()
+    _loses_file(call, "This now writes the variables, but no graph that could be served.")
+
+
+@rule.support({"tf.train.init_from_checkpoint": "init_from_checkpoint"})
+def init_from_checkpoint(call: Call) -> None:
+    ours = (node for node in call.trace.nodes if node.info["graph"] is call.default_graph)
+    restored = any(graph is call.default_graph for _, graph in call.trace.fact("restores"))
+    if restored or any(node.has(Trait.INITIALIZER) for node in ours):
+        raise call.refuse(
+            "This takes effect only through an initializer that is made after it. Call it first."
+        )
+    uses_store(call)
+    call.does_setup = True
+    call.acts()
+
+
+@rule.support({_RESTORER: "assign_from_checkpoint_fn"})
+def restorer(call: Call) -> Value:
+    uses_store(call)
+    call.does_setup = call.belongs_to_setup = True
+    return call.handle("Restorer", stays_in_project=True)
+
+
+@rule.call("Restorer.__call__", parameters="session")
+def restore(call: Call) -> None:
+    call.drop("session")
+    call.acts()
+    made = getattr(call.receiver, "info", {})["call"]
+    call.trace.fact("restores").append((call.site, made.default_graph))
+
+
+@rule.call("Saver.recover_last_checkpoints", parameters="checkpoint_paths")
+def recover(call: Call) -> None:
+    call.acts()
+
+
+@rule.attribute("tf.train.SaverDef.V2", reference="2")
+def checkpoint_format(call: Call) -> Value:
+    return Const(2)

@@ -1,0 +1,256 @@
+"""Sessions and their runs. The planner cuts a step for each run that this rule records."""
+
+import ast
+from dataclasses import replace
+
+from tf2migrate.rule import (
+    Call,
+    Container,
+    Example,
+    Handle,
+    Items,
+    Node,
+    Program,
+    Rule,
+    Run,
+    Trait,
+    Unknown,
+    Value,
+    within,
+)
+from tf2migrate_rules.convert.graph.op_loops import merge_loop_around
+from tf2migrate_rules.convert.graph.py_functions import run_callbacks
+from tf2migrate_rules.convert.graph.session_options import starts_session
+from tf2migrate_rules.convert.graph.tensor_names import resolve_names
+from tf2migrate_rules.convert.simplifying import (
+    apply_simplifications,
+    call_node,
+    simplify,
+    written,
+)
+
+rule = Rule(
+    "sessions",
+    "TF2 has no Session. Each run becomes a call of a tf.function step.",
+    """
+    The statements that a run needs become a function, with placeholders as its parameters. A run
+    that only reads variables becomes `.numpy()`. Ops that were not fetched still do not run.
+    A `sess` parameter stays in its signature, unused.
+    """,
+    examples=[
+        Example(
+            """
+            import tensorflow as tf
+
+            total = tf.constant(2) + 3
+            with tf.Session() as sess:
+                print(sess.run(total))
+            """,
+            """
+            import tensorflow as tf
+
+            total = tf.constant(2) + 3
+            print(total.numpy())
+            """,
+        )
+    ],
+)
+_NEEDED = ("fetches", "feed_dict")
+rule.alias({"tf.python.client.session.Session": "tf.Session"})
+
+
+@rule.call("tf.Session", "tf.InteractiveSession")
+def session(call: Call) -> Value:
+    if call.constant("target", ""):
+        raise call.refuse(
+            "This session runs on a cluster. Use a `tf.distribute` strategy around the model."
+        )
+    graph = call["graph"] or call.state.get("graph")
+    starts_session(call, "config")
+
+    def enter() -> None:
+        call.state.update(graph=graph, session=made)
+
+    made = call.handle("Session", graph=graph, enter=enter, stays_in_project=True)
+    call.state["session"] = made
+    call.splits_function = True
+    call.remove()
+    if call["graph"]:
+        call.later(lambda: _enter_store(call))
+    return made
+
+
+def _enter_store(call: Call) -> None:
+    """Inside `with tf.Session(graph=g)`, `g` is the default graph."""
+    entered = any(site.node is call.site.node for site, _ in call.trace.fact("entered"))
+    if entered and call.trace.fact("store"):
+        call.replace("{graph}.as_default()")
+
+
+@rule.call("tf.get_default_session")
+def default_session(call: Call) -> Value:
+    call.remove()
+    identity = _identity(call.state.get("session"))
+    return call.handle("Session", graph=call.state.get("graph"), identity=identity)
+
+
+@rule.call("Session.as_default", "Session.close", "Session.__enter__", parameters="")
+def nothing_left(call: Call) -> Value | None:
+    call.remove()
+    assert isinstance(call.receiver, Handle)
+    if call.name.endswith("close"):
+        return None
+    call.state["session"] = call.receiver
+    return call.handle(
+        "Session", graph=call.receiver.info["graph"], identity=_identity(call.receiver)
+    )
+
+
+def _identity(session: Value | None) -> object:
+    return session.info.get("identity", session) if isinstance(session, Handle) else None
+
+
+def _stop_if_missing(call: Call, fetches: Value | None) -> None:
+    """Where a flag picks a model that lacks what is fetched, TF1 never came as far as the run."""
+    content = fetches.content() if isinstance(fetches, Container) else None
+    items = content.known if isinstance(content, Items) else [fetches]
+    missing = [item for item in items if isinstance(item, Unknown) and item.is_missing]
+    is_tried = any(isinstance(a.statement, ast.Try) for a in call.site.action.chain())
+    if not missing or not call.machine.guards or is_tried:
+        return
+
+    def check() -> None:
+        if not any(run.site.node is call.site.node for run in call.trace.runs):
+            raise call.refuse(f"This fetches {missing[0].reason}. Fetch the tensor itself.")
+
+    call.later(check)
+    call.machine.stop()
+
+
+def _record(call: Call, fetches: Value, fetch_parameter: str) -> Value:
+    resolve_names(call, fetch_parameter)
+    if any(isinstance(part, Handle) and part.kind == "Operation" for part in within(fetches)):
+        raise call.refuse("This fetches the op behind a tensor. Leave out the `.op`.")
+    feed = call["feed_dict"]
+    machine = call.machine
+    _stop_if_missing(call, fetches)
+    machine.node = call.source_of(fetch_parameter) or call.site.node
+    machine.consume(fetches)
+    machine.node = call.site.node
+    call.trace.runs.append(
+        Run(
+            call,
+            fetches,
+            call.source_of(fetch_parameter),
+            call.machine.entries(feed) if feed else (),
+            call.source_of("feed_dict") if feed else None,
+            feed,
+            _identity(call["session"] or call.receiver) or _identity(call.state.get("session")),
+        )
+    )
+    if feed and not call.source_of("feed_dict"):
+        raise call.refuse("The feed is not written at this run. Pass `feed_dict` directly.")
+    run_callbacks(call, fetches)
+    return replace(call.opaque(array=True), fetched=frozenset([fetches]))
+
+
+def _passes_arguments_on(call: Call) -> bool:
+    """Like `sess.run(*args, **kwargs)`, where the stars hide the fetches or the feed."""
+    is_hidden = any(name in call.bound and not call.source_of(name) for name in _NEEDED)
+    statement = call.site.action.statement
+    is_plain = isinstance(statement, ast.Assign | ast.Expr | ast.Return)
+    return is_hidden and call.written and is_plain and bool(call.source_of("self"))
+
+
+def _name_arguments(program: Program, call: Call) -> None:
+    editor, callee = program.editor(call.site.frame), call_node(call).func
+    name, method = editor.fresh("run_fetches"), ast.unparse(callee)
+    lines = [
+        f"def {name}(fetches, feed_dict=None, options=None, run_metadata=None):",
+        f"{editor.indent}return {method}(fetches, feed_dict)",
+    ]
+    editor.insert(call.site.action.statement, lambda: lines, before=True)
+    editor.replace(callee, name)
+
+
+def _fetches_op_alone(call: Call) -> bool:
+    """`sess.run(update.op)` as a statement, which is `sess.run(update)` without its result."""
+    of = getattr(call["fetches"], "info", {}).get("of")
+    is_update = isinstance(of, Node) and of.has(Trait.EFFECT)
+    is_statement = isinstance(call.site.frame.source.parents.get(call.site.node), ast.Expr)
+    return is_update and is_statement and getattr(call.source_of("fetches"), "attr", "") == "op"
+
+
+def _fetch_tensor(program: Program, call: Call) -> None:
+    editor, fetched = program.editor(call.site.frame), written(call, "fetches")
+    assert isinstance(fetched, ast.Attribute)
+    editor.replace(fetched, lambda view: editor.render(fetched.value, view))
+
+
+rule.check(apply_simplifications)
+
+
+@rule.call("Session.run", parameters="fetches, feed_dict, options, run_metadata")
+def run(call: Call) -> Value:
+    if _passes_arguments_on(call):
+        simplify(call, _name_arguments)
+        return call.opaque(array=True)
+    if not (fetches := call["fetches"]):
+        raise call.refuse(
+            "The fetches of this run are only known when the program runs. Write them as its "
+            "first argument."
+        )
+    merge_loop_around(call)
+    if _fetches_op_alone(call):
+        simplify(call, _fetch_tensor)
+        return call.opaque()
+    return _record(call, fetches, "fetches")
+
+
+@rule.call("Tensor.eval", "Tensor.run", parameters="feed_dict, session")
+def evaluate(call: Call) -> Value:
+    assert call.receiver
+    feed = call["feed_dict"]
+    if isinstance(feed, Handle):  # Variable.eval takes the session first.
+        del call.bound["feed_dict"]
+    return _record(call, call.receiver, "self")
+
+
+@rule.call("Operation.run", parameters="feed_dict, session")
+def run_operation(call: Call) -> Value:
+    """`update.op.run()`, which is `update.eval()` without its result."""
+    operation = call.source_of("self")
+    if not isinstance(operation, ast.Attribute) or not isinstance(
+        call.site.action.statement, ast.Expr
+    ):
+        raise call.refuse("This runs the op behind a tensor. Run the tensor itself.")
+    call.bound["tensor"] = call.argument(operation.value)
+    return _record(call, getattr(call.receiver, "info", {})["of"], "tensor")
+
+
+@rule.call("object.run", "object.eval", parameters="*args, **kwargs")
+def run_on_unknown(call: Call) -> Value:
+    """A `run` or `eval` on something that the analysis lost track of."""
+    _stop_if_missing(call, call.receiver)
+    for argument in call.arguments:
+        call.machine.forbid_graph_values(argument.value, "a `run` or `eval` of an unknown object")
+    is_session = "sess" in call.source_text("self").lower()
+    if call.machine.must_follow_tensors and (is_session or call.name == "object.eval"):
+        reason = getattr(call.receiver, "reason", "not a tensor")
+        raise call.refuse(
+            f"This runs something that is {reason}. Keep the session and the tensor in names or "
+            "attributes, and run them from there."
+        )
+    call.acts()
+    return call.opaque()
+
+
+@rule.call("tf.train.global_step")
+def read_global_step(call: Call) -> Value:
+    call.replace("int({global_step_tensor}.numpy())")
+    return call.opaque()
+
+
+@rule.call("tf.disable_v2_behavior", "tf.disable_eager_execution", "tf.enable_eager_execution")
+def switch_mode(call: Call) -> None:
+    call.remove()

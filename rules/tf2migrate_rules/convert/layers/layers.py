@@ -1,0 +1,282 @@
+"""`tf.layers`: its functions and its classes."""
+
+import re
+
+from tf2migrate.rule import (
+    Call,
+    Const,
+    Example,
+    Function,
+    Handle,
+    Node,
+    Role,
+    Rule,
+    Trait,
+    Unknown,
+    Value,
+    ancestors,
+    nodes_in,
+    options,
+)
+from tf2migrate_rules.convert.graph.graph_collections import collect
+from tf2migrate_rules.convert.variables.variables import some_variable, uses_store
+
+rule = Rule(
+    "layers",
+    "tf.layers is gone. The support file has this layer, with TF1's variable names and numbers.",
+    """
+    Keras' layers have other defaults, other variable names and other batch norm statistics, so
+    old checkpoints and results would not carry over.
+    """,
+    examples=[
+        Example(
+            """
+            import tensorflow as tf
+
+            x = tf.placeholder(tf.float32, [None, 2])
+            y = tf.layers.dense(x, 1, tf.tanh, kernel_initializer=tf.ones_initializer())
+            with tf.Session() as sess:
+                sess.run(tf.global_variables_initializer())
+                print(sess.run(y, {x: [[0.1, 0.2]]}))
+            """,
+            """
+            import tensorflow as tf
+            from tf2_support import build, dense, keeps_state, ones_initializer
+
+            x = tf.TensorSpec([None, 2], tf.float32)
+
+
+            @keeps_state
+            def compute_y(x):
+                return dense(x, 1, tf.tanh, kernel_initializer=ones_initializer())
+
+
+            build(compute_y, x)
+
+
+            @tf.function(input_signature=[x], autograph=False)
+            def y_step(x):
+                return compute_y(x)
+
+
+            print(y_step([[0.1, 0.2]]).numpy())
+            """,
+        )
+    ],
+)
+
+_FROM_TEXT = re.compile(r"result of (`(split|strip|lower)|builtins\.(int|float|str))\(")
+_ACTIVITY = "activity_regularizer"
+_INSTEAD = {
+    "regularizer": "Multiply the total by it instead.",
+    "constraint": "Apply it as an assign instead.",
+}
+
+
+def _is_plain(value: Value) -> bool:
+    """Whether this is a name or a number, such as a setting that was read as text."""
+    if isinstance(value, Unknown):
+        return value.scalar or value.is_flag or bool(_FROM_TEXT.search(value.reason))
+    return isinstance(value, Const)
+
+
+def through(call: Call, function: Value | None, tensor: Node, **named: Value) -> Node:
+    """`tensor` after an activation or the like, which may also be a name, or absent."""
+    if not function or call.machine.is_dry_run:
+        return tensor
+    functions = [option for option in options(function) if not _is_plain(option)]
+    results = [call.invoke(option, tensor, **named) for option in functions]
+    return call.tensor(inputs=[tensor, *results]) if results else tensor
+
+
+def check_regularizers(call: Call) -> None:
+    """A regularizer or constraint is kept from setup on, so it cannot use what a step is fed."""
+    for name, argument in call.bound.items():
+        is_kept = name.endswith(("regularizer", "constraint")) and name != _ACTIVITY
+        for function in options(argument.value) if is_kept else ():
+            if isinstance(function, Function):
+                penalty = nodes_in(call.invoke(function, some_variable(call)))
+                if any(node.role is Role.PLACEHOLDER for node in ancestors(penalty)):
+                    kind = name.rpartition("_")[2]
+                    raise call.refuse(f"This {kind} uses a placeholder. {_INSTEAD[kind]}")
+
+
+def layer(call: Call) -> Node:
+    """The output of a layer with variables, after its activation."""
+    uses_store(call)
+    check_regularizers(call)
+    return through(call, call["activation"], call.tensor(Trait.VARYING))
+
+
+_WITH_VARIABLES = """
+    dense conv1d conv2d conv3d conv2d_transpose conv3d_transpose separable_conv1d separable_conv2d
+"""
+
+
+def layer_function(call: Call) -> Node:
+    """Constraints and the activity regularizer are added around the support file's function."""
+    call.bind(call.entry["params"])
+    extras = [name for name in call.bound if name.endswith(("constraint", _ACTIVITY))]
+    call.drop(*(name for name in extras if not call[name]))
+    call.name_arguments_from(_ACTIVITY)
+    output = layer(call)
+    callee = plain = f"support.{call.name.rpartition('.')[2]}"
+    if regularizer := call[_ACTIVITY]:
+        own = [option for option in options(regularizer) if isinstance(option, Function)]
+        penalties = [call.invoke(function, output) for function in own]
+        collect(call, "regularization_losses", call.tensor(inputs=[output, *penalties]))
+        callee = f"support.with_activity_regularizer({callee})"
+    if any(call[name] for name in extras if name != _ACTIVITY):
+        call.trace.fact("constraints").append(call.site)
+        callee = f"support.with_constraints({callee})"
+    if callee != plain:
+        call.rename(callee)
+    return output
+
+
+for _name in _WITH_VARIABLES.split():
+    rule.call(f"tf.layers.{_name}", parameters="*args, **kwargs", reference=f"support.{_name}")(
+        layer_function
+    )
+
+
+@rule.call(
+    "tf.layers.batch_normalization",
+    parameters="*args, **kwargs",
+    reference="support.batch_normalization",
+)
+def batch_normalization(call: Call) -> Value:
+    call.bind(call.entry["params"])
+    _drop_idle(call)
+    call.name_arguments_from("beta_constraint")
+    return _normalized(call)
+
+
+def _normalized(call: Call) -> Value:
+    output = layer(call)
+    if call.constant("training", False) is not False:
+        collect(call, "update_ops", call.node(Role.OP, inputs=[output]))
+        if call.state.get("in branch") and call.constant("fused") is not False:
+            call.trace.fact("batch norms in branches").extend(nodes_in(output))
+    return output
+
+
+@rule.support({"tf.layers.dropout": "dropout"})
+def dropout(call: Call) -> Value:
+    return call.tensor(Trait.NONE if call.constant("training", False) is False else Trait.RANDOM)
+
+
+@rule.call("tf.layers.flatten", reference="support.flatten", parameters="inputs, name, data_format")
+def flatten(call: Call) -> Value:
+    _drop_idle(call)
+    return call.tensor()
+
+
+@rule.support(
+    {
+        f"tf.layers.{kind}_pooling{rank}d": f"{kind}_pooling"
+        for kind in ("max", "average")
+        for rank in (1, 2, 3)
+    }
+)
+def without_variables(call: Call) -> Value:
+    return call.tensor()
+
+
+_CLASSES = (
+    """
+    Dense Conv1D Conv2D Conv3D Conv2DTranspose Conv3DTranspose SeparableConv1D SeparableConv2D
+    BatchNormalization Dropout Flatten
+""".split()
+    + [f"{kind}Pooling{rank}D" for kind in ("Max", "Average") for rank in (1, 2, 3)]
+)
+# Options that the support file lacks, with the values at which they do nothing.
+_IDLE: dict[str, object] = {"renorm": False, "data_format": "channels_last"}
+_LACKING = (_ACTIVITY, "constraint", "renorm", "clipping", "adjustment", "batch_size")
+
+
+def _drop_idle(call: Call) -> None:
+    """Take out the options that the support file lacks; refuse them if they do something."""
+    lacking = (*_LACKING, "data_format") if call.name.lower().endswith("flatten") else _LACKING
+    for name in [name for name in call.bound if name.endswith(lacking)]:
+        if call.constant(name, _IDLE.get(name)) != _IDLE.get(name):
+            raise call.refuse(
+                f"The argument {name} of {call.name} has no TF2 counterpart here. Remove it if it "
+                "does not matter, or do what it does in code of your own."
+            )
+        call.drop(name)
+    call.drop("renorm_momentum")
+
+
+def layer_object(call: Call) -> Handle:
+    uses_store(call)
+    check_regularizers(call)
+    call.belongs_to_setup, call.suggested_name = True, "layer"
+    return call.handle("Layer")
+
+
+def layer_class(call: Call) -> Handle:
+    call.bind([*(name for name in call.entry["params"] if name[0] != "*"), "*", *_OF_ALL_LAYERS])
+    _drop_idle(call)
+    by_keyword = (_ACTIVITY, "beta_constraint", "name", "data_format")
+    call.name_arguments_from(next(name for name in by_keyword if name in call.positional))
+    made = layer_object(call)
+    if call.inputs():  # Such as a rate that is fed.
+        made.holds, call.belongs_to_setup = (call.tensor(),), False
+    return made
+
+
+_OF_ALL_LAYERS = ("trainable", "name", "dtype", "_reuse", "_scope")
+for _name in _CLASSES:
+    rule.call(
+        f"tf.layers.{_name}",
+        parameters="*args, **kwargs",
+        reference=f"support.{re.sub('(?<=Pooling).D', '', _name)}",
+    )(layer_class)
+rule.rename({"tf.layers.InputSpec": "tf.keras.layers.InputSpec"})
+
+
+@rule.call("Layer.__call__", "Layer.apply", parameters="inputs, training, *, scope")
+def call_layer(call: Call) -> Value:
+    assert isinstance(call.receiver, Handle)
+    uses_store(call)
+    made: Call = call.receiver.info["call"]
+    if made.name.endswith("Dropout"):
+        return dropout(call)
+    if made.name.endswith("BatchNormalization"):
+        return _normalized(call)
+    if "training" in call.bound:
+        raise call.refuse(f"{made.name} takes no `training`. Remove it.")
+    return through(call, made["activation"], call.tensor(Trait.VARYING))
+
+
+_WEIGHTS = "kernel bias depthwise_kernel pointwise_kernel gamma beta moving_mean moving_variance"
+
+
+@rule.attribute(*(f"Layer.{name}" for name in _WEIGHTS.split()))
+def weight(call: Call) -> Value:
+    assert isinstance(call.receiver, Handle)
+    name = call.name.partition(".")[2]
+    if not call.receiver.info["call"].name.endswith("Dense"):
+        uses_store(call)
+        call.replace(f'{{self}}.variable_named("{name}")')
+    return some_variable(call, name.startswith("moving"))
+
+
+@rule.attribute(
+    *(f"{kind}.{name}" for kind in ("Layer", "Cell") for name in ("updates", "losses", "output"))
+)
+def lacking(call: Call) -> None:
+    raise call.refuse(
+        "This member of a layer has no rewrite. Read the collection, or keep the layer's result "
+        "in a name."
+    )
+
+
+_LISTS = ("variables", "weights", "trainable_variables", "trainable_weights")
+
+
+@rule.attribute(*(f"{kind}.{name}" for kind in ("Layer", "Cell") for name in _LISTS))
+def weights(call: Call) -> Value:
+    uses_store(call)
+    return call.list_of(rest=some_variable(call, "trainable" not in call.name))

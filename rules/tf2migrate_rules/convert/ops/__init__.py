@@ -1,0 +1,1 @@
+"""Ops and distributions that moved, changed or went."""

@@ -1,0 +1,148 @@
+"""Symbols that only moved, or whose arguments did. The data is in data/symbols.json."""
+
+import math
+
+from tf2migrate.rule import (
+    Call,
+    Const,
+    Container,
+    Example,
+    Function,
+    Role,
+    Rule,
+    Trait,
+    Value,
+    nodes_in,
+    options,
+)
+from tf2migrate_rules.convert.graph.seeds import keep_op_seed
+
+rule = Rule(
+    "renamed-symbol",
+    "TF2 has this under another name, or with other arguments.",
+    """
+    The table behind this rule is generated from the signatures of TF 1.15 and TF2. Positional
+    arguments get keywords only from the first place where the order differs.
+    """,
+    examples=[
+        Example(
+            """
+            import tensorflow as tf
+
+            x = tf.placeholder(tf.float32, [None, 2])
+            y = tf.reduce_sum(tf.log(x), reduction_indices=1, keep_dims=True)
+            with tf.Session() as sess:
+                print(sess.run(y, {x: [[1, 2]]}))
+            """,
+            """
+            import tensorflow as tf
+
+            x = tf.TensorSpec([None, 2], tf.float32)
+
+
+            @tf.function(input_signature=[x], autograph=False)
+            def y_step(x):
+                return tf.reduce_sum(tf.math.log(x), axis=1, keepdims=True)
+
+
+            print(y_step([[1, 2]]).numpy())
+            """,
+        )
+    ],
+)
+rule.alias({"tf.python.framework.ops.name_scope": "tf.name_scope"})
+
+_TRAITS = {"random": Trait.RANDOM, "no_gradient": Trait.NO_GRADIENT, "stateful": Trait.EFFECT}
+_GATHERS = ("gather", "embedding_lookup", "boolean_mask", "nce_loss", "sampled_softmax", "segment")
+_PYTHON_CLASSES = ("Feature", "List", "Example", "File", "Writer", "Options", "Error", "DType")
+
+
+def names_of(parameters: list[str]) -> list[str]:
+    return [parameter.partition("=")[0] for parameter in parameters]
+
+
+def move_arguments(call: Call) -> None:
+    entry = call.entry
+    if "v2_params" not in entry or call.name.startswith("tf2."):
+        return
+    new, renamed = names_of(entry["v2_params"]), entry.get("rename", {})
+    in_order = True
+    for index, (name, argument) in enumerate(call.bound.items()):
+        target = renamed.get(name, name)
+        is_rival = name in renamed and target in call.bound and call[name] is None
+        if name in entry.get("drop", ()) or is_rival:
+            call.drop(name)
+            in_order = False
+        elif target not in new and not new[-1].startswith("**"):
+            raise call.refuse(
+                f"TF2's {entry['v2']} has no `{name}`. Remove the argument, or do what it does in "
+                "code of your own."
+            )
+        elif argument.keyword:
+            if target != name:
+                call.change(name, keyword=target)
+        elif not (in_order := in_order and new[index : index + 1] == [target]):
+            call.change(name, keyword=target)
+    given = {renamed.get(name, name) for name in call.bound}
+    for name, text in entry.get("defaults", {}).items():
+        if name not in given:
+            call.add(name, text)
+    loose = any(argument.keyword in ("*", "**") for argument in call.arguments)
+    if loose and new != names_of(entry["params"]):
+        raise call.refuse(
+            f"The arguments of {call.name} moved, and these are only known when the program "
+            "runs. Spell them out."
+        )
+
+
+def _check_padding(call: Call) -> None:
+    """TF1 filled a constant up with the last item of a list that was too short."""
+    value, shape = call["value"], call["shape"]
+    if not isinstance(value, Container) or not isinstance(shape, Container):
+        return
+    items, sizes = call.items(value), call.items(shape)
+    numbers = [size.value for size in sizes.every() if isinstance(size, Const)]
+    is_known = not items.rest and not sizes.rest and len(numbers) == len(sizes.known)
+    is_flat = all(isinstance(item, Const) for item in items.known)
+    if is_known and is_flat and 1 < len(items.known) < math.prod(numbers):
+        raise call.refuse("TF2 does not repeat the last item to fill `shape`. Write all the items.")
+
+
+def _has_one_item(call: Call, listed: Container) -> bool:
+    items = call.items(listed)
+    return len(items.known) == 1 and not items.rest
+
+
+@rule.call("tf.*")
+def any_symbol(call: Call) -> Value:
+    entry = call.entry
+    move_arguments(call)
+    if call.name == "tf.constant":
+        _check_padding(call)
+    for name in entry.get("single", ()):
+        lists = [o for o in options(call[name] or Const(0)) if isinstance(o, Container)]
+        if any(nodes_in(one) and not _has_one_item(call, one) for one in lists):
+            raise call.refuse("TF2 splits a list of shards in another way. Use one variable.")
+    returns = entry.get("returns", "unknown")
+    has_tensors = any(nodes_in(argument.value) for argument in call.arguments)
+    is_python = entry["type"] == "class" and call.name.endswith(_PYTHON_CLASSES)
+    if returns == "python" or (is_python and not has_tensors):
+        if has_tensors:
+            for argument in call.arguments:
+                call.machine.inspect(argument.value, "shape")
+        else:
+            call.acts()
+        return call.opaque()
+    takes_function = any(isinstance(argument.value, Function) for argument in call.arguments)
+    unmodelled = returns == "unknown" and not call.name.endswith(("SparseTensor", "add", "mask"))
+    if call.machine.must_follow_tensors and (takes_function or unmodelled):
+        raise call.refuse(
+            f"{call.name} has no rewrite yet. Write what it computes with other TensorFlow ops."
+        )
+    traits = Trait.NONE if returns in ("tensor", "op") else Trait.STRUCTURED
+    for key, trait in _TRAITS.items():
+        traits |= trait if entry.get(key) else Trait.NONE
+    if traits & Trait.RANDOM and call["seed"] and call.machine.must_follow_tensors:
+        keep_op_seed(call)
+    traits |= Trait.GATHERS if any(word in call.name for word in _GATHERS) else Trait.NONE
+    return call.node(Role.OP if returns == "op" else Role.TENSOR, traits)

@@ -1,0 +1,1 @@
+"""Recurrent cells, and what runs and scores sequences."""

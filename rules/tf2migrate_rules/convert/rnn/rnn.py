@@ -1,0 +1,398 @@
+"""RNN cells, users' own included, their wrappers, and the functions that run them."""
+
+from collections.abc import Iterator
+
+from tf2migrate.rule import (
+    NONE,
+    Argument,
+    Call,
+    Container,
+    Example,
+    Function,
+    Handle,
+    Instance,
+    Items,
+    Node,
+    Role,
+    Rule,
+    Trait,
+    Value,
+    ancestors,
+    nodes_in,
+    options,
+)
+from tf2migrate_rules.convert.graph.graph_collections import on_other_branch
+from tf2migrate_rules.convert.layers.layers import check_regularizers, through
+from tf2migrate_rules.convert.variables.variables import some_variable, uses_store
+
+rule = Rule(
+    "rnn",
+    "TF1's cells are gone. The support file has them, with TF1's weight layout.",
+    """
+    Keras orders the gates and the state differently and has no `forget_bias`, so its layers
+    neither load old checkpoints nor give the same numbers.
+    """,
+    examples=[
+        Example(
+            """
+            import tensorflow as tf
+
+            x = tf.placeholder(tf.float32, [1, 3, 1])
+            cell = tf.nn.rnn_cell.LSTMCell(2, initializer=tf.constant_initializer(0.3))
+            outputs, state = tf.nn.dynamic_rnn(cell, x, dtype=tf.float32)
+            with tf.Session() as sess:
+                sess.run(tf.global_variables_initializer())
+                print(sess.run(state.c, {x: [[[1], [2], [3]]]}))
+            """,
+            """
+            import tensorflow as tf
+            from tf2_support import LSTMCell, build, constant_initializer, dynamic_rnn, keeps_state
+
+            x = tf.TensorSpec([1, 3, 1], tf.float32)
+            cell = LSTMCell(2, initializer=constant_initializer(0.3))
+
+
+            @keeps_state
+            def compute_state(x):
+                outputs, state = dynamic_rnn(cell, x, dtype=tf.float32)
+                return state
+
+
+            build(compute_state, x)
+
+
+            @tf.function(input_signature=[x], autograph=False)
+            def c_step(x):
+                state = compute_state(x)
+                return state.c
+
+
+            print(c_step([[[1], [2], [3]]]).numpy())
+            """,
+        )
+    ],
+)
+
+_PAIR = ("c", "h")
+_PUBLIC, _CONTRIB = "tf.nn.rnn_cell", "tf.contrib.rnn"
+_LSTMS = (
+    f"{_PUBLIC}.BasicLSTMCell",
+    f"{_PUBLIC}.LSTMCell",
+    "tf.contrib.cudnn_rnn.CudnnCompatibleLSTMCell",
+    *(f"{_CONTRIB}.{kind}Cell" for kind in ("LayerNormBasicLSTM", "LSTMBlock", "NAS")),
+    *(f"{_CONTRIB}.Conv{axes}LSTMCell" for axes in ("", "1D", "2D", "3D")),
+)
+_OTHERS = "RNNCell MultiRNNCell ResidualWrapper DeviceWrapper"
+_OTHERS_OF_CONTRIB = """
+    LayerRNNCell GRUBlockCell GRUBlockCellV2 IndRNNCell SRUCell UGRNNCell
+    AttentionCellWrapper HighwayWrapper InputProjectionWrapper OutputProjectionWrapper
+"""
+_CELLS = (
+    *_LSTMS[1:],
+    *(f"{_PUBLIC}.{name}" for name in _OTHERS.split()),
+    *(f"{_CONTRIB}.{name}" for name in _OTHERS_OF_CONTRIB.split()),
+    "tf.contrib.cudnn_rnn.CudnnCompatibleGRUCell",
+)
+_BASES = (f"{_PUBLIC}.RNNCell", f"{_CONTRIB}.LayerRNNCell")
+rule.alias(
+    {
+        "tf.python.ops.rnn_cell_impl.LayerRNNCell": f"{_CONTRIB}.LayerRNNCell",
+        "tf.python.ops.rnn_cell_impl._LayerRNNCell": f"{_CONTRIB}.LayerRNNCell",
+        f"{_CONTRIB}.python.ops.rnn_cell": _CONTRIB,
+        f"{_CONTRIB}.python.ops.core_rnn_cell": _CONTRIB,
+        f"{_CONTRIB}.python.ops.gru_ops": _CONTRIB,
+        f"{_CONTRIB}.python.ops.lstm_ops": _CONTRIB,
+        "tf.contrib.cudnn_rnn.python.ops.cudnn_rnn_ops": "tf.contrib.cudnn_rnn",
+        "tf.contrib.legacy_seq2seq.python.ops.seq2seq": "tf.contrib.legacy_seq2seq",
+    }
+)
+
+
+@rule.support({name: name.rpartition(".")[2] for name in _CELLS})
+def cell(call: Call) -> Value:
+    uses_store(call)
+    made = call.handle("Cell")
+    call.trace.fact("cells").append((call, call.machine.guards))
+    # A cell that holds a tensor, like a keep probability, is made again in each step.
+    made.holds = (call.tensor(),) if call.inputs() else ()
+    call.belongs_to_setup, call.suggested_name = not made.holds, "cell"
+    return made
+
+
+@rule.call(
+    f"{_PUBLIC}.DropoutWrapper",
+    reference="support.DropoutWrapper",
+    parameters="cell, input_keep_prob, output_keep_prob, state_keep_prob, variational_recurrent, "
+    "input_size, dtype, seed",
+)
+def dropout_wrapper(call: Call) -> Value:
+    made = cell(call)
+    assert isinstance(made, Handle)
+    extras = ("variational_recurrent", "input_size", "seed")
+    if not any(call[name] for name in extras):
+        call.drop(*extras)
+        call.name_arguments_from("dtype")
+        return made
+    call.rename("support.VariationalDropoutWrapper")
+    if call.constant("variational_recurrent", False) is not False:
+        made.holds, call.belongs_to_setup = (call.tensor(Trait.RANDOM),), False  # Its masks.
+    return made
+
+
+def plain_cell(call: Call) -> Value:
+    """A flag often picks among these cells, for a call that gives all of them an LSTM's options."""
+    own = [text.partition("=")[0] for text in call.entry["params"] if text[0] != "*"]
+    call.bind([*own, "*", *_LSTM_OPTIONS])
+    strays = [name for name in call.bound if name not in own]
+    call.drop(*(name for name in strays if not call[name]))
+    if strays := [name for name in strays if call[name]]:
+        _fails_as_before(call, strays[0])
+    return cell(call)
+
+
+def _fails_as_before(call: Call, name: str) -> None:
+    """The support file's cell raises TypeError too. That is enough if another branch works."""
+    own = call.machine.guards
+    failing = call.trace.fact("failing cells")
+    failing.append(call)
+
+    def check() -> None:
+        sound = (guards for made, guards in call.trace.fact("cells") if made not in failing)
+        if not any(on_other_branch(own, guards) for guards in sound):
+            raise call.refuse(
+                f"{call.name} has no argument `{name}`, so this fails on TF 1.15 too. Remove it."
+            )
+
+    call.later(check)
+
+
+_LSTM_OPTIONS = ("state_is_tuple", "forget_bias", "use_peepholes", "initializer", "cell_clip")
+for _name in ("BasicRNNCell", "GRUCell", "BasicLSTMCell"):
+    rule.call(f"{_PUBLIC}.{_name}", parameters="*args, **kwargs", reference=f"support.{_name}")(
+        plain_cell
+    )
+
+
+def state_of(call: Call, cell: Value | None, like: list[Value | None]) -> Value:
+    """New tensors in the structure of a cell's state, where that is known."""
+    found = _structure(call, cell.info["call"], like) if isinstance(cell, Handle) else None
+    return found or call.tensor(Trait.STRUCTURED, like)
+
+
+def _structure(call: Call, made: Call, like: list[Value | None]) -> Value | None:
+    as_tuple = made.constant("state_is_tuple", True)
+    if not isinstance(as_tuple, bool) or made["attention_mechanism"] or made["attn_length"]:
+        return None
+    if made["cell"]:
+        return state_of(call, made["cell"], like)
+    if as_tuple and made.name in _LSTMS:
+        return call.tuple_of((call.tensor(inputs=like), call.tensor(inputs=like)), _PAIR)
+    if as_tuple and (cells := made["cells"]):
+        items = call.items(cells)
+        known = tuple(state_of(call, each, like) for each in items.known)
+        rest = items.rest and state_of(call, items.rest, like)
+        return call.machine.sequence("tuple", Items(known, rest))
+    return call.tensor(inputs=like)
+
+
+def _of_cells(*methods: str) -> list[str]:
+    """Methods of TF1's cells, and as users' cells inherit them."""
+    return [f"{kind}.{method}" for kind in ("Cell", *_BASES) for method in methods]
+
+
+@rule.call(*_of_cells("zero_state"), parameters="batch_size, dtype")
+def zero_state(call: Call) -> Value:
+    return state_of(call, call.receiver, [call["batch_size"]])
+
+
+@rule.call(*_of_cells("get_initial_state"), parameters="inputs, batch_size, dtype")
+def initial_state(call: Call) -> Value:
+    return state_of(call, call.receiver, [call["inputs"], call["batch_size"]])
+
+
+@rule.attribute("Cell.state_size", "Cell.output_size", "Cell.name", "Layer.name")
+def size(call: Call) -> Value:
+    return call.opaque()
+
+
+def bind_constructor(call: Call, parameters: str) -> None:
+    """Name the arguments of `super().__init__(...)`, or of `Base.__init__(self, ...)`."""
+    if call.receiver:
+        call.bind(parameters)
+    else:
+        call.receiver = call.bind(f"instance, {parameters}")["instance"]
+
+
+def base_constructor(call: Call) -> None:
+    bind_constructor(call, "trainable, name, dtype, *, _reuse")
+    uses_store(call)
+
+
+for _base in _BASES:
+    _successor = f"support.{_base.rpartition('.')[2]}.__init__"
+    rule.call(f"{_base}.__init__", reference=_successor, parameters="*args, **kwargs")(
+        base_constructor
+    )
+
+
+@rule.call(
+    *(f"{base}.{method}" for base in _BASES for method in ("add_variable", "add_weight")),
+    parameters="name, shape, dtype, initializer, regularizer, trainable",
+)
+def add_variable(call: Call) -> Value:
+    uses_store(call)
+    check_regularizers(call)
+    return some_variable(call, call.constant("trainable", True) is not True)
+
+
+def _parts(call: Call, cell: Value | None) -> Iterator[Value]:
+    """A cell, and all the cells that it wraps."""
+    given = options(cell) if cell else ()
+    # A flag may also pick a list of cells, for a branch that takes such.
+    for option in [each for each in given if not isinstance(each, Container)] or given:
+        yield option
+        if isinstance(option, Handle):
+            made: Call = option.info["call"]
+            for inner in call.items(made["cells"]).every() if made["cells"] else [made["cell"]]:
+                yield from _parts(call, inner)
+
+
+def own_method(call: Call, cell: Value, name: str) -> Value | None:
+    """A method that the user's own class defines."""
+    classes = cell.of.ancestry if isinstance(cell, Instance) and cell.of else []
+    defined = any(name in base.scope.cells for base in classes if hasattr(base, "scope"))
+    return call.machine.get_attribute(cell, name) if defined else None
+
+
+def cell_output(call: Call, *cells: Value | None, traits: Trait = Trait.NONE) -> Node:
+    """What running `cells` gives, after following whatever code of the user's they call."""
+    uses_store(call)
+    parts = [part for cell in cells for part in _parts(call, cell) if part != NONE]
+    made = [part.info["call"] for part in parts if isinstance(part, Handle)]
+    drops = any(m.name.endswith("DropoutWrapper") or m["dropout_keep_prob"] for m in made)
+    start = call.tensor(Trait.VARYING | (Trait.RANDOM if drops else Trait.NONE))
+    results: list[Value] = [through(call, m["activation"], start) for m in made]
+    for part in parts:
+        if isinstance(part, Instance):
+            state = call.tensor(Trait.STRUCTURED, [start])
+            results.append(call.invoke(part, start, state))
+        elif not isinstance(part, Handle) and not call.machine.is_dry_run:
+            raise call.refuse(
+                "This cell is not one of TF1's own. Use one of `tf.nn.rnn_cell`, or a subclass "
+                "of `RNNCell` in this project."
+            )
+    for seeded in (m for m in made if m["seed"]):
+        # The planner tells apart the steps that draw from one seed.
+        call.bound["seed"] = Argument(seeded.bound["seed"].value)
+    return call.tensor(traits, [start, *results])
+
+
+@rule.call("Cell.__call__", parameters="inputs, state, scope")
+def step(call: Call) -> Value:
+    output = cell_output(call, call.receiver)
+    return call.tuple_of((output, state_of(call, call.receiver, [output])))
+
+
+def follow_build(call: Call, build: Value) -> None:
+    """A `build` that keeps tensors runs again at each call, so it must give the same each time."""
+    trace = call.trace
+    calls, writes = len(trace.calls), len(trace.writes)
+    call.invoke(build, call.handle("Shape"))
+    own = (write for write in trace.writes[writes:] if write.cell.owner is call.receiver)
+    kept = [node for write in own for node in nodes_in(write.value) if node.role is Role.TENSOR]
+    draws = [node.site for node in ancestors(kept) if node.has(Trait.RANDOM)]
+    for site in (*draws, *(made.site for made in trace.calls[calls:] if kept and made.does_setup)):
+        raise site.refuse(
+            "This `build` keeps tensors, and also draws or makes a `tf.Variable`. Make variables "
+            "with `add_variable`, and draw outside the cell.",
+            rule.id,
+        )
+
+
+@rule.call(*(f"{base}.__call__" for base in _BASES), parameters="inputs, state, scope")
+def own_step(call: Call) -> Value:
+    assert call.receiver
+    uses_store(call)
+    if build := own_method(call, call.receiver, "build"):
+        follow_build(call, build)
+    if not (compute := own_method(call, call.receiver, "call")):
+        raise call.refuse("This cell defines neither `call` nor `__call__`. Define one of them.")
+    return call.invoke(compute, call["inputs"] or NONE, call["state"] or NONE)
+
+
+@rule.support({"tf.nn.dynamic_rnn": "dynamic_rnn", "tf.nn.static_rnn": "static_rnn"})
+def run(call: Call) -> Value:
+    traits = Trait.STRUCTURED if "static" in call.name else Trait.NONE
+    output = cell_output(call, call["cell"], traits=traits)
+    return call.tuple_of((output, state_of(call, call["cell"], [output])))
+
+
+@rule.support(
+    {
+        "tf.nn.bidirectional_dynamic_rnn": "bidirectional_dynamic_rnn",
+        "tf.nn.static_bidirectional_rnn": "static_bidirectional_rnn",
+    }
+)
+def run_both_ways(call: Call) -> Value:
+    output = cell_output(call, call["cell_fw"], call["cell_bw"], traits=Trait.STRUCTURED)
+    states = [state_of(call, call[name], [output]) for name in ("cell_fw", "cell_bw")]
+    if "static" in call.name:
+        return call.tuple_of((output, *states))
+    outputs = call.tuple_of(call.tensor(inputs=[output]) for _ in states)
+    return call.tuple_of((outputs, call.tuple_of(states)))
+
+
+def _stacked(call: Call, given: Value) -> list[Value]:
+    """The cells of a list. A flag may also pick one bare cell, for a branch that takes such."""
+    lists = [option for option in options(given) if not isinstance(option, Handle)]
+    return [cell for option in lists or [given] for cell in call.items(option).every()]
+
+
+_STACKS = ("stack_bidirectional_dynamic_rnn", "stack_bidirectional_rnn")
+
+
+@rule.support({f"{_CONTRIB}.{name}": name for name in _STACKS})
+def run_stack(call: Call) -> Value:
+    stacks = [_stacked(call, call[name] or NONE) for name in ("cells_fw", "cells_bw")]
+    traits = Trait.NONE if "dynamic" in call.name else Trait.STRUCTURED
+    output = cell_output(call, *stacks[0], *stacks[1], traits=traits)
+    return call.tuple_of((output, *(call.tensor(Trait.STRUCTURED, [output]) for _ in stacks)))
+
+
+@rule.support({"tf.contrib.legacy_seq2seq.rnn_decoder": "rnn_decoder"})
+def decoder(call: Call) -> Value:
+    output = cell_output(call, call["cell"], traits=Trait.STRUCTURED)
+    for function in options(call["loop_function"] or NONE):
+        if isinstance(function, Function) or hasattr(function, "function"):
+            fed_back = call.invoke(function, output, call.opaque())
+            output = call.tensor(Trait.STRUCTURED, [output, fed_back])
+    return call.tuple_of((output, state_of(call, call["cell"], [output])))
+
+
+@rule.support({f"{_PUBLIC}.LSTMStateTuple": "LSTMStateTuple"})
+def state_tuple(call: Call) -> Value:
+    return call.tuple_of((call[name] or call.opaque() for name in _PAIR), _PAIR)
+
+
+@rule.support({f"{_CONTRIB}._linear": "cell_linear"})
+def linear(call: Call) -> Value:
+    uses_store(call)
+    return call.tensor(Trait.VARYING)
+
+
+@rule.support({f"{_CONTRIB}.LSTMBlockFusedCell": "LSTMBlockFusedCell"})
+def fused_cell(call: Call) -> Value:
+    uses_store(call)
+    call.belongs_to_setup, call.suggested_name = True, "cell"
+    return call.handle("FusedCell")
+
+
+@rule.call(
+    "FusedCell.__call__", parameters="inputs, initial_state, dtype, sequence_length, *, scope"
+)
+def run_fused(call: Call) -> Value:
+    uses_store(call)
+    output = call.tensor(Trait.VARYING | Trait.STRUCTURED)
+    return call.tuple_of(
+        (output, call.tuple_of((call.tensor(inputs=[output]) for _ in _PAIR), _PAIR))
+    )

@@ -1,0 +1,1 @@
+"""Gradients, optimizers, losses, summaries, Estimators and training loops."""

@@ -1,0 +1,412 @@
+"""`tf.estimator.Estimator` with a `model_fn` of the user's own."""
+
+import ast
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from functools import partial
+
+from tf2migrate.rule import (
+    NONE,
+    Call,
+    Const,
+    Container,
+    Example,
+    Function,
+    Lines,
+    Node,
+    Program,
+    Rule,
+    Trait,
+    Unknown,
+    Value,
+    View,
+    ancestors,
+    nodes_in,
+    options,
+)
+from tf2migrate_rules.convert.data.datasets import (
+    UNSURE,
+    element,
+    entries_of,
+    is_dataset,
+    layout_of,
+)
+from tf2migrate_rules.convert.graph.session_options import note, starts_session
+from tf2migrate_rules.convert.simplifying import apply_simplifications, simplify, written
+from tf2migrate_rules.convert.variables.variables import uses_store
+
+rule = Rule(
+    "estimator",
+    "tf.estimator is gone. The support file's Estimator runs your model_fn as a tf.function step.",
+    """
+    In training the `model_fn` runs under a GradientTape, and `minimize` updates the variables at
+    once; in the other modes it does nothing. `model_dir` keeps its checkpoints, so an existing
+    one carries on. Hooks, exports and its canned estimators are not converted.
+    """,
+    examples=[
+        Example(
+            """
+            import tensorflow as tf
+
+
+            def model_fn(features, mode):
+                w = tf.Variable(0.0)
+                loss = tf.square(w - features)
+                optimizer = tf.train.GradientDescentOptimizer(0.1)
+                step = tf.train.get_global_step()
+                train_op = optimizer.minimize(loss, step)
+                return tf.estimator.EstimatorSpec(mode, loss=loss, train_op=train_op)
+
+
+            def input_fn():
+                return tf.data.Dataset.from_tensor_slices([1.0, 2.0, 3.0])
+
+
+            model = tf.estimator.Estimator(model_fn)
+            model.train(input_fn)
+            print(model.evaluate(input_fn)["loss"])
+            """,
+            """
+            import tensorflow as tf
+            from tf2_support import (
+                Estimator, EstimatorSpec, GradientDescentOptimizer, minimize_in_training, store
+            )
+
+
+            def model_fn(features, mode):
+                w = store.variable(0.0)
+                loss = tf.square(w - features)
+                optimizer = GradientDescentOptimizer(0.1)
+                step = store.get_global_step()
+                train_op = minimize_in_training(optimizer, loss, global_step=step)
+                return EstimatorSpec(mode, loss=loss, train_op=train_op)
+
+
+            def input_fn():
+                return tf.data.Dataset.from_tensor_slices([1.0, 2.0, 3.0])
+
+
+            model = Estimator(model_fn)
+            model.train(input_fn)
+            print(model.evaluate(input_fn)["loss"])
+            """,
+        )
+    ],
+)
+rule.check(apply_simplifications)
+rule.manual(
+    [
+        *(
+            f"tf.estimator.{kind}{task}"
+            for kind in ("DNN", "Linear", "DNNLinearCombined", "BoostedTrees")
+            for task in ("Classifier", "Regressor")
+        ),
+        *(
+            f"tf.contrib.learn.{name}"
+            for name in ("LinearClassifier", "LinearRegressor", "Experiment")
+        ),
+    ],
+    "Build the same model from Keras layers and train it with `fit`, or write it as the "
+    "`model_fn` of a `tf.estimator.Estimator` and convert again.",
+)
+rule.manual(
+    ["tf.estimator.train_and_evaluate", "tf.estimator.TrainSpec", "tf.estimator.EvalSpec"],
+    "Call the estimator's `train` and `evaluate` in a loop, then convert again.",
+)
+
+MODES = {"TRAIN": "train", "EVAL": "eval", "PREDICT": "infer"}
+FIELDS = ("mode", "predictions", "loss", "train_op", "eval_metric_ops")
+_UPDATES = ("Optimizer.minimize", "Optimizer.apply_gradients")
+
+for _name, _text in MODES.items():
+    rule.attribute(f"tf.estimator.ModeKeys.{_name}", reference=f"support.ModeKeys.{_name}")(
+        lambda call, text=_text: Const(text)
+    )
+
+
+@rule.support({"tf.estimator.EstimatorSpec": "EstimatorSpec"})
+def spec(call: Call) -> Value:
+    return call.tuple_of((call[name] or NONE for name in FIELDS), FIELDS)
+
+
+@rule.call(
+    "tf.estimator.RunConfig",
+    reference="support.RunConfig",
+    parameters="model_dir, tf_random_seed, save_summary_steps, save_checkpoints_steps, "
+    "save_checkpoints_secs, *, session_config, keep_checkpoint_max, log_step_count_steps",
+)
+def run_config(call: Call) -> Value:
+    fraction = call.bound.get("gpu_memory_fraction")
+    name = "per_process_gpu_memory_fraction"
+    more = note(call, name, fraction.node, fraction.value) if fraction else []
+    starts_session(call, "session_config", *more)
+    call.drop("session_config", "log_step_count_steps")
+    return call.handle("RunConfig")
+
+
+@rule.support({"tf.estimator.inputs.numpy_input_fn": "numpy_input_fn"})
+def numpy_input(call: Call) -> Value:
+    features = layout_of(call["x"], call)
+    return call.handle(
+        "NumpyInput", layout=(features, layout_of(call["y"], call)) if call["y"] else features
+    )
+
+
+@rule.support({"tf.estimator.Estimator": "Estimator"})
+def estimator(call: Call, kind: str = "Estimator") -> Value:
+    uses_store(call)
+    for fact in ("steps by rule", "saves", "reinitializes", "writes summaries"):
+        call.trace.fact(fact).append(call.site)
+    call.acts()
+    return call.handle(kind)
+
+
+@rule.check
+def no_sessions(program: Program) -> None:
+    for site in program.trace.fact("steps by rule") if program.trace.runs else ():
+        raise site.refuse(
+            "This program has both an Estimator and sessions. Convert them as two programs.",
+            rule.id,
+        )
+
+
+@rule.call("Tensor.keys", parameters="")
+def feature_names(call: Call) -> Value:
+    """Of a dict such as `tf.parse_example` gives. An Estimator's functions all run as they are."""
+    if not call.trace.fact("steps by rule"):
+        raise call.refuse(
+            "The keys of this dict of tensors are only known when the program runs. Loop over the "
+            "dict that describes the features, or spell the keys out."
+        )
+    return call.list_of(rest=Unknown("the name of a feature", scalar=True))
+
+
+def offer(call: Call, function: Value | None, *first: Value, **offered: Value) -> Value:
+    """Call a function with `first`, and with those of `offered` that it has parameters for."""
+    if not isinstance(function, Function):
+        raise call.refuse("Give the Estimator a plain function or a lambda here.")
+    given = function.node.args
+    wanted = {parameter.arg for parameter in (*given.args, *given.kwonlyargs)}
+    return call.invoke(function, *first, **{n: offered[n] for n in offered if n in wanted})
+
+
+def input_layout(call: Call, settings: dict[str, Value]) -> object:
+    given = call["input_fn"]
+    if getattr(given, "kind", "") == "NumpyInput":
+        return getattr(given, "info", {})["layout"]
+    result = offer(call, given, **settings)
+    if not all(map(is_dataset, options(result))):
+        return_the_dataset(call, result)
+    return layout_of(result, call)
+
+
+def return_the_dataset(call: Call, result: Value) -> None:
+    """An `input_fn` that ends by drawing from a one-shot iterator returns its dataset instead."""
+    draws = [node.call for node in ancestors(nodes_in(result)) if "iterator" in node.info]
+    draw = draws[0] if len(draws) == 1 else None
+    iterator = getattr(draw and draw.receiver, "info", {})
+    is_plain = draw and iterator.get("one_shot") and iterator["call"].receiver
+    if not draw or not is_plain or draw.site.frame.result is not result or not _is_returned(draw):
+        raise call.refuse("This `input_fn` returns tensors. Make it return a `tf.data.Dataset`.")
+
+    def write(program: Program, _: Call) -> None:
+        editor, statement = program.editor(draw.site.frame), draw.site.action.statement
+        for each in (iterator["call"], draw):
+            editor.replace(each.site.node, partial(editor.render, written(each, "self")))
+        if isinstance(statement, ast.Assign) and statement.value is draw.site.node:
+
+            def lines(view: View) -> Lines:
+                return editor.to_lines(f"return {editor.render(draw.site.node, view)}", statement)
+
+            editor.rewrite(statement, lines)
+            editor.remove(editor.siblings(statement)[-1])
+
+    draw.rule = rule.id
+    simplify(draw, write)
+
+
+def _is_returned(draw: Call) -> bool:
+    """Whether a function ends with `return CALL`, or with `a, b = CALL` and `return a, b`."""
+    match getattr(draw.site.frame.node, "body", None):
+        case [
+            *_,
+            ast.Assign(targets=[target], value=value),
+            ast.Return(value=ast.expr() as result),
+        ] if value is draw.site.node:
+            return ast.unparse(target) == ast.unparse(result)
+        case [*_, ast.Return(value=value)]:
+            return value is draw.site.node
+        case body:
+            return body is draw.site.node
+
+
+def _build(call: Call, mode: str) -> Value:
+    made = getattr(call.receiver, "info", {})["call"]
+    settings = settings_for(call, mode)
+    with own_graph(call):
+        features, labels = batch_of(call, input_layout(call, settings))
+        labels = NONE if mode == "infer" else labels
+        return follow_step(
+            call,
+            mode,
+            lambda: offer(call, made["model_fn"], features=features, labels=labels, **settings),
+        )
+
+
+def settings_for(call: Call, mode: str) -> dict[str, Value]:
+    """What an estimator offers to its `input_fn` and its `model_fn`."""
+    params = getattr(call.receiver, "info", {})["call"]["params"]
+    return {"mode": Const(mode), "params": params or call.machine.table(), "config": Unknown()}
+
+
+@contextmanager
+def own_graph(call: Call) -> Iterator[None]:
+    """Each method of an estimator builds a new graph."""
+    machine = call.machine
+    outer = machine.must_follow_tensors, call.state.get("graph")
+    machine.must_follow_tensors, call.state["graph"] = True, call.handle("Graph")
+    try:
+        yield
+    finally:
+        machine.must_follow_tensors, call.state["graph"] = outer
+
+
+def batch_of(call: Call, layout: object) -> tuple[Value, Value]:
+    """Features and labels."""
+    parts = layout if isinstance(layout, tuple) else (layout, UNSURE)
+    features, labels = (
+        element(call, part, lambda t: call.tensor(t | Trait.VARYING, ())) for part in parts[:2]
+    )
+    return features, labels
+
+
+def follow_step(call: Call, mode: str, build: Callable[[], Value]) -> Value:
+    """Follow `build`, which calls the `model_fn`, as one step."""
+    trace = call.trace
+    first_node, first_call = len(trace.nodes), len(trace.calls)
+    result = build()
+    specs = [call.items(o).known for o in options(result) if getattr(o, "fields", ()) == FIELDS]
+    if len(specs) != len(options(result)):
+        raise call.refuse(
+            "The `model_fn` may return something other than an EstimatorSpec. End each branch "
+            "with `return tf.estimator.EstimatorSpec(...)`."
+        )
+    nodes, calls = trace.nodes[first_node:], trace.calls[first_call:]
+    for items in specs:
+        call.later(partial(_check_step, call, mode, dict(zip(FIELDS, items, strict=True)), nodes))
+    for inner in calls:
+        if inner.name.startswith("Optimizer."):
+            _use_tape(inner)
+        elif _counts_steps(inner):
+            _count_in_training(inner, mode)
+        elif inner.name.endswith(("placeholder", "placeholder_with_default", "get_next")):
+            raise inner.refuse("A `model_fn` has no input but its features and labels. Use those.")
+    call.acts()
+    return call.opaque(array=True)
+
+
+def _check_step(call: Call, mode: str, given: dict[str, Value], nodes: list[Node]) -> None:
+    """The whole `model_fn` runs in each step, so it may do nothing that TF1 left out."""
+    fetched = {"train": ("loss", "train_op"), "eval": ("loss", "eval_metric_ops")}.get(
+        mode, ("predictions",)
+    )
+    needed = ancestors(node for name in fetched for node in nodes_in(given[name]))
+    for node in nodes:
+        is_gated = node.symbol == "RunningMetric.update" or (
+            node.symbol in _UPDATES and mode != "train"
+        )
+        is_gated |= node.has(Trait.STEP_COLLECTION) and not node.inputs  # No update ops.
+        if mode != "train" and _counts_steps(node.call):
+            if node in needed:
+                raise node.site.refuse(
+                    f"This counts a step in the mode {mode!r}. Take it out.", rule.id
+                )
+            continue
+        if node.has(Trait.EFFECT) and node not in needed and not is_gated:
+            raise node.site.refuse(
+                f"This is built in the mode {mode!r}, but did not run in it. Put it under a test "
+                "of `mode`.",
+                rule.id,
+            )
+    if mode != "eval":
+        _spare_metrics(call, nodes, needed)
+    metrics = given["eval_metric_ops"]
+    tables = options(metrics) if mode == "eval" else ()
+    for entry in (entry for table in tables for entry in entries_of(table)):
+        pair = entry.value.content() if isinstance(entry.value, Container) else None
+        symbols = [getattr(item, "symbol", "") for item in getattr(pair, "known", ())]
+        if symbols != ["RunningMetric.result", "RunningMetric.update"]:
+            raise call.refuse("Give `eval_metric_ops` the pairs from `tf.metrics` as they are.")
+
+
+def _spare_metrics(call: Call, nodes: list[Node], needed: Iterable[Node]) -> None:
+    """TF1 ran the updates in `eval_metric_ops` only to evaluate."""
+    used = {*needed, *(need for node in call.trace.nodes for need in node.inputs)}
+    places = {node.site.node for node in used}
+    for node in nodes:
+        if node.symbol == "RunningMetric.update" and node.site.node not in places:
+            for other in call.trace.calls:
+                if other.site.node is node.site.node:
+                    other.wrap("support.in_evaluation(lambda: {})")
+
+
+def _counts_steps(call: Call | None) -> bool:
+    target = call["ref"] if call and call.name == "tf.assign_add" else None
+    return isinstance(target, Node) and target.symbol.endswith("_global_step")
+
+
+def _count_in_training(call: Call, mode: str) -> None:
+    """A `train_op` may advance the global step by hand, and be built in every mode."""
+    places = call.trace.fact("steps counted outside training")
+    places += [call.site.node] * (mode != "train")
+
+    def spell() -> None:
+        if call.site.node in places:
+            call.replace("{ref}.assign_add(support.steps_in_training({value}))")
+
+    call.later(spell)
+
+
+def _use_tape(call: Call) -> None:
+    """Spell an optimizer's method for the Estimator's tape, rather than for a planned step's."""
+    method = call.name.rpartition(".")[2]
+    forms = {
+        "minimize": ("minimize_in_training({self}, {loss}", ("global_step", "var_list")),
+        "compute_gradients": ("gradients_in_training({loss}", ("var_list",)),
+        "apply_gradients": ("apply_in_training({self}, {grads_and_vars}", ("global_step",)),
+    }
+    if method not in forms or call["grad_loss"]:
+        raise call.refuse(
+            "This use of an optimizer has no rewrite inside a `model_fn`. Use `minimize`, or "
+            "`compute_gradients` and `apply_gradients`."
+        )
+    head, names = forms[method]
+    text = "".join(f", {name}={{{name}}}" for name in names if name in call.bound)
+    call.deferred = [lambda: call.replace(f"support.{head}{text})")]
+
+
+@rule.call("Estimator.train", parameters="input_fn, *, steps, max_steps")
+def train(call: Call) -> Value | None:
+    _build(call, "train")
+    return call.receiver
+
+
+@rule.call("Estimator.evaluate", parameters="input_fn, steps, *, checkpoint_path, name")
+def evaluate(call: Call) -> Value:
+    return _build(call, "eval")
+
+
+@rule.call(
+    "Estimator.predict",
+    parameters="input_fn, predict_keys, *, checkpoint_path, yield_single_examples",
+)
+def predict(call: Call) -> Value:
+    return _build(call, "infer")
+
+
+@rule.call(
+    *(f"Estimator.{n}" for n in ("get_variable_value", "get_variable_names", "latest_checkpoint"))
+)
+@rule.attribute("Estimator.model_dir", "Estimator.params")
+def saved_state(call: Call) -> Value:
+    return call.opaque()

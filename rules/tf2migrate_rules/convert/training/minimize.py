@@ -1,0 +1,188 @@
+"""`minimize`, `compute_gradients` and `apply_gradients`."""
+
+import ast
+from collections.abc import Callable
+
+from tf2migrate.rule import (
+    NONE,
+    Call,
+    Container,
+    Example,
+    Handle,
+    Node,
+    Role,
+    Rule,
+    Trait,
+    Value,
+    nodes_in,
+    options,
+)
+from tf2migrate_rules.convert.training.gradients import gradient
+from tf2migrate_rules.convert.training.optimizers import has_listed_slots, has_slices, step_rate
+from tf2migrate_rules.convert.variables.variables import some_variable
+
+rule = Rule(
+    "minimize",
+    "`minimize` becomes a forward pass under a GradientTape, then `apply_gradients`.",
+    """
+    Without a `var_list`, the variables are those that the tape saw, which are the trainable ones
+    that the loss depends on. A loss that is not a scalar is summed, as in TF1. The global step
+    advances only if it was passed.
+    """,
+    examples=[
+        Example(
+            """
+            import tensorflow as tf
+
+            x = tf.placeholder(tf.float32, [])
+            w = tf.Variable(0.0)
+            loss = tf.square(w - x)
+            train = tf.train.GradientDescentOptimizer(0.1).minimize(loss)
+            with tf.Session() as sess:
+                sess.run(tf.global_variables_initializer())
+                sess.run(train, {x: 3})
+                print(sess.run(w))
+            """,
+            """
+            import tensorflow as tf
+
+            x = tf.TensorSpec([], tf.float32)
+            w = tf.Variable(0.0)
+            optimizer = tf.keras.optimizers.SGD(0.1)
+
+
+            @tf.function(input_signature=[x], autograph=False)
+            def train_step(x):
+                with tf.GradientTape() as tape:
+                    loss = tf.square(w - x)
+                var_list = tape.watched_variables()
+                optimizer.apply_gradients(zip(tape.gradient(loss, var_list), var_list))
+
+
+            train_step(3)
+            print(w.numpy())
+            """,
+        )
+    ],
+)
+
+_OPTIONS = "gate_gradients, aggregation_method, colocate_gradients_with_ops"
+
+
+def _variables(call: Call) -> tuple[list[str], str]:
+    """The statements that name the variables as a flat list, and that name."""
+    given = call["var_list"]
+    everything = "{tape}.watched_variables()"
+    if not call.tape or call.name.endswith("compute_gradients"):
+        everything = "support.store.trainable_variables()"
+        if call.planned and (not given or NONE in options(given)):
+            call.trace.fact("store").append(call.site)
+            call.keeps_state = True
+    if not given:
+        name = "{trainable}" if "var_list" in call.bound else "{var_list}"
+        return [f"{name} = {everything}"], name
+    lists = [o for o in options(given) if isinstance(o, Container) and o.kind == "list"]
+    nested = any(isinstance(i, Container) for one in lists for i in call.items(one).every())
+    listed = (
+        "{var_list}"
+        if len(lists) == len(options(given)) and not nested
+        else "tf.nest.flatten({var_list})"
+    )
+    if NONE in options(given):
+        listed = f"{everything} if {{var_list}} is None else {listed}"
+    if listed == "{var_list}" and isinstance(call.source_of("var_list"), ast.Name | ast.Attribute):
+        return [], listed
+    return [f"{{trainable}} = {listed}"], "{trainable}"
+
+
+def _pairs(call: Call, variables: str) -> str:
+    weights = ", {grad_loss}" if call["grad_loss"] else ""
+    take = "{tape}.gradient" if call.tape else "tf.gradients"
+    listed = variables if call.tape else f"list({variables})"
+    return f"zip({take}({{loss}}, {listed}{weights}), {variables})"
+
+
+def _gradient(call: Call, source: Value) -> Node:
+    return gradient(call, "loss", "var_list", source, call["grad_loss"])
+
+
+def _prepare(call: Call) -> None:
+    call.splits_function = call.needs_own_statement = True
+    call.whole_arguments = ("loss",)
+
+
+def _update(
+    call: Call, gradients: Value | None, pairs: Callable[[], tuple[list[str], str]]
+) -> Node:
+    optimizer = call.receiver
+    assert isinstance(optimizer, Handle)
+    rate = optimizer.info["call"]["learning_rate"]
+    node = call.node(Role.OP, Trait.EFFECT, [gradients, call["global_step"], rate])
+    node.info.update(trains=True, sparse=has_slices(gradients), watches=False)
+    optimizer.info["uses"].append(node)
+    call.suggested_name, call.suggested_action = "train_op", "apply_gradients"
+
+    def spell() -> None:
+        before, text = pairs()
+        call.keeps_state |= has_listed_slots(optimizer, node)
+        if optimizer.info.get("tracked by update"):
+            call.keeps_state, before = True, ["support.track_optimizer({self})", *before]
+        if rate := step_rate(optimizer):
+            call.extra_inputs = {"step_rate": rate}
+        lines = [
+            *before,
+            f"{{self}}.apply_gradients({text}{', learning_rate={step_rate}' if rate else ''})",
+        ]
+        if step := call["global_step"]:
+            unsure = NONE in options(step) or any(n.has(Trait.MAYBE_NONE) for n in nodes_in(step))
+            if unsure:
+                lines.insert(0, "{counter} = {global_step}")
+                lines.append("None if {counter} is None else {counter}.assign_add(1)")
+            else:
+                lines.append("{global_step}.assign_add(1)")
+        call.replace(lines[-1], before=lines[:-1])
+
+    call.later(spell)
+    return node
+
+
+@rule.call(
+    "Optimizer.minimize", parameters=f"loss, global_step, var_list, {_OPTIONS}, name, grad_loss"
+)
+def minimize(call: Call) -> Value:
+    _prepare(call)
+
+    def pairs() -> tuple[list[str], str]:
+        before, variables = _variables(call)
+        return before, _pairs(call, variables)
+
+    node = _update(call, _gradient(call, call["var_list"] or some_variable(call)), pairs)
+    node.info["watches"] = not call["var_list"]
+    return node
+
+
+@rule.call("Optimizer.apply_gradients", parameters="grads_and_vars, global_step, name")
+def apply_gradients(call: Call) -> Value:
+    _prepare(call)
+    return _update(call, call["grads_and_vars"], lambda: ([], "{grads_and_vars}"))
+
+
+@rule.call("Optimizer.compute_gradients", parameters=f"loss, var_list, {_OPTIONS}, grad_loss")
+def compute_gradients(call: Call) -> Value:
+    _prepare(call)
+    call.suggested_name = "grads_and_vars"
+    given = call["var_list"]
+    items = call.items(given if given and not isinstance(given, Node) else call.list_of())
+    rest = items.rest if items.every() else given or some_variable(call)
+
+    def pair(variable: Value, traits: Trait = Trait.NONE) -> Value:
+        node = _gradient(call, variable)
+        node.traits |= traits
+        return call.tuple_of((node, variable))
+
+    def spell() -> None:
+        before, variables = _variables(call)
+        call.replace(f"list({_pairs(call, variables)})", before=before)
+
+    call.later(spell)
+    return call.list_of(map(pair, items.known), rest and pair(rest, Trait.ANY_ITEM))

@@ -1,0 +1,294 @@
+"""Variables, and the store that keeps their TF1 names where the program relies on them."""
+
+import ast
+from collections import Counter
+
+from tf2migrate.rule import (
+    NONE,
+    Call,
+    Const,
+    Example,
+    Frame,
+    Node,
+    Place,
+    Role,
+    Rule,
+    Trait,
+    Unknown,
+    Value,
+    ancestors,
+    is_path,
+    nodes_in,
+)
+from tf2migrate_rules.convert.graph.tensor_names import drop_name_of_feed_key
+
+rule = Rule(
+    "variables",
+    "Variables are made once, in setup, and keep their TF1 names and order.",
+    """
+    `tf.Variable` stays as it is, unless the program shares, lists, saves or resets variables:
+    then all of them go through the support file's `store`. A variable made inside code that each
+    step runs again is wrapped in `once`.
+    """,
+    examples=[
+        Example(
+            """
+            import tensorflow as tf
+
+            w = tf.Variable([1.0, 2.0], name="w")
+            with tf.Session() as sess:
+                sess.run(tf.global_variables_initializer())
+                for variable in tf.trainable_variables():
+                    print(variable.name, sess.run(variable))
+            """,
+            """
+            import tensorflow as tf
+            from tf2_support import store
+
+            w = store.variable([1.0, 2.0], name="w")
+            for variable in store.trainable_variables():
+                print(variable.name, variable.numpy())
+            """,
+        )
+    ],
+)
+rule.alias({"tf2.Variable": "tf.Variable"})
+
+
+def uses_store(call: Call) -> None:
+    call.trace.fact("store").append(call.site)
+    call.keeps_state = True
+
+
+def some_variable(call: Call, may_be_untrainable: bool = False) -> Node:
+    """Stands for any of the variables in the store."""
+    traits = Trait.VARYING | (Trait.UNTRAINABLE if may_be_untrainable else Trait.NONE)
+    return call.node(Role.VARIABLE, traits | Trait.ANY_ITEM, inputs=())
+
+
+def _constrain(call: Call, function: Value, variable: Node) -> None:
+    """The optimizer calls a constraint by itself, so it may only use the variable and constants."""
+    needs = ancestors(nodes_in(call.invoke(function, variable))) if function != NONE else ()
+    if any(node.role is Role.PLACEHOLDER for node in needs):
+        raise call.refuse("This constraint uses a placeholder. Apply it as an assign instead.")
+
+
+def _start_from_feed(call: Call, node: Node, parameter: str) -> None:
+    """The variable is zero until the run of the initializer, which has the feed."""
+    source, (placeholder,) = call.source_of(parameter), node.initial
+    if not source or not is_path(source) or placeholder.has(Trait.STRUCTURED):
+        return
+    node.initial, node.info["starts from"] = (), placeholder
+    placeholder.info["needs Input"] = True
+    text = ast.unparse(source)
+    call.change(parameter, f"tf.zeros({{}}.shape, {text}.dtype)")
+    call.wrap(f"support.started_by({text}, {{}})")
+
+    def check() -> None:
+        copied = any(node in ancestors(other.initial) for other in call.trace.nodes)
+        averaged = any("MovingAverage" in other.name for other in call.trace.calls)
+        if copied or (averaged and not node.has(Trait.UNTRAINABLE)):
+            raise call.refuse(
+                "This variable starts from a placeholder, and another one may start from it. "
+                "Assign both after they are made."
+            )
+
+    call.later(check)
+
+
+def _variable(call: Call, start: str) -> Node:
+    trainable = call.constant("trainable", True) is True
+    node = call.node(Role.VARIABLE, Trait.NONE if trainable else Trait.UNTRAINABLE, inputs=())
+    node.initial = tuple(call.machine.consume(call[start]))
+    if isinstance(given := call[start], Node) and given.role is Role.PLACEHOLDER:
+        _start_from_feed(call, node, start)
+    if constraint := call["constraint"]:
+        call.trace.fact("constraints").append(call.site)
+        call.machine.each(constraint, lambda function: _constrain(call, function, node))
+    call.belongs_to_setup = True
+    name = call.constant("name")
+    call.suggested_name = name if isinstance(name, str) and name.isidentifier() else "variable"
+    return node
+
+
+@rule.call(
+    "tf.Variable",
+    reference="tf.Variable",
+    parameters="initial_value, trainable, collections, validate_shape, caching_device, name, "
+    "variable_def, dtype, expected_shape, import_scope, constraint, use_resource, shape",
+)
+def variable(call: Call) -> Value:
+    node = _variable(call, "initial_value")
+    call.does_setup = True
+    if not call.machine.must_follow_tensors:
+        return node
+    sizes = call.items(shape).every() if (shape := call["shape"]) else ()
+    is_fixed = all(isinstance(size, Const) and size != NONE for size in sizes)
+    if call["variable_def"] or not is_fixed or call.constant("validate_shape", True) is not True:
+        raise call.refuse(
+            "This variable can change its shape. Give it its largest shape, and assign to a "
+            "slice of it."
+        )
+    if call["collections"]:
+        call.trace.fact("store").append(call.site)
+    call.drop("validate_shape", "caching_device", "expected_shape", "import_scope", "use_resource")
+    call.drop("shape")
+    call.name_arguments_from("collections")
+
+    def spell() -> None:
+        if call.trace.fact("store"):
+            call.rename("support.store.variable")
+        _redraw(call, node, "initial_value")
+
+    call.later(spell)
+    return node
+
+
+def _redraw(call: Call, node: Node, parameter: str) -> None:
+    """If variables are initialized again, a random initial value must be drawn again."""
+    draws = [start for start in ancestors(node.initial) if start.has(Trait.RANDOM)]
+    if not draws or not call.trace.fact("reinitializes"):
+        return
+    source: ast.AST | None = call.source_of(parameter)
+    named = _passed_draw(call, call[parameter]) if isinstance(source, ast.Name) else None
+    source = named.site.node if named else source
+    inside = set(ast.walk(source)) if source else set()
+    own = all(any(site.node in inside for site in draw.site.callers()) for draw in draws)
+    acts = any(s.node in inside for site in call.trace.side_effects for s in site.callers())
+    changing = {
+        read.site.node if read.write.cell.place is Place.NAME else None
+        for read in call.trace.reads_at(inside)
+        if read.write.cell.writes_between(read.site.time, float("inf"))
+    }
+    called = (f for f in call.trace.frames if f.caller and f.caller.node in inside)
+    acts = acts or any(_reads_what_changes(call, frame) for frame in called)
+    bound = {n.id for n in inside if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store)}
+    names = sorted({n.id for n in changing if isinstance(n, ast.Name)} - bound)
+    if not own or acts or not all(isinstance(node, ast.Name) for node in changing):
+        raise call.refuse(
+            "The program initializes its variables again, and this random initial value cannot be "
+            "drawn again later. Write the draw inside the brackets, from values that do not change."
+        )
+    head = "lambda " + ", ".join(f"{name}={name}" for name in names) if names else "lambda"
+    if named:
+        named.wrap(head + ": {}")
+    else:
+        call.change(parameter, head + ": {}")
+
+
+def _reads_what_changes(call: Call, frame: Frame) -> bool:
+    """Whether a function reads a name from around it that has another value later."""
+    return any(
+        read.site.frame is frame
+        and read.write.cell.owner is not frame.scope
+        and read.write.cell.place is Place.NAME
+        and read.write.cell.writes_between(frame.end, float("inf"))
+        for read in call.trace.reads_at(ast.walk(frame.node))
+    )
+
+
+def _passed_draw(call: Call, start: Value | None) -> Call | None:
+    """The call that made `start`, if names and arguments only ever hand that on to variables."""
+    made = start.call if isinstance(start, Node) else None
+    if not made or made.result is not start or not made.written:
+        return None
+    alike = {node for node in call.trace.nodes if node.expression is made.site.node}
+    started = Counter(node for other in call.trace.nodes for node in other.initial)
+    used = any(not alike.isdisjoint(node.inputs) for node in call.trace.nodes)
+    used |= any(not alike.isdisjoint(nodes_in(run.fetches)) for run in call.trace.runs)
+    used |= any(look.value in alike for look in call.trace.inspections)
+    return made if not used and all(started[node] == 1 for node in alike) else None
+
+
+@rule.support({"tf.get_variable": "store.get_variable"})
+def get_variable(call: Call) -> Value:
+    uses_store(call)
+    node = _variable(call, "initializer")
+    # With reuse, another call may return the same variable.
+    node.traits |= Trait.VARYING
+    call.later(lambda: _redraw(call, node, "initializer"))
+    return node
+
+
+@rule.support(
+    {
+        "tf.train.get_or_create_global_step": "store.get_or_create_global_step",
+        "tf.train.create_global_step": "store.get_or_create_global_step",
+        "tf.train.get_global_step": "store.get_global_step",
+        "tf.contrib.framework.get_or_create_global_step": "store.get_or_create_global_step",
+        "tf.contrib.framework.get_global_step": "store.get_global_step",
+    }
+)
+def global_step(call: Call) -> Value:
+    uses_store(call)
+    call.belongs_to_setup, call.suggested_name = True, "global_step"
+    maybe = Trait.MAYBE_NONE if call.name.endswith(".get_global_step") else Trait.NONE
+    node = call.node(Role.VARIABLE, Trait.UNTRAINABLE | maybe, inputs=())
+    if maybe and not call.arguments:
+        node.info["found anywhere by"] = "support.store.get_global_step()"
+    return node
+
+
+@rule.support(
+    {
+        "tf.trainable_variables": "store.trainable_variables",
+        "tf.global_variables": "store.global_variables",
+        "tf.all_variables": "store.global_variables",
+        "tf.local_variables": "store.local_variables",
+    }
+)
+def list_variables(call: Call) -> Value:
+    uses_store(call)
+    call.belongs_to_setup, call.suggested_name = True, "variables"
+    trainable = call.name == "tf.trainable_variables"
+    if not trainable:
+        lists_slots(call, call.name != "tf.local_variables")
+    return call.list_of(rest=some_variable(call, not trainable))
+
+
+def lists_slots(call: Call, includes_them: bool = True) -> None:
+    call.trace.fact("lists optimizer state").append(call.site)
+    call.trace.fact("lists all variables").extend([call] * includes_them)
+
+
+@rule.call("Tensor.initialized_value", "Tensor.value", "Tensor.read_value", parameters="")
+def read(call: Call) -> Value:
+    if call.name.endswith("initialized_value"):
+        call.replace("{self}.read_value()")
+    return call.tensor()
+
+
+@rule.call("Tensor.load", parameters="value, session")
+def load(call: Call) -> Value:
+    call.replace("{self}.assign({value})")
+    call.acts()
+    call.trace.fact("restores").append((call.site, call.default_graph))
+    return Const(None)
+
+
+@rule.attribute("Tensor.name")
+def name(call: Call) -> Value:
+    assert isinstance(call.receiver, Node)
+    if drop_name_of_feed_key(call):
+        return call.receiver
+    if call.receiver.role is Role.VARIABLE:
+        call.trace.fact("store").append(call.site)
+    call.machine.inspect(call.receiver, "name")
+    return Unknown("the name of a tensor")
+
+
+@rule.attribute("Tensor.op")
+def operation(call: Call) -> Value:
+    return call.handle("Operation", of=call.receiver)
+
+
+@rule.attribute("Operation.name")
+def operation_name(call: Call) -> Value:
+    call.trace.fact("store").append(call.site)
+    call.machine.inspect(getattr(call.receiver, "info", {})["of"], "name")
+    node = call.site.node
+    if not isinstance(node, ast.Attribute) or not isinstance(node.value, ast.Attribute):
+        raise call.refuse("TF2 variables have no `op`. Use `variable.name`.")
+    call.bound["tensor"] = call.argument(node.value.value)
+    call.replace('{tensor}.name.partition(":")[0]')
+    return Unknown("the name of an op")
