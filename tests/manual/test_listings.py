@@ -29,7 +29,7 @@ CHECKED = [
     ("docs/writing-rules.md", "toml", "entry-points"),
     # In tests/rules/test_plugin.py:
     ("docs/writing-rules.md", "python", "assert_examples_convert"),
-    # In tests/shell/test_integrations.py:
+    # In tests/review/test_integrations.py:
     ("docs/code-review.md", "yaml", "# .github/workflows/"),
     ("docs/code-review.md", "yaml", "# .gitlab-ci.yml"),
     ("docs/code-review.md", "yaml", "# .pre-commit-config.yaml"),

@@ -2,7 +2,7 @@
 
 import pytest
 
-from keras_2.recorded import PROGRAMS, key_of, read_recording
+from rules.convert.keras.recorded import PROGRAMS, key_of, read_recording
 from running import assert_same_numbers, conversion_of, convert, output_of
 
 

@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
-from symbols import record_calls
+from rules.data import record_calls
 
-DATA = Path(__file__).parents[2] / "rules/tf2migrate_rules/data"
+DATA = Path(__file__).parents[3] / "rules/tf2migrate_rules/data"
 TABLE = json.loads((DATA / "symbols.json").read_text())
 SYMBOLS = {name: entry for name, entry in TABLE.items() if name.startswith("tf.")}
 RECORDED = json.loads(record_calls.RECORD.read_text())

@@ -1,6 +1,6 @@
 """Programs for Keras 2, and what each printed on the real releases that its first line names.
 
-    python tests/keras_2/recorded.py KERAS_2_2_4_PYTHON KERAS_2_3_1_PYTHON
+    python tests/rules/convert/keras/recorded.py KERAS_2_2_4_PYTHON KERAS_2_3_1_PYTHON
 
 records those that are new or have changed. Both Pythons need TF 1.15 and h5py<3.
 """
@@ -53,7 +53,7 @@ PROGRAMS = {
 }
 
 
-PROGRAMS["sample-2.2"] = {"main.py": (HERE.parents[1] / "samples/old_keras/train.py").read_text()}
+PROGRAMS["sample-2.2"] = {"main.py": (HERE.parents[3] / "samples/old_keras/train.py").read_text()}
 
 
 def key_of(name):

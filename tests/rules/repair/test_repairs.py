@@ -4,7 +4,7 @@ import functools
 
 import pytest
 
-from faults.spellings import (
+from rules.spellings import (
     ADAM,
     APPLY,
     GRADIENTS,

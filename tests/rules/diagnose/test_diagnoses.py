@@ -2,7 +2,7 @@
 
 import pytest
 
-from faults.spellings import (
+from rules.spellings import (
     ADAM,
     APPLY,
     GRADIENTS,

@@ -1,6 +1,6 @@
 """Writes the files in saved/ with an old Keras, and what their models then compute.
 
-PYTHON tests/keras_2/write_saved.py 2.2|2.3|tf1
+PYTHON tests/rules/convert/keras/write_saved.py 2.2|2.3|tf1
 """
 
 import json
