@@ -35,7 +35,17 @@ from tf2migrate.analysis.graph import (
 )
 from tf2migrate.analysis.heap import Place, Write
 from tf2migrate.analysis.syntax import is_path
-from tf2migrate.analysis.trace import Action, Frame, Read, Refusal, Run, Site, Trace, conflict
+from tf2migrate.analysis.trace import (
+    Action,
+    Frame,
+    Guards,
+    Read,
+    Refusal,
+    Run,
+    Site,
+    Trace,
+    conflict,
+)
 from tf2migrate.analysis.values import (
     NONE,
     Argument,
@@ -53,9 +63,9 @@ from tf2migrate.analysis.values import (
     options,
     within,
 )
+from tf2migrate.emit.editor import Editor
+from tf2migrate.emit.text import GAP, Lines, View, indented
 from tf2migrate.findings import Finding, Kind
-from tf2migrate.rewrite.editor import Editor
-from tf2migrate.rewrite.text import GAP, Lines, View, indented
 
 __all__ = [
     "GAP",
@@ -75,6 +85,7 @@ __all__ = [
     "Frame",
     "Function",
     "Gradient",
+    "Guards",
     "Handle",
     "Instance",
     "Items",
@@ -159,6 +170,10 @@ class Program:
     def editor(self, frame: Frame) -> Editor:
         return self.editors[frame.source.path]
 
+    def cached(self, compute: Callable[[Program], T]) -> T:
+        """What `compute` gives for this program, worked out once for each analysis of it."""
+        return self.trace.remember(compute, lambda: compute(self))
+
     def report(self, frame: Frame, node: ast.AST, message: str, kind: Kind | None = None) -> None:
         span = frame.source.span(node)
         self.findings.append(Finding(span, self.rule.id, kind or self.rule.kind, message))
@@ -179,26 +194,24 @@ class EagerProgram(Program):
 
     def flows(self) -> list[Flow]:
         """How the gradient flows for each request to a tape whose result the program uses."""
-        if not (known := self.trace.fact("flows")):
-            used = {need for node in self.trace.nodes for need in node.inputs}
-            used.update(t for e in self.trace.events if e.kind == "value" for t in e.tensors)
-            known.append(
-                [
-                    Flow(gradient)
-                    for gradient in self.trace.gradients
-                    if (tape := gradient.tape) and tape.entries and tape.is_followed
-                    if tape.is_new
-                    or gradient.site.frame.function
-                    or used.intersection(gradient.results)
-                ]
-            )
-        return list(known[0])
+        return list(self.trace.cached(_flows))
 
     def refuse(self, site: Site, problem: str, advice: str) -> None:
         """Report a fault that stops the program, and has no sound repair."""
         self.report(site.frame, site.node, f"{problem} {advice}")
         message = f"This cannot run as written, and has no safe automatic repair. {advice}"
         self.report(site.frame, site.node, message, Kind.MANUAL)
+
+
+def _flows(trace: EagerTrace) -> list[Flow]:
+    used = {need for node in trace.nodes for need in node.inputs}
+    used.update(t for e in trace.events if e.kind == "value" for t in e.tensors)
+    return [
+        Flow(gradient)
+        for gradient in trace.gradients
+        if (tape := gradient.tape) and tape.entries and tape.is_followed
+        if tape.is_new or gradient.site.frame.function or used.intersection(gradient.results)
+    ]
 
 
 @dataclass

@@ -10,8 +10,8 @@ import types
 import pytest
 
 from tf2migrate import support
-from tf2migrate.rewrite.support_file import render_support, support_names, support_parameters
-from tf2migrate.rewrite.support_parts import find_part, imports_of, load_parts
+from tf2migrate.emit.support_file import render_support, support_names, support_parameters
+from tf2migrate.emit.support_parts import find_part, imports_of, load_parts
 
 FORBIDDEN = r"compat\.v1|tf\.Graph\b|tensorflow\.(python|core)|tf_keras|tf_slim|class \w*Session"
 

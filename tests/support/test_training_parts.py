@@ -9,7 +9,7 @@ import tensorflow as tf
 from tensorboard.backend.event_processing.event_file_loader import LegacyEventFileLoader
 
 from support import training_programs as programs
-from tf2migrate.rewrite.support_file import render_support
+from tf2migrate.emit.support_file import render_support
 from tf2migrate.support.data.iterators import DatasetIterator
 from tf2migrate.support.data.mnist import read_data_sets
 from tf2migrate.support.data.vocabulary import VocabularyProcessor

@@ -179,7 +179,7 @@ class Access(Containers):
             kind = owner.kind if isinstance(owner, Handle) else "Tensor"
             found = self._library_attribute(f"{kind}.{name}", owner)
             if not found and not self._is_called() and isinstance(self.node, ast.Attribute):
-                self.trace.fact("methods kept").append((self.site(), owner))
+                self.trace.facts.methods_kept.append((self.site(), owner))
             return found or Method(External(f"{kind}.{name}"), owner)
         if isinstance(owner, Container):
             if name in owner.fields:
@@ -187,7 +187,7 @@ class Access(Containers):
             if owner.of and (cell := find_in_class(owner.of, name)):
                 return self._bind(self.read(cell), owner, owner.of)
             if not self._is_called():
-                self.trace.fact("container methods kept").append((self.site(), owner))
+                self.trace.facts.container_methods_kept.append((self.site(), owner))
             return Native(lambda arguments: self.container_method(owner, name, arguments))
         if isinstance(owner, Function):
             if name in owner.cells and owner.cells[name].current:
@@ -297,7 +297,7 @@ class Access(Containers):
             self.write(content, Unknown(), self.node)
             self.touch(receiver)
         if isinstance(owner, Instance) and not self._is_called():
-            self.trace.fact("missing attributes").append((self.site(), owner, name))
+            self.trace.facts.missing_attributes.append((self.site(), owner, name))
         reason = f"the attribute `{name}`, whose definition was not found"
         is_view = name in ("items", "keys", "values") and _is_inherited(cls, name)
         return Unknown(
@@ -310,8 +310,10 @@ class Access(Containers):
             return
         scopes = (ancestor.scope for ancestor in cls.ancestry if isinstance(ancestor, Class))
         nearer = takewhile(lambda scope: scope is not found.owner, scopes)
-        for lacking in (owner, *nearer) if isinstance(owner, Instance) else nearer:
-            self.trace.fact("absent attributes").append((self.site(), lacking, found.name))
+        passed: list[Instance | Scope] = [owner] if isinstance(owner, Instance) else []
+        passed += nearer
+        for lacking in passed:
+            self.trace.facts.absent_attributes.append((self.site(), lacking, found.name))
 
     def _start_thread(self, thread: Instance) -> Value:
         self.trace.side_effects.append(self.site())

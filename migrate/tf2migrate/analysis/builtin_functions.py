@@ -262,7 +262,7 @@ def _numpy_sum(machine: Calls, arguments: list[Argument]) -> Value | None:
     given = plain(arguments)
     if len(arguments) != 1 or not isinstance(given[0], Container) or not nodes_in(given[0]):
         return None
-    machine.trace.fact("numpy sums").append(machine.site())
+    machine.trace.facts.numpy_sums.append(machine.site())
     return _sum(machine, arguments)
 
 

@@ -234,7 +234,7 @@ class Call:
         self.spelling = Spelling(arguments=self._unused)
 
     def remove_statement(self) -> None:
-        self.trace.fact("removed statements").append(self.site.action)
+        self.trace.facts.removed_statements.append(self.site.action)
 
     def wrap(self, wrapper: str) -> None:
         self.spelling = replace(self.spelling, wrapper=wrapper)

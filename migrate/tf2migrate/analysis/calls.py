@@ -120,7 +120,7 @@ class Calls(Exits):
                 made.of = cls
             return made
         instance = Instance(cls, self.action, self.guards, made_by=self.node)
-        self.trace.fact("instances").append(instance)
+        self.trace.facts.instances.append(instance)
         return instance
 
     def _fill_fields(self, instance: Instance, cls: Class, arguments: list[Argument]) -> bool:
@@ -188,7 +188,7 @@ class Calls(Exits):
                 frame.result = self._run_body(function, names.is_generator)
             if names.is_generator and len(self.trace.nodes) > nodes and self.must_follow_tensors:
                 made = frame.result, self.trace.reads[reads:]
-                self.trace.fact("building generators").append(made)
+                self.trace.facts.building_generators.append(made)
             return frame.result
         finally:
             frame.end = self.tick()

@@ -127,7 +127,7 @@ class Containers(Machine):
         if isinstance(value, Handle):
             return Items((), self.get_item(value, Unknown()))
         if getattr(value, "outside_object", None) and isinstance(self.node, ast.Call):
-            self.trace.fact("using up").append(self.site())
+            self.trace.facts.using_up.append(self.site())
         return Items(
             (), self.get_item(value, Unknown()) if isinstance(value, Unknown) else Unknown()
         )
@@ -135,7 +135,7 @@ class Containers(Machine):
     def loop_over(self, node: ast.expr, value: Value) -> Items:
         """Like `iterate`. A library's object may give its items only once."""
         if any(getattr(option, "outside_object", None) for option in options(value)):
-            self.trace.fact("loops over outside objects").append(replace(self.site(), node=node))
+            self.trace.facts.loops_over_outside_objects.append(replace(self.site(), node=node))
         return self.iterate(value)
 
     @abstractmethod
@@ -268,7 +268,7 @@ class Containers(Machine):
             part.outside_object = owner.outside_object
             part.fetched = frozenset(_fetched_under(owner.fetched, key))
             if part.fetched:
-                self.trace.fact("fetched items").append((self.node, part))
+                self.trace.facts.fetched_items.append((self.node, part))
             self.look_into(owner)
             return self.view_of(owner, part) if owner.array else part
         if isinstance(owner, Const) and isinstance(key, Const) and isinstance(owner.value, str):
@@ -360,7 +360,7 @@ class Containers(Machine):
         if isinstance(owner, External):
             self.touch(owner)
         if isinstance(owner, Container) and owner.kind == "list":
-            self.trace.fact("removals").append((owner, self.site()))
+            self.trace.facts.removals.append((owner, self.site()))
         if isinstance(owner, Container) and owner.kind == "dict" and isinstance(key, Const):
             for found in self.look_up(owner, key)[0]:
                 self.may_leave_out(found)

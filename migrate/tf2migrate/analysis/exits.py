@@ -77,7 +77,7 @@ class Exits(Statements):
         for block, failing in self.catching:
             if any(_may_catch(handler, statement.exc) for handler in block.handlers):
                 self.arrive(failing)
-                self.trace.fact("caught errors").append((self.action, block))
+                self.trace.facts.caught_errors.append((self.action, block))
         raise PathEnd
 
     def until_error(self, turn: Callable[[], None]) -> None:
@@ -192,7 +192,7 @@ class Exits(Statements):
 
     def _enter(self, manager: Value) -> Value:
         if isinstance(manager, Handle):
-            self.trace.fact("entered").append((self.site(), manager))
+            self.trace.facts.entered.append((self.site(), manager))
             enter: Callable[[], Value | None] = manager.info.get("enter", lambda: None)
             return enter() or manager
         if isinstance(manager, Instance):

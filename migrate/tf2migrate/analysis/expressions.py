@@ -144,7 +144,7 @@ class Expressions(Operators, Access):
         if any(getattr(option, "role", None) is Role.VARIABLE for option in options(value)):
             if isinstance(node, ast.BoolOp):
                 node = node.values[-1]
-            self.trace.fact("tested variables").append(replace(self.site(), node=node))
+            self.trace.facts.tested_variables.append(replace(self.site(), node=node))
         return value
 
     def _evaluate_Compare(self, node: ast.Compare) -> Value:

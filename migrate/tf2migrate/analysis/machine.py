@@ -289,7 +289,7 @@ class Machine(ABC):
         if self.state.get("in branch") or self.state.get("in pipeline"):
             node.info["is traced"] = True
         if node.has(Trait.RANDOM) and self.state.get("in branch"):
-            self.trace.fact("draws in branches").append(node)
+            self.trace.facts.draws_in_branches.append(node)
         self.trace.nodes.append(node)
         return node
 

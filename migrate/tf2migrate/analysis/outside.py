@@ -121,7 +121,7 @@ def call_outside(
     shown = f"`{last}()`" if name.startswith("object.") else f"{name}()"
     made = Unknown(f"the result of {shown}", is_array, result.dimension)
     if isinstance(receiver, Unknown) and receiver.untracked:
-        machine.trace.fact("untracked calls").append((machine.site(), last))
+        machine.trace.facts.untracked_calls.append((machine.site(), last))
         made.untracked = last in ("__call__", "get")
     made.holds_flags = last in ("parse_args", "parse_known_args") or name in _READING_SETTINGS
     if not is_pure and not is_array and not made.holds_flags:

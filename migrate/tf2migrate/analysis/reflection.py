@@ -156,7 +156,7 @@ def _isinstance(machine: Calls, arguments: list[Argument]) -> Value:
     value, wanted = (*plain(arguments), NONE, NONE)[:2]
     classes = machine.iterate(wanted).every() if isinstance(wanted, Container) else (wanted,)
     if classes == (External("tf.Session"),) and isinstance(machine.action.statement, ast.Assert):
-        machine.trace.fact("removed statements").append(machine.action)
+        machine.trace.facts.removed_statements.append(machine.action)
     if any(isinstance(option, Node | Handle) for option in options(value)):
         of_tensor = any(getattr(cls, "name", "").endswith("Tensor") for cls in classes)
         machine.inspect(value, "tensor type" if of_tensor else "type")
@@ -202,11 +202,11 @@ def _getattr(machine: Calls, arguments: list[Argument]) -> Value:
 
     def named(option: Value) -> Value:
         if isinstance(option, Const) and isinstance(option.value, str):
-            missing = len(machine.trace.fact("missing attributes"))
+            missing = len(machine.trace.facts.missing_attributes)
             found = machine.get_attribute(owner, option.value)
-            del machine.trace.fact("missing attributes")[missing:]
+            del machine.trace.facts.missing_attributes[missing:]
             if isinstance(found, External):
-                machine.trace.fact("computed symbols").append((machine.site(), found.name))
+                machine.trace.facts.computed_symbols.append((machine.site(), found.name))
             if default and _hasattr(machine, [Argument(owner), Argument(option)]) != Const(True):
                 return either([found, *default])
             return found
@@ -254,12 +254,10 @@ def _attributes(owner: Instance | Class) -> list[Value]:
 def _hasattr(machine: Calls, arguments: list[Argument]) -> Value:
     owner, name = (*plain(arguments), NONE, NONE)[:2]
     if isinstance(owner, Function) and isinstance(name, Const):
-        machine.trace.fact("absent attributes").append((machine.site(), owner, name.value))
+        machine.trace.facts.absent_attributes.append((machine.site(), owner, name.value))
     if isinstance(owner, Class | Module) and owner.scope and isinstance(name, Const):
         if not ((cell := owner.scope.cells.get(name.value)) and cell.current):
-            machine.trace.fact("absent attributes").append(
-                (machine.site(), owner.scope, name.value)
-            )
+            machine.trace.facts.absent_attributes.append((machine.site(), owner.scope, name.value))
     if not (isinstance(owner, Instance) and isinstance(name, Const)):
         return Unknown()
     if (cell := owner.cells.get(name.value)) and cell.current:
@@ -267,7 +265,7 @@ def _hasattr(machine: Calls, arguments: list[Argument]) -> Value:
         return Const(True) if cell.current.on_every_path else Unknown()
     if owner.of and find_in_class(owner.of, name.value):
         return Const(True)
-    machine.trace.fact("absent attributes").append((machine.site(), owner, name.value))
+    machine.trace.facts.absent_attributes.append((machine.site(), owner, name.value))
     by_name = any(key.startswith("*") for key in owner.cells)
     return Unknown() if foreign_base(owner.of) or by_name else Const(False)
 
@@ -336,7 +334,7 @@ def _locals(machine: Calls, arguments: list[Argument]) -> Value | None:
 
 @models("exec", "eval", "globals")
 def _run_text(machine: Calls, arguments: list[Argument]) -> Value:
-    machine.trace.fact("dynamic code").append(machine.site())
+    machine.trace.facts.dynamic_code.append(machine.site())
     texts = [n.value for n in ast.walk(machine.node) if isinstance(n, ast.Constant)]
     texts += [o.value for value in plain(arguments) for o in options(value) if isinstance(o, Const)]
     words = {word for text in texts for word in re.findall(r"[^\W\d]\w*", str(text))}

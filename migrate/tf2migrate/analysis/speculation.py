@@ -66,9 +66,9 @@ class Speculation:
 
     def run(self) -> None:
         self.machine.is_speculating = True
-        for cls in list(self.trace.fact("classes")):
+        for cls in list(self.trace.facts.classes):
             self._use_class(cls)
-        for instance in list(self.trace.fact("instances")):
+        for instance in list(self.trace.facts.instances):
             for method in self._methods(instance):
                 if self._is_wanted(method.function):
                     self._try(method)
@@ -101,8 +101,8 @@ class Speculation:
     def _use_class(self, cls: Class) -> None:
         """Make an object of a class that owns a session, then call its public methods."""
         # Each run of a module defines its classes anew, so they are compared by their source.
-        made = {instance.of.node for instance in self.trace.fact("instances") if instance.of}
-        has_subclass = any(cls.node in _family(other)[1:] for other in self.trace.fact("classes"))
+        made = {instance.of.node for instance in self.trace.facts.instances if instance.of}
+        has_subclass = any(cls.node in _family(other)[1:] for other in self.trace.facts.classes)
         if has_subclass or cls.node in made or not any(map(_uses_session, _family(cls))):
             return
         instance = self._try(cls, surely=True)

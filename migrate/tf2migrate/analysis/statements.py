@@ -185,7 +185,7 @@ class Statements(Expressions):
             self.container_method(old, "update", [Argument(change)])
             return
         if any(isinstance(o, Node) and o.role is Role.VARIABLE for o in options(old)):
-            self.trace.fact("augmented variables").append(self.action)
+            self.trace.facts.augmented_variables.append(self.action)
         if isinstance(old, Unknown) and not old.scalar and not isinstance(new, Node):
             # An array changes in place.
             self.write(self.cell_of(old), new, statement)
@@ -266,7 +266,7 @@ class Statements(Expressions):
 
     def _check_generator_was_not_early(self, iterable: Value, start: int) -> None:
         """A generator is followed to its end at once, but really takes turns with its loop."""
-        for made, reads in self.trace.fact("building generators"):
+        for made, reads in self.trace.facts.building_generators:
             for read in reads if made is iterable else ():
                 if read.write.cell.writes_between(start, self.trace.clock):
                     raise read.site.refuse(
@@ -370,7 +370,7 @@ class Statements(Expressions):
             self._make_members(cls)
         for frame_function in self._functions_defined_in(cls):
             frame_function.owner = frame_function.owner or cls
-        self.trace.fact("classes").append(cls)
+        self.trace.facts.classes.append(cls)
         self.bind_name(statement.name, self._decorated(statement, cls), statement)
 
     def _make_members(self, enumeration: Class) -> None:

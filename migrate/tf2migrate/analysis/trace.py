@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from copy import copy
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self, TypeVar, cast
 
+from tf2migrate.analysis.facts import Facts
 from tf2migrate.analysis.heap import Write
 from tf2migrate.findings import Finding, Kind, Span, Tf2MigrateError
 
@@ -16,6 +18,7 @@ if TYPE_CHECKING:
     from tf2migrate.analysis.values import Entry, Function, Scope, Value
     from tf2migrate.source import SourceFile
 
+T = TypeVar("T")
 Guards = tuple[tuple[int, int], ...]  # For each open fork, its number and the branch taken.
 
 
@@ -166,7 +169,7 @@ class Trace:
     findings: list[Finding] = field(default_factory=list)
     refusals: list[Finding] = field(default_factory=list)  # What the interpreter went past.
     last_refused: int = 0  # When it last did, also for what only followed from those.
-    facts: dict[str, list[Any]] = field(default_factory=dict)  # What rules tell one another.
+    facts: Facts = field(default_factory=Facts)
     forks: dict[int, tuple[str, int, int]] = field(default_factory=dict)  # Where some of them are.
     implied_by: dict[tuple[int, int], Guards] = field(default_factory=dict)  # Earlier branches.
     outside_names: set[str] = field(default_factory=set)  # The dotted names that were evaluated.
@@ -175,6 +178,8 @@ class Trace:
     clock: int = 0
     _reads_by_node: dict[ast.AST, list[Read]] = field(default_factory=dict)
     _indexed: int = 0
+    _states: dict[type, Any] = field(default_factory=dict)
+    _remembered: dict[object, Any] = field(default_factory=dict)
 
     def reads_at(self, nodes: Iterable[ast.AST]) -> list[Read]:
         """The reads that these expressions made."""
@@ -184,5 +189,26 @@ class Trace:
         found = (read for node in nodes for read in self._reads_by_node.get(node, ()))
         return sorted(found, key=lambda read: read.site.time)
 
-    def fact(self, name: str) -> list[Any]:
-        return self.facts.setdefault(name, [])
+    def state(self, kind: type[T]) -> T:
+        """The one instance of a dataclass in which some rules keep what only they need."""
+        if kind not in self._states:
+            self._states[kind] = kind()
+        return cast(T, self._states[kind])
+
+    def cached(self, compute: Callable[[Self], T]) -> T:
+        """What `compute` gives for the finished trace, worked out once."""
+        return self.remember(compute, lambda: compute(self))
+
+    def remember(self, key: object, compute: Callable[[], T]) -> T:
+        if key not in self._remembered:
+            self._remembered[key] = compute()
+        return cast(T, self._remembered[key])
+
+    def scratch(self) -> Trace:
+        """An empty trace that knows what this one does, for trying a rule out."""
+        states = {kind: _copied(state) for kind, state in self._states.items()}
+        return Trace(facts=_copied(self.facts), _states=states, _remembered=dict(self._remembered))
+
+
+def _copied(record: T) -> T:
+    return type(record)(**{name: copy(value) for name, value in vars(record).items()})

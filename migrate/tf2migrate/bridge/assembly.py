@@ -5,7 +5,7 @@ import functools
 from collections.abc import Iterable
 from pathlib import Path
 
-from tf2migrate.rewrite.support_parts import SUPPORT, Import, Library, Part, global_names
+from tf2migrate.emit.support_parts import SUPPORT, Import, Library, Part, global_names
 
 # The first library that defines a name gives it.
 _PARTS = Library("tf2migrate.bridge.parts", Path(__file__).with_name("parts"))

@@ -8,8 +8,8 @@ from collections.abc import Collection, Iterable
 from tf2migrate.bridge.assembly import assemble, text_of
 from tf2migrate.bridge.name_table import NameTable, entries, name_table
 from tf2migrate.bridge.supplies import ADVICE, DEFINED, FORWARDED
-from tf2migrate.rewrite.support_file import import_block
-from tf2migrate.rewrite.support_parts import bound_names, imports_of
+from tf2migrate.emit.support_file import import_block
+from tf2migrate.emit.support_parts import bound_names, imports_of
 
 FORMAT = 1  # Parts of one format work together. A change to how they do needs a new one.
 HEADER = f'''\

@@ -7,10 +7,10 @@ from tf2migrate.analysis.syntax import bound_names
 from tf2migrate.analysis.trace import Frame, Refusal, Trace
 from tf2migrate.analysis.values import Scope
 from tf2migrate.bridge.imports import imports_in
-from tf2migrate.rewrite.editor import Editor
+from tf2migrate.emit.editor import Editor
+from tf2migrate.emit.symbols import FileSymbols, Spellings
 from tf2migrate.rewrite.library_edits import DryRun, LibraryEdits
 from tf2migrate.rewrite.model import Choices, Model
-from tf2migrate.rewrite.symbols import FileSymbols, Spellings
 from tf2migrate.rule import Program, Rule
 from tf2migrate.source import SourceFile
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from tf2migrate.bridge import bridge_file
 from tf2migrate.bridge.imports import imports_in
 from tf2migrate.bridge.library_edits import UnanalysedFiles
-from tf2migrate.rewrite.editor import Editor
+from tf2migrate.emit.editor import Editor
 
 # They import the installed TensorFlow for themselves, and expect it to be the first.
 _BUILT_ON_TF1 = frozenset(

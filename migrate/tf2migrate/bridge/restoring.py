@@ -4,8 +4,8 @@ import ast
 
 from tf2migrate.analysis.finder import BRIDGE_MODULE, imports_support
 from tf2migrate.bridge import imports
-from tf2migrate.rewrite.editor import Editor
-from tf2migrate.rewrite.text import View
+from tf2migrate.emit.editor import Editor
+from tf2migrate.emit.text import View
 from tf2migrate.source import Project, SourceFile
 from tf2migrate.source.view import ProjectView
 

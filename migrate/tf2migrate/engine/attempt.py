@@ -16,6 +16,8 @@ from tf2migrate.analysis.pace import MetGraph, Pace
 from tf2migrate.analysis.speculation import Speculation
 from tf2migrate.analysis.trace import Refusal, Trace
 from tf2migrate.analysis.worlds import LONGEST_TRACE, MOST_WORLDS, Spot, Worlds, deciding_forks
+from tf2migrate.emit.editor import Editor
+from tf2migrate.emit.text import View
 from tf2migrate.engine.blockers import further_blockers, one_for_each_place, unreached_run
 from tf2migrate.engine.catalog import Catalog
 from tf2migrate.engine.dialect import Dialect, detect, needs_tf1
@@ -23,11 +25,9 @@ from tf2migrate.engine.positions import moved_to
 from tf2migrate.engine.programs import Programs
 from tf2migrate.engine.validation import validate
 from tf2migrate.findings import UNREACHED_CODE, Finding, Kind, Span
-from tf2migrate.rewrite.editor import Editor
 from tf2migrate.rewrite.library_edits import LibraryEdits
 from tf2migrate.rewrite.model import Choices, Explore, Model, Reanalyse, Replan, Reword, mixed_dicts
 from tf2migrate.rewrite.plan import plan
-from tf2migrate.rewrite.text import View
 from tf2migrate.rule import Program, Rule
 from tf2migrate.source import SourceError, SourceFile
 
@@ -265,7 +265,7 @@ class _Attempt:
         return bool(self.blockers) or (self.converter.lists_all and not may_retry)
 
     def _may_go_on(self) -> bool:
-        return bool(self.blockers) or (self._is_last_try() and not self.trace.fact("to simplify"))
+        return bool(self.blockers) or (self._is_last_try() and not self.trace.facts.to_simplify)
 
     def _analyse(self, paths: Collection[str], explored: set[ast.expr]) -> None:
         while True:
@@ -299,7 +299,7 @@ class _Attempt:
     def _interpret(self, paths: Collection[str], explored: set[ast.expr]) -> None:
         self.trace = Trace()
         explores = Explore.GRAPH in self.explore and not self.blockers
-        self.trace.fact("fast").extend([True] * self.converter.fast)
+        self.trace.facts.fast = self.converter.fast
         for entry in self.entries:
             worlds, start = Worlds(self.deciding), self.trace.clock
             for number in worlds:
@@ -326,16 +326,16 @@ class _Attempt:
 
     def _simplify(self) -> bool:
         """Let rules turn constructs into simpler TF1, which is then analysed from the start."""
-        if not self.trace.fact("to simplify"):
+        if not self.trace.facts.to_simplify:
             return False
         editors = {path: Editor(source) for path, source in self.trace.sources.items()}
         findings: list[Finding] = []
         if self._is_last_try():
-            self.blockers += [self.placed(r.finding) for r in self.trace.fact("final refusals")]
-            self.trace.fact("final refusals").clear()
+            self.blockers += [self.placed(r.finding) for r in self.trace.facts.final_refusals]
+            self.trace.facts.final_refusals.clear()
         rules = [rule for rule in self.converter.rules if rule not in self.unsimplified]
         if self.blockers:  # No text will be written, so the other rules' edits are not needed.
-            simplifying = {call.rule for call in self.trace.fact("to simplify")}
+            simplifying = {call.rule for call in self.trace.facts.to_simplify}
             rules = [rule for rule in rules if rule.id in simplifying]
         for rule in rules:
             try:
@@ -345,9 +345,9 @@ class _Attempt:
                     raise
                 self.blockers.append(self.placed(refusal.finding))
                 self.unsimplified.add(rule)
-                self.trace.fact("simplified").clear()
+                self.trace.facts.is_simplified = False
                 return self._simplify()  # Without the edits that the rule had begun.
-        if not self.trace.fact("simplified"):
+        if not self.trace.facts.is_simplified:
             return False
         self.settled += [self.placed(f) for f in findings if f.kind is Kind.REWRITE]
         self._take(editors)
@@ -391,7 +391,7 @@ class _Attempt:
             return self._write(model, view)
 
     def _plan(self, model: Model, edits: LibraryEdits) -> View:
-        has_own_steps = self.trace.fact("steps by rule") and not self.trace.runs
+        has_own_steps = self.trace.facts.steps_by_rule and not self.trace.runs
         if not self.dialect.builds_graph or has_own_steps:
             for call in self.trace.calls:
                 for decide in call.deferred:
@@ -430,7 +430,7 @@ class _Attempt:
         return Refusal(span, message, "sessions")
 
     def _dry_run(self, editor: Editor, node: ast.expr, name: str) -> Call:
-        scratch = Trace(facts={name: list(facts) for name, facts in self.trace.facts.items()})
+        scratch = self.trace.scratch()
         interpreter = Interpreter(self.catalog, self._load, scratch)
         interpreter.must_follow_tensors = self.dialect.builds_graph
         call = interpreter.dry_run(editor.source, node, name)

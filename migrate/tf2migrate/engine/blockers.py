@@ -9,11 +9,11 @@ from functools import partial
 from tf2migrate.analysis.speculation import is_graph_method
 from tf2migrate.analysis.trace import Refusal, Trace
 from tf2migrate.analysis.values import holds_refused
+from tf2migrate.emit.symbols import FileSymbols, module_scope
 from tf2migrate.engine.catalog import Catalog
 from tf2migrate.findings import UNREACHED_CODE, Finding, Kind, Span
 from tf2migrate.rewrite.model import Choices, Model
 from tf2migrate.rewrite.spelling import agreed_spelling, discard_unused
-from tf2migrate.rewrite.symbols import FileSymbols, module_scope
 
 
 def further_blockers(trace: Trace, catalog: Catalog, choices: Choices) -> Iterator[Finding]:
@@ -25,7 +25,7 @@ def further_blockers(trace: Trace, catalog: Catalog, choices: Choices) -> Iterat
     yield from _of_whole_program(model, catalog)
     for call in trace.calls:
         discard_unused(model, call)
-    for action in trace.fact("removed statements"):
+    for action in trace.facts.removed_statements:
         model.discard(action.statement)
     yield from _by_name(model, catalog)
 
@@ -57,7 +57,7 @@ def _refused_by(decide: Callable[[], object]) -> list[Finding]:
 
 def _of_whole_program(model: Model, catalog: Catalog) -> Iterator[Finding]:
     """What rules only decide once all is known, for the calls that no refused value went into."""
-    model.trace.facts["per step"] = list(model.per_step | model.inputs)
+    model.trace.facts.per_step = model.per_step | model.inputs
     for calls in model.calls_at.values():
         given = (argument.value for call in calls for argument in call.arguments)
         if not any(map(holds_refused, (*given, *(call.result for call in calls)))):

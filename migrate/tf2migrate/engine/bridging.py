@@ -17,6 +17,8 @@ from tf2migrate.analysis.trace import Trace
 from tf2migrate.bridge import imports, names
 from tf2migrate.bridge.bridge_file import conflict
 from tf2migrate.bridge.library_edits import UnanalysedFiles
+from tf2migrate.emit.editor import Editor
+from tf2migrate.emit.text import View
 from tf2migrate.engine.attempt import Outcome
 from tf2migrate.engine.catalog import BUILT_IN, Catalog, load_rules
 from tf2migrate.engine.dialect import Dialect, detect
@@ -24,8 +26,6 @@ from tf2migrate.engine.programs import Programs
 from tf2migrate.engine.support_home import support_home
 from tf2migrate.engine.validation import validate
 from tf2migrate.findings import BRIDGE_GAP, UNREACHED_CODE, Finding, Kind, Span, losses
-from tf2migrate.rewrite.editor import Editor
-from tf2migrate.rewrite.text import View
 from tf2migrate.rule import Rule
 from tf2migrate.source import SourceFile
 

@@ -11,8 +11,8 @@ from typing import Any
 
 from tf2migrate.analysis.call import Call
 from tf2migrate.analysis.values import Value
+from tf2migrate.emit.support_file import support_parameters
 from tf2migrate.findings import Tf2MigrateError
-from tf2migrate.rewrite.support_file import support_parameters
 from tf2migrate.rule import Rule, Symbol
 
 BUILT_IN = "tf2migrate_rules"

@@ -9,6 +9,8 @@ from dataclasses import replace
 from functools import partial
 
 from tf2migrate.analysis.trace import Refusal
+from tf2migrate.emit.editor import Editor
+from tf2migrate.emit.text import View
 from tf2migrate.engine.attempt import Outcome
 from tf2migrate.engine.catalog import Catalog, load_rules
 from tf2migrate.engine.dialect import detect
@@ -18,8 +20,6 @@ from tf2migrate.engine.programs import Programs
 from tf2migrate.engine.repairing import RepairingConverter
 from tf2migrate.engine.validation import validate
 from tf2migrate.findings import Finding, Kind, Span
-from tf2migrate.rewrite.editor import Editor
-from tf2migrate.rewrite.text import View
 from tf2migrate.rule import Rule, Sources
 from tf2migrate.source import SourceError
 from tf2migrate.source.view import ProjectView

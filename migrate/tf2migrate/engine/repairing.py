@@ -13,13 +13,13 @@ from functools import cached_property
 from tf2migrate.analysis.eager.interpreter import EagerInterpreter
 from tf2migrate.analysis.eager.records import EagerTrace
 from tf2migrate.analysis.trace import Refusal
+from tf2migrate.emit.editor import Editor
+from tf2migrate.emit.text import View
 from tf2migrate.engine.attempt import Converter, Outcome
 from tf2migrate.engine.dialect import detect
 from tf2migrate.engine.garbage import collecting_afterwards
 from tf2migrate.engine.validation import validate
 from tf2migrate.findings import Finding, Kind, Span
-from tf2migrate.rewrite.editor import Editor
-from tf2migrate.rewrite.text import View
 from tf2migrate.rule import EagerProgram
 from tf2migrate.source import SourceError, SourceFile
 

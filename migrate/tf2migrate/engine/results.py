@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 from tf2migrate.analysis.finder import SUPPORT_MODULE
 from tf2migrate.bridge.bridge_file import render_bridge
 from tf2migrate.bridge.restoring import Unbridged
+from tf2migrate.emit.support_file import FORMAT, is_of_other_format, render_support
 from tf2migrate.engine.attempt import Outcome
 from tf2migrate.engine.clusters import Settled
 from tf2migrate.engine.positions import moved_to
@@ -27,7 +28,6 @@ from tf2migrate.findings import (
     Status,
     losses,
 )
-from tf2migrate.rewrite.support_file import FORMAT, is_of_other_format, render_support
 from tf2migrate.source import SourceError
 
 _IMPORT = re.compile(rf"^from ((?:\w*\.)*){SUPPORT_MODULE} import ", re.M)

@@ -11,9 +11,9 @@ import posixpath
 from collections.abc import Collection
 
 from tf2migrate.analysis.finder import ModuleFinder
+from tf2migrate.emit.editor import Editor
+from tf2migrate.emit.text import View
 from tf2migrate.engine.programs import Programs
-from tf2migrate.rewrite.editor import Editor
-from tf2migrate.rewrite.text import View
 
 SUFFIX = "_tf2"
 

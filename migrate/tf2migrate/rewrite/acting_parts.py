@@ -6,7 +6,7 @@ import ast
 from collections.abc import Iterator
 
 from tf2migrate.analysis.trace import Site
-from tf2migrate.rewrite.editor import Editor
+from tf2migrate.emit.editor import Editor
 from tf2migrate.rewrite.model import Model, between
 from tf2migrate.rewrite.units import birth
 

@@ -104,7 +104,7 @@ class Adoption:
     def _check_removals(self) -> None:
         """A step makes its lists anew, so what setup takes out of one would be back."""
         model, division = self.model, self.division
-        for listed, site in self.trace.fact("removals"):
+        for listed, site in self.trace.facts.removals:
             maker, remover = division.work_of(listed.born), division.work_of(site.action)
             held = model.carried(listed, site.time)
             if not maker or not held or remover is maker or model.is_gone(site.node):

@@ -9,6 +9,7 @@ from itertools import permutations
 
 from tf2migrate.analysis.graph import Node, Role, Trait, in_order, nodes_in
 from tf2migrate.analysis.trace import Action, Frame, conflict
+from tf2migrate.emit.text import Lines, View
 from tf2migrate.rewrite.feeds import Feeds, is_literal
 from tf2migrate.rewrite.functions import GroupFunction, label
 from tf2migrate.rewrite.groups import Group, Groups, Phase
@@ -22,7 +23,6 @@ from tf2migrate.rewrite.sources import Result, leaves
 from tf2migrate.rewrite.standins import StandIns
 from tf2migrate.rewrite.step_text import CannotInline, StepText
 from tf2migrate.rewrite.steps import Reference, Step, static_key
-from tf2migrate.rewrite.text import Lines, View
 
 
 class Assembly:
@@ -232,7 +232,7 @@ class Assembly:
             step.repeats_seeded_op = any(node.has(Trait.RANDOM) for node in own & drawn)
             drawn |= own
         through_input = self.model.choices.through_input
-        apart = bool(self.model.trace.fact("seeds")) and len(drawing) + through_input > 1
+        apart = self.model.trace.facts.sets_seed and len(drawing) + through_input > 1
         while True:
             for group, function in self.functions.items():
                 if not group.inlined and not group.name:

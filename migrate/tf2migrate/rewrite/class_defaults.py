@@ -12,7 +12,7 @@ from tf2migrate.analysis.heap import Cell
 from tf2migrate.analysis.syntax import parameters
 from tf2migrate.analysis.trace import Frame, Site
 from tf2migrate.analysis.values import Const, Instance
-from tf2migrate.rewrite.editor import Editor
+from tf2migrate.emit.editor import Editor
 from tf2migrate.rewrite.model import Model, Reword
 
 
@@ -29,7 +29,7 @@ def adds_tensors_to_default(model: Model, site: Site, own: Cell) -> bool:
 def copy_class_defaults(model: Model) -> None:
     """Raise `Reword` with `self.loss = type(self).loss` at the start of the constructors."""
     wanted: dict[tuple[ast.AST, str], Frame] = {}
-    for site, owner, name in model.trace.fact("absent attributes"):
+    for site, owner, name in model.trace.facts.absent_attributes:
         own = owner.cells.get(name)
         if own and isinstance(owner, Instance) and adds_tensors_to_default(model, site, own):
             if frame := _constructor(model, owner, name, site.time):

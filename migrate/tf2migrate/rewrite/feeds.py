@@ -18,8 +18,8 @@ from tf2migrate.analysis.values import (
     Value,
     options,
 )
+from tf2migrate.emit.editor import unused
 from tf2migrate.rewrite.demands import Demands
-from tf2migrate.rewrite.editor import unused
 from tf2migrate.rewrite.functions import label
 from tf2migrate.rewrite.keys import keyed_by_tensors
 from tf2migrate.rewrite.model import Model

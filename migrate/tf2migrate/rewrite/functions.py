@@ -11,11 +11,11 @@ from tf2migrate.analysis.heap import Cell, Place
 from tf2migrate.analysis.syntax import bound_names, own_nodes
 from tf2migrate.analysis.trace import Read
 from tf2migrate.analysis.values import Instance, options
-from tf2migrate.rewrite.editor import as_identifier, unused
+from tf2migrate.emit.editor import as_identifier, unused
+from tf2migrate.emit.text import GAP, Lines, View, indented, is_blank, is_code
 from tf2migrate.rewrite.groups import Group, Groups
 from tf2migrate.rewrite.names import Names
 from tf2migrate.rewrite.sources import extra_inputs
-from tf2migrate.rewrite.text import GAP, Lines, View, indented, is_blank, is_code
 from tf2migrate.rewrite.units import Unit, Work, receiver_name
 from tf2migrate.rewrite.wiring import Intake
 

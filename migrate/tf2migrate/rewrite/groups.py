@@ -56,7 +56,7 @@ class Groups:
         self._ordered_events = sorted(
             [site.time for site in trace.side_effects]
             + [call.site.time for call in trace.calls if call.does_setup or call.keeps_state]
-            + [site.time for site, _ in trace.fact("entered")]
+            + [site.time for site, _ in trace.facts.entered]
         )
         self.phases = {demand: self._phases(demand) for demand in demands.all}
         self._users: dict[Unit, set[tuple[int, Frame, Phase]]] = defaultdict(set)

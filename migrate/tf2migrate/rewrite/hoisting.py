@@ -10,11 +10,11 @@ from itertools import pairwise, takewhile
 from tf2migrate.analysis.graph import Role, Trait
 from tf2migrate.analysis.syntax import COMPREHENSIONS, blocks
 from tf2migrate.analysis.trace import Refusal, Site
+from tf2migrate.emit.editor import Editor, as_identifier
+from tf2migrate.emit.text import Lines, View, indented
 from tf2migrate.rewrite.acting_parts import dropped_but_acting
-from tf2migrate.rewrite.editor import Editor, as_identifier
 from tf2migrate.rewrite.model import Hoist, Model, Reword
 from tf2migrate.rewrite.overtaking import acts, with_overtaken
-from tf2migrate.rewrite.text import Lines, View, indented
 from tf2migrate.rewrite.units import Division, Work
 
 _DISPLAYS = (ast.List, ast.Tuple, ast.Dict)

@@ -11,9 +11,9 @@ from collections.abc import Iterable
 from tf2migrate.analysis.heap import Cell, Place
 from tf2migrate.analysis.syntax import is_path, own_nodes
 from tf2migrate.analysis.values import Const, Container, Entries, Value
-from tf2migrate.rewrite.editor import Editor, as_identifier
+from tf2migrate.emit.editor import Editor, as_identifier
+from tf2migrate.emit.text import Lines, View
 from tf2migrate.rewrite.model import Hoist, Replan, Reword
-from tf2migrate.rewrite.text import Lines, View
 from tf2migrate.rewrite.units import Division, Work
 
 

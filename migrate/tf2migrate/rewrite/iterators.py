@@ -10,8 +10,8 @@ from tf2migrate.analysis.heap import Cell
 from tf2migrate.analysis.syntax import COMPREHENSIONS
 from tf2migrate.analysis.trace import Read, Site, conflict
 from tf2migrate.analysis.values import Container
+from tf2migrate.emit.editor import Editor
 from tf2migrate.rewrite.demands import Demands
-from tf2migrate.rewrite.editor import Editor
 from tf2migrate.rewrite.frozen_values import FrozenValues
 from tf2migrate.rewrite.sources import builds_lazily
 from tf2migrate.rewrite.units import Work

@@ -13,9 +13,9 @@ from tf2migrate.analysis.graph import nodes_in
 from tf2migrate.analysis.heap import Cell
 from tf2migrate.analysis.trace import Frame
 from tf2migrate.analysis.values import NONE, Const, Instance, Value
-from tf2migrate.rewrite.editor import Editor, identifiers, unused
+from tf2migrate.emit.editor import Editor, identifiers, unused
+from tf2migrate.emit.text import Lines, View, indented
 from tf2migrate.rewrite.model import Model, Reword, between
-from tf2migrate.rewrite.text import Lines, View, indented
 
 
 @dataclass

@@ -19,8 +19,9 @@ def _is_removed(value: Value) -> bool:
 
 def discard_leftovers(model: Model) -> None:
     """Drop the uses of a session, such as `with sess` or `run = sess.run`, that would now fail."""
-    for site, owner in model.trace.fact("methods kept"):
-        is_run = isinstance(owner, Node) and getattr(site.node, "attr", "") in ("run", "eval")
+    for site, owner in model.trace.facts.methods_kept:
+        assert isinstance(site.node, ast.Attribute)
+        is_run = isinstance(owner, Node) and site.node.attr in ("run", "eval")
         if (is_run or _is_removed(owner)) and not model.is_gone(site.node):
             model.discard(site.node.value)
             model.editor(site.frame).replace(site.node, "None")
@@ -48,7 +49,7 @@ def keep_builtins(division: Division) -> None:
 def enter_nothing(model: Model) -> None:
     """What is left of a session is no context manager."""
     entered = {
-        site.node: site for site, manager in model.trace.fact("entered") if _is_removed(manager)
+        site.node: site for site, manager in model.trace.facts.entered if _is_removed(manager)
     }
     for node, site in entered.items():
         item, editor = model.parent(node), model.editor(site.frame)
@@ -63,7 +64,7 @@ def enter_nothing(model: Model) -> None:
 
 def describe_printed_values(model: Model) -> None:
     """Printing a variable or an eager tensor would show its value, which TF1 did not."""
-    called_back = model.trace.fact("called back")  # There, tensors had values in TF1 too.
+    called_back = model.trace.facts.called_back  # There, tensors had values in TF1 too.
     printed = {
         inspection.site.node: inspection.site.frame
         for inspection in model.trace.inspections

@@ -11,13 +11,13 @@ from tf2migrate.analysis.call import Call
 from tf2migrate.analysis.speculation import is_graph_method
 from tf2migrate.analysis.syntax import FunctionNode, is_path
 from tf2migrate.analysis.trace import Refusal
+from tf2migrate.emit.editor import Editor
+from tf2migrate.emit.symbols import FileSymbols, Mention, Spellings, module_scope
+from tf2migrate.emit.text import Lines, View
 from tf2migrate.findings import UNREACHED_CODE, Finding, Kind
-from tf2migrate.rewrite.editor import Editor
 from tf2migrate.rewrite.model import Model
 from tf2migrate.rewrite.spelling import agreed_spelling, apply_spelling
 from tf2migrate.rewrite.switched_off import switched_off
-from tf2migrate.rewrite.symbols import FileSymbols, Mention, Spellings, module_scope
-from tf2migrate.rewrite.text import Lines, View
 
 DryRun = Callable[[Editor, ast.expr, str], Call]
 _REGISTERING = ("automain", "main", "command", "route", "task", "register", "get", "post")
@@ -54,7 +54,7 @@ class LibraryEdits:
 
     def apply(self) -> None:
         model = self.model
-        for site, name in model.trace.fact("computed symbols"):
+        for site, name in model.trace.facts.computed_symbols:
             if self.spellings.governs(name) and self.spellings.reference(name) != name:
                 raise site.refuse(
                     f"{name} is looked up by a string, and TF2 lacks it. Name it directly."
@@ -113,7 +113,7 @@ class LibraryEdits:
                     "dynamic-code",
                 )
             called_as = function.name if is_method and function.name != "__init__" else "__call__"
-            for site, name in self.model.trace.fact("untracked calls"):
+            for site, name in self.model.trace.facts.untracked_calls:
                 if name == called_as:
                     raise site.refuse(
                         f"What this calls is only known when the program runs, and it may be "

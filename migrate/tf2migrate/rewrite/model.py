@@ -15,8 +15,8 @@ from tf2migrate.analysis.graph import Node, Role, Trait, ancestors, nodes_in
 from tf2migrate.analysis.heap import Cell, Write
 from tf2migrate.analysis.trace import Action, Frame, Read, Run, Trace
 from tf2migrate.analysis.values import Const, Container, Entries, Items, Unknown, Value, options
+from tf2migrate.emit.editor import Editor
 from tf2migrate.findings import Finding
-from tf2migrate.rewrite.editor import Editor
 from tf2migrate.rewrite.fallible import waiting_for_runs
 from tf2migrate.source.parsing import children
 

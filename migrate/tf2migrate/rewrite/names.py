@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from tf2migrate.analysis.graph import Node, Role
 from tf2migrate.analysis.trace import Read
 from tf2migrate.analysis.values import Instance
-from tf2migrate.rewrite.editor import as_identifier, identifiers, unused
+from tf2migrate.emit.editor import as_identifier, identifiers, unused
 from tf2migrate.rewrite.units import Division
 
 if TYPE_CHECKING:

@@ -11,7 +11,7 @@ from itertools import takewhile
 from tf2migrate.analysis.syntax import COMPREHENSIONS
 from tf2migrate.analysis.trace import Action, Site
 from tf2migrate.analysis.values import Container, objects_within
-from tf2migrate.rewrite.editor import Editor
+from tf2migrate.emit.editor import Editor
 from tf2migrate.rewrite.model import Model, between
 from tf2migrate.rewrite.units import may_make_variables
 
@@ -50,7 +50,7 @@ def with_overtaken(model: Model, moving: dict[ast.expr, Editor]) -> dict[ast.exp
 def acts(model: Model, node: ast.expr, editor: Editor) -> bool:
     """Whether it would be noticed if an expression were evaluated where the program skips it."""
     footprints = _footprints(model, editor.statement_of(node))
-    makes_state = model.trace.fact("store") and any(
+    makes_state = model.trace.facts.uses_store and any(
         call.belongs_to_setup for part in ast.walk(node) for call in model.calls_at.get(part, ())
     )
     return bool(makes_state) or any(

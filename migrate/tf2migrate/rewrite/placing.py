@@ -14,7 +14,7 @@ from tf2migrate.analysis.heap import Cell, Place, Write
 from tf2migrate.analysis.syntax import blocks
 from tf2migrate.analysis.trace import Action, Frame, conflict
 from tf2migrate.analysis.values import Const, Entries, Instance, Module, Scope, Value, options
-from tf2migrate.rewrite.editor import as_identifier, unused
+from tf2migrate.emit.editor import as_identifier, unused
 from tf2migrate.rewrite.feeds import Feed, Feeds
 from tf2migrate.rewrite.groups import Group
 from tf2migrate.rewrite.reach import Path, Standpoint, exists, find_paths, value_at

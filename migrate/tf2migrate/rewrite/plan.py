@@ -6,6 +6,7 @@ import ast
 
 from tf2migrate.analysis.graph import Node, Role, Trait, ancestors, in_order, nodes_in
 from tf2migrate.analysis.trace import Refusal
+from tf2migrate.emit.text import Lines, View
 from tf2migrate.findings import Finding, Kind
 from tf2migrate.rewrite.adoption import Adoption
 from tf2migrate.rewrite.assembly import Assembly
@@ -34,7 +35,6 @@ from tf2migrate.rewrite.setup_work import SetupWork
 from tf2migrate.rewrite.spelling import discard_unused
 from tf2migrate.rewrite.stale import check_nothing_is_stale
 from tf2migrate.rewrite.tapes import Tapes
-from tf2migrate.rewrite.text import Lines, View
 from tf2migrate.rewrite.turns import guard_updates
 from tf2migrate.rewrite.units import Division
 from tf2migrate.rewrite.unseen import (
@@ -61,10 +61,10 @@ def plan(model: Model, library_edits: LibraryEdits) -> View:
     references = References(model)
     choose_tier(model)
     _decide(model)
-    had_store = bool(model.trace.fact("store"))
+    had_store = model.trace.facts.uses_store
     discard_leftovers(model)
     idle = _idle_effects(model)
-    for action in model.trace.fact("removed statements"):
+    for action in model.trace.facts.removed_statements:
         model.discard(action.statement)
         model.editor(action.frame).remove(action.statement)
     division = Division(model)
@@ -73,7 +73,7 @@ def plan(model: Model, library_edits: LibraryEdits) -> View:
     except Hoist as hoist:
         apply_hoists(hoist, division)
         raise
-    if model.trace.fact("store") and not had_store:
+    if model.trace.facts.uses_store and not had_store:
         raise Replan  # Graphs and scopes were discarded, which the store needs after all.
     groups = assembly.groups
 
@@ -125,8 +125,8 @@ def _divide(division: Division, sites: list[RunSite]) -> Assembly:
 
 def _decide(model: Model) -> None:
     """Let rules choose spellings from the whole program; twice, as one choice informs another."""
-    model.trace.facts["through Input"] = [True] if model.choices.through_input else []
-    model.trace.facts["per step"] = list(model.per_step | model.inputs)
+    model.trace.facts.through_input = bool(model.choices.through_input)
+    model.trace.facts.per_step = model.per_step | model.inputs
     for _ in range(2):
         for call in model.trace.calls:
             for decide in call.deferred:
@@ -157,7 +157,7 @@ def _idle_effects(model: Model) -> list[ast.stmt]:
 def _is_unread_in_branch(model: Model, effect: Node, parent: ast.AST | None) -> bool:
     """A branch of `tf.cond` cannot be split, so an update that it only names must go."""
     function = effect.site.frame.node
-    if not isinstance(parent, ast.Assign) or function not in model.trace.fact("branch functions"):
+    if not isinstance(parent, ast.Assign) or function not in model.trace.facts.branch_functions:
         return False
     target = parent.targets[0]
     uses = (n for n in ast.walk(function) if getattr(n, "id", None) == getattr(target, "id", ""))
@@ -194,7 +194,7 @@ def _make_fed_constants_inputs(model: Model) -> None:
 
 def _part_random_streams(model: Model) -> None:
     """Under a global seed, each branch of a cond would draw the same numbers as the others."""
-    draws = model.trace.fact("draws in branches") if model.trace.fact("seeds") else []
+    draws = model.trace.facts.draws_in_branches if model.trace.facts.sets_seed else []
     for expression, node in {node.expression: node for node in draws}.items():
         if node in model.per_step and node.call and node.call.written and not node.call["seed"]:
             editor = model.editor(node.site.frame)

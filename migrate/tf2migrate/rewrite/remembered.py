@@ -13,8 +13,8 @@ from tf2migrate.analysis.values import (
     Scope,
     Unknown,
 )
+from tf2migrate.emit.editor import Editor
 from tf2migrate.rewrite.demands import Demands
-from tf2migrate.rewrite.editor import Editor
 from tf2migrate.rewrite.units import Unit, Work, birth
 
 ONCE = "support.once(lambda: {})"

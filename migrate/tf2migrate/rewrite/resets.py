@@ -55,7 +55,7 @@ class Resets:
         covers, graph = initializer.info["covers"], initializer.info["graph"]
         earlier = [other for other in self.trace.runs if _precedes(other.site, run.site)]
         used = self._state(earlier, graph)
-        restores = self.trace.fact("restores")
+        restores = self.trace.facts.restores
         restored = any(_precedes(site, run.site) for site, of in restores if of is graph)
         if covers == "local":
             return any(node.info.get("local state") for node in used)
@@ -96,8 +96,8 @@ class Resets:
         for other in self.trace.calls:
             if other.site.node is call.site.node:
                 other.replace("support.store.values_put_back()")
-        for fact in ("store", "lists optimizer state"):
-            self.trace.fact(fact).append(call.site)
+        self.trace.facts.uses_store = True
+        self.trace.facts.lists_optimizer_state = True
         return True
 
     def check_sessions_apart(self) -> None:
@@ -154,8 +154,8 @@ class Resets:
             for node in self.initializers(run):
                 if self.starts_again(run, node):
                     self._check(run, node)
-                    for fact in ("reinitializes", "store"):
-                        self.trace.fact(fact).append(run.site)
+                    self.trace.facts.reinitializes = True
+                    self.trace.facts.uses_store = True
                     texts[self._call_for(run, node)] = None
         return list(texts)
 

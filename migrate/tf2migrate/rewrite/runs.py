@@ -10,12 +10,12 @@ from tf2migrate.analysis.graph import Node, Role, Trait, nodes_in
 from tf2migrate.analysis.syntax import is_path
 from tf2migrate.analysis.trace import Run
 from tf2migrate.analysis.values import NONE, Container, Items, Value, options
-from tf2migrate.rewrite.editor import Editor
+from tf2migrate.emit.editor import Editor
+from tf2migrate.emit.text import Lines, View
 from tf2migrate.rewrite.feeds import Feed, is_literal
 from tf2migrate.rewrite.model import Model
 from tf2migrate.rewrite.resets import Resets
 from tf2migrate.rewrite.sources import Demand, Nothing, Structure
-from tf2migrate.rewrite.text import Lines, View
 
 _FEED_INITIAL_VALUES = "support.feed_initial_values"
 _SHAPELY = Trait.STRUCTURED | Trait.MAYBE_NONE

@@ -7,12 +7,12 @@ from collections.abc import Iterable
 
 from tf2migrate.analysis.heap import Place
 from tf2migrate.analysis.trace import Action, Read
-from tf2migrate.rewrite.editor import Editor
+from tf2migrate.emit.editor import Editor
+from tf2migrate.emit.text import Lines, View
 from tf2migrate.rewrite.functions import GroupFunction
 from tf2migrate.rewrite.groups import Group
 from tf2migrate.rewrite.names import Names
 from tf2migrate.rewrite.standins import StandIns
-from tf2migrate.rewrite.text import Lines, View
 
 
 class SetupLines:

@@ -21,13 +21,13 @@ from tf2migrate.analysis.values import (
     Value,
     within,
 )
+from tf2migrate.emit.editor import Editor
+from tf2migrate.emit.text import Lines, View, indented
 from tf2migrate.rewrite.class_defaults import adds_tensors_to_default
 from tf2migrate.rewrite.demands import Demands
-from tf2migrate.rewrite.editor import Editor
 from tf2migrate.rewrite.iterators import Iterators
 from tf2migrate.rewrite.model import Hoist, between
 from tf2migrate.rewrite.remembered import ONCE
-from tf2migrate.rewrite.text import Lines, View, indented
 from tf2migrate.rewrite.turns import inputs_of_turns
 from tf2migrate.rewrite.units import Work, birth
 
@@ -44,7 +44,7 @@ class SetupWork(Iterators):
         self._stepping = self._find_stepping()
         for site in self._setup_sites():
             self._remember(site)
-        for site in self.model.trace.fact("loops over outside objects"):
+        for site in self.model.trace.facts.loops_over_outside_objects:
             self._keep_outside_items(site)
         self._keep_state_of_callbacks()
         size = None
@@ -67,14 +67,15 @@ class SetupWork(Iterators):
         self._check_missing_attributes()
         for read in self.model.trace.reads:
             self._build_at_once(read)
-        for action in self.model.trace.fact("augmented variables"):
+        for action in self.model.trace.facts.augmented_variables:
+            assert isinstance(action.statement, ast.AugAssign)
             if type(action.statement.op) in _OPERATORS:
                 self._expanded[action.statement] = self.model.editor(action.frame)
 
     def _keep_state_of_callbacks(self) -> None:
         """What a `py_func` changes is shared by all steps, so it must be made only once."""
         trace = self.model.trace
-        for start, end in trace.fact("called back"):
+        for start, end in trace.facts.called_back:
             for write in between(trace.writes, lambda write: write.time, start, end):
                 if write.target:
                     self._make_once(write)
@@ -82,7 +83,7 @@ class SetupWork(Iterators):
     def _check_callbacks_see_changes(self) -> None:
         """A step keeps the value that a name had while building, and a `py_func` must not."""
         trace = self.model.trace
-        for start, end in trace.fact("called back"):
+        for start, end in trace.facts.called_back:
             for read in between(trace.reads, lambda read: read.site.time, start, end):
                 if any(self._has_own_copy(work, read) for work in self.division.works):
                     raise read.site.refuse(
@@ -111,7 +112,7 @@ class SetupWork(Iterators):
                 self.remembering.add(work.unit)
 
     def _check_missing_attributes(self) -> None:
-        for site, owner, name in self.model.trace.fact("missing attributes"):
+        for site, owner, name in self.model.trace.facts.missing_attributes:
             work = self.division.work_of(site.action)
             own = [w for w in work.writes if w.cell is owner.cells.get(name)] if work else []
             if any(self.model.carried(write.value) for write in own):
@@ -153,7 +154,7 @@ class SetupWork(Iterators):
     def _setup_sites(self) -> Iterable[Site]:
         trace = self.model.trace
         yield from trace.side_effects
-        yield from trace.fact("using up")
+        yield from trace.facts.using_up
         yield from (site for site, of in trace.looks if trace.last_touched.get(of, 0) > site.time)
         yield from (call.site for call in trace.calls if call.does_setup)
         yield from (node.site for node in in_order(inputs_of_turns(self.division)))
@@ -162,13 +163,13 @@ class SetupWork(Iterators):
             for work in self.division.works
             if any(map(self.model.is_on_demand, work.nodes))
         )
-        for raising, block in trace.fact("caught errors"):
+        for raising, block in trace.facts.caught_errors:
             work = self.division.work_of(raising)
             if work and block in list(self.model.ancestry(work.unit.statement))[1:]:
                 self.remembering.add(work.unit)  # Setup's handler must get its chance.
         starts = ancestors(start for node in trace.nodes for start in node.initial)
         yield from (node.site for node in in_order(starts) if node.role is not Role.VARIABLE)
-        for site, owner, name in trace.fact("absent attributes"):
+        for site, owner, name in trace.facts.absent_attributes:
             if name in owner.cells and self._would_find_attribute(site, owner.cells[name]):
                 self.missed[self.division.work_of(site.action)].add(owner.cells[name])
                 yield site

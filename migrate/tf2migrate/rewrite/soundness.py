@@ -196,7 +196,7 @@ class Soundness:
             )
 
     def _check_ends(self, work: Work) -> None:
-        for raising, block in self.model.trace.fact("caught errors"):
+        for raising, block in self.model.trace.facts.caught_errors:
             is_own = self.division.work_of(raising) is work
             is_sure = is_own and raising.guards == work.action.guards
             if is_sure and block in list(self.model.ancestry(work.unit.statement))[1:]:
@@ -219,7 +219,7 @@ class Soundness:
             raise Hoist(dict.fromkeys(items, model.editor(work.frame)))
         called = [site.frame for site in node.site.callers() if site.time > work.time]
         called = [frame for frame in called if frame.caller and frame.caller.time > work.time]
-        is_branch = bool(called) and called[-1].node in model.trace.fact("branch functions")
+        is_branch = bool(called) and called[-1].node in model.trace.facts.branch_functions
         if called and not isinstance(called[-1].node, ast.Lambda) and not is_branch:
             model.replan(model.choices.hosts, called[-1].node)
 

@@ -9,10 +9,10 @@ from dataclasses import replace
 
 from tf2migrate.analysis.call import Call, Spelling
 from tf2migrate.analysis.syntax import is_path
-from tf2migrate.rewrite.arguments import with_arguments
-from tf2migrate.rewrite.editor import Editor
+from tf2migrate.emit.arguments import with_arguments
+from tf2migrate.emit.editor import Editor
+from tf2migrate.emit.text import Lines, View
 from tf2migrate.rewrite.model import Model
-from tf2migrate.rewrite.text import Lines, View
 
 _FIELD = re.compile(r"\{(\w+)\}")
 

@@ -22,9 +22,9 @@ from tf2migrate.analysis.values import (
     objects_within,
     options,
 )
-from tf2migrate.rewrite.editor import Editor
+from tf2migrate.emit.editor import Editor
+from tf2migrate.emit.text import Lines, View
 from tf2migrate.rewrite.model import Reword
-from tf2migrate.rewrite.text import Lines, View
 from tf2migrate.rewrite.units import Division, Work
 from tf2migrate.rewrite.wiring import Wiring
 
@@ -75,7 +75,7 @@ def _check_defaults(division: Division) -> None:
 def _check_kept_methods(division: Division) -> None:
     """After `add = ops.append` in setup, `add` would fill the list of the first trace."""
     model = division.model
-    for site, owner in model.trace.fact("container methods kept"):
+    for site, owner in model.trace.facts.container_methods_kept:
         is_anew = division.work_of(owner.born) and division.ever_holds_tensors(owner.cell)
         if not is_anew or division.work_of(site.action) or model.is_gone(site.node):
             continue

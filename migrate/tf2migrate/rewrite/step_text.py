@@ -5,7 +5,8 @@ from __future__ import annotations
 import re
 
 from tf2migrate.analysis.graph import Trait
-from tf2migrate.rewrite.editor import unused
+from tf2migrate.emit.editor import unused
+from tf2migrate.emit.text import GAP, Lines, indented
 from tf2migrate.rewrite.functions import GroupFunction, with_return
 from tf2migrate.rewrite.groups import Group, Groups, Phase
 from tf2migrate.rewrite.sources import (
@@ -18,7 +19,6 @@ from tf2migrate.rewrite.sources import (
     leaves,
 )
 from tf2migrate.rewrite.steps import Invocation, Step
-from tf2migrate.rewrite.text import GAP, Lines, indented
 from tf2migrate.rewrite.units import receiver_name
 
 
@@ -206,7 +206,7 @@ class StepText:
         options = [f"input_signature=[{', '.join(step.specs)}]"] if step.specs else []
         options.append("autograph=False")
         used = len(editor.margin(step.home.statement))
-        is_fast = bool(self.groups.model.trace.fact("fast"))
+        is_fast = self.groups.model.trace.facts.fast
         if self.groups.model.choices.through_input:
             results = [f"{name}={path}" for name, path in step.given.items()]
             arguments = [".".join([*receiver, step.name]), *results]

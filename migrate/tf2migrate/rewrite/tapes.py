@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from tf2migrate.analysis.call import Call
 from tf2migrate.analysis.graph import Node, Role, Trait, ancestors, in_order
 from tf2migrate.analysis.syntax import is_path
-from tf2migrate.rewrite.editor import Editor
-from tf2migrate.rewrite.text import View
+from tf2migrate.emit.editor import Editor
+from tf2migrate.emit.text import View
 from tf2migrate.rewrite.units import Division
 
 

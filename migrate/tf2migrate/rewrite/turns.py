@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from tf2migrate.analysis.graph import Node, Role, nodes_in
-from tf2migrate.rewrite.editor import Editor
+from tf2migrate.emit.editor import Editor
+from tf2migrate.emit.text import GAP, Lines, View, indented
 from tf2migrate.rewrite.model import Hoist, Model, between
-from tf2migrate.rewrite.text import GAP, Lines, View, indented
 from tf2migrate.rewrite.units import Division
 
 

@@ -207,7 +207,7 @@ class Division:
             if self._has_acting_manager(statement):
                 self.model.replan(self.model.choices.opened, statement)
             leaves = list(self._leaves(statement))
-        if host in self.trace.fact("branch functions"):
+        if host in self.trace.facts.branch_functions:
             self.model.choices.has_split = True
             raise self.model.actions_of[statement][0].refuse(
                 "TensorFlow calls this function for a branch or a loop, and it makes "
@@ -306,7 +306,8 @@ class Division:
         A counter's place only shows in lists of all variables, and in the numbers of names.
         """
         makes_some = any(node.role is Role.VARIABLE for other in earlier for node in other.nodes)
-        with_counters = self.trace.fact("store" if makes_some else "lists optimizer state")
+        facts = self.trace.facts
+        with_counters = facts.uses_store if makes_some else facts.lists_optimizer_state
         nodes = between(self.trace.nodes, lambda node: node.site.time, work.time, work.action.end)
         return [
             node

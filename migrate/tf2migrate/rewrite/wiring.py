@@ -134,8 +134,8 @@ class Wiring:
     def _find_ambient(self) -> None:
         """Results must stay in place if helpers use them, or if they start from a setup value."""
         division = self.division
-        for site, owner, name in self.model.trace.fact("absent attributes"):
-            work, cell = division.work_of(site.action), owner.cells.get(name)
+        for site, lacking, name in self.model.trace.facts.absent_attributes:
+            work, cell = division.work_of(site.action), lacking.cells.get(name)
             if work and cell and any(write.cell is cell for write in work.writes):
                 if self.model.is_inside(site.node, work.unit.statement):
                     self.ambient_keys.add(key_of(cell))  # As in `self.loss = self.loss()`.

@@ -2,11 +2,17 @@
 
 import ast
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
 
 from tf2migrate.rule import Call, Editor, Instance, Lines, Program, Refusal, Site, Value, View
 
 Edit = Callable[[Program, Call], None]
 Maker = Callable[[View], Lines]
+
+
+@dataclass
+class Simplifications:
+    edits: list[tuple[Call, Edit]] = field(default_factory=list)
 
 
 def simplify(call: Call, edit: Edit) -> None:
@@ -16,27 +22,27 @@ def simplify(call: Call, edit: Edit) -> None:
             f"{call.name} is not called by name here, or no script reaches it. Call it by name, "
             "from code that a script runs."
         )
-    call.trace.fact("to simplify").append(call)
-    call.trace.fact("simplifying edits").append((call, edit))
+    call.trace.facts.to_simplify.append(call)
+    call.trace.state(Simplifications).edits.append((call, edit))
 
 
 def give_up(call: Call, message: str) -> Refusal:
     """A refusal that simplifying what came before it must not hide."""
-    call.trace.fact("final refusals").append(refusal := call.refuse(message))
+    call.trace.facts.final_refusals.append(refusal := call.refuse(message))
     return refusal
 
 
 def apply_simplifications(program: Program) -> None:
     """The check that each such rule registers."""
-    for refusal in program.trace.fact("final refusals"):
+    for refusal in program.trace.facts.final_refusals:
         raise refusal
     done: set[ast.AST] = set()
-    for call, edit in program.trace.fact("simplifying edits"):
+    for call, edit in program.trace.state(Simplifications).edits:
         if call.rule == program.rule.id and call.site.node not in done:
             done.add(call.site.node)
             edit(program, call)
             program.report(call.site.frame, call.site.node, program.rule.message)
-            program.trace.fact("simplified").append(True)
+            program.trace.facts.is_simplified = True
 
 
 def evaluations(call: Call) -> list[Call]:

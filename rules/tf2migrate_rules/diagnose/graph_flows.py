@@ -1,6 +1,6 @@
 """The gradients that a TF1 graph asks for, in the form that the diagnoses of TF2 code use."""
 
-from tf2migrate.rule import Flow, Gradient, Node, Program, Role, Trait, ancestors, in_order
+from tf2migrate.rule import Flow, Gradient, Node, Program, Role, Trace, Trait, ancestors, in_order
 
 
 def has_weights(node: Node) -> bool:
@@ -11,15 +11,15 @@ def has_weights(node: Node) -> bool:
 
 def graph_flows(program: Program) -> list[Flow]:
     """One flow for each call. "All trainable variables" are those behind the loss."""
-    if not program.builds_graph:
-        return []
-    if not (known := program.trace.fact("graph flows")):
-        by_call: dict[object, list[Node]] = {}
-        for node in program.trace.nodes:
-            if node.has(Trait.GRADIENT):
-                by_call.setdefault(node.call, []).append(node)
-        known.append([_flow(nodes) for nodes in by_call.values()])
-    return list(known[0])
+    return list(program.trace.cached(_flows)) if program.builds_graph else []
+
+
+def _flows(trace: Trace) -> list[Flow]:
+    by_call: dict[object, list[Node]] = {}
+    for node in trace.nodes:
+        if node.has(Trait.GRADIENT):
+            by_call.setdefault(node.call, []).append(node)
+    return [_flow(nodes) for nodes in by_call.values()]
 
 
 def _flow(results: list[Node]) -> Flow:

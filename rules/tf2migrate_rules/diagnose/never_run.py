@@ -78,7 +78,7 @@ def report(program: Program) -> None:
     ran = ancestors(node for run in trace.runs for node in nodes_in(run.fetches, run.site.time))
     if not any(node.info.get("trains") for node in ran):
         return
-    updates = [member for key, member in trace.fact("collected") if key == "update_ops"]
+    updates = [member for key, member in trace.facts.collected if key == "update_ops"]
     if not ran.intersection(updates):
         for update in {u.expression: u for u in updates if ran.intersection(u.inputs)}.values():
             program.report(
@@ -90,7 +90,7 @@ def report(program: Program) -> None:
                 "tf.GraphKeys.UPDATE_OPS))`.",
             )
     changed = {need for node in trace.nodes if node.has(Trait.EFFECT) for need in node.inputs}
-    if trace.fact("restores") or any(_is_shared_step(node) for node in changed):
+    if trace.facts.restores or any(_is_shared_step(node) for node in changed):
         return
     for schedule in {
         node.expression: node for node in in_order(ran) if node.symbol.endswith("_decay")

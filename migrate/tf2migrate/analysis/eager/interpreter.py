@@ -144,7 +144,7 @@ class EagerInterpreter(Training):
         return self.call(callee, [Argument(Unknown("a parameter")) for _ in range(count)])
 
     def _try_method(self, cls: Class, name: str) -> None:
-        made = (i for i in self.trace.fact("instances") if i.of and cls in i.of.ancestry)
+        made = (i for i in self.trace.facts.instances if i.of and cls in i.of.ancestry)
         alive = next((i for i in made if any(cell.current for cell in i.cells.values())), None)
         instance: Value = alive or Instance(cls, self.action)
         with suppress(PathEnd):

@@ -102,7 +102,7 @@ def stays_in_setup(call: Call, node: Node | None = None) -> None:
         return
 
     def decide() -> None:
-        is_setup = node not in call.trace.fact("per step")
+        is_setup = node not in call.trace.facts.per_step
         call.does_setup = call.belongs_to_setup = is_setup
         is_replayed = any(_returns_elements(frame.result) for frame in call.site.frame.stack())
         call.splits_function = is_setup and not is_replayed

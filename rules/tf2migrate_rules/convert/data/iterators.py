@@ -1,6 +1,7 @@
 """One-shot, initializable, reinitializable and feedable iterators."""
 
 import ast
+from dataclasses import dataclass, field
 
 from tf2migrate.rule import (
     NONE,
@@ -78,6 +79,11 @@ rule.check(apply_simplifications)
 rule.alias({"tf.contrib.data.Iterator": "tf.data.Iterator"})
 
 
+@dataclass
+class _Initializers:
+    named: list[ast.AST] = field(default_factory=list)  # The iterators that have one.
+
+
 def _iterator(call: Call, layout: object, **info: object) -> Handle:
     stays_in_setup(call)
     call.suggested_name = "iterator"
@@ -122,7 +128,7 @@ def initializable(call: Call) -> Value:
 
 
 def _is_per_step(call: Call, dataset: Value) -> bool:
-    return any(node in call.trace.fact("per step") for node in nodes_in(dataset))
+    return any(node in call.trace.facts.per_step for node in nodes_in(dataset))
 
 
 @rule.call(
@@ -167,7 +173,7 @@ def _name_initializer(program: Program, use: Call, made: Call, dataset: ast.expr
     """Make the op once, beside the iterator, so that all its runs share one step."""
     editor, target = editor_at(program, made.site), target_of(made)
     assert target
-    if made.site.node not in (named := program.trace.fact("named initializers")):
+    if made.site.node not in (named := program.trace.state(_Initializers).named):
         named.append(made.site.node)
         name = companion(editor, target, "restart")
         line = f"{name} = {ast.unparse(target)}.make_initializer({ast.unparse(dataset)})"

@@ -37,7 +37,7 @@ rule.alias({"tf.contrib.learn.datasets.mnist.read_data_sets": _READER})
 @rule.support({_READER: "read_data_sets"})
 def read_data_sets(call: Call) -> Value:
     call.acts()
-    if call.trace.fact("seeds") and not call["seed"]:
+    if call.trace.facts.sets_seed and not call["seed"]:
         call.fault(
             rule.id,
             "TF1's reader reseeded numpy with the graph's seed here, and this one does not. Call "

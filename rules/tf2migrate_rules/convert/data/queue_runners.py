@@ -1,6 +1,7 @@
 """Input producers, readers and `tf.train.batch` become a tf.data pipeline and its iterator."""
 
 import ast
+from dataclasses import dataclass, field
 
 from tf2migrate.rule import (
     NONE,
@@ -99,6 +100,13 @@ _READERS = ("TextLineReader", "FixedLengthRecordReader", "TFRecordReader", "Whol
 _BATCHERS = {"batch": "batches", "shuffle_batch": "shuffled_batches"}
 
 
+@dataclass
+class Pipelines:
+    queues_read: list[Value | None] = field(default_factory=list)
+    batches: list[Call] = field(default_factory=list)
+    stages_written: list[tuple[ast.AST, str]] = field(default_factory=list)
+
+
 @rule.call("tf.train.Coordinator", reference="tf.train.Coordinator")
 def coordinator(call: Call) -> Value:
     call.acts()
@@ -143,7 +151,7 @@ def _example(call: Call, layout: object, queue: Value | None = None) -> Value:
     """One example from a queue, which is either batched or used as it is."""
     simplify(call, _write_source)
     if queue:
-        users = call.trace.fact("queues read")
+        users = call.trace.state(Pipelines).queues_read
         if not is_dataset(queue) or queue in users:
             raise give_up(
                 call,
@@ -179,7 +187,7 @@ def _batched_from(call: Call) -> list[Call]:
 @rule.call(*(f"tf.train.{name}" for name in _BATCHERS))
 def batch(call: Call) -> Value:
     simplify(call, _write_batch)
-    call.trace.fact("batches").append(call)
+    call.trace.state(Pipelines).batches.append(call)
     if len(_batched_from(call)) != 1:
         raise give_up(
             call,
@@ -207,7 +215,9 @@ def _write_source(program: Program, call: Call) -> None:
         editor.replace(node, lambda view: text_of(editor, written(call, "self"), view))
     else:
         editor.replace(node, rows)
-    batched = {source for one in program.trace.fact("batches") for source in _batched_from(one)}
+    batched = {
+        source for one in program.trace.state(Pipelines).batches for source in _batched_from(one)
+    }
     uses = {evaluation in batched for evaluation in evaluations(call)}
     if len(uses) > 1:
         raise give_up(call, "This read is batched for some callers only. Write it once for each.")
@@ -225,7 +235,7 @@ def _write_batch(program: Program, call: Call) -> None:
     layout = layout_of(call["tensors"], call, lists_nest=True)
     is_single = isinstance(layout, tuple) and len(layout) == 1
     is_dict = isinstance(call["tensors"], Container) and call["tensors"].kind == "dict"
-    done = program.trace.fact("pipeline stages")
+    done = program.trace.state(Pipelines).stages_written
     for evaluation in evaluations(call):
         stages, per_example = _stages(evaluation)
         if is_single and len(getattr(tensors, "elts", [])) == 1:
@@ -306,7 +316,7 @@ def rows(call: Call) -> Value:
 
 @rule.call("Reader.records", parameters="queue, name")
 def records(call: Call) -> Value:
-    call.trace.fact("queues read").append(call["queue"])
+    call.trace.state(Pipelines).queues_read.append(call["queue"])
     return dataset(call, (DENSE, DENSE))
 
 

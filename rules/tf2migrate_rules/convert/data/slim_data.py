@@ -1,6 +1,7 @@
 """slim's `Dataset`, its decoders and its provider become a source for a tf.data pipeline."""
 
 import ast
+from dataclasses import dataclass, field
 
 from tf2migrate.rule import (
     Call,
@@ -14,6 +15,7 @@ from tf2migrate.rule import (
     nodes_in,
 )
 from tf2migrate_rules.convert.data.datasets import DENSE, dataset, element
+from tf2migrate_rules.convert.data.queue_runners import Pipelines
 from tf2migrate_rules.convert.ops import renames
 from tf2migrate_rules.convert.simplifying import (
     apply_simplifications,
@@ -95,6 +97,11 @@ _DECODING = f"{_SLIM}.tfexample_decoder"
 rule.alias({f"{_SLIM}.python.slim.data": _SLIM})
 
 
+@dataclass
+class _Providers:
+    asked: list[Value | None] = field(default_factory=list)
+
+
 @rule.support(
     {
         f"{_DECODING}.Tensor": "TensorItem",
@@ -158,7 +165,7 @@ def description(call: Call) -> Value:
 @rule.call("Provider.get", parameters="items")
 def get(call: Call) -> Value:
     """One example, as a reader gives it: the rule for queues then writes what batches it."""
-    asked = call.trace.fact("providers asked")
+    asked = call.trace.state(_Providers).asked
     if call.receiver in asked:
         raise give_up(call, "These items belong to an earlier `get`. Ask for all in one `get`.")
     asked.append(call.receiver)
@@ -173,7 +180,7 @@ def _write_source(program: Program, call: Call) -> None:
     editor.replace(node.func, lambda v: text_of(editor, written(call, "self"), v) + ".examples")
     batched = {
         need.info.get("read by")
-        for batch in program.trace.fact("batches")
+        for batch in program.trace.state(Pipelines).batches
         for need in ancestors(nodes_in(batch["tensors"], batch.site.time))
     }
     uses = {evaluation in batched for evaluation in evaluations(call)}

@@ -55,7 +55,7 @@ _SEQUENCES = ("list", "tuple")
 
 def inside_branch(call: Call, function: Value | None, *values: Value) -> Value:
     outer, call.state["in branch"] = call.state.get("in branch"), True
-    call.trace.fact("branch functions").append(getattr(function, "node", None))
+    call.trace.facts.branch_functions.append(getattr(function, "node", None))
     try:
         return call.invoke(function or NONE, *values)
     finally:

@@ -1,8 +1,9 @@
 """Debuggers, profilers and mode switches, which are taken out because they compute nothing."""
 
 import ast
+from dataclasses import dataclass, field
 
-from tf2migrate.rule import Call, Example, Kind, Program, Role, Rule, Trait, Value
+from tf2migrate.rule import Call, Example, Kind, Program, Role, Rule, Site, Trait, Value
 from tf2migrate_rules.convert.simplifying import apply_simplifications, simplify, target_of, written
 
 rule = Rule(
@@ -54,13 +55,18 @@ _PREPARING = """
 _REPORTS = "advise profile_graph profile_name_scope profile_operations profile_python"
 
 
+@dataclass
+class _Lost:
+    diagnostics: list[tuple[Site, str]] = field(default_factory=list)  # Each with its message.
+
+
 def _loses(call: Call, message: str) -> None:
-    call.trace.fact("lost diagnostics").append((call.site, message))
+    call.trace.state(_Lost).diagnostics.append((call.site, message))
 
 
 @rule.check
 def report_losses(program: Program) -> None:
-    lost = {site.node: (site, message) for site, message in program.trace.fact("lost diagnostics")}
+    lost = {site.node: (site, message) for site, message in program.trace.state(_Lost).diagnostics}
     for site, message in lost.values():
         program.report(site.frame, site.node, message, Kind.MANUAL)
 

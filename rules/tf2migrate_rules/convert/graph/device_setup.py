@@ -17,7 +17,14 @@ from tf2migrate.rule import (
     is_path,
     options,
 )
-from tf2migrate_rules.convert.graph.session_options import COUNTS, GROWTH, OF_GPUS, Setting, rule
+from tf2migrate_rules.convert.graph.session_options import (
+    COUNTS,
+    GROWTH,
+    OF_GPUS,
+    Devices,
+    Setting,
+    rule,
+)
 
 # These leave TF2's runtime asleep.
 _BEFORE_RUNTIME = tuple(
@@ -55,7 +62,7 @@ def _origin(site: Site) -> object:
 
 
 def _sessions(program: Program) -> list[_Session]:
-    users = program.trace.fact("device users")
+    users = program.trace.state(Devices).users
     ops = [
         call.site
         for call in program.trace.calls
@@ -231,7 +238,7 @@ def _move_environment(program: Program, session: _Session) -> None:
 def set_up_devices(program: Program) -> None:
     trace = program.trace
     sets_environment = any(name in s.text for s in trace.sources.values() for name in _CUDA)
-    if trace.fact("simplifying edits") or not (trace.fact("device settings") or sets_environment):
+    if trace.facts.to_simplify or not (trace.state(Devices).settings or sets_environment):
         return
     sessions, findings = _sessions(program), len(program.findings)
     calls: dict[ast.stmt, tuple[Action, dict[str, str]]] = {}
@@ -252,10 +259,10 @@ def set_up_devices(program: Program) -> None:
             given = [f"{name}={value}" for name, value in arguments.items()]
             lines = editor.bracketed(editor.code("support.configure_devices("), given)
             editor.insert(anchor.statement, lines.copy, before=True)
-    configs = [config for _, config, _ in trace.fact("device users")]
+    configs = [config for _, config, _ in trace.state(Devices).users]
     if not sessions or any(isinstance(o, Unknown) for c in configs if c for o in options(c)):
         used = {setting.site.node for session in sessions for setting in session.settings}
-        for setting in (s for s in trace.fact("device settings") if s.site.node not in used):
+        for setting in (s for s in trace.state(Devices).settings if s.site.node not in used):
             _report(program, setting, "the analysis sees no session that takes it")
     program.findings[findings:] = dict.fromkeys(program.findings[findings:])
 

@@ -1,8 +1,9 @@
 """Calls that write the graph to a file, and those that start from another model's checkpoint."""
 
 import ast
+from dataclasses import dataclass, field
 
-from tf2migrate.rule import Call, Const, Example, Kind, Program, Rule, Trait, Value
+from tf2migrate.rule import Call, Const, Example, Kind, Program, Rule, Site, Trait, Value
 from tf2migrate_rules.convert.variables.variables import uses_store
 
 rule = Rule(
@@ -47,13 +48,18 @@ rule.alias(
 )
 
 
+@dataclass
+class _Lost:
+    files: list[tuple[Site, str]] = field(default_factory=list)  # Each with what it held.
+
+
 def _loses_file(call: Call, what: str) -> None:
-    call.trace.fact("lost files").append((call.site, what))
+    call.trace.state(_Lost).files.append((call.site, what))
 
 
 @rule.check
 def report_lost_files(program: Program) -> None:
-    lost = {site.node: (site, what) for site, what in program.trace.fact("lost files")}
+    lost = {site.node: (site, what) for site, what in program.trace.state(_Lost).files}
     for site, what in lost.values():
         message = f"{what} If you need it, export a step with `tf.saved_model.save`."
         program.report(site.frame, site.node, message, Kind.MANUAL)
@@ -113,8 +119,8 @@ def simple_save(call: Call) -> None:
     session = call["session"]
     if getattr(session, "info", {}).get("graph", call.default_graph) is not call.default_graph:
         raise call.refuse("Export inside `with graph.as_default():`, then convert again.")
-    for fact in ("store", "saves"):
-        call.trace.fact(fact).append(call.site)
+    call.trace.facts.uses_store = True
+    call.trace.facts.saves = True
     call.replace("support.export_variables({export_dir})")
     call.acts()
     _loses_file(call, "This now writes the variables, but no graph that could be served.")
@@ -123,7 +129,7 @@ def simple_save(call: Call) -> None:
 @rule.support({"tf.train.init_from_checkpoint": "init_from_checkpoint"})
 def init_from_checkpoint(call: Call) -> None:
     ours = (node for node in call.trace.nodes if node.info["graph"] is call.default_graph)
-    restored = any(graph is call.default_graph for _, graph in call.trace.fact("restores"))
+    restored = any(graph is call.default_graph for _, graph in call.trace.facts.restores)
     if restored or any(node.has(Trait.INITIALIZER) for node in ours):
         raise call.refuse(
             "This takes effect only through an initializer that is made after it. Call it first."
@@ -145,7 +151,7 @@ def restore(call: Call) -> None:
     call.drop("session")
     call.acts()
     made = getattr(call.receiver, "info", {})["call"]
-    call.trace.fact("restores").append((call.site, made.default_graph))
+    call.trace.facts.restores.append((call.site, made.default_graph))
 
 
 @rule.call("Saver.recover_last_checkpoints", parameters="checkpoint_paths")

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
 
 from tf2migrate.rule import (
     Call,
@@ -11,6 +12,7 @@ from tf2migrate.rule import (
     Node,
     Role,
     Rule,
+    Site,
     Trait,
     Unknown,
     Value,
@@ -87,6 +89,12 @@ _KEYS = {
 }
 
 
+@dataclass
+class _Collections:
+    keys_read: list[object] = field(default_factory=list)
+    ops: list[tuple[object, Site]] = field(default_factory=list)  # Each under its key.
+
+
 def _key(text: str) -> Callable[[Call], Value]:
     return lambda call: Const(text)
 
@@ -97,11 +105,11 @@ for _name, _text in _KEYS.items():
 
 def collect(call: Call, key: object, member: Node) -> None:
     """Note that a call puts a tensor in a collection. It must then remember its place there."""
-    call.trace.fact("collected").append((key, member))
+    call.trace.facts.collected.append((key, member))
     member.info["top scope"] = _top_scope(call)
 
     def decide() -> None:
-        read = call.trace.fact("collections read")
+        read = call.trace.state(_Collections).keys_read
         call.keeps_state |= any(_may_equal(key, other) for other in read)
 
     call.later(decide)
@@ -150,10 +158,10 @@ def _may_equal(key: object, other: object) -> bool:
 def collected(call: Call, *keys: object, scope: object = None) -> list[Node]:
     """The tensors that are in some collections by now."""
     uses_store(call)
-    call.trace.fact("collections read").extend(keys)
+    call.trace.state(_Collections).keys_read.extend(keys)
     members = [
         member
-        for key, member in call.trace.fact("collected")
+        for key, member in call.trace.facts.collected
         if member.info["graph"] is call.default_graph and any(_may_equal(key, k) for k in keys)
         if not on_other_branch(member.site.action.guards, call.machine.guards)
     ]
@@ -167,7 +175,7 @@ def add(call: Call) -> None:
     if key == "trainable_variables" and any(member.has(Trait.UNTRAINABLE) for member in members):
         raise call.refuse("TF2 trains by a variable's own flag. Make it with `trainable=True`.")
     if any(member.role in (Role.OP, Role.PLACEHOLDER) for member in members):
-        call.trace.fact("collected ops").append((key, call.site))
+        call.trace.state(_Collections).ops.append((key, call.site))
         call.remove()
     elif any(member.role is Role.TENSOR for member in members):
         collect(call, key, call.node(Role.OP))
@@ -177,7 +185,7 @@ def add(call: Call) -> None:
 def get(call: Call) -> Value:
     key = call.constant("key")
     members = collected(call, key, scope=call.constant("scope"))
-    for other, site in call.trace.fact("collected ops"):
+    for other, site in call.trace.state(_Collections).ops:
         if _may_equal(key, other):
             raise call.refuse(
                 f"This reads the op or placeholder that line {site.span.line} collects. Keep it "

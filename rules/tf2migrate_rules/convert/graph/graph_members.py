@@ -1,6 +1,7 @@
 """Methods and attributes of graphs, variable scopes and optimizers."""
 
 import ast
+from dataclasses import dataclass, field
 
 from tf2migrate.rule import NONE, Call, Const, Example, Handle, Program, Rule, Unknown, Value
 from tf2migrate_rules.convert.simplifying import (
@@ -49,13 +50,20 @@ rule.check(apply_simplifications)
 _OF_VARIABLES = ("variables", "trainable_variables", "local_variables")
 
 
+@dataclass
+class _Respelled:
+    calls: list[tuple[Call, str]] = field(default_factory=list)  # Each with its new text.
+
+
 def _respell(call: Call, node: ast.AST, text: str) -> None:
     """Have the program analysed again with plainer TF1 in the place of `node`."""
-    call.trace.fact("respelled").append((call, text))
+    call.trace.state(_Respelled).calls.append((call, text))
 
     def write(program: Program, _: Call) -> None:
         same = evaluations(call)
-        if any(other != text for made, other in program.trace.fact("respelled") if made in same):
+        if any(
+            other != text for made, other in program.trace.state(_Respelled).calls if made in same
+        ):
             raise call.refuse(f"{call.name} means several things here. Pass the value instead.")
         editor = editor_at(program, call.site)
         editor.replace(node, editor.code(text))
@@ -188,7 +196,7 @@ def optimizer_state(call: Call) -> Value:
             "to a `tf.train.Saver` without a `var_list`, or keep that state in variables of your "
             "own."
         )
-    call.trace.fact("lists optimizer state").append(call.site)
-    call.trace.fact("store").append(call.site)
+    call.trace.facts.lists_optimizer_state = True
+    call.trace.facts.uses_store = True
     call.replace("support.OptimizerState({self})")
     return call.list_of(rest=some_variable(call, True))

@@ -78,7 +78,7 @@ def placeholder(call: Call) -> Value:
     node.info["needs Input"] = node.info.get("needs Input") or not call.is_named_at_call
 
     def spell() -> None:
-        if call.trace.fact("through Input"):
+        if call.trace.facts.through_input:
             call.keep()
         elif call.written:
             shape = "{shape}" if "shape" in call.bound else "None"
@@ -113,7 +113,7 @@ def with_default(call: Call) -> Value:
     def spell() -> None:
         if not dtype:
             call.replace("support.Input.with_default({input}, {shape})")
-        elif call.trace.fact("through Input"):
+        elif call.trace.facts.through_input:
             call.replace(f"support.Input({dtype}, {{shape}}, default={{input}})")
         else:
             call.replace(f"tf.TensorSpec({{shape}}, {dtype})")
@@ -148,7 +148,7 @@ def _check_no_string_comes_back(run: Run) -> None:
 def keep_what_feeds_gave(program: Program) -> None:
     """A feed of the wrong shape raised ValueError, and a step raises TypeError."""
     widened = {}
-    for run in program.trace.runs if not program.trace.fact("to simplify") else ():
+    for run in program.trace.runs if not program.trace.facts.to_simplify else ():
         if not run.feeds:
             continue
         _check_no_string_comes_back(run)

@@ -1,6 +1,7 @@
 """Python functions inside the graph, and `tf.custom_gradient`."""
 
 import ast
+from dataclasses import dataclass, field
 from functools import partial
 
 from tf2migrate.rule import (
@@ -12,6 +13,7 @@ from tf2migrate.rule import (
     External,
     Function,
     Instance,
+    Items,
     Role,
     Rule,
     Trait,
@@ -61,12 +63,18 @@ rule = Rule(
 _CHANGING = "add append clear extend insert pop remove setdefault update".split()
 
 
+@dataclass
+class _Callbacks:
+    # With function and inputs.
+    made: list[tuple[Call, Value, Items]] = field(default_factory=list)
+
+
 def _python_op(call: Call, traits: Trait) -> Value:
     """The function runs with each step, so none of it is setup work."""
     traits |= Trait.VARYING if call.constant("stateful") is False else Trait.EFFECT
     if function := call["func"]:
         given = call.items(call["inp"] or call.list_of())
-        call.trace.fact("callbacks").append((call, function, given))
+        call.trace.state(_Callbacks).made.append((call, function, given))
     types = call["Tout"]
     if not isinstance(types, Container):
         return call.tensor(traits, [call["inp"]])
@@ -125,7 +133,7 @@ def _note_changes(run: Call, callback: Value) -> Value:
 
 def run_callbacks(run: Call, fetches: Value) -> None:
     """Follow the functions that a run calls back, since they may read and change any state."""
-    callbacks = run.trace.fact("callbacks")
+    callbacks = run.trace.state(_Callbacks).made
     needed = {node.call for node in ancestors(nodes_in(fetches))} if callbacks else set()
     for call, function, given in list(callbacks):
         arrays = [Argument(call.opaque(array=True)) for _ in given.known]
@@ -137,7 +145,7 @@ def run_callbacks(run: Call, fetches: Value) -> None:
             if _computes_eagerly(function):
                 follow = partial(_note_changes, run, function)
             run.machine.fork([follow, lambda: None])
-            run.trace.fact("called back").append((start, run.trace.clock))
+            run.trace.facts.called_back.append((start, run.trace.clock))
 
 
 @rule.call("tf.py_func", reference="tf.numpy_function")

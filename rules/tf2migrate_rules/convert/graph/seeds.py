@@ -1,6 +1,7 @@
 """The graph-level random seed."""
 
 import ast
+from dataclasses import dataclass, field
 
 from tf2migrate.rule import (
     Call,
@@ -60,9 +61,14 @@ rule = Rule(
 )
 
 
+@dataclass
+class _Seeded:
+    ops: list[Call] = field(default_factory=list)
+
+
 @rule.call("tf.set_random_seed", reference="tf.random.set_seed")
 def set_seed(call: Call) -> None:
-    call.trace.fact("seeds").append(call.site)
+    call.trace.facts.sets_seed = True
     call.acts()
 
 
@@ -93,17 +99,17 @@ def set_graph_seed(call: Call) -> None:
 
 def keep_op_seed(call: Call) -> None:
     """Two ops with one seed drew the same numbers, and two eager calls do not."""
-    seeded = call.trace.fact("seeded ops")
+    seeded = call.trace.state(_Seeded).ops
     seeded.append(call)
 
     def spell() -> None:
-        seed, per_step = call.source_of("seed"), set(call.trace.fact("per step"))
+        seed, per_step = call.source_of("seed"), call.trace.facts.per_step
         alike = [other for other in seeded if other.name == call.name]
         here = [other for other in alike if other.site.node is call.site.node]
         is_shared = len(alike) > 1 or call.site.action.repeated
         is_eager = all(other.written and other.result not in per_step for other in here)
         is_plain = seed and (is_path(seed) or isinstance(seed, ast.Constant))
-        if is_shared and is_eager and is_plain and not call.trace.fact("reinitializes"):
+        if is_shared and is_eager and is_plain and not call.trace.facts.reinitializes:
             call.wrap(f"support.drawn_afresh(lambda: {{}}, {call.source_text('seed')})")
 
     call.later(spell)
@@ -136,8 +142,8 @@ def _repeats_draws(program: Program, opened: Call, earlier: list[Call]) -> bool:
 @rule.check
 def restart_streams(program: Program) -> None:
     trace = program.trace
-    is_seeded = trace.fact("seeds") or any(call["seed"] for call in trace.calls)
-    if not is_seeded or trace.fact("to simplify"):
+    is_seeded = trace.facts.sets_seed or any(call["seed"] for call in trace.calls)
+    if not is_seeded or trace.facts.to_simplify:
         return
     sessions = [call for call in trace.calls if call.name.endswith(("tf.Session", "iveSession"))]
     by_graph: dict[object, list[Call]] = {}

@@ -1,7 +1,7 @@
 """`ConfigProto` and its kin. They leave the program; what they say about devices is noted."""
 
 import ast
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from tf2migrate.rule import Call, Const, Container, Example, Handle, Rule, Site, Value, options
 from tf2migrate_rules.convert.data.datasets import entries_of
@@ -59,6 +59,14 @@ class Setting:
     value: Value | None
 
 
+@dataclass
+class Devices:
+    """What the program asks of its devices."""
+
+    settings: list[Setting] = field(default_factory=list)
+    users: list[tuple[Site, Value | None, list[Setting]]] = field(default_factory=list)
+
+
 def note(call: Call, name: str, node: ast.expr | None, value: Value | None) -> list[Setting]:
     """The settings that a field of the configuration stands for."""
     if name == "gpu_options" and value and not isinstance(value, Container):
@@ -75,7 +83,7 @@ def note(call: Call, name: str, node: ast.expr | None, value: Value | None) -> l
         name = UNREADABLE
     if name not in (*COUNTS.values(), *OF_GPUS, UNREADABLE):
         return []
-    call.trace.fact("device settings").append(setting := Setting(name, call.site, node, value))
+    call.trace.state(Devices).settings.append(setting := Setting(name, call.site, node, value))
     return [setting]
 
 
@@ -107,7 +115,7 @@ def configuration(call: Call) -> Value:
     for node in ast.walk(call.site.frame.node) if target else ():
         # Also the settings in branches that no entry takes.
         if isinstance(node, ast.Assign) and _sets_member(node, target):
-            call.trace.fact("removed statements").append(replace(call.site.action, statement=node))
+            call.trace.facts.removed_statements.append(replace(call.site.action, statement=node))
     settings = [s for a in call.arguments for s in note(call, a.keyword or "", a.node, a.value)]
     return call.handle("Options", settings=settings)
 
@@ -146,4 +154,4 @@ def starts_session(call: Call, parameter: str, *more: Setting) -> None:
     """Note that TF1 set up its devices here, by the configuration in `parameter`."""
     config = call[parameter]
     settings = [*(settings_in(config, call.site) if config else ()), *more]
-    call.trace.fact("device users").append((call.site, config, settings))
+    call.trace.state(Devices).users.append((call.site, config, settings))

@@ -82,8 +82,8 @@ def session(call: Call) -> Value:
 
 def _enter_store(call: Call) -> None:
     """Inside `with tf.Session(graph=g)`, `g` is the default graph."""
-    entered = any(site.node is call.site.node for site, _ in call.trace.fact("entered"))
-    if entered and call.trace.fact("store"):
+    entered = any(site.node is call.site.node for site, _ in call.trace.facts.entered)
+    if entered and call.trace.facts.uses_store:
         call.replace("{graph}.as_default()")
 
 

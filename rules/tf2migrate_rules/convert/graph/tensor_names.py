@@ -2,7 +2,7 @@
 
 import ast
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from tf2migrate.rule import (
     Call,
@@ -100,6 +100,12 @@ class _Lookup:
     in_sight: str | None  # A Python name that holds it there.
 
 
+@dataclass
+class _Names:
+    files_with_table: list[object] = field(default_factory=list)
+    lookups: list[tuple[ast.expr, _Lookup]] = field(default_factory=list)
+
+
 def _find(call: Call, name: Value | None, graph: object, is_here: bool = True) -> _Lookup:
     text = getattr(name, "value", None)
     node = _named(call, text, graph) if isinstance(text, str) else None
@@ -131,7 +137,7 @@ def _keep(program: Program, found: _Lookup) -> str:
     made, source = found.node.call, found.node.site.frame.source
     if not made or not _can_be_kept(found) or len(evaluations(made)) > 1:
         raise _not_held(found.call)
-    editor, kept = program.editor(made.site.frame), program.trace.fact("kept by name")
+    editor, kept = program.editor(made.site.frame), program.trace.state(_Names).files_with_table
     table = editor.local("TENSORS_BY_NAME")
     if source not in kept:
         leading = (ast.Import, ast.ImportFrom, ast.Expr)
@@ -148,14 +154,14 @@ def _keep(program: Program, found: _Lookup) -> str:
 
 def _substitute(call: Call, found: dict[ast.expr, _Lookup]) -> None:
     """`found` has each expression to replace: a string, or a call that is given the name."""
-    call.trace.fact("named tensors").extend(found.items())
+    call.trace.state(_Names).lookups.extend(found.items())
 
     def write(program: Program, _: Call) -> None:
         editor = program.editor(call.site.frame)
         for node in found:
-            lookups = [one for at, one in program.trace.fact("named tensors") if at is node]
-            if len(names := {one.in_sight for one in lookups}) == 1 and None not in names:
-                editor.replace(node, names.pop())
+            lookups = [one for at, one in program.trace.state(_Names).lookups if at is node]
+            if len(names := {one.in_sight for one in lookups}) == 1 and (name := names.pop()):
+                editor.replace(node, name)
                 continue
             (table,) = {_keep(program, one) for one in lookups}
             key = written(call, "name") if isinstance(node, ast.Call) else node
@@ -183,8 +189,8 @@ def _names_variable(call: Call, graph: object) -> bool:
 
 
 def _look_up_variable(call: Call) -> Value:
-    for fact in ("store", "lists optimizer state"):
-        call.trace.fact(fact).append(call.site)
+    call.trace.facts.uses_store = True
+    call.trace.facts.lists_optimizer_state = True
     call.replace("support.variable_named({name})")
     call.keeps_state = call.belongs_to_setup = True
     return call.node(Role.VARIABLE, Trait.VARYING | Trait.UNTRAINABLE, inputs=())

@@ -1,6 +1,7 @@
 """Shapes, comparisons and other uses of a tensor object itself."""
 
 import ast
+from dataclasses import dataclass, field
 from itertools import compress
 from typing import cast
 
@@ -14,6 +15,7 @@ from tf2migrate.rule import (
     Refusal,
     Role,
     Rule,
+    Site,
     Trait,
     Unknown,
     Value,
@@ -62,6 +64,16 @@ _ARITHMETIC = {ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.FloorDiv: "//", as
 _SETTING_SHAPES = "reshape reduce_ piece slice split stack squeeze transpose expand_dims".split()
 
 
+@dataclass
+class Shapes:
+    """Expressions that read shapes, over all their evaluations."""
+
+    of_placeholders: list[ast.AST] = field(default_factory=list)
+    dimensions: list[Site] = field(default_factory=list)
+    unknown_in_comparisons: list[tuple[ast.AST, str]] = field(default_factory=list)
+    open_sizes: list[ast.AST] = field(default_factory=list)  # Operands that may be None.
+
+
 @rule.attribute("Tensor.shape", "Tensor.dense_shape")
 def shape(call: Call) -> Value:
     assert call.receiver
@@ -75,7 +87,7 @@ def shape(call: Call) -> Value:
 def get_shape(call: Call) -> Value:
     assert isinstance(call.receiver, Node)
     call.machine.inspect(call.receiver, "shape")
-    is_spec = call.trace.fact("shapes of placeholders")
+    is_spec = call.trace.state(Shapes).of_placeholders
     if call.receiver.role is Role.PLACEHOLDER:
         is_spec.append(call.site.node)
     call.later(lambda: call.replace("{self}.shape") if call.site.node in is_spec else None)
@@ -98,7 +110,7 @@ def dimension(call: Call) -> Value:
         return call.handle("Shape")
     if not getattr(call.machine.library, "bare_is_tf1", False):
         return Unknown("a dimension", dimension=True)
-    call.trace.fact("dimensions").append(call.site)
+    call.trace.state(Shapes).dimensions.append(call.site)
     size = Unknown("a dimension", dimension=True)
     asked = getattr(call.receiver, "info", {}).get("call")
     if asked and isinstance(asked.receiver, Node):
@@ -122,7 +134,7 @@ def _may_be_unknown(call: Call, size: Value | None) -> bool:
 @rule.call("Dimension.__compare__", parameters="other")
 def compare_dimensions(call: Call) -> None:
     """In TF1 every comparison with an unknown dimension was false."""
-    node, guarded = call.site.node, call.trace.fact("unknown in comparisons")
+    node, guarded = call.site.node, call.trace.state(Shapes).unknown_in_comparisons
     if not isinstance(node, ast.Compare) or len(node.ops) > 1:
         return
     sign, sides = _SIGNS.get(type(node.ops[0])), {"left": call.receiver, "right": call["other"]}
@@ -181,7 +193,7 @@ def compute_with_dimensions(call: Call) -> Value | None:
     if type(node.op) not in _ARITHMETIC:
         return None
     unknown = compress((node.left, node.right), is_open)
-    call.trace.fact("open sizes").extend(n for n in unknown if not isinstance(n, ast.BinOp))
+    call.trace.state(Shapes).open_sizes.extend(n for n in unknown if not isinstance(n, ast.BinOp))
     user = call.site.frame.source.parents.get(node)
     is_needed = isinstance(user, ast.Call) and ast.unparse(user.func) in ("int", "float", "range")
     if not isinstance(user, ast.BinOp) and not is_needed:
@@ -194,7 +206,7 @@ def compute_with_dimensions(call: Call) -> Value | None:
 
 
 def _test_sizes_first(call: Call, node: ast.BinOp) -> None:
-    call.written, unknown = True, call.trace.fact("open sizes")
+    call.written, unknown = True, call.trace.state(Shapes).open_sizes
 
     def spell() -> None:
         sizes = {f"size{i}": n for i, n in enumerate(ast.walk(node)) if n in unknown}
@@ -323,7 +335,8 @@ def find_in_list(call: Call) -> None:
 @rule.check
 def sum_in_python(program: Program) -> None:
     """numpy cannot take a list of tensors for one of objects."""
-    sites = program.trace.fact("numpy sums") if program.builds_graph else []
+    sites = program.trace.facts.numpy_sums if program.builds_graph else []
     for node, frame in {site.node: site.frame for site in sites}.items():
+        assert isinstance(node, ast.Call)
         program.editor(frame).replace(node.func, "sum")
         program.report(frame, node, "numpy cannot add TF2's tensors in a step. `sum` can.")

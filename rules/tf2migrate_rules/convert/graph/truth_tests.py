@@ -3,6 +3,7 @@
 import ast
 
 from tf2migrate.rule import Example, Program, Rule, is_path
+from tf2migrate_rules.convert.graph.tensors import Shapes
 
 rule = Rule(
     "truth-tests",
@@ -58,7 +59,8 @@ def _gives_its_value(node: ast.expr, parents: dict[ast.AST, ast.AST]) -> bool:
 def keep_tests(program: Program) -> None:
     if not program.builds_graph:
         return
-    for node, site in {site.node: site for site in program.trace.fact("tested variables")}.items():
+    for node, site in {site.node: site for site in program.trace.facts.tested_variables}.items():
+        assert isinstance(node, ast.expr)
         editor = program.editor(site.frame)
         name, user = ast.unparse(node), editor.parents[node]
         is_kept = _gives_its_value(node, editor.parents)
@@ -70,7 +72,7 @@ def keep_tests(program: Program) -> None:
         else:
             editor.wrap(node, f"({is_variable} or {{}})")
         program.report(site.frame, node, rule.message)
-    for node, site in {site.node: site for site in program.trace.fact("dimensions")}.items():
+    for node, site in {site.node: site for site in program.trace.state(Shapes).dimensions}.items():
         editor = program.editor(site.frame)
         match editor.parents.get(node):
             case ast.Compare(_, [op], [ast.Constant(None)]) as test:

@@ -1,5 +1,6 @@
 """The program's own subclasses of Keras' `Layer` and `Model`, used on the tensors of a graph."""
 
+from dataclasses import dataclass, field
 from typing import Any
 
 from tf2migrate.rule import (
@@ -91,6 +92,11 @@ _KERAS_ATTRIBUTES = ("layers", "losses", "updates", "non_trainable_weights", "su
 _ADVICE = "The converted layer has no `{}`, which is Keras' own. Port this use by hand."
 
 
+@dataclass
+class _Subclasses:
+    made: list[Call] = field(default_factory=list)  # Calls of their base's `__init__`.
+
+
 def _members(*names: str) -> list[str]:
     return [f"{base}.{name}" for base in _BASES for name in names]
 
@@ -100,7 +106,7 @@ def construct(call: Call) -> Value:
     if is_in_graph(call):
         call.bind("*, trainable, name, dtype")
         uses_store(call)
-        call.trace.fact("keras subclasses").append(call)
+        call.trace.state(_Subclasses).made.append(call)
         return NONE
     return as_it_is(call)
 
@@ -162,7 +168,7 @@ def keras_method(call: Call) -> Value:
 
 @rule.check
 def change_bases(program: Program) -> None:
-    made = program.trace.fact("keras subclasses")
+    made = program.trace.state(_Subclasses).made
     classes: set[Any] = {
         each
         for call in made

@@ -19,6 +19,7 @@ from tf2migrate.rule import (
     options,
 )
 from tf2migrate_rules.convert.graph.graph_collections import collect
+from tf2migrate_rules.convert.training.gradients import BatchNorms
 from tf2migrate_rules.convert.variables.variables import some_variable, uses_store
 
 rule = Rule(
@@ -127,7 +128,7 @@ def layer_function(call: Call) -> Node:
         collect(call, "regularization_losses", call.tensor(inputs=[output, *penalties]))
         callee = f"support.with_activity_regularizer({callee})"
     if any(call[name] for name in extras if name != _ACTIVITY):
-        call.trace.fact("constraints").append(call.site)
+        call.trace.facts.has_constraints = True
         callee = f"support.with_constraints({callee})"
     if callee != plain:
         call.rename(callee)
@@ -157,7 +158,7 @@ def _normalized(call: Call) -> Value:
     if call.constant("training", False) is not False:
         collect(call, "update_ops", call.node(Role.OP, inputs=[output]))
         if call.state.get("in branch") and call.constant("fused") is not False:
-            call.trace.fact("batch norms in branches").extend(nodes_in(output))
+            call.trace.state(BatchNorms).in_branches.extend(nodes_in(output))
     return output
 
 

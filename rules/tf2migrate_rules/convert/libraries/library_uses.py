@@ -183,9 +183,7 @@ class Use:
 
 class Uses:
     def __init__(self, program: Program) -> None:
-        if not (known := program.trace.fact("library uses")):
-            known.append(_Index(program))
-        self.program, self.index = program, known[0]
+        self.program, self.index = program, program.cached(_Index)
 
     @property
     def is_tf1(self) -> bool:

@@ -113,7 +113,7 @@ def _may_be_fetched(uses: Uses, number: ast.expr, origins: set[Origin]) -> bool:
     if isinstance(number, ast.BinOp):
         return any(_may_be_fetched(uses, n, uses.origins(n)) for n in (number.left, number.right))
     held = [o for read in uses.index.provenance.reads[number] for o in options(read.value)]
-    held += (item for node, item in uses.program.trace.fact("fetched items") if node is number)
+    held += (item for node, item in uses.program.trace.facts.fetched_items if node is number)
     fetched = (fetch for value in held if isinstance(value, Unknown) for fetch in value.fetched)
     return any(_has_axis(option) for fetch in fetched for option in options(fetch))
 

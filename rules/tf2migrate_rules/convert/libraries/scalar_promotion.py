@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from functools import cached_property
 
-from tf2migrate.rule import Const, Example, Node, Program, Rule, is_path, options
+from tf2migrate.rule import Const, Example, Frame, Node, Program, Rule, is_path, options
 from tf2migrate_rules.convert.libraries.library_uses import Uses, files_of
 
 rule = Rule(
@@ -185,15 +185,17 @@ def _is_whole_reduction(node: object) -> bool:
     return bool(call and call.name.endswith(_WHOLE_REDUCTIONS) and len(call.arguments) == 1)
 
 
+def _casts(program: Program) -> list[tuple[Frame, ast.expr, str]]:
+    scalars = _Scalars(program)
+    nodes = ((frame, node) for frame, editor in files_of(program) for node in editor.parents)
+    return [(frame, *cast) for frame, node in nodes for cast in scalars.casts(node)]
+
+
 @rule.check
 def keep_types(program: Program) -> None:
     if not program.builds_graph:
         return
-    if not (known := program.trace.fact("scalar casts")):  # Each plan of a trace asks again.
-        scalars = _Scalars(program)
-        nodes = ((frame, node) for frame, editor in files_of(program) for node in editor.parents)
-        known.append([(frame, *cast) for frame, node in nodes for cast in scalars.casts(node)])
-    for frame, operand, template in known[0]:
+    for frame, operand, template in program.cached(_casts):
         editor = program.editor(frame)
         editor.wrap(operand, editor.code(template))
         program.report(frame, operand, rule.message)

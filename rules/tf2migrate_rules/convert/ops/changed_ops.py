@@ -1,6 +1,7 @@
 """Ops whose TF2 namesakes run, but compute something else."""
 
 import ast
+from dataclasses import dataclass, field
 
 from tf2migrate.rule import (
     Call,
@@ -52,6 +53,11 @@ rule = Rule(
 )
 
 
+@dataclass
+class _Labels:
+    learnt: list[ast.AST] = field(default_factory=list)  # Calls whose labels may carry a gradient.
+
+
 def _complement(node: ast.expr | None) -> ast.expr | None:
     """The `p` of `1 - p`."""
     match node:
@@ -85,7 +91,7 @@ def softmax_cross_entropy(call: Call) -> Value:
     call.change("dim", keyword="axis")
     behind = differentiable_ancestors(nodes_in(call["labels"]))
     learnt = any(node.role is Role.VARIABLE or node.has(Trait.VARYING) for node in behind)
-    marked = call.trace.fact("learnt labels")
+    marked = call.trace.state(_Labels).learnt
     is_unseen = call.machine.is_dry_run or not (behind or call.machine.must_follow_tensors)
     if learnt or is_unseen:
         marked.append(call.site.node)

@@ -1,6 +1,7 @@
 """RNN cells, users' own included, their wrappers, and the functions that run them."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass, field
 
 from tf2migrate.rule import (
     NONE,
@@ -9,6 +10,7 @@ from tf2migrate.rule import (
     Container,
     Example,
     Function,
+    Guards,
     Handle,
     Instance,
     Items,
@@ -108,11 +110,17 @@ rule.alias(
 )
 
 
+@dataclass
+class _Cells:
+    made: list[tuple[Call, Guards]] = field(default_factory=list)
+    failing: list[Call] = field(default_factory=list)  # They raise TypeError, in TF1 too.
+
+
 @rule.support({name: name.rpartition(".")[2] for name in _CELLS})
 def cell(call: Call) -> Value:
     uses_store(call)
     made = call.handle("Cell")
-    call.trace.fact("cells").append((call, call.machine.guards))
+    call.trace.state(_Cells).made.append((call, call.machine.guards))
     # A cell that holds a tensor, like a keep probability, is made again in each step.
     made.holds = (call.tensor(),) if call.inputs() else ()
     call.belongs_to_setup, call.suggested_name = not made.holds, "cell"
@@ -153,11 +161,11 @@ def plain_cell(call: Call) -> Value:
 def _fails_as_before(call: Call, name: str) -> None:
     """The support file's cell raises TypeError too. That is enough if another branch works."""
     own = call.machine.guards
-    failing = call.trace.fact("failing cells")
+    failing = call.trace.state(_Cells).failing
     failing.append(call)
 
     def check() -> None:
-        sound = (guards for made, guards in call.trace.fact("cells") if made not in failing)
+        sound = (guards for made, guards in call.trace.state(_Cells).made if made not in failing)
         if not any(on_other_branch(own, guards) for guards in sound):
             raise call.refuse(
                 f"{call.name} has no argument `{name}`, so this fails on TF 1.15 too. Remove it."

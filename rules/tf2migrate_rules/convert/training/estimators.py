@@ -3,6 +3,7 @@
 import ast
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass, field
 from functools import partial
 
 from tf2migrate.rule import (
@@ -124,6 +125,11 @@ for _name, _text in MODES.items():
     )
 
 
+@dataclass
+class _GlobalStep:
+    counted_outside_training: list[ast.AST] = field(default_factory=list)
+
+
 @rule.support({"tf.estimator.EstimatorSpec": "EstimatorSpec"})
 def spec(call: Call) -> Value:
     return call.tuple_of((call[name] or NONE for name in FIELDS), FIELDS)
@@ -155,15 +161,17 @@ def numpy_input(call: Call) -> Value:
 @rule.support({"tf.estimator.Estimator": "Estimator"})
 def estimator(call: Call, kind: str = "Estimator") -> Value:
     uses_store(call)
-    for fact in ("steps by rule", "saves", "reinitializes", "writes summaries"):
-        call.trace.fact(fact).append(call.site)
+    call.trace.facts.steps_by_rule.append(call.site)
+    call.trace.facts.saves = True
+    call.trace.facts.reinitializes = True
+    call.trace.facts.writes_summaries = True
     call.acts()
     return call.handle(kind)
 
 
 @rule.check
 def no_sessions(program: Program) -> None:
-    for site in program.trace.fact("steps by rule") if program.trace.runs else ():
+    for site in program.trace.facts.steps_by_rule if program.trace.runs else ():
         raise site.refuse(
             "This program has both an Estimator and sessions. Convert them as two programs.",
             rule.id,
@@ -173,7 +181,7 @@ def no_sessions(program: Program) -> None:
 @rule.call("Tensor.keys", parameters="")
 def feature_names(call: Call) -> Value:
     """Of a dict such as `tf.parse_example` gives. An Estimator's functions all run as they are."""
-    if not call.trace.fact("steps by rule"):
+    if not call.trace.facts.steps_by_rule:
         raise call.refuse(
             "The keys of this dict of tensors are only known when the program runs. Loop over the "
             "dict that describes the features, or spell the keys out."
@@ -357,7 +365,7 @@ def _counts_steps(call: Call | None) -> bool:
 
 def _count_in_training(call: Call, mode: str) -> None:
     """A `train_op` may advance the global step by hand, and be built in every mode."""
-    places = call.trace.fact("steps counted outside training")
+    places = call.trace.state(_GlobalStep).counted_outside_training
     places += [call.site.node] * (mode != "train")
 
     def spell() -> None:

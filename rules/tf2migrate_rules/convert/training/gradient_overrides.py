@@ -1,6 +1,7 @@
 """`RegisterGradient` and `gradient_override_map`, which a GradientTape would ignore."""
 
 import ast
+from dataclasses import dataclass, field
 
 from tf2migrate.rule import (
     NONE,
@@ -73,6 +74,12 @@ _OP_TYPES = {
 _ARITHMETIC = ("piece", "tf.cast", "tf.reduce_", "tf.maximum", "tf.minimum", "tf.clip_by_value")
 
 
+@dataclass
+class _Overrides:
+    names_used: list[Value | None] = field(default_factory=list)
+    registered: list[tuple[Value | None, Value]] = field(default_factory=list)
+
+
 @rule.call("tf.RegisterGradient", reference="tf.RegisterGradient")
 def register(call: Call) -> Value:
     registration = call.handle("Registration", name=call["op_type"])
@@ -82,7 +89,7 @@ def register(call: Call) -> Value:
 
 def _spell_registration(call: Call) -> None:
     """TensorFlow's own registry serves real op types, and refuses a second registration."""
-    names = call.trace.fact("overriding gradients")
+    names = call.trace.state(_Overrides).names_used
     if any(_may_be(name, call["op_type"]) for name in names):
         call.rename("support.register_gradient")
 
@@ -95,7 +102,7 @@ def _may_be(first: Value | None, second: Value | None) -> bool:
 @rule.call("Registration.__call__", parameters="f")
 def registered(call: Call) -> Value | None:
     name = getattr(call.receiver, "info", {})["name"]
-    call.trace.fact("gradient functions").append((name, call["f"]))
+    call.trace.state(_Overrides).registered.append((name, call["f"] or NONE))
     return call["f"]
 
 
@@ -159,8 +166,8 @@ def _write_op(program: Program, call: Call, name: ast.expr) -> None:
 @rule.call("tf2_support.with_gradient", reference="support.with_gradient")
 def with_gradient(call: Call) -> Value:
     name, inputs = call["name"], call["inputs"] or NONE
-    call.trace.fact("overriding gradients").append(name)
-    found = [f for known, f in call.trace.fact("gradient functions") if _may_be(known, name)]
+    call.trace.state(_Overrides).names_used.append(name)
+    found = [f for known, f in call.trace.state(_Overrides).registered if _may_be(known, name)]
     if not found and name != Const("Identity") and call.machine.must_follow_tensors:
         raise call.refuse(
             "This gradient is not one that the program has registered by now. Write it out with "

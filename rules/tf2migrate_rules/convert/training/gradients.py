@@ -2,6 +2,7 @@
 
 import ast
 from collections.abc import Iterable
+from dataclasses import dataclass, field
 
 from tf2migrate.rule import (
     NONE,
@@ -67,6 +68,11 @@ rule.alias({"tf2.gradients": "tf.gradients"})
 _RESULT = Trait.GRADIENT | Trait.MAYBE_NONE | Trait.STRUCTURED
 
 
+@dataclass
+class BatchNorms:
+    in_branches: list[Node] = field(default_factory=list)  # Fused ones, inside a branch or a loop.
+
+
 def gradient(call: Call, target: str, source: str, sources: Value, *more: Value | None) -> Node:
     """The gradient of the argument `target` with respect to `sources`."""
     node = call.tensor(_RESULT, [call[target], sources, *more])
@@ -78,20 +84,20 @@ def gradient(call: Call, target: str, source: str, sources: Value, *more: Value 
 
 def differentiated_twice(trace: Trace) -> set[Node]:
     """The nodes that a gradient of a gradient passes through."""
+    return trace.cached(_differentiated_twice)
 
+
+def _differentiated_twice(trace: Trace) -> set[Node]:
     def behind(nodes: Iterable[Node]) -> set[Node]:
         gradients = (node for node in nodes if node.has(Trait.GRADIENT))
         return differentiable_ancestors(t for node in gradients for t in node.info["targets"])
 
-    if not (known := trace.fact("differentiated twice")):
-        known.append(behind(behind(trace.nodes)))
-    found: set[Node] = known[0]
-    return found
+    return behind(behind(trace.nodes))
 
 
 @rule.check
 def report_second_derivatives(program: Program) -> None:
-    norms = program.trace.fact("batch norms in branches") if program.builds_graph else ()
+    norms = program.trace.state(BatchNorms).in_branches if program.builds_graph else ()
     twice = {n.expression: n.site for n in norms if n in differentiated_twice(program.trace)}
     for node, site in twice.items():
         message = (

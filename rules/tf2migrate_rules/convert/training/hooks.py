@@ -1,5 +1,8 @@
 """Hooks of a monitored session. One that wanted a tensor now asks for its value by name."""
 
+import ast
+from dataclasses import dataclass, field
+
 from tf2migrate.rule import (
     NONE,
     Call,
@@ -89,9 +92,14 @@ rule.rename(
 _WANTING = {"NanTensorHook": "loss_tensor", "LoggingTensorHook": "tensors"}
 
 
+@dataclass
+class _Requests:
+    keys: list[tuple[ast.expr, str]] = field(default_factory=list)  # Of what hooks ask runs for.
+
+
 def _request(call: Call, parameter: str) -> Handle:
     source = written(call, parameter)
-    asked = call.trace.fact("hook requests")
+    asked = call.trace.state(_Requests).keys
     if not (key := next((key for node, key in asked if node is source), None)):
         key = getattr(source, "attr", None) or getattr(source, "id", None) or "values"
         taken = {"summaries", *(key for _, key in asked)}
@@ -128,7 +136,7 @@ def wanting(call: Call) -> Value:
 def plain_hook(call: Call) -> Value:
     uses_store(call)
     if call.name.endswith("SaverHook"):
-        call.trace.fact("saves").append(call.site)
+        call.trace.facts.saves = True
     call.acts()
     return call.handle("Hook")
 

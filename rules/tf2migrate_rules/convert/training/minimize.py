@@ -76,7 +76,7 @@ def _variables(call: Call) -> tuple[list[str], str]:
     if not call.tape or call.name.endswith("compute_gradients"):
         everything = "support.store.trainable_variables()"
         if call.planned and (not given or NONE in options(given)):
-            call.trace.fact("store").append(call.site)
+            call.trace.facts.uses_store = True
             call.keeps_state = True
     if not given:
         name = "{trainable}" if "var_list" in call.bound else "{var_list}"

@@ -1,5 +1,8 @@
 """`MonitoredTrainingSession` and `Supervisor`."""
 
+import ast
+from dataclasses import dataclass, field
+
 from tf2migrate.rule import (
     NONE,
     Call,
@@ -11,6 +14,7 @@ from tf2migrate.rule import (
     Node,
     Program,
     Rule,
+    Site,
     Trait,
     Value,
     View,
@@ -87,6 +91,13 @@ _SAVING = [
     f"save_{what}_{unit}" for what in ("checkpoint", "summaries") for unit in ("secs", "steps")
 ]
 _SESSION = "tf.get_default_session()"
+
+
+@dataclass
+class _Monitors:
+    hook_values: list[tuple[ast.AST, dict[str, str]]] = field(default_factory=list)
+    summaries_on_a_timer: list[Site] = field(default_factory=list)
+    started: list[Value | None] = field(default_factory=list)  # Supervisors.
 
 
 @rule.call("tf.train.ClusterSpec", reference="tf.train.ClusterSpec")
@@ -186,14 +197,14 @@ def run(call: Call) -> Value:
         )
     if info["summaries"] and info["call"].site.frame is not call.site.frame:
         raise give_up(call, "Summaries are saved from this run. Run it where the session is made.")
-    call.trace.fact("hook values").append((call.site.node, extra))
+    call.trace.state(_Monitors).hook_values.append((call.site.node, extra))
     simplify(call, lambda program, _: _write_step(program, call, extra))
     return sessions.run(call)
 
 
 def _write_step(program: Program, call: Call, extra: dict[str, str]) -> None:
     editor = editor_at(program, call.site)
-    for node, other in program.trace.fact("hook values"):
+    for node, other in program.trace.state(_Monitors).hook_values:
         if node is call.site.node and any(extra.setdefault(k, v) != v for k, v in other.items()):
             raise give_up(
                 call, "Hooks want different tensors from this run. Write it once for each."
@@ -229,8 +240,8 @@ def monitor(call: Call) -> Value:
 
 def _keeps_checkpoints(call: Call) -> None:
     uses_store(call)
-    call.trace.fact("saves").append(call.site)
-    call.trace.fact("writes summaries").append(call.site)
+    call.trace.facts.saves = True
+    call.trace.facts.writes_summaries = True
 
 
 @rule.call("Monitor.step", parameters="compute")
@@ -281,7 +292,7 @@ def supervisor(call: Call) -> Value:
         call["summary_op"] if "summary_op" in call.bound else collected(call, "summaries")
     )
     if has_summaries and call["logdir"] and call.constant("save_summaries_secs", 1):
-        call.trace.fact("summaries on a timer").append(call.site)
+        call.trace.state(_Monitors).summaries_on_a_timer.append(call.site)
     _keeps_checkpoints(call)
     call.splits_function = True
     call.acts()
@@ -290,7 +301,7 @@ def supervisor(call: Call) -> Value:
 
 @rule.check
 def summaries_on_a_timer(program: Program) -> None:
-    for site in program.trace.fact("summaries on a timer")[:1]:
+    for site in program.trace.state(_Monitors).summaries_on_a_timer[:1]:
         message = (
             "This Supervisor computed summaries in a thread of its own, which the converted "
             "program does not. Fetch them in the training loop and pass them to `summary_computed`."
@@ -305,7 +316,7 @@ def summaries_on_a_timer(program: Program) -> None:
 )
 def start(call: Call) -> Value:
     _refuse_distribution(call)
-    started = call.trace.fact("supervisors started")
+    started = call.trace.state(_Monitors).started
     if call.receiver in started or (
         call.site.action.repeated and not getattr(call.receiver, "born", call.site.action).repeated
     ):

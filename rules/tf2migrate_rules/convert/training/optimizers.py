@@ -2,6 +2,7 @@
 
 import ast
 import re
+from dataclasses import dataclass, field
 
 from tf2migrate.rule import (
     Call,
@@ -20,6 +21,7 @@ from tf2migrate.rule import (
     nodes_in,
     within,
 )
+from tf2migrate_rules.convert.variables.variables import Listings
 
 rule = Rule(
     "optimizers",
@@ -82,6 +84,11 @@ _KERAS = {
 }
 
 
+@dataclass
+class _Optimizers:
+    unsuited_to_keras: list[ast.AST] = field(default_factory=list)
+
+
 @rule.support(_PARTS)
 def optimizer(call: Call) -> Value:
     if isinstance(call["learning_rate"], Function):
@@ -98,24 +105,25 @@ def optimizer(call: Call) -> Value:
 def step_rate(optimizer: Handle) -> Value | None:
     """The learning rate, if each step computes it."""
     made: Call = optimizer.info["call"]
-    per_step = set(made.trace.fact("per step"))
+    per_step = made.trace.facts.per_step
     return made["learning_rate"] if per_step & set(nodes_in(made["learning_rate"])) else None
 
 
 def _spell(call: Call, made: Handle) -> None:
     call.keep()
-    per_step = set(call.trace.fact("per step"))
+    per_step = call.trace.facts.per_step
     for name in call.bound.keys() - {"learning_rate"}:
         if per_step & set(nodes_in(call[name])):
             raise call.refuse(f"`{name}` is computed in each run. Keep it in a variable instead.")
     if step_rate(made) and not any(call.contains(n.site) for n in nodes_in(call["learning_rate"])):
         call.change("learning_rate", "None")
-    tracked = any(call.trace.fact(f) for f in ("saves", "reinitializes", "lists optimizer state"))
-    unsuited = call.trace.fact("optimizers that Keras does not suit")
+    facts = call.trace.facts
+    tracked = facts.saves or facts.reinitializes or facts.lists_optimizer_state
+    unsuited = call.trace.state(_Optimizers).unsuited_to_keras
     if (
         tracked
-        or call.trace.fact("fast")
-        or call.trace.fact("constraints")
+        or call.trace.facts.fast
+        or call.trace.facts.has_constraints
         or not _suits_keras(call, made)
     ):
         unsuited.append(call.site.node)
@@ -146,7 +154,7 @@ def has_listed_slots(optimizer: Handle, update: Node) -> bool:
     made: Call = optimizer.info["call"]
     listings = (
         call
-        for call in made.trace.fact("lists all variables")
+        for call in made.trace.state(Listings).with_slots
         if call.site.time > update.site.time
         and any(node.info["graph"] is update.info["graph"] for node in nodes_in(call.result))
     )

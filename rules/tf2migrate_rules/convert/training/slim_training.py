@@ -84,7 +84,7 @@ def train(call: Call) -> Value:
     if not all(isinstance(start, Function) or start == NONE for start in starts):
         raise give_up(call, "Give `init_fn` a plain function that takes the session.")
     # A training op that is still to be written out may bring summaries of its own.
-    if not any(other.rule == "train-ops" for other in call.trace.fact("to simplify")):
+    if not any(other.rule == "train-ops" for other in call.trace.facts.to_simplify):
         graph, call.default_graph = call.default_graph, call["graph"] or call.default_graph
         has_summaries = "summary_op" not in call.bound and bool(collected(call, "summaries"))
         call.default_graph = graph
@@ -133,9 +133,9 @@ def _write_loop(site: Original, has_summaries: bool) -> None:
 @rule.call("tf2_support.run_training", reference="support.run_training")
 def run_training(call: Call) -> Value:
     uses_store(call)
-    for fact in ("saves", "writes summaries"):
-        call.trace.fact(fact).append(call.site)
-    call.trace.fact("restores").append((call.site, call.default_graph))
+    call.trace.facts.saves = True
+    call.trace.facts.writes_summaries = True
+    call.trace.facts.restores.append((call.site, call.default_graph))
     call.splits_function = True
     call.acts()
     session = call.state.get("session") or NONE

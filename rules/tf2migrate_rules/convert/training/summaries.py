@@ -71,8 +71,8 @@ def summary(call: Call) -> Value:
 
     def decide() -> None:
         # Its tag comes from the name scopes around it, and is numbered in order.
-        if result in call.trace.fact("per step") and call.trace.fact("writes summaries"):
-            call.trace.fact("store").append(call.site)
+        if result in call.trace.facts.per_step and call.trace.facts.writes_summaries:
+            call.trace.facts.uses_store = True
             call.keeps_state = True
 
     call.later(decide)
@@ -112,7 +112,7 @@ def writer(call: Call) -> Value:
 )
 def write(call: Call) -> Value:
     if call.name.endswith("add_summary"):
-        call.trace.fact("writes summaries").append(call.site)
+        call.trace.facts.writes_summaries = True
     call.acts()
     return call.opaque()
 

@@ -5,6 +5,7 @@ from tf2migrate.rule import (
     Example,
     Node,
     Rule,
+    Trace,
     Trait,
     Value,
     differentiable_ancestors,
@@ -56,13 +57,10 @@ _NEVER_RUN = (
 )
 
 
-def _differentiated(call: Call) -> set[Node]:
+def _differentiated(trace: Trace) -> set[Node]:
     """The nodes that some gradient passes through."""
-    if not (known := call.trace.fact("differentiated")):
-        gradients = (node for node in call.trace.nodes if node.has(Trait.GRADIENT))
-        known.append(differentiable_ancestors(t for g in gradients for t in g.info["targets"]))
-    found: set[Node] = known[0]
-    return found
+    gradients = (node for node in trace.nodes if node.has(Trait.GRADIENT))
+    return differentiable_ancestors(t for g in gradients for t in g.info["targets"])
 
 
 def _is_asked_for_type(update: Node) -> bool:
@@ -80,7 +78,7 @@ def _effect(call: Call, spelling: str, scatter: str = "") -> Node:
         return node
 
     def spell() -> None:
-        is_differentiated = node in _differentiated(call)
+        is_differentiated = node in call.trace.cached(_differentiated)
         if not is_differentiated and not _is_asked_for_type(node):
             if spelling:
                 call.replace(spelling)

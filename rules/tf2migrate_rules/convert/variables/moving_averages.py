@@ -70,7 +70,7 @@ def averager(call: Call) -> Value:
     call.does_setup = call.belongs_to_setup = True
 
     def check() -> None:
-        if set(call.trace.fact("per step")) & set(call.inputs()):
+        if call.trace.facts.per_step & set(call.inputs()):
             raise call.refuse(_PER_STEP)
 
     call.later(check)
@@ -129,7 +129,7 @@ def average_name(call: Call) -> Value:
 def variables_to_restore(call: Call) -> Value:
     _of_variables(call)
     uses_store(call)
-    call.trace.fact("lists optimizer state").append(call.site)
+    call.trace.facts.lists_optimizer_state = True
     return call.opaque()
 
 

@@ -61,7 +61,7 @@ def _lists_everything(listed: Value | None, source: ast.expr | None) -> bool:
 )
 def saver(call: Call) -> Value:
     uses_store(call)
-    call.trace.fact("saves").append(call.site)
+    call.trace.facts.saves = True
     call.does_setup = call.belongs_to_setup = True
     call.suggested_name = "saver"
     call.drop("write_version")
@@ -85,7 +85,7 @@ def save(call: Call) -> Value:
 def restore(call: Call) -> None:
     call.drop("sess")
     call.acts()
-    call.trace.fact("restores").append(
+    call.trace.facts.restores.append(
         (call.site, getattr(call.receiver, "info", {})["call"].default_graph)
     )
 

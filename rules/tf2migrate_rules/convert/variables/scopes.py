@@ -55,7 +55,7 @@ rule.alias({"tf2.name_scope": "tf.name_scope", "tf2.Graph": "tf.Graph", "tf2.dev
 
 def _if_store(call: Call, otherwise: str | None) -> None:
     def spell() -> None:
-        call.keeps_state = bool(call.trace.fact("store"))
+        call.keeps_state = call.trace.facts.uses_store
         if call.keeps_state:
             call.keep()
         elif otherwise:
@@ -134,10 +134,10 @@ def auto_reuse(call: Call) -> Value:
 @rule.call("tf.name_scope", parameters="name, default_name, values", reference="tf.name_scope")
 def name_scope(call: Call) -> Value:
     if "default_name" in call.bound or not call["name"]:
-        call.trace.fact("store").append(call.site)
+        call.trace.facts.uses_store = True
 
     def spell() -> None:
-        if call.trace.fact("store"):
+        if call.trace.facts.uses_store:
             call.rename("support.store.name_scope")
             call.drop("values")
 
@@ -181,7 +181,7 @@ def default_graph(call: Call) -> Value:
 @rule.attribute("Session.graph", "Session.graph_def")
 def session_graph(call: Call) -> Value:
     def spell() -> None:
-        if call.trace.fact("store"):
+        if call.trace.facts.uses_store:
             call.replace("support.store.current()")
         else:
             call.remove()

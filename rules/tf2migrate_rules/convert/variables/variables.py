@@ -2,6 +2,7 @@
 
 import ast
 from collections import Counter
+from dataclasses import dataclass, field
 
 from tf2migrate.rule import (
     NONE,
@@ -55,8 +56,13 @@ rule = Rule(
 rule.alias({"tf2.Variable": "tf.Variable"})
 
 
+@dataclass
+class Listings:
+    with_slots: list[Call] = field(default_factory=list)  # Calls that list every variable.
+
+
 def uses_store(call: Call) -> None:
-    call.trace.fact("store").append(call.site)
+    call.trace.facts.uses_store = True
     call.keeps_state = True
 
 
@@ -103,7 +109,7 @@ def _variable(call: Call, start: str) -> Node:
     if isinstance(given := call[start], Node) and given.role is Role.PLACEHOLDER:
         _start_from_feed(call, node, start)
     if constraint := call["constraint"]:
-        call.trace.fact("constraints").append(call.site)
+        call.trace.facts.has_constraints = True
         call.machine.each(constraint, lambda function: _constrain(call, function, node))
     call.belongs_to_setup = True
     name = call.constant("name")
@@ -130,13 +136,13 @@ def variable(call: Call) -> Value:
             "slice of it."
         )
     if call["collections"]:
-        call.trace.fact("store").append(call.site)
+        call.trace.facts.uses_store = True
     call.drop("validate_shape", "caching_device", "expected_shape", "import_scope", "use_resource")
     call.drop("shape")
     call.name_arguments_from("collections")
 
     def spell() -> None:
-        if call.trace.fact("store"):
+        if call.trace.facts.uses_store:
             call.rename("support.store.variable")
         _redraw(call, node, "initial_value")
 
@@ -147,7 +153,7 @@ def variable(call: Call) -> Value:
 def _redraw(call: Call, node: Node, parameter: str) -> None:
     """If variables are initialized again, a random initial value must be drawn again."""
     draws = [start for start in ancestors(node.initial) if start.has(Trait.RANDOM)]
-    if not draws or not call.trace.fact("reinitializes"):
+    if not draws or not call.trace.facts.reinitializes:
         return
     source: ast.AST | None = call.source_of(parameter)
     named = _passed_draw(call, call[parameter]) if isinstance(source, ast.Name) else None
@@ -247,8 +253,8 @@ def list_variables(call: Call) -> Value:
 
 
 def lists_slots(call: Call, includes_them: bool = True) -> None:
-    call.trace.fact("lists optimizer state").append(call.site)
-    call.trace.fact("lists all variables").extend([call] * includes_them)
+    call.trace.facts.lists_optimizer_state = True
+    call.trace.state(Listings).with_slots.extend([call] * includes_them)
 
 
 @rule.call("Tensor.initialized_value", "Tensor.value", "Tensor.read_value", parameters="")
@@ -262,7 +268,7 @@ def read(call: Call) -> Value:
 def load(call: Call) -> Value:
     call.replace("{self}.assign({value})")
     call.acts()
-    call.trace.fact("restores").append((call.site, call.default_graph))
+    call.trace.facts.restores.append((call.site, call.default_graph))
     return Const(None)
 
 
@@ -272,7 +278,7 @@ def name(call: Call) -> Value:
     if drop_name_of_feed_key(call):
         return call.receiver
     if call.receiver.role is Role.VARIABLE:
-        call.trace.fact("store").append(call.site)
+        call.trace.facts.uses_store = True
     call.machine.inspect(call.receiver, "name")
     return Unknown("the name of a tensor")
 
@@ -284,7 +290,7 @@ def operation(call: Call) -> Value:
 
 @rule.attribute("Operation.name")
 def operation_name(call: Call) -> Value:
-    call.trace.fact("store").append(call.site)
+    call.trace.facts.uses_store = True
     call.machine.inspect(getattr(call.receiver, "info", {})["of"], "name")
     node = call.site.node
     if not isinstance(node, ast.Attribute) or not isinstance(node.value, ast.Attribute):

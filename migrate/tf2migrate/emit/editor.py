@@ -11,7 +11,7 @@ from functools import cache, cached_property
 from itertools import takewhile
 
 from tf2migrate.analysis.finder import SUPPORT_MODULE, imports_support
-from tf2migrate.rewrite.text import WIDTH, Lines, Text, View, indented
+from tf2migrate.emit.text import WIDTH, Lines, Text, View, indented
 from tf2migrate.source import SourceFile
 
 _LIBRARIES = {"tf": "tensorflow", "np": "numpy", "copy": "copy"}

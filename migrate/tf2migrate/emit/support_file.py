@@ -7,7 +7,7 @@ import sys
 from collections.abc import Iterable, Iterator
 from functools import cache
 
-from tf2migrate.rewrite.support_parts import (
+from tf2migrate.emit.support_parts import (
     Import,
     Part,
     bound_names,

@@ -12,8 +12,8 @@ from tf2migrate.analysis.machine import Library
 from tf2migrate.analysis.syntax import FunctionNode, bindings, bound_by
 from tf2migrate.analysis.trace import Frame
 from tf2migrate.analysis.values import External, Scope, options
-from tf2migrate.rewrite.editor import Editor
-from tf2migrate.rewrite.text import Lines, View
+from tf2migrate.emit.editor import Editor
+from tf2migrate.emit.text import Lines, View
 
 _GIVING_NAMES = frozenset({ast.Import, ast.ImportFrom, ast.Assign})
 
