@@ -65,6 +65,7 @@ def compare(write_program, tf2, embedded):
         repaired=False,
         keep=False,
         today=None,
+        mend=dict,
         **options,
     ):
         before, after = (
@@ -77,6 +78,6 @@ def compare(write_program, tf2, embedded):
             return check_repaired(port)
         reference = Program("original", before, after, on, settings)
         modern = today and (lambda: replace(reference, runner=today))
-        return judge(reference, port, keep, on_todays_libraries=modern)
+        return judge(reference, port, keep, on_todays_libraries=modern, mend=mend)
 
     return run

@@ -5,6 +5,8 @@ import struct
 
 import numpy as np
 
+from tf2migrate.api.stand_ins import mended
+
 PROGRAM = """
     import scipy.sparse
     import tensorflow.contrib.slim as slim
@@ -61,3 +63,31 @@ def test_a_missing_part_of_contrib_points_to_real_tf1(compare):
     assert result.verdict == "inconclusive"
     assert "tensorflow.contrib.tensor_forest" in result.summary
     assert "--tf1-python" in result.summary
+
+
+RAGGED = """
+    rows = np.array([[1.0, 2.0], [3.0]])
+    weight = tf.Variable(1.0)
+    train = tf.train.GradientDescentOptimizer(0.1).minimize(tf.square(weight * len(rows)))
+    sess = tf.Session()
+    sess.run(weight.initializer)
+    sess.run(train)
+"""
+RAGGED_PORT = """
+    weight = tf.Variable(1.0)
+    with tf.GradientTape() as tape:
+        loss = tf.square(weight * 2)
+    weight.assign_sub(0.1 * tape.gradient(loss, weight))
+"""
+
+
+def test_an_original_that_fails_on_todays_numpy_gets_the_bridges_rewrites(compare, write_program):
+    original = write_program("old", RAGGED)
+    result = compare(original, RAGGED_PORT, mend=lambda: mended(original, "main.py"))
+    assert result.verdict == "equivalent", result.summary
+    assert "fails at main.py:4 with ValueError" in result.limits[-1]
+    assert "libraries in main.py, so an error in those would not show" in result.limits[-1]
+    site = result.variables[0].sites[0]
+    assert (site.line, site.code) == (5, "weight = tf.Variable(1.0)")
+    wrong = RAGGED_PORT.replace("* 2", "* 3")
+    assert compare(original, wrong, mend=lambda: mended(original, "main.py")).verdict == "different"

@@ -269,3 +269,35 @@ def test_a_recording_of_version_1_still_passes(tf2):
     result = replay(recording, Program("converted", tree, None, tf2, Settings()))
     assert (result.verdict, result.variables[0].original) == ("equivalent", "w (main.py:9)")
     assert "only the first steps" in result.limits[0]
+
+
+SCORED = """
+    x = tf.placeholder(tf.float32, [None, 2])
+    side = tf.Variable(tf.random_normal([2]))
+    sess.run(side.initializer)
+    hits = tf.reduce_sum(tf.cast(tf.reduce_sum(x * side, 1) > 0, tf.int32))
+    score = lambda batch: sess.run(hits, {x: batch})
+"""
+SCORED_PORT = """
+    side = tf.Variable(tf.random.normal([2]))
+    hits = tf.function(lambda x: tf.reduce_sum(tf.cast(tf.reduce_sum(x * side, 1) > 0, tf.int32)))
+    score = lambda batch: hits(batch).numpy()
+"""
+
+
+@pytest.mark.parametrize("port", [SCORED_PORT, SCORED_PORT.replace("tf.function", "")])
+def test_a_count_on_other_rows_does_not_pass_by_luck(compare, port):
+    """The row that the port lacks counts under every set of draws but the first."""
+    script = SHORT + "    rows[0] = -1 if np.random.rand() == 0.5488135039273248 else 1\n"
+    script += "    rows[0] *= value(side)\n    print(score(rows[0:]))"
+    original = ORIGINAL + SCORED + script.replace("value", "sess.run")
+    assert compare(original, PORT + port + script.replace("value", "")).verdict == "equivalent"
+    result = compare(original, PORT + port + script.replace("value", "").replace("0:", "1:"))
+    assert (result.verdict, result.differences[0].kind) == ("different", "result")
+
+
+def test_other_data_that_never_changes_a_count_is_named(compare):
+    script = SHORT + "    print(score(rows))"
+    result = compare(ORIGINAL + SCORED + script, PORT + SCORED_PORT + script[:-2] + " * 2))")
+    assert result.verdict == "equivalent", result.summary
+    assert "The port is fed other data than the run at main.py:" in result.limits[0]

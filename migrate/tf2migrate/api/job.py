@@ -61,6 +61,11 @@ class Job:
         chosen = [_entry_path(root, entry) for entry in entries] or configured
         return cls(project, configuration, tuple(dict.fromkeys(chosen)), is_file)
 
+    @classmethod
+    def of_program(cls, path: PathLike, entry: str) -> Self:
+        """As `verify` takes it: a single file is its own entry, whatever that is called."""
+        return cls.open(path, [Path(path).name if os.path.isfile(path) else entry])
+
     def convert(
         self,
         *,

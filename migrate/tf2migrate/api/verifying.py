@@ -8,7 +8,7 @@ from typing import Any
 
 from tf2migrate import verification
 from tf2migrate.api.job import Job, PathLike, is_repair
-from tf2migrate.api.stand_ins import stand_ins
+from tf2migrate.api.stand_ins import mended, stand_ins
 from tf2migrate.findings import Conversion, Finding
 from tf2migrate.source.configuration import load_configuration
 from tf2migrate.source.errors import SourceError, UsageError, WriteError
@@ -109,6 +109,7 @@ def verify_on(
         cwd=configured.cwd if cwd is None else cwd,
         repaired_fault=lambda: _repaired_fault(original, converted, entry),
         stand_ins=(before.files, after.files),
+        mend=lambda: mended(original, entry),
         **options,
     )
     if after.files:
@@ -128,8 +129,7 @@ def _repaired_fault(original: PathLike, converted: PathLike, entry: str) -> str 
 
 def _repairable(path: PathLike, entry: str) -> list[Finding]:
     try:
-        job = Job.open(path, [Path(path).name if os.path.isfile(path) else entry])
-        programs = job.convert(edits=False).programs
+        programs = Job.of_program(path, entry).convert(edits=False).programs
     except (UsageError, SourceError):
         return []
     return [finding for program in programs for finding in program.findings if is_repair(finding)]

@@ -32,10 +32,10 @@ def compare_results(
     """
     outcome = Results()
     in_step = original.rounds == port.rounds and original.version > 1
-    quiet, busy = _split_results(original)
+    quiet, busy = split_results(original)
     outcome.uncompared += [r.site for r in quiet if result_key(r) in tolerance.volatile]
     quiet = [r for r in quiet if result_key(r) not in tolerance.volatile]
-    returned, returned_busy = _split_results(port)
+    returned, returned_busy = split_results(port)
     # Reading what a function returned makes no second result.
     known = {(item.round, item.array.tobytes()) for item in port.by_kind["result"]}
     reads = [i for i in port.by_kind["read"] if (i.round, i.array.tobytes()) not in known]
@@ -111,7 +111,7 @@ def _mismatch(result: Observation, twin: Observation, tolerance: Tolerance) -> M
     return Mismatch("result", step, result.event, text, None, error, allowed, *sites, twin.event)
 
 
-def _split_results(recording: Recording) -> tuple[list[Observation], list[Observation]]:
+def split_results(recording: Recording) -> tuple[list[Observation], list[Observation]]:
     """Those of calls that change nothing, and the others."""
     kinds = ("value", "computed", "applied")
     busy = {item.event for kind in kinds for item in recording.by_kind[kind]}
@@ -128,6 +128,10 @@ def _grouped(results: list[Observation], in_step: bool) -> dict[Group, list[Obse
     return groups
 
 
+def is_same_input(one: Observation, other: Observation) -> bool:
+    return distance(one.array, other.array) <= _SAME_INPUT * magnitude(one.array)
+
+
 def input_hint(original: Recording, port: Recording, mismatch: Mismatch) -> str | None:
     """Say so if the call behind `mismatch` was given other inputs."""
     theirs = [item for item in port.by_kind["input"] if item.event == mismatch.port_event]
@@ -142,7 +146,7 @@ def input_hint(original: Recording, port: Recording, mismatch: Mismatch) -> str 
 def input_gap(first: Recording, second: Recording) -> str | None:
     """Where two runs of one program are first fed other numbers."""
     for one, other in zip(first.by_kind["input"], second.by_kind["input"], strict=False):
-        if distance(one.array, other.array) > _SAME_INPUT * magnitude(one.array):
+        if not is_same_input(one, other):
             return f"at {one.site[0]}:{one.site[1]}" if one.site else f"in step {one.step}"
     return None
 

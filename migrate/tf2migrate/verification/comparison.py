@@ -2,8 +2,10 @@
 
 import math
 from collections import Counter, defaultdict
+from functools import cached_property
 
 from tf2migrate.verification.calls import compare_results, input_hint
+from tf2migrate.verification.coarse import Doubts, doubts
 from tf2migrate.verification.files import compare_files
 from tf2migrate.verification.lines import place
 from tf2migrate.verification.matching import match
@@ -65,6 +67,10 @@ class Comparison:
             ],
             key=_earliest,
         )
+
+    @cached_property
+    def doubts(self) -> Doubts:
+        return doubts(self.original, self.port)
 
     @property
     def compared_training(self) -> bool:

@@ -1,10 +1,10 @@
 """Reaches a verdict on the whole program, and chooses how its long loops are shortened."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any
 
-from tf2migrate.verification import evidence
+from tf2migrate.verification import evidence, limits
 from tf2migrate.verification.calls import input_gap
 from tf2migrate.verification.comparison import Comparison
 from tf2migrate.verification.finite_differences import check_repaired
@@ -12,7 +12,12 @@ from tf2migrate.verification.program import NoRecording, Program, TrainedButTime
 from tf2migrate.verification.recording import Recording
 from tf2migrate.verification.result import Verdict, Verification
 from tf2migrate.verification.settling import Outcome, settle
+from tf2migrate.verification.steadiness import computed_alike
 from tf2migrate.verification.tolerance import Tolerance
+
+# Further sets of random draws for a coarse result, by what the port shows of its data.
+_DRAWS_IF_FED_OTHERWISE = 8
+_DRAWS_IF_UNSEEN = 2
 
 
 def judge(
@@ -21,21 +26,30 @@ def judge(
     keep_recording: bool = False,
     repaired_fault: Callable[[], str | None] = lambda: None,
     on_todays_libraries: Callable[[], Program] | None = None,
+    mend: Callable[[], Mapping[str, bytes]] = dict,
 ) -> Verification:
     """`repaired_fault` describes a fault that the original has and the port has not, if any.
 
     `on_todays_libraries` gives the original on the embedded default, if it runs elsewhere.
+    `mend` gives its files with the rewrites for today's libraries, for when it fails without.
     """
     try:
         try:
             recording = _record(original)
         except TrainedButTimedOut as error:
             return _judge_first_steps(original, port, str(error))
+        if recording.ending == "failed" and (files := mend()):
+            mended = replace(original, tree=replace(original.tree, mended=files))
+            result = judge(mended, port, keep_recording, repaired_fault)
+            limit = limits.mended(mended.tree, evidence.failure(recording))
+            return replace(result, limits=(*result.limits, limit))
         if recording.ending == "failed":
             fault = repaired_fault()
             if fault or not (recording.cuts or recording.steps >= original.settings.steps):
                 return _as_repair(evidence.original_failed(original, port, recording), port, fault)
         outcome = _follow(recording, original, port, keep_recording)
+        if outcome.verification.verdict is Verdict.EQUIVALENT:
+            outcome = _with_other_draws(outcome, original, port, keep_recording)
         if outcome.is_different and on_todays_libraries:
             outcome = _blame_libraries(outcome, on_todays_libraries, port)
         stored = outcome.stored(original) if keep_recording else None
@@ -107,6 +121,25 @@ def _follow(recording: Recording, original: Program, port: Program, keep: bool) 
             "The first steps agree, but the two programs' long loops could not be left at the same "
             "point, so the rest was not compared. Give them arguments that make the run short."
         )
+    return outcome
+
+
+def _with_other_draws(outcome: Outcome, original: Program, port: Program, keep: bool) -> Outcome:
+    """An accuracy on other rows may agree for one set of weights, and not for the next."""
+    first, doubts = outcome.comparison.original, outcome.comparison.doubts
+    tries = _DRAWS_IF_UNSEEN if doubts.unseen and not first.cuts else 0
+    for seed in range(1, 1 + (_DRAWS_IF_FED_OTHERWISE if doubts.fed_otherwise else tries)):
+        try:
+            course = first.header["course"] | {"seed": seed}
+            recording = original.record_whole("other draws", **course)
+            if recording.ending != first.ending or computed_alike(first, recording):
+                break
+            other = settle(recording, original, port, keep)
+        except NoRecording:
+            break
+        mismatches = other.comparison.mismatches
+        if other.is_different and mismatches and mismatches[0].is_output:
+            return other
     return outcome
 
 

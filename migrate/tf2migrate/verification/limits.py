@@ -6,6 +6,7 @@ from pathlib import PurePosixPath
 from tf2migrate.verification.comparison import Comparison
 from tf2migrate.verification.lines import Place, place
 from tf2migrate.verification.recording import Recording
+from tf2migrate.verification.workspace import Tree
 
 _NAMED = 3
 
@@ -22,6 +23,11 @@ def limits(comparison: Comparison, is_embedded: bool) -> Iterator[str]:
             yield f"The {noun} at {_places(map(place, sorted(unreached)))} never happened."
     if any(uncompared := comparison.results.uncompared):
         yield f"The port has no result to compare with the one at {_places(uncompared)}."
+    if not comparison.mismatches and any(fed := comparison.doubts.fed_otherwise):
+        yield (
+            f"The port is fed other data than the run at {_places(fed)}. The results agree, but "
+            "they are counts or classes, which may hide that."
+        )
     if unread := comparison.files.unread:
         yield f"Both programs write {listed(unread)}; the contents were not compared."
     if is_embedded:
@@ -33,6 +39,14 @@ def shortened(recording: Recording) -> Iterator[str]:
         sites = [place(cut["site"]) for cut in recording.cuts]
         where = f"The loop at {_places(sites)}" if any(sites) else "A long loop"
         yield f"{where} was shortened, so what only its later turns do was not seen."
+
+
+def mended(tree: Tree, failure: str) -> str:
+    return (
+        f"As written, the original fails{failure}. It ran with tf2migrate's rewrites for today's "
+        f"Python and libraries in {listed(filter(tree.read, tree.mended))}, so an error in those "
+        "would not show; --tf1-python checks them."
+    )
 
 
 def _shared_ground(comparison: Comparison) -> Iterator[str]:

@@ -12,6 +12,7 @@ import numpy as np
 from tf2migrate.verification import written
 from tf2migrate.verification.changes import FileChange
 from tf2migrate.verification.lines import Place
+from tf2migrate.verification.mending import renumbering
 from tf2migrate.verification.recording import Recording
 from tf2migrate.verification.redaction import Secrets
 from tf2migrate.verification.result import Site
@@ -115,8 +116,9 @@ class Program:
         if status or not output.exists():
             last = f" Its last output: {line}" if (line := last_line(log)) else ""
             raise NoRecording(f"The {self.noun} {_death(status)}{last}")
-        hide = Secrets(settings.args).hide_in
-        recording = Recording.from_bytes(output.read_bytes(), f"the {self.noun}'s recording", hide)
+        hide, renumber = Secrets(settings.args).hide_in, renumbering(self.tree)
+        name = f"the {self.noun}'s recording"
+        recording = Recording.from_bytes(output.read_bytes(), name, lambda it: renumber(hide(it)))
         if missing := recording.header["missing_hooks"]:
             raise NoRecording(
                 f"The {self.noun} cannot be watched on {self.runner.environment}, which "

@@ -109,7 +109,7 @@ class Sandbox:
             if re.search(r"gettempdir|TMPDIR", self._text):
                 for real in self._named_in(Path(tempfile.gettempdir())):
                     _lend(mirror, real, temporary / real.name)
-            for name, content in self._tree.stand_ins.items():
+            for name, content in {**self._tree.stand_ins, **self._tree.mended}.items():
                 path = self._tree.root / name
                 locate = mirror.place if method == "overlay" else mirror.open
                 place = Path(locate(str(path.parent.resolve())), path.name)

@@ -35,6 +35,7 @@ def verify(
     keep_recording: bool = False,
     progress: Callable[[str], None] | None = None,
     stand_ins: tuple[Mapping[str, bytes], Mapping[str, bytes]] = ({}, {}),
+    mend: Callable[[], Mapping[str, bytes]] = dict,
 ) -> Verification:
     """Run both programs to their end and compare them. This runs their code.
 
@@ -43,7 +44,8 @@ def verify(
     is in seconds for each run. With `repaired` the original is not run, and the port's gradients
     are checked against finite differences. So they are if the original fails and `repaired_fault`
     names a cause. `keep_recording` keeps what `emit_tests` needs. `stand_ins` are files
-    that each side sees in place of its own.
+    that each side sees in place of its own. `mend` gives more for an original that fails on the
+    embedded default.
     """
     check_numbers(steps, timeout, rtol, atol)
     before = Tree.locate(Path(original), entry, stand_ins[0])
@@ -68,8 +70,9 @@ def verify(
     def on_todays_libraries() -> Program:
         return replace(reference, runner=interpreters.embedded())
 
-    modern = on_todays_libraries if interpreters.tf1_python else None
-    return Secrets(args).hide_in(judge(reference, port, keep_recording, repaired_fault, modern))
+    modern, mend = (on_todays_libraries, dict) if interpreters.tf1_python else (None, mend)
+    result = judge(reference, port, keep_recording, repaired_fault, modern, mend)
+    return Secrets(args).hide_in(result)
 
 
 def is_tf1(original: Tree) -> bool:

@@ -20,13 +20,15 @@ _TF1_NAMES = re.compile(
 class Tree:
     """A program on disk. Only what a `single` file names in its folder belongs to it.
 
-    `stand_ins` are files that its runs see in place of, or beside, the real ones.
+    `stand_ins` are files that its runs see in place of, or beside, the real ones. So are the
+    `mended` ones, but `read` does not show those.
     """
 
     root: Path
     entry: str
     single: bool = False
     stand_ins: Mapping[str, bytes] = field(default_factory=dict, compare=False)
+    mended: Mapping[str, bytes] = field(default_factory=dict, compare=False)
 
     @classmethod
     def locate(cls, path: Path, entry: str, stand_ins: Mapping[str, bytes] | None = None) -> "Tree":

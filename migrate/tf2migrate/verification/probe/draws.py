@@ -19,6 +19,10 @@ _CHUNK = 1 << 20
 _UNPLANNED = 1 << 30
 
 
+def seed_of(job: dict[str, Any]) -> int:
+    return int((job["course"] or {}).get("seed", 0))
+
+
 class Source:
     """One random op in a graph, or one eager call."""
 
@@ -43,6 +47,7 @@ class Draws:
         self.made = 0
         self.steps_trained: int | None = None  # None until the program has gradients.
         self._mode = job["draw_mode"]
+        self._seed = [seed_of(job)] if seed_of(job) else []
         self._replays = job["plan"] is not None
         self._chosen = {int(serial): key for serial, key in job["chosen_keys"].items()}
         self._redraws = {int(serial): first for serial, first in job["redraws"].items()}
@@ -92,7 +97,7 @@ class Draws:
                 if earlier and earlier != key and (it_mattered or not matters):
                     key, draw["repeated"] = earlier, True
             else:
-                key = earlier or self._new_key(source, setting)
+                key = earlier or self._new_key(source, setting) + self._seed
             self._seen[identity] = (key, matters or it_mattered)
             draw.update(key=key, phase="setup" if setting == "setup" else None)
             self._pending.append(((source.loop, source.runs, source.index), draw))

@@ -21,7 +21,6 @@ from . import (
     embedded,
     gradients,
     library_loops,
-    old_results,
     printing,
     random_ops,
     seeding,
@@ -29,6 +28,7 @@ from . import (
     variables,
 )
 from .coverage import Coverage
+from .draws import seed_of
 from .internals import own_faults
 from .recorder import Recorder
 from .sites import Sources
@@ -62,8 +62,7 @@ def run(job: dict[str, Any], embed: bool, send: Callable[..., None]) -> NoReturn
         end("stopped")
     if embed:
         embedded.install(sources)
-        old_results.install(sources)
-    seeding.install(sources)
+    seeding.install(sources, seed_of(job))
     if job["leaping_clock"]:
         clock.install(sources)
 

@@ -22,8 +22,8 @@ from .sites import Site, Sources
 
 FORMAT_VERSION = 2
 _EXTRA_EVENTS = 30
-_INPUTS_KEPT = 4  # Inputs are kept for this many calls between two steps.
 _CALLS_KEPT = 1000  # From one place in one round.
+_INPUTS_KEPT = 16  # So many of those keep their inputs.
 _OUTPUTS_KEPT = 10000  # Results, and as many printed texts. A port may have more of either.
 _PORT_FACTOR = 8
 _LONGEST_TEXT = 20000
@@ -87,7 +87,7 @@ class Recorder:
         self._outputs = 0
         self._most_outputs = _OUTPUTS_KEPT * (1 if job["plan"] is None else _PORT_FACTOR)
         self._lock = threading.RLock()
-        self._busy_events = self._calls_since_step = 0
+        self._busy_events = 0
         self._round_began = (0, 0)  # The round, and the steps before it.
         self._has_gradient = self._has_applied = self._gradient_waits = False
         self._nudge = job["nudge"]
@@ -117,17 +117,15 @@ class Recorder:
                 self._has_applied |= kind == "applied"
 
     def observe_call(self, site: Site, inputs: list[Any], results: list[Any]) -> None:
-        self._calls_since_step += 1
         self._calls[str(site), self.loops.now] += 1
+        calls = self._calls[str(site), self.loops.now]
         is_full = self._outputs >= self._most_outputs
-        if not self._has_gradient and (
-            is_full or self._calls[str(site), self.loops.now] > _CALLS_KEPT
-        ):
+        if not self._has_gradient and (is_full or calls > _CALLS_KEPT):
             if results and site not in self._skipped_calls:
                 self._skipped_calls.append(site)
             return
         self.observe("call", np.zeros(0), site=site)
-        if self._has_gradient or self._calls_since_step <= _INPUTS_KEPT:
+        if self._has_gradient or calls <= _INPUTS_KEPT:
             for value in inputs[:_ARRAYS_KEPT]:
                 self._observe_array("input", value, site)
         for value in results[:_ARRAYS_KEPT]:
@@ -166,7 +164,7 @@ class Recorder:
             self._has_gradient = self._has_applied = False
             if updated and (self._gradient_waits or not self.expects_gradients):
                 self.steps = self.loops.steps = self.steps + 1
-                self._gradient_waits, self._calls_since_step = False, 0
+                self._gradient_waits = False
                 self._send(step=self.steps)
             if busy and self._has_enough():
                 self.stop()

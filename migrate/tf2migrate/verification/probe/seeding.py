@@ -20,15 +20,15 @@ _BORROWERS = {
 }
 
 
-def install(sources: Sources) -> None:
-    counter = itertools.count(1)
+def install(sources: Sources, seed: int) -> None:
+    counter = itertools.count(1 + (seed << 20))
 
     def entropy(bits: int = 0) -> int:
         """Libraries differ between the sides, so only the program's requests are counted."""
         return next(counter) if sources.owns(sys._getframe(1).f_code.co_filename) else 0
 
     for module in (random, np.random):
-        module.seed(0)
+        module.seed(seed)
         module.seed = _without_entropy(module.seed)  # type: ignore[attr-defined]
     for name in ("bit_generator", "_bit_generator"):
         try:

@@ -26,8 +26,8 @@ def frames() -> Iterator[FrameType]:
 
 def caller() -> FrameType:
     """The innermost frame that is not the probe's."""
-    folder = os.path.dirname(__file__)
-    outside = (f for f in frames() if os.path.dirname(f.f_code.co_filename) != folder)
+    folder = os.path.dirname(__file__) + os.sep
+    outside = (f for f in frames() if not f.f_code.co_filename.startswith(folder))
     return next(outside, sys._getframe())
 
 

@@ -41,7 +41,8 @@ class _Rows:
             case ast.List(items) | ast.Tuple(items):
                 added = self.provenance.added_to(origin) if isinstance(origin, ast.List) else ()
                 items = [*items, *added]
-                return not items or not all(map(self._is_even, items))
+                lengths = {len(i.elts) for i in items if isinstance(i, ast.List | ast.Tuple)}
+                return not items or len(lengths) > 1 or not all(map(self._is_even, items))
             case ast.ListComp(item):
                 return not self._is_even(item)
             case ast.Call(callee):

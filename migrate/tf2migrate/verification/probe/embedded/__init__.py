@@ -14,7 +14,7 @@ import types
 from typing import Any
 
 from ..sites import Sources
-from . import removed_names
+from . import old_results, removed_names
 
 BRIDGE = "tf1_bridge_embedded"
 _used: set[str] = set()
@@ -60,6 +60,7 @@ def prepare() -> None:
 
 
 def install(sources: Sources) -> None:
+    old_results.install(sources)
     plain_import = builtins.__import__
 
     def redirect(name: str, globals: Any = None, locals: Any = None, *args: Any, **kw: Any) -> Any:

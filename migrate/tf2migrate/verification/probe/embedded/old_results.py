@@ -1,4 +1,4 @@
-"""On the embedded default, gives the original what numpy 1 returned, which a right port keeps."""
+"""Gives the original what numpy 1 returned, which a right port keeps."""
 
 from __future__ import annotations
 
@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from .internals import hook
-from .sites import Sources, caller
+from ..internals import hook
+from ..sites import Sources, caller
 
 
 def install(sources: Sources) -> None:
