@@ -30,7 +30,7 @@ PROGRAMS = {
     "a function that a refused call is given": """
         def model_fn(features, labels, mode):
             return tf.contrib.image.rotate(features["x"], 0.5)  # blocks
-        tf.contrib.tpu.TPUEstimator(model_fn=model_fn).train()  # blocks
+        tf.contrib.gan.estimator.GANEstimator(model_fn).train()  # blocks
     """,
     "one line that runs many times": """
         def layer(t):
@@ -43,7 +43,7 @@ PROGRAMS = {
         w = tf.Variable(1.0)
         first = w.initial_value  # blocks
         w._trainable = False  # blocks
-        mode = tf.contrib.tpu.InputPipelineConfig.PER_HOST_V2  # blocks
+        mode = tf.contrib.tpu.InputPipelineConfig.SLICED  # blocks
         sess.run(w)
     """,
     "what is decided once all is known": """

@@ -35,7 +35,7 @@ def test_each_public_symbol_is_unchanged_converted_or_manual():
         ("tf.tanh", "unchanged"),
         ("tf.log", "converted"),
         ("tf.contrib.slim.conv2d", "converted"),
-        ("tf.contrib.tpu.TPUEstimator", "manual"),
+        ("tf.contrib.tpu.rewrite", "manual"),
         ("tf.never_existed", None),
     ],
 )

@@ -383,7 +383,7 @@ class Access(Containers):
         if not table.attributes_of:
             return
         if not isinstance(entry.key, Const):
-            self.forbid_graph_values(entry.value, "an attribute with a computed name")
+            self.note_set_by_name(entry.value)
             self.set_any_attribute(table.attributes_of)
         elif not isinstance(entry.value, PLAIN) or _has_default(table.attributes_of, entry.key):
             self.store_attribute(table.attributes_of, str(entry.key.value), entry.value, self.node)
@@ -391,6 +391,13 @@ class Access(Containers):
             self._may_change([cell])
         elif is_attribute_dict(table.attributes_of.of):
             self.store_attribute(table.attributes_of, str(entry.key.value), Unknown(), self.node)
+
+    def note_set_by_name(self, value: Value) -> None:
+        self.forbid_graph_values(value, "an attribute with a computed name")
+        self.trace.facts.sets_code_by_name |= any(
+            not isinstance(option, PLAIN) or getattr(option, "untracked", False)
+            for option in options(value)
+        )
 
     def _may_change(self, cells: Iterable[Cell]) -> None:
         """Code that read this data earlier must not read it again."""

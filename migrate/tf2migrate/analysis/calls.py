@@ -48,7 +48,7 @@ class Calls(Exits):
 
     def call(self, callee: Value, arguments: list[Argument]) -> Value:
         if isinstance(callee, Choice):
-            usable = either(without_words(callee))
+            usable = either(self.without_settings(without_words(callee)))
             return self.each(self.feasible(usable), lambda option: self.call(option, arguments))
         if isinstance(callee, Function) and callee.cache:
             return self._call_cached(callee, callee.cache, arguments)

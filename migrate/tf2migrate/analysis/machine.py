@@ -267,6 +267,12 @@ class Machine(ABC):
         self.write(container.cell, Entries(tuple(entries)), self.node)
         return container
 
+    def without_settings(self, callees: list[Value]) -> list[Value]:
+        """An attribute that was set by name is data, unless the program sets code that way."""
+        if self.trace.facts.sets_code_by_name:
+            return callees
+        return [one for one in callees if getattr(one, "reason", "") != "set by name"] or callees
+
     def consume(self, *values: Value | None) -> list[Node]:
         """The nodes in `values`, noting that the containers on the way were read."""
         found = []

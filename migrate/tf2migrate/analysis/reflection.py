@@ -281,7 +281,7 @@ def _setattr(machine: Calls, arguments: list[Argument]) -> Value:
         variables = either([machine.variables_named_like(owner, start) or value, value])
         machine.set_attribute(owner, f"*{start}", variables, machine.node)
         return NONE
-    machine.forbid_graph_values(value, "an attribute with a computed name")
+    machine.note_set_by_name(value)
     if isinstance(owner, Instance):
         machine.forget_attributes(owner)
         machine.set_any_attribute(owner)

@@ -36,8 +36,8 @@ _SERVERS = (
     "the variables inside the scope of a `tf.distribute` strategy."
 )
 _TPU = (
-    "Take the TPU out: use `tf.estimator`'s own Estimator, EstimatorSpec and RunConfig, and the "
-    "plain optimizer. The converted program can use `tf.distribute.TPUStrategy`."
+    "Take out what only runs on a TPU; a `TPUEstimator` with `use_tpu=False` converts. The "
+    "converted program can use `tf.distribute.TPUStrategy`."
 )
 _EXPORT = (
     "Take the export out. In the converted program, export a function with `tf.saved_model.save`."

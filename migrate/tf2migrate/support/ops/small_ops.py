@@ -183,3 +183,8 @@ def tf_record_iterator(path: Any, options: Any = None) -> Any:
     """The records of a file, as bytes."""
     compression = tf.io.TFRecordOptions.get_compression_type_string(options)
     return tf.data.TFRecordDataset(path, compression).as_numpy_iterator()
+
+
+def same_value(left: Any, right: Any) -> Any:
+    """`left == right`, except that a tensor equals only itself."""
+    return left is right if tf.is_tensor(left) or tf.is_tensor(right) else left == right

@@ -46,6 +46,7 @@ class EstimatorSpec(NamedTuple):
     loss: Any = None
     train_op: Any = None
     eval_metric_ops: Any = None
+    export_outputs: Any = None
 
 
 class RunConfig(NamedTuple):
@@ -57,6 +58,7 @@ class RunConfig(NamedTuple):
     save_checkpoints_steps: int | None = None
     save_checkpoints_secs: float | None = 600
     keep_checkpoint_max: int | None = 5
+    keep_checkpoint_every_n_hours: float = 10000
 
 
 def gradients_in_training(loss: Any, var_list: Any = None) -> list[tuple[Any, Any]]:
@@ -131,6 +133,10 @@ class Estimator:
         """The names in the newest checkpoint."""
         return [name for name, _ in tf.train.list_variables(self.model_dir)]
 
+    def _settings(self, mode: str) -> dict[str, Any]:
+        """What the `input_fn` and the `model_fn` may ask for."""
+        return {"mode": mode, "params": self.params, "config": self.config}
+
     def _input(self, input_fn: Any, settings: dict[str, Any]) -> Callable[[], Any]:
         """A function that gives a step its batch."""
         return DatasetIterator(_call_with(input_fn, **settings)).get_next
@@ -154,7 +160,7 @@ class Estimator:
             with tf.init_scope():
                 return variable_class(**options)
 
-        settings = {"mode": mode, "params": self.params, "config": self.config}
+        settings = self._settings(mode)
         next_batch = self._input(input_fn, settings)
 
         def step() -> Any:
@@ -199,7 +205,10 @@ class Estimator:
         config = self.config
         with VariableStore().as_default():
             step = self._step(ModeKeys.TRAIN, input_fn, results)
-            saver = Saver(max_to_keep=config.keep_checkpoint_max)
+            saver = Saver(
+                max_to_keep=config.keep_checkpoint_max,
+                keep_checkpoint_every_n_hours=config.keep_checkpoint_every_n_hours,
+            )
             if state := tf.train.get_checkpoint_state(self.model_dir):
                 saver.recover_last_checkpoints(state.all_model_checkpoint_paths)
             every = config.save_checkpoints_steps

@@ -22,7 +22,9 @@ from tf2migrate.rule import (
     ancestors,
     is_path,
     nodes_in,
+    options,
 )
+from tf2migrate_rules.convert.simplifying import evaluations
 
 rule = Rule(
     "tensor-attributes",
@@ -297,10 +299,22 @@ def equal(call: Call) -> None:
         raise call.refuse("TF2 compares tensors element by element. Use `is`, or `tf.equal`.")
     call.bound = {"left": call.argument(node.left), "right": call.argument(node.comparators[0])}
     same = isinstance(node.ops[0], ast.Eq)
-    if any(isinstance(side, ast.Constant) for side in (node.left, *node.comparators)):
-        call.replace(str(not same))
-    else:
-        call.replace("{left} is {right}" if same else "{left} is not {right}")
+
+    def spell() -> None:
+        if any(map(_may_compare_values, evaluations(call))):
+            call.replace(("" if same else "not ") + "support.same_value({left}, {right})")
+        elif any(isinstance(side, ast.Constant) for side in (node.left, *node.comparators)):
+            call.replace(str(not same))
+        else:
+            call.replace("{left} is {right}" if same else "{left} is not {right}")
+
+    call.later(spell)
+
+
+def _may_compare_values(call: Call) -> bool:
+    """Like two sizes, each of which is a number where it is known and else a tensor."""
+    sides = (call.receiver or NONE, call.arguments[0].value)
+    return not any(all(isinstance(option, Node) for option in options(side)) for side in sides)
 
 
 @rule.call("Tensor.__in__", parameters="collection")

@@ -86,7 +86,9 @@ def through(call: Call, function: Value | None, tensor: Node, **named: Value) ->
     if not function or call.machine.is_dry_run:
         return tensor
     functions = [option for option in options(function) if not _is_plain(option)]
-    results = [call.invoke(option, tensor, **named) for option in functions]
+    results = [
+        call.invoke(one, tensor, **named) for one in call.machine.without_settings(functions)
+    ]
     return call.tensor(inputs=[tensor, *results]) if results else tensor
 
 

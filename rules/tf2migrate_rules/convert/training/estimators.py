@@ -11,6 +11,7 @@ from tf2migrate.rule import (
     Call,
     Const,
     Container,
+    Entry,
     Example,
     Function,
     Lines,
@@ -116,7 +117,7 @@ rule.manual(
 )
 
 MODES = {"TRAIN": "train", "EVAL": "eval", "PREDICT": "infer"}
-FIELDS = ("mode", "predictions", "loss", "train_op", "eval_metric_ops")
+FIELDS = ("mode", "predictions", "loss", "train_op", "eval_metric_ops", "export_outputs")
 _UPDATES = ("Optimizer.minimize", "Optimizer.apply_gradients")
 
 for _name, _text in MODES.items():
@@ -131,15 +132,16 @@ class _GlobalStep:
 
 
 @rule.support({"tf.estimator.EstimatorSpec": "EstimatorSpec"})
-def spec(call: Call) -> Value:
-    return call.tuple_of((call[name] or NONE for name in FIELDS), FIELDS)
+def spec(call: Call, **known: Value) -> Value:
+    return call.tuple_of((known.get(name) or call[name] or NONE for name in FIELDS), FIELDS)
 
 
 @rule.call(
     "tf.estimator.RunConfig",
     reference="support.RunConfig",
     parameters="model_dir, tf_random_seed, save_summary_steps, save_checkpoints_steps, "
-    "save_checkpoints_secs, *, session_config, keep_checkpoint_max, log_step_count_steps",
+    "save_checkpoints_secs, *, session_config, keep_checkpoint_max, keep_checkpoint_every_n_hours, "
+    "log_step_count_steps",
 )
 def run_config(call: Call) -> Value:
     fraction = call.bound.get("gpu_memory_fraction")
@@ -159,14 +161,14 @@ def numpy_input(call: Call) -> Value:
 
 
 @rule.support({"tf.estimator.Estimator": "Estimator"})
-def estimator(call: Call, kind: str = "Estimator") -> Value:
+def estimator(call: Call, kind: str = "Estimator", added_params: tuple[str, ...] = ()) -> Value:
     uses_store(call)
     call.trace.facts.steps_by_rule.append(call.site)
     call.trace.facts.saves = True
     call.trace.facts.reinitializes = True
     call.trace.facts.writes_summaries = True
     call.acts()
-    return call.handle(kind)
+    return call.handle(kind, added_params=added_params)
 
 
 @rule.check
@@ -263,8 +265,12 @@ def _build(call: Call, mode: str) -> Value:
 
 def settings_for(call: Call, mode: str) -> dict[str, Value]:
     """What an estimator offers to its `input_fn` and its `model_fn`."""
-    params = getattr(call.receiver, "info", {})["call"]["params"]
-    return {"mode": Const(mode), "params": params or call.machine.table(), "config": Unknown()}
+    info = getattr(call.receiver, "info", {})
+    params = info["call"]["params"] or call.machine.table()
+    if info["added_params"] and isinstance(params, Container):
+        added = (Entry(Const(name), Unknown(scalar=True)) for name in info["added_params"])
+        params = call.machine.table((*entries_of(params), *added))
+    return {"mode": Const(mode), "params": params, "config": Unknown()}
 
 
 @contextmanager

@@ -216,7 +216,7 @@ def _as_spec(call: Call, result: Value) -> Value:
     """A `model_fn` may return just its predictions, loss and training op."""
     if not isinstance(result, Container) or result.fields or len(call.items(result).known) != 3:
         return result
-    return call.tuple_of((NONE, *call.items(result).known, NONE), estimators.FIELDS)
+    return call.tuple_of((NONE, *call.items(result).known, NONE, NONE), estimators.FIELDS)
 
 
 def _build(call: Call, mode: str) -> Value:
