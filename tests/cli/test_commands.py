@@ -15,6 +15,7 @@ from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
 import tf2migrate
 from commands import PRINTED, PROGRAM, run
 from repositories import git
+from running import output_of
 from tf2migrate import Status, cli
 from trees import read_tree, write_tree
 
@@ -27,6 +28,14 @@ def old(tmp_path, monkeypatch):
     return write_tree(
         tmp_path / "old", {"main.py": PROGRAM, "requirements.txt": "tensorflow==1.4\n"}
     )
+
+
+@pytest.mark.parametrize(("name", "path"), [("TRAIN.PY", "."), ("train", "train")])
+def test_a_script_need_not_end_in_py(tmp_path, name, path):
+    old = write_tree(tmp_path / "old", {name: "#!/usr/bin/env python\n" + PROGRAM})
+    (program,) = tf2migrate.convert(old / path, out=tmp_path / "new").programs
+    assert program.status is Status.CONVERTED
+    assert output_of(read_tree(tmp_path / "new"), name).strip() == PRINTED
 
 
 def test_the_three_ways_of_converting_agree_and_settle(old, tmp_path, capsysbinary):

@@ -155,6 +155,15 @@ def test_the_gitlab_job_reports_and_posts(repository, forge):
     assert [row["position"]["new_path"] for row in forge.inline] == [PATH]
 
 
+def test_the_gitlab_job_installs_only_what_reviews_need(tmp_path):
+    """A stand-in for pip reads the list that it is given."""
+    source = start_branch(tmp_path / "tf2migrate", {CHECK_REQUIREMENTS: "click\n"})
+    steps = yaml.safe_load(documented(".gitlab-ci.yml"))["tf2migrate"]["before_script"]
+    script = "\n".join(['pip() { echo "$1 $2 $4 $(cat "$5")"; }', *steps])
+    done = run(script, tmp_path, TF2MIGRATE_URL=source.as_uri(), TMPDIR=str(tmp_path))
+    assert done.stdout == "install --no-deps -r click\n"
+
+
 def test_uncommitted_edits_are_not_posted_about(repository, forge):
     write_tree(repository, {PATH: "# Moved down.\n" + PROGRAM})
     done = run("tf2migrate suggest . --base main --post --request 7", repository, 2)

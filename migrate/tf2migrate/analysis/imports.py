@@ -29,15 +29,17 @@ class Imports(Calls):
     def load_source(self, path: str) -> SourceFile: ...
 
     def run_module(self, path: str, name: str) -> Module:
-        is_file = path.endswith((".py", ".ipynb"))
-        module = Module(package_folder(path), None)
-        if name != "__main__":
+        importing = name != "__main__"
+        package = package_folder(path)
+        if package == path and not importing:  # Not a folder: a script may have any name.
+            package = None
+        module = Module(package, None)
+        if importing:
             self.loaded[path] = module
-        if not is_file:
+        if package == path:
             return module
         source = self.trace.sources[path] = self.load_source(path)
         self.edits_path |= "sys.path" in source.text
-        importing = name != "__main__"
         frame = Frame(source.tree, source, self.site() if importing else None)
         module.scope = frame.scope = Scope(frame)
         self.trace.modules.append(frame)

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 if TYPE_CHECKING:
     from pathspec import GitIgnoreSpec
 
-SUFFIXES = (".py", ".ipynb")
+SUFFIXES = (".py", ".PY", ".ipynb")
 OUTPUT_MANIFEST = ".tf2migrate-out.json"
 UNDO_FOLDER = ".tf2migrate-undo"
 ORIGINALS_FOLDER = ".tf2migrate-originals"

@@ -40,7 +40,7 @@ def run(job: dict[str, Any], embed: bool, send: Callable[..., None]) -> NoReturn
     log = os.open(job["log"], os.O_WRONLY | os.O_CREAT | os.O_APPEND)
     os.dup2(log, 1)
     os.dup2(log, 2)
-    sources = Sources(job["root"])
+    sources = Sources(job["root"], job["entry"])
     pid = os.getpid()
 
     def end(ending: str, error: dict[str, Any] | None = None) -> NoReturn:

@@ -34,14 +34,17 @@ def caller() -> FrameType:
 class Sources:
     """The files of the program under test."""
 
-    def __init__(self, root: str) -> None:
+    def __init__(self, root: str, entry: str) -> None:
         self.root = os.path.realpath(root)
+        self._entry = os.path.join(self.root, entry)  # It may have any name.
         self.names: dict[str, dict[int, str]] = {}  # By file and line: what is assigned there.
         self._owned: dict[str, bool] = {}
         homes = (os.path.dirname(path) for path in (os.__file__, __file__))
         self._libraries = tuple(os.path.realpath(home) + os.sep for home in homes)
 
     def owns(self, path: str | None) -> bool:
+        if path == self._entry:
+            return True
         if not path or path.startswith("<") or not path.endswith((".py", ".pyw")):
             return False
         if path not in self._owned:
