@@ -10,6 +10,7 @@ import tensorflow as tf
 
 from tf2migrate.bridge.parts.graph_mode import as_old_array
 from tf2migrate.bridge.parts.namespaces import once_per_process, private, v1, wrap
+from tf2migrate.support.keras.keras_affine import keras2_affine_transform
 
 
 def _restore_tf_keras(source: Any) -> None:
@@ -41,6 +42,13 @@ def _restore_tf_keras(source: Any) -> None:
     @wrap(source.utils.losses_utils, "apply_valid_mask")
     def count_masked_steps(_: Any, losses: Any, weights: Any, mask: Any, reduction: Any) -> Any:
         return source.utils.losses_utils.apply_mask(losses, weights, mask)
+
+    images: Any = importlib.import_module(f"{source.__name__}.preprocessing.image")
+    images.apply_affine_transform = keras2_affine_transform
+
+    @wrap(images, "apply_brightness_shift")
+    def stretched(original: Any, x: Any, brightness: float, scale: bool = True) -> Any:
+        return original(x, brightness, True)
 
 
 @once_per_process

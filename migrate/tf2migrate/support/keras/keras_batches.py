@@ -1,5 +1,6 @@
 """What Keras 2 took as data, in the forms that Keras 3 takes."""
 
+import contextlib
 from typing import Any
 
 import keras
@@ -7,20 +8,30 @@ import numpy as np
 import tensorflow as tf
 
 
+def _as_numbers(array: Any) -> Any:
+    """Keras 2 cast what it was fed, such as the objects of a table with a column of words."""
+    values = array.to_numpy() if hasattr(array, "to_numpy") else array
+    if isinstance(values, np.ndarray) and values.dtype.kind in "OSU":
+        with contextlib.suppress(ValueError):  # Texts, for an input of strings.
+            return values.astype(keras.backend.floatx())
+    return array
+
+
 def model_arrays(data: Any, count: int | None = None) -> Any:
     """Arrays for a model's `count` inputs or outputs. For one, a list was itself an array."""
     if isinstance(data, dict):
         return {name: model_arrays(value, 1) for name, value in data.items()}
     if not isinstance(data, list | tuple):
-        return data
+        return _as_numbers(data)
     if not data or data[0] is None:
         return None
     holds_arrays = all(hasattr(part, "shape") and len(part.shape) for part in data)
     if len(data) == 1 and holds_arrays:
-        return data[0]
+        return _as_numbers(data[0])
     if count == 1 or (count is None and not holds_arrays):
-        return np.asarray(data)
-    return tuple(np.asarray(part) if isinstance(part, list | tuple) else part for part in data)
+        return _as_numbers(np.asarray(data))
+    parts = (np.asarray(part) if isinstance(part, list | tuple) else part for part in data)
+    return tuple(map(_as_numbers, parts))
 
 
 def _old_batch(batch: Any, model: Any) -> tuple[Any, ...]:

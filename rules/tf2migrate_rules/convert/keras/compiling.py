@@ -9,7 +9,7 @@ from tf2migrate_rules.convert.keras.flow import (
     Definition,
     Thing,
 )
-from tf2migrate_rules.convert.keras.methods import is_list
+from tf2migrate_rules.convert.keras.methods import needs_array
 from tf2migrate_rules.convert.keras.program import KerasProgram, keras_check
 from tf2migrate_rules.convert.keras.table import Release
 
@@ -82,7 +82,7 @@ def _is_plain_program(program: KerasProgram) -> bool:
         or program.words & _CHANGED_IN_ALL
         or any(program.uses(changed))
         or any(program.classes(Thing.OPTIMIZER))
-        or any(is_list(program, data) for fit in fits for data in fit.args[:2])
+        or any(needs_array(program, data) for fit in fits for data in fit.args[:2])
     ):
         return False
     if program.release is Release.TF_2:

@@ -2,10 +2,12 @@
 
 import ast
 import re
+from collections.abc import Iterator
 
 from tf2migrate.rule import Example, Rule
 from tf2migrate_rules.convert.keras import evidence
 from tf2migrate_rules.convert.keras.calls import literal
+from tf2migrate_rules.convert.keras.flow import Definition, Thing, methods_of
 from tf2migrate_rules.convert.keras.program import KerasProgram, keras_check
 from tf2migrate_rules.convert.keras.table import Release
 
@@ -15,7 +17,8 @@ rule = Rule(
     """
     `BatchNormalization` kept other averages, and used the batch's statistics even when frozen. An
     initializer that is kept in a variable drew new values for each weight. Standalone Keras
-    numbered its layers from 1, and drew its seeds from numpy.
+    numbered its layers from 1, and drew its seeds from numpy. Keras 2.2 gave the program's own
+    initializers no `dtype`.
     """,
     examples=[
         Example(
@@ -82,6 +85,32 @@ def redraw(program: KerasProgram) -> None:
         if not is_used_once and "seed" not in call:
             call.wrap("support.Redrawn({})")
             program.report(call.node)
+
+
+@keras_check(rule)
+def accept_dtype(program: KerasProgram) -> None:
+    """Keras 2.2 gave an initializer the shape alone."""
+    functions = _own_initializers(program) if program.release is Release.KERAS_2_2 else ()
+    for function in dict.fromkeys(functions):
+        parts = [
+            n for n in ast.iter_child_nodes(function.args) if isinstance(n, ast.arg | ast.expr)
+        ]
+        if parts and not function.args.kwarg and "dtype" not in ast.unparse(function.args):
+            last = max(parts, key=lambda part: (part.lineno, part.col_offset))
+            program.editor(last).wrap(last, "{}, dtype=None")
+            program.report(last)
+
+
+def _own_initializers(program: KerasProgram) -> Iterator[Definition]:
+    for definition in program.all(ast.ClassDef):
+        if any(program.symbol(base).startswith("initializers.") for base in definition.bases):
+            yield from methods_of(definition, "__call__")
+    added = (call for call, _ in program.methods("add_weight", Thing.LAYER, Thing.MODEL))
+    layers = (call for call, _ in program.calls(r"layers\..*"))
+    for keyword in (keyword for call in (*added, *layers) for keyword in call.node.keywords):
+        if re.fullmatch(r"(\w+_)?init(ializer)?", keyword.arg or ""):
+            values = (v for v in program.flow.of(keyword.value) if isinstance(v, Definition))
+            yield from sorted(values, key=lambda value: value.lineno)
 
 
 @keras_check(rule)

@@ -52,7 +52,7 @@ _STILL_THERE = {"stateful", "model", "optimizer", "input_shape", "output_shape",
 _SCALARS = ast.Constant | ast.List | ast.UnaryOp
 
 
-def is_list(program: KerasProgram, node: ast.expr, depth: int = 2) -> bool:
+def _is_list(program: KerasProgram, node: ast.expr, depth: int = 2) -> bool:
     """Whether data may be a Python list of numbers or of rows, which Keras 3 does not take."""
     match node:
         case ast.List(items):
@@ -60,12 +60,17 @@ def is_list(program: KerasProgram, node: ast.expr, depth: int = 2) -> bool:
         case ast.ListComp() | ast.Call(ast.Name("list") | ast.Attribute(attr="tolist")):
             return True
         case ast.BinOp(left, _, right):
-            return is_list(program, left, depth) or is_list(program, right, depth)
+            return _is_list(program, left, depth) or _is_list(program, right, depth)
         case ast.Name(name) if depth:
             assigned = (s for s in program.all(ast.Assign) if ast.unparse(s.targets[0]) == name)
             values = [statement.value for statement in assigned if statement.lineno < node.lineno]
-            return any(is_list(program, value, depth - 1) for value in values[-1:])
+            return any(_is_list(program, value, depth - 1) for value in values[-1:])
     return False
+
+
+def needs_array(program: KerasProgram, node: ast.expr) -> bool:
+    """Whether it may be a list, or before TF 2 a table's objects or texts, which were cast."""
+    return _is_list(program, node) or (program.release is not Release.TF_2 and program.reads_tables)
 
 
 def _runs(program: KerasProgram) -> Iterator[tuple[CallEdit, ast.Attribute]]:
@@ -130,7 +135,7 @@ def _mend_prediction(
 ) -> None:
     if member.attr == "predict_generator":
         call.change("x", "support.batches_of({}, inputs_only=True)")
-    elif is_sure and (data := call["x"]) and is_list(program, data):
+    elif is_sure and (data := call["x"]) and needs_array(program, data):
         call.change("x", "support.model_arrays({})")
     is_silent = program.release is not Release.TF_2 or member.attr != "predict"
     if is_sure and is_silent and "verbose" not in call and "batch" not in member.attr:

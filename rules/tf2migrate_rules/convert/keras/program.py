@@ -66,6 +66,15 @@ class KerasProgram:
     def strings(self) -> set[str]:
         return {node.value for node in self.all(ast.Constant) if isinstance(node.value, str)}
 
+    @cached_property
+    def reads_tables(self) -> bool:
+        """Whether its arrays may hold objects or texts where numbers are meant."""
+        names = (name for node in self.all(ast.Name) for name in self.dotted(node))
+        kinds = (ast.unparse(k.value) for k in self.all(ast.keyword) if k.arg == "dtype")
+        return any(name.partition(".")[0] in ("pandas", "csv") for name in names) or any(
+            re.search("object|str", kind) for kind in kinds
+        )
+
     def dotted(self, node: ast.AST) -> list[str]:
         """The imported names that an expression may be."""
         return sorted(value for value in self.flow.of(node) if isinstance(value, str))

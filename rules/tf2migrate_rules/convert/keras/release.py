@@ -133,9 +133,7 @@ def _is_old_without_failing(
     futures = (s for s in program.all(ast.ImportFrom) if s.module == "__future__")
     if any(alias.name != "annotations" for statement in futures for alias in statement.names):
         return True
-    layers = (call for call, _ in program.calls(r"layers\..*"))
-    is_old_style = any(name in call for call in layers for name in _OLD_STYLE)
-    if is_old_style and (changed := next(_changed(program), None)):
+    if _is_in_old_style(program) and (changed := next(_changed(program), None)):
         program.refuse(
             changed,
             "This runs on Keras 2 and on Keras 3, with other numbers, and nothing shows which is "
@@ -145,11 +143,22 @@ def _is_old_without_failing(
     return False
 
 
+def _is_in_old_style(program: KerasProgram) -> bool:
+    """Keras 3's guides start from `Input`, and take the models from `keras` itself."""
+    layers = (call for call, _ in program.calls(r"layers\..*"))
+    if any(name in call for call in layers for name in _OLD_STYLE):
+        return True
+    names = (name for _, _, name in evidence.all_names(program))
+    is_trained = any(program.compiles())
+    return is_trained and any(name in ("models.Model", "models.Sequential") for name in names)
+
+
 def _changed(program: KerasProgram) -> Iterator[ast.AST]:
     for node, _ in program.uses(_CHANGED):
         call = program.call_of(node)
         yield from [node] * (not call or "recurrent_activation" not in call)
     yield from (n for n in program.all(ast.Constant) if str(n.value).lower() in _CHANGED_WORDS)
+    yield from (k for k in program.all(ast.keyword) if k.arg == "activity_regularizer")
     for call, _ in program.compiles():  # Keras 2.2 clipped the probabilities.
         if (loss := call["loss"]) and "crossentropy" in ast.unparse(loss):
             yield loss

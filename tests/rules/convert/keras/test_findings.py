@@ -46,6 +46,7 @@ def test_a_guess_is_said():
         "import keras\nkeras.layers.LSTM(2)(keras.Input((3, 1)))",
         "import keras\nx = keras.ops.sum(keras.layers.GRU(2, input_shape=(3, 1)).output)",
         "import keras\nkeras.Sequential().compile('rmsprop', 'mse', metrics=['accuracy'])",
+        "from keras.models import Model\nfrom keras.layers import LSTM\nModel(x, LSTM(2)(x))",
         "import keras\nbenchmark(keras.layers.LSTM(2), input_shape=(3, 1))",
         "try:\n    from keras.engine import Layer\nexcept ImportError:\n    import keras",
         "import tensorflow as tf\nx = tf.keras.Input((1,))\nx = tf.ones(1)\nprint(tf.square(x))",
@@ -57,6 +58,14 @@ def test_code_for_keras_3_gets_no_finding(program):
 
 REFUSED = {
     "nothing shows which is meant": GATES[:-1] + "  # here",
+    "with other numbers": """
+        from keras.models import Model
+        Model(given, redrawn).compile("adadelta", "mse")  # here
+    """,
+    "swaps this function's rows and columns": """
+        from keras.preprocessing.image import random_shift  # Keras 3 has it in tf.keras only.
+        random_shift(image, 0.1, 0.0)  # here
+    """,
     "scikeras": "from keras.wrappers import scikit_learn as sk\nsk.KerasClassifier(f)  # here",
     "no argument `weights`": OLD + "import keras\nkeras.layers.Dense(1, weights=saved)  # here",
     "no `add_update`": """
