@@ -25,6 +25,7 @@ if TYPE_CHECKING:
         Status,
         Tf2MigrateError,
     )
+    from tf2migrate.progress import Progress
     from tf2migrate.report.explanation import Explanation
     from tf2migrate.report.patch import unified_diff
     from tf2migrate.review.comments import Comment, Review
@@ -49,6 +50,7 @@ __all__ = [
     "Kind",
     "Migration",
     "Program",
+    "Progress",
     "RandomInput",
     "Review",
     "Span",
@@ -77,6 +79,7 @@ _NAMES_BY_MODULE = {
     "api.migrating": "Migration migrate",
     "api.verifying": "verify",
     "findings": "Change Conversion FileEdit Finding Kind Program Span Status Tf2MigrateError",
+    "progress": "Progress",
     "report.explanation": "Explanation",
     "report.patch": "unified_diff",
     "review.comments": "Comment Review",

@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -38,15 +39,13 @@ def wait_until(condition):
 
 
 def test_a_time_out_is_inconclusive_and_ends_the_children(compare, real_tf1, tmp_path):
-    seen = []
-
-    def look(message):
-        seen.extend(processes(tmp_path))
-
-    result = compare(SPAWNER, "pass", on=real_tf1, timeout=3, progress=look)
+    with ThreadPoolExecutor() as pool:
+        child_was_seen = pool.submit(wait_until, lambda: processes(tmp_path))
+        result = compare(SPAWNER, "pass", on=real_tf1, timeout=3)
+        child_was_seen.result()
     assert result.verdict == "inconclusive"
     assert "within 3 s" in result.summary
-    assert seen and not processes(tmp_path)
+    assert not processes(tmp_path)
 
 
 @pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from tf2migrate.api.job import Job, PathLike, under_folder
 from tf2migrate.findings import BridgeChoice, Conversion, Finding, Status
+from tf2migrate.progress import Listener
 from tf2migrate.source import Project
 from tf2migrate.source.configuration import Configuration
 from tf2migrate.source.decoding import decode
@@ -27,7 +28,12 @@ class ConvertedSource:
     findings: tuple[Finding, ...]
 
 
-def check(*paths: PathLike, entries: Sequence[str] = (), changes: bool = False) -> Conversion:
+def check(
+    *paths: PathLike,
+    entries: Sequence[str] = (),
+    changes: bool = False,
+    progress: Listener | None = None,
+) -> Conversion:
     """Find TF1 idioms and faults, and tell which programs would convert. Nothing is written.
 
     Paths in the result are relative to the working folder if inside it, and else absolute.
@@ -35,7 +41,7 @@ def check(*paths: PathLike, entries: Sequence[str] = (), changes: bool = False) 
     """
     if not paths:
         raise UsageError("Name at least one file or folder to check.")
-    jobs = [Job.open(path, entries) for path in paths]
+    jobs = [Job.open(path, entries, progress=progress) for path in paths]
     parts = [under_folder(job.assess(edits=changes), _as_shown(job.project.root)) for job in jobs]
     programs = {program.entry: program for part in parts for program in part.programs}
     return Conversion(
@@ -58,6 +64,7 @@ def convert(
     entries: Sequence[str] = (),
     fast: bool = False,
     bridge: BridgeChoice = "none",
+    progress: Listener | None = None,
 ) -> Conversion:
     """Convert a file or folder into `out`, or `in_place`. With neither, nothing is written.
 
@@ -66,7 +73,7 @@ def convert(
     """
     if out is not None and in_place:
         raise UsageError("Convert into a folder or in place, not both.")
-    job = Job.open(path, entries, recover=in_place)
+    job = Job.open(path, entries, recover=in_place, progress=progress)
     if out is not None:
         folder = OutFolder(Path(out))
         folder.check_apart_from(job.project.root)

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from tf2migrate.api.job import PathLike
+from tf2migrate.progress import Listener
 from tf2migrate.source.configuration import load_configuration
 from tf2migrate.source.errors import UsageError
 from tf2migrate.verification.diagnosis import Diagnosis, diagnose_tree
@@ -22,6 +23,7 @@ def diagnose(
     steps: int = 3,
     python: PathLike | None = None,
     timeout: float = DEFAULT_TIMEOUT,
+    progress: Listener | None = None,
 ) -> Diagnosis:
     """Run `steps` steps of a TF2 script, and report gradients that are None, zero or not finite.
 
@@ -44,5 +46,6 @@ def diagnose(
         steps,
         None if python is None else os.fspath(python),
         timeout,
+        progress,
     )
     return Secrets(args).hide_in(diagnosis)

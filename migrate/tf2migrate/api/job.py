@@ -20,6 +20,7 @@ from tf2migrate.findings import (
     Status,
     losses,
 )
+from tf2migrate.progress import Listener, tell
 from tf2migrate.source import Project, SourceError, SourceFile, requirements
 from tf2migrate.source.configuration import Configuration, load_configuration
 from tf2migrate.source.discovery import SUFFIXES
@@ -39,9 +40,17 @@ class Job:
     configuration: Configuration
     entries: tuple[str, ...] = ()
     is_single_file: bool = False
+    progress: Listener | None = None
 
     @classmethod
-    def open(cls, path: PathLike, entries: Sequence[str] = (), *, recover: bool = False) -> Self:
+    def open(
+        cls,
+        path: PathLike,
+        entries: Sequence[str] = (),
+        *,
+        recover: bool = False,
+        progress: Listener | None = None,
+    ) -> Self:
         """With `recover`, an in-place conversion that was interrupted is undone first."""
         path = Path(os.path.abspath(path))
         is_file = os.path.isfile(path)
@@ -55,11 +64,12 @@ class Job:
                 f"An in-place conversion of {root} was interrupted. Run it again: it starts by "
                 "restoring the old files."
             )
+        tell(progress, f"Listing the files in {root}")
         configuration = load_configuration(root)
         project = Project.open(path, configuration.exclude, configuration.folder)
         configured = [] if is_file else [entry.path for entry in configuration.entries]
         chosen = [_entry_path(root, entry) for entry in entries] or configured
-        return cls(project, configuration, tuple(dict.fromkeys(chosen)), is_file)
+        return cls(project, configuration, tuple(dict.fromkeys(chosen)), is_file, progress)
 
     @classmethod
     def of_program(cls, path: PathLike, entry: str) -> Self:
@@ -90,6 +100,7 @@ class Job:
                 edits=edits,
                 bridge=bridge,
                 refusals=refusals,
+                progress=self.progress,
             )
             return replace(self, project=project)._as_reported(conversion, disabled)
 
@@ -116,6 +127,7 @@ class Job:
         return replace(self, project=self.project.with_files(shared))
 
     def write_copy(self, out: OutFolder, conversion: Conversion) -> Conversion:
+        tell(self.progress, f"Writing {out.path}")
         only = None
         if self.is_single_file:
             modules = {file for program in conversion.programs for file in program.files}

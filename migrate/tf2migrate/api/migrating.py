@@ -1,10 +1,11 @@
 """`migrate`: convert, verify, and bridge what turns out to differ. It runs the user's code."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from tf2migrate.api.job import Job, PathLike, is_repair
+from tf2migrate.api.lanes import verify_all
 from tf2migrate.api.verifying import html_report, interpreters_at, verify_on
 from tf2migrate.findings import (
     CONVERSION_DEFECT,
@@ -16,8 +17,10 @@ from tf2migrate.findings import (
     Span,
     losses,
 )
+from tf2migrate.progress import Listener
 from tf2migrate.source.out_folder import OutFolder
 from tf2migrate.verification import Verdict, Verification
+from tf2migrate.verification.interpreters import Interpreters
 from tf2migrate.verification.verifier import DEFAULT_TIMEOUT, check_numbers
 
 _REPORT_NAME = "tf2migrate-report.html"
@@ -50,38 +53,27 @@ def migrate(
     tf1_python: PathLike | None = None,
     python: PathLike | None = None,
     timeout: float = DEFAULT_TIMEOUT,
-    progress: Callable[[str], None] | None = None,
+    progress: Listener | None = None,
 ) -> Migration:
     """Convert `path` into `out`, verify each rewritten program, and write a report into `out`.
 
     Unless `bridge` is "none", a program whose conversion differs is bridged, and verified again.
     """
     check_numbers(steps, timeout, None, None)
-    job, folder = Job.open(path, entries), OutFolder(Path(out))
+    job, folder = Job.open(path, entries, progress=progress), OutFolder(Path(out))
     folder.check_apart_from(job.project.root)
-    options: dict[str, object] = {"steps": steps, "timeout": timeout, "progress": progress}
     known: dict[object, Verification] = {}
     refusals: dict[str, Finding] = {}
 
-    def verified(program: Program) -> Verification:
-        if (form := _form_of(program, conversion)) not in known:
-            original = job.project.root / program.entry if job.is_single_file else path
-            known[form] = verify_on(
-                interpreters,
-                original,
-                folder.path,
-                program.entry,
-                args,
-                cwd,
-                repaired=_is_repaired(program),
-                **options,
-            )
-        return known[form]
+    def verify(interpreters: Interpreters, entry: str, say: Listener) -> Verification:
+        original = job.project.root / entry if job.is_single_file else path
+        options = {"steps": steps, "timeout": timeout, "repaired": _is_repaired(new[entry])}
+        return verify_on(
+            interpreters, original, folder.path, entry, args, cwd, progress=say, **options
+        )
 
     with interpreters_at(python, tf1_python) as interpreters:
         while True:
-            if progress:
-                progress("Bridging" if refusals else "Converting")
             conversion = job.adding_to(folder).convert(fast=fast, bridge=bridge, refusals=refusals)
             rewritten = [program for program in conversion.programs if program.status.is_rewritten]
             if rewritten:  # They import TensorFlow while the data is copied.
@@ -89,7 +81,11 @@ def migrate(
                 if not all(map(_is_repaired, rewritten)):
                     interpreters.for_original(as_tf1=True)
             conversion = job.write_copy(folder, conversion)
-            results = {program: verified(program) for program in rewritten}
+            forms = {program: _form_of(program, conversion) for program in rewritten}
+            new = {program.entry: program for program in rewritten if forms[program] not in known}
+            verdicts = verify_all(list(new), verify, interpreters, progress)
+            known |= zip(map(forms.get, new.values()), verdicts, strict=True)
+            results = {program: known[form] for program, form in forms.items()}
             differing = {
                 program.entry: _reason_to_bridge(program, result)
                 for program, result in results.items()

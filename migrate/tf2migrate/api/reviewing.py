@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Literal
 
 from tf2migrate.api.job import Job, PathLike, under_folder
+from tf2migrate.progress import Listener, tell
 from tf2migrate.review.branch import Branch
 from tf2migrate.review.comments import Review, review_branch
 from tf2migrate.review.forges import GitHub, GitLab, post_review
@@ -20,6 +21,7 @@ def suggest(
     entries: Sequence[str] = (),
     post: Literal["github", "gitlab"] | None = None,
     request: int | None = None,
+    progress: Listener | None = None,
 ) -> Review:
     """Review what the checked-out branch changed under `path` since it forked from `base`.
 
@@ -31,12 +33,13 @@ def suggest(
     forge: GitHub | GitLab | None = None
     if post is not None:  # First, so that a missing setting is reported before the work.
         forge = GitHub(request) if post == "github" else GitLab(request)
-    job = Job.open(path, entries)
+    job = Job.open(path, entries, progress=progress)
     branch = Branch(job.project.root, base)
     folder = Path(os.path.relpath(job.project.root.resolve(), branch.top.resolve()))
     conversion = under_folder(job.assess(edits=True), folder.as_posix())
     target = folder / job.project.paths[0] if job.is_single_file else folder
     prefix = f"{folder.as_posix()}/" if folder.parts else ""
+    tell(progress, f"Comparing with {base}")
     review = review_branch(conversion, branch, target.as_posix(), prefix)
     if forge is None:
         return review
@@ -47,4 +50,5 @@ def suggest(
             f"{min(uncommitted)} has changes that are not committed, so the comments would land "
             "on the wrong lines. Commit and push them first."
         )
+    tell(progress, f"Posting to {post}")
     return replace(review, posted=post_review(review, forge))

@@ -1,6 +1,7 @@
 """`verify`, which runs the user's code."""
 
 import os
+import threading
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -10,11 +11,14 @@ from tf2migrate import verification
 from tf2migrate.api.job import Job, PathLike, is_repair
 from tf2migrate.api.stand_ins import mended, stand_ins
 from tf2migrate.findings import Conversion, Finding
+from tf2migrate.progress import Listener
 from tf2migrate.source.configuration import load_configuration
 from tf2migrate.source.errors import SourceError, UsageError, WriteError
 from tf2migrate.verification import Verification
 from tf2migrate.verification.interpreters import Interpreters
 from tf2migrate.verification.verifier import DEFAULT_TIMEOUT
+
+_converting = threading.Lock()  # Programs are verified side by side, and the engine has caches.
 
 
 def verify(
@@ -33,7 +37,7 @@ def verify(
     repaired: bool = False,
     report: PathLike | None = None,
     emit_tests: PathLike | None = None,
-    progress: Callable[[str], None] | None = None,
+    progress: Listener | None = None,
 ) -> Verification:
     """Run `entry` in both trees, and compare gradients, variables, results, prints and files.
 
@@ -107,15 +111,20 @@ def verify_on(
         interpreters,
         args=configured.args if args is None else args,
         cwd=configured.cwd if cwd is None else cwd,
-        repaired_fault=lambda: _repaired_fault(original, converted, entry),
+        repaired_fault=lambda: _alone(_repaired_fault, original, converted, entry),
         stand_ins=(before.files, after.files),
-        mend=lambda: mended(original, entry),
+        mend=lambda: _alone(mended, original, entry),
         **options,
     )
     if after.files:
         result = replace(result, entry=entry, converted=Path(converted).absolute())
     warnings = dict.fromkeys((*result.warnings, *before.warnings, *after.warnings))
     return replace(result, warnings=tuple(warnings))
+
+
+def _alone(function: Callable[..., Any], *arguments: object) -> Any:
+    with _converting:
+        return function(*arguments)
 
 
 def _repaired_fault(original: PathLike, converted: PathLike, entry: str) -> str | None:

@@ -7,6 +7,7 @@ from typing import Any, TextIO
 import click
 
 import tf2migrate
+from tf2migrate.cli.progress_display import shown_progress
 from tf2migrate.cli.shared import (
     PATH,
     bridge_option,
@@ -47,7 +48,10 @@ def check(
     """
     with_frames = form == "text" and sys.stdout.isatty()
     with_fixes = with_frames or form in ("sarif", "rdjson")
-    conversion = tf2migrate.check(*paths, entries=entries, changes=with_fixes)
+    with shown_progress() as progress:
+        conversion = tf2migrate.check(
+            *paths, entries=entries, changes=with_fixes, progress=progress
+        )
     files = SavedFiles(Path())
     if summary:
         from tf2migrate.review.job_summary import findings_summary
@@ -99,7 +103,10 @@ def convert(path: Path, out: Path | None, in_place: bool, diff: bool, **options:
     """
     if (out is not None) + in_place + diff != 1:
         raise click.UsageError("Give exactly one of --out, --in-place and --diff.")
-    conversion = tf2migrate.convert(path, out=out, in_place=in_place, **options)
+    with shown_progress() as progress:
+        conversion = tf2migrate.convert(
+            path, out=out, in_place=in_place, progress=progress, **options
+        )
     if diff:
         click.echo(tf2migrate.unified_diff(conversion.changes), nl=False)
     show([*summary(conversion), *text.blockers_text(conversion)], err=diff)

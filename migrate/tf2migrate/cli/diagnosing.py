@@ -7,6 +7,7 @@ from typing import Any
 import click
 
 import tf2migrate
+from tf2migrate.cli.progress_display import shown_progress
 from tf2migrate.cli.shared import PATH, examples, show
 from tf2migrate.report import text
 
@@ -27,7 +28,8 @@ def diagnose(entry: Path, form: str, **options: Any) -> int:
     got a usable gradient.
     """
     given = {name: value for name, value in options.items() if value not in (None, ())}
-    result = tf2migrate.diagnose(entry, **given)
+    with shown_progress() as progress:
+        result = tf2migrate.diagnose(entry, progress=progress, **given)
     show([_as_json(result)] if form == "json" else _as_text(result))
     return 0 if result.is_healthy else 1
 

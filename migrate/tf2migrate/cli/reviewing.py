@@ -6,6 +6,7 @@ from typing import Literal, TextIO
 import click
 
 import tf2migrate
+from tf2migrate.cli.progress_display import shown_progress
 from tf2migrate.cli.shared import PATH, entries_option, examples, summary_option
 from tf2migrate.report import formats
 from tf2migrate.report.saved_files import SavedFiles
@@ -48,7 +49,10 @@ def suggest(
     if post and form == "rdjson":
         raise click.UsageError("--post needs --format github or gitlab. Pipe rdjson to reviewdog.")
     forge = form if post and form != "rdjson" else None
-    review = tf2migrate.suggest(path, base, entries=entries, post=forge, request=request)
+    with shown_progress() as progress:
+        review = tf2migrate.suggest(
+            path, base, entries=entries, post=forge, request=request, progress=progress
+        )
     if summary:
         summary.write(review_summary(review.comments))
     if post:

@@ -1,9 +1,7 @@
 """Options and output that several commands have in common."""
 
 import os
-import sys
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import TypeVar, get_args
 
@@ -61,16 +59,3 @@ def show(lines: Iterable[str], *, err: bool = False) -> None:
     colour = False if os.environ.get("NO_COLOR") or os.environ.get("TERM") == "dumb" else None
     if text := "\n".join(lines):
         click.echo(text, err=err, color=colour)
-
-
-@contextmanager
-def progress_line() -> Iterator[Callable[[str], None] | None]:
-    """A spinner with the latest message, on a terminal only."""
-    if not sys.stderr.isatty():
-        yield None
-        return
-    from rich.console import Console
-    from rich.text import Text
-
-    with Console(stderr=True).status("Starting") as status:
-        yield lambda message: status.update(Text(printable(message)))

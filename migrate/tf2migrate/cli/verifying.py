@@ -7,13 +7,13 @@ from typing import Any, TypeVar
 import click
 
 import tf2migrate
+from tf2migrate.cli.progress_display import shown_progress
 from tf2migrate.cli.shared import (
     PATH,
     bridge_option,
     entries_option,
     examples,
     fast_option,
-    progress_line,
     show,
     summary,
 )
@@ -58,7 +58,7 @@ def migrate(path: Path, out: Path, **options: Any) -> int:
     """
     from tf2migrate.report.verdict_text import verdict_text
 
-    with progress_line() as progress:
+    with shown_progress() as progress:
         migration = tf2migrate.migrate(path, out, progress=progress, **_given(options))
     show(summary(migration.conversion))
     show([f"Report: {text.printable(str(out / migration.report.name))}"])
@@ -95,7 +95,7 @@ def verify(original: Path, converted: Path, entry: str, form: str, **options: An
     from tf2migrate.api.verifying import can_emit_tests
     from tf2migrate.report.verdict_text import verdict_json, verdict_text
 
-    with progress_line() as progress:
+    with shown_progress() as progress:
         result = tf2migrate.verify(original, converted, entry, progress=progress, **_given(options))
     show([verdict_json(result) if form == "json" else verdict_text(result).rstrip("\n")])
     if options["emit_tests"] and not can_emit_tests(result):
@@ -120,7 +120,7 @@ def verify(original: Path, converted: Path, entry: str, form: str, **options: An
 )
 def build_tf1_environment(python: str | None, requirements: tuple[Path, ...]) -> None:
     """Install real TF 1.15 in a cached environment, and print its Python for --tf1-python."""
-    with progress_line() as progress:
+    with shown_progress() as progress:
         interpreter = tf2migrate.build_tf1_environment(
             python=python, requirements=requirements, progress=progress
         )

@@ -16,6 +16,7 @@ from tf2migrate.engine.results import Results
 from tf2migrate.engine.routing import Router
 from tf2migrate.engine.workers import workers
 from tf2migrate.findings import BridgeChoice, Conversion, Finding
+from tf2migrate.progress import Listener, announced, tell
 from tf2migrate.rule import Rule
 from tf2migrate.source import Project
 
@@ -34,8 +35,10 @@ def convert_project(
     edits: bool = True,
     bridge: BridgeChoice = "none",
     refusals: Mapping[str, Finding] | None = None,
+    progress: Listener | None = None,
 ) -> Conversion:
     """`refusals` has entries that are not to be converted, each with its reason."""
+    tell(progress, f"Looking for programs in {len(project.paths)} files")
     unbridged = Unbridged(project)
     programs = Programs(unbridged)
     rules = () if bridge == "all" else load_rules(tuple(plugins))
@@ -52,7 +55,9 @@ def convert_project(
         collecting_afterwards() if is_quick else nullcontext(),
         workers(router, 1 if is_quick else len(wanted)) as each,
     ):
-        alone = dict(zip(wanted, each(_convert_alone, wanted), strict=True))
+        activities = [f"Analysing {entry}" for entry in wanted]
+        outcomes = announced(each(_convert_alone, wanted), activities, progress)
+        alone = dict(zip(wanted, outcomes, strict=True))
         jobs = [
             (
                 {e: alone.pop(e) for e in cluster if e in wanted},
@@ -60,7 +65,8 @@ def convert_project(
             )
             for cluster in clusters
         ]
-        for cluster in each(_settle, jobs):
+        activities = [f"Settling the modules of {cluster[0]}" for cluster in clusters]
+        for cluster in announced(each(_settle, jobs), activities, progress):
             for settled in cluster:
                 results.add(settled)
     return with_lost_graphs(results.conversion(), programs, project)

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
+from tf2migrate.cores import usable_cores
 from tf2migrate.engine.routing import Router
 
 Work = Callable[[Router, Any], Any]
@@ -19,8 +20,7 @@ def workers(
     router: Router, programs: int
 ) -> Iterator[Callable[[Work, Iterable[Any]], Iterable[Any]]]:
     """A `map` that also hands its function the router. Results come in order."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    count = min(cores or 1, programs)
+    count = min(usable_cores(), programs)
     if count < 2 or programs < _FEWEST_PROGRAMS or not _can_fork():
         yield lambda work, jobs: map(partial(work, router), jobs)
         return
@@ -38,7 +38,8 @@ def _can_fork() -> bool:
     """A fork shares the loaded rules, but is not safe beside threads, nor allowed to daemons."""
     from multiprocessing import current_process
 
-    return hasattr(os, "fork") and threading.active_count() == 1 and not current_process().daemon
+    busy = [each for each in threading.enumerate() if not hasattr(each, "rests_during_forks")]
+    return hasattr(os, "fork") and len(busy) == 1 and not current_process().daemon
 
 
 def _start(router: Router) -> None:

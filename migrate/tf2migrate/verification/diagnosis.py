@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from tf2migrate.findings import Finding, Kind, Span
+from tf2migrate.progress import Listener, tell
 from tf2migrate.verification.result import VerificationError
 from tf2migrate.verification.runner import Runner, RunTimeout
 from tf2migrate.verification.sandbox import RunStopped, Sandbox, last_line
@@ -52,19 +53,31 @@ class Diagnosis:
 
 
 def diagnose_tree(
-    tree: Tree, args: Sequence[str], cwd: str | None, steps: int, python: str | None, timeout: float
+    tree: Tree,
+    args: Sequence[str],
+    cwd: str | None,
+    steps: int,
+    python: str | None,
+    timeout: float,
+    progress: Listener | None = None,
 ) -> Diagnosis:
     cwd = os.path.dirname(tree.entry) if cwd is None else cwd
     if not tree.has_folder(cwd):
         raise VerificationError(f"{cwd}: no such folder inside {tree.root}")
+
+    def say(message: str) -> None:
+        of_all = f" of {steps}" if message.startswith("step") else ""
+        tell(progress, f"{tree.entry}: {message}{of_all}")
+
     with Runner(python) as runner:
         sandbox = Sandbox(runner, "diagnosed", tree, None, args)
         scratch = sandbox.clear()
         result, log = scratch / "result.json", scratch / "output.txt"
         files = {"script": _WATCH, "job_file": scratch / "job.json", "result": result, "log": log}
         job = {"entry": tree.entry, "cwd": cwd, "args": [*args], "steps": steps}
+        job |= {name: str(path) for name, path in files.items()}
         try:
-            status, _ = sandbox.run(job | {k: str(path) for k, path in files.items()}, timeout)
+            status, _ = sandbox.run(job, timeout, say)
         except RunTimeout:
             error = f"It did not finish within {timeout:g} s. Allow more time, or fewer steps."
             return Diagnosis(tree.entry, 0, 0, (), error)

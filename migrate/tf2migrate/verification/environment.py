@@ -1,5 +1,6 @@
 """Builds and caches an environment with real TensorFlow 1.15."""
 
+import functools
 import hashlib
 import os
 import platform
@@ -10,6 +11,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
+from tf2migrate.progress import Listener, tell
 from tf2migrate.verification.result import VerificationError
 
 PACKAGES = ("tensorflow==1.15.5", "protobuf<3.21", "numpy<1.19")
@@ -20,14 +22,14 @@ def build_tf1_environment(
     *,
     python: str | None = None,
     requirements: Sequence[Path] = (),
-    progress: Callable[[str], None] | None = None,
+    progress: Listener | None = None,
 ) -> Path:
     """Return the interpreter of an environment with TF 1.15 and `requirements`.
 
     It is built on first use from `python`, else from a `python3.7` on the path, else from
     conda-forge. Each set of requirements has its own environment.
     """
-    say = progress or (lambda message: None)
+    say = functools.partial(tell, progress)
     if python is not None and not _is_python37(python):
         raise VerificationError(f"{python} is not a Python 3.7, which TensorFlow 1.15 needs")
     folder = _cache_folder() / f"tf1-{_fingerprint(requirements)}"

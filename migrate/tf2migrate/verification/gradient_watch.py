@@ -1,7 +1,7 @@
 """Runs a TF2 program, and notes what each tape gives each variable.
 
 This file is the main script of a child process, whose Python need not have tf2migrate. Its one
-argument is a JSON file that describes the job.
+argument is a JSON file that describes the job. It is given `send`, to report its steps.
 """
 
 from __future__ import annotations
@@ -127,6 +127,7 @@ class Watch:
                     else self.end_of_path(handle._id, _ids(flatten(target)), tape)
                 )
         self.requests[place] += 1
+        globals()["send"](step=max(self.requests.values()))
         if self.requests[place] >= self.job["steps"]:
             self.finish(None)
 

@@ -33,33 +33,52 @@ def judge(
     `on_todays_libraries` gives the original on the embedded default, if it runs elsewhere.
     `mend` gives its files with the rewrites for today's libraries, for when it fails without.
     """
+    mending: tuple[str, ...] = ()
     try:
         try:
             recording = _record(original)
+            if recording.ending == "failed" and (files := mend()):
+                plain, original = (
+                    original,
+                    replace(original, tree=replace(original.tree, mended=files)),
+                )
+                mending = (limits.mended(original.tree, evidence.failure(recording)),)
+                before, recording = recording, _record(original)
+                if recording.header["error"] == before.header["error"]:
+                    original, recording, mending = plain, before, ()
         except TrainedButTimedOut as error:
-            return _judge_first_steps(original, port, str(error))
-        if recording.ending == "failed" and (files := mend()):
-            mended = replace(original, tree=replace(original.tree, mended=files))
-            result = judge(mended, port, keep_recording, repaired_fault)
-            limit = limits.mended(mended.tree, evidence.failure(recording))
-            return replace(result, limits=(*result.limits, limit))
-        if recording.ending == "failed":
-            fault = repaired_fault()
-            if fault or not (recording.cuts or recording.steps >= original.settings.steps):
-                return _as_repair(evidence.original_failed(original, port, recording), port, fault)
-        outcome = _follow(recording, original, port, keep_recording)
-        if outcome.verification.verdict is Verdict.EQUIVALENT:
-            outcome = _with_other_draws(outcome, original, port, keep_recording)
-        if outcome.is_different and on_todays_libraries:
-            outcome = _blame_libraries(outcome, on_todays_libraries, port)
-        stored = outcome.stored(original) if keep_recording else None
+            result = _judge_first_steps(original, port, str(error))
+        else:
+            result = _judge_whole(
+                recording, original, port, keep_recording, repaired_fault, on_todays_libraries
+            )
     except NoRecording as error:
-        return evidence.bare(Verdict.INCONCLUSIVE, str(error), original, port)
+        result = evidence.bare(Verdict.INCONCLUSIVE, str(error), original, port)
+    return replace(result, limits=(*result.limits, *mending))
+
+
+def _judge_whole(
+    recording: Recording,
+    original: Program,
+    port: Program,
+    keep: bool,
+    repaired_fault: Callable[[], str | None],
+    on_todays_libraries: Callable[[], Program] | None,
+) -> Verification:
+    if recording.ending == "failed":
+        fault = repaired_fault()
+        if fault or not (recording.cuts or recording.steps >= original.settings.steps):
+            return _as_repair(evidence.original_failed(original, port, recording), port, fault)
+    outcome = _follow(recording, original, port, keep)
+    if outcome.verification.verdict is Verdict.EQUIVALENT:
+        outcome = _with_other_draws(outcome, original, port, keep)
+    if outcome.is_different and on_todays_libraries:
+        outcome = _blame_libraries(outcome, on_todays_libraries, port)
     verification = outcome.verification
     if outcome.is_different and (fault := repaired_fault()):
         advice = f"{fault} If that is the difference, check the port with --repaired."
         verification = replace(verification, warnings=(*verification.warnings, advice))
-    return replace(verification, recording=stored)
+    return replace(verification, recording=outcome.stored(original) if keep else None)
 
 
 def replay(recording: Recording, port: Program) -> Verification:

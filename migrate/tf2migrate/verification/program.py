@@ -2,13 +2,13 @@
 
 import os
 import signal
-from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
+from tf2migrate.progress import Listener, tell
 from tf2migrate.verification import written
 from tf2migrate.verification.changes import FileChange
 from tf2migrate.verification.lines import Place
@@ -39,7 +39,7 @@ class Settings:
     rtol: float | None = None
     atol: float | None = None
     cwd: str | None = None
-    progress: Callable[[str], None] | None = None
+    progress: Listener | None = None
 
 
 @dataclass
@@ -72,10 +72,8 @@ class Program:
 
         def say(message: str) -> None:
             said.add(message)
-            if settings.progress:
-                settings.progress(f"{title}: {message}")
+            tell(settings.progress, f"{title}: {message}")
 
-        say("starting")
         scratch, self.changes = self._sandbox.clear(), ()
         output, log = scratch / "recording.npz", scratch / "output.txt"
         if steering:

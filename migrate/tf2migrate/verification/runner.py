@@ -21,7 +21,7 @@ from tf2migrate.verification.result import VerificationError
 
 _LAUNCHER = Path(__file__).with_name("probe") / "launch.py"
 _STARTUP_SECONDS = 300
-_HEARTBEAT_SECONDS = 10
+_POLL_SECONDS = 0.2
 _STOPPING_SECONDS = 10
 # One thread and plain kernels: sums are then taken in the same order on every run.
 _ENVIRONMENT = {
@@ -43,18 +43,28 @@ class RunTimeout(Exception):
     """The program did not get far enough in the time allowed."""
 
 
+class Cancelled(Exception):
+    """Another thread has asked a runner to give up."""
+
+
 class Runner:
     """One interpreter. It starts at once, so that two of them import TensorFlow side by side.
 
     With `as_tf1`, an installed TF 2 is made to behave like TF 1.15.
     """
 
-    def __init__(self, python: str | None = None, *, as_tf1: bool = False) -> None:
+    def __init__(
+        self,
+        python: str | None = None,
+        *,
+        as_tf1: bool = False,
+        cancelled: threading.Event | None = None,
+    ) -> None:
         found = shutil.which(python) if python else sys.executable
         if not found:
             raise VerificationError(f"{python}: no such Python interpreter")
         self._python = os.path.abspath(found)
-        self._as_tf1 = as_tf1
+        self._as_tf1, self._cancelled = as_tf1, cancelled or threading.Event()
         self._process: subprocess.Popen[str] | None = None
         self.environment = ""
         self.scratch = Path(tempfile.mkdtemp(prefix=SCRATCH_PREFIX)).resolve()
@@ -92,17 +102,15 @@ class Runner:
     ) -> dict[str, Any]:
         process = self._process or self._start()
         if not self._ready:
-            self._await_ready()
+            say("loading TensorFlow")
+            self.await_ready()
+        say("starting")
         if home := job["isolation"]["environment"].get("HOME"):
             self._point_home(home)
         _send(process, json.dumps(job))
-        started, outcome = time.monotonic(), dict[str, Any]()
-        while (left := started + timeout - time.monotonic()) > 0:
-            try:
-                message = self._messages.get(timeout=min(left, _HEARTBEAT_SECONDS))
-            except queue.Empty:
-                say(f"running for {time.monotonic() - started:.0f} s")
-                continue
+        deadline, outcome = time.monotonic() + timeout, dict[str, Any]()
+        while True:
+            message = self._next_message(deadline)
             if message is None:
                 message = {"status": process.wait()}
                 self._stop()
@@ -112,6 +120,14 @@ class Runner:
                 outcome |= message["outcome"]
             else:
                 say(f"step {message['step']}")
+
+    def _next_message(self, deadline: float) -> dict[str, Any] | None:
+        """None once the child has ended."""
+        while time.monotonic() < deadline:
+            if self._cancelled.is_set():
+                raise Cancelled
+            with contextlib.suppress(queue.Empty):
+                return self._messages.get(timeout=_POLL_SECONDS)
         raise RunTimeout
 
     def _stop(self) -> None:
@@ -170,10 +186,12 @@ class Runner:
         (self.scratch / "home").unlink(missing_ok=True)
         (self.scratch / "home").symlink_to(folder)
 
-    def _await_ready(self) -> None:
+    def await_ready(self) -> None:
+        if self._ready:
+            return
         try:
-            message = self._messages.get(timeout=_STARTUP_SECONDS)
-        except queue.Empty:
+            message = self._next_message(time.monotonic() + _STARTUP_SECONDS)
+        except RunTimeout:
             message = None
         if message is None:
             self._errors.seek(0)

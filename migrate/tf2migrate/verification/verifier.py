@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from tf2migrate.progress import Listener
 from tf2migrate.verification.interpreters import Interpreters
 from tf2migrate.verification.redaction import Secrets
 from tf2migrate.verification.result import Verification, VerificationError
@@ -33,7 +34,7 @@ def verify(
     repaired: bool = False,
     repaired_fault: Callable[[], str | None] = lambda: None,
     keep_recording: bool = False,
-    progress: Callable[[str], None] | None = None,
+    progress: Listener | None = None,
     stand_ins: tuple[Mapping[str, bytes], Mapping[str, bytes]] = ({}, {}),
     mend: Callable[[], Mapping[str, bytes]] = dict,
 ) -> Verification:

@@ -11,7 +11,7 @@ import platform
 import runpy
 import sys
 import threading
-from typing import IO, Any, NoReturn
+from typing import IO, Any, Callable, NoReturn
 
 from .isolation import supervisor
 from .isolation.writes import remove_tree
@@ -49,7 +49,7 @@ def serve(scratch: str, as_tf1: bool) -> None:
             os._exit(0)
         request = json.loads(line)
         if "script" in request:
-            work = functools.partial(_run_script, request)
+            work = functools.partial(_run_script, request, send)
         else:
             work = functools.partial(job.run, request, embed, send)
         if sys.platform == "linux":
@@ -61,7 +61,7 @@ def serve(scratch: str, as_tf1: bool) -> None:
     _clean_up(scratch)
 
 
-def _run_script(request: dict[str, Any]) -> NoReturn:
+def _run_script(request: dict[str, Any], send: Callable[..., None]) -> NoReturn:
     log = os.open(request["log"], os.O_WRONLY | os.O_CREAT | os.O_APPEND)
     os.dup2(log, 1)
     os.dup2(log, 2)
@@ -71,7 +71,7 @@ def _run_script(request: dict[str, Any]) -> NoReturn:
     with open(request["job_file"], "w", encoding="utf-8") as file:
         json.dump(request, file)
     sys.path.insert(0, os.path.dirname(request["script"]))
-    runpy.run_path(request["script"], run_name="__main__")
+    runpy.run_path(request["script"], {"send": send}, run_name="__main__")
     os._exit(0)
 
 
