@@ -1,4 +1,4 @@
-"""Optimizers of contrib, and the base of those that a program defines."""
+"""The optimizers of contrib."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -99,14 +99,3 @@ class OptimizerState:
 
     def __iter__(self) -> Iterator[Any]:
         yield from self._optimizer.variables()
-
-
-class OptimizerBase:
-    """For an optimizer that defines `apply_gradients` itself."""
-
-    def __init__(self, use_locking: bool, name: str) -> None:
-        self._use_locking, self._name = use_locking, name
-
-    def get_name(self) -> str:
-        """The name that it was given."""
-        return self._name
