@@ -176,7 +176,7 @@ class _ExtendedOptimizer(SlotOptimizer):
         numbers = {key: getattr(self, tensor) for key, _, tensor in self._setting_names()}
         numbers.update(zip(self._stock.powers, self._get_beta_accumulators(), strict=True))
         slots = [self.get_slot(var, slot) for slot in self._stock.slot_starts]
-        cast = {key: tf.cast(value, var.dtype) for key, value in numbers.items()}
+        cast = {key: tf.cast(_current(value), var.dtype) for key, value in numbers.items()}
         self._stock._update(var, grad, *slots, **cast)
 
     _apply_dense = _apply_sparse = _apply_stock_rule

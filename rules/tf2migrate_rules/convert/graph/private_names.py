@@ -169,6 +169,14 @@ def executing_eagerly(call: Call) -> Value:
     return Const(False)
 
 
+@rule.call("tf.python.eager.context.in_graph_mode", parameters="")
+def in_graph_mode(call: Call) -> Value:
+    """Releases up to 1.6 had it."""
+    is_graph = call.machine.must_follow_tensors
+    call.replace("True" if is_graph else "not tf.executing_eagerly()")
+    return Const(True) if is_graph else call.opaque()
+
+
 @rule.check
 def remove_silencers(program: Program) -> None:
     """Private switches that silenced TF1's warnings."""

@@ -173,20 +173,6 @@ def _name_arguments(program: Program, call: Call) -> None:
     editor.replace(callee, name)
 
 
-def _fetches_op_alone(call: Call) -> bool:
-    """`sess.run(update.op)` as a statement, which is `sess.run(update)` without its result."""
-    of = getattr(call["fetches"], "info", {}).get("of")
-    is_update = isinstance(of, Node) and of.has(Trait.EFFECT)
-    is_statement = isinstance(call.site.frame.source.parents.get(call.site.node), ast.Expr)
-    return is_update and is_statement and getattr(call.source_of("fetches"), "attr", "") == "op"
-
-
-def _fetch_tensor(program: Program, call: Call) -> None:
-    editor, fetched = program.editor(call.site.frame), written(call, "fetches")
-    assert isinstance(fetched, ast.Attribute)
-    editor.replace(fetched, lambda view: editor.render(fetched.value, view))
-
-
 rule.check(apply_simplifications)
 
 
@@ -201,9 +187,6 @@ def run(call: Call) -> Value:
             "first argument."
         )
     merge_loop_around(call)
-    if _fetches_op_alone(call):
-        simplify(call, _fetch_tensor)
-        return call.opaque()
     return _record(call, fetches, "fetches")
 
 

@@ -10,6 +10,7 @@ from tf2migrate.rule import (
     Example,
     Handle,
     Node,
+    Program,
     Role,
     Rule,
     Trait,
@@ -17,6 +18,7 @@ from tf2migrate.rule import (
     nodes_in,
     options,
 )
+from tf2migrate_rules.convert.simplifying import apply_simplifications, call_node, evaluations, simplify
 from tf2migrate_rules.convert.training.gradients import gradient
 from tf2migrate_rules.convert.training.optimizers import has_listed_slots, has_slices, step_rate
 from tf2migrate_rules.convert.variables.variables import some_variable
@@ -167,10 +169,32 @@ def apply_gradients(call: Call) -> Value:
     return _update(call, call["grads_and_vars"], lambda: ([], "{grads_and_vars}"))
 
 
+def _name_arguments(program: Program, call: Call) -> None:
+    """For `compute_gradients(*args, **kwargs)`, as optimizers that wrap another one write it."""
+    editor, node = program.editor(call.site.frame), call_node(call)
+    if any(each["grad_loss"] for each in evaluations(call)):
+        raise call.refuse("The loss and `grad_loss` are not written at this call. Spell them out.")
+    picker, loss, variables = map(editor.fresh, ("loss_and_variables", "loss", "var_list"))
+    given = ", ".join(map(ast.unparse, (*node.args, *node.keywords)))
+    lines = [
+        f"def {picker}(loss, var_list=None, *options, **named_options):",
+        f"{editor.indent}return loss, var_list",
+        f"{loss}, {variables} = {picker}({given})",
+    ]
+    editor.insert(call.site.action.statement, lambda: lines, before=True)
+    editor.replace(node, f"{ast.unparse(node.func)}({loss}, {variables})")
+
+
+rule.check(apply_simplifications)
+
+
 @rule.call("Optimizer.compute_gradients", parameters=f"loss, var_list, {_OPTIONS}, grad_loss")
 def compute_gradients(call: Call) -> Value:
     _prepare(call)
     call.suggested_name = "grads_and_vars"
+    if call.written and call["loss"] and not call.source_of("loss"):
+        call.rule = rule.id
+        simplify(call, _name_arguments)
     given = call["var_list"]
     items = call.items(given if given and not isinstance(given, Node) else call.list_of())
     rest = items.rest if items.every() else given or some_variable(call)

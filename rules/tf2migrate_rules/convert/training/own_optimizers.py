@@ -8,6 +8,7 @@ from tf2migrate.rule import (
     Call,
     Example,
     Instance,
+    Lines,
     Node,
     Program,
     Refusal,
@@ -219,30 +220,37 @@ def _required(method: Value | None) -> list[str]:
 def _write_halves(program: Program, call: Call, needed: list[str]) -> None:
     editor, statement = editor_at(program, call.site), call.site.action.statement
     receiver = written(call, "instance" if "instance" in call.bound else "self")
-    owner = ast.unparse(receiver)
-    if isinstance(receiver, ast.Call) and ast.unparse(receiver.func) == "super":
-        owner = getattr(call.site.frame.node, "args").args[0].arg  # noqa: B009
+    is_whole = getattr(statement, "value", None) is call.site.node
+    owner, pairs, is_named = ast.unparse(receiver), editor.local("grads_and_vars"), True
+    function = call.site.frame.function
+    if function and owner.startswith("super("):
+        owner = function.node.args.args[0].arg
     elif not is_path(receiver):
-        if getattr(statement, "value", None) is not call.site.node:
+        if not is_whole:
             raise call.refuse("Keep this optimizer in a name, and call `minimize` on that.")
-        owner = editor.fresh("optimizer")
-        surround(
-            editor,
-            statement,
-            before=lambda v: editor.to_lines(f"{owner} = {text_of(editor, receiver, v)}", statement),
-        )
+        owner, is_named = editor.fresh("optimizer"), False
 
     def given(names: list[str], view: View) -> list[str]:
         absent = [f"{name}=None" for name in names if name in needed and name not in call.bound]
         return [*keywords(editor, call, names, view), *absent]
 
-    def text(view: View) -> str:
+    def gradients(view: View) -> str:
         loss = text_of(editor, written(call, "loss"), view)
-        first = ", ".join([loss, *given(["var_list", *_GRADIENT_OPTIONS, "grad_loss"], view)])
-        second = [f"{owner}.compute_gradients({first})", *given(["global_step", "name"], view)]
-        return f"{owner}.apply_gradients({', '.join(second)})"
+        rest = given(["var_list", *_GRADIENT_OPTIONS, "grad_loss"], view)
+        return f"{owner}.compute_gradients({', '.join([loss, *rest])})"
 
-    editor.replace(call.site.node, text)
+    def first_half(view: View) -> Lines:
+        naming = [] if is_named else [f"{owner} = {text_of(editor, receiver, view)}"]
+        texts = [*naming, f"{pairs} = {gradients(view)}"]
+        return [line for text in texts for line in editor.to_lines(text, statement)]
+
+    def update(view: View) -> str:
+        arguments = [pairs if is_whole else gradients(view), *given(["global_step", "name"], view)]
+        return f"{owner}.apply_gradients({', '.join(arguments)})"
+
+    editor.replace(call.site.node, update)
+    if is_whole:
+        surround(editor, statement, before=first_half)
 
 
 @rule.call(*_of_bases("compute_gradients"), parameters="*args, **kwargs")
@@ -378,3 +386,14 @@ for _name, _kernel in _KERNELS.items():
 def scatter_by_handle(call: Call) -> Node:
     call.name_arguments_from("resource")
     return call.node(Role.OP, Trait.EFFECT)
+
+
+@rule.call("tf.init_scope", reference="tf.init_scope", parameters="")
+def init_scope(call: Call) -> Value:
+    """In a TF1 graph it only shed control dependencies. In TF2 it would freeze what it reads."""
+    if not call.machine.must_follow_tensors:
+        return call.opaque()
+    if call.state.get("in branch"):
+        raise call.refuse("This lifts ops out of a branch or a loop. Build them before it.")
+    call.remove()
+    return call.handle("ControlDependencies", enter=lambda: setattr(call.machine, "control", ()))

@@ -283,11 +283,6 @@ def name(call: Call) -> Value:
     return Unknown("the name of a tensor")
 
 
-@rule.attribute("Tensor.op")
-def operation(call: Call) -> Value:
-    return call.handle("Operation", of=call.receiver)
-
-
 @rule.attribute("Operation.name")
 def operation_name(call: Call) -> Value:
     call.trace.facts.uses_store = True
