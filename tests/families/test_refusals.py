@@ -121,9 +121,6 @@ CASES = {
         words = tf.placeholder(tf.string, [None])
         table = tf.contrib.lookup.index_table_from_tensor(words)  # here
     """,
-    "Threads fill this queue": """
-        queue = tf.FIFOQueue(3, tf.float32)  # here
-    """,
     "shared between readers": """
         files = tf.train.string_input_producer(["a"])
         first = tf.TextLineReader().read(files)

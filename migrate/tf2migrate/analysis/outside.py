@@ -21,6 +21,7 @@ from tf2migrate.analysis.purity import (
     words,
 )
 from tf2migrate.analysis.values import (
+    NONE,
     REFUSED,
     Argument,
     Const,
@@ -74,6 +75,8 @@ def call_outside(
 ) -> Value:
     if (model := MODELS.get(name)) and (result := model(machine, arguments)) is not None:
         return result
+    if name == "threading.Thread" and (thread := _thread(machine, arguments)):
+        return thread
     values = [argument.value for argument in arguments]
     last = name.rpartition(".")[2]
     if machine.trace.refusals and any(map(holds_refused, (receiver, *values))):
@@ -132,6 +135,25 @@ def call_outside(
     base = receiver or (values[0] if values else None)
     is_view = last in _VIEWS and isinstance(base, Unknown) and base.array
     return machine.view_of(base, made) if is_view and isinstance(base, Unknown) else made
+
+
+def _thread(machine: Calls, arguments: list[Argument]) -> Value | None:
+    """A thread calls its target at any later time, with just the arguments that it was given."""
+    order = iter(("group", "target", "name", "args", "kwargs"))
+    given = {argument.keyword or next(order, ""): argument.value for argument in arguments}
+    target, listed = given.get("target", NONE), given.get("args")
+    if not isinstance(target, Function | Method | Partial) or given.keys() & {"*", "**"}:
+        return None
+    items = machine.iterate(listed) if listed else Items()
+    passed = [*map(Argument, items.known), *([Argument(items.rest, "*")] if items.rest else [])]
+    for entry in machine.entries(given["kwargs"]) if "kwargs" in given else ():
+        passed.append(Argument(entry.value, getattr(entry.key, "value", "**")))
+    machine.trace.side_effects.append(machine.site())
+    with machine.deferred():
+        machine.repeat(lambda: machine.call(target, list(passed)))
+    made = Unknown("a thread")
+    made.outside_object = made
+    return made
 
 
 def _is_whole_statement(machine: Calls) -> bool:

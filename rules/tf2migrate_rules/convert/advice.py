@@ -6,7 +6,7 @@ A name that another rule converts is not affected: this module is loaded before 
 import json
 from importlib import resources
 
-from tf2migrate.rule import Call, Example, Kind, Rule
+from tf2migrate.rule import Example, Kind, Rule
 
 rule = Rule(
     "no-counterpart",
@@ -126,7 +126,6 @@ _MODULES = {
     "contrib.rnn contrib.cudnn_rnn": "Use one of `tf.nn.rnn_cell`, or subclass `RNNCell`.",
     "contrib.data contrib.slim.dataset contrib.slim.dataset_data_provider contrib.slim.queues "
     "contrib.slim.tfexample_decoder contrib.slim.parallel_reader": _INPUT,
-    "contrib.slim.prefetch_queue": _INPUT,
     "contrib.slim.learning contrib.slim.evaluation contrib.training": "Write the loop: run the "
     "op in a `tf.Session`, and save with a `tf.train.Saver`. Then convert again.",
     "contrib.slim.nets": "Copy the network's file into your project, where it converts too.",
@@ -148,11 +147,6 @@ _MODULES = {
 }
 # Rules model these as objects, members and all.
 _OBJECTS = ("tf.flags.", "tf.logging.")
-
-
-@rule.call("Tensor.dequeue_many", "Tensor.dequeue_up_to", parameters="n, name")
-def dequeue_batch(call: Call) -> None:
-    raise call.refuse(f"Taking a batch straight from this queue has no rewrite. {_INPUT}")
 
 
 def _advise_on_public_names() -> None:

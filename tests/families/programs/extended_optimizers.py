@@ -6,9 +6,19 @@ class LookingAhead(tf.train.AdamOptimizer):
     def _apply_dense(self, grad, var):
         first, second = self._get_beta_accumulators()
         return training_ops.apply_adam(
-            var, self.get_slot(var, "m"), self.get_slot(var, "v"), first, second,
-            self._lr_t, self._beta1_t, self._beta2_t, self._epsilon_t, grad,
-            use_locking=self._use_locking, use_nesterov=True).op
+            var,
+            self.get_slot(var, "m"),
+            self.get_slot(var, "v"),
+            first,
+            second,
+            self._lr_t,
+            self._beta1_t,
+            self._beta2_t,
+            self._epsilon_t,
+            grad,
+            use_locking=self._use_locking,
+            use_nesterov=True,
+        ).op
 
 
 class Decaying(tf.train.MomentumOptimizer):
@@ -23,7 +33,7 @@ class Decaying(tf.train.MomentumOptimizer):
 class Clipping(tf.train.RMSPropOptimizer):
     def apply_gradients(self, grads_and_vars, global_step=None, name=None):
         clipped = [(tf.clip_by_norm(g, 1.0), v) for g, v in grads_and_vars]
-        return super(Clipping, self).apply_gradients(clipped, global_step, name)
+        return super().apply_gradients(clipped, global_step, name)
 
 
 class Halving(tf.train.AdagradOptimizer):

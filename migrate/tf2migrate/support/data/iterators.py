@@ -15,6 +15,16 @@ def _spec_from(types: Any, shapes: Any) -> Any:
     return type(types)(*parts) if hasattr(types, "_fields") else tuple(parts)
 
 
+def _awaited(element: Any) -> Any:
+    """Have the rest of the step wait for `element`, which is returned.
+
+    Step counters need no data, and would advance even in the step that finds the input used up.
+    """
+    if not tf.executing_eagerly():
+        tf.control_dependencies(tf.nest.flatten(element)).__enter__()
+    return element
+
+
 def element_types(dataset_or_iterator: Any) -> Any:
     """The dtypes of an element."""
     return tf.nest.map_structure(lambda spec: spec.dtype, dataset_or_iterator.element_spec)
@@ -90,9 +100,5 @@ class DatasetIterator:
 
     def get_next(self, name: str | None = None) -> Any:
         """The next element; tf.errors.OutOfRangeError after the last."""
-        parts = tf.raw_ops.IteratorGetNext(**self._resource(), name=name)
-        if not tf.executing_eagerly():
-            # The rest of the step waits for the element. Otherwise step counters, which need no
-            # data, would still advance in the step that finds the input used up.
-            tf.control_dependencies(parts).__enter__()
+        parts = _awaited(tf.raw_ops.IteratorGetNext(**self._resource(), name=name))
         return tf.nest.pack_sequence_as(self.element_spec, parts, expand_composites=True)

@@ -74,12 +74,13 @@ class TextLineReader:
     """Reads the lines of files."""
 
     def __init__(self, skip_header_lines: int | None = None, name: str | None = None) -> None:
-        self.skip = skip_header_lines or 0
+        self.options = {"skip_header_lines": skip_header_lines or 0}
 
     def records(self, queue: Any, name: str | None = None) -> Any:
         """A dataset of (key, line) for a dataset of file names."""
+        skip = self.options["skip_header_lines"]
         return _numbered_records(
-            queue, lambda file: tf.data.TextLineDataset(file).enumerate(1).skip(self.skip)
+            queue, lambda file: tf.data.TextLineDataset(file).enumerate(1).skip(skip)
         )
 
 
@@ -94,12 +95,16 @@ class FixedLengthRecordReader:
         *,
         name: str | None = None,
     ) -> None:
-        self.sizes = (record_bytes, header_bytes, footer_bytes)
+        self.options = {
+            "record_bytes": record_bytes,
+            "header_bytes": header_bytes,
+            "footer_bytes": footer_bytes,
+        }
 
     def records(self, queue: Any, name: str | None = None) -> Any:
         """A dataset of (key, record) for a dataset of file names."""
         return _numbered_records(
-            queue, lambda file: tf.data.FixedLengthRecordDataset(file, *self.sizes).enumerate()
+            queue, lambda file: tf.data.FixedLengthRecordDataset(file, **self.options).enumerate()
         )
 
 

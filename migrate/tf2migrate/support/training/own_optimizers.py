@@ -160,7 +160,8 @@ class _ExtendedOptimizer(SlotOptimizer):
 
     def _create_slots(self, var_list: list[Any]) -> None:
         for key in self._stock.powers:
-            self._create_non_slot_variable(getattr(self, f"_{key.removesuffix('_power')}"), key, None)
+            beta = getattr(self, f"_{key.removesuffix('_power')}")
+            self._create_non_slot_variable(beta, key, None)
         for var in var_list:
             for slot, start in self._stock.slot_starts.items():
                 self._get_or_make_slot(var, start + tf.zeros_like(var), slot, self._name)

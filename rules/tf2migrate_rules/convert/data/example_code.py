@@ -11,7 +11,6 @@ from tf2migrate.rule import (
     Lines,
     Node,
     Program,
-    Refusal,
     Site,
     Value,
     View,
@@ -32,12 +31,8 @@ class Stage:
     uses: list[ast.expr]  # The expressions that the dataset replaces.
 
 
-def _refuse(stage: Stage, problem: str) -> Refusal:
-    return stage.start.refuse(
-        f"The code between this read and its batching cannot become a function for `map`: "
-        f"{problem}. Write the pipeline with tf.data, then convert again.",
-        "queue-runners",
-    )
+class NoFunctionForm(Exception):
+    """The code between a read and its batching cannot become a function for `map`."""
 
 
 def write_stage(program: Program, stage: Stage, per_example: set[Node]) -> None:
@@ -46,7 +41,7 @@ def write_stage(program: Program, stage: Stage, per_example: set[Node]) -> None:
     last = next((s for s in siblings if s in editor.ancestry(stage.result)), None)
     is_whole = isinstance(first, ast.Assign) and first.value is stage.start.node
     if not isinstance(first, ast.Assign) or not is_whole or len(first.targets) > 1 or not last:
-        raise _refuse(stage, "the read is not a plain assignment in the same block")
+        raise NoFunctionForm("the read is not a plain assignment in the same block")
     between = siblings[siblings.index(first) + 1 : siblings.index(last)]
     moved = _example_statements(program, stage, between, per_example)
     _check_names(program, stage, moved, [*between, last])
@@ -129,7 +124,7 @@ def _check_names(
     trace, first = program.trace, stage.start.action
     inside = _parts(moved) | set(ast.walk(stage.result))
     if any(isinstance(part, ast.Return | ast.Yield | ast.Global) for part in inside):
-        raise _refuse(stage, "it leaves its function early")
+        raise NoFunctionForm("it leaves its function early")
 
     def is_moved(action: Action) -> bool:
         chain = action.chain()
@@ -146,9 +141,8 @@ def _check_names(
         origins = [is_moved(origin.action) for origin in read.write.origins()]
         if not _inside(read.site, stage, inside):
             if any(origins) and cell.owner in (first.frame.scope, first.frame.receiver):
-                line = read.site.span.line
-                raise _refuse(stage, f"line {line} also uses `{cell.name}` of a single example")
+                raise NoFunctionForm("other code also uses a single example")
         elif not all(origins) and cell.owner is first.frame.scope:
             later = cell.writes_between(read.site.time, float("inf"))
             if cell in assigned or any(write.target in around for write in later):
-                raise _refuse(stage, f"`{cell.name}` changes on the way")
+                raise NoFunctionForm("a name changes on the way")

@@ -1,13 +1,16 @@
 """Input producers, readers and `tf.train.batch` become a tf.data pipeline and its iterator."""
 
 import ast
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import partial
 
 from tf2migrate.rule import (
     NONE,
     Call,
     Container,
+    Editor,
     Example,
+    Handle,
     Node,
     Program,
     Role,
@@ -16,11 +19,14 @@ from tf2migrate.rule import (
     Value,
     View,
     ancestors,
+    either,
     in_order,
     nodes_in,
 )
 from tf2migrate_rules.convert.data.datasets import DENSE, dataset, element, is_dataset, layout_of
-from tf2migrate_rules.convert.data.example_code import Stage, as_tuple, write_stage
+from tf2migrate_rules.convert.data.example_code import NoFunctionForm, Stage, as_tuple, write_stage
+from tf2migrate_rules.convert.data.queue_threads import example_layout, write_batcher
+from tf2migrate_rules.convert.data.queues import read_from_queue
 from tf2migrate_rules.convert.simplifying import (
     apply_simplifications,
     call_node,
@@ -39,6 +45,8 @@ rule = Rule(
     """
     The statements between a read and its batching become a function for `Dataset.map`. Epochs,
     the order of unshuffled data, a dropped last batch and `OutOfRangeError` stay as they were.
+    Where the statements cannot become one function, or a producer is shared, the program keeps
+    real queues and threads: see `queue-threads`.
     """,
     examples=[
         Example(
@@ -84,15 +92,6 @@ rule = Rule(
     ],
 )
 rule.check(apply_simplifications)
-rule.manual(
-    [
-        *(f"tf.{kind}Queue" for kind in ("FIFO", "PaddingFIFO", "RandomShuffle", "Priority")),
-        *(f"tf.train.{name}" for name in ("QueueRunner", "add_queue_runner")),
-        *(f"tf.train.{kind}batch_join" for kind in ("", "shuffle_")),
-    ],
-    "Threads fill this queue in no fixed order. Write the input with tf.data (`from_generator` "
-    "for a Python producer, `interleave` for several readers), then convert again.",
-)
 
 _NEXT = "{}.make_one_shot_iterator().get_next()"
 _EPOCHS = ["num_epochs", "shuffle", "seed"]
@@ -104,7 +103,9 @@ _BATCHERS = {"batch": "batches", "shuffle_batch": "shuffled_batches"}
 class Pipelines:
     queues_read: list[Value | None] = field(default_factory=list)
     batches: list[Call] = field(default_factory=list)
-    stages_written: list[tuple[ast.AST, str]] = field(default_factory=list)
+    producers: list[Call] = field(default_factory=list)
+    needs_queues: bool = False  # A producer is used as only a real queue can be.
+    stages_written: list[tuple[Editor, ast.AST, str]] = field(default_factory=list)
 
 
 @rule.call("tf.train.Coordinator", reference="tf.train.Coordinator")
@@ -118,24 +119,43 @@ def features(call: Call) -> Value:
     return call.opaque()
 
 
-@rule.call("tf.train.start_queue_runners")
-def start(call: Call) -> Value:
-    if getattr(call.site.action.statement, "value", None) is call.site.node and isinstance(
-        call.site.action.statement, ast.Expr
-    ):
-        call.remove()
-    else:
-        call.replace("[]")
-    return call.list_of()
-
-
 @rule.call("tf.train.string_input_producer", "tf.train.range_input_producer")
 def producer(call: Call) -> Value:
     call.rename("support.input_dataset")
     call.change("string_tensor", keyword="tensors" if _by_keyword(call, "string_tensor") else None)
     call.change("limit", "tf.range({})", "tensors" if _by_keyword(call, "limit") else None)
     call.drop("capacity", "shared_name", "name", "cancel_op")
+    call.trace.state(Pipelines).producers.append(call)
     return dataset(call, DENSE)
+
+
+def _needs_real_queue(call: Call) -> None:
+    pipelines = call.trace.state(Pipelines)
+    if not pipelines.producers:
+        raise give_up(
+            call, "Which queue this is, is only known when the program runs. Keep it in a name."
+        )
+    pipelines.needs_queues = True
+
+
+def _write_producers(program: Program) -> None:
+    for call in program.trace.state(Pipelines).producers:
+        editor = editor_at(program, call.site)
+        editor.replace(call.site.node, partial(_queue_of_rows, editor, call))
+
+
+def _queue_of_rows(editor: Editor, call: Call, view: View) -> str:
+    rows = text_of(editor, written(call, call.positional[0]), view)
+    rows = f"{editor.code('tf.range')}({rows})" if "limit" in call.bound else rows
+    given = [rows, *keywords(editor, call, [*_EPOCHS, "capacity"], view)]
+    return f"{editor.code('support.input_queue')}({', '.join(given)})"
+
+
+@rule.call("Tensor.dequeue_many", "Tensor.dequeue_up_to", parameters="n, name")
+def dequeue_batch(call: Call) -> Value:
+    _needs_real_queue(call)
+    simplify(call, _write_source)
+    return call.tensor(Trait.EFFECT)
 
 
 def _by_keyword(call: Call, name: str) -> bool:
@@ -150,22 +170,21 @@ def reader(call: Call) -> Value:
 def _example(call: Call, layout: object, queue: Value | None = None) -> Value:
     """One example from a queue, which is either batched or used as it is."""
     simplify(call, _write_source)
+    pipelines = call.trace.state(Pipelines)
     if queue:
-        users = call.trace.state(Pipelines).queues_read
-        if not is_dataset(queue) or queue in users:
-            raise give_up(
-                call,
-                "This queue is shared between readers, or the analysis cannot see its producer. "
-                "Give each read a producer of its own.",
-            )
-        users.append(queue)
+        if not is_dataset(queue) or queue in pipelines.queues_read or call["num_records"]:
+            _needs_real_queue(call)
+        pipelines.queues_read.append(queue)
     drawn = call.tensor(Trait.EFFECT, ())
     drawn.info["read by"] = call
     return element(call, layout, lambda traits: call.tensor(traits, [drawn]))
 
 
 @rule.call("Reader.read", parameters="queue, name")
+@rule.call("Reader.read_up_to", parameters="queue, num_records, name")
 def read(call: Call) -> Value:
+    if isinstance(call["queue"], Handle):
+        return read_from_queue(call)
     return _example(call, (DENSE, DENSE), call["queue"] or NONE)
 
 
@@ -184,19 +203,41 @@ def _batched_from(call: Call) -> list[Call]:
     return [node.info["read by"] for node in in_order(needs) if "read by" in node.info]
 
 
-@rule.call(*(f"tf.train.{name}" for name in _BATCHERS))
+@rule.call(*(f"tf.train.{name}{join}" for name in _BATCHERS for join in ("", "_join")))
 def batch(call: Call) -> Value:
-    simplify(call, _write_batch)
+    simplify(call, _write_batcher)
     call.trace.state(Pipelines).batches.append(call)
-    if len(_batched_from(call)) != 1:
-        raise give_up(
-            call,
-            "This batches tensors that do not come from exactly one producer or reader. Write the "
-            "pipeline with tf.data, then convert again.",
-        )
-    layout = layout_of(call["tensors"], call, lists_nest=True)
-    layout = layout[0] if isinstance(layout, tuple) and len(layout) == 1 else layout
+    joined = call.items(given).every() if (given := call["tensors_list"]) else ()
+    layout = example_layout(call, either(joined) if joined else call["tensors"])
     return element(call, layout, lambda traits: call.tensor(traits | Trait.VARYING, ()))
+
+
+def _fits_datasets(program: Program) -> bool:
+    """Whether every batcher has a form in tf.data, which is found by trying to write it."""
+    pipelines = program.trace.state(Pipelines)
+    trial = replace(program, editors={p: Editor(e.source) for p, e in program.editors.items()})
+    batched = _batched_reads(program)
+    is_mixed = any(len({e in batched for e in evaluations(read)}) > 1 for read in batched)
+    if pipelines.needs_queues or is_mixed:
+        return False
+    try:
+        for call in {made.site.node: made for made in pipelines.batches}.values():
+            _write_batch(trial, call)
+    except NoFunctionForm:
+        return False
+    return True
+
+
+def _batched_reads(program: Program) -> set[Call]:
+    return {read for one in program.trace.state(Pipelines).batches for read in _batched_from(one)}
+
+
+def is_batched_as_dataset(program: Program, read: Call) -> bool:
+    return program.cached(_fits_datasets) and read in _batched_reads(program)
+
+
+def _write_batcher(program: Program, call: Call) -> None:
+    (_write_batch if program.cached(_fits_datasets) else write_batcher)(program, call)
 
 
 def _write_source(program: Program, call: Call) -> None:
@@ -209,19 +250,15 @@ def _write_source(program: Program, call: Call) -> None:
         arguments = [as_tuple(tensors), *keywords(editor, call, _EPOCHS, view)]
         return editor.code("support.input_dataset(") + ", ".join(arguments) + ")"
 
+    if program.trace.state(Pipelines).needs_queues and not call["tensor_list"]:
+        return _write_producers(program)
     if call.name == "Reader.read":
         editor.replace(node.func, lambda v: text_of(editor, written(call, "self"), v) + ".records")
     elif call.name == "Tensor.dequeue":
         editor.replace(node, lambda view: text_of(editor, written(call, "self"), view))
     else:
         editor.replace(node, rows)
-    batched = {
-        source for one in program.trace.state(Pipelines).batches for source in _batched_from(one)
-    }
-    uses = {evaluation in batched for evaluation in evaluations(call)}
-    if len(uses) > 1:
-        raise give_up(call, "This read is batched for some callers only. Write it once for each.")
-    if uses == {False}:
+    if not is_batched_as_dataset(program, call):
         editor.wrap(node, _NEXT)
 
 
@@ -231,6 +268,8 @@ def _tuple_template(node: ast.expr) -> str:
 
 
 def _write_batch(program: Program, call: Call) -> None:
+    if not call.source_of("tensors") or not call.is_named_at_call:
+        raise NoFunctionForm("the tensors are not written at the call")
     editor, tensors = editor_at(program, call.site), written(call, "tensors")
     layout = layout_of(call["tensors"], call, lists_nest=True)
     is_single = isinstance(layout, tuple) and len(layout) == 1
@@ -246,12 +285,12 @@ def _write_batch(program: Program, call: Call) -> None:
             )
         stages[-1].uses = [c.args[0] if c.args else tensors for c in _twins(program, call)]
         for stage in stages:
-            ends = [end for start, end in done if start is stage.start.node]
+            ends = [end for by, start, end in done if by is editor and start is stage.start.node]
             if not ends:
-                done.append((stage.start.node, ast.dump(stage.result)))
+                done.append((editor, stage.start.node, ast.dump(stage.result)))
                 write_stage(program, stage, per_example)
             elif ends != [ast.dump(stage.result)]:
-                raise give_up(call, "One read feeds several batchers. Give each a read of its own.")
+                raise NoFunctionForm("one read feeds several batchers")
     for node in _twins(program, call):
         if node not in editor.expressions:
             name = call.name if node is call.site.node else ast.unparse(node.func)
@@ -275,18 +314,18 @@ def _twins(program: Program, call: Call) -> list[ast.Call]:
 
 def _stages(call: Call) -> tuple[list[Stage], set[Node]]:
     """One stage for each function from the read out to the batching, and the nodes in them."""
-    (source,) = _batched_from(call)
     needs = ancestors(nodes_in(call["tensors"], call.site.time))
-    if any(node.role in (Role.VARIABLE, Role.PLACEHOLDER) for node in needs):
-        raise give_up(
-            call,
-            "The examples depend on a variable or a placeholder. Apply that to the batch instead.",
-        )
+    inputs = [node for node in needs if "iterator" in node.info or "read by" in node.info]
+    if len(inputs) != 1 or not (source := inputs[0].info.get("read by")):
+        raise NoFunctionForm("the examples do not come from exactly one read")
+    given = [node for each in call.arguments for node in nodes_in(each.value, call.site.time)]
+    if any(node.role in (Role.VARIABLE, Role.PLACEHOLDER) for node in ancestors(given)):
+        raise NoFunctionForm("the batches depend on a variable or a placeholder")
     per_example: set[Node] = set()
     for node in call.trace.nodes:
         draws = node in needs and node.has(Trait.RANDOM | Trait.EFFECT)
         if draws and node.site.time < source.site.time:
-            raise node.site.refuse("Each example draws this anew. Make it after the read.", rule.id)
+            raise NoFunctionForm("each example makes a draw from before the read")
         if draws or not per_example.isdisjoint(node.inputs):
             per_example.add(node)
     stages: list[Stage] = []
@@ -302,11 +341,7 @@ def _stages(call: Call) -> tuple[list[Stage], set[Node]]:
         example = result or NONE
         if value is not site.node:
             stages.append(Stage(site, example_in, value, "{}", [value]))
-    raise give_up(
-        call,
-        "The examples reach this batching through an object or an argument. Batch them in the "
-        "function that reads them, or in one that it returns them to.",
-    )
+    raise NoFunctionForm("the examples come through an object or an argument")
 
 
 @rule.call("tf2_support.input_dataset", reference="support.input_dataset")
@@ -316,6 +351,8 @@ def rows(call: Call) -> Value:
 
 @rule.call("Reader.records", parameters="queue, name")
 def records(call: Call) -> Value:
+    if not is_dataset(call["queue"]):
+        raise call.refuse("This queue is shared between readers. Give each a producer of its own.")
     call.trace.state(Pipelines).queues_read.append(call["queue"])
     return dataset(call, (DENSE, DENSE))
 

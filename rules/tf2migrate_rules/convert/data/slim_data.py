@@ -15,12 +15,11 @@ from tf2migrate.rule import (
     nodes_in,
 )
 from tf2migrate_rules.convert.data.datasets import DENSE, dataset, element
-from tf2migrate_rules.convert.data.queue_runners import Pipelines
+from tf2migrate_rules.convert.data.queue_runners import is_batched_as_dataset
 from tf2migrate_rules.convert.ops import renames
 from tf2migrate_rules.convert.simplifying import (
     apply_simplifications,
     call_node,
-    evaluations,
     give_up,
     simplify,
     text_of,
@@ -178,15 +177,7 @@ def get(call: Call) -> Value:
 def _write_source(program: Program, call: Call) -> None:
     editor, node = program.editor(call.site.frame), call_node(call)
     editor.replace(node.func, lambda v: text_of(editor, written(call, "self"), v) + ".examples")
-    batched = {
-        need.info.get("read by")
-        for batch in program.trace.state(Pipelines).batches
-        for need in ancestors(nodes_in(batch["tensors"], batch.site.time))
-    }
-    uses = {evaluation in batched for evaluation in evaluations(call)}
-    if len(uses) > 1:
-        raise give_up(call, "This is batched for some callers only. Write it once for each.")
-    if uses == {False}:
+    if not is_batched_as_dataset(program, call):
         target = getattr(editor.parents[node], "targets", [None])[0]
         drawn = "{}.make_one_shot_iterator().get_next()"
         editor.wrap(node, drawn if isinstance(target, ast.Tuple | ast.List) else f"list({drawn})")

@@ -26,7 +26,21 @@ rule = Rule(
                 sess.run(tf.global_variables_initializer())
                 print(sess.run([advance]), sess.run(count))
             """,
-            "",
+            """
+            import tensorflow as tf
+            from tf2_support import to_numpy
+
+            count = tf.Variable(0)
+
+
+            @tf.function(autograph=False)
+            def advance_step():
+                update = count.assign_add(2)
+                return [None]
+
+
+            print(to_numpy(advance_step()), count.numpy())
+            """,
         )
     ],
 )

@@ -9,11 +9,9 @@ from tf2migrate.rule import (
     Example,
     Handle,
     Items,
-    Node,
     Program,
     Rule,
     Run,
-    Trait,
     Unknown,
     Value,
     within,
@@ -26,7 +24,6 @@ from tf2migrate_rules.convert.simplifying import (
     apply_simplifications,
     call_node,
     simplify,
-    written,
 )
 
 rule = Rule(

@@ -18,7 +18,12 @@ from tf2migrate.rule import (
     nodes_in,
     options,
 )
-from tf2migrate_rules.convert.simplifying import apply_simplifications, call_node, evaluations, simplify
+from tf2migrate_rules.convert.simplifying import (
+    apply_simplifications,
+    call_node,
+    evaluations,
+    simplify,
+)
 from tf2migrate_rules.convert.training.gradients import gradient
 from tf2migrate_rules.convert.training.optimizers import has_listed_slots, has_slices, step_rate
 from tf2migrate_rules.convert.variables.variables import some_variable

@@ -22,6 +22,7 @@ from tf2migrate.rule import (
     nodes_in,
 )
 from tf2migrate_rules.convert.data.datasets import entries_of
+from tf2migrate_rules.convert.data.queue_threads import start_runners_first
 from tf2migrate_rules.convert.graph import sessions
 from tf2migrate_rules.convert.graph.graph_collections import collected
 from tf2migrate_rules.convert.graph.session_options import starts_session
@@ -235,6 +236,7 @@ def monitor(call: Call) -> Value:
     if call["checkpoint_dir"]:
         _keeps_checkpoints(call)
     _begin(call)
+    start_runners_first(call)
     return call.handle("Monitor")
 
 
@@ -323,6 +325,7 @@ def start(call: Call) -> Value:
         raise give_up(call, "This Supervisor starts more than once. Make one for each session.")
     started.append(call.receiver)
     starts_session(call, "config")
+    start_runners_first(call)
     call.replace("{self}.start()")
     call.splits_function = True
     call.acts()

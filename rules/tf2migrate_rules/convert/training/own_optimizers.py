@@ -172,7 +172,7 @@ def constructor(call: Call) -> None:
 def stock_constructor(call: Call) -> None:
     owner = _inherited(call, "*args, **kwargs")
     if call.inputs():
-        call.machine.store_attribute(owner, _SETTINGS, call.tensor(), call.site.node)
+        call.machine.set_attribute(owner, _SETTINGS, call.tensor(), call.site.node)
 
 
 @rule.call(
@@ -303,7 +303,7 @@ def _follow_hooks(call: Call, owner: Instance) -> list[Value]:
 
 
 def _check_kind_of_variables(call: Call, owner: Instance) -> None:
-    """TF1 called `_resource_apply_dense` for resource variables, and the support file never does."""
+    """TF1 called `_resource_apply_dense` for resource variables, which the base never does."""
     hooks = ("_apply_dense", "_apply_sparse", "_resource_apply_dense", "_resource_apply_sparse")
     has_resources = not call.machine.must_follow_tensors or any(
         other.constant("use_resource") or ".keras." in other.name or "resource_var" in other.name

@@ -4,6 +4,7 @@ import ast
 from functools import partial
 
 from tf2migrate.rule import NONE, Call, Example, Function, Rule, Value, indented, options
+from tf2migrate_rules.convert.data.queue_threads import start_runners_first
 from tf2migrate_rules.convert.graph.graph_collections import collected
 from tf2migrate_rules.convert.simplifying import apply_simplifications, give_up
 from tf2migrate_rules.convert.variables.variables import uses_store
@@ -138,6 +139,7 @@ def run_training(call: Call) -> Value:
     call.trace.facts.restores.append((call.site, call.default_graph))
     call.splits_function = True
     call.acts()
+    start_runners_first(call)
     session = call.state.get("session") or NONE
     starts = [start for start in options(call["init_fn"] or NONE) if start != NONE]
     call.machine.fork([lambda: None, *(partial(call.invoke, start, session) for start in starts)])
