@@ -37,11 +37,36 @@ CASES = {
         norm = tf.layers.BatchNormalization()
         sess.run([norm(tf.ones([1, 1]), training=True), norm.updates])  # here
     """,
-    "leaves its updates to TF1's base class": """
-        class Mine(tf.train.Optimizer):  # here
-            def __init__(self):
-                super().__init__(False, "Mine")
-        sess.run(Mine().minimize(tf.Variable(1.0)))
+    "updates resource variables": """
+        class Signs(tf.train.Optimizer):  # here
+            def _apply_dense(self, grad, var):
+                return var.assign_sub(tf.sign(grad))
+        w = tf.get_variable("w", initializer=1.0, use_resource=True)
+        train = Signs(False, "Signs").minimize(w * w)
+        sess.run(train)
+    """,
+    "Several sessions use this queue": """
+        queue = tf.FIFOQueue(3, tf.float32)
+        sess.run(queue.enqueue(1.0))
+        tf.Session().run(queue.size() + tf.to_int32(queue.dequeue()))  # here
+    """,
+    "takes from an empty queue": """
+        queue = tf.FIFOQueue(3, tf.float32)
+        sess.run([queue.dequeue(), queue.enqueue(1.0)])  # here
+    """,
+    "only the end of the session freed": """
+        import threading
+        add = tf.FIFOQueue(3, tf.float32).enqueue(1.0)
+        thread = threading.Thread(target=lambda: [sess.run(add) for _ in range(9)])
+        thread.start()
+        sess.close()
+        thread.join()  # here
+    """,
+    "starts the threads that fill this queue": """
+        queue = tf.FIFOQueue(3, tf.float32)
+        add = queue.enqueue(1.0)
+        tf.train.add_queue_runner(tf.train.QueueRunner(queue, [add]))  # here
+        sess.run(queue.dequeue())
     """,
     "divergence has no rewrite": """
         ds = tf.distributions
@@ -120,26 +145,6 @@ CASES = {
     "filled from a placeholder": """
         words = tf.placeholder(tf.string, [None])
         table = tf.contrib.lookup.index_table_from_tensor(words)  # here
-    """,
-    "shared between readers": """
-        files = tf.train.string_input_producer(["a"])
-        first = tf.TextLineReader().read(files)
-        second = tf.TextLineReader().read(files)  # here
-    """,
-    "also uses `x` of a single example": """
-        x, y = tf.train.slice_input_producer([[1], [2]])  # here
-        xs, ys = tf.train.batch([x, y], 2)
-        sess.run([xs, x])
-    """,
-    "Each example draws this anew": """
-        noise = tf.random_normal([])  # here
-        x, y = tf.train.slice_input_producer([[1.0], [2.0]])
-        sess.run(tf.train.batch([x + noise, y], 2))
-    """,
-    "through an object or an argument": """
-        def batched(x):
-            return tf.train.batch([x], 2)  # here
-        sess.run(batched(tf.train.slice_input_producer([[1.0]])[0]))
     """,
     "may build an op whose gradient": """
         x = tf.placeholder(tf.float32, [None, 1])

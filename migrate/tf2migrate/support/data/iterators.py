@@ -15,7 +15,7 @@ def _spec_from(types: Any, shapes: Any) -> Any:
     return type(types)(*parts) if hasattr(types, "_fields") else tuple(parts)
 
 
-def _awaited(element: Any) -> Any:
+def _waited_for(element: Any) -> Any:
     """Have the rest of the step wait for `element`, which is returned.
 
     Step counters need no data, and would advance even in the step that finds the input used up.
@@ -100,5 +100,5 @@ class DatasetIterator:
 
     def get_next(self, name: str | None = None) -> Any:
         """The next element; tf.errors.OutOfRangeError after the last."""
-        parts = _awaited(tf.raw_ops.IteratorGetNext(**self._resource(), name=name))
+        parts = _waited_for(tf.raw_ops.IteratorGetNext(**self._resource(), name=name))
         return tf.nest.pack_sequence_as(self.element_spec, parts, expand_composites=True)

@@ -11,7 +11,7 @@ from typing import Any
 
 import tensorflow as tf
 
-from tf2migrate.support.data.iterators import _awaited
+from tf2migrate.support.data.iterators import _waited_for
 from tf2migrate.support.data.readers import input_dataset
 
 
@@ -32,15 +32,15 @@ class _Queue:
 
     def dequeue(self, name: str | None = None) -> Any:
         """The next element; tf.errors.OutOfRangeError once the queue is closed and empty."""
-        return _awaited(super().dequeue(name))  # type: ignore[misc]
+        return _waited_for(super().dequeue(name))  # type: ignore[misc]
 
     def dequeue_many(self, n: Any, name: str | None = None) -> Any:
         """A batch of `n` elements."""
-        return _awaited(super().dequeue_many(n, name))  # type: ignore[misc]
+        return _waited_for(super().dequeue_many(n, name))  # type: ignore[misc]
 
     def dequeue_up_to(self, n: Any, name: str | None = None) -> Any:
         """A batch of `n` elements, or of those that are left in a closed queue."""
-        return _awaited(super().dequeue_up_to(n, name))  # type: ignore[misc]
+        return _waited_for(super().dequeue_up_to(n, name))  # type: ignore[misc]
 
 
 class FIFOQueue(_Queue, tf.queue.FIFOQueue):  # type: ignore[misc]
@@ -144,8 +144,8 @@ def read_records(reader: Any, queue: Any, num_records: Any = None) -> Any:
             reader.handle = make(**getattr(reader, "options", {}), shared_name=str(uuid.uuid4()))
     handles = {"reader_handle": reader.handle, "queue_handle": queue.queue_ref}
     if num_records is None:
-        return _awaited(tf.raw_ops.ReaderReadV2(**handles))
-    return _awaited(tf.raw_ops.ReaderReadUpToV2(**handles, num_records=num_records))
+        return _waited_for(tf.raw_ops.ReaderReadV2(**handles))
+    return _waited_for(tf.raw_ops.ReaderReadUpToV2(**handles, num_records=num_records))
 
 
 class BatchQueue:
