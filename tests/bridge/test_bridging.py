@@ -216,3 +216,33 @@ def test_a_module_of_the_project_is_not_taken_for_an_alias_of_its_name():
         "main.py": "import house.layers\nfrom house.nets import mlp\nmlp()\n",
     }
     assert statuses(bridged(files, entries=["main.py"])[1]) == {"main.py": ("bridged", False)}
+
+
+@pytest.mark.parametrize(
+    ("code", "is_gap"),
+    [
+        ("print(counts.mode())", True),
+        ("def peak(given): return given.mode()\npeak(counts)", True),
+        ("class Own:\n    def law(self): return [counts]\nOwn().law()[0].mode()", True),
+        ("laws = []; laws.append(counts)\nfor law in laws: law.mode()", True),
+        ("def run(options): print(options.mode, counts.sample())\nrun(tf.flags.FLAGS)", False),
+        ("other = tf.distributions.Normal(counts.mean(), 1.0); other.mode()", False),
+    ],
+)
+def test_a_lost_member_is_a_gap_only_on_what_may_be_of_its_class(code, is_gap):
+    start = "import tensorflow as tf\ncounts = tf.contrib.distributions.Poisson(2.0)\n"
+    assert bridged(start + code)[1]["main.py"].needs_person is is_gap
+
+
+@pytest.mark.parametrize(
+    ("code", "printed"),
+    [
+        ("print(tf.data.Dataset.range(4).batch(2).output_shapes.as_list())", "[None]\n"),
+        ("print(tf.zeros([3]).shape[0].value)", "3\n"),
+        ("print(tf.compat.v1.data.Dataset.range(4).output_shapes)", None),
+    ],
+)
+def test_a_member_that_only_tf1_has_is_enough_to_be_bridged(code, printed):
+    files, programs = bridged(f"import tensorflow as tf\n{code}\n")
+    assert programs["main.py"].status is (Status.BRIDGED if printed else Status.UNCHANGED)
+    assert not printed or output_of(files) == printed

@@ -59,3 +59,25 @@ def test_a_later_run_adds_to_an_edited_file():
         print(hasattr(tf.contrib, "crf"))
     """
     assert output_of({"main.py": main, "tf1_bridge.py": later}) == "a=1;b=2\n[0. 1.]\nFalse\n"
+
+
+def test_a_schedule_reads_the_step_before_it_is_raised():
+    main = """
+        from tf1_bridge import tf
+
+        def waits_for(op):
+            return {op}.union(*map(waits_for, [*op.control_inputs, *(t.op for t in op.inputs)]))
+
+        for use_resource in (False, True):
+            step = tf.Variable(0, use_resource=use_resource)
+            rate = tf.cast(step, tf.float32)
+            fed = step + tf.placeholder(tf.int32, [])
+            read = rate.op.inputs[0].op if use_resource else rate.op
+            raises = [tf.group(step.assign(step + 1)), tf.group(tf.assign_add(step, 1))]
+            with tf.Session() as session:
+                session.run(step.assign(5))
+                rates = [int(session.run([rate, op])[0]) for op in raises]
+            print(rates, all(read in waits_for(op) for op in raises))
+    """
+    files = {"main.py": main, "tf1_bridge.py": render_bridge(["tensorflow.Session"])}
+    assert output_of(files) == "[5, 6] True\n" * 2

@@ -195,3 +195,27 @@ def test_a_library_that_draws_as_it_loads_does_not_shift_the_programs_draws(comp
         w.assign(w * 2)"""
     result = compare(original + draw, port + draw)
     assert result.verdict == "equivalent", result.summary
+
+
+def test_a_port_may_start_old_variables_afresh_along_with_new_ones(compare):
+    original = """
+        for model in range(2):
+            w = tf.Variable(tf.random_normal([3]))
+            train, sess = tf.train.GradientDescentOptimizer(0.1).minimize(w * w), tf.Session()
+            sess.run(tf.global_variables_initializer())
+            sess.run(train)
+    """
+    port = """
+        made = []
+        for model in range(2):
+            made.append(w := tf.Variable(tf.random.normal([3])))
+            for variable in made:
+                variable.assign(tf.random.normal([3]))
+            with tf.GradientTape() as tape:
+                loss = w * w
+            w.assign_sub(0.1 * tape.gradient(loss, w))
+    """
+    result = compare(original, port)
+    assert result.verdict == "equivalent", result.summary
+    assert "which of them goes where" not in "".join(result.warnings)
+    assert compare(original, port.replace("assign(tf", "assign(2 * tf")).verdict == "different"

@@ -10,7 +10,9 @@ from tf2migrate.emit.support_parts import SUPPORT, Import, Library, Part, global
 # The first library that defines a name gives it.
 _PARTS = Library("tf2migrate.bridge.parts", Path(__file__).with_name("parts"))
 _LIBRARIES = (_PARTS, SUPPORT)
-_ALWAYS = [f"{_PARTS.package}.{name}" for name in ("namespaces", "graph_mode", "changed_ops")]
+_ALWAYS = [
+    f"{_PARTS.package}.{name}" for name in ("namespaces", "graph_mode", "changed_ops", "step_order")
+]
 _TF = Import("tensorflow", "", "tf")
 
 

@@ -2,10 +2,11 @@
 
 import ast
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Set
 from dataclasses import dataclass
 
 from tf2migrate.bridge import bridge_file
+from tf2migrate.bridge.holders import Holders
 from tf2migrate.bridge.imports import imports_in
 from tf2migrate.bridge.library_edits import UnanalysedFiles
 from tf2migrate.emit.editor import Editor
@@ -16,6 +17,11 @@ _BUILT_ON_TF1 = frozenset(
     "texar zhusuan".split()
 )
 OF_EITHER_VERSION = _WHERE, _DROPOUT = "tf2.where", "tf2.nn.dropout"
+_OF_DATASETS = frozenset(
+    "make_initializable_iterator make_one_shot_iterator output_classes output_shapes "
+    "output_types".split()
+)
+_SIZE = re.compile(r"(\.shape|\.get_shape\(\))\[[^:\]]+\]$")
 _SHARE_TO_KEEP = re.compile("keep", re.IGNORECASE)
 
 
@@ -111,22 +117,34 @@ def _either_version(dotted: str, call: ast.Call) -> str | None:
 
 
 def lost_members(files: UnanalysedFiles, names: list[Name]) -> Iterator[tuple[Name, str]]:
-    """Attributes that go by the name of a member which a class in use has lost."""
-    lost = {
-        member: dotted
-        for dotted in sorted({name.dotted for name in names})
-        for member in bridge_file.lacking_members(dotted)
-    }
-    if not lost:
-        return
-    nodes = [(e, node) for e in files.scopes for node in e.parents]
-    own = {getattr(node, "name", None) for _, node in nodes}
-    own |= {n.attr for _, n in nodes if type(n) is ast.Attribute and type(n.ctx) is ast.Store}
-    parts = {part for name in names for part in ast.walk(name.node)}
-    for editor, node in nodes:
-        if type(node) is ast.Attribute and node.attr in lost.keys() - own and node not in parts:
-            dotted = f"{lost[node.attr]}.{node.attr}"
-            yield Name(editor, node, dotted), bridge_file.lacking(dotted) or ""
+    """Uses of a member that a class has lost, on what may be one of its objects."""
+    library = {name.node for name in names}
+    for kind in sorted({name.dotted for name in names}):
+        lost = bridge_file.lacking_members(kind)
+        uses = [use for use in _attributes(files, lost) if use[1] not in library]
+        if uses:
+            nodes = [node for editor in files.scopes for node in editor.parents]
+            holders = Holders(nodes, {name.node for name in names if name.dotted == kind}, library)
+        for editor, node in uses:
+            if holders.may_hold(node.value):
+                dotted = f"{kind}.{node.attr}"
+                yield Name(editor, node, dotted), bridge_file.lacking(dotted) or ""
+
+
+def uses_members_of_tf1(files: UnanalysedFiles, used: set[str]) -> bool:
+    """Whether a dataset or a size is asked for what it has only in TF1."""
+    has_datasets = any(name.startswith("tf2.data.") for name in used)
+    sizes = (ast.unparse(node.value) for _, node in _attributes(files, {"value"}))
+    return any(map(_SIZE.search, sizes)) or (has_datasets and any(_attributes(files, _OF_DATASETS)))
+
+
+def _attributes(files: UnanalysedFiles, words: Set[str]) -> list[tuple[Editor, ast.Attribute]]:
+    """The reads of these, less those that the program defines itself."""
+    nodes = [(editor, node) for editor in files.scopes for node in editor.parents] if words else []
+    found = [(e, node) for e, node in nodes if type(node) is ast.Attribute and node.attr in words]
+    own = {node.attr for _, node in found if type(node.ctx) is ast.Store}
+    own |= {node.name for _, node in nodes if isinstance(node, ast.FunctionDef | ast.ClassDef)}
+    return [(editor, node) for editor, node in found if node.attr not in own]
 
 
 def libraries_of_tf1(editor: Editor, own_modules: set[str]) -> Iterator[tuple[ast.AST, str]]:

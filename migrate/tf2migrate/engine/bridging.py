@@ -110,6 +110,10 @@ class Bridger:
             return "tf2"
         if builds_graph and (uses_keras or is_unclear):
             return "tf2"
+        text = "".join(editor.source.text for editor in files.scopes)
+        is_newer = is_for_tf2 or _EAGER.search(text) or _SWITCHES_EAGER_OFF.search(text)
+        if not is_newer and names.uses_members_of_tf1(files, used):
+            return "tensorflow"
         version = self.under_keras(entry) if uses_keras else None
         return {1: "tensorflow", 2: "tf2", None: None}[version]
 

@@ -6,7 +6,7 @@ the original, rounding errors that grew, and draws made in another order.
 import copy
 import itertools
 import math
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -140,10 +140,11 @@ def _attempt(
     ended = recording.ending != "stopped"
     attempt = run(generous if ended else max(recording.steps, port.settings.steps), "")
     if attempt.comparison.mismatches and (redraws := _redraws(attempt.comparison.port)):
-        options["redraws"] = redraws
-        once = run(attempt.port_options["steps"], "initialised once")
-        attempt = max([attempt, once], key=_progress)
-        options["redraws"] = attempt.port_options.get("redraws", {})
+        keys = _initial_keys(recording, attempt.comparison.port) | options.get("chosen_keys", {})
+        changes: dict[str, Any] = {"redraws": redraws, "chosen_keys": keys}
+        once = run(attempt.port_options["steps"], "initialised once", **changes)
+        if _progress(once) > _progress(attempt):
+            attempt, options = once, options | changes
     # Where draws are made equal, one could stand in for another that is used.
     while mode == "distinct" and (guesses := list(_unused_sources(attempt))):
         steps = attempt.port_options["steps"]
@@ -170,6 +171,26 @@ def _redraws(port: Recording) -> dict[str, int]:
     A TF2 variable draws when it is made, and again if the port keeps the original's initializer.
     """
     return {str(draw["serial"]): draw["redraws"] for draw in port.draws if "redraws" in draw}
+
+
+def _initial_keys(original: Recording, port: Recording) -> dict[str, list[int]]:
+    """The keys for a port that starts older variables afresh along with new ones.
+
+    The new ones drew when they were made, and so ahead of their turn in the initializer.
+    """
+    if not any("restarts" in draw for draw in port.draws):
+        return {}
+    planned = defaultdict(list)
+    for draw in original.draws[::-1]:
+        if draw["phase"] == "setup":
+            planned[draw["kind"], draw["size"]].append(draw["key"])
+    ahead, keys = set(_redraws(port).values()), dict[str, list[int]]()
+    for draw in sorted(port.draws, key=lambda draw: draw["serial"]):
+        is_initial = draw["phase"] == "setup" or "redraws" in draw or "restarts" in draw
+        first, left = str(draw.get("redraws", draw["serial"])), planned[draw["kind"], draw["size"]]
+        if is_initial and draw["serial"] not in ahead and first not in keys and left:
+            keys[first] = left.pop()
+    return keys
 
 
 def _unused_sources(attempt: Attempt) -> Iterator[dict[str, list[int]]]:

@@ -132,12 +132,12 @@ class Draws:
             draw["phase"] = "setup"
         return [draw["serial"] for draw in claimed]
 
-    def note_redraw(self, serials: list[int]) -> None:
+    def note_redraw(self, serials: list[int], is_untrained: bool) -> None:
         """A variable that began with these draws is assigned: note any like them since."""
         for first in (self._by_serial[serial] for serial in serials):
             for draw in self._unclaimed:
                 if (draw["kind"], draw["size"]) == (first["kind"], first["size"]):
-                    draw["redraws"] = first["serial"]
+                    draw["redraws" if is_untrained else "restarts"] = first["serial"]
                     self._unclaimed.remove(draw)
                     break
 

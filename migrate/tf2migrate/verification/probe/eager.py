@@ -36,10 +36,11 @@ def install(recorder: Recorder, coverage: Coverage) -> None:
     def write(original: Any, variable: Any, *args: Any, **kwargs: Any) -> Any:
         watched = find(recorder, variable)
         if watched and in_eager_code(recorder):
-            if original.__name__ == "assign" and watched.made_at_step == recorder.steps:
-                recorder.draws.note_redraw(watched.draws)
             if watched.dirty and not recorder.applying:
                 recorder.close_event(site=recorder.sources.here())
+            if original.__name__ == "assign":
+                is_untrained = watched.made_at_step == recorder.steps or not watched.changes
+                recorder.draws.note_redraw(watched.draws, is_untrained)
             watched.dirty = True
             recorder.note_rewrite(watched)
         return original(variable, *args, **kwargs)

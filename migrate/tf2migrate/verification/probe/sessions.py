@@ -14,7 +14,7 @@ import tensorflow as tf
 from . import races
 from .internals import PROBE_OP, ancestors, hook, internal, may_write
 from .recorder import Recorder, Watched
-from .sites import frames
+from .sites import caller, frames
 from .variables import find
 
 _HARMLESS_STATE = ("Variable", "VariableV2", "VarHandleOp", "ReadVariableOp", "ResourceGather")
@@ -22,6 +22,7 @@ _HARMLESS_STATE = ("Variable", "VariableV2", "VarHandleOp", "ReadVariableOp", "R
 _HOUSEKEEPING = re.compile(
     r"keras[/\\](src[/\\])?backend|(session_manager|session_run_hooks|saver|training_util)\.py$"
 )
+_SCIPY_INTERFACE = re.compile(r"external_optimizer\.py$|tf1_bridge")
 _client = internal("client.session")
 
 
@@ -149,8 +150,7 @@ def _trial_point(recorder: Recorder, feed_dict: Any) -> list[tuple[Watched, Any]
     """SciPy's optimizers try values by feeding the variables, where a port has to assign them."""
     fed = [(find(recorder, key), value) for key, value in (feed_dict or {}).items()]
     point = [(w, np.asarray(value, w.variable.dtype.as_numpy_dtype)) for w, value in fed if w]
-    callers = (frame.f_code.co_filename for frame in frames())
-    return point if point and any(p.endswith("external_optimizer.py") for p in callers) else []
+    return point if point and _SCIPY_INTERFACE.search(caller().f_code.co_filename) else []
 
 
 def _parts(key: Any) -> list[Any]:

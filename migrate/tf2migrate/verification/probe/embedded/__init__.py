@@ -56,6 +56,7 @@ def prepare() -> None:
     bridge = sys.modules[BRIDGE] = types.ModuleType(BRIDGE)
     bridge.__file__ = path
     exec(compile(source, path, "exec", dont_inherit=True), vars(bridge))
+    vars(bridge)["_plain_reads"] = lambda variable: []  # A port may take either side of a race.
     vars(bridge)["_definitions"] = _NotedDefinitions(bridge._definitions)
 
 
