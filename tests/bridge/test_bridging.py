@@ -246,3 +246,14 @@ def test_a_member_that_only_tf1_has_is_enough_to_be_bridged(code, printed):
     files, programs = bridged(f"import tensorflow as tf\n{code}\n")
     assert programs["main.py"].status is (Status.BRIDGED if printed else Status.UNCHANGED)
     assert not printed or output_of(files) == printed
+
+
+def test_a_generated_op_keeps_the_underscore_of_early_releases():
+    files, programs = bridged("""
+        import tensorflow as tf
+        from tensorflow.python.ops import gen_nn_ops
+
+        print(tf.Session().run(gen_nn_ops._relu_grad([2.0, 3.0], [-1.0, 1.0])))
+    """)
+    assert not programs["main.py"].needs_person
+    assert output_of(files) == "[0. 3.]\n"

@@ -64,7 +64,7 @@ class NameTable:
                 return Route(links, path, rest, True)
             if path == _SAME_AS_TOP:
                 path = "tensorflow"
-            elif target := self.links_of(module).get(word):
+            elif target := self.links_of(module).get(word) or self._unhidden(module, word):
                 if path in links:
                     raise ValueError(f"The bridge's links lead from {path} back to it")
                 links[path] = target
@@ -73,6 +73,13 @@ class NameTable:
                 return Route(links, path, rest, False)
             module = path
         return Route(links, module, rest, True)
+
+    def _unhidden(self, module: str, word: str) -> str | None:
+        """Early releases put an underscore before the generated ops that they did not export."""
+        is_hidden = ".ops.gen_" in module and word.startswith("_")
+        if not is_hidden or f" {word} " in f" {self.members[module]} ":
+            return None
+        return plain if self.route(plain := f"{module}.{word[1:]}").is_found else None
 
     def inside(self, module: str) -> Iterator[str]:
         """The modules from `module` down. Private ones are reached by `import`, as a rule."""
