@@ -57,6 +57,7 @@ class Facts:
     restores: list[tuple[Site, object]] = field(default_factory=list)  # Each with its graph.
     collected: list[tuple[object, Node]] = field(default_factory=list)  # Each under its key.
     steps_by_rule: list[Site] = field(default_factory=list)  # Where a support part runs steps.
+    runs_saved_graph: bool = False  # A support part runs a model that is in a file.
     removed_statements: list[Action] = field(default_factory=list)
     branch_functions: list[ast.AST | None] = field(default_factory=list)  # Of a `cond` or a loop.
     called_back: list[tuple[int, int]] = field(default_factory=list)  # From when until when.

@@ -122,6 +122,7 @@ class Operators(Containers):
                 if size != NONE:
                     return size
             return self._on_plain_values(op, left, right)
+        self._tell_handles(left, right)
         for owner, other, side in ((left, right, ""), (right, left, "r")):
             if isinstance(owner, Instance) and type(op) in _METHODS:
                 method = self.get_attribute(owner, f"__{side}{_METHODS[type(op)]}__")
@@ -137,6 +138,11 @@ class Operators(Containers):
         for operand in (left, right):
             self.forbid_graph_values(operand, "a Python operator")
         return self._on_plain_values(op, left, right)
+
+    def _tell_handles(self, *operands: Value) -> None:
+        for option in (option for operand in operands for option in options(operand)):
+            if isinstance(option, Handle) and self.library.claims(f"{option.kind}.__operator__"):
+                self.call_library(f"{option.kind}.__operator__", [], option)
 
     def _on_plain_values(self, op: ast.operator, left: Value, right: Value) -> Value:
         # Python 2 may have divided integers, so a quotient is never trusted.
@@ -172,6 +178,7 @@ class Operators(Containers):
         if isinstance(op, ast.Not):
             truth = self.truth(value)
             return Unknown() if truth is None else Const(not truth)
+        self._tell_handles(value)
         if _is_tensor(value):
             return self.make(Role.TENSOR, type(op).__name__, self.consume(value))
         return (type(op) in _OPERATORS and fold(_OPERATORS[type(op)], value)) or vague(value)
@@ -191,6 +198,7 @@ class Operators(Containers):
                 self.call_library("Dimension.__compare__", [Argument(right)], left)
         if isinstance(op, ast.Is | ast.IsNot | ast.Eq | ast.NotEq):
             return self._equality(op, left, right)
+        self._tell_handles(left, right)
         if _is_tensor(left) or _is_tensor(right):
             inputs = self.consume(left, right)
             return self.make(Role.TENSOR, type(op).__name__, inputs, Trait.NO_GRADIENT)

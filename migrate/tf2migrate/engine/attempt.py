@@ -398,7 +398,7 @@ class _Attempt:
                     decide()
             edits.apply()
             return View(is_setup=True)
-        if not self.trace.runs:
+        if not self.trace.runs and not self.trace.facts.runs_saved_graph:
             self.runs_nothing = True
             raise self._never_runs()
         self.was_planned = True

@@ -16,10 +16,9 @@ _SAVES = re.compile(r"^[^#\n]*\.save\(", re.M)
 
 
 def with_lost_graphs(conversion: Conversion, programs: Programs, saved: Project) -> Conversion:
-    """The saving program is partial if the loading one was asked for too."""
-    asked = {program.entry for program in conversion.programs}
+    """Both programs are partial, if both were asked for."""
     loaders = {e: spans for e in programs.entries if (spans := list(_loads(programs, saved, e)))}
-    judged, findings = [], set(conversion.findings)
+    judged, findings = {p.entry: p for p in conversion.programs}, set(conversion.findings)
     for program in conversion.programs:
         for loader in loaders if loaders and _saves(programs, program) else ():
             if not _go_together(programs, program.entry, loader):
@@ -31,11 +30,11 @@ def with_lost_graphs(conversion: Conversion, programs: Programs, saved: Project)
             )
             lost = Finding(loaders[loader][0], "saver", Kind.MANUAL, message)
             findings.add(lost)
-            if loader in asked:
-                own = (*program.findings, lost)
-                program = replace(program, status=Status.PARTIAL, findings=own)
-        judged.append(program)
-    return replace(conversion, programs=tuple(judged), findings=tuple(sorted(findings)))
+            for one in (judged[program.entry], judged[loader]) if loader in judged else ():
+                if one.status.is_native:
+                    own = (*one.findings, lost)
+                    judged[one.entry] = replace(one, status=Status.PARTIAL, findings=own)
+    return replace(conversion, programs=tuple(judged.values()), findings=tuple(sorted(findings)))
 
 
 def _loads(programs: Programs, saved: Project, entry: str) -> Iterator[Span]:

@@ -42,10 +42,6 @@ _TPU = (
 _EXPORT = (
     "Take the export out. In the converted program, export a function with `tf.saved_model.save`."
 )
-_LOAD = (
-    "The model is in a file, not in this code. Build it from its code and restore its variables "
-    "with a `tf.train.Saver`, or port this by hand to TF2's `tf.saved_model.load` and `signatures`."
-)
 _CANNED = "Build the model from `tf.keras.layers` and train it with `fit`."
 _COLUMNS = "Use Keras' preprocessing layers, such as `StringLookup` and `Embedding`."
 _GRAPH = "TF2 has no one graph to inspect or edit. Take this out."
@@ -63,7 +59,6 @@ _PUBLIC = {
     "distribute. train.SyncReplicas train.replica_device train.Worker train.Chief": _SERVERS,
     "ConditionalAcc SparseConditionalAcc": _SERVERS,
     "saved_model. lite. graph_util. train.export_meta MetaGraphDef TensorInfo": _EXPORT,
-    "saved_model.load saved_model.maybe_saved saved_model.get_tensor_from": _LOAD,
     "feature_column.": _COLUMNS,
     "AttrValue NodeDef NameAttrList": _GRAPH,
     "wrap_function get_session_ delete_session_ train.do_quantize raw_ops. container": _GRAPH,
@@ -135,7 +130,7 @@ _MODULES = {
     "contrib.metrics": "Use `tf.metrics`, which takes the labels first.",
     "contrib.opt": "Use an optimizer of `tf.train`, or apply the update with `tf.assign`.",
     "contrib.saved_model contrib.lite": _EXPORT,
-    "contrib.predictor": _LOAD,
+    "contrib.predictor": "Export the model, and load it with `from_saved_model`.",
     "contrib.quantize": "Take this out, and quantize the converted model with `tf.lite`.",
     "contrib.graph_editor": _GRAPH,
     "contrib.tfprof": _PROFILER,

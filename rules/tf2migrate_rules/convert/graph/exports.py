@@ -3,7 +3,21 @@
 import ast
 from dataclasses import dataclass, field
 
-from tf2migrate.rule import Call, Const, Example, Kind, Program, Rule, Site, Trait, Value
+from tf2migrate.rule import (
+    NONE,
+    Call,
+    Const,
+    Example,
+    Kind,
+    Program,
+    Rule,
+    Site,
+    Trait,
+    Unknown,
+    Value,
+    options,
+)
+from tf2migrate_rules.convert.saved.imported import whole_import
 from tf2migrate_rules.convert.variables.variables import uses_store
 
 rule = Rule(
@@ -85,6 +99,9 @@ def _is_only_written(call: Call, node: ast.AST) -> bool:
 
 @rule.call("Graph.as_graph_def", parameters="from_version, add_shapes")
 def graph_def(call: Call) -> Value:
+    if whole_import(call, call.receiver):
+        call.replace("support.saved_graph({self}).as_graph_def()")
+        return call.opaque()
     if not _is_only_written(call, call.site.node):
         raise call.refuse("TF2 has no one graph to inspect or to serialize. Take this out.")
     call.remove()
@@ -93,17 +110,27 @@ def graph_def(call: Call) -> Value:
 
 @rule.call("tf.graph_util.convert_variables_to_constants")
 def frozen_graph(call: Call) -> Value:
+    if whole_import(call, call["sess"]):
+        given = [f"{name}={{{name}}}" for name in call.bound if name.startswith("variable_")]
+        listed = ", ".join(["{input_graph_def}", "{output_node_names}", *given])
+        call.replace(f"{{sess}}.frozen({listed})")
+        call.acts()
+        return call.opaque()
     return graph_def(call)
 
 
 @rule.call("tf.io.write_graph", parameters="graph_or_graph_def, logdir, name, as_text")
-def write_graph(call: Call) -> None:
+def write_graph(call: Call) -> Value | None:
+    call.acts()
+    if all(isinstance(one, Unknown) for one in options(call["graph_or_graph_def"] or NONE)):
+        call.rename("tf.io.write_graph")
+        return call.opaque()
     if not _is_statement(call):
         raise call.refuse("No graph file is written in TF2, so there is no path. Take this out.")
     # The program may rely on the folder.
     call.replace("tf.io.gfile.makedirs({logdir})")
-    call.acts()
     _loses_file(call, "This graph file is no longer written.")
+    return None
 
 
 @rule.call("Saver.export_meta_graph", "tf.train.export_meta_graph", parameters="*args, **kwargs")

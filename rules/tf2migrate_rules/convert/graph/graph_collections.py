@@ -18,6 +18,7 @@ from tf2migrate.rule import (
     Value,
     nodes_in,
 )
+from tf2migrate_rules.convert.saved.imported import saved_collection
 from tf2migrate_rules.convert.variables.variables import lists_slots, some_variable, uses_store
 
 rule = Rule(
@@ -183,6 +184,8 @@ def add(call: Call) -> None:
 
 @rule.support({"tf.get_collection": "store.get_collection"})
 def get(call: Call) -> Value:
+    if saved := saved_collection(call):
+        return saved
     key = call.constant("key")
     members = collected(call, key, scope=call.constant("scope"))
     for other, site in call.trace.state(_Collections).ops:

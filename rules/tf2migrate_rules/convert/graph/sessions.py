@@ -20,6 +20,7 @@ from tf2migrate_rules.convert.graph.op_loops import merge_loop_around
 from tf2migrate_rules.convert.graph.py_functions import run_callbacks
 from tf2migrate_rules.convert.graph.session_options import starts_session
 from tf2migrate_rules.convert.graph.tensor_names import resolve_names
+from tf2migrate_rules.convert.saved.imported import run_saved
 from tf2migrate_rules.convert.simplifying import (
     apply_simplifications,
     call_node,
@@ -125,6 +126,8 @@ def _stop_if_missing(call: Call, fetches: Value | None) -> None:
 
 
 def _record(call: Call, fetches: Value, fetch_parameter: str) -> Value:
+    if result := run_saved(call, fetches):
+        return result
     resolve_names(call, fetch_parameter)
     if any(isinstance(part, Handle) and part.kind == "Operation" for part in within(fetches)):
         raise call.refuse("This fetches the op behind a tensor. Leave out the `.op`.")

@@ -17,6 +17,8 @@ from tf2migrate.rule import (
     Value,
     View,
 )
+from tf2migrate_rules.convert.saved.imported import RULE as SAVED_GRAPHS
+from tf2migrate_rules.convert.saved.imported import look_up
 from tf2migrate_rules.convert.simplifying import (
     apply_simplifications,
     call_node,
@@ -65,7 +67,6 @@ rule = Rule(
 rule.check(apply_simplifications)
 
 _OF_VARIABLES = re.compile(r"(^|/)(kernel|bias|weights|biases|gamma|beta|Variable(_\d+)?):0$")
-_IMPORTERS = ("tf.train.import_meta_graph", "tf.import_graph_def", "tf.saved_model.load")
 _SCOPES = {"tf.name_scope": "name", "tf.variable_scope": "name_or_scope"}
 
 
@@ -117,7 +118,7 @@ def _find(call: Call, name: Value | None, graph: object, is_here: bool = True) -
 
 def _not_held(call: Call) -> Refusal:
     for earlier in call.trace.refusals:
-        if earlier.message.startswith(_IMPORTERS):  # The name is one of that graph's.
+        if earlier.rule == SAVED_GRAPHS:  # The name is one of that graph's.
             return Refusal(earlier.span, earlier.message, earlier.rule)
     return call.site.refuse(
         "This finds a tensor by its name, which TF2 cannot do, and no Python name here is "
@@ -198,6 +199,8 @@ def _look_up_variable(call: Call) -> Value:
 
 @rule.call("Graph.get_tensor_by_name", "Graph.get_operation_by_name", parameters="name")
 def by_name(call: Call) -> Value:
+    if saved := look_up(call):
+        return saved
     graph = getattr(call.receiver, "info", {}).get("same_as", call.receiver)
     if graph is call.default_graph and _names_variable(call, graph):
         return _look_up_variable(call)

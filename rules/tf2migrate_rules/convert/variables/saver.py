@@ -43,7 +43,7 @@ rule = Rule(
 )
 
 
-def _lists_everything(listed: Value | None, source: ast.expr | None) -> bool:
+def lists_everything(listed: Value | None, source: ast.expr | None) -> bool:
     calls = [node.call for node in nodes_in(listed) if node.call]
     return len(calls) == 1 and (
         calls[0].result is listed
@@ -66,7 +66,7 @@ def saver(call: Call) -> Value:
     call.suggested_name = "saver"
     call.drop("write_version")
     # Optimizers make their slots at the first step, and only a Saver without a list finds them.
-    if _lists_everything(call["var_list"], call.source_of("var_list")):
+    if lists_everything(call["var_list"], call.source_of("var_list")):
         call.drop("var_list")
     return call.handle("Saver")
 
@@ -98,10 +98,3 @@ def last_checkpoints(call: Call) -> Value:
 @rule.support({"tf.train.checkpoint_exists": "checkpoint_exists"})
 def exists(call: Call) -> Value:
     return call.opaque()
-
-
-rule.manual(
-    ["tf.train.import_meta_graph", "tf.import_graph_def", "tf.GraphDef"],
-    "The model is in a saved graph, not in this code. Build it from its code, and restore the "
-    "checkpoint with a `tf.train.Saver` of your own.",
-)

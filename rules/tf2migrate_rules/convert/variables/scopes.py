@@ -14,6 +14,7 @@ from tf2migrate.rule import (
     Value,
     options,
 )
+from tf2migrate_rules.convert.saved.imported import whole_import
 from tf2migrate_rules.convert.variables.variables import some_variable, uses_store
 
 rule = Rule(
@@ -180,6 +181,9 @@ def default_graph(call: Call) -> Value:
 
 @rule.attribute("Session.graph", "Session.graph_def")
 def session_graph(call: Call) -> Value:
+    if call.name.endswith("_def") and whole_import(call, call.receiver):
+        return call.opaque()
+
     def spell() -> None:
         if call.trace.facts.uses_store:
             call.replace("support.store.current()")

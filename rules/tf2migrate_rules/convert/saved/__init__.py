@@ -1,0 +1,1 @@
+"""Models in files: importing, running, freezing and exporting them."""
