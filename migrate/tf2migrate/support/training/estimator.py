@@ -108,6 +108,18 @@ def _call_with(function: Callable[..., Any], **offered: Any) -> Any:
     return function(**{name: value for name, value in offered.items() if name in wanted})
 
 
+def _making_variables() -> Any:
+    """Create the global step, and return a context for the one trace of a `model_fn`."""
+    variable_class = type(store.get_or_create_global_step())
+
+    def create(_: Any, **options: Any) -> Any:
+        # A tf.function that sees variables being made would call `model_fn` a second time.
+        with tf.init_scope():
+            return variable_class(**options)
+
+    return tf.variable_creator_scope(create)
+
+
 class Estimator:
     """Each method builds the model anew, and takes its weights from `model_dir`."""
 
@@ -153,14 +165,7 @@ class Estimator:
         """A traced step on the next batch. Tracing creates the variables, in the open store."""
         if self.config.tf_random_seed is not None:
             tf.random.set_seed(self.config.tf_random_seed)
-        variable_class = type(store.get_or_create_global_step())
-
-        def create(_: Any, **options: Any) -> Any:
-            # A tf.function that sees variables being made would call `model_fn` a second time.
-            with tf.init_scope():
-                return variable_class(**options)
-
-        settings = self._settings(mode)
+        making_variables, settings = _making_variables(), self._settings(mode)
         next_batch = self._input(input_fn, settings)
 
         def step() -> Any:
@@ -169,7 +174,7 @@ class Estimator:
             tape = tf.GradientTape(persistent=True) if mode == ModeKeys.TRAIN else None
             tokens = _training_tape.set(tape), _evaluating.set(mode == ModeKeys.EVAL)
             try:
-                with tf.variable_creator_scope(create), tape or contextlib.nullcontext():
+                with making_variables, tape or contextlib.nullcontext():
                     spec = self._model(features, labels, settings)
             finally:
                 _training_tape.reset(tokens[0])

@@ -43,7 +43,7 @@ rule = Rule(
     """
     In training the `model_fn` runs under a GradientTape, and `minimize` updates the variables at
     once; in the other modes it does nothing. `model_dir` keeps its checkpoints, so an existing
-    one carries on. Hooks, exports and its canned estimators are not converted.
+    one carries on. Hooks and its canned estimators are not converted.
     """,
     examples=[
         Example(
