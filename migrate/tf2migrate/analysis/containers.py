@@ -28,6 +28,7 @@ from tf2migrate.analysis.values import (
     Unknown,
     Value,
     either,
+    is_data,
     meet,
     options,
     picked,
@@ -324,6 +325,8 @@ class Containers(Machine):
         elif isinstance(owner, Instance):
             self.call(self.get_attribute(owner, "__setitem__"), [Argument(key), Argument(value)])
         elif isinstance(owner, Container) and owner.kind == "dict":
+            if self.repeating and key.has_parts and all(map(is_data, (key, value, owner))):
+                key = Unknown("different from turn to turn")  # Or each pass would add an entry.
             entries = self.with_entry(
                 self.entries(owner), Entry(self.feasible(key), value, spelt=(spelt,))
             )

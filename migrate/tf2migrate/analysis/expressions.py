@@ -79,6 +79,7 @@ class Expressions(Operators, Access):
             if cell and cell.current:
                 return self.read(cell)
             if scope.local_names and node.id in scope.local_names:
+                scope.was_read_early = True
                 return Unknown(f"`{node.id}`, which has no value here")
             scope = scope.parent
         for module in reversed(self.scope.module().star_imports):

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any, NoReturn, Protocol
 from tf2migrate.analysis.graph import Node, Role, Trait, nodes_in
 from tf2migrate.analysis.heap import Cell, Journal, Outcome, Place, Write
 from tf2migrate.analysis.pace import Pace
-from tf2migrate.analysis.passes import Passes
+from tf2migrate.analysis.passes import Loop, Passes
 from tf2migrate.analysis.settings import Setting
 from tf2migrate.analysis.trace import (
     Action,
@@ -113,6 +113,7 @@ class Machine(ABC):
         self.deferring = 0  # In generators and callbacks, which really run later.
         self.effort = 0
         self.unrolled: dict[ast.stmt, int] = {}  # The ticks that each long loop has taken.
+        self._loops: dict[object, Loop] = {}
         self.control: tuple[Node, ...] = ()
         self.contexts: list[Value] = []  # The open `with` blocks.
         self.calling: list[Argument] = []  # The arguments of the latest call in the source.
@@ -425,11 +426,31 @@ class Machine(ABC):
             kept.append(merged)
         return either(kept)
 
-    def repeat(self, turn: Callable[[], Value | None]) -> None:
-        """Cover any number of turns: pass again while a turn changes what turns start from."""
-        passes = Passes(self.trace, self.journal, self.site())
+    def loop_here(self) -> Loop:
+        """What is known of the loop at hand. One that only builds starts afresh in each layer."""
+        place = self.node, self.frame.path
+        if place not in self._loops or not (self.repeating or self._loops[place].runs):
+            self._loops[place] = Loop()
+        return self._loops[place]
+
+    def repeat(
+        self, turn: Callable[[], Value | None], loop: Loop | None = None, is_sure: bool = False
+    ) -> None:
+        """Cover any number of turns: pass again while a turn changes what turns start from.
+
+        With `is_sure`, there is at least one turn.
+        """
+        loop, site = loop or self.loop_here(), self.site()
+        loop.widen_ahead(self.trace, self.journal, site)
         self.repeating += 1
         try:
+            if is_sure:
+                first = Passes(self.trace, self.journal, site, loop)
+                first.needs_another()
+                turn()
+                if not first.needs_another():
+                    return
+            passes = Passes(self.trace, self.journal, self.site(), loop)
             while passes.needs_another():
                 is_skimming = self.pace.is_skimming(self.effort)
                 self.fork([turn, lambda: None], widen=True)
@@ -437,6 +458,7 @@ class Machine(ABC):
                     break
         finally:
             self.repeating -= 1
+            loop.left_at = len(self.trace.writes)
 
 
 def _exclude(owner: object, other: Value) -> bool:

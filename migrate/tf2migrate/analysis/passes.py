@@ -2,33 +2,90 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+import ast
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
 
 from tf2migrate.analysis.graph import Node, Trait, nodes_in
 from tf2migrate.analysis.heap import Cell, Journal, Write
-from tf2migrate.analysis.trace import Site, Trace
+from tf2migrate.analysis.trace import Run, Site, Trace
 from tf2migrate.analysis.values import (
     Choice,
     Const,
     Container,
+    Entries,
     Function,
     Instance,
     Items,
     Scope,
     Unknown,
     Value,
+    is_data,
+    meet,
     objects_within,
     options,
 )
 
 _USUAL_PASSES = 5  # What the turns themselves make may be new each time.
 MOST_PASSES = 16  # What is older than the loop can only spread so far.
+_DEEPEST_DATA = 3
 _FOLLOWED = (Node, Instance, Container, Function)
+_RESETTING = Trait.INITIALIZER | Trait.GROUPING
+
+
+@dataclass(eq=False)
+class Loop:
+    """What the executions of one loop, on one call path, have shown so far.
+
+    The first takes several passes. A later one starts from what those found, and usually takes
+    one, so the costs of nested loops add up rather than multiply.
+    """
+
+    executions: int = 0
+    runs: bool = False
+    builds: bool = False
+    left_at: int | None = None  # The number of writes when its passes last ended.
+    _places: set[ast.AST] = field(default_factory=set)  # Where it builds or initializes.
+    # What turns make of a cell, by the target and the place of the write that resets it.
+    _varying: dict[object, dict[object, Value]] = field(default_factory=dict)
+
+    def note(self, nodes: Sequence[Node], runs: Sequence[Run]) -> bool:
+        """Whether a turn has built or initialized at a place where no earlier one did."""
+        self.runs, self.builds = self.runs or bool(runs), self.builds or bool(nodes)
+        places = {node.site.node for node in nodes}
+        for run in runs:
+            if any(node.has(_RESETTING) for node in nodes_in(run.fetches)):
+                places.add(run.site.node)
+        is_new = not places <= self._places
+        self._places |= places
+        return is_new
+
+    def note_change(self, before: Write, value: Value) -> None:
+        if is_data(value):
+            for write in before.origins():
+                self._varying.setdefault(write.target, {}).setdefault(_place_of(write), value)
+
+    def widen_ahead(self, trace: Trace, journal: Journal, site: Site) -> None:
+        """Let the counters and lists that were reset since cover what turns made of them."""
+        for write in trace.writes[self.left_at :] if self.left_at and self._varying else ():
+            if write.target not in self._varying:
+                continue
+            later, now = self._varying[write.target].get(_place_of(write)), write.cell.current
+            if later and now and is_data(now.value) and not _covers(now.value, later, site.node):
+                value = meet([now.value, later], widen=True)
+                trace.clock += 1
+                wider = Write(write.cell, value, site.action, trace.clock, None, (now,))
+                wider.on_every_path = now.on_every_path
+                journal.put(write.cell, wider, wider.time)
+
+
+def _place_of(write: Write) -> object:
+    return write.target, write.cell.name, write.action.frame.path
 
 
 class Passes:
-    def __init__(self, trace: Trace, journal: Journal, loop: Site) -> None:
-        self.trace, self.journal, self.loop = trace, journal, loop
+    def __init__(self, trace: Trace, journal: Journal, loop: Site, known: Loop) -> None:
+        self.trace, self.journal, self.loop, self.earlier = trace, journal, loop, known
         self._made = 0
         self._known: set[object] = set()  # The changes that a pass has already started from.
 
@@ -47,7 +104,9 @@ class Passes:
         own: set[object] = set()
         older: set[object] = set()
         for cell, before in self.journal.replaced_since(self._mark).items():
-            if _matters(cell, before, seen, self._start):
+            if self._matters(cell, before, seen):
+                if before and cell.current:
+                    self.earlier.note_change(before, cell.current.value)
                 is_old = cell.history[0][0] <= entered
                 (older if is_old else own).add(_kind_of(cell, entered))
                 if is_old and before:
@@ -57,10 +116,10 @@ class Passes:
         reached = {node for node in fetched if node.site.time < entered}
         own, older, reached = own - self._known, older - self._known, reached - self._known
         self._known |= own | older | reached
+        is_new = self.earlier.note(trace.nodes[self._nodes :], trace.runs[self._runs :])
         if self._made == 1:
             # What one turn builds or initializes meets what the turn before has left.
-            resets = any(node.has(Trait.INITIALIZER | Trait.GROUPING) for node in fetched)
-            return bool(own or older or resets) or len(trace.nodes) > self._nodes
+            return bool(own or older or is_new)
         if reached and self._made >= _USUAL_PASSES:
             raise self.loop.refuse(
                 "Each turn of this loop runs something else, and how many things is only known "
@@ -74,6 +133,27 @@ class Passes:
                 "limit",
             )
         return bool(older or reached or (own and self._made < _USUAL_PASSES))
+
+    def _matters(self, cell: Cell, before: Write | None, seen: set[Write]) -> bool:
+        """Whether another turn could see something in `cell` that this one did not."""
+        if not cell.current:
+            return False
+        if before:
+            return before in seen and not _covers(before.value, cell.current.value, self.loop.node)
+        owner = cell.owner
+        if isinstance(owner, Container):
+            return False  # It has content from the start, so this turn made it.
+        born = owner.born.start if isinstance(owner, Instance) else None
+        if isinstance(owner, Scope):
+            if owner is not owner.frame.scope and not owner.is_class:
+                return False  # A comprehension binds its names before it reads them.
+            if self.earlier.left_at and owner.local_names and not owner.was_read_early:
+                return False
+            born = owner.frame.caller.time if owner.frame.caller else 0
+        is_new = born is None or born > self._start
+        return not is_new and any(
+            not isinstance(part, Container | Choice) for part in objects_within(cell.current.value)
+        )
 
 
 def _old_arrivals(cell: Cell, before: Write, entered: int) -> Iterator[Value]:
@@ -101,37 +181,42 @@ def _kind_of(cell: Cell, entered: int) -> object:
     made = cell.history[0][1]
     if not isinstance(cell.owner, Container) or made.time <= entered:
         return cell
-    return made.target, *(frame.caller.node for frame in made.action.frame.stack() if frame.caller)
+    return _place_of(made)
 
 
-def _matters(cell: Cell, before: Write | None, seen: set[Write], start: int) -> bool:
-    """Whether another turn could see something in `cell` that this one did not."""
-    if not cell.current:
-        return False
-    if before:
-        return before in seen and not _covers(before.value, cell.current.value)
-    owner = cell.owner
-    if isinstance(owner, Container):
-        return False  # It has content from the start, so this turn made it.
-    born = owner.born.start if isinstance(owner, Instance) else None
-    if isinstance(owner, Scope):
-        if owner is not owner.frame.scope and not owner.is_class:
-            return False  # A comprehension binds its names before it reads them.
-        born = owner.frame.caller.time if owner.frame.caller else 0
-    is_new = born is None or born > start
-    return not is_new and any(
-        not isinstance(part, Container | Choice) for part in objects_within(cell.current.value)
-    )
-
-
-def _covers(old: Value, new: Value) -> bool:
+def _covers(old: Value, new: Value, loop: ast.AST, depth: int = 0) -> bool:
+    if old is new:
+        return True
     if isinstance(old, Items) and isinstance(new, Items):
         pairs = zip(old.every(), new.every(), strict=False)
         return (
             len(old.known) == len(new.known)
             and bool(old.rest) == bool(new.rest)
-            and all(_covers(*pair) for pair in pairs)
+            and all(_covers(a, b, loop, depth) for a, b in pairs)
+        )
+    if isinstance(old, Entries) and isinstance(new, Entries):
+        return len(old.known) == len(new.known) and all(
+            (b.certain or not a.certain)
+            and _covers(a.key, b.key, loop, depth)
+            and _covers(a.value, b.value, loop, depth)
+            for a, b in zip(old.known, new.known, strict=True)
         )
     known = options(old)
     is_vague = any(isinstance(option, Unknown) for option in known)
-    return all(o in known or (is_vague and isinstance(o, Unknown | Const)) for o in options(new))
+    return all(
+        option in known
+        or (is_vague and isinstance(option, Unknown | Const))
+        or any(_stands_for(other, option, loop, depth) for other in known)
+        for option in options(new)
+    )
+
+
+def _stands_for(old: Value, new: Value, loop: ast.AST, depth: int) -> bool:
+    """Whether an earlier turn has made `old` as this one made `new`, and of like data."""
+    if not (isinstance(old, Container) and isinstance(new, Container)) or depth > _DEEPEST_DATA:
+        return False
+    return (
+        _place_of(old.cell.history[0][1]) == _place_of(new.cell.history[0][1])
+        and any(action.statement is loop for action in old.born.chain())
+        and _covers(old.content(), new.content(), loop, depth + 1)
+    )

@@ -11,6 +11,7 @@ from typing import cast
 from tf2migrate.analysis.expressions import Expressions, written_name
 from tf2migrate.analysis.graph import Node, Role, Trait, nodes_in
 from tf2migrate.analysis.machine import Junction, PathEnd
+from tf2migrate.analysis.passes import Loop
 from tf2migrate.analysis.syntax import blocks
 from tf2migrate.analysis.trace import Action, Refusal
 from tf2migrate.analysis.values import (
@@ -31,10 +32,12 @@ from tf2migrate.analysis.values import (
     Unknown,
     Value,
     either,
+    is_data,
     options,
 )
 
 _SHORT_LOOP = 4
+_MOST_SWEEPS_OVER_WORDS = 4
 _LONGEST_PLAIN_LOOP = 20_000  # In ticks of the trace's clock.
 _AGAIN = 4  # How much more its earlier executions count.
 _EXECUTORS = {kind: f"_execute_{kind.__name__}" for kind in ast.stmt.__subclasses__()}
@@ -56,6 +59,20 @@ def _is_choice(node: ast.expr) -> bool:
     if isinstance(node, ast.Call):
         return ast.unparse(node.func).endswith(("environ.get", "getenv", "getboolean", "exists"))
     return isinstance(node, ast.Compare) or isinstance(getattr(node, "op", None), ast.Not)
+
+
+def _has_words(items: Items) -> bool:
+    return not all(type(getattr(item, "value", None)) in (int, float) for item in items.known)
+
+
+def _is_inner_sweep(loop: Loop, items: Items) -> bool:
+    """Whether a loop over data has run the graph before, so that one pass can do for all."""
+    if not loop.runs or len(items.every()) < 2 or not items.known:
+        return False
+    if not is_data(items):
+        return False
+    # Words may pick what is built or fetched, so they are told apart for longer.
+    return not _has_words(items) or (loop.builds and loop.executions > _MOST_SWEEPS_OVER_WORDS)
 
 
 class Statements(Expressions):
@@ -238,14 +255,24 @@ class Statements(Expressions):
         if statement.iter in self.explored_tests and not items.every():
             items = Items((), Unknown("an item that other settings would give"))
 
+        loop, bind = self.loop_here(), partial(self.assign, statement.target)
+
         def turns(turn: Callable[[Callable[[], object]], None]) -> None:
+            loop.executions += 1
+            if _is_inner_sweep(loop, items):
+                any_item = partial(either, items.every(), widen=not _has_words(items))
+                self.repeat(lambda: turn(partial(bind, any_item())), loop, is_sure=True)
+                return
             done, spent = 0, self.unrolled.get(statement, 0) if self.repeating else 0
             for item in items.known:
                 if self.pace.is_skimming(self.effort):
                     break
                 runs, reads, met = len(self.trace.runs), len(self.trace.reads), self.pace.meetings
-                turn(partial(self.assign, statement.target, item))
+                nodes = len(self.trace.nodes)
+                turn(partial(bind, item))
                 done += 1
+                if len(self.trace.runs) > runs:
+                    loop.note(self.trace.nodes[nodes:], self.trace.runs[runs:])
                 builds = self.must_follow_tensors and self.pace.meetings > met
                 is_long = _AGAIN * spent + self.trace.clock - start > _LONGEST_PLAIN_LOOP
                 if is_long and isinstance(iterable, Const) and not builds:
@@ -258,7 +285,7 @@ class Statements(Expressions):
                 item = either(rest, widen=True)
                 if isinstance(iterable, Const):
                     item = Unknown("a loop counter")
-                self.repeat(lambda: turn(partial(self.assign, statement.target, item)))
+                self.repeat(lambda: turn(partial(bind, item)), loop)
 
         start = self.trace.clock
         self._run_loop(statement, turns)

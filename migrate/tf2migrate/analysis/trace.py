@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Callable, Iterable, Iterator
+from contextvars import ContextVar
 from copy import copy
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self, TypeVar, cast
 
 from tf2migrate.analysis.facts import Facts
@@ -54,6 +56,11 @@ class Frame:
     result: Value | None = None
     end: int = 0
     scope: Scope = field(init=False)
+
+    @cached_property
+    def path(self) -> tuple[ast.AST, ...]:
+        """The calls in the source that led here."""
+        return (*self.caller.frame.path, self.caller.node) if self.caller else ()
 
     def stack(self) -> Iterator[Frame]:
         frame: Frame | None = self
@@ -149,6 +156,9 @@ class Run:
         return outer.end if outer and outer.start > since else loops[-1].end
 
 
+MADE_TRACES: ContextVar[list[Trace]] = ContextVar("traces")  # For whoever will dismantle them.
+
+
 @dataclass
 class Trace:
     """Every list is in order of time."""
@@ -180,6 +190,19 @@ class Trace:
     _indexed: int = 0
     _states: dict[type, Any] = field(default_factory=dict)
     _remembered: dict[object, Any] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        MADE_TRACES.get([]).append(self)
+
+    def dismantle(self) -> None:
+        """Cut the cycles, so that the records are freed without the far slower collector."""
+        self.reads.clear()
+        for write in self.writes:
+            cell = write.cell
+            cell.current = cell.owner = None
+            cell.history.clear()
+        for record in (*self.frames, *self.calls, *self.nodes, self):
+            vars(record).clear()
 
     def reads_at(self, nodes: Iterable[ast.AST]) -> list[Read]:
         """The reads that these expressions made."""

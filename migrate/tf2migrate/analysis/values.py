@@ -163,6 +163,7 @@ class Scope:
     cells: dict[str, Cell] = field(default_factory=dict)
     star_imports: list[str] = field(default_factory=list)
     is_class: bool = False
+    was_read_early: bool = False  # One of its local names was read before it had a value.
     at_yield: Callable[[Value], None] | None = None  # The `with` block of a generator's call.
 
     def cell(self, name: str) -> Cell:
@@ -365,6 +366,7 @@ def parts(value: Value, time: int | None = None) -> Iterator[Value]:
 
 
 _CONTENTS = (Items, Entries)
+_OF_DATA = (Container, Choice, Items, Entries)
 
 
 def within(value: Value, time: int | None = None) -> Iterator[Value]:
@@ -386,6 +388,11 @@ def within(value: Value, time: int | None = None) -> Iterator[Value]:
 def holds_refused(value: Value | None) -> bool:
     held = within(value) if value else ()
     return any(isinstance(part, Unknown) and part.reason is REFUSED for part in held)
+
+
+def is_data(value: Value) -> bool:
+    """Whether it holds only constants and unknown values, at any depth."""
+    return all(isinstance(part, _OF_DATA) for part in objects_within(value))
 
 
 def objects_within(value: Value, time: int | None = None) -> list[Value]:

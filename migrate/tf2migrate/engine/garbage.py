@@ -4,15 +4,25 @@ import gc
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from tf2migrate.analysis.trace import MADE_TRACES, Trace
+
 
 @contextmanager
 def collecting_afterwards() -> Iterator[None]:
-    """A trace is one web of objects that dies at once, so collecting meanwhile only costs time."""
+    """A trace is one web of objects that dies at once, so collecting meanwhile only costs time.
+
+    No trace that is made inside may be used afterwards.
+    """
+    traces: list[Trace] = []
+    outer = MADE_TRACES.set(traces)
     was_enabled = gc.isenabled()
     gc.disable()
     try:
         yield
+        while traces:
+            traces.pop().dismantle()
     finally:
+        MADE_TRACES.reset(outer)
         gc.collect(0)
         if was_enabled:
             gc.enable()
