@@ -1,10 +1,13 @@
 """Buffers that are trimmed in a loop do not make the analysis grow out of bounds."""
 
+import textwrap
+
 import pytest
 
 from running import Refused, assert_converts, conversion_of, convert
 from tf2migrate.analysis import machine
 from tf2migrate.findings import Status
+from tracing import trace_of
 
 PROGRAM = """\
 import copy
@@ -97,3 +100,42 @@ def test_tensors_in_merged_copies_are_followed():
 def test_tensors_in_too_many_deep_copies_are_refused():
     with pytest.raises(Refused, match="deepcopy"):
         convert(PROGRAM.format(**LIST, trimmed="copy.deepcopy(self.items)", loop=TENSORS))
+
+
+def sweep(depth, values):
+    """Each level counts and collects, so each has a reason of its own to be passed again."""
+    code = f"train = tf.train.GradientDescentOptimizer(0.1).minimize(loss)\n{STEP}\n"
+    for level in range(depth):
+        body = textwrap.indent(f"{code}n{level} += 1\nrows{level}.append((v{level}, 1))\n", "    ")
+        code = f"n{level}, rows{level} = 0, []\nfor v{level} in {values}:\n{body}"
+    return code
+
+
+@pytest.mark.parametrize("values", ["np.load('v.npy')", "range(3)", "[0.1, 0.2]", "['a', 'b']"])
+def test_each_further_loop_adds_a_like_number_of_runs(values):
+    def runs(depth):
+        return len(trace_of(PROGRAM.format(**LIST, trimmed="[]", loop=sweep(depth, values))).runs)
+
+    assert runs(12) - runs(8) <= runs(8) - runs(4)
+
+
+def test_a_counter_that_the_outer_loop_resets_is_not_taken_for_a_constant():
+    loop = f"""\
+for epoch in range(3):
+    seen = 0
+    for batch in range(3):
+        memory.add(1.0)
+        if epoch and seen > 1:
+            print(sess.run(w * 2.0))
+        seen += 1
+        {STEP}
+"""
+    assert_converts(PROGRAM.format(**LIST, trimmed="self.items[-3:]", loop=loop))
+
+
+def test_short_loops_over_plain_data_are_not_unrolled_without_end():
+    loops = "".join(f"{'    ' * level}for v{level} in [1, 2, 3, 4]:\n" for level in range(12))
+    program = PROGRAM.format(
+        **LIST, trimmed="[]", loop=f"n = 0\n{loops}{'    ' * 12}n += 1\n{STEP}"
+    )
+    assert len(trace_of(program).actions) < 100_000

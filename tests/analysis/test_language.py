@@ -9,11 +9,7 @@ import pytest
 
 from running import as_files
 from tf2migrate.analysis.graph import Role, ancestors, nodes_in
-from tf2migrate.analysis.interpreter import Interpreter
-from tf2migrate.analysis.trace import Trace
-from tf2migrate.engine.catalog import Catalog, load_rules
-from tf2migrate.engine.programs import Programs
-from tf2migrate.source import Project
+from tracing import trace_of
 
 HEAD = """\
 import collections, contextlib, functools, itertools, sys
@@ -27,13 +23,7 @@ unknown = len(open("data").read())
 
 
 def runs_of(code, modules=None):
-    project = Project.from_texts(
-        as_files(modules or {}) | {"main.py": HEAD + textwrap.dedent(code)}
-    )
-    trace = Trace()
-    interpreter = Interpreter(Catalog(load_rules(), True, ()), project.load, trace)
-    interpreter.must_follow_tensors = True
-    interpreter.run("main.py", Programs(project).finder("main.py"))
+    trace = trace_of(as_files(modules or {}) | {"main.py": HEAD + textwrap.dedent(code)})
     assert trace.runs
     return trace.runs
 

@@ -83,7 +83,7 @@ class Calls(Exits):
         if (handler := self.library.handler(name)) is None:
             return call_outside(self, name, arguments, receiver)
         if name.startswith("tf."):
-            self.pace.meet_graph()
+            self.meetings += 1
         call = Call(self, name, arguments, receiver)
         call.written = self._is_written_out(arguments)
         self.trace.calls.append(call)
@@ -181,7 +181,6 @@ class Calls(Exits):
         mark = self.journal.mark()
         self._bind_parameters(frame.scope, function, arguments)
         self.frame, self.scope, self.loop = frame, frame.scope, None
-        self.pace.enter(frame, self.effort)
         try:
             nodes, reads = len(self.trace.nodes), len(self.trace.reads)
             with self.deferred(names.is_generator and not frame.scope.at_yield):
@@ -192,7 +191,6 @@ class Calls(Exits):
             return frame.result
         finally:
             frame.end = self.tick()
-            self.pace.leave(frame)
             self.journal.forget(mark, frame.scope)
             self.frame, self.scope, self.returns, self.loop, self.node = saved
 

@@ -79,10 +79,12 @@ class Expressions(Operators, Access):
             if cell and cell.current:
                 return self.read(cell)
             if scope.local_names and node.id in scope.local_names:
-                scope.was_read_early = True
+                scope.missed.add(node.id)
                 return Unknown(f"`{node.id}`, which has no value here")
             scope = scope.parent
-        for module in reversed(self.scope.module().star_imports):
+        scope = self.scope.module()
+        scope.missed.add(node.id)
+        for module in reversed(scope.star_imports):
             if self.library.exports(module, node.id):
                 return self.external(f"{module}.{node.id}")
         if hasattr(builtins, node.id) or node.id == "xrange":
@@ -113,9 +115,6 @@ class Expressions(Operators, Access):
                 items = self.concatenate(items, self.iterate(self.evaluate(element.value)))
             else:
                 items = self.concatenate(items, Items((self.evaluate(element),)))
-        is_data = items.known and all(isinstance(item, Const | Unknown) for item in items.every())
-        if is_data and self.pace.skimmed and self.repeating:
-            return Unknown("a list of plain values")
         return self.sequence(kind, items)
 
     _evaluate_Tuple = _evaluate_Set = _evaluate_List
@@ -180,8 +179,6 @@ class Expressions(Operators, Access):
     ) -> Value:
         first_read = len(self.trace.reads)
         truth = self.truth(self.tested(test))
-        if self.pace.skimmed and self.repeating:
-            return self.fork([then, other])
         setting, passing = self._setting_in(test, first_read)
         if (
             truth is not None

@@ -13,7 +13,6 @@ from typing import TYPE_CHECKING, Any, NoReturn, Protocol
 
 from tf2migrate.analysis.graph import Node, Role, Trait, nodes_in
 from tf2migrate.analysis.heap import Cell, Journal, Outcome, Place, Write
-from tf2migrate.analysis.pace import Pace
 from tf2migrate.analysis.passes import Loop, Passes
 from tf2migrate.analysis.settings import Setting
 from tf2migrate.analysis.trace import (
@@ -34,7 +33,6 @@ from tf2migrate.analysis.values import (
     REFUSED,
     Argument,
     Choice,
-    Const,
     Container,
     Entries,
     Entry,
@@ -104,7 +102,7 @@ class Machine(ABC):
         self.is_speculating = False
         self.may_go_on: Callable[[], bool] = lambda: False  # Past a refusal, to find the others.
         self.settings: dict[tuple[int, bool], Setting] = {}  # By identity, and the kind of test.
-        self.pace = Pace()
+        self.meetings = 0  # With the graph.
         self.worlds = Worlds()
         self.is_dry_run = False  # In code that no entry reaches, where every value is unknown.
         self.journal = Journal()
@@ -203,9 +201,6 @@ class Machine(ABC):
                 "from a file.",
                 "limit",
             )
-        if self.pace.skimmed and self.repeating and isinstance(value, Const):
-            any_value = Unknown("different from turn to turn", scalar=value != NONE)
-            value = either([value, any_value])
         write = Write(cell, value, self.action, self.tick(), target)
         self.journal.put(cell, write, write.time)
         self.trace.writes.append(write)
@@ -215,7 +210,7 @@ class Machine(ABC):
         value = value or write.value
         for option in value.options if type(value) is Choice else (value,):
             if isinstance(option, _OF_GRAPH):
-                self.pace.meet_graph()
+                self.meetings += 1
         trace = self.trace
         trace.clock += 1  # As in `site`, which would cost a call for each name that is read.
         trace.reads.append(
@@ -287,7 +282,7 @@ class Machine(ABC):
     def make(
         self, role: Role, symbol: str, inputs: Iterable[Node] = (), traits: Trait = Trait.NONE
     ) -> Node:
-        self.pace.meet_graph()
+        self.meetings += 1
         control = self.control if role in (Role.TENSOR, Role.OP) else ()
         needs = dict.fromkeys(inputs)
         control += tuple(op for need in needs for op in need.info.get("refined by", ()))
@@ -440,25 +435,20 @@ class Machine(ABC):
 
         With `is_sure`, there is at least one turn.
         """
-        loop, site = loop or self.loop_here(), self.site()
-        loop.widen_ahead(self.trace, self.journal, site)
+        loop = loop or self.loop_here()
         self.repeating += 1
         try:
             if is_sure:
-                first = Passes(self.trace, self.journal, site, loop)
+                first = Passes(self.trace, self.journal, self.site(), loop)
                 first.needs_another()
                 turn()
                 if not first.needs_another():
                     return
             passes = Passes(self.trace, self.journal, self.site(), loop)
             while passes.needs_another():
-                is_skimming = self.pace.is_skimming(self.effort)
                 self.fork([turn, lambda: None], widen=True)
-                if is_skimming:
-                    break
         finally:
             self.repeating -= 1
-            loop.left_at = len(self.trace.writes)
 
 
 def _exclude(owner: object, other: Value) -> bool:

@@ -44,7 +44,7 @@ class Loop:
     executions: int = 0
     runs: bool = False
     builds: bool = False
-    left_at: int | None = None  # The number of writes when its passes last ended.
+    _writes_seen: int = 0
     _places: set[ast.AST] = field(default_factory=set)  # Where it builds or initializes.
     # What turns make of a cell, by the target and the place of the write that resets it.
     _varying: dict[object, dict[object, Value]] = field(default_factory=dict)
@@ -67,7 +67,8 @@ class Loop:
 
     def widen_ahead(self, trace: Trace, journal: Journal, site: Site) -> None:
         """Let the counters and lists that were reset since cover what turns made of them."""
-        for write in trace.writes[self.left_at :] if self.left_at and self._varying else ():
+        first, self._writes_seen = self._writes_seen, len(trace.writes)
+        for write in trace.writes[first:] if self._varying else ():
             if write.target not in self._varying:
                 continue
             later, now = self._varying[write.target].get(_place_of(write)), write.cell.current
@@ -93,6 +94,8 @@ class Passes:
         trace = self.trace
         # Past a refusal only further blockers are sought, and one pass meets the loop's calls.
         is_needed = not self._made or (not trace.refusals and self._has_changed())
+        if is_needed:
+            self.earlier.widen_ahead(trace, self.journal, self.loop)
         self._made += 1
         self._mark, self._start = self.journal.mark(), trace.clock
         self._reads, self._nodes, self._runs = len(trace.reads), len(trace.nodes), len(trace.runs)
@@ -147,8 +150,9 @@ class Passes:
         if isinstance(owner, Scope):
             if owner is not owner.frame.scope and not owner.is_class:
                 return False  # A comprehension binds its names before it reads them.
-            if self.earlier.left_at and owner.local_names and not owner.was_read_early:
-                return False
+            is_private = not owner.is_class and (owner.local_names or not owner.frame.caller)
+            if is_private and cell.name not in owner.missed:
+                return False  # Each turn sets it before it reads it.
             born = owner.frame.caller.time if owner.frame.caller else 0
         is_new = born is None or born > self._start
         return not is_new and any(
@@ -191,7 +195,7 @@ def _covers(old: Value, new: Value, loop: ast.AST, depth: int = 0) -> bool:
         pairs = zip(old.every(), new.every(), strict=False)
         return (
             len(old.known) == len(new.known)
-            and bool(old.rest) == bool(new.rest)
+            and bool(old.rest or not new.rest)
             and all(_covers(a, b, loop, depth) for a, b in pairs)
         )
     if isinstance(old, Entries) and isinstance(new, Entries):

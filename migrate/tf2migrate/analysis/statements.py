@@ -265,17 +265,15 @@ class Statements(Expressions):
                 return
             done, spent = 0, self.unrolled.get(statement, 0) if self.repeating else 0
             for item in items.known:
-                if self.pace.is_skimming(self.effort):
-                    break
-                runs, reads, met = len(self.trace.runs), len(self.trace.reads), self.pace.meetings
+                runs, reads, met = len(self.trace.runs), len(self.trace.reads), self.meetings
                 nodes = len(self.trace.nodes)
                 turn(partial(bind, item))
                 done += 1
                 if len(self.trace.runs) > runs:
                     loop.note(self.trace.nodes[nodes:], self.trace.runs[runs:])
-                builds = self.must_follow_tensors and self.pace.meetings > met
+                builds = self.must_follow_tensors and self.meetings > met
                 is_long = _AGAIN * spent + self.trace.clock - start > _LONGEST_PLAIN_LOOP
-                if is_long and isinstance(iterable, Const) and not builds:
+                if is_long and not builds and is_data(items):
                     break
                 if not self._worth_unrolling(items, runs, reads):
                     break

@@ -163,7 +163,7 @@ class Scope:
     cells: dict[str, Cell] = field(default_factory=dict)
     star_imports: list[str] = field(default_factory=list)
     is_class: bool = False
-    was_read_early: bool = False  # One of its local names was read before it had a value.
+    missed: set[str] = field(default_factory=set)  # Names that were sought while they had no value.
     at_yield: Callable[[Value], None] | None = None  # The `with` block of a generator's call.
 
     def cell(self, name: str) -> Cell:

@@ -12,7 +12,6 @@ from functools import partial
 from tf2migrate.analysis.call import Call
 from tf2migrate.analysis.graph import Role
 from tf2migrate.analysis.interpreter import Interpreter
-from tf2migrate.analysis.pace import MetGraph, Pace
 from tf2migrate.analysis.speculation import Speculation
 from tf2migrate.analysis.trace import Refusal, Trace
 from tf2migrate.analysis.worlds import LONGEST_TRACE, MOST_WORLDS, Spot, Worlds, deciding_forks
@@ -190,7 +189,6 @@ class _Attempt:
         self.support: set[str] = set()
         self.first_choices = partial(Choices, may_explore=explore, lets_dicts_last=lets_dicts_last)
         self.choices = self.first_choices()
-        self.exact: set[ast.AST] = set()
         self.is_fallback = bool(deciding) or lets_dicts_last
         self.blockers: list[Finding] = []  # Once there is one, the rest only looks for the others.
         self.unsimplified: set[Rule] = set()
@@ -271,8 +269,6 @@ class _Attempt:
         while True:
             try:
                 self._interpret(paths, explored)
-            except MetGraph:
-                continue
             except Refusal:
                 if self._turns_out_tf1():
                     continue
@@ -307,7 +303,7 @@ class _Attempt:
                     raise _OutOfWork
                 interpreter = Interpreter(self.catalog, self._load, self.trace, explores)
                 interpreter.may_go_on = self._may_go_on
-                interpreter.explored_tests, interpreter.pace = explored, Pace(self.exact)
+                interpreter.explored_tests = explored
                 interpreter.must_follow_tensors = self.dialect.builds_graph
                 interpreter.worlds = worlds
                 interpreter.guards = ((start, number),) if self.deciding else ()
