@@ -26,6 +26,7 @@ TINY = {
     "fault_alarms.py": "",
     "fault_seeds.py": "",
     "fuzz.py": "--count 1",
+    "growth.py": "--only loops-over-numbers",
     "limits.py": "--only endless-recursion",
     "scaling.py": "--lines 50 100",
     "speed.py": "--rounds 1",

@@ -44,6 +44,7 @@ class Loop:
     executions: int = 0
     runs: bool = False
     builds: bool = False
+    is_long: bool = False  # It does not meet the graph, and took too long to unroll.
     _writes_seen: int = 0
     _places: set[ast.AST] = field(default_factory=set)  # Where it builds or initializes.
     # What turns make of a cell, by the target and the place of the write that resets it.

@@ -66,11 +66,13 @@ def _has_words(items: Items) -> bool:
 
 
 def _is_inner_sweep(loop: Loop, items: Items) -> bool:
-    """Whether a loop over data has run the graph before, so that one pass can do for all."""
-    if not loop.runs or len(items.every()) < 2 or not items.known:
+    """Whether an earlier execution of a loop over data has shown that it is not worth unrolling."""
+    if not (loop.runs or loop.is_long) or len(items.every()) < 2 or not items.known:
         return False
     if not is_data(items):
         return False
+    if loop.is_long:
+        return True
     # Words may pick what is built or fetched, so they are told apart for longer.
     return not _has_words(items) or (loop.builds and loop.executions > _MOST_SWEEPS_OVER_WORDS)
 
@@ -274,6 +276,7 @@ class Statements(Expressions):
                 builds = self.must_follow_tensors and self.meetings > met
                 is_long = _AGAIN * spent + self.trace.clock - start > _LONGEST_PLAIN_LOOP
                 if is_long and not builds and is_data(items):
+                    loop.is_long = True
                     break
                 if not self._worth_unrolling(items, runs, reads):
                     break
