@@ -2,7 +2,8 @@
 
     python tools/removed_names.py OLD_PYTHON
 
-OLD_PYTHON is a TF 1.15 environment. A library's rows are renewed if both Pythons have it.
+OLD_PYTHON is a TF 1.15 environment. A library's rows are renewed if both Pythons have it, and
+keep the names that other old versions had.
 """
 
 import importlib.util
@@ -61,7 +62,8 @@ def main(old_python):
     for dotted, names in json.loads(listed).items():
         if importlib.util.find_spec(dotted.partition(".")[0]):
             module = importlib.import_module(dotted)
-            unhandled = {name for name in names if f"{dotted}.{name}" not in handled}
+            known = (*names, *removed.get(dotted, "").split())
+            unhandled = {name for name in known if f"{dotted}.{name}" not in handled}
             removed[dotted] = " ".join(sorted(name for name in unhandled if is_gone(module, name)))
             print("renewed", dotted)
     rows = {dotted: names for dotted, names in removed.items() if names}

@@ -167,6 +167,11 @@ class Program:
     findings: list[Finding]
     is_repaired: bool = False  # An earlier round of repairs has changed it.
 
+    @property
+    def has_old_libraries(self) -> bool:
+        """Whether it was written for the numpy and pandas of TF1's years."""
+        return self.builds_graph or self.trace.bare_is_tf1
+
     def editor(self, frame: Frame) -> Editor:
         return self.editors[frame.source.path]
 

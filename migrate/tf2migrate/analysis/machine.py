@@ -66,6 +66,8 @@ _KEEP_IN_SIGHT = "Keep tensors in names, lists, dicts and plain attributes of yo
 class Library(Protocol):
     """What the rules know about everything outside the project."""
 
+    bare_is_tf1: bool  # Plain `tf` means TensorFlow 1, as it does in a program for Keras 2.2.
+
     def resolve(self, dotted: str) -> str:
         """The one name by which rules know a module or symbol."""
 
@@ -97,6 +99,7 @@ class Junction:
 class Machine(ABC):
     def __init__(self, library: Library, trace: Trace, explore_settings: bool) -> None:
         self.library, self.trace, self.explore_settings = library, trace, explore_settings
+        trace.bare_is_tf1 = library.bare_is_tf1
         self.must_follow_tensors = True  # Not in a TF2 program, which needs no slicing.
         self.explored_tests: Collection[ast.expr] = ()  # Taken both ways, whatever they give.
         self.is_speculating = False

@@ -185,6 +185,7 @@ class Trace:
     outside_names: set[str] = field(default_factory=set)  # The dotted names that were evaluated.
     builtins_used: dict[ast.Name, Frame] = field(default_factory=dict)
     explored_settings: bool = False
+    bare_is_tf1: bool = False
     clock: int = 0
     _reads_by_node: dict[ast.AST, list[Read]] = field(default_factory=dict)
     _indexed: int = 0

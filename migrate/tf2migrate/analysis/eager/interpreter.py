@@ -66,6 +66,8 @@ _MOST_EFFORT = 150_000
 class Names:
     """A library with no rules: it only gives each symbol one spelling."""
 
+    bare_is_tf1 = False
+
     def resolve(self, dotted: str) -> str:
         for pattern, spelling in _SPELLINGS:
             dotted = re.sub(pattern, spelling, dotted)

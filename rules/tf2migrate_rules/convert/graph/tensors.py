@@ -110,7 +110,7 @@ def dimension(call: Call) -> Value:
     node = call.site.node
     if isinstance(node, ast.Subscript) and isinstance(node.slice, ast.Slice):
         return call.handle("Shape")
-    if not getattr(call.machine.library, "bare_is_tf1", False):
+    if not call.trace.bare_is_tf1:
         return Unknown("a dimension", dimension=True)
     call.trace.state(Shapes).dimensions.append(call.site)
     size = Unknown("a dimension", dimension=True)

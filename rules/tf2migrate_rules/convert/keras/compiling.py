@@ -8,6 +8,7 @@ from tf2migrate_rules.convert.keras.calls import CallEdit
 from tf2migrate_rules.convert.keras.flow import (
     Definition,
     Thing,
+    methods_of,
 )
 from tf2migrate_rules.convert.keras.methods import needs_array
 from tf2migrate_rules.convert.keras.program import KerasProgram, keras_check
@@ -61,6 +62,7 @@ _CHANGED_BEFORE_TF2 = {
     *("train_on_batch", "test_on_batch", "class_weight", "sample_weight", "activity_regularizer"),
     *("trainable", "steps_per_epoch"),
 }
+_TAKEN_OVER = ("compile", "fit", "evaluate", "train_on_batch", "test_on_batch")
 _OWN_TRAINING = {"train_step", "test_step", "compute_loss", "distribute", "mixed_precision"}
 
 
@@ -145,6 +147,21 @@ def mend(program: KerasProgram) -> None:
         if program.release is not Release.KERAS_2_2:
             call.set("release", f'"{program.release}"')
         program.report(call.node)
+
+
+@keras_check(rule, order=39)
+def refuse_overrides(program: KerasProgram) -> None:
+    """`compile_model` stands between a model and these methods of its class."""
+    if program.release is Release.TF_2:
+        return
+    for definition in program.classes(Thing.MODEL):
+        for method in methods_of(definition, *_TAKEN_OVER):
+            advice = f"Give this method another name, and call `self.{method.name}` in it."
+            program.refuse(method.args.args[0], f"This overrides Keras 2's own method. {advice}")
+    for member in (node for node in program.all(ast.Attribute) if node.attr == "compile"):
+        is_super = ast.unparse(getattr(member.value, "func", member)) == "super"
+        if is_super or program.symbol(member.value).startswith("models."):
+            program.refuse(member, "Call `compile` on the model itself, not on its base class.")
 
 
 @keras_check(rule, order=40)

@@ -77,7 +77,7 @@ def _old_arguments(program: KerasProgram) -> Iterator[ast.AST]:
 def _old_members(program: KerasProgram) -> Iterator[ast.AST]:
     yield from (member for _, member in program.model_methods(_GONE_METHODS))
     for member in program.members(_GONE_OF_MODELS, Thing.MODEL):
-        yield from [member] * (program.flow.of(member.value) == {Thing.MODEL})
+        yield from [member] * program.flow.is_only(member.value, Thing.MODEL)
     yield from (call.node for call, _ in program.methods("get_updates", Thing.OPTIMIZER))
     for definition in program.classes(Thing.OPTIMIZER):
         yield from methods_of(definition, "get_updates")

@@ -8,6 +8,7 @@ import ast
 import builtins
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
 from enum import Enum, auto
 from pathlib import PurePosixPath
 
@@ -29,8 +30,15 @@ class Thing(Enum):
     OTHER = auto()
 
 
+@dataclass(frozen=True)
+class Instance:
+    """Stands beside the `Thing`, once for each of the program's classes that the object is of."""
+
+    definition: ast.ClassDef
+
+
 # A string is an imported dotted name. A node is a definition, or one of the program's modules.
-Value = Thing | str | ast.AST
+Value = Thing | Instance | str | ast.AST
 Values = frozenset[Value]
 Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
 Cell = tuple[ast.AST | None, str]  # A scope's variable, or with no scope an attribute.
@@ -328,6 +336,9 @@ class Flow:
     def may_be(self, node: ast.AST, *things: Thing) -> bool:
         return not self.of(node).isdisjoint(things)
 
+    def is_only(self, node: ast.AST, *things: Thing) -> bool:
+        return all(each in things or isinstance(each, Instance) for each in self.of(node))
+
     def _evaluate(self, node: ast.AST) -> Values:
         match node:
             case ast.Name(name):
@@ -381,6 +392,8 @@ class Flow:
                 inner = f"{PurePosixPath(self.modules[owner]).parent.name}.{name}"
                 found |= self.cells[owner, name] | self.through_star(owner, name)[0]
                 found.update(each for each in self._module(inner) if not isinstance(each, str))
+            elif isinstance(owner, Instance):
+                continue
             elif (own := _KERAS_MEMBERS.get((owner, name))) is not None:
                 found |= {own} | self.cells[None, name] if owner is Thing.CALLBACK else {own}
             elif owner in (Thing.TENSOR, Thing.VARIABLE):
@@ -396,7 +409,7 @@ class Flow:
                 found |= self.instance_of(base, depth - 1)
             elif isinstance(base, str):
                 found.add(made_by(base) or Thing.OBJECT)
-        return frozenset(found if definition.bases else {Thing.OBJECT})
+        return frozenset({Instance(definition), *(found if definition.bases else [Thing.OBJECT])})
 
     def has_tensor_argument(self, call: ast.Call) -> bool:
         given = (*call.args, *(keyword.value for keyword in call.keywords))
@@ -429,7 +442,7 @@ class Flow:
                 found.update([applied] if applied else ())
             elif callee is Thing.OBJECT:  # Such as a block of layers with a `__call__`.
                 found.add(applied or Thing.OTHER)
-            else:
+            elif not isinstance(callee, Instance):
                 found.add(Thing.OTHER)
         return frozenset(found)
 

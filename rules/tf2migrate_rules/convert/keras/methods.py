@@ -85,7 +85,7 @@ def mend_runs(program: KerasProgram) -> None:
     for call, member in _runs(program):
         before, name = call.edits, member.attr
         new_name = re.sub("_generator|_classes|_proba", "", name)
-        is_sure = program.flow.of(member.value) <= {Thing.MODEL, Thing.LAYER} or name not in (
+        is_sure = program.flow.is_only(member.value, Thing.MODEL, Thing.LAYER) or name not in (
             "predict",
             "predict_proba",
         )

@@ -9,7 +9,7 @@ from typing import TypeVar
 from tf2migrate.rule import Editor, Kind, Rule, Sources
 from tf2migrate_rules.convert.keras import table
 from tf2migrate_rules.convert.keras.calls import CallEdit, Part, text_of
-from tf2migrate_rules.convert.keras.flow import Flow, Thing, made_by
+from tf2migrate_rules.convert.keras.flow import Flow, Instance, Thing, made_by
 from tf2migrate_rules.convert.keras.table import Release
 
 N = TypeVar("N", bound=ast.AST)
@@ -141,10 +141,10 @@ class KerasProgram:
                     yield node
 
     def _is_own_member(self, node: ast.Attribute) -> bool:
-        """Whether one of the program's subclasses of a Keras class defines it."""
+        """Whether the object may be of one of the program's classes that define it."""
         owners = {self.flow.scopes[f] for f in self.flow.of(node) if isinstance(f, ast.FunctionDef)}
         classes = (owner for owner in owners if isinstance(owner, ast.ClassDef))
-        return any(self.flow.instance_of(c) & self.flow.of(node.value) for c in classes)
+        return any(Instance(owner) in self.flow.of(node.value) for owner in classes)
 
     def methods(self, names: str, *owners: Thing) -> Iterator[tuple[CallEdit, ast.Attribute]]:
         for member in self.members(names, *owners):

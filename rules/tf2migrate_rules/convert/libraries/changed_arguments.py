@@ -68,7 +68,10 @@ _KEYWORDS = {
     "pandas": {"read_csv read_table": "warn_bad_lines", "to_datetime": "infer_datetime_format"},
     "networkx": {"node_link_data node_link_graph": "link>edges"},
 }
-_LOST_BY_SCIPY = {"firls firwin firwin2": "nyq", "simpson": "even", "ttest_ind": "permutations"}
+_LOST = {
+    "SciPy": {"firls firwin firwin2": "nyq", "simpson": "even", "ttest_ind": "permutations"},
+    "pandas": {"read_csv read_table": "date_parser"},
+}
 # The same for methods, and for the functions of pyplot that stand for them.
 _OF_METHODS = {
     "hist": "normed>density",
@@ -134,10 +137,12 @@ def _keywords(uses: Uses, changes: _Changes) -> None:
         for names, moves in table.items():
             for use in uses.functions(library, *names.split()):
                 changes.move(use, moves)
-    for names, lost in _LOST_BY_SCIPY.items():
-        for use in (use for use in uses.functions("scipy", *names.split()) if lost in use.keywords):
-            message = f"SciPy has removed `{lost}`, so this call fails. Port it by hand."
-            uses.program.report(use.frame, use.keywords[lost], message, Kind.MANUAL)
+    for library, table in _LOST.items():
+        for names, lost in table.items():
+            message = f"{library} has removed `{lost}`, so this call fails. Port it by hand."
+            for use in uses.functions(library.lower(), *names.split()):
+                if lost in use.keywords:
+                    uses.program.report(use.frame, use.keywords[lost], message, Kind.MANUAL)
     for name, moves in _OF_METHODS.items():
         for use in uses.named(name) if name not in uses.index.defined else ():
             changes.move(use, moves)

@@ -65,7 +65,7 @@ def _assigned(name: ast.expr, editor: Editor) -> list[ast.expr]:
 
 @rule.check
 def keep_types(program: Program) -> None:
-    if not program.builds_graph:
+    if not program.has_old_libraries:
         return
     uses = Uses(program)
     for use in uses.functions("random", "sample"):

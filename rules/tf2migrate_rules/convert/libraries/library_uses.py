@@ -71,7 +71,7 @@ class _Index:
 
     @cached_property
     def is_tf1(self) -> bool:
-        return self.program.builds_graph or any(
+        return self.program.has_old_libraries or any(
             call.entry.get("gone") or call.name.startswith("tf.contrib")
             for call in self.program.trace.calls
         )

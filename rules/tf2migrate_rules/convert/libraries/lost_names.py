@@ -33,3 +33,4 @@ for _module, _names in json.loads(_TABLE.read_bytes()).items():
         f"Today's {_module.partition('.')[0]} lacks it. Its release notes name the successor.",
     )
 rule.manual(["scipy.interpolate.interp2d"], "Use `RectBivariateSpline`, and transpose the values.")
+rule.manual(["pandas.np"], "Import numpy itself.")

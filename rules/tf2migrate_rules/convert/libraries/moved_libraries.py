@@ -121,6 +121,7 @@ _moved(
 )
 _moved("matplotlib.cm", "matplotlib.pyplot", "get_cmap")
 _moved("matplotlib.pyplot.cm", "matplotlib.pyplot", "get_cmap")
+rule.rename({"pandas.datetime": "import:datetime:datetime"})
 _moved("time", "time", "clock>process_time")
 _moved("numpy.warnings", "warnings", "catch_warnings filterwarnings simplefilter")
 _moved("fractions", "math", "gcd")

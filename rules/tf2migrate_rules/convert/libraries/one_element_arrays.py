@@ -179,7 +179,7 @@ def _fill_cells(uses: Uses) -> None:
 @rule.check
 def take_items(program: Program) -> None:
     uses = Uses(program)
-    if program.builds_graph:
+    if program.has_old_libraries:
         _fill_cells(uses)
     elif not any(uses.functions("numpy.random", *_PLACE_OF_SIZE)):
         return
@@ -188,7 +188,7 @@ def take_items(program: Program) -> None:
         users = (node for node in editor.parents if type(node) in (ast.Call, ast.BinOp))
         for number in (n for user in users for n in _used_as_numbers(user)):
             origins = uses.origins(number)
-            if not program.builds_graph and not all(map(_is_drawn, origins)):
+            if not program.has_old_libraries and not all(map(_is_drawn, origins)):
                 continue  # In newer code, only what is sure to fail.
             if not any(map(_has_axis, origins)) and not _may_be_fetched(uses, number, origins):
                 continue

@@ -101,7 +101,7 @@ def _rows(value: object) -> list[Container]:
 
 @rule.check
 def uneven_rows(program: Program) -> None:
-    if not program.builds_graph:
+    if not program.has_old_libraries:
         return
     found = {}
     for read in program.trace.reads:

@@ -193,7 +193,7 @@ def _casts(program: Program) -> list[tuple[Frame, ast.expr, str]]:
 
 @rule.check
 def keep_types(program: Program) -> None:
-    if not program.builds_graph:
+    if not program.has_old_libraries:
         return
     for frame, operand, template in program.cached(_casts):
         editor = program.editor(frame)

@@ -66,6 +66,18 @@ REFUSED = {
         from keras.preprocessing.image import random_shift  # Keras 3 has it in tf.keras only.
         random_shift(image, 0.1, 0.0)  # here
     """,
+    "Give this method another name": """
+        from keras.engine import Model
+        class Net(Model):
+            def compile(self):  # here
+                pass
+    """,
+    "not on its base class": """
+        from keras.engine import Model
+        class Net(Model):
+            def prepare(self):
+                Model.compile(self, "adadelta", "mse")  # here
+    """,
     "scikeras": "from keras.wrappers import scikit_learn as sk\nsk.KerasClassifier(f)  # here",
     "no argument `weights`": OLD + "import keras\nkeras.layers.Dense(1, weights=saved)  # here",
     "no `add_update`": """
