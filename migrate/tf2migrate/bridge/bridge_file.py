@@ -122,10 +122,15 @@ class _Wanted:
         self.defined: set[str] = set()
         self.modules: set[str] = set()
         self._whole: set[str] = set()
+        self._added: set[str] = set()
+        self._opened: set[str] = set()  # What names have come to.
         for name in set(names):
             self._add(name)
 
     def _add(self, name: str) -> None:
+        if name in self._added:
+            return
+        self._added.add(name)
         route = self.table.route(name)
         if route.end.startswith("tf2"):
             self._add(name.replace("tf2", "tensorflow", 1))  # It may be one that TF2 lacks.
@@ -135,7 +140,9 @@ class _Wanted:
         self.links |= route.links
         for path in (*route.links, route.end):
             self._reach(path)
-        for module in self.table.inside(route.end) if route.end in self.table.members else ():
+        is_new_module = route.end in self.table.members and route.end not in self._opened
+        self._opened.add(route.end)
+        for module in self.table.inside(route.end) if is_new_module else ():
             if module not in self._whole:
                 self._whole.add(module)
                 self._reach(module)

@@ -49,8 +49,10 @@ class NameTable:
     def _as_tf1(self, name: str) -> str:
         """`tf2` is today's TensorFlow, and takes from TF1 what that lacks."""
         top, _, rest = name.partition(".")
+        if top != "tf2":
+            return name
         is_current = rest.partition(".")[0] in ("", *self.members.get("tf2", "").split())
-        if top != "tf2" or (is_current and not f"{rest}.".startswith("compat.v1.")):
+        if is_current and not f"{rest}.".startswith("compat.v1."):
             return name
         return f"tensorflow.{rest}"
 
@@ -83,8 +85,9 @@ class NameTable:
 
     def inside(self, module: str) -> Iterator[str]:
         """The modules from `module` down. Private ones are reached by `import`, as a rule."""
+        prefix = f"{module}."
         for path in self.members:
-            if f"{path}.".startswith(f"{module}."):
+            if path == module or path.startswith(prefix):
                 below = path.removeprefix(module).split(".")
                 if module.startswith("keras") or not {"python", "core", "examples"} & {*below}:
                     yield path

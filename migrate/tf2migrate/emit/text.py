@@ -6,9 +6,7 @@ Statements are rendered as lines at indentation zero, so that they can move betw
 from __future__ import annotations
 
 import ast
-import io
 import re
-import tokenize
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
@@ -22,6 +20,10 @@ from tf2migrate.source import SourceFile
 _STRING_BREAK = "\ufdd0"  # A newline inside a string, hidden so that the string is never indented.
 FIXED = "\ufdd1"  # Starts a line whose indentation never changes.
 GAP = "\ufdd2"  # A line that stands for the blank lines around a definition.
+_COMMENT_OR_STRING = re.compile(  # The tokenizer is ten times slower.
+    r"""\#[^\n]* | ("{3}|'{3}) (?:\\.|[^\\])*? \1 | (["']) (?:\\.|[^\\\n])*? \2""",
+    re.VERBOSE | re.DOTALL,
+)
 
 Lines = list[str]
 WIDTH = 100
@@ -419,19 +421,7 @@ class Text:
 
 @lru_cache(maxsize=256)  # Each new plan starts from the same texts.
 def _hide_string_breaks(text: str) -> str:
-    if "'''" not in text and '"""' not in text and "\\\n" not in text:
-        return text
-    offsets = [0, *accumulate(len(line) + 1 for line in text.split("\n"))]
-    characters, depth, opened = list(text), 0, 0
-    for token in tokenize.generate_tokens(io.StringIO(text).readline):
-        kind = tokenize.tok_name[token.type]
-        if not kind.endswith(("STRING", "STRING_START", "STRING_END")):
-            continue
-        opened = opened if depth else token.start[0]
-        depth += kind.endswith("START") - kind.endswith("END")
-        for line in () if depth else range(opened, token.end[0]):
-            characters[offsets[line] - 1] = _STRING_BREAK
-    return "".join(characters)
+    return _COMMENT_OR_STRING.sub(lambda found: found[0].replace("\n", _STRING_BREAK), text)
 
 
 def _placed_children(node: ast.AST) -> Iterable[ast.AST]:

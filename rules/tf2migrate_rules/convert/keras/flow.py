@@ -134,9 +134,11 @@ class Flow:
             yield (node := self.scopes[node])
 
     def cell_of(self, node: ast.AST, name: str) -> Cell:
-        scopes = list(self.enclosing(node))
-        visible = [s for s in scopes if s is scopes[0] or not isinstance(s, ast.ClassDef)]
-        scope = next((scope for scope in visible if name in self.bound[scope]), scopes[-1])
+        own = scope = self.scopes[node]
+        while scope in self.scopes:
+            if name in self.bound[scope] and (scope is own or not isinstance(scope, ast.ClassDef)):
+                break
+            scope = self.scopes[scope]
         return self._attribute_if_of_class(scope, name)
 
     @staticmethod
@@ -146,10 +148,9 @@ class Flow:
     def _module(self, dotted: str) -> list[Value]:
         """The program's modules of this name, or else the library's."""
         tail = "/" + dotted.replace(".", "/")
-        paths = {tree: PurePosixPath("/", path) for tree, path in self.modules.items()}
         stems = {
-            tree: str(path.parent if path.stem == "__init__" else path.with_suffix(""))
-            for tree, path in paths.items()
+            tree: f"/{path}".rpartition(".")[0].removesuffix("/__init__")
+            for tree, path in self.modules.items()
         }
         is_ours = not dotted.startswith("tensorflow") and not table.split(dotted)
         return [tree for tree, stem in stems.items() if is_ours and stem.endswith(tail)] or [dotted]
