@@ -9,6 +9,7 @@ import pytest
 
 import tf2migrate
 from commands import PROGRAM
+from repositories import commit, start_branch
 from tf2migrate.cli import progress_display, run
 from tf2migrate.engine.workers import _can_fork
 from tf2migrate.progress import tell
@@ -61,3 +62,12 @@ def test_a_terminal_gets_a_bar(impatient, monkeypatch):
             while b"2 done)" not in shown and time.monotonic() < deadline:
                 shown += reader.read(4096)
     assert "━" in shown.decode() and b"Analysing [a]" in shown and b"\x1b.py" not in shown
+
+
+def test_a_review_analyses_only_what_the_branch_touched(tmp_path):
+    root = start_branch(tmp_path, {"a.py": PROGRAM, "b.py": PROGRAM})
+    commit(root, {"b.py": PROGRAM + "z = tf.log(2.0)\n"})
+    heard = []
+    review = tf2migrate.suggest(root, "main", progress=heard.append)
+    assert [line for line in heard if "Analysing" in line] == ["Analysing b.py (0 of 1 done)"]
+    assert [comment.path for comment in review.comments] == ["b.py"]

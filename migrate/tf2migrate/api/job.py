@@ -2,7 +2,7 @@
 
 import os
 import posixpath
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from itertools import groupby
@@ -83,6 +83,7 @@ class Job:
         edits: bool = True,
         bridge: BridgeChoice = "none",
         refusals: Mapping[str, Finding] | None = None,
+        touching: Set[str] | None = None,
     ) -> Conversion:
         from tf2migrate.engine import convert_project  # Slow to import; `verify` does without.
 
@@ -91,6 +92,7 @@ class Job:
         disabled = self._rules(self.configuration.disable)
 
         def run(project: Project, entries: Sequence[str]) -> Conversion:
+            written = {*project.paths} - {*self.project.paths}  # By the cells of notebooks.
             conversion = convert_project(
                 project,
                 entries,
@@ -100,6 +102,7 @@ class Job:
                 edits=edits,
                 bridge=bridge,
                 refusals=refusals,
+                touching=None if touching is None else touching | written,
                 progress=self.progress,
             )
             return replace(self, project=project)._as_reported(conversion, disabled)
@@ -109,9 +112,9 @@ class Job:
             return conversion
         return requirements.with_requirements(self.project, conversion)
 
-    def assess(self, *, edits: bool) -> Conversion:
+    def assess(self, *, edits: bool, touching: Set[str] | None = None) -> Conversion:
         """The conversion, with only the findings that the configuration selects."""
-        conversion = self.convert(edits=edits)
+        conversion = self.convert(edits=edits, touching=touching)
         if selected := self._rules(self.configuration.select):
             findings = tuple(f for f in conversion.findings if f.rule in selected)
             return replace(conversion, findings=findings)

@@ -12,6 +12,7 @@ from tf2migrate.review.branch import Branch
 from tf2migrate.review.comments import Review, review_branch
 from tf2migrate.review.forges import GitHub, GitLab, post_review
 from tf2migrate.source.errors import UsageError
+from tf2migrate.source.requirements.names import is_requirements_file
 
 
 def suggest(
@@ -36,9 +37,12 @@ def suggest(
     job = Job.open(path, entries, progress=progress)
     branch = Branch(job.project.root, base)
     folder = Path(os.path.relpath(job.project.root.resolve(), branch.top.resolve()))
-    conversion = under_folder(job.assess(edits=True), folder.as_posix())
-    target = folder / job.project.paths[0] if job.is_single_file else folder
     prefix = f"{folder.as_posix()}/" if folder.parts else ""
+    changed = {name.removeprefix(prefix) for name in branch.changed() if name.startswith(prefix)}
+    # What is said of requirements depends on every program.
+    touching = None if any(map(is_requirements_file, changed)) else changed
+    conversion = under_folder(job.assess(edits=True, touching=touching), folder.as_posix())
+    target = folder / job.project.paths[0] if job.is_single_file else folder
     tell(progress, f"Comparing with {base}")
     review = review_branch(conversion, branch, target.as_posix(), prefix)
     if forge is None:

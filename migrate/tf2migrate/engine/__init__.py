@@ -35,9 +35,13 @@ def convert_project(
     edits: bool = True,
     bridge: BridgeChoice = "none",
     refusals: Mapping[str, Finding] | None = None,
+    touching: Collection[str] | None = None,
     progress: Listener | None = None,
 ) -> Conversion:
-    """`refusals` has entries that are not to be converted, each with its reason."""
+    """`refusals` has entries that are not to be converted, each with its reason.
+
+    With `touching`, programs that have nothing to do with those files are passed over.
+    """
     tell(progress, f"Looking for programs in {len(project.paths)} files")
     unbridged = Unbridged(project)
     programs = Programs(unbridged)
@@ -48,6 +52,13 @@ def convert_project(
     scripts = [path for path in scripts if programs.uses_tensorflow(path)]
     everything = list(wanted | dict.fromkeys([*programs.entries, *scripts]))
     clusters = [c for c in programs.clusters(everything) if not wanted.keys().isdisjoint(c)]
+    # What is said of a loaded graph depends on the programs that save one.
+    if touching is not None and not any(
+        programs.outline(p).loads_graph for p in touching if p in project.paths
+    ):
+        clusters = [c for c in clusters if any(p in touching for e in c for p in programs.files(e))]
+        kept = {entry for cluster in clusters for entry in cluster}
+        wanted = dict.fromkeys(entry for entry in wanted if entry in kept)
     results = Results(programs, unbridged, edits)
     # Bridging is so quick that workers would spend more on parsing each file once more.
     is_quick = bridge == "all"

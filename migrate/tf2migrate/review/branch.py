@@ -59,6 +59,9 @@ class Branch:
             self._diffs[path] = FileDiff(old_path or path, _hunks(patch))
         return self._diffs[path]
 
+    def changed(self) -> set[str]:
+        return set(self._old_paths)
+
     def uncommitted(self) -> set[str]:
         names = self._git(*_DIFF, "--name-only", "-z", "HEAD", "--")
         return set(os.fsdecode(names).split("\0")[:-1])

@@ -6,6 +6,7 @@ import json
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from tf2migrate.source import magics
@@ -49,12 +50,19 @@ class Notebook:
 
     def cell_position(self, line: int) -> tuple[int, int]:
         """The number of the cell that a line of `text` is in, and its line within that cell."""
-        for cell in self._cells:
-            length = cell.code.count("\n") + 1
-            if line <= length:
-                return cell.number, max(line - 1, 1)
-            line -= length
-        return 1, 1
+        index = bisect.bisect_left(self._cell_ends, line, 1) - 1
+        if index == len(self._cells):
+            return 1, 1
+        return self._cells[index].number, max(line - self._cell_ends[index] - 1, 1)
+
+    @cached_property
+    def _cell_ends(self) -> list[int]:
+        lengths = (cell.code.count("\n") + 1 for cell in self._cells)
+        return list(itertools.accumulate(lengths, initial=0))
+
+    @cached_property
+    def _line_starts(self) -> list[int]:
+        return [0, *(match.end() for match in re.finditer("\n", self._document))]
 
     def document_position(self, line: int, column: int) -> tuple[int, int]:
         """Where a position in `text` lies in the JSON, to the line at least."""
@@ -67,8 +75,8 @@ class Notebook:
     def position_in_cell(self, number: int, line: int, column: int) -> tuple[int, int]:
         cell = next((cell for cell in self._code_cells if cell.number == number), None)
         offset = self._offset_in(cell, line - 1, column) if cell else 0
-        line_start = self._document.rfind("\n", 0, offset) + 1
-        return self._document.count("\n", 0, offset) + 1, offset - line_start + 1
+        row = bisect.bisect_right(self._line_starts, offset)
+        return row, offset - self._line_starts[row - 1] + 1
 
     def _offset_in(self, cell: _Cell, index: int, column: int) -> int:
         if self._document[cell.start] != "[":
@@ -92,12 +100,13 @@ class Notebook:
         """The notebook with these cells' new TensorFlow 2, and none that installs the old one."""
         from tf2migrate.source.install_commands import asking_for_tensorflow2  # Slow to import.
 
-        document = self._document
-        for cell in reversed(self._code_cells):
+        parts, position = [], 0
+        for cell in self._code_cells:
             source = asking_for_tensorflow2(sources.get(cell.number, cell.source))
             if source != cell.source:
-                document = document[: cell.start] + self._dump(cell, source) + document[cell.end :]
-        return document.encode(errors="backslashreplace")
+                parts += [self._document[position : cell.start], self._dump(cell, source)]
+                position = cell.end
+        return "".join([*parts, self._document[position:]]).encode(errors="backslashreplace")
 
     def _split(self, new_text: str) -> list[str]:
         """Each cell's new code. Markers may have been moved, indented or dropped."""

@@ -6,6 +6,7 @@ argument is a JSON file that describes the job. It is given `send`, to report it
 
 from __future__ import annotations
 
+import functools
 import json
 import os
 import re
@@ -15,9 +16,10 @@ import traceback
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, NoReturn, Optional
+from typing import Any, NamedTuple, NoReturn, Optional
 
 Place = Optional[tuple[str, int]]  # noqa: UP045 - evaluated, also by Python 3.9
+_NEVER = sys.maxsize
 _FLAT = ("Round", "Rint", "Floor", "Ceil", "FloorDiv")
 _SHAPE_ONLY = ("Shape", "ShapeN", "Size", "Rank", "ZerosLike", "OnesLike", "VariableShape")
 
@@ -32,6 +34,23 @@ class Op:
     place: Place
     tapes: list[int]
     is_continuous: bool
+
+
+class Fate(NamedTuple):
+    """What becomes of the values that are computed from a tensor. The numbers count ops."""
+
+    reaches_loss: bool = False
+    first_obstacle: int = _NEVER  # On the way to the loss.
+    first_numpy: int = _NEVER
+    last_taped: int = -1
+
+    def join(self, other: Fate) -> Fate:
+        return Fate(
+            self.reaches_loss or other.reaches_loss,
+            min(self.first_obstacle, other.first_obstacle),
+            min(self.first_numpy, other.first_numpy),
+            max(self.last_taped, other.last_taped),
+        )
 
 
 class Watch:
@@ -49,9 +68,8 @@ class Watch:
     def place(self) -> Place:
         frame: Any = sys._getframe(1)
         while frame:
-            path = frame.f_code.co_filename
-            if _is_own(path, self.job["root"]):
-                return os.path.relpath(path, self.job["root"]).replace(os.sep, "/"), frame.f_lineno
+            if path := _own_path(frame.f_code.co_filename, self.job["root"]):
+                return path, frame.f_lineno
             frame = frame.f_back
         return None
 
@@ -111,6 +129,7 @@ class Watch:
 
     def on_gradient(self, tape: int, target: Any, sources: Any, result: Any) -> None:
         flatten, place = self.tf.nest.flatten, self.place()
+        fates = functools.cache(lambda: self.fates(_ids(flatten(target)), tape))
         for source, gradient in zip(flatten(sources), flatten(result)):  # noqa: B905
             if (handle := getattr(source, "handle", None)) is None:
                 continue
@@ -124,7 +143,7 @@ class Watch:
                 entry["cause"], entry["break"] = (
                     ("integer", self.made_at.get(handle._id))
                     if is_integer
-                    else self.end_of_path(handle._id, _ids(flatten(target)), tape)
+                    else self.end_of_path(handle._id, fates().get(handle._id, Fate()), tape)
                 )
         self.requests[place] += 1
         globals()["send"](step=max(self.requests.values()))
@@ -139,28 +158,32 @@ class Watch:
             return "not finite"
         return "fine" if self.tf.reduce_any(values > 0) else "zero"
 
-    def end_of_path(self, variable: int, targets: list[int], tape: int) -> tuple[str, Place]:
+    def fates(self, targets: list[int], tape: int) -> dict[int, Fate]:
+        """Of every tensor, in one pass from the last op back."""
+        fates = dict.fromkeys(targets, Fate(reaches_loss=True))
+        for index, op in reversed(list(enumerate(self.ops))):
+            fate = functools.reduce(Fate.join, (fates.get(i, Fate()) for i in op.outputs), Fate())
+            if fate.reaches_loss and self.obstacle(op, tape):
+                fate = fate._replace(first_obstacle=index)
+            if tape in op.tapes and op.place:
+                first_numpy = index if op.kind == "numpy" else _NEVER
+                fate = fate.join(Fate(first_numpy=first_numpy, last_taped=index))
+            for given in op.inputs:
+                fates[given] = fate.join(fates.get(given, fate))
+        return fates
+
+    def end_of_path(self, variable: int, fate: Fate, tape: int) -> tuple[str, Place]:
         """Why, and where, what is computed from a variable stops carrying its gradient."""
-        reached, following = {variable}, []
-        for op in self.ops:
-            if reached.intersection(op.inputs):
-                following.append(op)
-                reached.update(op.outputs)
-        needed, path = set(targets), []
-        for op in reversed(following):
-            if needed.intersection(op.outputs):
-                path.append(op)
-                needed.update(op.inputs)
-        for op in reversed(path):
-            if cause := self.obstacle(op, tape):
-                return cause, op.place
-        if path:
+        if fate.first_obstacle != _NEVER:
+            op = self.ops[fate.first_obstacle]
+            return self.obstacle(op, tape), op.place
+        if fate.reaches_loss:
             return "unwatched", self.made_at.get(variable)
-        taped = [op for op in following if tape in op.tapes and op.place]
-        for op in taped:
-            if op.kind == "numpy":
-                return "numpy", op.place
-        return ("dropped", taped[-1].place) if taped else ("unused", self.made_at.get(variable))
+        if fate.first_numpy != _NEVER:
+            return "numpy", self.ops[fate.first_numpy].place
+        if fate.last_taped >= 0:
+            return "dropped", self.ops[fate.last_taped].place
+        return "unused", self.made_at.get(variable)
 
     def obstacle(self, op: Op, tape: int) -> str:
         from tensorflow.python.framework import ops
@@ -187,12 +210,13 @@ class Watch:
         os._exit(0)
 
 
-def _is_own(path: str, root: str) -> bool:
-    """Whether a file is the user's, though an environment may lie in their tree too."""
+@functools.cache
+def _own_path(path: str, root: str) -> str | None:
+    """The relative path of a file of the user's. An environment may lie in their tree too."""
     is_ours = path == __file__ or os.path.basename(path).startswith("tf2_support")
-    return (
-        path.startswith(root + os.sep) and not is_ours and "site-packages" not in path[len(root) :]
-    )
+    if is_ours or not path.startswith(root + os.sep) or "site-packages" in path[len(root) :]:
+        return None
+    return os.path.relpath(path, root).replace(os.sep, "/")
 
 
 def _ids(tensors: Any) -> list[int]:
@@ -231,7 +255,7 @@ def main() -> None:
         watch.finish(f"The program exited with {stop.code}." if stop.code else None)
     except Exception as error:
         frames = traceback.extract_tb(error.__traceback__)
-        own = [frame for frame in frames if _is_own(frame.filename, job["root"])]
+        own = [frame for frame in frames if _own_path(frame.filename, job["root"])]
         where = (
             f"{os.path.relpath(own[-1].filename, job['root'])}:{own[-1].lineno}: " if own else ""
         )

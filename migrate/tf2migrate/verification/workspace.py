@@ -2,7 +2,8 @@
 
 import os
 import re
-from collections.abc import Iterator, Mapping
+from collections import defaultdict
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -50,12 +51,13 @@ class Tree:
     @cached_property
     def code(self) -> str:
         """The text of the entry and of each Python file that it names, directly or not."""
-        text = self.read(self.entry)
-        waiting = set(self._python_files()) - {self.root / self.entry}
-        while named := [p for p in sorted(waiting) if mentions(text, _module_name(p))]:
-            waiting -= set(named)
-            text += "".join(self.read(path) for path in named)
-        return text
+        texts, waiting = [self.read(self.entry)], self._modules()
+        for text in texts:  # It grows.
+            words = set(re.findall(r"\w+", text))
+            for name in list(waiting):
+                if name in words or (not name.isidentifier() and mentions(text, name)):
+                    texts += map(self.read, waiting.pop(name))
+        return "".join(texts)
 
     @property
     def uses_tf1(self) -> bool:
@@ -79,17 +81,17 @@ class Tree:
         except (SyntaxError, UnicodeDecodeError):
             return data.decode(errors="replace")
 
-    def _python_files(self) -> Iterator[Path]:
-        if self.single:
-            yield from self.root.glob("*.py")
-            return
+    def _modules(self) -> dict[str, list[str]]:
+        """The other Python files, by the name under which each is imported."""
+        found, entry = defaultdict(list), str(self.root / self.entry)
         for folder, folders, files in os.walk(self.root):
-            folders[:] = [name for name in folders if not is_clutter(Path(folder, name))]
-            yield from (Path(folder, name) for name in files if name.endswith(".py"))
-
-
-def _module_name(path: Path) -> str:
-    return path.parent.name if path.stem == "__init__" else path.stem
+            inner = () if self.single else sorted(folders)
+            folders[:] = [name for name in inner if not is_clutter(Path(folder, name))]
+            for name in sorted(files):
+                if name.endswith(".py") and (path := os.path.join(folder, name)) != entry:
+                    module = os.path.basename(folder) if name == "__init__.py" else name[:-3]
+                    found[module].append(path)
+        return found
 
 
 def mentions(text: str, name: str) -> bool:
