@@ -2,10 +2,19 @@ PYTHON ?= python3
 VENV ?= .venv
 RUN = PATH="$(abspath $(VENV))/bin:$$PATH"
 
-.PHONY: demo test lint
+# Tests of all layers but the verifier that take under a minute together.
+QUICK = tests/analysis tests/api tests/report tests/source tests/rules/diagnose \
+	tests/cli/test_usage.py tests/engine/test_blockers.py tests/review/test_comments.py \
+	tests/families/test_refusals.py tests/rules/test_refusals.py
+
+.PHONY: demo quick test lint
 
 demo: $(VENV)/.installed
 	$(RUN) tf2migrate migrate samples/regression --out build/demo
+
+quick: $(VENV)/.installed-dev
+	$(RUN) ruff check
+	$(RUN) pytest --quiet $(QUICK)
 
 test: lint
 	$(RUN) pytest -n 2 --dist worksteal
