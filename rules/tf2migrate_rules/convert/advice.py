@@ -104,13 +104,7 @@ _MODULES = {
     "`tf.summary.FileWriter` and its `add_summary(summary, step)`.",
     "contrib.summary": "Use `tf.compat.v2.summary`, which has the same writers and summaries. "
     "Give each summary its `step`, and use `record_if` to write only some.",
-    " ".join(
-        f"contrib.{module}.utils.{name}"
-        for module in ("slim", "layers")
-        for name in ("collect_named_outputs", "convert_collection_to_dict")
-    ): "Keep the layers' results in a dict of your own, and pass that around.",
-    "contrib.slim.utils contrib.layers.utils": "Write it in plain Python, with "
-    "`tensor.shape.as_list()` for a shape.",
+    "contrib.layers.utils": "Write it in plain Python, with `tensor.shape.as_list()` for a shape.",
     "contrib.tpu contrib.cluster_resolver": _TPU,
     "contrib.distribute": _SERVERS,
     "estimator contrib.estimator contrib.learn": _CANNED,

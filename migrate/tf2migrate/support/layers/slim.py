@@ -15,6 +15,7 @@ from tf2migrate.support.layers.convolutions import (
     average_pooling,
     max_pooling,
 )
+from tf2migrate.support.layers.end_points import _keys_for, _listed, collect_named_outputs
 from tf2migrate.support.layers.layer_parts import _activated, _weight
 from tf2migrate.support.layers.layers import _project, dropout, flatten
 from tf2migrate.support.layers.normalization import _batch_norm, _weight_dtype, moments
@@ -39,14 +40,21 @@ def _model_weight(*options: Any) -> Any:
 
 
 def _bias_or_normalize(
-    x: Any, restore: Any, normalizer: Any, params: Any, initializer: Any, *bias_options: Any
+    x: Any,
+    restore: Any,
+    normalizer: Any,
+    params: Any,
+    initializer: Any,
+    regularizer: Any,
+    trainable: bool,
+    collections: Any = None,
 ) -> Any:
     """Finish a layer: a normalizer takes the place of the biases."""
     if normalizer:
         return normalizer(restore(x), **(params or {}))
     if initializer is not None:
-        biases = _model_weight("biases", x.shape[-1:], x.dtype, initializer, *bias_options)
-        x = tf.nn.bias_add(x, biases)
+        biases = _model_weight("biases", x.shape[-1:], x.dtype, initializer, regularizer, trainable)
+        x = tf.nn.bias_add(x, _listed(biases, collections, "biases"))
     return restore(x)
 
 
@@ -63,17 +71,24 @@ def fully_connected(
     biases_regularizer: Any = None,
     reuse: Any = None,
     *,
+    variables_collections: Any = None,
+    outputs_collections: Any = None,
     trainable: bool = True,
     scope: Any = None,
 ) -> Any:
     """A fully connected layer, followed by a ReLU unless told otherwise."""
     x = tf.convert_to_tensor(inputs)
-    with store.variable_scope(scope, "fully_connected", reuse=reuse):
+    with store.variable_scope(scope, "fully_connected", reuse=reuse) as own:
         options = x.dtype, weights_initializer, weights_regularizer, trainable
-        x = _project(x, _model_weight("weights", [x.shape[-1], num_outputs], *options))
-        bias = biases_initializer, biases_regularizer, trainable
+        weights = _listed(
+            _model_weight("weights", [x.shape[-1], num_outputs], *options),
+            variables_collections,
+            "weights",
+        )
+        x = _project(x, weights)
+        bias = biases_initializer, biases_regularizer, trainable, variables_collections
         x = _bias_or_normalize(x, lambda y: y, normalizer_fn, normalizer_params, *bias)
-        return _activated(x, activation_fn)
+        return collect_named_outputs(outputs_collections, own.name, _activated(x, activation_fn))
 
 
 @add_arg_scope
@@ -94,18 +109,23 @@ def slim_conv2d(
     biases_regularizer: Any = None,
     reuse: Any = None,
     *,
+    variables_collections: Any = None,
+    outputs_collections: Any = None,
     trainable: bool = True,
     scope: Any = None,
 ) -> Any:
     """A padded convolution, followed by a ReLU unless told otherwise."""
     x, restore = _channels_last(inputs, data_format)
-    with store.variable_scope(scope, "Conv", reuse=reuse):
+    with store.variable_scope(scope, "Conv", reuse=reuse) as own:
         shape = [*_per_axis(kernel_size, x), x.shape[-1], int(num_outputs)]
         options = x.dtype, weights_initializer, weights_regularizer, trainable
-        x = _convolve(x, _model_weight("weights", shape, *options), stride, padding, rate)
-        bias = biases_initializer, biases_regularizer, trainable
+        weights = _listed(
+            _model_weight("weights", shape, *options), variables_collections, "weights"
+        )
+        x = _convolve(x, weights, stride, padding, rate)
+        bias = biases_initializer, biases_regularizer, trainable, variables_collections
         x = _bias_or_normalize(x, restore, normalizer_fn, normalizer_params, *bias)
-        return _activated(x, activation_fn)
+        return collect_named_outputs(outputs_collections, own.name, _activated(x, activation_fn))
 
 
 # The same layer for other ranks, each with `arg_scope` defaults of its own.
@@ -131,18 +151,23 @@ def slim_conv2d_transpose(
     biases_regularizer: Any = None,
     reuse: Any = None,
     *,
+    variables_collections: Any = None,
+    outputs_collections: Any = None,
     trainable: bool = True,
     scope: Any = None,
 ) -> Any:
     """A transposed convolution, followed by a ReLU unless told otherwise."""
     x, restore = _channels_last(inputs, data_format)
-    with store.variable_scope(scope, f"Conv{x.shape.rank - 2}d_transpose", reuse=reuse):
+    with store.variable_scope(scope, f"Conv{x.shape.rank - 2}d_transpose", reuse=reuse) as own:
         shape = [*_per_axis(kernel_size, x), int(num_outputs), x.shape[-1]]
         options = x.dtype, weights_initializer, weights_regularizer, trainable
-        x = _convolve_transposed(x, _model_weight("weights", shape, *options), stride, padding)
-        bias = biases_initializer, biases_regularizer, trainable
+        weights = _listed(
+            _model_weight("weights", shape, *options), variables_collections, "weights"
+        )
+        x = _convolve_transposed(x, weights, stride, padding)
+        bias = biases_initializer, biases_regularizer, trainable, variables_collections
         x = _bias_or_normalize(x, restore, normalizer_fn, normalizer_params, *bias)
-        return _activated(x, activation_fn)
+        return collect_named_outputs(outputs_collections, own.name, _activated(x, activation_fn))
 
 
 @add_arg_scope
@@ -165,12 +190,13 @@ def slim_separable_conv2d(
     biases_regularizer: Any = None,
     reuse: Any = None,
     *,
+    outputs_collections: Any = None,
     trainable: bool = True,
     scope: Any = None,
 ) -> Any:
     """A depthwise convolution, then a pointwise one unless `num_outputs` is None."""
     x, restore = _channels_last(inputs, data_format)
-    with store.variable_scope(scope, "SeparableConv2d", reuse=reuse):
+    with store.variable_scope(scope, "SeparableConv2d", reuse=reuse) as own:
         shape = [*_per_axis(kernel_size, x), x.shape[-1], int(depth_multiplier)]
         options = x.dtype, weights_initializer, weights_regularizer, trainable
         depthwise, pointwise = _model_weight("depthwise_weights", shape, *options), None
@@ -181,7 +207,11 @@ def slim_separable_conv2d(
         x = _convolve_separably(x, depthwise, pointwise, stride, padding, rate)
         bias = biases_initializer, biases_regularizer, trainable
         x = _bias_or_normalize(x, restore, normalizer_fn, normalizer_params, *bias)
-        return _activated(x, activation_fn)
+        return collect_named_outputs(outputs_collections, own.name, _activated(x, activation_fn))
+
+
+def _pool_name(kind: str, inputs: Any) -> str:
+    return f"{kind}Pool{3 if tf.convert_to_tensor(inputs).shape.rank == 5 else 2}D"
 
 
 @add_arg_scope
@@ -192,10 +222,13 @@ def slim_max_pool2d(
     padding: str = "VALID",
     data_format: str = "NHWC",
     *,
+    outputs_collections: Any = None,
     scope: str | None = None,
 ) -> Any:
     """Max pooling whose stride is 2 by default, whatever the window."""
-    return max_pooling(inputs, kernel_size, stride, padding, data_format)
+    with store.name_scope(scope, _pool_name("Max", inputs)) as own:
+        outputs = max_pooling(inputs, kernel_size, stride, padding, data_format)
+        return collect_named_outputs(outputs_collections, own, outputs)
 
 
 @add_arg_scope
@@ -206,10 +239,13 @@ def slim_avg_pool2d(
     padding: str = "VALID",
     data_format: str = "NHWC",
     *,
+    outputs_collections: Any = None,
     scope: str | None = None,
 ) -> Any:
     """Average pooling whose stride is 2 by default, whatever the window."""
-    return average_pooling(inputs, kernel_size, stride, padding, data_format)
+    with store.name_scope(scope, _pool_name("Avg", inputs)) as own:
+        outputs = average_pooling(inputs, kernel_size, stride, padding, data_format)
+        return collect_named_outputs(outputs_collections, own, outputs)
 
 
 slim_max_pool3d = add_arg_scope(vars(slim_max_pool2d)["__wrapped__"])
@@ -231,6 +267,8 @@ def slim_batch_norm(
     is_training: Any = True,
     reuse: Any = None,
     *,
+    variables_collections: Any = None,
+    outputs_collections: Any = None,
     trainable: bool = True,
     fused: bool | None = None,
     data_format: str = "NHWC",
@@ -246,15 +284,18 @@ def slim_batch_norm(
     learned = [("gamma", tf.ones)] * bool(scale) + [("beta", tf.zeros)] * bool(center)
     moving = [("moving_mean", tf.zeros), ("moving_variance", tf.ones)]
     collections = None if updates_collections is None else tf.nest.flatten(updates_collections)
-    with store.variable_scope(scope, "BatchNorm", reuse=reuse):
+    with store.variable_scope(scope, "BatchNorm", reuse=reuse) as own:
         weights, dtype = {}, x.dtype if older and not fused else _weight_dtype(x)
         for key, default in (learned[::-1] if older else learned) + moving:
             start = (param_initializers or {}).get(key, default)
-            options = regularizers.get(key), trainable and key in ("beta", "gamma")
+            is_asked = "trainable_variables" in _keys_for(variables_collections, key)
+            options = regularizers.get(key), is_asked or (trainable and key in ("beta", "gamma"))
             weights[key] = _model_weight(key, [x.shape[axis]], dtype, start, *options)
+        for key in weights if older else sorted(weights, key=lambda key: (key[0] != "m", key)):
+            _listed(weights[key], variables_collections, key)
         collections = collections if trainable or older else []
         x = _batch_norm(x, axis, weights, decay, epsilon, fused, is_training, collections)
-        return _activated(x, activation_fn)
+        return collect_named_outputs(outputs_collections, own.name, _activated(x, activation_fn))
 
 
 @add_arg_scope
@@ -265,6 +306,7 @@ def layer_norm(
     activation_fn: Any = None,
     reuse: Any = None,
     *,
+    outputs_collections: Any = None,
     trainable: bool = True,
     begin_norm_axis: int = 1,
     begin_params_axis: int = -1,
@@ -272,14 +314,14 @@ def layer_norm(
 ) -> Any:
     """Normalize each example, by default over all its axes and not just the last."""
     x = tf.convert_to_tensor(inputs)
-    with store.variable_scope(scope, "LayerNorm", reuse=reuse):
+    with store.variable_scope(scope, "LayerNorm", reuse=reuse) as own:
         like = x.shape[begin_params_axis:], x.dtype
         beta = _model_weight("beta", *like, tf.zeros, None, trainable) if center else None
         gamma = _model_weight("gamma", *like, tf.ones, None, trainable) if scale else None
         mean, variance = moments(x, list(range(len(x.shape)))[begin_norm_axis:], keepdims=True)
         epsilon = 1e-3 if x.dtype == tf.float16 else 1e-12
         x = tf.nn.batch_normalization(x, mean, variance, beta, gamma, epsilon)
-        return _activated(x, activation_fn)
+        return collect_named_outputs(outputs_collections, own.name, _activated(x, activation_fn))
 
 
 @add_arg_scope
@@ -292,6 +334,7 @@ def instance_norm(
     param_initializers: Any = None,
     reuse: Any = None,
     *,
+    outputs_collections: Any = None,
     trainable: bool = True,
     scope: Any = None,
 ) -> Any:
@@ -302,12 +345,12 @@ def instance_norm(
         start = starts.get(name, default)
         return _model_weight(name, x.shape[-1:], x.dtype, start, None, trainable)
 
-    with store.variable_scope(scope, "InstanceNorm", reuse=reuse):
+    with store.variable_scope(scope, "InstanceNorm", reuse=reuse) as own:
         beta = weight("beta", tf.zeros) if center else None
         gamma = weight("gamma", tf.ones) if scale else None
         mean, variance = moments(x, list(range(1, len(x.shape) - 1)), keepdims=True)
         x = tf.nn.batch_normalization(x, mean, variance, beta, gamma, epsilon)
-        return _activated(x, activation_fn)
+        return collect_named_outputs(outputs_collections, own.name, _activated(x, activation_fn))
 
 
 @add_arg_scope
@@ -317,17 +360,22 @@ def slim_dropout(
     noise_shape: Any = None,
     is_training: Any = True,
     *,
+    outputs_collections: Any = None,
     scope: Any = None,
     seed: int | None = None,
 ) -> Any:
     """Dropout that is on by default, given the share to keep."""
-    return dropout(inputs, 1 - keep_prob, noise_shape, seed, is_training)
+    with store.variable_scope(scope, "Dropout") as own:
+        outputs = dropout(inputs, 1 - keep_prob, noise_shape, seed, is_training)
+        return collect_named_outputs(outputs_collections, own.name, outputs)
 
 
 @add_arg_scope
-def slim_flatten(inputs: Any, *, scope: str | None = None) -> Any:
+def slim_flatten(inputs: Any, *, outputs_collections: Any = None, scope: str | None = None) -> Any:
     """Merge all axes but the first."""
-    return flatten(inputs)
+    with store.name_scope(scope, "Flatten") as own:
+        outputs = flatten(inputs)
+        return collect_named_outputs(outputs_collections, own, outputs)
 
 
 @add_arg_scope
@@ -338,7 +386,15 @@ def slim_softmax(logits: Any, scope: str | None = None) -> Any:
 
 @add_arg_scope
 def one_hot_encoding(
-    labels: Any, num_classes: Any, on_value: Any = 1.0, off_value: Any = 0.0, *, scope: Any = None
+    labels: Any,
+    num_classes: Any,
+    on_value: Any = 1.0,
+    off_value: Any = 0.0,
+    *,
+    outputs_collections: Any = None,
+    scope: Any = None,
 ) -> Any:
     """One-hot rows for integer labels."""
-    return tf.one_hot(labels, num_classes, on_value, off_value)
+    with store.name_scope(scope, "OneHotEncoding") as own:
+        outputs = tf.one_hot(labels, num_classes, on_value, off_value)
+        return collect_named_outputs(outputs_collections, own, outputs)

@@ -19,6 +19,7 @@ from tf2migrate.rule import (
 )
 from tf2migrate_rules.convert.graph.graph_collections import collect
 from tf2migrate_rules.convert.layers.arg_scopes import scope_tensors, scoped_arguments
+from tf2migrate_rules.convert.layers.end_points import collect_output
 from tf2migrate_rules.convert.layers.layers import check_regularizers, through
 from tf2migrate_rules.convert.variables.variables import (
     get_variable,
@@ -127,7 +128,12 @@ def _scoped(parts: Mapping[str, str], module: str = _LAYERS) -> Callable[[Model]
             call.keeps_state = True
             if added := scoped_arguments(call):
                 return call.machine.call(External(call.name), [*call.arguments, *added])
-            return model(call)
+            result = model(call)
+            return (
+                collect_output(call, call["outputs_collections"], result)
+                if isinstance(result, Node)
+                else result
+            )
 
         rule.support({f"{module}.{name}": part for name, part in parts.items()})(with_defaults)
         return model
