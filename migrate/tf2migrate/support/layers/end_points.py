@@ -41,7 +41,7 @@ def _keys_for(variables_collections: Any, name: str) -> list[str]:
     return list((given.get(name) if isinstance(given, dict) else given) or ())
 
 
-def _listed(variable: Any, variables_collections: Any, name: str) -> Any:
+def _in_collections(variable: Any, variables_collections: Any, name: str) -> Any:
     """`variable`, after adding it to those of the collections that lack it."""
 
     def add(key: str) -> None:

@@ -15,7 +15,7 @@ from tf2migrate.support.layers.convolutions import (
     average_pooling,
     max_pooling,
 )
-from tf2migrate.support.layers.end_points import _keys_for, _listed, collect_named_outputs
+from tf2migrate.support.layers.end_points import _keys_for, _in_collections, collect_named_outputs
 from tf2migrate.support.layers.layer_parts import _activated, _weight
 from tf2migrate.support.layers.layers import _project, dropout, flatten
 from tf2migrate.support.layers.normalization import _batch_norm, _weight_dtype, moments
@@ -54,7 +54,7 @@ def _bias_or_normalize(
         return normalizer(restore(x), **(params or {}))
     if initializer is not None:
         biases = _model_weight("biases", x.shape[-1:], x.dtype, initializer, regularizer, trainable)
-        x = tf.nn.bias_add(x, _listed(biases, collections, "biases"))
+        x = tf.nn.bias_add(x, _in_collections(biases, collections, "biases"))
     return restore(x)
 
 
@@ -80,7 +80,7 @@ def fully_connected(
     x = tf.convert_to_tensor(inputs)
     with store.variable_scope(scope, "fully_connected", reuse=reuse) as own:
         options = x.dtype, weights_initializer, weights_regularizer, trainable
-        weights = _listed(
+        weights = _in_collections(
             _model_weight("weights", [x.shape[-1], num_outputs], *options),
             variables_collections,
             "weights",
@@ -119,7 +119,7 @@ def slim_conv2d(
     with store.variable_scope(scope, "Conv", reuse=reuse) as own:
         shape = [*_per_axis(kernel_size, x), x.shape[-1], int(num_outputs)]
         options = x.dtype, weights_initializer, weights_regularizer, trainable
-        weights = _listed(
+        weights = _in_collections(
             _model_weight("weights", shape, *options), variables_collections, "weights"
         )
         x = _convolve(x, weights, stride, padding, rate)
@@ -161,7 +161,7 @@ def slim_conv2d_transpose(
     with store.variable_scope(scope, f"Conv{x.shape.rank - 2}d_transpose", reuse=reuse) as own:
         shape = [*_per_axis(kernel_size, x), int(num_outputs), x.shape[-1]]
         options = x.dtype, weights_initializer, weights_regularizer, trainable
-        weights = _listed(
+        weights = _in_collections(
             _model_weight("weights", shape, *options), variables_collections, "weights"
         )
         x = _convolve_transposed(x, weights, stride, padding)
@@ -292,7 +292,7 @@ def slim_batch_norm(
             options = regularizers.get(key), is_asked or (trainable and key in ("beta", "gamma"))
             weights[key] = _model_weight(key, [x.shape[axis]], dtype, start, *options)
         for key in weights if older else sorted(weights, key=lambda key: (key[0] != "m", key)):
-            _listed(weights[key], variables_collections, key)
+            _in_collections(weights[key], variables_collections, key)
         collections = collections if trainable or older else []
         x = _batch_norm(x, axis, weights, decay, epsilon, fused, is_training, collections)
         return collect_named_outputs(outputs_collections, own.name, _activated(x, activation_fn))

@@ -100,7 +100,9 @@ def check_plain_reads(program: Program) -> None:
     keys = {_key_of(key) for listed in outputs.keys.values() for key in listed}
     known = {*_KEYS.values(), *(key for key, _ in program.trace.facts.collected)}
     for call in program.trace.calls if keys else ():
-        given = call["name"] if call.name == "tf.add_to_collection" else call["variables_collections"]
+        given = (
+            call["name"] if call.name == "tf.add_to_collection" else call["variables_collections"]
+        )
         known.update(part.value for part in within(given or NONE) if isinstance(part, Const))
     for call in (c for c in program.trace.calls if keys and c.name == "tf.get_collection"):
         key = call["key"] or NONE
