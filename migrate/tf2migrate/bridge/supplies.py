@@ -43,7 +43,7 @@ DEFINED = {
         Dataset=LabelledRows Datasets=Mnist load_csv_with_header load_csv_without_header
         maybe_download""",
     "tensorflow.contrib.learn.datasets.mnist": """
-        DataSet dense_to_one_hot extract_images extract_labels read_data_sets=read_mnist""",
+        DataSet dense_to_one_hot extract_images extract_labels read_data_sets""",
     "tensorflow.contrib.legacy_seq2seq": """
         attention_decoder basic_rnn_seq2seq embedding_attention_decoder embedding_attention_seq2seq
         embedding_rnn_decoder embedding_rnn_seq2seq model_with_buckets rnn_decoder
@@ -77,7 +77,7 @@ DEFINED = {
         _BaseAttentionMechanism _compute_attention""",
     "tensorflow.contrib.tensorboard.plugins.projector": "ProjectorConfig visualize_embeddings",
     "tensorflow.contrib.training": "HParams=ContribHParams",
-    "tensorflow.examples.tutorials.mnist.input_data": "read_data_sets=read_mnist",
+    "tensorflow.examples.tutorials.mnist.input_data": "read_data_sets",
     "tensorflow.keras.wrappers.scikit_learn": "KerasClassifier KerasRegressor",
     "tensorflow.python.framework.tensor_shape": """
         matrix=matrix_shape scalar=scalar_shape vector=vector_shape""",

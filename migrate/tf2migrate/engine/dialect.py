@@ -67,6 +67,17 @@ def _has_old_keyword(source: SourceFile, roots: dict[str, str], catalog: Catalog
     return False
 
 
+def _switches_eager_on(source: SourceFile) -> bool:
+    """Whether the module does so without a test, under a name that only TF1 has."""
+    calls = (s.value for s in source.tree.body if isinstance(s, ast.Expr))
+    callees = (ast.unparse(call.func).split(".") for call in calls if isinstance(call, ast.Call))
+    return any(
+        parts[1:] == ["enable_eager_execution"]
+        and _roots(source).get(parts[0]) in ("tensorflow", "tensorflow.contrib.eager")
+        for parts in callees
+    )
+
+
 def needs_tf1(evaluated: Iterable[str], catalog: Catalog) -> bool:
     """Whether code that was taken for TF2's reaches a name under plain `tf` that only TF1 has."""
     bare = (name.replace("tf2", "tf", 1) for name in evaluated if name.startswith("tf2."))
@@ -85,7 +96,8 @@ def detect(sources: list[SourceFile], catalog: Catalog) -> Dialect:
     lasts = {name.rpartition(".")[2] for name in names if ".keras." not in name}
     bare = {name for name in names if not name.startswith("tf.compat.")}
     gone = {n for n in bare if catalog.table.get(n, {}).get("gone") or n.startswith("tf.contrib")}
-    eager = bool(lasts & _EAGER_NAMES)
+    is_tf1_eager = "tf.contrib.eager" in names or any(map(_switches_eager_on, sources))
+    eager = is_tf1_eager or bool(lasts & _EAGER_NAMES)
     builds_graph = bool(lasts & _GRAPH_NAMES) and not (
         eager and not lasts & {"Session", "placeholder"}
     )
@@ -99,4 +111,4 @@ def detect(sources: list[SourceFile], catalog: Catalog) -> Dialect:
         # `tf_upgrade_v2` renames this too, and TF2 has no placeholders outside a `Graph`.
         is_old |= "tf.where" in bare and "placeholder" in lasts and "Graph" not in lasts
         is_old = is_old and not lasts & _TF2_SWITCHES
-    return Dialect(graph_is_bare or (is_old and not eager), builds_graph)
+    return Dialect(graph_is_bare or is_tf1_eager or (is_old and not eager), builds_graph)

@@ -102,8 +102,7 @@ _MODULES = {
     "`tf.config.run_functions_eagerly(True)`.",
     "python.pywrap_tensorflow.EventsWriter core.util.event_pb2": "Write events with a "
     "`tf.summary.FileWriter` and its `add_summary(summary, step)`.",
-    "contrib.summary": "Use `tf.compat.v2.summary`, which has the same writers and summaries. "
-    "Give each summary its `step`, and use `record_if` to write only some.",
+    "contrib.summary": "Use its `scalar`, `histogram`, `image` or `audio`, which convert.",
     "contrib.layers.utils": "Write it in plain Python, with `tensor.shape.as_list()` for a shape.",
     "contrib.tpu contrib.cluster_resolver": _TPU,
     "contrib.distribute": _SERVERS,

@@ -22,6 +22,8 @@ constant_initializer = v1.constant_initializer
 random_uniform_initializer = v1.random_uniform_initializer
 
 Layer: Any = keras_source("legacy_tf_layers.base").Layer
+Dense: Any = keras_source("legacy_tf_layers.core").Dense
+_look_up_rows = v1.nn.embedding_lookup
 _cells = keras_source("layers.rnn.legacy_cells")
 LSTMStateTuple = _cells.LSTMStateTuple
 dynamic_rnn = v1.nn.dynamic_rnn

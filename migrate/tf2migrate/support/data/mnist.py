@@ -9,20 +9,41 @@ import numpy as np
 import tensorflow as tf
 
 
-class MnistSplit:
+class DataSet:
     """Images and labels, handed out in batches that are reshuffled at each epoch."""
 
-    def __init__(self, images: Any, labels: Any, one_hot: bool, num_examples: int) -> None:
-        self.images, self.labels = images, labels
-        self.one_hot = one_hot
-        self.num_examples = num_examples
-        self.epochs_completed = 0
-        self._index_in_epoch = 0
+    def __init__(
+        self,
+        images: Any,
+        labels: Any,
+        fake_data: bool = False,
+        one_hot: bool = False,
+        dtype: Any = tf.float32,
+        reshape: bool = True,
+        seed: int | None = None,
+    ) -> None:
+        if tf.as_dtype(dtype) not in (tf.uint8, tf.float32):
+            raise TypeError(f"Invalid image dtype {dtype!r}, expected uint8 or float32")
+        if seed is not None:
+            np.random.seed(seed % (2**31 - 1))
+        if reshape and not fake_data:
+            images = images.reshape(len(images), images.shape[1] * images.shape[2])
+        if tf.as_dtype(dtype) == tf.float32 and not fake_data:
+            images = images.astype(np.float32) * np.float32(1 / 255)
+        # Programs read and set these private names too.
+        self._images, self._labels, self.one_hot = images, labels, one_hot
+        self._num_examples = 10000 if fake_data else len(images)
+        self._epochs_completed = self._index_in_epoch = 0
+
+    images = property(lambda self: self._images)
+    labels = property(lambda self: self._labels)
+    num_examples = property(lambda self: self._num_examples)
+    epochs_completed = property(lambda self: self._epochs_completed)
 
     def _shuffle(self) -> None:
         order = np.arange(self.num_examples)
         np.random.shuffle(order)
-        self.images, self.labels = self.images[order], self.labels[order]
+        self._images, self._labels = self.images[order], self.labels[order]
 
     def next_batch(self, batch_size: int, fake_data: bool = False, shuffle: bool = True) -> Any:
         """The next images and labels. A batch that ends an epoch is filled from the next one."""
@@ -33,7 +54,7 @@ class MnistSplit:
             self._shuffle()
         images, labels = self.images[start:end], self.labels[start:end]
         if end > self.num_examples:
-            self.epochs_completed += 1
+            self._epochs_completed += 1
             if shuffle:
                 self._shuffle()
             end -= self.num_examples
@@ -46,27 +67,46 @@ class MnistSplit:
 class Mnist(NamedTuple):
     """The three parts of the data set."""
 
-    train: MnistSplit
-    validation: MnistSplit
-    test: MnistSplit
+    train: DataSet
+    validation: DataSet
+    test: DataSet
 
 
-def _read_idx(folder: Any, name: str, rank: int, source_url: str) -> Any:
-    """The array in one of the four files, which is downloaded if it is missing."""
-    path = os.path.join(folder, name)
+def maybe_download(filename: str, work_directory: Any, source_url: str) -> str:
+    """The path of a file in a folder, after fetching it from `source_url` if it is missing."""
+    path: str = os.path.join(work_directory, filename)
     if not os.path.exists(path):
-        os.makedirs(folder or ".", exist_ok=True)
+        os.makedirs(work_directory or ".", exist_ok=True)
         try:
-            urllib.request.urlretrieve(source_url + name, path + ".part")
+            urllib.request.urlretrieve(source_url, path + ".part")
         except OSError as error:
-            raise OSError(f"{path} is missing, and {source_url}{name} gave: {error}") from error
+            raise OSError(f"{path} is missing, and {source_url} gave: {error}") from error
         os.replace(path + ".part", path)
-    with gzip.open(path) as file:
-        data = file.read()
+    return path
+
+
+def _read_idx(file: Any, rank: int) -> Any:
+    data = gzip.decompress(file.read())
     if data[:4] != bytes([0, 0, 8, rank]):
-        raise ValueError(f"{path} is not an MNIST file")
+        raise ValueError(f"{file.name} is not an MNIST file")
     shape = np.frombuffer(data, ">u4", rank, offset=4)
     return np.frombuffer(data, np.uint8, int(shape.prod()), offset=4 + 4 * rank).reshape(shape)
+
+
+def dense_to_one_hot(labels_dense: Any, num_classes: int) -> Any:
+    """One row for each label."""
+    return np.eye(num_classes)[labels_dense.ravel()]
+
+
+def extract_images(f: Any) -> Any:
+    """The images in an open MNIST file, as [image, row, column, 1]."""
+    return _read_idx(f, 3)[..., None]
+
+
+def extract_labels(f: Any, one_hot: bool = False, num_classes: int = 10) -> Any:
+    """The labels in an open MNIST file."""
+    labels = _read_idx(f, 1)
+    return dense_to_one_hot(labels, num_classes) if one_hot else labels
 
 
 def read_data_sets(
@@ -80,25 +120,23 @@ def read_data_sets(
     source_url: str | None = None,
 ) -> Mnist:
     """Load MNIST. Batches are shuffled by numpy, so `seed` or numpy's seed fixes the order."""
-    if tf.as_dtype(dtype) not in (tf.uint8, tf.float32):
-        raise TypeError(f"Invalid image dtype {dtype!r}, expected uint8 or float32")
-    if seed is not None:
-        np.random.seed(seed % (2**31 - 1))
     if fake_data:
-        return Mnist(*(MnistSplit([], [], one_hot, 10000) for _ in range(3)))
+        return Mnist(*(DataSet([], [], True, one_hot, dtype, seed=seed) for _ in range(3)))
     url = source_url or "https://storage.googleapis.com/cvdf-datasets/mnist/"
 
+    def opened(name: str) -> Any:
+        return open(maybe_download(name, train_dir, url + name), "rb")
+
     def load(part: str) -> tuple[Any, Any]:
-        images = _read_idx(train_dir, f"{part}-images-idx3-ubyte.gz", 3, url)
-        labels = _read_idx(train_dir, f"{part}-labels-idx1-ubyte.gz", 1, url)
-        images = images.reshape(len(images), -1) if reshape else images[..., None]
-        if tf.as_dtype(dtype) == tf.float32:
-            images = images.astype(np.float32) * np.float32(1 / 255)
-        return images, np.eye(10)[labels] if one_hot else labels
+        with opened(f"{part}-images-idx3-ubyte.gz") as file:
+            images = extract_images(file)
+        with opened(f"{part}-labels-idx1-ubyte.gz") as file:
+            return images, extract_labels(file, one_hot)
 
     (images, labels), test = load("train"), load("t10k")
     if not 0 <= validation_size <= len(images):
         raise ValueError(f"validation_size must be from 0 to {len(images)}, not {validation_size}")
     train = images[validation_size:], labels[validation_size:]
     validation = images[:validation_size], labels[:validation_size]
-    return Mnist(*(MnistSplit(x, y, one_hot, len(x)) for x, y in (train, validation, test)))
+    parts = train, validation, test
+    return Mnist(*(DataSet(*part, False, one_hot, dtype, reshape, seed) for part in parts))

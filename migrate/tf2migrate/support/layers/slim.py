@@ -15,7 +15,7 @@ from tf2migrate.support.layers.convolutions import (
     average_pooling,
     max_pooling,
 )
-from tf2migrate.support.layers.end_points import _keys_for, _in_collections, collect_named_outputs
+from tf2migrate.support.layers.end_points import _in_collections, _keys_for, collect_named_outputs
 from tf2migrate.support.layers.layer_parts import _activated, _weight
 from tf2migrate.support.layers.layers import _project, dropout, flatten
 from tf2migrate.support.layers.normalization import _batch_norm, _weight_dtype, moments

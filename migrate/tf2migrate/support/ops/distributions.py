@@ -6,6 +6,19 @@ from typing import Any
 import tensorflow as tf
 
 
+def shaped_sample(draw: Any, sample_shape: Any, seed: int | None) -> Any:
+    """What `draw(count, seed)` gives, with its first axis spread over `sample_shape`."""
+    shape = tf.convert_to_tensor(sample_shape, tf.int32)
+    known = tf.get_static_value(shape)
+    if known is None:
+        draws = draw(tf.reduce_prod(shape), seed)
+        return tf.reshape(draws, tf.concat([tf.reshape(shape, [-1]), tf.shape(draws)[1:]], 0))
+    sizes = known.reshape(-1).tolist()
+    draws = draw(math.prod(sizes), seed)
+    shaped = tf.reshape(draws, tf.concat([tf.constant(sizes, tf.int32), tf.shape(draws)[1:]], 0))
+    return tf.ensure_shape(shaped, tf.TensorShape(sizes).concatenate(draws.shape[1:]))
+
+
 class _Distribution:
     """What follows from `_draw`, `log_prob` and `variance`."""
 
@@ -15,17 +28,7 @@ class _Distribution:
 
     def sample(self, sample_shape: Any = (), seed: int | None = None, name: str = "sample") -> Any:
         """Draws of shape `sample_shape` + the shape of the batch of distributions."""
-        shape = tf.convert_to_tensor(sample_shape, tf.int32)
-        known = tf.get_static_value(shape)
-        if known is None:
-            draws = self._draw(tf.reduce_prod(shape), seed)
-            return tf.reshape(draws, tf.concat([tf.reshape(shape, [-1]), tf.shape(draws)[1:]], 0))
-        sizes = known.reshape(-1).tolist()
-        draws = self._draw(math.prod(sizes), seed)
-        shaped = tf.reshape(
-            draws, tf.concat([tf.constant(sizes, tf.int32), tf.shape(draws)[1:]], 0)
-        )
-        return tf.ensure_shape(shaped, tf.TensorShape(sizes).concatenate(draws.shape[1:]))
+        return shaped_sample(self._draw, sample_shape, seed)
 
     def prob(self, value: Any, name: str = "prob") -> Any:
         """The density or probability of the value."""

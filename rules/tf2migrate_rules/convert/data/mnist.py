@@ -31,10 +31,24 @@ rule = Rule(
 )
 
 _READER = "tf.examples.tutorials.mnist.input_data.read_data_sets"
-rule.alias({"tf.contrib.learn.datasets.mnist.read_data_sets": _READER})
+_MNIST, _BASE = "tf.contrib.learn.datasets.mnist", "tf.contrib.learn.datasets.base"
+rule.alias({f"{_MNIST}.read_data_sets": _READER})
 
 
-@rule.support({_READER: "read_data_sets"})
+@rule.support(
+    {
+        f"{_BASE}.Datasets": "Mnist",
+        f"{_BASE}.Dataset": "LabelledRows",
+        f"{_BASE}.maybe_download": "maybe_download",
+        **{f"{_MNIST}.{n}": n for n in ("extract_images", "extract_labels", "dense_to_one_hot")},
+    }
+)
+def plain_data(call: Call) -> Value:
+    call.acts()
+    return Unknown("data", array=True)
+
+
+@rule.support({_READER: "read_data_sets", f"{_MNIST}.DataSet": "DataSet"})
 def read_data_sets(call: Call) -> Value:
     call.acts()
     if call.trace.facts.sets_seed and not call["seed"]:

@@ -53,11 +53,11 @@ rule.alias({f"tf2.{name}": f"tf.{name}" for name in ("cond", "map_fn", "scan")})
 _SEQUENCES = ("list", "tuple")
 
 
-def inside_branch(call: Call, function: Value | None, *values: Value) -> Value:
+def inside_branch(call: Call, function: Value | None, *values: Value, **named: Value) -> Value:
     outer, call.state["in branch"] = call.state.get("in branch"), True
     call.trace.facts.branch_functions.append(getattr(function, "node", None))
     try:
-        return call.invoke(function or NONE, *values)
+        return call.invoke(function or NONE, *values, **named)
     finally:
         call.state["in branch"] = outer
 

@@ -1,6 +1,6 @@
 """The everyday classes of `tf.distributions`."""
 
-from tf2migrate.rule import NONE, Call, Example, Handle, Rule, Trait, Value, options
+from tf2migrate.rule import NONE, Call, Example, Handle, Instance, Rule, Trait, Value, options
 
 rule = Rule(
     "distributions",
@@ -118,6 +118,8 @@ def _check_pair(call: Call, first: Value | None, second: Value | None) -> None:
         {option.info["call"].name for option in options(side or NONE) if isinstance(option, Handle)}
         for side in (first, second)
     ]
+    if any(isinstance(one, Instance) for side in (first, second) for one in options(side or NONE)):
+        raise call.refuse("This divergence has no rewrite for your class. Write out its formula.")
     is_full = all(name.endswith(("TriL", "Covariance")) for name in sides[0])
     is_known = all("kl_divergence" in _MEMBERS[name] for name in sides[0])
     if all(sides) and not is_full and (sides[0].isdisjoint(sides[1]) or not is_known):
@@ -140,5 +142,8 @@ def member(call: Call) -> Value:
 
 @rule.support({"tf.distributions.kl_divergence": "kl_divergence"})
 def kl_divergence(call: Call) -> Value:
-    _check_pair(call, call["distribution_a"], call["distribution_b"])
+    first, second = call["distribution_a"] or NONE, call["distribution_b"] or NONE
+    if isinstance(first, Instance):
+        return call.invoke(call.machine.get_attribute(first, "kl_divergence"), second)
+    _check_pair(call, first, second)
     return call.tensor()

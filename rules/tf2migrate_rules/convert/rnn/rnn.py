@@ -284,6 +284,8 @@ def cell_output(call: Call, *cells: Value | None, traits: Trait = Trait.NONE) ->
         if isinstance(part, Instance):
             state = call.tensor(Trait.STRUCTURED, [start])
             results.append(call.invoke(part, start, state))
+        elif isinstance(part, Handle) and "follow" in part.info:
+            results += part.info["follow"](call, start)
         elif not isinstance(part, Handle) and not call.machine.is_dry_run:
             raise call.refuse(
                 "This cell is not one of TF1's own. Use one of `tf.nn.rnn_cell`, or a subclass "

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import tensorflow as tf
 
-from tf2migrate.bridge.parts.decoding import Decoder, embedder, map_nested
+from tf2migrate.support.rnn.decoders import Decoder, _embedder
 
 
 class BeamSearchDecoderState(NamedTuple):
@@ -27,7 +27,7 @@ class FinalBeamSearchDecoderOutput(NamedTuple):
     beam_search_decoder_output: Any
 
 
-def _ancestors(parent_ids: Any, lengths: Any) -> Any:
+def _earlier_beams(parent_ids: Any, lengths: Any) -> Any:
     """For each time and final beam, the beam that it then was. `lengths` has one for each row."""
     steps, start = tf.shape(parent_ids)[0], tf.range(tf.shape(parent_ids)[2])
 
@@ -43,7 +43,8 @@ def gather_tree(
 ) -> Any:
     """The whole sequence of each beam, as [time, batch, beam], padded with `end_token`."""
     step_ids, lengths = tf.convert_to_tensor(step_ids), tf.cast(max_sequence_lengths, tf.int32)
-    ids = tf.gather(step_ids, _ancestors(tf.convert_to_tensor(parent_ids), lengths), batch_dims=2)
+    beams = _earlier_beams(tf.convert_to_tensor(parent_ids), lengths)
+    ids = tf.gather(step_ids, beams, batch_dims=2)
     is_late = tf.range(tf.shape(ids)[0])[:, None, None] >= lengths[:, None]
     has_ended = tf.cumsum(tf.cast(tf.equal(ids, end_token), tf.int32)) > 0
     return tf.ensure_shape(tf.where(is_late | has_ended, end_token, ids), step_ids.shape)
@@ -54,6 +55,8 @@ def _has_beams(x: Any) -> bool:
 
 
 class BeamSearchDecoder(Decoder):
+    """Keeps the `beam_width` likeliest sequences for each example."""
+
     tracks_own_finished = True
 
     def __init__(
@@ -70,14 +73,17 @@ class BeamSearchDecoder(Decoder):
         reorder_tensor_arrays: bool = True,
     ) -> None:
         self._cell, self._output_layer, self._beam_width = cell, output_layer, beam_width
-        self._embedding_fn, self._reorder_tensor_arrays = embedder(embedding), reorder_tensor_arrays
+        self._embedding_fn, self._reorder_tensor_arrays = (
+            _embedder(embedding),
+            reorder_tensor_arrays,
+        )
         self._length_penalty_weight = length_penalty_weight
         self._coverage_penalty_weight = coverage_penalty_weight
         self._end_token = tf.convert_to_tensor(end_token, tf.int32)
         start_tokens = tf.convert_to_tensor(start_tokens, tf.int32)
         self.batch_size = self._batch_size = tf.size(start_tokens)
         self._start_tokens = tf.tile(start_tokens[:, None], [1, beam_width])
-        self._initial_cell_state = map_nested(self._split, initial_state)
+        self._initial_cell_state = tf.nest.map_structure(self._split, initial_state)
         self.output_size = BeamSearchDecoderOutput(*[tf.TensorShape([beam_width])] * 3)
         dtype = tf.nest.flatten(initial_state)[0].dtype
         self.output_dtype = BeamSearchDecoderOutput(dtype, tf.int32, tf.int32)
@@ -114,8 +120,8 @@ class BeamSearchDecoder(Decoder):
         return finished, self._embedding_fn(self._start_tokens), start
 
     def step(self, time: Any, inputs: Any, state: Any, name: Any = None) -> Any:
-        results = self._cell(*map_nested(self._merge, (inputs, state.cell_state)))
-        logits, cell_state = map_nested(self._split, results)
+        results = self._cell(*tf.nest.map_structure(self._merge, (inputs, state.cell_state)))
+        logits, cell_state = tf.nest.map_structure(self._split, results)
         logits = logits if self._output_layer is None else self._output_layer(logits)
         words, dtype, going = tf.shape(logits)[2], logits.dtype, ~state.finished
         is_end = tf.equal(tf.range(words), self._end_token)
@@ -140,11 +146,11 @@ class BeamSearchDecoder(Decoder):
 
         ended = inherited(state.finished, state.finished)
         state = BeamSearchDecoderState(
-            map_nested(inherited, cell_state, state.cell_state),
+            tf.nest.map_structure(inherited, cell_state, state.cell_state),
             tf.gather(tf.reshape(totals, [self._batch_size, -1]), places, batch_dims=1),
             ended | tf.equal(ids, self._end_token),
             inherited(state.lengths, state.lengths) + tf.cast(~ended, tf.int64),
-            map_nested(inherited, covered, state.accumulated_attention_probs),
+            tf.nest.map_structure(inherited, covered, state.accumulated_attention_probs),
         )
         outputs = BeamSearchDecoderOutput(best, ids, parents)
         for x in (*outputs, *state[1:4]):
@@ -157,12 +163,14 @@ class BeamSearchDecoder(Decoder):
         def reordered(x: Any) -> Any:
             if not isinstance(x, tf.TensorArray) or not self._reorder_tensor_arrays:
                 return x
-            steps, beams = x.stack(), _ancestors(outputs.parent_ids, longest)
+            steps, beams = x.stack(), _earlier_beams(outputs.parent_ids, longest)
             times = tf.range(tf.shape(beams)[0], dtype=tf.int64)[:, None, None]
             beams = tf.where(times < final_state.lengths, beams, tf.range(self._beam_width))
             split = tf.reshape(steps, tf.concat([tf.shape(beams), [-1]], 0))
             return tf.reshape(tf.gather(split, beams, batch_dims=2), tf.shape(steps))
 
         ids = gather_tree(outputs.predicted_ids, outputs.parent_ids, longest, self._end_token)
-        state = final_state._replace(cell_state=map_nested(reordered, final_state.cell_state))
+        state = final_state._replace(
+            cell_state=tf.nest.map_structure(reordered, final_state.cell_state)
+        )
         return FinalBeamSearchDecoderOutput(ids, outputs), state

@@ -6,14 +6,15 @@ from typing import Any, NamedTuple
 import numpy as np
 import tensorflow as tf
 
-from tf2migrate.bridge.parts.graph_store import RNNCell
-from tf2migrate.bridge.parts.libraries import keras_source
-from tf2migrate.bridge.parts.namespaces import v1
+from tf2migrate.support.layers.layers import Dense
+from tf2migrate.support.rnn.cells import RNNCell
+from tf2migrate.support.rnn.decoders import _output_width
+from tf2migrate.support.variables.initializers import constant_initializer
+from tf2migrate.support.variables.store import store
 
 
 def _projection(units: int, name: str, dtype: Any) -> Any:
-    dense = keras_source("legacy_tf_layers.core").Dense
-    return dense(units, use_bias=False, name=name, dtype=dtype or tf.float32)
+    return Dense(units, use_bias=False, name=name, dtype=dtype or tf.float32)
 
 
 def _size_of(x: Any, axis: int) -> Any:
@@ -51,7 +52,7 @@ class _BaseAttentionMechanism(AttentionMechanism):
             floor = -np.inf if score_mask_value is None else score_mask_value
 
             def masked(score: Any, previous: Any) -> Any:
-                kept = v1.where(mask, score, floor * tf.ones_like(score))
+                kept = tf.where(mask, score, floor * tf.ones_like(score))
                 return probability_fn(kept, previous)
 
             self._probability_fn = masked
@@ -76,16 +77,16 @@ class _BaseAttentionMechanism(AttentionMechanism):
     def _product_score(self, query: Any, scale: bool) -> Any:
         score = tf.matmul(query[:, None], self._keys, transpose_b=True)[:, 0]
         if scale:
-            score *= v1.get_variable("attention_g", (), query.dtype, v1.ones_initializer())
+            score *= store.get_variable("attention_g", (), query.dtype, constant_initializer(1.0))
         return score
 
     def _additive_score(self, query: Any, normalize: bool) -> Any:
         units, dtype = self._query_layer.units, query.dtype
         hidden = self._keys + self._query_layer(query)[:, None]
-        direction = v1.get_variable("attention_v", [units], dtype)
+        direction = store.get_variable("attention_v", [units], dtype)
         if normalize:
-            gain = v1.get_variable("attention_g", (), dtype, v1.constant_initializer(units**-0.5))
-            hidden += v1.get_variable("attention_b", [units], dtype, v1.zeros_initializer())
+            gain = store.get_variable("attention_g", (), dtype, constant_initializer(units**-0.5))
+            hidden += store.get_variable("attention_b", [units], dtype, constant_initializer(0.0))
             direction = gain * direction * tf.math.rsqrt(tf.reduce_sum(tf.square(direction)))
         return tf.reduce_sum(direction * tf.tanh(hidden), 2)
 
@@ -111,7 +112,7 @@ class LuongAttention(_BaseAttentionMechanism):
         self._num_units, self._scale, self._name = num_units, scale, name
 
     def __call__(self, query: Any, state: Any) -> Any:
-        with v1.variable_scope(None, "luong_attention"):
+        with store.variable_scope(None, "luong_attention"):
             score = self._product_score(query, self._scale)
         return (self._probability_fn(score, state),) * 2
 
@@ -138,7 +139,7 @@ class BahdanauAttention(_BaseAttentionMechanism):
         self._num_units, self._normalize, self._name = num_units, normalize, name
 
     def __call__(self, query: Any, state: Any) -> Any:
-        with v1.variable_scope(None, "bahdanau_attention"):
+        with store.variable_scope(None, "bahdanau_attention"):
             score = self._additive_score(query, self._normalize)
         return (self._probability_fn(score, state),) * 2
 
@@ -180,11 +181,13 @@ class _MonotonicAttention(_BaseAttentionMechanism):
         return tf.one_hot(tf.zeros([batch_size], tf.int32), self._alignments_size, dtype=dtype)
 
     def _biased_weights(self, score: Any, state: Any) -> Any:
-        bias = v1.get_variable("attention_score_bias", None, score.dtype, self._score_bias_init)
+        bias = store.get_variable("attention_score_bias", None, score.dtype, self._score_bias_init)
         return (self._probability_fn(score + bias, state),) * 2
 
 
 class BahdanauMonotonicAttention(_MonotonicAttention):
+    """Moves through the memory in order, scoring by a small network."""
+
     def __init__(
         self,
         num_units: int,
@@ -207,11 +210,13 @@ class BahdanauMonotonicAttention(_MonotonicAttention):
         self._normalize, self._score_bias_init = normalize, score_bias_init
 
     def __call__(self, query: Any, state: Any) -> Any:
-        with v1.variable_scope(None, "bahdanau_monotonic_attention"):
+        with store.variable_scope(None, "bahdanau_monotonic_attention"):
             return self._biased_weights(self._additive_score(query, self._normalize), state)
 
 
 class LuongMonotonicAttention(_MonotonicAttention):
+    """Moves through the memory in order, scoring by a product."""
+
     def __init__(
         self,
         num_units: int,
@@ -232,11 +237,13 @@ class LuongMonotonicAttention(_MonotonicAttention):
         self._scale, self._score_bias_init = scale, score_bias_init
 
     def __call__(self, query: Any, state: Any) -> Any:
-        with v1.variable_scope(None, "luong_monotonic_attention"):
+        with store.variable_scope(None, "luong_monotonic_attention"):
             return self._biased_weights(self._product_score(query, self._scale), state)
 
 
 class AttentionWrapperState(NamedTuple):
+    """The state of an AttentionWrapper."""
+
     cell_state: Any
     attention: Any
     time: Any
@@ -293,8 +300,7 @@ class AttentionWrapper(RNNCell):
         self._attention_layers = attention_layer and _as_tuple(attention_layer)
         widths = [int(mechanism.values.shape[-1]) for mechanism in mechanisms]
         for index, layer in enumerate(self._attention_layers or ()):
-            shape = layer.compute_output_shape([None, cell.output_size + widths[index]])
-            widths[index] = int(shape[-1])
+            widths[index] = _output_width(layer, cell.output_size + widths[index])
         self._attention_layer_size = sum(widths)
 
     def _item_or_tuple(self, items: Any) -> Any:
