@@ -27,9 +27,9 @@ END = "\nprint(tf.Session().run(y, {x: [[1, 2]], rate: 0.5}))\n"
         ("y = tf.case({rate > 0: lambda: x}, lambda: -x)", "list of"),
         ("y = [tf.metrics.mean(t)[1] for t in (x, rate)]", "statement of its own"),
         (
-            "with slim.arg_scope([slim.fully_connected], outputs_collections='all'):\n"
+            "with slim.arg_scope([slim.fully_connected], activity_regularizer='all'):\n"
             "    y = slim.fully_connected(x, 1)",
-            "outputs_collections",
+            "activity_regularizer",
         ),
         ("y = tf.tpu.rewrite(lambda: x)", "TPUStrategy"),
         (

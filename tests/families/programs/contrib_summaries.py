@@ -21,14 +21,13 @@ flush = writer.flush()
 
 with tf.Session() as sess:
     sess.run(tf.global_variables_initializer())
-    summary.initialize(graph=None)
+    sess.run(summary.summary_writer_initializer_op())
     for _ in range(3):
         sess.run(write_all, {x: 1})
         sess.run(train, {x: 1})
     sess.run(flush)
 
 events = tf.train.summary_iterator(glob.glob("logs/*")[0])
-for row in sorted(
-    (e.step, v.tag, v.simple_value, v.histo.max) for e in events for v in e.summary.value
-):
+rows = [(e.step, v.tag, v.simple_value, v.histo.max) for e in events for v in e.summary.value]
+for row in sorted(rows):
     print(*row)

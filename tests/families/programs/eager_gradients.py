@@ -1,6 +1,7 @@
 import numpy as np
 import tensorflow as tf
-import tensorflow.contrib.eager as tfe
+
+tfe = tf.contrib.eager
 
 tf.enable_eager_execution()
 
@@ -35,9 +36,9 @@ x, y = tfe.Iterator(dataset).next()
 plain = tf.train.MomentumOptimizer(0.1, 0.9)
 plain.minimize(lambda: loss_of(x, y), global_step=step)
 plain.apply_gradients(plain.compute_gradients(lambda: loss_of(x, y), var_list=[b]))
-with tfe.GradientTape() as tape:
+with tf.GradientTape() as tape:
     loss = loss_of(x, y)
-plain.apply_gradients(zip(tape.gradient(loss, [w]), [w]))
+plain.apply_gradients([(tape.gradient(loss, w), w)])
 print(step.numpy(), w.numpy(), b.numpy())
 
 

@@ -1,12 +1,6 @@
 """What contrib.data and contrib.lookup had under other names."""
 
-import gzip
-import os
-import urllib.request
 from typing import Any
-
-import numpy as np
-import tensorflow as tf
 
 from tf2migrate.bridge.parts.namespaces import private, v1
 

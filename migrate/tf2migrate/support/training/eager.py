@@ -1,5 +1,6 @@
 """What contrib.eager added to TensorFlow's eager mode."""
 
+import functools
 import inspect
 from collections.abc import Callable
 from typing import Any
@@ -47,6 +48,30 @@ def value_and_gradients_function(f: Callable[..., Any], params: Any = None) -> C
 def gradients_function(f: Callable[..., Any], params: Any = None) -> Callable[..., Any]:
     """A function that gives the list of `f`'s gradients for the arguments in `params`."""
     return lambda *args, dy=None: value_and_gradients_function(f, params)(*args, dy=dy)[1]
+
+
+def with_minimize(optimizer: Any) -> Any:
+    """The optimizer, with a `minimize` and a `compute_gradients` for a loss that is a function."""
+
+    def compute_gradients(loss: Any, var_list: Any = None, *, grad_loss: Any = None) -> Any:
+        with tf.GradientTape() as tape:
+            tape.watch([] if var_list is None else var_list)
+            value = loss()
+        variables = tape.watched_variables() if var_list is None else var_list
+        return list(zip(tape.gradient(value, variables, grad_loss), variables, strict=True))
+
+    def minimize(
+        loss: Any, global_step: Any = None, var_list: Any = None, *, name: Any = None, **more: Any
+    ) -> None:
+        optimizer.apply_gradients(compute_gradients(loss, var_list, **more), global_step)
+
+    optimizer.compute_gradients, optimizer.minimize = compute_gradients, minimize
+    return optimizer
+
+
+def as_function(schedule: Callable[..., Any]) -> Callable[..., Any]:
+    """A schedule that gives a function for the present rate, as TF1's did in eager mode."""
+    return functools.partial(functools.partial, schedule)
 
 
 class EagerIterator:

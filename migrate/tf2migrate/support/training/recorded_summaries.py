@@ -94,8 +94,10 @@ def _write_record(destination: Any, summary: Any, step: Any) -> None:
 def _record(make: Callable[[str], Any], name: str, family: Any, step: Any, later: bool) -> None:
     name, family = (re.sub(r"[^-/\w.]", "_", text).lstrip("/") for text in (name, family or ""))
     group = f"{family}/" if family else ""
-    # An eager program never numbered its tags.
-    tag = store.unique_name(group + name) if _memory.get() else store._prefix + group + name
+    if _memory.get():
+        tag = store.unique_name(group + name)
+    else:  # An eager program never numbered its tags.
+        tag = f"{tf.get_current_name_scope()}/{store._prefix}{group}{name}".lstrip("/")
     step = store.get_or_create_global_step() if step is None else step
     destination = once(lambda: _Destination(_open_writer.get(), _recording.get()))
     if later:

@@ -234,6 +234,6 @@ def read_global_step(call: Call) -> Value:
     return call.opaque()
 
 
-@rule.call("tf.disable_v2_behavior", "tf.disable_eager_execution", "tf.enable_eager_execution")
+@rule.call("tf.disable_v2_behavior", "tf.disable_eager_execution")
 def switch_mode(call: Call) -> None:
     call.remove()

@@ -6,7 +6,6 @@ from tf2migrate.rule import NONE, Call, Editor, Example, Lines, Program, Rule, V
 from tf2migrate_rules.convert.ops.distributions import _ATTRIBUTES, _MEMBERS
 from tf2migrate_rules.convert.simplifying import (
     apply_simplifications,
-    editor_at,
     simplify,
     surround,
     text_of,
@@ -34,7 +33,30 @@ rule = Rule(
             with tf.Session() as sess:
                 print(sess.run(mean, {x: 0.5}))
             """,
-            "",
+            """
+            import tensorflow as tf
+            import tensorflow as tf_2
+            from tf2_support import Normal
+
+            class Doubled(object):
+                def mean(self):
+                    return 2 * self._inherited.mean()
+
+                def __init__(self, *args, **kwargs):
+                    self._inherited = Normal(*args, **kwargs)
+                    self.loc = self._inherited.loc
+                    self.scale = self._inherited.scale
+
+            x = tf.TensorSpec([], tf.float32)
+
+
+            @tf.function(input_signature=[x], autograph=False)
+            def mean_step(x):
+                return Doubled(x, 1.0).mean()
+
+
+            print(mean_step(0.5).numpy())
+            """,
         )
     ],
 )
@@ -47,7 +69,6 @@ _INNER = "self._inherited"
 _KEPT = ("dtype", "validate_args", "allow_nan_stats", "name")
 
 # What a public method makes of each hook, in order of preference.
-_OF_VALUE = "value, name=None"
 _FROM_HOOKS = {
     "sample": {"_sample_n": "support.shaped_sample(self._sample_n, sample_shape, seed)"},
     "log_prob": {"_log_prob": "self._log_prob({})", "_prob": "tf.log(self._prob({}))"},
@@ -59,11 +80,14 @@ _FROM_HOOKS = {
     **{name: {f"_{name}": f"self._{name}()"} for name in ("mean", "mode", "entropy")},
     "kl_divergence": {},
 }
+_HOOKS = {hook for forms in _FROM_HOOKS.values() for hook in forms}
 _OVERRIDABLE = {"_sample_n", "_log_prob", "_entropy", "_mode"}  # No other stock hook calls these.
-_UNCONVERTED = """
+_UNCONVERTED = set(
+    """
     batch_shape batch_shape_tensor copy covariance cross_entropy event_shape event_shape_tensor
     log_survival_function parameters quantile reparameterization_type survival_function
 """.split()
+)
 
 
 @rule.call(*(f"{base}.__init__" for base in (_BARE, *_STOCK)), parameters="*args, **kwargs")
@@ -75,17 +99,10 @@ def constructor(call: Call) -> None:
     simplify(call, _write_class)
 
 
-@rule.attribute(
-    *(
-        f"tf.{module}.{kind}_REPARAMETERIZED"
-        for module in (
-            "distributions",
-            "contrib.distributions",
-            "python.ops.distributions.distribution",
-        )
-        for kind in ("FULLY", "NOT")
-    )
-)
+_MODULES = ("distributions", "contrib.distributions", "python.ops.distributions.distribution")
+
+
+@rule.attribute(*(f"tf.{m}.{kind}_REPARAMETERIZED" for m in _MODULES for kind in ("FULLY", "NOT")))
 def reparameterization(call: Call) -> Value:
     call.replace("None")
     return NONE
@@ -102,39 +119,27 @@ def _write_class(program: Program, call: Call) -> None:
     classes = [c for c in getattr(getattr(owner, "of", None), "ancestry", ()) if hasattr(c, "node")]
     if not classes or len(classes[-1].node.bases) != 1:
         raise call.refuse("This distribution has several base classes. Give it just one.")
-    base, definition = call.name.removesuffix(".__init__"), classes[-1].node
-    editor = editor_at(program, classes[-1].born if hasattr(classes[-1], "born") else call.site)
-    editor = program.editor(classes[-1].scope.frame)
-    if definition.bases[0] in editor.expressions:
+    base, cls = call.name.removesuffix(".__init__"), classes[-1]
+    editor, own = program.editor(cls.scope.frame), set(cls.scope.cells)
+    if cls.node.bases[0] in editor.expressions:
         return
-    own = {name for name in classes[-1].scope.cells}
-    hooks = {hook for forms in _FROM_HOOKS.values() for hook in forms}
-    later = {
-        name
-        for c in program.trace.facts.classes
-        if classes[-1] in c.ancestry[1:]
-        for name in c.scope.cells
-    }
-    unsure = (later - own) & hooks | (own & hooks - _OVERRIDABLE if base != _BARE else set())
-    mentioned = {
-        node.attr
-        for source in program.trace.sources.values()
-        for node in source.parents
-        if isinstance(node, ast.Attribute)
-    }
-    unsure |= mentioned.intersection(_UNCONVERTED) - own
+    nodes = (node for source in program.trace.sources.values() for node in source.parents)
+    mentioned = {node.attr for node in nodes if isinstance(node, ast.Attribute)} - own
+    heirs = (other for other in program.trace.facts.classes if cls in other.ancestry[1:])
+    unsure = {name for heir in heirs for name in heir.scope.cells} & _HOOKS - own
+    unsure |= mentioned & _UNCONVERTED | (set() if base == _BARE else own & _HOOKS - _OVERRIDABLE)
     if unsure:
         raise call.refuse(
-            f"`{min(unsure)}` of {definition.name} has no rewrite. Define the public method or the "
+            f"`{min(unsure)}` of {cls.node.name} has no rewrite. Define the public method or the "
             "attribute that needs it in that class."
         )
-    _replace_base(editor, definition, call, base)
-    methods = [_method(editor, base, name, own) for name in _FROM_HOOKS if name in mentioned - own]
+    _replace_base(editor, cls.node, call, base)
+    methods = [_method(editor, base, name, own) for name in _FROM_HOOKS if name in mentioned]
     if "__init__" not in own and base != _BARE:
-        body = _making(editor, base, "*args, **kwargs")
-        methods.insert(0, ["def __init__(self, *args, **kwargs):", *indented(body, editor.indent)])
+        body = indented(_making(editor, base, "*args, **kwargs"), editor.indent)
+        methods.insert(0, ["def __init__(self, *args, **kwargs):", *body])
     added = [line for method in methods if method for line in ("", *method)]
-    surround(editor, definition.body[-1], after=lambda _: added)
+    surround(editor, cls.node.body[-1], after=lambda _: added)
 
 
 def _making(editor: Editor, base: str, arguments: str) -> Lines:
@@ -147,30 +152,37 @@ def _replace_base(editor: Editor, definition: ast.ClassDef, call: Call, base: st
     """Take the base class out, and lead what was asked of it to the inner distribution."""
     named = ast.unparse(definition.bases[0])
     editor.replace(definition.bases[0], "object")
-    for node in (node for node in ast.walk(definition) if isinstance(node, ast.Call)):
-        callee = node.func
-        text = ast.unparse(callee.value) if isinstance(callee, ast.Attribute) else ""
-        if not isinstance(callee, ast.Attribute) or not (
-            text == named or text.startswith("super(")
-        ):
-            continue
-        given = [*node.args[text == named :], *node.keywords]
+    for node in ast.walk(definition):
+        if isinstance(node, ast.Call) and isinstance(node.func, ast.Attribute):
+            owner = ast.unparse(node.func.value)
+            if owner == named or (owner.startswith("super(") and owner.count("(") == 1):
+                _lead_inwards(
+                    editor, call, base, node, [*node.args[owner == named :], *node.keywords]
+                )
 
-        def arguments(view: View, given: list[ast.AST] = given) -> str:  # type: ignore[assignment]
-            return ", ".join(editor.render(argument, view) for argument in given)
 
-        if callee.attr != "__init__":
-            method = {"_log_prob": "log_prob", "_sample_n": "sample"}.get(callee.attr, callee.attr)
-            if base == _BARE or method.startswith("_"):
-                raise call.refuse(f"The base class's `{method}` has no rewrite. Write it out.")
-            editor.replace(node, lambda v, m=method, a=arguments: f"{_INNER}.{m}({a(v)})")  # type: ignore[misc]
-        elif base == _BARE:
-            editor.rewrite(editor.statement_of(node), lambda view: _settings(editor, call, view))
-        else:
-            editor.rewrite(
-                editor.statement_of(node),
-                lambda v, a=arguments: _making(editor, base, " ".join(a(v).split("\n"))),  # type: ignore[misc]
-            )
+def _lead_inwards(
+    editor: Editor, call: Call, base: str, node: ast.Call, given: list[ast.AST]
+) -> None:
+    def arguments(view: View) -> str:
+        return ", ".join(editor.render(argument, view) for argument in given)
+
+    def making(view: View) -> Lines:
+        texts = (
+            _settings(editor, call, view)
+            if base == _BARE
+            else _making(editor, base, arguments(view))
+        )
+        return [line for text in texts for line in editor.to_lines(text, statement)]
+
+    statement, name = editor.statement_of(node), getattr(node.func, "attr", "")
+    method = "sample" if name == "_sample_n" else name[1:] if name in _OVERRIDABLE else name
+    if name == "__init__":
+        editor.rewrite(statement, making)
+    elif base == _BARE or method.startswith("_"):
+        raise call.refuse(f"The base class's `{method}` has no rewrite. Write it out.")
+    else:
+        editor.replace(node, lambda view: f"{_INNER}.{method}({arguments(view)})")
 
 
 def _settings(editor: Editor, call: Call, view: View) -> Lines:

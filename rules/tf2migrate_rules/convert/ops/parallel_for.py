@@ -19,7 +19,20 @@ rule = Rule(
             with tf.Session() as sess:
                 print(sess.run(slopes, {x: [1, 2]}))
             """,
-            "",
+            """
+            import tensorflow as tf
+            from tf2_support import jacobian as tf2_jacobian
+
+            x = tf.TensorSpec([2], tf.float32)
+
+
+            @tf.function(input_signature=[x], autograph=False)
+            def slopes_step(x):
+                return tf2_jacobian(x * x, x)
+
+
+            print(slopes_step([1, 2]).numpy())
+            """,
         )
     ],
 )

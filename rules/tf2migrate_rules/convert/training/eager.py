@@ -1,5 +1,7 @@
 """`contrib.eager`, and TF1's optimizers in programs that ran eagerly."""
 
+from dataclasses import dataclass
+
 from tf2migrate.rule import NONE, Call, Example, Rule, Trait, Value
 
 rule = Rule(
@@ -10,13 +12,20 @@ rule = Rule(
         Example(
             """
             import tensorflow as tf
-            import tensorflow.contrib.eager as tfe
+
+            tfe = tf.contrib.eager
 
             tf.enable_eager_execution()
             slope = tfe.gradients_function(lambda x: x * x)
             print(float(slope(3.0)[0]))
             """,
-            "",
+            """
+            import tensorflow as tf
+            from tf2_support import gradients_function
+
+            slope = gradients_function(lambda x: x * x)
+            print(float(slope(3.0)[0]))
+            """,
         )
     ],
 )
@@ -35,6 +44,39 @@ rule.alias(
         f"{_EAGER}.python.tfe": _EAGER,
     }
 )
+
+
+@dataclass
+class _Mode:
+    is_switched: bool = False
+
+
+@rule.call("tf.enable_eager_execution")
+def switch_on(call: Call) -> None:
+    call.remove()
+    call.trace.state(_Mode).is_switched = True
+
+
+def was_switched_to_eager(call: Call) -> bool:
+    return call.trace.state(_Mode).is_switched and not call.machine.must_follow_tensors
+
+
+def eager_optimizer(call: Call) -> Value:
+    """It keeps all its methods, since a loss is a function here and no step is written."""
+    call.wrap("support.with_minimize({})")
+    return call.handle("EagerOptimizer", stays_in_project=True)
+
+
+_OF_OPTIMIZERS = "minimize compute_gradients apply_gradients variables get_slot get_slot_names"
+
+
+@rule.call(*(f"EagerOptimizer.{n}" for n in _OF_OPTIMIZERS.split()), parameters="*args, **kwargs")
+def method_of_optimizer(call: Call) -> Value:
+    if call.name.endswith(("minimize", "compute_gradients")):
+        step, name = ("global_step, ", ", name") if call.name.endswith("minimize") else ("", "")
+        call.bind(f"loss, {step}var_list, *, grad_loss{name}")
+        call.invoke(call["loss"] or NONE)
+    return call.tensor(Trait.STRUCTURED | Trait.VARYING)
 
 
 def _require_eager(call: Call) -> None:

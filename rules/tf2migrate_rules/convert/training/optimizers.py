@@ -21,6 +21,7 @@ from tf2migrate.rule import (
     nodes_in,
     within,
 )
+from tf2migrate_rules.convert.training.eager import eager_optimizer, was_switched_to_eager
 from tf2migrate_rules.convert.variables.variables import Listings
 
 rule = Rule(
@@ -91,6 +92,8 @@ class _Optimizers:
 
 @rule.support(_PARTS)
 def optimizer(call: Call) -> Value:
+    if was_switched_to_eager(call):
+        return eager_optimizer(call)
     if isinstance(call["learning_rate"], Function):
         raise call.refuse("TF1 called this rate's function once. Pass what it returns.")
     made = call.handle("Optimizer", uses=[], stays_in_project=True)

@@ -26,7 +26,29 @@ rule = Rule(
                 sess.run(summary.summary_writer_initializer_op())
                 print(sess.run([x, write], {x: 2})[0])
             """,
-            "",
+            """
+            import tensorflow as tf
+            from tf2_support import (
+                SummaryFileWriter, always_record_summaries, build, keeps_state, record_scalar
+            )
+
+            x = tf.TensorSpec([], tf.float32)
+            with SummaryFileWriter("logs").as_default(), always_record_summaries():
+                @keeps_state
+                def run_write(x):
+                    record_scalar("x", x, step=1)
+
+                build(run_write, x)
+
+
+            @tf.function(input_signature=[x], autograph=False)
+            def write_step(x):
+                run_write(x)
+                return x
+
+
+            print(write_step(2).numpy())
+            """,
         )
     ],
 )

@@ -1,6 +1,7 @@
 """Learning rate schedules."""
 
 from tf2migrate.rule import Call, Example, Rule, Value
+from tf2migrate_rules.convert.training.eager import was_switched_to_eager
 
 rule = Rule(
     "schedules",
@@ -46,4 +47,7 @@ _NAMES = (
 @rule.support({f"tf.train.{name}": name for name in _NAMES.split()})
 def schedule(call: Call) -> Value:
     call.suggested_name = "learning_rate"
+    if was_switched_to_eager(call):
+        call.rename(f"support.as_function(support.{call.name.rpartition('.')[2]})")
+        return call.opaque()
     return call.tensor()
