@@ -28,10 +28,6 @@ class FileChange:
     def label(self) -> str:
         return self.name if self.inside else min(self.name, self.location, key=len)
 
-    def is_same_file(self, other: "FileChange") -> bool:
-        """Programs in two places share the name of `../runs`, and the location of `~/runs`."""
-        return self.name == other.name or self.location == other.location
-
 
 def describe(found: Found, root: Path) -> tuple[FileChange, ...]:
     home = Path(os.path.realpath(os.path.expanduser("~")))
