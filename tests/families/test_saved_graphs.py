@@ -34,7 +34,7 @@ REFUSED = {
     """,
     "would also cover the variables": f"""
         {META}
-        print(sess.run(tf.trainable_variables()))  # here
+        tf.train.Saver().restore(sess, "model")  # here
     """,
     "holds no graph in TF2": f"""
         with tf.Session(graph=tf.Graph()) as first:

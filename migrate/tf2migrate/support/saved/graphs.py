@@ -1,6 +1,7 @@
 """Graphs that exist only as files. Their tensors go by name, and have no operators."""
 
 import dataclasses
+import re
 import uuid
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
@@ -34,6 +35,9 @@ class SavedOperation:
     @property
     def outputs(self) -> list["SavedTensor"]:
         """The tensors that it gives."""
+        if self.type == "VarHandleOp":  # It stands for the variable's value.
+            shape, dtype = map(self._op.get_attr, ("shape", "dtype"))
+            return [SavedTensor(f"{self.name}:0", tf.TensorShape(shape), dtype, self)]
         return [SavedTensor(t.name, t.shape, t.dtype, self) for t in self._op.outputs]
 
     def values(self) -> tuple["SavedTensor", ...]:
@@ -90,9 +94,14 @@ class SavedGraph:
         """The tensor or the op of this name."""
         return self.get_tensor_by_name(name) if ":" in name else self.get_operation_by_name(name)
 
-    def get_collection(self, key: str) -> list[Any]:
-        """The tensors, ops, numbers or bytes that were saved under a key."""
-        return list(self.collections.get(key, ()))
+    def get_collection(self, key: str, scope: str | None = None) -> list[Any]:
+        """The variables, tensors, ops, numbers or bytes that were saved under a key."""
+        items = self.collections.get(key, ())
+        return [x for x in items if not scope or hasattr(x, "name") and re.match(scope, x.name)]
+
+    def _value_name(self, name: str) -> str:
+        op = self.get_tensor_by_name(name).op
+        return f"{op.name}/Read/ReadVariableOp:0" if op.type == "VarHandleOp" else name
 
     def _in_function(self, reference: str, fed: Sequence[str]) -> str:
         """What a function's body calls one of a node's inputs."""
@@ -144,6 +153,7 @@ class SavedGraph:
     ) -> Callable[..., Any]:
         """A tf.function from some tensors' values to a list of others. It also runs `ops`."""
         # Called as one op, since a tf.function would reorder the ops of TF1's branches and loops.
+        fetched = [self._value_name(name) for name in fetched]
         packed, graph_def = self._packed(fed, fetched, dict.fromkeys(ops), owner), GraphDef()
         with tf.init_scope():
             tf.graph_util.import_graph_def(packed)  # This registers the functions.
@@ -161,7 +171,9 @@ class SavedGraph:
             return list(tf.graph_util.import_graph_def(graph_def, feed, ["call"])[0].outputs)
 
         specs = [tf.TensorSpec(None, dtype) for dtype in self._dtypes(fed)]
-        traced: Callable[..., Any] = tf.function(compute, input_signature=specs, autograph=False)
+        traced: Callable[..., Any] = tf.function(compute, autograph=False).get_concrete_function(
+            *specs
+        )
         return traced
 
 

@@ -47,9 +47,11 @@ def _add_meta_graph(graph: SavedGraph, meta: Any, scope: str) -> GraphRestorer |
         items = list(getattr(collection, kind).value) if kind else []
         if kind == "node_list":
             items = [graph.element(scope + name) for name in items]
-        elif key in ("variables", "local_variables"):
-            variables = map(_message_class("VariableDef").FromString, items)
-            key, items = f"{key}_initializer", [scope + v.initializer_name for v in variables]
+        elif key.endswith("variables") or key == "global_step":
+            variables = list(map(_message_class("VariableDef").FromString, items))
+            starts = graph.collections.setdefault(f"{key}_initializer", [])
+            starts += [scope + variable.initializer_name for variable in variables]
+            items = [graph.element(scope + variable.variable_name) for variable in variables]
         graph.collections.setdefault(key, []).extend(items)
     saver = meta.saver_def
     if not saver.restore_op_name:

@@ -102,8 +102,7 @@ class GraphRunner:
         for node in _needed_nodes(input_graph_def.node, output_node_names):
             is_wanted = variable_names_whitelist is None or node.name in variable_names_whitelist
             if node.op in _VARIABLE_OPS and is_wanted and node.name not in kept:
-                read = "/Read/ReadVariableOp:0" if node.op == "VarHandleOp" else ":0"
-                values[node.name] = node.name + read
+                values[node.name] = f"{node.name}:0"
         return _frozen(input_graph_def, self.run(values), output_node_names)
 
     @contextlib.contextmanager

@@ -104,7 +104,7 @@ def numpy_input_fn(
 
 
 def _call_with(function: Callable[..., Any], **offered: Any) -> Any:
-    wanted = inspect.signature(function).parameters
+    wanted = inspect.signature(function).parameters.keys() - getattr(function, "keywords", ())
     return function(**{name: value for name, value in offered.items() if name in wanted})
 
 
@@ -197,15 +197,29 @@ class Estimator:
         return outputs()
 
     def train(
-        self, input_fn: Any, *, steps: int | None = None, max_steps: int | None = None
+        self,
+        input_fn: Any,
+        hooks: Any = None,
+        steps: int | None = None,
+        max_steps: int | None = None,
+        *,
+        after_saving: Callable[[int, bool], Any] | None = None,
     ) -> "Estimator":
-        """Train for `steps` more steps, up to step `max_steps`, or until the input ends."""
+        """Train for `steps` more steps, up to step `max_steps`, or until the input ends.
+
+        `after_saving` gets the step of each checkpoint but the first, and whether it is the last.
+        """
         done = self.get_variable_value("global_step") if self.latest_checkpoint() else 0
         if max_steps is not None and done >= max_steps:
             return self
 
         def results(spec: EstimatorSpec) -> Any:
-            return (), {"loss": spec.loss, "summaries": self._summaries(spec)}
+            values = {"loss": spec.loss, "summaries": self._summaries(spec)}
+            for hook in hooks or ():
+                if names := getattr(hook, "tensor_names", None):
+                    find = spec.loss.graph.get_tensor_by_name
+                    values[hook.wanted] = {tag: find(name) for tag, name in names.items()}
+            return (), values
 
         config = self.config
         with VariableStore().as_default():
@@ -218,16 +232,19 @@ class Estimator:
                 saver.recover_last_checkpoints(state.all_model_checkpoint_paths)
             every = config.save_checkpoints_steps
             seconds = None if every else config.save_checkpoints_secs
-            hooks = [
-                NanTensorHook("loss"),
-                CheckpointSaverHook(self.model_dir, seconds, every, saver),
-            ]
-            hooks += [StopAtStepHook(steps, max_steps)] if steps or max_steps else []
+            saving = CheckpointSaverHook(self.model_dir, seconds, every, saver)
+            used = [*(hooks or ()), NanTensorHook("loss"), saving]
+            used += [StopAtStepHook(steps, max_steps)] if steps or max_steps else []
             with TrainingMonitor(
-                self.model_dir, hooks, None, None, config.save_summary_steps
+                self.model_dir, used, None, None, config.save_summary_steps
             ) as run:
                 while not run.should_stop():
+                    saved = saving.timer.last_step
                     run.step(step)
+                    if after_saving and saving.timer.last_step != saved:
+                        after_saving(int(store.get_global_step()), False)
+            if after_saving:
+                after_saving(int(store.get_global_step()), True)
         return self
 
     def evaluate(

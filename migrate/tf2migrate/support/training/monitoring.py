@@ -129,6 +129,25 @@ class LoggingTensorHook(TrainingHook):
             tf.get_logger().info(self.formatter(values) if self.formatter else plain)
 
 
+class NamedTensorLogger(LoggingTensorHook):
+    """Logs the tensors of an Estimator's training step that have these names."""
+
+    def __init__(
+        self,
+        tensors: Any,
+        every_n_iter: int | None = None,
+        every_n_secs: float | None = None,
+        *,
+        formatter: Callable[[Any], str] | None = None,
+    ) -> None:
+        super().__init__(f"logged {id(self)}", every_n_iter, every_n_secs, formatter=formatter)
+        pairs = tensors.items() if isinstance(tensors, dict) else zip(tensors, tensors, strict=True)
+        self.tensor_names = {tag: name.removesuffix(":0") + ":0" for tag, name in pairs}
+
+    def begin(self) -> None:
+        self.timer.last_step, self.runs = None, 0
+
+
 class CheckpointSaverHook(TrainingHook):
     """Saves at the start, from time to time, and at the end."""
 

@@ -184,7 +184,7 @@ def add(call: Call) -> None:
 
 @rule.support({"tf.get_collection": "store.get_collection"})
 def get(call: Call) -> Value:
-    if saved := saved_collection(call):
+    if saved := saved_collection(call, call.constant("key"), "{key}"):
         return saved
     key = call.constant("key")
     members = collected(call, key, scope=call.constant("scope"))

@@ -4,6 +4,7 @@ import ast
 from dataclasses import dataclass, field
 
 from tf2migrate.rule import NONE, Call, Const, Example, Handle, Program, Rule, Unknown, Value
+from tf2migrate_rules.convert.saved.imported import saved_collection
 from tf2migrate_rules.convert.simplifying import (
     apply_simplifications,
     editor_at,
@@ -96,6 +97,8 @@ def default_graph_method(call: Call) -> Value:
 @rule.call("Graph.get_collection", parameters="name, scope")
 def get_collection(call: Call) -> Value:
     key = call.constant("name")
+    if saved := saved_collection(call, key, "{name}"):
+        return saved
     made = getattr(call.receiver, "info", {})["call"]
     if made.name == "tf.Graph" and key in _OF_VARIABLES:  # It is a store of its own.
         call.change("name", keyword="key" if call.bound["name"].keyword else None)

@@ -70,7 +70,7 @@ _OF_VARIABLES = re.compile(r"(^|/)(kernel|bias|weights|biases|gamma|beta|Variabl
 _SCOPES = {"tf.name_scope": "name", "tf.variable_scope": "name_or_scope"}
 
 
-def _full_name(node: Node) -> str | None:
+def full_name(node: Node) -> str | None:
     """The name that a node asked for. Where several ask for one, the first gets it."""
     made = node.call
     if not made or made.result is not node or not isinstance(made.constant("name"), str):
@@ -88,7 +88,7 @@ def _full_name(node: Node) -> str | None:
 
 def _named(call: Call, text: str, graph: object) -> Node | None:
     nodes = (node for node in call.trace.nodes if node.info["graph"] is graph)
-    return next((node for node in nodes if _full_name(node) == text.removesuffix(":0")), None)
+    return next((node for node in nodes if full_name(node) == text.removesuffix(":0")), None)
 
 
 @dataclass(frozen=True)

@@ -108,19 +108,20 @@ def look_up(call: Call) -> Value | None:
     return element(call, origin, KINDS["operation" in method], call.constant("name"))
 
 
-def saved_collection(call: Call) -> Value | None:
-    """`tf.get_collection`, if it reads what a `.meta` file or a SavedModel holds."""
-    imports = [each for each in imports_into(call.trace, call.default_graph) if each.has_variables]
-    if not imports:
+def saved_collection(call: Call, key: object, key_text: str) -> Value | None:
+    """A collection, if it is one that a `.meta` file or a SavedModel holds."""
+    graph = call.receiver or call.default_graph
+    if not (imports := [each for each in imports_into(call.trace, graph) if each.has_variables]):
         return None
-    key, call.rule = call.constant("key"), RULE
+    call.rule = RULE
     is_shared = own_model(call.trace, imports[0].graph) or call.trace.facts.collected
-    if is_shared or call["scope"] or not isinstance(key, str) or key.endswith("variables"):
+    if is_shared or not isinstance(key, str):
         raise call.refuse(
-            "This collection of a saved graph has no rewrite. Fetch its members by their names, "
-            "or read variables with `tf.train.load_variable`."
+            "This collection may hold tensors of both a saved graph and the program's own. Give "
+            "the saved graph a `tf.Graph` of its own, and name the collection with a constant."
         )
-    call.replace("support.saved_graph().get_collection({key})")
+    owner, scope = "{self}" if call.receiver else "", ", {scope}" if call["scope"] else ""
+    call.replace(f"support.saved_graph({owner}).get_collection({key_text}{scope})")
     return call.list_of(rest=element(call, imports[-1], "SavedTensor", f"{key} collection"))
 
 

@@ -1,5 +1,7 @@
 """Models that exist only as files: frozen graphs, `.meta` files and SavedModels."""
 
+import re
+
 from tf2migrate.rule import (
     NONE,
     Call,
@@ -12,6 +14,7 @@ from tf2migrate.rule import (
     Trait,
     Unknown,
     Value,
+    conflict,
     differentiable_ancestors,
     either,
     in_order,
@@ -90,7 +93,9 @@ _BUILDS_ON = (
     "This builds on a tensor of a saved graph. Fetch that tensor and feed its value to this code, "
     "or import a frozen graph with `input_map` and `return_elements`."
 )
-_LISTS_STATE = ("_variables", "Saver", "get_global_step", "merge_all", "_losses", "get_variable")
+_LISTS_STATE = re.compile(
+    "variable(?!_scope)|Saver$|global_step|merge_all|_losses|collection|queue_runners"
+)
 
 
 def _register(call: Call, graph: object, scope: object, has_variables: bool) -> Import:
@@ -260,19 +265,21 @@ def _check_uses(program: Program, imports: list[Import]) -> None:
             raise call.site.refuse(_BUILDS_ON, RULE)
         earlier = (each for each in imports_into(trace, call.default_graph) if each.has_variables)
         is_late = any(each.call.site.time < call.site.time for each in earlier)
-        if is_late and call.name.endswith(_LISTS_STATE) and "initialize" not in call.name:
+        is_handled = call.rule == RULE or re.search("initialize|to_constants", call.name)
+        if is_late and not is_handled and _LISTS_STATE.search(call.name):
             raise call.site.refuse(
                 "This would also cover the variables or tensors of a saved graph. Restore with "
                 "what `import_meta_graph` returns, and keep your own model in another `tf.Graph`.",
                 RULE,
             )
-    writes = [call for call in trace.calls if call.name == "Saver.save"]
-    for each in imports if writes else ():
-        if each.call.name.endswith("import_meta_graph"):
-            raise each.call.refuse(
-                f"The .meta file that line {writes[0].site.span.line} saves holds no graph in TF2. "
-                "Build the model from its code here, and restore the checkpoint with a `Saver`."
-            )
+    for each in (each for each in imports if each.call.name.endswith("import_meta_graph")):
+        for call in (call for call in trace.calls if call.name == "Saver.save"):
+            is_apart = conflict(call.site.action.guards, each.call.site.action.guards)
+            if is_apart or call.site.time < each.call.site.time or each.call.site.action.repeated:
+                raise each.call.refuse(
+                    f"The .meta file that line {call.site.span.line} saves holds no graph in TF2. "
+                    "Build the model from its code here, and restore the checkpoint with a `Saver`."
+                )
 
 
 def _check_gradients(program: Program) -> None:

@@ -34,6 +34,7 @@ from tf2migrate_rules.convert.data.datasets import (
     layout_of,
 )
 from tf2migrate_rules.convert.graph.session_options import note, starts_session
+from tf2migrate_rules.convert.graph.tensor_names import full_name
 from tf2migrate_rules.convert.simplifying import apply_simplifications, simplify, written
 from tf2migrate_rules.convert.variables.variables import uses_store
 
@@ -43,7 +44,7 @@ rule = Rule(
     """
     In training the `model_fn` runs under a GradientTape, and `minimize` updates the variables at
     once; in the other modes it does nothing. `model_dir` keeps its checkpoints, so an existing
-    one carries on. Hooks and its canned estimators are not converted.
+    one carries on. Most hooks, and the canned estimators are not converted.
     """,
     examples=[
         Example(
@@ -110,10 +111,6 @@ rule.manual(
     ],
     "Build the same model from Keras layers and train it with `fit`, or write it as the "
     "`model_fn` of a `tf.estimator.Estimator` and convert again.",
-)
-rule.manual(
-    ["tf.estimator.train_and_evaluate", "tf.estimator.TrainSpec", "tf.estimator.EvalSpec"],
-    "Call the estimator's `train` and `evaluate` in a loop, then convert again.",
 )
 
 MODES = {"TRAIN": "train", "EVAL": "eval", "PREDICT": "infer"}
@@ -193,15 +190,26 @@ def feature_names(call: Call) -> Value:
 
 def offer(call: Call, function: Value | None, *first: Value, **offered: Value) -> Value:
     """Call a function with `first`, and with those of `offered` that it has parameters for."""
-    if not isinstance(function, Function):
-        raise call.refuse("Give the Estimator a plain function or a lambda here.")
-    given = function.node.args
-    wanted = {parameter.arg for parameter in (*given.args, *given.kwonlyargs)}
-    return call.invoke(function, *first, **{n: offered[n] for n in offered if n in wanted})
+
+    def invoke(option: Value) -> Value:
+        wanted = _open_parameters(call, option)
+        return call.invoke(option, *first, **{n: offered[n] for n in offered if n in wanted})
+
+    return call.machine.each(function or NONE, invoke)
 
 
-def input_layout(call: Call, settings: dict[str, Value]) -> object:
-    given = call["input_fn"]
+def _open_parameters(call: Call, function: Value) -> list[str]:
+    """Those that a method's object, or a `functools.partial`, has not filled."""
+    if isinstance(function, Function):
+        return [p.arg for p in (*function.node.args.args, *function.node.args.kwonlyargs)]
+    if not (inner := getattr(function, "function", None)):
+        raise call.refuse("Give the Estimator a function of the program's own here.")
+    fixed = [argument.keyword for argument in getattr(function, "arguments", ())]
+    unnamed = fixed.count(None) if hasattr(function, "arguments") else 1
+    return [name for name in _open_parameters(call, inner)[unnamed:] if name not in fixed]
+
+
+def _input_layout(call: Call, given: Value | None, settings: dict[str, Value]) -> object:
     if getattr(given, "kind", "") == "NumpyInput":
         return getattr(given, "info", {})["layout"]
     result = offer(call, given, **settings)
@@ -250,22 +258,50 @@ def _is_returned(draw: Call) -> bool:
             return body is draw.site.node
 
 
-def _build(call: Call, mode: str) -> Value:
-    made = getattr(call.receiver, "info", {})["call"]
-    settings = settings_for(call, mode)
+def follow(call: Call, mode: str, estimator: Value | None, asked: Call) -> Value:
+    """Follow one mode of an estimator, with the `input_fn` and the `hooks` of `asked`."""
+    made = getattr(estimator, "info", {})["call"]
+    settings, first = settings_for(call, mode, estimator), len(call.trace.nodes)
     with own_graph(call):
-        features, labels = batch_of(call, input_layout(call, settings))
+        features, labels = batch_of(call, _input_layout(call, asked["input_fn"], settings))
         labels = NONE if mode == "infer" else labels
-        return follow_step(
+        result = follow_step(
             call,
             mode,
             lambda: offer(call, made["model_fn"], features=features, labels=labels, **settings),
         )
+    _check_hooks(asked, call.trace.nodes[first:])
+    return result
 
 
-def settings_for(call: Call, mode: str) -> dict[str, Value]:
+def _check_hooks(asked: Call, nodes: list[Node]) -> None:
+    """The traced step has the names that ops outside all scopes asked for."""
+    plain = (node for node in nodes if node.call and node.call.entry.get("v2"))
+    names = {name for node in plain if "/" not in (name := full_name(node) or "/")}
+    for hook in (
+        one
+        for item in asked.items(asked["hooks"] or asked.list_of()).every()
+        for one in options(item)
+    ):
+        info = getattr(hook, "info", {})
+        if "names" not in info and not (
+            "call" in info and info["call"].name.endswith("AtStepHook")
+        ):
+            raise asked.refuse(
+                "Of an Estimator's hooks, only StopAtStepHook and a LoggingTensorHook that is "
+                "given names convert. Take the others out."
+            )
+        for name in info.get("names", ()):
+            if str(name).removesuffix(":0") not in names:
+                raise asked.refuse(
+                    f"No op is known to be called {name}. Make one with `tf.identity(tensor, "
+                    "name=...)` in the `model_fn`, outside all scopes."
+                )
+
+
+def settings_for(call: Call, mode: str, estimator: Value | None = None) -> dict[str, Value]:
     """What an estimator offers to its `input_fn` and its `model_fn`."""
-    info = getattr(call.receiver, "info", {})
+    info = getattr(estimator or call.receiver, "info", {})
     params = info["call"]["params"] or call.machine.table()
     if info["added_params"] and isinstance(params, Container):
         added = (Entry(Const(name), Unknown(scalar=True)) for name in info["added_params"])
@@ -399,15 +435,15 @@ def _use_tape(call: Call) -> None:
     call.deferred = [lambda: call.replace(f"support.{head}{text})")]
 
 
-@rule.call("Estimator.train", parameters="input_fn, *, steps, max_steps")
+@rule.call("Estimator.train", parameters="input_fn, hooks, steps, max_steps")
 def train(call: Call) -> Value | None:
-    _build(call, "train")
+    follow(call, "train", call.receiver, call)
     return call.receiver
 
 
 @rule.call("Estimator.evaluate", parameters="input_fn, steps, *, checkpoint_path, name")
 def evaluate(call: Call) -> Value:
-    return _build(call, "eval")
+    return follow(call, "eval", call.receiver, call)
 
 
 @rule.call(
@@ -415,7 +451,7 @@ def evaluate(call: Call) -> Value:
     parameters="input_fn, predict_keys, *, checkpoint_path, yield_single_examples",
 )
 def predict(call: Call) -> Value:
-    return _build(call, "infer")
+    return follow(call, "infer", call.receiver, call)
 
 
 @rule.call(

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from tf2migrate.rule import (
     NONE,
     Call,
+    Const,
     Container,
     Example,
     Handle,
@@ -16,6 +17,7 @@ from tf2migrate.rule import (
     Value,
     options,
 )
+from tf2migrate_rules.convert.data.datasets import entries_of
 from tf2migrate_rules.convert.simplifying import (
     apply_simplifications,
     editor_at,
@@ -126,6 +128,12 @@ def run_args(call: Call) -> Value:
     "tf.train.LoggingTensorHook", parameters="tensors, every_n_iter, every_n_secs, *, formatter"
 )
 def wanting(call: Call) -> Value:
+    given = call["tensors"]
+    held = [entry.value for entry in entries_of(given)] or call.items(given or NONE).every()
+    names = [item.value for item in held if isinstance(item, Const)]
+    if names and len(names) == len(held) and call.trace.facts.steps_by_rule:
+        call.rename("support.NamedTensorLogger")
+        return call.handle("Hook", names=names)
     if "tensors" in call.bound and getattr(call["tensors"], "kind", "") != "dict":
         raise give_up(call, "TF2 tensors have no names to log. Give this hook a dict of tensors.")
     return _request(call, _WANTING[call.name.rpartition(".")[2]])

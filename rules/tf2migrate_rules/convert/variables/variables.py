@@ -22,6 +22,7 @@ from tf2migrate.rule import (
     nodes_in,
 )
 from tf2migrate_rules.convert.graph.tensor_names import drop_name_of_feed_key
+from tf2migrate_rules.convert.saved.imported import saved_collection
 
 rule = Rule(
     "variables",
@@ -244,6 +245,9 @@ def global_step(call: Call) -> Value:
     }
 )
 def list_variables(call: Call) -> Value:
+    key = call.name.removeprefix("tf.").removeprefix("global_").removeprefix("all_")
+    if saved := saved_collection(call, key, f'"{key}"'):
+        return saved
     uses_store(call)
     call.belongs_to_setup, call.suggested_name = True, "variables"
     trainable = call.name == "tf.trainable_variables"
