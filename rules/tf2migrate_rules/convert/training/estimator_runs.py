@@ -28,7 +28,35 @@ rule = Rule(
             model = tf.estimator.Estimator(model_fn)
             print(tf.estimator.train_and_evaluate(model, training, scoring)[0]["loss"])
             """,
-            "",
+            """
+            import tensorflow as tf
+            from tf2_support import (
+                Estimator,
+                EstimatorSpec,
+                EvalSpec,
+                GradientDescentOptimizer,
+                TrainSpec,
+                minimize_in_training,
+                store,
+                train_and_evaluate,
+            )
+
+
+            def model_fn(features, mode):
+                loss = tf.square(store.variable(0.0) - features)
+                step = store.get_global_step()
+                train_op = minimize_in_training(GradientDescentOptimizer(0.1), loss, global_step=step)
+                return EstimatorSpec(mode, loss=loss, train_op=train_op)
+
+
+            def input_fn():
+                return tf.data.Dataset.from_tensors(1.0).repeat()
+
+
+            training, scoring = TrainSpec(input_fn, 3), EvalSpec(input_fn)
+            model = Estimator(model_fn)
+            print(train_and_evaluate(model, training, scoring)[0]["loss"])
+            """,  # noqa: E501
         )
     ],
 )
