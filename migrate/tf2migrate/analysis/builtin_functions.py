@@ -9,10 +9,11 @@ import ast
 import builtins
 from collections.abc import Callable
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
+from tf2migrate.analysis.classes import defines
+from tf2migrate.analysis.containers import concatenate, may_leave_out, set_item, single
 from tf2migrate.analysis.graph import Node, Role, ancestors, nodes_in
-from tf2migrate.analysis.machine import PathEnd
+from tf2migrate.analysis.machine import Machine, PathEnd
 from tf2migrate.analysis.operators import fold, vague
 from tf2migrate.analysis.values import (
     NONE,
@@ -35,10 +36,7 @@ from tf2migrate.analysis.values import (
     picked,
 )
 
-if TYPE_CHECKING:
-    from tf2migrate.analysis.calls import Calls
-
-Model = Callable[["Calls", list[Argument]], Value | None]
+Model = Callable[[Machine, list[Argument]], Value | None]
 MODELS: dict[str, Model] = {}
 
 
@@ -55,7 +53,7 @@ def plain(arguments: list[Argument]) -> list[Value]:
 
 
 @models("range", "xrange", "six.moves.range", "six.moves.xrange", "builtins.range")
-def _range(machine: Calls, arguments: list[Argument]) -> Value:
+def _range(machine: Machine, arguments: list[Argument]) -> Value:
     bounds = [a.value.value if isinstance(a.value, Const) else None for a in arguments]
     whole = [bound for bound in bounds if isinstance(bound, int)]
     if whole and len(whole) == len(bounds) <= 3 and whole[2:] != [0]:
@@ -64,7 +62,7 @@ def _range(machine: Calls, arguments: list[Argument]) -> Value:
 
 
 @models("len")
-def _len(machine: Calls, arguments: list[Argument]) -> Value:
+def _len(machine: Machine, arguments: list[Argument]) -> Value:
     value = either(plain(arguments))
     if isinstance(value, Instance):
         return machine.call(machine.get_attribute(value, "__len__"), [])
@@ -85,7 +83,7 @@ def _is_fetched(node: Node) -> bool:
 
 
 def _convert(kind: str) -> Model:
-    def convert(machine: Calls, arguments: list[Argument]) -> Value:
+    def convert(machine: Machine, arguments: list[Argument]) -> Value:
         given = plain(arguments)
         items = machine.iterate(given[0]) if given else Items()
         held = nodes_in(items) if kind == "set" else []
@@ -110,36 +108,36 @@ models("iter", "tqdm.tqdm")(_convert("iterator"))
 
 
 @models("collections.deque")
-def _deque(machine: Calls, arguments: list[Argument]) -> Value | None:
+def _deque(machine: Machine, arguments: list[Argument]) -> Value | None:
     made = _convert("sorted")(machine, arguments)
     if isinstance(made, Container) and len(arguments) > len(plain(arguments)[:1]):
         made.has_limit = True
-        machine.may_leave_out(made)
+        may_leave_out(machine, made)
     return made
 
 
 @models("reversed")
-def _reversed(machine: Calls, arguments: list[Argument]) -> Value:
+def _reversed(machine: Machine, arguments: list[Argument]) -> Value:
     items = machine.iterate(either(plain(arguments)))
     flipped = Items((), either(items.every())) if items.rest else Items(items.known[::-1])
     return machine.sequence("iterator", flipped)
 
 
 @models("next")
-def _next(machine: Calls, arguments: list[Argument]) -> Value | None:
+def _next(machine: Machine, arguments: list[Argument]) -> Value | None:
     source, *default = plain(arguments) or [NONE]
-    if isinstance(source, Instance) and machine.defines(source, "__next__") and not default:
+    if isinstance(source, Instance) and defines(source, "__next__") and not default:
         return machine.call(machine.get_attribute(source, "__next__"), [])
     if not isinstance(source, Container):
         machine.scramble(source)
         return None
     items = machine.iterate(source)
     machine.scramble(source)
-    return machine.single(either([*items.every(), *default], widen=True))
+    return single(machine, either([*items.every(), *default], widen=True))
 
 
 @models("zip", "six.moves.zip", "itertools.izip")
-def _zip(machine: Calls, arguments: list[Argument]) -> Value:
+def _zip(machine: Machine, arguments: list[Argument]) -> Value:
     columns = [machine.iterate(value) for value in plain(arguments)]
     if loose := [argument.value for argument in arguments if argument.keyword == "*"]:
         # zip(*rows) for rows of unknown number: each column holds that item of every row.
@@ -151,13 +149,13 @@ def _zip(machine: Calls, arguments: list[Argument]) -> Value:
     known = [machine.sequence("tuple", (c.known[i] for c in columns)) for i in range(sure)]
     tails = [column.every()[sure:] for column in columns]
     for column in columns if all(tails) else ():
-        machine.may_leave_out(Items(column.known[sure:]))
+        may_leave_out(machine, Items(column.known[sure:]))
     rest = machine.sequence("tuple", (either(t, True) for t in tails)) if all(tails) else None
     return machine.sequence("iterator", Items(tuple(known), rest if columns else None))
 
 
 @models("enumerate")
-def _enumerate(machine: Calls, arguments: list[Argument]) -> Value:
+def _enumerate(machine: Machine, arguments: list[Argument]) -> Value:
     items = machine.iterate(arguments[0].value if arguments else NONE)
     start = arguments[1].value if len(arguments) > 1 else Const(0)
 
@@ -169,7 +167,7 @@ def _enumerate(machine: Calls, arguments: list[Argument]) -> Value:
 
 
 @models("map", "six.moves.map")
-def _map(machine: Calls, arguments: list[Argument]) -> Value:
+def _map(machine: Machine, arguments: list[Argument]) -> Value:
     rows = machine.iterate(_zip(machine, arguments[1:]) or NONE)
     result = machine.sequence("iterator", ())
 
@@ -185,31 +183,31 @@ def _map(machine: Calls, arguments: list[Argument]) -> Value:
 
 
 @models("filter")
-def _filter(machine: Calls, arguments: list[Argument]) -> Value:
+def _filter(machine: Machine, arguments: list[Argument]) -> Value:
     test, source = (*plain(arguments), NONE, NONE)[:2]
     items, kept = machine.iterate(source), Items()
     has_ops = any(node.is_op for node in nodes_in(items))
     for item in items.every() if has_ops else [either(items.every(), widen=True)]:
         passes = machine.truth(item if test == NONE else machine.call(test, [Argument(item)]))
         if passes is None and test != NONE:
-            machine.may_leave_out(item)
+            may_leave_out(machine, item)
         if passes is not False:
-            kept = machine.concatenate(kept, Items((), item))
+            kept = concatenate(kept, Items((), item))
     return machine.sequence("iterator", kept)
 
 
 @models("itertools.chain")
-def _chain(machine: Calls, arguments: list[Argument]) -> Value:
+def _chain(machine: Machine, arguments: list[Argument]) -> Value:
     items = Items()
     for argument in arguments:
         more = machine.iterate(argument.value)
         loose = argument.keyword and more.every()
-        items = machine.concatenate(items, Items((), either(more.every())) if loose else more)
+        items = concatenate(items, Items((), either(more.every())) if loose else more)
     return machine.sequence("iterator", items)
 
 
 @models("functools.reduce", "six.moves.reduce")
-def _reduce(machine: Calls, arguments: list[Argument]) -> Value:
+def _reduce(machine: Machine, arguments: list[Argument]) -> Value:
     function, source, *start = plain(arguments)
     items = machine.iterate(source)
     total, *others = [*start, *items.every(), *([items.rest] if items.rest else [])] or [NONE]
@@ -219,7 +217,7 @@ def _reduce(machine: Calls, arguments: list[Argument]) -> Value:
 
 
 def _arithmetic(op: ast.operator) -> Model:
-    def apply(machine: Calls, arguments: list[Argument]) -> Value | None:
+    def apply(machine: Machine, arguments: list[Argument]) -> Value | None:
         operands = plain(arguments)
         if len(operands) != 2 or not any(map(nodes_in, operands)):
             return None
@@ -236,7 +234,7 @@ models("tf2_support.classic_divide")(_arithmetic(ast.Div()))
 def _among_objects(gives_one: bool) -> Model:
     """numpy and `random` also pick from lists of the program's own objects."""
 
-    def pick(machine: Calls, arguments: list[Argument]) -> Value | None:
+    def pick(machine: Machine, arguments: list[Argument]) -> Value | None:
         source = arguments[0].value if arguments else NONE
         content = source.content() if isinstance(source, Container) else None
         held = either(content.every()) if isinstance(content, Items) else NONE
@@ -257,7 +255,7 @@ models("numpy.array", "numpy.asarray", "numpy.random.permutation", "random.sampl
 
 
 @models("numpy.sum")
-def _numpy_sum(machine: Calls, arguments: list[Argument]) -> Value | None:
+def _numpy_sum(machine: Machine, arguments: list[Argument]) -> Value | None:
     """numpy once added up a list of tensors as objects."""
     given = plain(arguments)
     if len(arguments) != 1 or not isinstance(given[0], Container) or not nodes_in(given[0]):
@@ -267,7 +265,7 @@ def _numpy_sum(machine: Calls, arguments: list[Argument]) -> Value | None:
 
 
 @models("sum", "abs")
-def _sum(machine: Calls, arguments: list[Argument]) -> Value | None:
+def _sum(machine: Machine, arguments: list[Argument]) -> Value | None:
     values = plain(arguments)
     if not (inputs := machine.consume(*values)):
         if values and getattr(values[0], "outside_object", None):
@@ -280,7 +278,7 @@ def _sum(machine: Calls, arguments: list[Argument]) -> Value | None:
 
 
 def _scalar(name: str) -> Model:
-    def convert(machine: Calls, arguments: list[Argument]) -> Value | None:
+    def convert(machine: Machine, arguments: list[Argument]) -> Value | None:
         values = plain(arguments)
         if len(values) < len(arguments) or any(map(nodes_in, values)):
             return None
@@ -297,7 +295,7 @@ def _scalar(name: str) -> Model:
 
 
 def _extreme(name: str) -> Model:
-    def pick(machine: Calls, arguments: list[Argument]) -> Value | None:
+    def pick(machine: Machine, arguments: list[Argument]) -> Value | None:
         given, keys = plain(arguments), [a.value for a in arguments if a.keyword == "key"]
         if not keys or len(given) != 1 or not isinstance(given[0], Container):
             return _scalar(name)(machine, arguments)
@@ -315,13 +313,13 @@ for _name in ("min", "max"):
 
 
 @models("bool", "any", "all")
-def _test(machine: Calls, arguments: list[Argument]) -> Value:
+def _test(machine: Machine, arguments: list[Argument]) -> Value:
     machine.consume(*plain(arguments))
     return Unknown()
 
 
 @models("collections.defaultdict")
-def _defaultdict(machine: Calls, arguments: list[Argument]) -> Value | None:
+def _defaultdict(machine: Machine, arguments: list[Argument]) -> Value | None:
     factory = plain(arguments)[:1]
     table = _dict(machine, arguments[len(factory) :])
     if isinstance(table, Container) and factory and factory != [NONE]:
@@ -330,44 +328,44 @@ def _defaultdict(machine: Calls, arguments: list[Argument]) -> Value | None:
 
 
 @models("dict", "collections.OrderedDict")
-def _dict(machine: Calls, arguments: list[Argument]) -> Value:
+def _dict(machine: Machine, arguments: list[Argument]) -> Value:
     table = machine.table()
     loose = [Entry(Unknown(), a.value, certain=False) for a in arguments if a.keyword == "**"]
     if known := [argument for argument in arguments if argument.keyword != "**"]:
         machine.container_method(table, "update", known)
     for entry in loose:
-        machine.set_item(table, entry.key, entry.value)
+        set_item(machine, table, entry.key, entry.value)
     return table
 
 
 @models("builtins.dict.fromkeys", "collections.OrderedDict.fromkeys")
-def _fromkeys(machine: Calls, arguments: list[Argument]) -> Value:
+def _fromkeys(machine: Machine, arguments: list[Argument]) -> Value:
     source, value = (*plain(arguments), NONE, NONE)[:2]
     keys = machine.iterate(source)
     return machine.table(Entry(key, value, key is not keys.rest) for key in keys.every())
 
 
 @models("six.with_metaclass")
-def _with_metaclass(machine: Calls, arguments: list[Argument]) -> Value:
+def _with_metaclass(machine: Machine, arguments: list[Argument]) -> Value:
     bases = plain(arguments)[1:]
     own = [base for base in bases if isinstance(base, Class)]
     return (own or bases or [External("builtins.object")])[0]
 
 
 @models("itertools.chain.from_iterable")
-def _from_iterable(machine: Calls, arguments: list[Argument]) -> Value | None:
+def _from_iterable(machine: Machine, arguments: list[Argument]) -> Value | None:
     rows = machine.iterate(either(plain(arguments)))
     loose = [Argument(rows.rest, "*")] if rows.rest else []
     return _chain(machine, [*map(Argument, rows.known), *loose])
 
 
 @models("six.iteritems")
-def _iteritems(machine: Calls, arguments: list[Argument]) -> Value:
+def _iteritems(machine: Machine, arguments: list[Argument]) -> Value:
     return machine.call(machine.get_attribute(arguments[0].value, "items"), [])
 
 
 def _flavour(name: str) -> Model:
-    def decorate(machine: Calls, arguments: list[Argument]) -> Value:
+    def decorate(machine: Machine, arguments: list[Argument]) -> Value:
         value, *others = [argument.value for argument in arguments] or [NONE]
         if not isinstance(value, Function):
             return value
@@ -381,7 +379,7 @@ for _name in ("staticmethod", "classmethod", "property"):
 
 
 @models("functools.lru_cache", "functools.cache")
-def _cached(machine: Calls, arguments: list[Argument]) -> Value:
+def _cached(machine: Machine, arguments: list[Argument]) -> Value:
     value = either(plain(arguments)[:1])
     if isinstance(value, Function):
         return replace(value, cache=machine.table())
@@ -389,12 +387,12 @@ def _cached(machine: Calls, arguments: list[Argument]) -> Value:
 
 
 @models("functools.cached_property", "cached_property.cached_property")
-def _cached_property(machine: Calls, arguments: list[Argument]) -> Value | None:
+def _cached_property(machine: Machine, arguments: list[Argument]) -> Value | None:
     return _flavour("property")(machine, [Argument(_cached(machine, arguments) or NONE)])
 
 
 @models("dataclasses.field")
-def _field(machine: Calls, arguments: list[Argument]) -> Value | None:
+def _field(machine: Machine, arguments: list[Argument]) -> Value | None:
     given = {argument.keyword: argument.value for argument in arguments}
     if factory := given.get("default_factory"):
         return Native(lambda _: machine.call(factory, []))
@@ -402,17 +400,17 @@ def _field(machine: Calls, arguments: list[Argument]) -> Value | None:
 
 
 @models("functools.partial")
-def _partial(machine: Calls, arguments: list[Argument]) -> Value:
+def _partial(machine: Machine, arguments: list[Argument]) -> Value:
     return Partial(arguments[0].value, tuple(arguments[1:]))
 
 
 @models("types.MethodType")
-def _method(machine: Calls, arguments: list[Argument]) -> Value:
+def _method(machine: Machine, arguments: list[Argument]) -> Value:
     return Method(*(*plain(arguments), NONE, NONE)[:2])
 
 
 @models("gin.configurable")
-def _configurable(machine: Calls, arguments: list[Argument]) -> Value:
+def _configurable(machine: Machine, arguments: list[Argument]) -> Value:
     """Its defaults give way to a file of settings."""
     value = either(plain(arguments)[:1])
     if not isinstance(value, Function | Class):
@@ -426,12 +424,12 @@ def _configurable(machine: Calls, arguments: list[Argument]) -> Value:
 
 
 @models("functools.wraps")
-def _wraps(machine: Calls, arguments: list[Argument]) -> Value:
+def _wraps(machine: Machine, arguments: list[Argument]) -> Value:
     return Native(lambda given: given[0].value)
 
 
 @models("collections.namedtuple")
-def _namedtuple(machine: Calls, arguments: list[Argument]) -> Value | None:
+def _namedtuple(machine: Machine, arguments: list[Argument]) -> Value | None:
     spec = arguments[1].value if len(arguments) > 1 else NONE
     if isinstance(spec, Const):
         fields = tuple(str(spec.value).replace(",", " ").split())
@@ -445,14 +443,14 @@ def _namedtuple(machine: Calls, arguments: list[Argument]) -> Value | None:
         named = dict(zip(fields, plain(given), strict=False))
         named |= {argument.keyword: argument.value for argument in given if argument.keyword}
         loose = either(named[mark] for mark in ("*", "**") if mark in named)
-        items = [named.get(field) or machine.single(loose) for field in fields]
+        items = [named.get(field) or single(machine, loose) for field in fields]
         return machine.sequence("tuple", items, fields)
 
     return Native(construct)
 
 
 @models("types.SimpleNamespace", "argparse.Namespace")
-def _namespace(machine: Calls, arguments: list[Argument]) -> Value:
+def _namespace(machine: Machine, arguments: list[Argument]) -> Value:
     instance = Instance(None, machine.action, machine.guards, made_by=machine.node)
     for argument in arguments:
         machine.set_attribute(instance, argument.keyword or "*", argument.value, machine.node)
@@ -460,5 +458,5 @@ def _namespace(machine: Calls, arguments: list[Argument]) -> Value:
 
 
 @models("exit", "quit", "sys.exit", "os._exit")
-def _exit(machine: Calls, arguments: list[Argument]) -> Value:
+def _exit(machine: Machine, arguments: list[Argument]) -> Value:
     raise PathEnd

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Callable, Iterable
-from typing import TYPE_CHECKING
 
 from tf2migrate.analysis.builtin_functions import Model, models, plain
+from tf2migrate.analysis.containers import delete_item, get_item, set_item
+from tf2migrate.analysis.machine import Machine
 from tf2migrate.analysis.values import (
     NONE,
     PLAIN,
@@ -21,9 +22,6 @@ from tf2migrate.analysis.values import (
     picked,
 )
 
-if TYPE_CHECKING:
-    from tf2migrate.analysis.calls import Calls
-
 _MOST_ROWS = 64
 
 
@@ -34,7 +32,7 @@ def _holds_objects(value: Value) -> bool:
 
 
 def _rows(combine: Callable[..., Iterable[tuple[Value, ...]]]) -> Model:
-    def rows(machine: Calls, arguments: list[Argument]) -> Value | None:
+    def rows(machine: Machine, arguments: list[Argument]) -> Value | None:
         given = plain(arguments)
         if len(given) < len(arguments) or not any(map(_holds_objects, given)):
             return None
@@ -56,15 +54,15 @@ for _name in ("combinations", "permutations", "product"):
 
 
 @models("itertools.cycle")
-def _cycle(machine: Calls, arguments: list[Argument]) -> Value | None:
+def _cycle(machine: Machine, arguments: list[Argument]) -> Value | None:
     source = either(plain(arguments))
     if not _holds_objects(source):
         return None
     return machine.sequence("iterator", Items((), either(machine.iterate(source).every())))
 
 
-def _getter(get: Callable[[Calls, Value, Value], Value]) -> Model:
-    def getter(machine: Calls, arguments: list[Argument]) -> Value | None:
+def _getter(get: Callable[[Machine, Value, Value], Value]) -> Model:
+    def getter(machine: Machine, arguments: list[Argument]) -> Value | None:
         if len(arguments) != 1 or not isinstance(key := arguments[0].value, Const):
             return None
         return Native(lambda given: get(machine, given[0].value, key))
@@ -72,18 +70,18 @@ def _getter(get: Callable[[Calls, Value, Value], Value]) -> Model:
     return getter
 
 
-def _dotted_attribute(machine: Calls, owner: Value, dotted: Value) -> Value:
+def _dotted_attribute(machine: Machine, owner: Value, dotted: Value) -> Value:
     for name in str(getattr(dotted, "value", "")).split("."):
         owner = machine.get_attribute(owner, name)
     return owner
 
 
-models("operator.itemgetter")(_getter(lambda machine, owner, key: machine.get_item(owner, key)))
+models("operator.itemgetter")(_getter(lambda machine, owner, key: get_item(machine, owner, key)))
 models("operator.attrgetter")(_getter(_dotted_attribute))
 
 
 def _changing(gives_item: bool) -> Model:
-    def change(machine: Calls, arguments: list[Argument]) -> Value | None:
+    def change(machine: Machine, arguments: list[Argument]) -> Value | None:
         target, *added = plain(arguments) or [NONE]
         if not isinstance(target, Container):
             return None
@@ -98,7 +96,7 @@ models("heapq.heappop", "heapq.heappushpop", "heapq.heapreplace")(_changing(True
 
 
 def _unbound(name: str) -> Model:
-    def call(machine: Calls, arguments: list[Argument]) -> Value | None:
+    def call(machine: Machine, arguments: list[Argument]) -> Value | None:
         owner = arguments[0].value if arguments else NONE
         if not isinstance(owner, Container):
             return None
@@ -112,13 +110,13 @@ for _name in ("list.append", "list.extend", "list.sort", "dict.update", "dict.ge
 
 
 @models("operator.setitem")
-def _set_item(machine: Calls, arguments: list[Argument]) -> Value:
+def _set_item(machine: Machine, arguments: list[Argument]) -> Value:
     owner, key, value = (*plain(arguments), NONE, NONE, NONE)[:3]
-    machine.set_item(owner, key, value)
+    set_item(machine, owner, key, value)
     return NONE
 
 
 @models("operator.delitem")
-def _delete_item(machine: Calls, arguments: list[Argument]) -> Value:
-    machine.delete_item(*(*plain(arguments), NONE, NONE)[:2])
+def _delete_item(machine: Machine, arguments: list[Argument]) -> Value:
+    delete_item(machine, *(*plain(arguments), NONE, NONE)[:2])
     return NONE

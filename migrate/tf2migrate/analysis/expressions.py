@@ -8,13 +8,22 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
-from tf2migrate.analysis.access import Access, callables_in
+from tf2migrate.analysis.access import callables_in, external
+from tf2migrate.analysis.containers import (
+    concatenate,
+    feasible,
+    get_item,
+    loop_over,
+    may_leave_out,
+    set_item,
+    with_entry,
+)
 from tf2migrate.analysis.graph import Role, nodes_in
 from tf2migrate.analysis.heap import Write
-from tf2migrate.analysis.operators import Operators
+from tf2migrate.analysis.machine import Evaluators, Machine
+from tf2migrate.analysis.operators import compare, show, unary
 from tf2migrate.analysis.settings import Domain, Setting, condition
 from tf2migrate.analysis.syntax import FunctionNode, bound_names
-from tf2migrate.analysis.trace import Refusal
 from tf2migrate.analysis.values import (
     NONE,
     Argument,
@@ -34,7 +43,6 @@ from tf2migrate.analysis.values import (
 
 _LONGEST_LITERAL = 64
 _LONGEST_UNROLLED = 32
-_EVALUATORS = {kind: f"_evaluate_{kind.__name__}" for kind in ast.expr.__subclasses__()}
 
 
 def written_name(node: ast.expr) -> ast.expr | None:
@@ -54,332 +62,367 @@ def _is_none(node: ast.expr) -> bool:
     return isinstance(node, ast.Constant) and node.value is None
 
 
-class Expressions(Operators, Access):
-    def evaluate(self, node: ast.expr) -> Value:
-        self.spend()
-        outer, self.node = self.node, node
-        try:
-            method = getattr(self, _EVALUATORS[type(node)], None)
-            value: Value = method(node) if method else Unknown()
-            return value
-        except Refusal as refusal:
-            return self.go_past(refusal)
-        finally:
-            self.node = outer
+def _evaluate_constant(machine: Machine, node: ast.Constant) -> Value:
+    return Const(node.value)
 
-    def _evaluate_Constant(self, node: ast.Constant) -> Value:
-        return Const(node.value)
 
-    def _evaluate_Name(self, node: ast.Name) -> Value:
-        scope: Scope | None = self.scope
-        if node.id in self.scope.global_names:
-            scope = self.scope.module()
-        while scope:
-            cell = scope.cells.get(node.id)
-            if cell and cell.current:
-                return self.read(cell)
-            if scope.local_names and node.id in scope.local_names:
-                scope.missed.add(node.id)
-                return Unknown(f"`{node.id}`, which has no value here")
-            scope = scope.parent
-        scope = self.scope.module()
-        scope.missed.add(node.id)
-        for module in reversed(scope.star_imports):
-            if self.library.exports(module, node.id):
-                return self.external(f"{module}.{node.id}")
-        if hasattr(builtins, node.id) or node.id == "xrange":
-            self.trace.builtins_used[node] = self.frame
-            return External(f"builtins.{node.id}")
-        return Unknown(f"`{node.id}`, whose definition was not found")
+def _evaluate_name(machine: Machine, node: ast.Name) -> Value:
+    scope: Scope | None = machine.scope
+    if node.id in machine.scope.global_names:
+        scope = machine.scope.module()
+    while scope:
+        cell = scope.cells.get(node.id)
+        if cell and cell.current:
+            return machine.read(cell)
+        if scope.local_names and node.id in scope.local_names:
+            scope.missed.add(node.id)
+            return Unknown(f"`{node.id}`, which has no value here")
+        scope = scope.parent
+    scope = machine.scope.module()
+    scope.missed.add(node.id)
+    for module in reversed(scope.star_imports):
+        if machine.library.exports(module, node.id):
+            return external(machine, f"{module}.{node.id}")
+    if hasattr(builtins, node.id) or node.id == "xrange":
+        machine.trace.builtins_used[node] = machine.frame
+        return External(f"builtins.{node.id}")
+    return Unknown(f"`{node.id}`, whose definition was not found")
 
-    def _evaluate_Attribute(self, node: ast.Attribute) -> Value:
-        return self.get_attribute(self.evaluate(node.value), node.attr)
 
-    def _evaluate_Subscript(self, node: ast.Subscript) -> Value:
-        return self.get_item(self.evaluate(node.value), self.evaluate(node.slice))
+def _evaluate_attribute(machine: Machine, node: ast.Attribute) -> Value:
+    return machine.get_attribute(machine.evaluate(node.value), node.attr)
 
-    def _evaluate_Slice(self, node: ast.Slice) -> Value:
-        bounds = [self.evaluate(n) if n else NONE for n in (node.lower, node.upper, node.step)]
-        known = [bound.value for bound in bounds if isinstance(bound, Const)]
-        return Const(slice(*known)) if len(known) == 3 else self.sequence("slice", bounds)
 
-    def _evaluate_List(self, node: ast.List | ast.Tuple | ast.Set) -> Value:
-        kind = type(node).__name__.lower()
-        if len(node.elts) > _LONGEST_LITERAL and all(
-            isinstance(element, ast.Constant) for element in node.elts
-        ):
-            return self.sequence(kind, Items((), Unknown("an item of a long literal")))
-        items = Items()
-        for element in node.elts:
-            if isinstance(element, ast.Starred):
-                items = self.concatenate(items, self.iterate(self.evaluate(element.value)))
-            else:
-                items = self.concatenate(items, Items((self.evaluate(element),)))
-        return self.sequence(kind, items)
+def _evaluate_subscript(machine: Machine, node: ast.Subscript) -> Value:
+    return get_item(machine, machine.evaluate(node.value), machine.evaluate(node.slice))
 
-    _evaluate_Tuple = _evaluate_Set = _evaluate_List
 
-    def _evaluate_Dict(self, node: ast.Dict) -> Value:
-        entries: tuple[Entry, ...] = ()
-        for key, value in zip(node.keys, node.values, strict=True):
-            added = (
-                [Entry(self.feasible(self.evaluate(key)), self.evaluate(value), spelt=(key,))]
-                if key
-                else self.entries(self.evaluate(value))
-            )
-            for entry in added:
-                entries = self.with_entry(entries, entry)
-        return self.table(entries)
+def _evaluate_slice(machine: Machine, node: ast.Slice) -> Value:
+    bounds = [machine.evaluate(n) if n else NONE for n in (node.lower, node.upper, node.step)]
+    known = [bound.value for bound in bounds if isinstance(bound, Const)]
+    return Const(slice(*known)) if len(known) == 3 else machine.sequence("slice", bounds)
 
-    def _evaluate_BinOp(self, node: ast.BinOp) -> Value:
-        return self.binary(node.op, self.evaluate(node.left), self.evaluate(node.right))
 
-    def _evaluate_UnaryOp(self, node: ast.UnaryOp) -> Value:
-        evaluate = self.tested if isinstance(node.op, ast.Not) else self.evaluate
-        return self.unary(node.op, evaluate(node.operand))
+def _evaluate_display(machine: Machine, node: ast.List | ast.Tuple | ast.Set) -> Value:
+    kind = type(node).__name__.lower()
+    if len(node.elts) > _LONGEST_LITERAL and all(
+        isinstance(element, ast.Constant) for element in node.elts
+    ):
+        return machine.sequence(kind, Items((), Unknown("an item of a long literal")))
+    items = Items()
+    for element in node.elts:
+        if isinstance(element, ast.Starred):
+            items = concatenate(items, machine.iterate(machine.evaluate(element.value)))
+        else:
+            items = concatenate(items, Items((machine.evaluate(element),)))
+    return machine.sequence(kind, items)
 
-    def tested(self, node: ast.expr) -> Value:
-        """Evaluate an expression of which Python takes the truth."""
-        value = self.evaluate(node)
-        if any(getattr(option, "role", None) is Role.VARIABLE for option in options(value)):
-            if isinstance(node, ast.BoolOp):
-                node = node.values[-1]
-            self.trace.facts.tested_variables.append(replace(self.site(), node=node))
-        return value
 
-    def _evaluate_Compare(self, node: ast.Compare) -> Value:
-        match node:
-            case ast.Compare(name, [ast.In()], [ast.Call(ast.Name("dir"), [owner])]):
-                given = [Argument(self.evaluate(owner)), Argument(self.evaluate(name))]
-                return self.call_library("builtins.hasattr", given)
-        values = [self.evaluate(part) for part in (node.left, *node.comparators)]
-        results = [self.compare(op, *values[i : i + 2]) for i, op in enumerate(node.ops)]
-        if len(results) == 1:
-            return results[0]
-        truths = {self.truth(result) for result in results}
-        return Unknown() if None in truths else Const(False not in truths)
-
-    def _evaluate_BoolOp(self, node: ast.BoolOp, index: int = 0) -> Value:
-        if index + 1 == len(node.values):
-            return self.evaluate(node.values[index])
-        value = self.tested(node.values[index])
-        stops_on, truth = isinstance(node.op, ast.Or), self.truth(value)
-        if truth is not None:
-            return value if truth is stops_on else self._evaluate_BoolOp(node, index + 1)
-        kept = either(o for o in options(value) if self.truth(o) in (None, stops_on))
-        return self.fork([lambda: kept, lambda: self._evaluate_BoolOp(node, index + 1)])
-
-    def _evaluate_IfExp(self, node: ast.IfExp) -> Value:
-        return self.branch(
-            node.test, lambda: self.evaluate(node.body), lambda: self.evaluate(node.orelse)
+def _evaluate_dict(machine: Machine, node: ast.Dict) -> Value:
+    entries: tuple[Entry, ...] = ()
+    for key, value in zip(node.keys, node.values, strict=True):
+        added = (
+            [Entry(feasible(machine, machine.evaluate(key)), machine.evaluate(value), spelt=(key,))]
+            if key
+            else machine.entries(machine.evaluate(value))
         )
+        for entry in added:
+            entries = with_entry(entries, entry)
+    return machine.table(entries)
 
-    def branch(
-        self, test: ast.expr, then: Callable[[], Value | None], other: Callable[[], Value | None]
-    ) -> Value:
-        first_read = len(self.trace.reads)
-        truth = self.truth(self.tested(test))
-        setting, passing = self._setting_in(test, first_read)
-        if (
-            truth is not None
-            and test not in self.explored_tests
-            and not (setting and setting.forks)
-        ):
-            return (then() if truth else other()) or NONE
-        branches = [self._knowing(test, True, then), self._knowing(test, False, other)]
-        if not setting:
-            return self.fork(branches)
-        sides = [setting.possible() & side for side in (passing, ~passing)]
-        if not all(sides):
-            return branches[0 if sides[0] else 1]() or NONE
 
-        def taken(side: Domain, branch: Callable[[], Value | None]) -> Value | None:
-            fork, number = self.guards[-1]
-            leading = setting.leading_to(~passing if number else passing)
-            self.trace.implied_by[fork, number] = leading
-            known = Write(setting.known, side, self.action, self.tick())
-            self.journal.put(setting.known, known, known.time)
-            self.guards = tuple(dict.fromkeys((*self.guards, *setting.implied(side))))
-            setting.forks.setdefault(passing, {})[fork] = None
-            return branch()
+def _evaluate_bin_op(machine: Machine, node: ast.BinOp) -> Value:
+    return machine.binary(node.op, machine.evaluate(node.left), machine.evaluate(node.right))
 
-        both = [partial(taken, *pair) for pair in zip(sides, branches, strict=True)]
-        return self.fork(both, on_flag=True)
 
-    def _setting_in(self, test: ast.expr, first_read: int) -> tuple[Setting | None, Domain]:
-        """The flag or constant that a test has just looked at, and the values that pass it."""
-        values = {read.site.node: read.value for read in reversed(self.trace.reads[first_read:])}
-        subject, by_truth, passing = condition(test, values) or (test, False, Domain())
-        value = values.get(subject) if passing.values else None
-        is_constant = isinstance(value, Const) and value.value is not None
-        if isinstance(value, Choice):
-            is_constant = all(isinstance(option, Const) for option in value.options)
-        if value is None or not (is_constant or (isinstance(value, Unknown) and value.is_flag)):
-            return None, passing
-        return self.settings.setdefault((id(value), by_truth), Setting(value)), passing
+def _evaluate_unary_op(machine: Machine, node: ast.UnaryOp) -> Value:
+    evaluate = partial(tested, machine) if isinstance(node.op, ast.Not) else machine.evaluate
+    return unary(machine, node.op, evaluate(node.operand))
 
-    def _knowing(
-        self, test: ast.expr, outcome: bool, branch: Callable[[], Value | None]
-    ) -> Callable[[], Value | None]:
-        """`branch`, with a name narrowed to the options for which `test` has that outcome."""
-        if isinstance(test, ast.UnaryOp) and isinstance(test.op, ast.Not):
-            return self._knowing(test.operand, not outcome, branch)
-        subject = getattr(test, "left", None)
-        if (
-            isinstance(test, ast.Call)
-            and getattr(test.func, "id", "") == "isinstance"
-            and test.args
-        ):
-            subject = test.args[0]
-        elif not isinstance(test, ast.Compare) or not _is_none(test.comparators[0]):
-            return branch
-        cell = self.scope.cells.get(subject.id) if isinstance(subject, ast.Name) else None
-        if not cell or not (write := cell.current) or not isinstance(write.value, Choice):
-            return branch
 
-        def narrow(value: Value) -> None:
-            narrowed = Write(cell, value, self.action, self.tick(), None, (write,))
-            self.journal.put(cell, narrowed, narrowed.time)
+def tested(machine: Machine, node: ast.expr) -> Value:
+    """Evaluate an expression of which Python takes the truth."""
+    value = machine.evaluate(node)
+    if any(getattr(option, "role", None) is Role.VARIABLE for option in options(value)):
+        if isinstance(node, ast.BoolOp):
+            node = node.values[-1]
+        machine.trace.facts.tested_variables.append(replace(machine.site(), node=node))
+    return value
 
-        def narrowed_branch() -> Value | None:
-            kept = []
-            for option in options(write.value):
-                narrow(option)
-                if self.truth(self.evaluate(test)) in (outcome, None):
-                    kept.append(option)
-            narrow(either(kept))
-            return branch()
 
-        return narrowed_branch
+def _evaluate_compare(machine: Machine, node: ast.Compare) -> Value:
+    match node:
+        case ast.Compare(name, [ast.In()], [ast.Call(ast.Name("dir"), [owner])]):
+            given = [Argument(machine.evaluate(owner)), Argument(machine.evaluate(name))]
+            return machine.call_library("builtins.hasattr", given)
+    values = [machine.evaluate(part) for part in (node.left, *node.comparators)]
+    results = [compare(machine, op, *values[i : i + 2]) for i, op in enumerate(node.ops)]
+    if len(results) == 1:
+        return results[0]
+    truths = {machine.truth(result) for result in results}
+    return Unknown() if None in truths else Const(False not in truths)
 
-    def _evaluate_NamedExpr(self, node: ast.NamedExpr) -> Value:
-        value = self.evaluate(node.value)
-        self.assign(node.target, value)
-        return value
 
-    def _evaluate_JoinedStr(self, node: ast.JoinedStr) -> Value:
-        texts: list[str | None] = []
-        for part in node.values:
-            value = self.evaluate(part.value if isinstance(part, ast.FormattedValue) else part)
-            self.show(value, part.value if isinstance(part, ast.FormattedValue) else None)
-            plain = not isinstance(part, ast.FormattedValue) or (
-                part.conversion == -1 and not part.format_spec
-            )
-            texts.append(str(value.value) if plain and isinstance(value, Const) else None)
-        return Unknown() if None in texts else Const("".join(map(str, texts)))
+def _evaluate_bool_op(machine: Machine, node: ast.BoolOp, index: int = 0) -> Value:
+    if index + 1 == len(node.values):
+        return machine.evaluate(node.values[index])
+    value = tested(machine, node.values[index])
+    stops_on, truth = isinstance(node.op, ast.Or), machine.truth(value)
+    if truth is not None:
+        return value if truth is stops_on else _evaluate_bool_op(machine, node, index + 1)
+    kept = either(o for o in options(value) if machine.truth(o) in (None, stops_on))
+    return machine.fork([lambda: kept, lambda: _evaluate_bool_op(machine, node, index + 1)])
 
-    def _evaluate_Lambda(self, node: FunctionNode) -> Function:
-        given = node.args
-        names = [parameter.arg for parameter in (*given.posonlyargs, *given.args)]
-        pairs = [
-            *zip(names[len(names) - len(given.defaults) :], given.defaults, strict=True),
-            *zip((p.arg for p in given.kwonlyargs), given.kw_defaults, strict=True),
-        ]
-        closure = self.scope.parent if self.scope.is_class and self.scope.parent else self.scope
-        defaults = {name: self.evaluate(default) for name, default in pairs if default}
-        return Function(node, self.frame.source, closure, defaults)
 
-    def _evaluate_Yield(self, node: ast.Yield | ast.YieldFrom) -> Value:
-        value = self.evaluate(node.value) if node.value else NONE
-        if self.control:
-            raise self.refuse(
-                "This yields inside `tf.control_dependencies`, which then stays open in the "
-                "caller. Open that block where the ops are made."
-            )
-        if self.scope.at_yield:
-            self.scope.at_yield(value)
-            return NONE
-        produced = self.scope.cell("<yielded>").current
-        if produced and isinstance(produced.value, Container):
-            more = self.iterate(value) if isinstance(node, ast.YieldFrom) else Items((value,))
-            self.extend(produced.value, more)
-        return Unknown()
+def _evaluate_if_exp(machine: Machine, node: ast.IfExp) -> Value:
+    return branch(
+        machine,
+        node.test,
+        lambda: machine.evaluate(node.body),
+        lambda: machine.evaluate(node.orelse),
+    )
 
-    _evaluate_YieldFrom = _evaluate_Yield
 
-    def _evaluate_Call(self, node: ast.Call) -> Value:
-        self.callees.add(node.func)
-        callee = self.global_by_name(node.func) or self.evaluate(node.func)
-        arguments: list[Argument] = []
-        for given in node.args:
-            if isinstance(given, ast.Starred):
-                items = self.iterate(self.evaluate(given.value))
-                arguments += map(Argument, items.known)
-                arguments += [Argument(items.rest, "*")] if items.rest else []
-            else:
-                arguments.append(Argument(self.evaluate(given), None, given))
-        for keyword in node.keywords:
-            value = self.evaluate(keyword.value)
-            if keyword.arg:
-                arguments.append(Argument(value, keyword.arg, keyword.value))
-                continue
-            for entry in self.entries(value):
-                named = isinstance(entry.key, Const) and entry.certain
-                name = entry.key.value if named and isinstance(entry.key, Const) else "**"
-                arguments.append(Argument(entry.value, name))
-        self.calling = arguments
-        return self.call(callee, arguments)
+def branch(
+    machine: Machine,
+    test: ast.expr,
+    then: Callable[[], Value | None],
+    other: Callable[[], Value | None],
+) -> Value:
+    first_read = len(machine.trace.reads)
+    truth = machine.truth(tested(machine, test))
+    setting, passing = _setting_in(machine, test, first_read)
+    if truth is not None and test not in machine.explored_tests and not (setting and setting.forks):
+        return (then() if truth else other()) or NONE
+    branches = [_knowing(machine, test, True, then), _knowing(machine, test, False, other)]
+    if not setting:
+        return machine.fork(branches)
+    sides = [setting.possible() & side for side in (passing, ~passing)]
+    if not all(sides):
+        return branches[0 if sides[0] else 1]() or NONE
 
-    def global_by_name(self, node: ast.expr) -> Value | None:
-        """What `globals()[name]` or `eval(name)` may give, where that is then called."""
-        if (written := written_name(node)) is None:
+    def taken(side: Domain, branch: Callable[[], Value | None]) -> Value | None:
+        fork, number = machine.guards[-1]
+        leading = setting.leading_to(~passing if number else passing)
+        machine.trace.implied_by[fork, number] = leading
+        known = Write(setting.known, side, machine.action, machine.tick())
+        machine.journal.put(setting.known, known, known.time)
+        machine.guards = tuple(dict.fromkeys((*machine.guards, *setting.implied(side))))
+        setting.forks.setdefault(passing, {})[fork] = None
+        return branch()
+
+    both = [partial(taken, *pair) for pair in zip(sides, branches, strict=True)]
+    return machine.fork(both, on_flag=True)
+
+
+def _setting_in(machine: Machine, test: ast.expr, first_read: int) -> tuple[Setting | None, Domain]:
+    """The flag or constant that a test has just looked at, and the values that pass it."""
+    values = {read.site.node: read.value for read in reversed(machine.trace.reads[first_read:])}
+    subject, by_truth, passing = condition(test, values) or (test, False, Domain())
+    value = values.get(subject) if passing.values else None
+    is_constant = isinstance(value, Const) and value.value is not None
+    if isinstance(value, Choice):
+        is_constant = all(isinstance(option, Const) for option in value.options)
+    if value is None or not (is_constant or (isinstance(value, Unknown) and value.is_flag)):
+        return None, passing
+    return machine.settings.setdefault((id(value), by_truth), Setting(value)), passing
+
+
+def _knowing(
+    machine: Machine, test: ast.expr, outcome: bool, branch: Callable[[], Value | None]
+) -> Callable[[], Value | None]:
+    """`branch`, with a name narrowed to the options for which `test` has that outcome."""
+    if isinstance(test, ast.UnaryOp) and isinstance(test.op, ast.Not):
+        return _knowing(machine, test.operand, not outcome, branch)
+    subject = getattr(test, "left", None)
+    if isinstance(test, ast.Call) and getattr(test.func, "id", "") == "isinstance" and test.args:
+        subject = test.args[0]
+    elif not isinstance(test, ast.Compare) or not _is_none(test.comparators[0]):
+        return branch
+    cell = machine.scope.cells.get(subject.id) if isinstance(subject, ast.Name) else None
+    if not cell or not (write := cell.current) or not isinstance(write.value, Choice):
+        return branch
+
+    def narrow(value: Value) -> None:
+        narrowed = Write(cell, value, machine.action, machine.tick(), None, (write,))
+        machine.journal.put(cell, narrowed, narrowed.time)
+
+    def narrowed_branch() -> Value | None:
+        kept = []
+        for option in options(write.value):
+            narrow(option)
+            if machine.truth(machine.evaluate(test)) in (outcome, None):
+                kept.append(option)
+        narrow(either(kept))
+        return branch()
+
+    return narrowed_branch
+
+
+def _evaluate_named_expr(machine: Machine, node: ast.NamedExpr) -> Value:
+    value = machine.evaluate(node.value)
+    machine.assign(node.target, value)
+    return value
+
+
+def _evaluate_joined_str(machine: Machine, node: ast.JoinedStr) -> Value:
+    texts: list[str | None] = []
+    for part in node.values:
+        value = machine.evaluate(part.value if isinstance(part, ast.FormattedValue) else part)
+        show(machine, value, part.value if isinstance(part, ast.FormattedValue) else None)
+        plain = not isinstance(part, ast.FormattedValue) or (
+            part.conversion == -1 and not part.format_spec
+        )
+        texts.append(str(value.value) if plain and isinstance(value, Const) else None)
+    return Unknown() if None in texts else Const("".join(map(str, texts)))
+
+
+def function_of(machine: Machine, node: FunctionNode) -> Function:
+    given = node.args
+    names = [parameter.arg for parameter in (*given.posonlyargs, *given.args)]
+    pairs = [
+        *zip(names[len(names) - len(given.defaults) :], given.defaults, strict=True),
+        *zip((p.arg for p in given.kwonlyargs), given.kw_defaults, strict=True),
+    ]
+    closure = (
+        machine.scope.parent if machine.scope.is_class and machine.scope.parent else machine.scope
+    )
+    defaults = {name: machine.evaluate(default) for name, default in pairs if default}
+    return Function(node, machine.frame.source, closure, defaults)
+
+
+def _evaluate_yield(machine: Machine, node: ast.Yield | ast.YieldFrom) -> Value:
+    value = machine.evaluate(node.value) if node.value else NONE
+    if machine.control:
+        raise machine.refuse(
+            "This yields inside `tf.control_dependencies`, which then stays open in the "
+            "caller. Open that block where the ops are made."
+        )
+    if machine.scope.at_yield:
+        machine.scope.at_yield(value)
+        return NONE
+    produced = machine.scope.cell("<yielded>").current
+    if produced and isinstance(produced.value, Container):
+        more = machine.iterate(value) if isinstance(node, ast.YieldFrom) else Items((value,))
+        machine.extend(produced.value, more)
+    return Unknown()
+
+
+def _evaluate_call(machine: Machine, node: ast.Call) -> Value:
+    machine.callees.add(node.func)
+    callee = global_by_name(machine, node.func) or machine.evaluate(node.func)
+    arguments: list[Argument] = []
+    for given in node.args:
+        if isinstance(given, ast.Starred):
+            items = machine.iterate(machine.evaluate(given.value))
+            arguments += map(Argument, items.known)
+            arguments += [Argument(items.rest, "*")] if items.rest else []
+        else:
+            arguments.append(Argument(machine.evaluate(given), None, given))
+    for keyword in node.keywords:
+        value = machine.evaluate(keyword.value)
+        if keyword.arg:
+            arguments.append(Argument(value, keyword.arg, keyword.value))
+            continue
+        for entry in machine.entries(value):
+            named = isinstance(entry.key, Const) and entry.certain
+            name = entry.key.value if named and isinstance(entry.key, Const) else "**"
+            arguments.append(Argument(entry.value, name))
+    machine.calling = arguments
+    return machine.call(callee, arguments)
+
+
+def global_by_name(machine: Machine, node: ast.expr) -> Value | None:
+    """What `globals()[name]` or `eval(name)` may give, where that is then called."""
+    if (written := written_name(node)) is None:
+        return None
+    scope, found = machine.scope.module(), list[Value]()
+    for name in options(machine.evaluate(written)):
+        cell = scope.cells.get(name.value) if isinstance(name, Const) else None
+        if isinstance(name, Const) and not (cell and cell.current):
             return None
-        scope, found = self.scope.module(), list[Value]()
-        for name in options(self.evaluate(written)):
-            cell = scope.cells.get(name.value) if isinstance(name, Const) else None
-            if isinstance(name, Const) and not (cell and cell.current):
-                return None
-            found += [self.read(cell)] if cell else callables_in(scope)
-        return either(found) if found else None
+        found += [machine.read(cell)] if cell else callables_in(scope)
+    return either(found) if found else None
 
-    def _evaluate_ListComp(
-        self, node: ast.ListComp | ast.SetComp | ast.GeneratorExp | ast.DictComp
-    ) -> Value:
-        kinds = {ast.ListComp: "list", ast.SetComp: "set", ast.GeneratorExp: "iterator"}
-        result = self.sequence(kinds[type(node)], ()) if type(node) in kinds else self.table()
 
-        def collect(index: int) -> None:
-            if index < len(node.generators):
-                self._generate(node.generators[index], lambda: collect(index + 1))
-            elif isinstance(node, ast.DictComp):
-                key = self.evaluate(node.key)
-                self.set_item(result, key, self.evaluate(node.value), node.key)
-            else:
-                self.extend(result, Items((self.evaluate(node.elt),)))
+def _evaluate_comprehension(
+    machine: Machine, node: ast.ListComp | ast.SetComp | ast.GeneratorExp | ast.DictComp
+) -> Value:
+    kinds = {ast.ListComp: "list", ast.SetComp: "set", ast.GeneratorExp: "iterator"}
+    result = machine.sequence(kinds[type(node)], ()) if type(node) in kinds else machine.table()
 
-        names = frozenset(bound_names(generator.target for generator in node.generators))
-        first = self.loop_over(node.generators[0].iter, self.evaluate(node.generators[0].iter))
-        outer, self.scope = self.scope, Scope(self.frame, self.scope, names)
-        try:
-            with self.deferred(isinstance(node, ast.GeneratorExp)):
-                self._generate(node.generators[0], lambda: collect(1), first)
-        finally:
-            self.scope = outer
-        return result
+    def collect(index: int) -> None:
+        if index < len(node.generators):
+            _generate(machine, node.generators[index], lambda: collect(index + 1))
+        elif isinstance(node, ast.DictComp):
+            key = machine.evaluate(node.key)
+            set_item(machine, result, key, machine.evaluate(node.value), node.key)
+        else:
+            machine.extend(result, Items((machine.evaluate(node.elt),)))
 
-    _evaluate_SetComp = _evaluate_GeneratorExp = _evaluate_DictComp = _evaluate_ListComp
+    names = frozenset(bound_names(generator.target for generator in node.generators))
+    first = loop_over(machine, node.generators[0].iter, machine.evaluate(node.generators[0].iter))
+    outer, machine.scope = machine.scope, Scope(machine.frame, machine.scope, names)
+    try:
+        with machine.deferred(isinstance(node, ast.GeneratorExp)):
+            _generate(machine, node.generators[0], lambda: collect(1), first)
+    finally:
+        machine.scope = outer
+    return result
 
-    def _generate(
-        self, generator: ast.comprehension, body: Callable[[], None], items: Items | None = None
-    ) -> None:
-        def turn(item: Value) -> None:
-            def passing(index: int) -> None:
-                if index < len(generator.ifs):
-                    self.branch(generator.ifs[index], lambda: passing(index + 1), lambda: None)
-                    return
-                if len(self.guards) > depth:
-                    self.may_leave_out(item)
-                body()
 
-            depth = len(self.guards)
-            self.assign(generator.target, item)
-            passing(0)
+def _generate(
+    machine: Machine,
+    generator: ast.comprehension,
+    body: Callable[[], None],
+    items: Items | None = None,
+) -> None:
+    def turn(item: Value) -> None:
+        def passing(index: int) -> None:
+            if index < len(generator.ifs):
+                branch(machine, generator.ifs[index], lambda: passing(index + 1), lambda: None)
+                return
+            if len(machine.guards) > depth:
+                may_leave_out(machine, item)
+            body()
 
-        items = items or self.loop_over(generator.iter, self.evaluate(generator.iter))
-        known, rest = items.known, items.every()[len(items.known) :]
-        if len(known) > _LONGEST_UNROLLED and not any(map(nodes_in, known)):
-            known, rest = (), items.every()
-        for item in known:
-            turn(item)
-        if rest:
-            self.repeat(lambda: turn(either(rest, widen=True)))
+        depth = len(machine.guards)
+        machine.assign(generator.target, item)
+        passing(0)
+
+    items = items or loop_over(machine, generator.iter, machine.evaluate(generator.iter))
+    known, rest = items.known, items.every()[len(items.known) :]
+    if len(known) > _LONGEST_UNROLLED and not any(map(nodes_in, known)):
+        known, rest = (), items.every()
+    for item in known:
+        turn(item)
+    if rest:
+        machine.repeat(lambda: turn(either(rest, widen=True)))
+
+
+EVALUATORS: Evaluators = {
+    ast.Attribute: _evaluate_attribute,
+    ast.BinOp: _evaluate_bin_op,
+    ast.BoolOp: _evaluate_bool_op,
+    ast.Call: _evaluate_call,
+    ast.Compare: _evaluate_compare,
+    ast.Constant: _evaluate_constant,
+    ast.Dict: _evaluate_dict,
+    ast.DictComp: _evaluate_comprehension,
+    ast.GeneratorExp: _evaluate_comprehension,
+    ast.IfExp: _evaluate_if_exp,
+    ast.JoinedStr: _evaluate_joined_str,
+    ast.Lambda: function_of,
+    ast.List: _evaluate_display,
+    ast.ListComp: _evaluate_comprehension,
+    ast.Name: _evaluate_name,
+    ast.NamedExpr: _evaluate_named_expr,
+    ast.Set: _evaluate_display,
+    ast.SetComp: _evaluate_comprehension,
+    ast.Slice: _evaluate_slice,
+    ast.Subscript: _evaluate_subscript,
+    ast.Tuple: _evaluate_display,
+    ast.UnaryOp: _evaluate_unary_op,
+    ast.Yield: _evaluate_yield,
+    ast.YieldFrom: _evaluate_yield,
+}

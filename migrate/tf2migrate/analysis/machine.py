@@ -11,10 +11,12 @@ from functools import partial
 from itertools import takewhile
 from typing import TYPE_CHECKING, Any, NoReturn, Protocol
 
+from tf2migrate.analysis.finder import ModuleFinder
 from tf2migrate.analysis.graph import Node, Role, Trait, nodes_in
 from tf2migrate.analysis.heap import Cell, Journal, Outcome, Place, Write
 from tf2migrate.analysis.passes import Loop, Passes
 from tf2migrate.analysis.settings import Setting
+from tf2migrate.analysis.syntax import Bindings
 from tf2migrate.analysis.trace import (
     Action,
     Frame,
@@ -41,6 +43,7 @@ from tf2migrate.analysis.values import (
     Instance,
     Items,
     Method,
+    Module,
     Scope,
     Unknown,
     Value,
@@ -53,6 +56,7 @@ from tf2migrate.analysis.values import (
     within,
 )
 from tf2migrate.analysis.worlds import Worlds, spot_of
+from tf2migrate.source import SourceFile
 
 if TYPE_CHECKING:
     from tf2migrate.analysis.call import Call
@@ -96,8 +100,42 @@ class Junction:
     time: int = 0
 
 
+@dataclass
+class Exits:
+    """Where the ways out of the statement at hand lead."""
+
+    returns: Junction
+    loop: tuple[Junction, Junction] | None = None  # Where `continue` and `break` go.
+    catching: tuple[tuple[ast.Try, Junction], ...] = ()  # The open `try` bodies.
+    entering: tuple[ast.expr, Callable[[Value], None]] | None = None  # A `with` item, its block.
+
+
+@dataclass
+class Modules:
+    """The project's modules, as far as the program has imported them."""
+
+    load: Callable[[str], SourceFile]
+    finder: ModuleFinder = field(init=False)  # That of the entry which runs.
+    loaded: dict[str, Module] = field(default_factory=dict)
+    edits_path: bool = False
+
+
+Evaluators = dict[type[ast.AST], Callable[["Machine", Any], Value]]
+Executors = dict[type[ast.AST], Callable[["Machine", Any], None]]
+
+
 class Machine(ABC):
-    def __init__(self, library: Library, trace: Trace, explore_settings: bool) -> None:
+    """The modules for each part of Python are functions of a machine. They reach the parts above
+    their own, and those that TF2 programs treat differently, through its abstract methods.
+    """
+
+    def __init__(
+        self,
+        library: Library,
+        load: Callable[[str], SourceFile],
+        trace: Trace,
+        explore_settings: bool = True,
+    ) -> None:
         self.library, self.trace, self.explore_settings = library, trace, explore_settings
         trace.bare_is_tf1 = library.bare_is_tf1
         self.must_follow_tensors = True  # Not in a TF2 program, which needs no slicing.
@@ -120,6 +158,8 @@ class Machine(ABC):
         self.calling: list[Argument] = []  # The arguments of the latest call in the source.
         self.callees: set[ast.AST] = set()  # Expressions that stand before a call's brackets.
         self.state: dict[str, Any] = {}  # The rules' own, such as the default graph.
+        self.known_bindings: dict[ast.AST, Bindings] = {}
+        self.exits, self.modules = Exits(self.junction()), Modules(load)
         self.frame: Frame
         self.scope: Scope
         self.action: Action
@@ -159,6 +199,28 @@ class Machine(ABC):
     def call_library(
         self, name: str, arguments: list[Argument], receiver: Value | None = None
     ) -> Value: ...
+
+    @abstractmethod
+    def binary(self, op: ast.operator, left: Value, right: Value) -> Value: ...
+
+    @abstractmethod
+    def piece(self, tensor: Node, *indices: Value) -> Node: ...
+
+    @abstractmethod
+    def extend(self, container: Container, more: Items) -> None: ...
+
+    @abstractmethod
+    def container_method(self, owner: Container, name: str, arguments: list[Argument]) -> Value: ...
+
+    @abstractmethod
+    def note_stored(self, table: Container, entry: Entry) -> None:
+        """Follow an item into the object whose attributes a dict holds."""
+
+    @abstractmethod
+    def until_error(self, turn: Callable[[], None]) -> None: ...
+
+    @abstractmethod
+    def worth_unrolling(self, items: Items, runs: int, reads: int) -> bool: ...
 
     def tick(self) -> int:
         self.trace.clock += 1

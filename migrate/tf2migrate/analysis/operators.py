@@ -7,8 +7,9 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
-from tf2migrate.analysis.containers import Containers
+from tf2migrate.analysis.containers import concatenate, contains
 from tf2migrate.analysis.graph import Node, Role, Trait, nodes_in
+from tf2migrate.analysis.machine import Machine
 from tf2migrate.analysis.values import (
     NONE,
     PLAIN,
@@ -101,150 +102,158 @@ def _too_big(op: ast.AST, left: Value, right: Value) -> bool:
     return max(sizes) > (64 if isinstance(op, ast.Pow) else 1 << 16)
 
 
-class Operators(Containers):
-    def show(self, value: Value, node: ast.expr | None) -> None:
-        """Note that `value`, written as `node`, is turned into text."""
-        self.look_into(value)
-        if self.consume(value):
-            outer, self.node = self.node, node or self.node
-            self.inspect(value, "text" if node else "text of a part")
-            self.node = outer
+def show(machine: Machine, value: Value, node: ast.expr | None) -> None:
+    """Note that `value`, written as `node`, is turned into text."""
+    machine.look_into(value)
+    if machine.consume(value):
+        outer, machine.node = machine.node, node or machine.node
+        machine.inspect(value, "text" if node else "text of a part")
+        machine.node = outer
 
-    def binary(self, op: ast.operator, left: Value, right: Value) -> Value:
-        if isinstance(op, ast.Mod) and isinstance(left, Const) and isinstance(left.value, str):
-            self.show(right, getattr(self.node, "right", None))
-            items = self.iterate(right) if isinstance(right, Container) else Items((right,))
-            text = fold(lambda form, *rest: form % rest, left, *items.known)
-            return text if text and items.rest is None else Unknown("formatted text")
-        if isinstance(left, PLAIN) and isinstance(right, PLAIN):
-            if "axes" in self.state and vague(left, right).dimension:
-                size = self.call_library("Dimension.__arithmetic__", [Argument(right)], left)
-                if size != NONE:
-                    return size
-            return self._on_plain_values(op, left, right)
-        self._tell_handles(left, right)
-        for owner, other, side in ((left, right, ""), (right, left, "r")):
-            if isinstance(owner, Instance) and type(op) in _METHODS:
-                method = self.get_attribute(owner, f"__{side}{_METHODS[type(op)]}__")
-                return self.call(method, [Argument(other)])
-        if (joined := self._on_sequences(op, left, right)) is not None:
-            return joined
-        if _is_tensor(left) or _is_tensor(right):
-            return self.make(Role.TENSOR, type(op).__name__, self.consume(left, right))
-        if isinstance(left, Choice) and any(isinstance(o, Container) for o in left.options):
-            return self.each(left, lambda option: self.binary(op, option, right))
-        if isinstance(right, Choice) and any(isinstance(o, Container) for o in right.options):
-            return self.each(right, lambda option: self.binary(op, left, option))
-        for operand in (left, right):
-            self.forbid_graph_values(operand, "a Python operator")
-        return self._on_plain_values(op, left, right)
 
-    def _tell_handles(self, *operands: Value) -> None:
-        for option in (option for operand in operands for option in options(operand)):
-            if isinstance(option, Handle) and self.library.claims(f"{option.kind}.__operator__"):
-                self.call_library(f"{option.kind}.__operator__", [], option)
+def binary(machine: Machine, op: ast.operator, left: Value, right: Value) -> Value:
+    if isinstance(op, ast.Mod) and isinstance(left, Const) and isinstance(left.value, str):
+        show(machine, right, getattr(machine.node, "right", None))
+        items = machine.iterate(right) if isinstance(right, Container) else Items((right,))
+        text = fold(lambda form, *rest: form % rest, left, *items.known)
+        return text if text and items.rest is None else Unknown("formatted text")
+    if isinstance(left, PLAIN) and isinstance(right, PLAIN):
+        if "axes" in machine.state and vague(left, right).dimension:
+            size = machine.call_library("Dimension.__arithmetic__", [Argument(right)], left)
+            if size != NONE:
+                return size
+        return _on_plain_values(machine, op, left, right)
+    _tell_handles(machine, left, right)
+    for owner, other, side in ((left, right, ""), (right, left, "r")):
+        if isinstance(owner, Instance) and type(op) in _METHODS:
+            method = machine.get_attribute(owner, f"__{side}{_METHODS[type(op)]}__")
+            return machine.call(method, [Argument(other)])
+    if (joined := _on_sequences(machine, op, left, right)) is not None:
+        return joined
+    if _is_tensor(left) or _is_tensor(right):
+        return machine.make(Role.TENSOR, type(op).__name__, machine.consume(left, right))
+    if isinstance(left, Choice) and any(isinstance(o, Container) for o in left.options):
+        return machine.each(left, lambda option: machine.binary(op, option, right))
+    if isinstance(right, Choice) and any(isinstance(o, Container) for o in right.options):
+        return machine.each(right, lambda option: machine.binary(op, left, option))
+    for operand in (left, right):
+        machine.forbid_graph_values(operand, "a Python operator")
+    return _on_plain_values(machine, op, left, right)
 
-    def _on_plain_values(self, op: ast.operator, left: Value, right: Value) -> Value:
-        # Python 2 may have divided integers, so a quotient is never trusted.
-        python2 = isinstance(op, ast.Div) and self.frame.source.was_python2
-        if type(op) in _OPERATORS and not python2 and not _too_big(op, left, right):
-            return fold(_OPERATORS[type(op)], left, right) or vague(left, right)
-        return vague(left, right)
 
-    def _on_sequences(self, op: ast.operator, left: Value, right: Value) -> Value | None:
-        listed = [v for v in (left, right) if isinstance(v, Container) and v.kind != "dict"]
-        if not listed:
-            return None
-        other = right if listed[0] is left else left
-        if isinstance(other, Unknown) and other.array and not nodes_in(listed[0]):
-            return vague(other)
-        # A structured tensor may be a list, but then the sum is a list of the same tensors.
-        if _is_tensor(other):
-            return None
-        if len(listed) == 2 and listed[0].kind == "set" and isinstance(op, _SET_OPERATORS):
-            held = (*self.iterate(left).every(), *self.iterate(right).every())
-            return self.sequence("set", Items((), either(held, widen=True) if held else None))
-        if isinstance(op, ast.Add):
-            items = self.concatenate(self.iterate(left), self.iterate(right))
-            return self.sequence(listed[0].kind, items)
-        if not isinstance(op, ast.Mult) or len(listed) == 2:
-            return None
-        items, count = self.iterate(listed[0]), other.value if isinstance(other, Const) else None
-        if isinstance(count, int) and not items.rest and count * len(items.known) < _LONGEST_REPEAT:
-            return self.sequence(listed[0].kind, items.known * count)
-        return self.sequence(listed[0].kind, Items((), either(items.every())))
+def _tell_handles(machine: Machine, *operands: Value) -> None:
+    for option in (option for operand in operands for option in options(operand)):
+        if isinstance(option, Handle) and machine.library.claims(f"{option.kind}.__operator__"):
+            machine.call_library(f"{option.kind}.__operator__", [], option)
 
-    def unary(self, op: ast.unaryop, value: Value) -> Value:
-        if isinstance(op, ast.Not):
-            truth = self.truth(value)
-            return Unknown() if truth is None else Const(not truth)
-        self._tell_handles(value)
-        if _is_tensor(value):
-            return self.make(Role.TENSOR, type(op).__name__, self.consume(value))
-        return (type(op) in _OPERATORS and fold(_OPERATORS[type(op)], value)) or vague(value)
 
-    def compare(self, op: ast.cmpop, left: Value, right: Value) -> Value:
-        if isinstance(op, ast.In | ast.NotIn):
-            if _is_tensor(left):
-                self.inspect(left, "identity")
-                self.call_library("Tensor.__in__", [Argument(right)], left)
-            found = self.contains(right, left)
-            if found is None or self._is_explored(left):
-                return Unknown()
-            return Const(found is isinstance(op, ast.In))
-        sides = (left, right)
-        if any(isinstance(side, Unknown) and side.dimension for side in sides):
-            if not any(map(_is_tensor, sides)):
-                self.call_library("Dimension.__compare__", [Argument(right)], left)
-        if isinstance(op, ast.Is | ast.IsNot | ast.Eq | ast.NotEq):
-            return self._equality(op, left, right)
-        self._tell_handles(left, right)
-        if _is_tensor(left) or _is_tensor(right):
-            inputs = self.consume(left, right)
-            return self.make(Role.TENSOR, type(op).__name__, inputs, Trait.NO_GRADIENT)
+def _on_plain_values(machine: Machine, op: ast.operator, left: Value, right: Value) -> Value:
+    # Python 2 may have divided integers, so a quotient is never trusted.
+    python2 = isinstance(op, ast.Div) and machine.frame.source.was_python2
+    if type(op) in _OPERATORS and not python2 and not _too_big(op, left, right):
         return fold(_OPERATORS[type(op)], left, right) or vague(left, right)
+    return vague(left, right)
 
-    def _equality(self, op: ast.cmpop, left: Value, right: Value) -> Value:
-        for value, other in ((left, right), (right, left)):
-            if any(isinstance(option, Node | Handle) for option in options(value)):
-                self.inspect(value, "truth" if other == NONE else "identity")
-        if isinstance(op, ast.Eq | ast.NotEq) and NONE not in (left, right):
-            if _is_tensor(left) or _is_tensor(right):
-                self.call_library("Tensor.__eq__", [Argument(right)], left)
-            for shape, other in ((left, right), (right, left)):
-                if is_shape(shape) and NONE in within(other):
-                    self.call_library("Shape.__eq__", [Argument(other)], shape)
-        compare = _identical if isinstance(op, ast.Is | ast.IsNot) else _same
-        answers = {compare(a, b) for a in options(left) for b in options(right)}
-        if len(answers) > 1 or None in answers:
-            return Unknown(array=vague(left, right).array)
-        setting = any(isinstance(value, Const) and value.setting for value in (left, right))
-        same = answers.pop() is isinstance(op, ast.Is | ast.Eq)
-        return Const(same, setting and NONE not in (left, right))
 
-    def _is_explored(self, value: Value) -> bool:
-        explored = isinstance(value, Const) and value.setting and self.explore_settings
-        self.trace.explored_settings |= explored
-        return explored
+def _on_sequences(machine: Machine, op: ast.operator, left: Value, right: Value) -> Value | None:
+    listed = [v for v in (left, right) if isinstance(v, Container) and v.kind != "dict"]
+    if not listed:
+        return None
+    other = right if listed[0] is left else left
+    if isinstance(other, Unknown) and other.array and not nodes_in(listed[0]):
+        return vague(other)
+    # A structured tensor may be a list, but then the sum is a list of the same tensors.
+    if _is_tensor(other):
+        return None
+    if len(listed) == 2 and listed[0].kind == "set" and isinstance(op, _SET_OPERATORS):
+        held = (*machine.iterate(left).every(), *machine.iterate(right).every())
+        return machine.sequence("set", Items((), either(held, widen=True) if held else None))
+    if isinstance(op, ast.Add):
+        items = concatenate(machine.iterate(left), machine.iterate(right))
+        return machine.sequence(listed[0].kind, items)
+    if not isinstance(op, ast.Mult) or len(listed) == 2:
+        return None
+    items, count = machine.iterate(listed[0]), other.value if isinstance(other, Const) else None
+    if isinstance(count, int) and not items.rest and count * len(items.known) < _LONGEST_REPEAT:
+        return machine.sequence(listed[0].kind, items.known * count)
+    return machine.sequence(listed[0].kind, Items((), either(items.every())))
 
-    def truth(self, value: Value) -> bool | None:
-        if isinstance(value, Choice):
-            answers = {self.truth(option) for option in value.options}
-            return answers.pop() if len(answers) == 1 else None
-        if isinstance(value, Const):
-            return None if self._is_explored(value) else bool(value.value)
-        if isinstance(value, Container):
-            content = self.read(value.cell)
-            if isinstance(content, Entries):
-                return any(entry.certain for entry in content.known) or (
-                    None if content.known else False
-                )
-            assert isinstance(content, Items)
-            return bool(content.known) or (None if content.rest else False)
-        if isinstance(value, Node | Handle):
-            self.inspect(value, "truth")
-            return True if isinstance(value, Handle) and not is_shape(value) else None
-        return None if isinstance(value, Unknown | Instance) else True
+
+def unary(machine: Machine, op: ast.unaryop, value: Value) -> Value:
+    if isinstance(op, ast.Not):
+        truth = machine.truth(value)
+        return Unknown() if truth is None else Const(not truth)
+    _tell_handles(machine, value)
+    if _is_tensor(value):
+        return machine.make(Role.TENSOR, type(op).__name__, machine.consume(value))
+    return (type(op) in _OPERATORS and fold(_OPERATORS[type(op)], value)) or vague(value)
+
+
+def compare(machine: Machine, op: ast.cmpop, left: Value, right: Value) -> Value:
+    if isinstance(op, ast.In | ast.NotIn):
+        if _is_tensor(left):
+            machine.inspect(left, "identity")
+            machine.call_library("Tensor.__in__", [Argument(right)], left)
+        found = contains(machine, right, left)
+        if found is None or _is_explored(machine, left):
+            return Unknown()
+        return Const(found is isinstance(op, ast.In))
+    sides = (left, right)
+    if any(isinstance(side, Unknown) and side.dimension for side in sides):
+        if not any(map(_is_tensor, sides)):
+            machine.call_library("Dimension.__compare__", [Argument(right)], left)
+    if isinstance(op, ast.Is | ast.IsNot | ast.Eq | ast.NotEq):
+        return _equality(machine, op, left, right)
+    _tell_handles(machine, left, right)
+    if _is_tensor(left) or _is_tensor(right):
+        inputs = machine.consume(left, right)
+        return machine.make(Role.TENSOR, type(op).__name__, inputs, Trait.NO_GRADIENT)
+    return fold(_OPERATORS[type(op)], left, right) or vague(left, right)
+
+
+def _equality(machine: Machine, op: ast.cmpop, left: Value, right: Value) -> Value:
+    for value, other in ((left, right), (right, left)):
+        if any(isinstance(option, Node | Handle) for option in options(value)):
+            machine.inspect(value, "truth" if other == NONE else "identity")
+    if isinstance(op, ast.Eq | ast.NotEq) and NONE not in (left, right):
+        if _is_tensor(left) or _is_tensor(right):
+            machine.call_library("Tensor.__eq__", [Argument(right)], left)
+        for shape, other in ((left, right), (right, left)):
+            if is_shape(shape) and NONE in within(other):
+                machine.call_library("Shape.__eq__", [Argument(other)], shape)
+    compare = _identical if isinstance(op, ast.Is | ast.IsNot) else _same
+    answers = {compare(a, b) for a in options(left) for b in options(right)}
+    if len(answers) > 1 or None in answers:
+        return Unknown(array=vague(left, right).array)
+    setting = any(isinstance(value, Const) and value.setting for value in (left, right))
+    same = answers.pop() is isinstance(op, ast.Is | ast.Eq)
+    return Const(same, setting and NONE not in (left, right))
+
+
+def _is_explored(machine: Machine, value: Value) -> bool:
+    explored = isinstance(value, Const) and value.setting and machine.explore_settings
+    machine.trace.explored_settings |= explored
+    return explored
+
+
+def truth(machine: Machine, value: Value) -> bool | None:
+    if isinstance(value, Choice):
+        answers = {machine.truth(option) for option in value.options}
+        return answers.pop() if len(answers) == 1 else None
+    if isinstance(value, Const):
+        return None if _is_explored(machine, value) else bool(value.value)
+    if isinstance(value, Container):
+        content = machine.read(value.cell)
+        if isinstance(content, Entries):
+            return any(entry.certain for entry in content.known) or (
+                None if content.known else False
+            )
+        assert isinstance(content, Items)
+        return bool(content.known) or (None if content.rest else False)
+    if isinstance(value, Node | Handle):
+        machine.inspect(value, "truth")
+        return True if isinstance(value, Handle) and not is_shape(value) else None
+    return None if isinstance(value, Unknown | Instance) else True
 
 
 def _identical(left: Value, right: Value) -> bool | None:

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import ast
 import re
-from typing import TYPE_CHECKING
 
 from tf2migrate.analysis import collection_functions, reflection  # noqa: F401  (They add to MODELS.)
 from tf2migrate.analysis.builtin_functions import MODELS
+from tf2migrate.analysis.containers import set_by_name, view_of
 from tf2migrate.analysis.graph import Node, Role, Trait
-from tf2migrate.analysis.operators import fold, is_shape, vague
+from tf2migrate.analysis.machine import Machine
+from tf2migrate.analysis.operators import fold, is_shape, show, vague
 from tf2migrate.analysis.purity import (
     BINARY_UFUNCS,
     DRAWING,
@@ -38,9 +39,6 @@ from tf2migrate.analysis.values import (
     options,
     within,
 )
-
-if TYPE_CHECKING:
-    from tf2migrate.analysis.calls import Calls
 
 _COPY_THE_CALLEE = "Copy that code into the project, or pass it what a run returns."
 _NAME_THE_CALLEE = (
@@ -71,7 +69,7 @@ _FIELD_WITH_PATH = re.compile(r"\{\w*[.\[]")
 
 
 def call_outside(
-    machine: Calls, name: str, arguments: list[Argument], receiver: Value | None
+    machine: Machine, name: str, arguments: list[Argument], receiver: Value | None
 ) -> Value:
     if (model := MODELS.get(name)) and (result := model(machine, arguments)) is not None:
         return result
@@ -113,7 +111,7 @@ def call_outside(
         for array in (value for value in values if isinstance(value, Unknown) and value.array):
             machine.scramble(array)
     if isinstance(receiver, Unknown) and last.startswith(_SETTING_ATTRIBUTES):
-        machine.set_by_name(receiver)
+        set_by_name(machine, receiver)
     if not machine.state.get("decorating"):
         call_back(machine, values)
     result = vague(*values, *([receiver] if receiver else []))
@@ -134,10 +132,10 @@ def call_outside(
         return machine.sequence("iterator", Items((), made))
     base = receiver or (values[0] if values else None)
     is_view = last in _VIEWS and isinstance(base, Unknown) and base.array
-    return machine.view_of(base, made) if is_view and isinstance(base, Unknown) else made
+    return view_of(machine, base, made) if is_view and isinstance(base, Unknown) else made
 
 
-def _thread(machine: Calls, arguments: list[Argument]) -> Value | None:
+def _thread(machine: Machine, arguments: list[Argument]) -> Value | None:
     """A thread calls its target at any later time, with just the arguments that it was given."""
     order = iter(("group", "target", "name", "args", "kwargs"))
     given = {argument.keyword or next(order, ""): argument.value for argument in arguments}
@@ -156,7 +154,7 @@ def _thread(machine: Calls, arguments: list[Argument]) -> Value | None:
     return made
 
 
-def _is_whole_statement(machine: Calls) -> bool:
+def _is_whole_statement(machine: Machine) -> bool:
     """Such a call is made for its effect, like `join` on a thread."""
     return isinstance(whole := machine.action.statement, ast.Expr) and whole.value is machine.node
 
@@ -199,14 +197,14 @@ def _changed_in_place(name: str, arguments: list[Argument], receiver: Value | No
     return changed
 
 
-def _may_change_arguments(machine: Calls, name: str) -> bool:
+def _may_change_arguments(machine: Machine, name: str) -> bool:
     """Those of numpy that do are listed."""
     is_listed = name.startswith(("numpy.", *DRAWING))
     is_reader = name.rpartition(".")[2] in SHOWING | WRITING_OUT | _MUTATING_METHODS
     return machine.must_follow_tensors and not is_listed and not is_reader
 
 
-def _note_state(machine: Calls, name: str, receiver: Value | None, is_pure: bool) -> None:
+def _note_state(machine: Machine, name: str, receiver: Value | None, is_pure: bool) -> None:
     """A call whose result is dropped is made to change its object, or else its library."""
     owner, _, last = name.rpartition(".")
     if receiver is None:
@@ -226,13 +224,13 @@ def _note_state(machine: Calls, name: str, receiver: Value | None, is_pure: bool
 
 
 def _check_escapes(
-    machine: Calls, name: str, arguments: list[Argument], receiver: Value | None
+    machine: Machine, name: str, arguments: list[Argument], receiver: Value | None
 ) -> None:
     last = name.rpartition(".")[2]
     for argument in arguments:
         value = argument.value
         if last in SHOWING or last.endswith(("Error", "Exception")):
-            machine.show(value, argument.node if last not in ("type", "id", "dir") else None)
+            show(machine, value, argument.node if last not in ("type", "id", "dir") else None)
             continue
         known = receiver.reason if isinstance(receiver, Unknown) else None
         where = f"a call on something that is {known}" if known else f"{name}, outside the project"
@@ -248,7 +246,9 @@ def _check_escapes(
                 )
 
 
-def call_back(machine: Calls, values: list[Value], reason: str = "passed by outside code") -> None:
+def call_back(
+    machine: Machine, values: list[Value], reason: str = "passed by outside code"
+) -> None:
     """Outside code may call the functions that it is given, at any time and with anything."""
     for value in (option for given in values for option in options(given)):
         target = value.function if isinstance(value, Method | Partial) else value

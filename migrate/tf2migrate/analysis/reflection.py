@@ -6,17 +6,26 @@ import ast
 import builtins
 import re
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 from tf2migrate.analysis.access import (
+    as_dict,
+    attributes_as_dict,
     callables_in,
-    find_in_class,
-    foreign_base,
+    forget_attributes,
+    forget_names,
     is_attribute_dict,
+    note_set_by_name,
+    set_any_attribute,
+    store_attribute,
+    variables_named_like,
 )
 from tf2migrate.analysis.builtin_functions import models, plain
+from tf2migrate.analysis.classes import find_in_class, foreign_base
+from tf2migrate.analysis.containers import set_by_name
 from tf2migrate.analysis.finder import constant_prefix
 from tf2migrate.analysis.graph import Node, Role, Trait, nodes_in
+from tf2migrate.analysis.instances import allocate, instantiate
+from tf2migrate.analysis.machine import Machine
 from tf2migrate.analysis.operators import TYPE_OF_TENSORS
 from tf2migrate.analysis.values import (
     NONE,
@@ -45,12 +54,9 @@ from tf2migrate.analysis.values import (
 
 _MOST_COPIED = 128  # Deep copies of copies double, so one of more containers is left opaque.
 
-if TYPE_CHECKING:
-    from tf2migrate.analysis.calls import Calls
-
 
 @models("callable")
-def _callable(machine: Calls, arguments: list[Argument]) -> Value:
+def _callable(machine: Machine, arguments: list[Argument]) -> Value:
     value = either(plain(arguments))
     if isinstance(value, Function | Class | Method | Partial):
         return Const(True)
@@ -58,7 +64,7 @@ def _callable(machine: Calls, arguments: list[Argument]) -> Value:
 
 
 @models("numpy.shape")
-def _shape(machine: Calls, arguments: list[Argument]) -> Value | None:
+def _shape(machine: Machine, arguments: list[Argument]) -> Value | None:
     """numpy only asks a tensor for its `shape`."""
     value = either(plain(arguments))
     if not isinstance(value, Node) or not machine.must_follow_tensors:
@@ -68,44 +74,44 @@ def _shape(machine: Calls, arguments: list[Argument]) -> Value | None:
 
 
 @models("vars")
-def _vars(machine: Calls, arguments: list[Argument]) -> Value | None:
+def _vars(machine: Machine, arguments: list[Argument]) -> Value | None:
     owner = either(plain(arguments))
     if isinstance(owner, Unknown):
         machine.get_attribute(owner, "__dict__")
         return Unknown(owner.reason, attributes_of=owner)
-    return machine.attributes_as_dict(owner) if isinstance(owner, Instance) else None
+    return attributes_as_dict(machine, owner) if isinstance(owner, Instance) else None
 
 
 @models("builtins.dict.__init__")
-def _start_dict(machine: Calls, arguments: list[Argument]) -> Value | None:
+def _start_dict(machine: Machine, arguments: list[Argument]) -> Value | None:
     owner = arguments[0].value if arguments else NONE
     is_followed = isinstance(owner, Instance) and is_attribute_dict(owner.of)
-    return machine.as_dict(owner, "__init__", arguments[1:]) if is_followed else None  # type: ignore[arg-type]
+    return as_dict(machine, owner, "__init__", arguments[1:]) if is_followed else None  # type: ignore[arg-type]
 
 
 @models("builtins.object.__new__")
-def _new(machine: Calls, arguments: list[Argument]) -> Value | None:
+def _new(machine: Machine, arguments: list[Argument]) -> Value | None:
     cls = arguments[0].value if arguments else NONE
-    return machine.allocate(cls, arguments[1:]) if isinstance(cls, Class) else None
+    return allocate(machine, cls, arguments[1:]) if isinstance(cls, Class) else None
 
 
 @models("builtins.type.__call__")
-def _instantiate(machine: Calls, arguments: list[Argument]) -> Value | None:
+def _instantiate(machine: Machine, arguments: list[Argument]) -> Value | None:
     cls = arguments[0].value if arguments else NONE
-    return machine.instantiate(cls, arguments[1:]) if isinstance(cls, Class) else None
+    return instantiate(machine, cls, arguments[1:]) if isinstance(cls, Class) else None
 
 
 @models("builtins.object.__setattr__")
-def _set_plainly(machine: Calls, arguments: list[Argument]) -> Value | None:
+def _set_plainly(machine: Machine, arguments: list[Argument]) -> Value | None:
     owner, name, value = (*plain(arguments), NONE, NONE, NONE)[:3]
     if not isinstance(owner, Instance) or not isinstance(name, Const):
         return _setattr(machine, arguments)
-    machine.store_attribute(owner, str(name.value), value, machine.node)
+    store_attribute(machine, owner, str(name.value), value, machine.node)
     return NONE
 
 
 @models("copy.deepcopy")
-def _deepcopy(machine: Calls, arguments: list[Argument]) -> Value | None:
+def _deepcopy(machine: Machine, arguments: list[Argument]) -> Value | None:
     copies: dict[Value, Container] = {}
 
     def copied(value: Value) -> Value:
@@ -131,7 +137,7 @@ def _deepcopy(machine: Calls, arguments: list[Argument]) -> Value | None:
 
 
 @models("copy.copy")
-def _copy(machine: Calls, arguments: list[Argument]) -> Value | None:
+def _copy(machine: Machine, arguments: list[Argument]) -> Value | None:
     value = either(plain(arguments))
     if isinstance(value, Instance) and (settings := _settings_of(machine, value)) is not None:
         copied = Instance(value.of, machine.action, machine.guards, made_by=machine.node)
@@ -143,7 +149,7 @@ def _copy(machine: Calls, arguments: list[Argument]) -> Value | None:
     return machine.container_method(value, "copy", []) if isinstance(value, Container) else None
 
 
-def _settings_of(machine: Calls, owner: Instance) -> dict[str, Value] | None:
+def _settings_of(machine: Machine, owner: Instance) -> dict[str, Value] | None:
     """The attributes of an object, if they are the same in a shallow and a deep copy."""
     held = {name: machine.read(cell) for name, cell in owner.cells.items() if cell.current}
     kinds = Const | Unknown | External | Function
@@ -152,7 +158,7 @@ def _settings_of(machine: Calls, owner: Instance) -> dict[str, Value] | None:
 
 
 @models("isinstance")
-def _isinstance(machine: Calls, arguments: list[Argument]) -> Value:
+def _isinstance(machine: Machine, arguments: list[Argument]) -> Value:
     value, wanted = (*plain(arguments), NONE, NONE)[:2]
     classes = machine.iterate(wanted).every() if isinstance(wanted, Container) else (wanted,)
     if classes == (External("tf.Session"),) and isinstance(machine.action.statement, ast.Assert):
@@ -197,7 +203,7 @@ def _is_instance(value: Value, cls: Value) -> bool | None:
 
 
 @models("getattr")
-def _getattr(machine: Calls, arguments: list[Argument]) -> Value:
+def _getattr(machine: Machine, arguments: list[Argument]) -> Value:
     owner, name, *default = plain(arguments)
 
     def named(option: Value) -> Value:
@@ -222,7 +228,7 @@ def _getattr(machine: Calls, arguments: list[Argument]) -> Value:
             return machine.call_library(picker, arguments)
         if isinstance(owner, Instance) and (start := _name_start(machine)):
             is_apart = not any(other.startswith(start) for other in owner.cells)
-            if is_apart and (variables := machine.variables_named_like(owner, start)):
+            if is_apart and (variables := variables_named_like(machine, owner, start)):
                 return variables
         is_outside = isinstance(owner, External) and not owner.name.startswith("tf")
         if is_outside or not machine.must_follow_tensors:
@@ -236,7 +242,7 @@ def _getattr(machine: Calls, arguments: list[Argument]) -> Value:
     return machine.each(name, named)
 
 
-def _name_start(machine: Calls) -> str:
+def _name_start(machine: Machine) -> str:
     """The "w" of `getattr(self, "w%d" % i)`."""
     return constant_prefix(machine.node.args[1]) if isinstance(machine.node, ast.Call) else ""
 
@@ -251,7 +257,7 @@ def _attributes(owner: Instance | Class) -> list[Value]:
 
 
 @models("hasattr")
-def _hasattr(machine: Calls, arguments: list[Argument]) -> Value:
+def _hasattr(machine: Machine, arguments: list[Argument]) -> Value:
     owner, name = (*plain(arguments), NONE, NONE)[:2]
     if isinstance(owner, Function) and isinstance(name, Const):
         machine.trace.facts.absent_attributes.append((machine.site(), owner, name.value))
@@ -271,34 +277,34 @@ def _hasattr(machine: Calls, arguments: list[Argument]) -> Value:
 
 
 @models("setattr")
-def _setattr(machine: Calls, arguments: list[Argument]) -> Value:
+def _setattr(machine: Machine, arguments: list[Argument]) -> Value:
     owner, name, value = plain(arguments)
     if isinstance(name, Const):
         machine.set_attribute(owner, str(name.value), value, machine.node)
         return NONE
     is_variable = isinstance(value, Node) and value.role is Role.VARIABLE
     if isinstance(owner, Instance) and is_variable and (start := _name_start(machine)):
-        variables = either([machine.variables_named_like(owner, start) or value, value])
+        variables = either([variables_named_like(machine, owner, start) or value, value])
         machine.set_attribute(owner, f"*{start}", variables, machine.node)
         return NONE
-    machine.note_set_by_name(value)
+    note_set_by_name(machine, value)
     if isinstance(owner, Instance):
-        machine.forget_attributes(owner)
-        machine.set_any_attribute(owner)
+        forget_attributes(machine, owner)
+        set_any_attribute(machine, owner)
     elif isinstance(owner, Class | Module) and owner.scope:
-        machine.forget_names(owner.scope)
+        forget_names(machine, owner.scope)
     elif isinstance(owner, Unknown):
-        machine.set_by_name(owner)
+        set_by_name(machine, owner)
     return NONE
 
 
 @models("delattr")
-def _delattr(machine: Calls, arguments: list[Argument]) -> Value | None:
+def _delattr(machine: Machine, arguments: list[Argument]) -> Value | None:
     return _setattr(machine, [*arguments, Argument(Unknown("deleted"))])
 
 
 @models("super")
-def _super(machine: Calls, arguments: list[Argument]) -> Value:
+def _super(machine: Machine, arguments: list[Argument]) -> Value:
     given, function = plain(arguments), machine.frame.function
     if len(given) == 2 and isinstance(given[0], Class):
         return Super(given[0], given[1])
@@ -308,7 +314,7 @@ def _super(machine: Calls, arguments: list[Argument]) -> Value:
 
 
 @models("type")
-def _type(machine: Calls, arguments: list[Argument]) -> Value | None:
+def _type(machine: Machine, arguments: list[Argument]) -> Value | None:
     value = either(plain(arguments))
     if all(isinstance(option, Node) for option in options(value)) and machine.must_follow_tensors:
         machine.inspect(value, "type")
@@ -322,7 +328,7 @@ def _type(machine: Calls, arguments: list[Argument]) -> Value | None:
 
 
 @models("locals")
-def _locals(machine: Calls, arguments: list[Argument]) -> Value | None:
+def _locals(machine: Machine, arguments: list[Argument]) -> Value | None:
     named = {name: cell for name, cell in machine.scope.cells.items() if cell.current}
     statement = ast.unparse(machine.action.statement)
     is_for_text = ".format(" in statement or " % " in statement
@@ -333,7 +339,7 @@ def _locals(machine: Calls, arguments: list[Argument]) -> Value | None:
 
 
 @models("exec", "eval", "globals")
-def _run_text(machine: Calls, arguments: list[Argument]) -> Value:
+def _run_text(machine: Machine, arguments: list[Argument]) -> Value:
     machine.trace.facts.dynamic_code.append(machine.site())
     texts = [n.value for n in ast.walk(machine.node) if isinstance(n, ast.Constant)]
     texts += [o.value for value in plain(arguments) for o in options(value) if isinstance(o, Const)]
@@ -349,11 +355,11 @@ def _run_text(machine: Calls, arguments: list[Argument]) -> Value:
         )
     _read_names_in_text(machine)
     if _may_set_globals(machine):
-        machine.forget_names(machine.scope.module())
+        forget_names(machine, machine.scope.module())
     return Unknown("the result of running text as code", untracked=True)
 
 
-def _read_names_in_text(machine: Calls) -> None:
+def _read_names_in_text(machine: Machine) -> None:
     """As in `"%(size)d" % locals()`: the strings of the statement show which names it needs."""
     parts = ast.walk(machine.action.statement)
     text = " ".join(str(part.value) for part in parts if isinstance(part, ast.Constant))
@@ -363,7 +369,7 @@ def _read_names_in_text(machine: Calls) -> None:
             machine.read(cell)
 
 
-def _may_set_globals(machine: Calls) -> bool:
+def _may_set_globals(machine: Machine) -> bool:
     user = machine.frame.source.parents.get(machine.node)
     called = ast.unparse(getattr(machine.node, "func", machine.node))
     if called == "exec":

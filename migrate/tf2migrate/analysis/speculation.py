@@ -7,7 +7,7 @@ from collections.abc import Callable, Collection
 from contextlib import suppress
 from functools import partial
 
-from tf2migrate.analysis.access import find_in_class
+from tf2migrate.analysis.classes import find_in_class
 from tf2migrate.analysis.interpreter import Interpreter
 from tf2migrate.analysis.machine import PathEnd
 from tf2migrate.analysis.syntax import own_nodes, parameters

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import ast
 
-from tf2migrate.analysis.access import find_in_class
+from tf2migrate.analysis.classes import find_in_class
 from tf2migrate.analysis.heap import Cell
 from tf2migrate.analysis.syntax import parameters
 from tf2migrate.analysis.trace import Frame, Site

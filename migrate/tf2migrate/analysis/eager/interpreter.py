@@ -4,19 +4,26 @@ from __future__ import annotations
 
 import ast
 import re
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterable
 from contextlib import suppress
 from dataclasses import replace
 
-from tf2migrate.analysis.access import find_in_class
 from tf2migrate.analysis.builtin_functions import MODELS
+from tf2migrate.analysis.classes import find_in_class
 from tf2migrate.analysis.eager.graph_loops import is_iterated_in_graph, is_surely_tensor
-from tf2migrate.analysis.eager.keras_objects import DEEPEST_OUTPUTS, is_module, makes_layer
+from tf2migrate.analysis.eager.keras_objects import (
+    DEEPEST_OUTPUTS,
+    KerasObjects,
+    is_module,
+    makes_layer,
+)
 from tf2migrate.analysis.eager.records import EagerTrace, Event, Optimizer, Tape
 from tf2migrate.analysis.eager.training import Training, named
 from tf2migrate.analysis.graph import Node, Role, Trait, ancestors, nodes_in
-from tf2migrate.analysis.machine import PathEnd
+from tf2migrate.analysis.interpreter import Interpreter
+from tf2migrate.analysis.machine import Machine, PathEnd
 from tf2migrate.analysis.outside import call_outside
+from tf2migrate.analysis.statements import execute_if
 from tf2migrate.analysis.syntax import is_path
 from tf2migrate.analysis.trace import Action, Refusal
 from tf2migrate.analysis.values import (
@@ -86,12 +93,27 @@ class Names:
         return self.resolve(module) == "tf.keras.layers" and name[0].isupper()
 
 
-class EagerInterpreter(Training):
+def _execute_if(machine: Machine, statement: ast.If) -> None:
+    mark = machine.journal.mark()
+    execute_if(machine, statement)
+    for write in machine.journal.changes_since(mark).values() if not machine.repeating else ():
+        held = options(write.value) if write and write.joined else ()
+        nodes = [option for option in held if isinstance(option, Node)]
+        for node in nodes:
+            node.info["in place of"] = [n for n in nodes if n.role is Role.VARIABLE]
+
+
+class EagerInterpreter(Interpreter):
+    trace: EagerTrace
+    executors = Interpreter.executors | {ast.If: _execute_if}
+
     def __init__(
         self, load: Callable[[str], SourceFile], trace: EagerTrace, no_gradient: Collection[str]
     ) -> None:
         super().__init__(Names(), load, trace)
         self.must_follow_tensors, self.no_gradient = False, no_gradient
+        self.keras = KerasObjects(self, trace)
+        self.training = Training(self.keras)
         self._weights_of: dict[Unknown, Node] = {}
         self._graph_loops: set[Action] = set()
 
@@ -100,8 +122,13 @@ class EagerInterpreter(Training):
         if self.effort > _MOST_EFFORT:
             raise self.refuse("The program is too long to follow further.", "limit")
 
-    def _worth_unrolling(self, items: Items, runs: int, reads: int) -> bool:
+    def worth_unrolling(self, items: Items, runs: int, reads: int) -> bool:
         return not isinstance(items.known[0], Const) and len(items.known) <= 16
+
+    def make(
+        self, role: Role, symbol: str, inputs: Iterable[Node] = (), traits: Trait = Trait.NONE
+    ) -> Node:
+        return self.training.record(super().make(role, symbol, inputs, traits))
 
     def guess_calls(self) -> None:
         """Call what the entry does not: a library's training step is still worth checking."""
@@ -169,17 +196,8 @@ class EagerInterpreter(Training):
             self._event("value", right)
         result = super().binary(op, left, right)
         if isinstance(result, Node) and result not in (left, right):
-            result.inputs = tuple(dict.fromkeys([*result.inputs, *self.needs(left, right)]))
+            result.inputs = tuple(dict.fromkeys([*result.inputs, *self.keras.needs(left, right)]))
         return result
-
-    def _execute_If(self, statement: ast.If) -> None:
-        mark = self.journal.mark()
-        super()._execute_If(statement)
-        for write in self.journal.changes_since(mark).values() if not self.repeating else ():
-            held = options(write.value) if write and write.joined else ()
-            nodes = [option for option in held if isinstance(option, Node)]
-            for node in nodes:
-                node.info["in place of"] = [n for n in nodes if n.role is Role.VARIABLE]
 
     def piece(self, tensor: Node, *indices: Value) -> Node:
         piece = super().piece(tensor, *indices)
@@ -227,16 +245,16 @@ class EagerInterpreter(Training):
 
     def get_attribute(self, owner: Value, name: str) -> Value:
         if isinstance(owner, Tape):
-            return Native(lambda arguments: self.call_tape(owner, name, arguments))
+            return Native(lambda arguments: self.training.call_tape(owner, name, arguments))
         if isinstance(owner, Optimizer):
-            return self.optimizer_member(owner, name)
+            return self.training.optimizer_member(owner, name)
         if isinstance(owner, Handle):
-            return self.model_member(owner, name) if owner.kind == "Layer" else Unknown()
+            return self.keras.model_member(owner, name) if owner.kind == "Layer" else Unknown()
         if isinstance(owner, Node):
             if name in _PLAIN_ATTRIBUTES:
                 return Unknown("a property of a tensor")
             if self.node not in self.callees:
-                return self.derived(name, owner, opaque=True)
+                return self.keras.derived(name, owner, opaque=True)
         if isinstance(owner, Unknown) and name.startswith("trainable_"):
             return self.sequence("list", Items((), self._unknown_weights(owner)))
         found = super().get_attribute(owner, name)
@@ -244,27 +262,27 @@ class EagerInterpreter(Training):
         inherited = isinstance(found, Unknown) and f"the attribute `{name}`, whose" in found.reason
         if inherited and isinstance(receiver, Instance) and is_module(receiver):
             is_super = receiver is not owner and name == "call"
-            return found if is_super else self.model_member(receiver, name)
+            return found if is_super else self.keras.model_member(receiver, name)
         return found
 
     def set_attribute(self, owner: Value, name: str, value: Value, target: ast.AST) -> None:
         self.trace.freezes_layers |= name == "trainable"
         if isinstance(owner, Optimizer):
             outer, self.node = self.node, target
-            self.optimizer_member(owner, name)
+            self.training.optimizer_member(owner, name)
             self.node = outer
         elif not isinstance(owner, Handle):
             super().set_attribute(owner, name, value, target)
 
     def _unknown_weights(self, model: Unknown) -> Node:
         if model not in self._weights_of:
-            self._weights_of[model] = self.variable("the weights of a model", [])
+            self._weights_of[model] = self.keras.variable("the weights of a model", [])
             self._weights_of[model].info["guessed"] = True
         return self._weights_of[model]
 
     def call(self, callee: Value, arguments: list[Argument]) -> Value:
         if isinstance(callee, Handle):
-            return self.forward(callee, arguments)
+            return self.keras.forward(callee, arguments)
         if isinstance(callee, Unknown | Node):
             return self._outside("object.__call__", arguments, callee)
         return super().call(callee, arguments)
@@ -280,7 +298,9 @@ class EagerInterpreter(Training):
         if name in ("object.minimize", "object.apply_gradients") and (
             held := self._optimizer_in(receiver)
         ):
-            return self.call(self.optimizer_member(held, name.removeprefix("object.")), arguments)
+            return self.call(
+                self.training.optimizer_member(held, name.removeprefix("object.")), arguments
+            )
         if _DRAWS.match(name):
             self._event("draw")
         elif name == "builtins.next" and values and self._yields_arrays(values[0]):
@@ -309,12 +329,12 @@ class EagerInterpreter(Training):
             or "a parameter" not in receiver.reason
         ):
             return None
-        made = self.optimizer("", [])
+        made = self.training.optimizer("", [])
         self.trace.optimizers.remove(made)
         return made
 
     def _as_python(self, symbol: str, *values: Value) -> Node:
-        node = self.derived(symbol, *values, cut="numpy")
+        node = self.keras.derived(symbol, *values, cut="numpy")
         node.info["array"] = True
         if symbol not in ("builtins.float", "builtins.int"):  # AutoGraph makes casts of these.
             self._event("value", *values)
@@ -326,36 +346,36 @@ class EagerInterpreter(Training):
 
     def _outside(self, name: str, arguments: list[Argument], receiver: Value | None) -> Value:
         values = [argument.value for argument in arguments]
-        self.lose_track(values)
+        self.training.lose_track(values)
         if self.state.get("decorating") and values and isinstance(values[0], Function):
             self.trace.wrapped.add(values[0].node)
             return Unknown()
         if any(_is_function(value) for value in values):
             return self._calls_back(name, values)
-        if name == "object.numpy" and self.open_tapes() and receiver:
+        if name == "object.numpy" and self.training.open_tapes() and receiver:
             return self._as_python("numpy", receiver)
         if isinstance(receiver, Unknown) and name == "object.__call__":
             if receiver.reason.startswith(
                 ("a parameter", "the result of", "the attribute `__call__`")
             ):
-                node = self.derived("a model", *values, self._unknown_weights(receiver))
+                node = self.keras.derived("a model", *values, self._unknown_weights(receiver))
                 node.traits |= Trait.STRUCTURED
                 node.info["depth"] = DEEPEST_OUTPUTS
                 return node
         if isinstance(receiver, Node) and name == "object.__call__":
-            node = self.derived("a model", *values, receiver, self.elsewhere)
+            node = self.keras.derived("a model", *values, receiver, self.keras.elsewhere)
             node.traits |= Trait.STRUCTURED
             return node
         result = call_outside(self, name, arguments, receiver)
         if isinstance(result, Node):
             result.info["opaque"] = True
-            if self.open_tapes() or not result.info["from model"]:
-                result.inputs += (self.elsewhere,)
+            if self.training.open_tapes() or not result.info["from model"]:
+                result.inputs += (self.keras.elsewhere,)
         return result
 
     def _calls_back(self, name: str, values: list[Value]) -> Value:
         """Code like `tf.cond` or `strategy.run` calls its functions with its other arguments."""
-        merged = self.derived(name, *values, opaque=True)
+        merged = self.keras.derived(name, *values, opaque=True)
         start, frame = len(self.trace.frames), self.frame
         results = [
             self.fork([lambda f=value: self.call(f, [Argument(merged, "*")]), lambda: None])  # type: ignore[misc]
@@ -364,41 +384,41 @@ class EagerInterpreter(Training):
         ]
         called = self.trace.frames[start:]
         self.trace.indirect.update(f for f in called if f.caller and f.caller.frame is frame)
-        return self.derived(name, merged, *results, opaque=True)
+        return self.keras.derived(name, merged, *results, opaque=True)
 
     def _tensor_method(self, tensor: Node, name: str, arguments: list[Argument]) -> Value:
         values = [argument.value for argument in arguments]
         if name.startswith("__"):
             return NONE
         if name.startswith(("assign", "scatter_")):
-            return self.assigned([tensor], name, arguments)
+            return self.keras.assigned([tensor], name, arguments)
         if name == "numpy" or tensor.info.get("array"):
             return self._as_python(name, tensor, *values)
         if any(map(_is_function, values)):
             return self._calls_back(name, [tensor, *values])
-        return self.derived(name, tensor, *values, opaque=True)
+        return self.keras.derived(name, tensor, *values, opaque=True)
 
     def _tensorflow(self, name: str, arguments: list[Argument]) -> Value:
         values, last = [argument.value for argument in arguments], name.rpartition(".")[2]
         if name == "tf.GradientTape":
-            return self.tape(arguments)
+            return self.training.tape(arguments)
         if name in ("tf.Variable", "tf.keras.Variable"):
-            variable = self.variable(name, arguments)
+            variable = self.keras.variable(name, arguments)
             variable.initial = tuple(self.consume(*values))
             return variable
         if name in ("tf.gradients", "tf.keras.backend.gradients"):
             given = named(arguments, "ys", "xs")
-            return self.gradient(given.get("ys", NONE), given.get("xs", NONE), None)
+            return self.training.gradient(given.get("ys", NONE), given.get("xs", NONE), None)
         if name == "tf.function":
             return self._compile(arguments)
         if name in ("tf.custom_gradient", "tf.recompute_grad", "tf.grad_pass_through") and values:
             return Native(lambda given: self._with_own_gradient(values[0], given))
         if re.fullmatch(r"tf\.keras\.optimizers\.(legacy\.|experimental\.)?[A-Z]\w+", name):
-            return self.optimizer(name, arguments)
+            return self.training.optimizer(name, arguments)
         if makes_layer(name):
-            return self.layer(name, arguments)
+            return self.keras.layer(name, arguments)
         if last in ("numpy_function", "py_func", "py_function"):
-            return self.derived(name, *values, cut="" if last == "py_function" else "op")
+            return self.keras.derived(name, *values, cut="" if last == "py_function" else "op")
         if last == "as_default" or name.endswith(("init_scope", ".Graph")):
             self.trace.indirect.add(self.frame)
         is_op = last[0].islower() and (
@@ -410,7 +430,7 @@ class EagerInterpreter(Training):
         ):
             return self._outside(name, arguments, None)
         is_op |= name.startswith(("tf.random.", "tf.keras.losses.", "tf.keras.backend."))
-        return self.derived(name, *values, cut=self._cut(name, arguments), opaque=not is_op)
+        return self.keras.derived(name, *values, cut=self._cut(name, arguments), opaque=not is_op)
 
     def _cut(self, name: str, arguments: list[Argument]) -> str:
         last = name.rpartition(".")[2]
@@ -441,7 +461,7 @@ class EagerInterpreter(Training):
         inner = ancestors(nodes_in(self.call(function, arguments)))
         variables = [node for node in inner if node.role is Role.VARIABLE]
         given = [argument.value for argument in arguments]
-        return self.derived("custom gradient", *given, *variables, opaque=True)
+        return self.keras.derived("custom gradient", *given, *variables, opaque=True)
 
 
 def _is_function(value: Value) -> bool:

@@ -5,11 +5,11 @@ from __future__ import annotations
 import ast
 from functools import cached_property
 
-from tf2migrate.analysis.access import find_in_class, foreign_base
+from tf2migrate.analysis.classes import find_in_class, foreign_base
 from tf2migrate.analysis.eager.layer_modes import has_modes, layers_with_modes, mode_of
 from tf2migrate.analysis.eager.records import EagerTrace, LayerCall, Mode
 from tf2migrate.analysis.graph import Node, Role, Trait, ancestors
-from tf2migrate.analysis.interpreter import Interpreter
+from tf2migrate.analysis.machine import Machine
 from tf2migrate.analysis.trace import Site
 from tf2migrate.analysis.values import (
     NONE,
@@ -55,9 +55,10 @@ def makes_layer(name: str) -> bool:
     return name.startswith("tf.keras.") and last in _MODELS
 
 
-class KerasObjects(Interpreter):
-    trace: EagerTrace
-    _open_layers: tuple[tuple[Site, Value, Mode], ...] = ()  # Outermost first.
+class KerasObjects:
+    def __init__(self, machine: Machine, trace: EagerTrace) -> None:
+        self.machine, self.trace = machine, trace
+        self._open_layers: tuple[tuple[Site, Value, Mode], ...] = ()  # Outermost first.
 
     @cached_property
     def elsewhere(self) -> Node:
@@ -69,14 +70,16 @@ class KerasObjects(Interpreter):
     def needs(self, *values: Value | None) -> list[Node]:
         parts = (part for value in values if value for part in within(value))
         is_vague = any(isinstance(part, Unknown) and not part.array for part in parts)
-        return self.consume(*values) + [self.elsewhere] * is_vague
+        return self.machine.consume(*values) + [self.elsewhere] * is_vague
 
     def derived(
         self, symbol: str, *values: Value | None, cut: str = "", opaque: bool = False
     ) -> Node:
         """A tensor computed from `values`. An opaque one may just as well be one of them."""
         inputs = self.needs(*values)
-        node = self.make(Role.TENSOR, symbol, inputs, Trait.STRUCTURED if opaque else Trait.NONE)
+        node = self.machine.make(
+            Role.TENSOR, symbol, inputs, Trait.STRUCTURED if opaque else Trait.NONE
+        )
         node.info["opaque"] = opaque
         if cut:
             node.info["cut"] = cut
@@ -84,14 +87,16 @@ class KerasObjects(Interpreter):
 
     def variable(self, symbol: str, arguments: list[Argument]) -> Node:
         frozen = any(a.keyword == "trainable" and a.value == Const(False) for a in arguments)
-        node = self.make(Role.VARIABLE, symbol, (), Trait.UNTRAINABLE if frozen else Trait.NONE)
+        node = self.machine.make(
+            Role.VARIABLE, symbol, (), Trait.UNTRAINABLE if frozen else Trait.NONE
+        )
         node.info["arguments"] = arguments
         return node
 
     def layer(self, name: str, arguments: list[Argument]) -> Handle:
         last, values = name.rpartition(".")[2], [argument.value for argument in arguments]
         # A functional model holds the weights that lead to its outputs.
-        outputs = ancestors(self.consume(*values)) - {self.elsewhere}
+        outputs = ancestors(self.machine.consume(*values)) - {self.elsewhere}
         parts: list[Value] = [*values, *(n for n in outputs if n.role is Role.VARIABLE)]
         is_whole = last in _MODELS or ".applications." in name
         if any(word in last for word in _WEIGHTED) or is_whole:
@@ -99,9 +104,9 @@ class KerasObjects(Interpreter):
         calls = self.trace.layer_calls if is_whole else ()
         parts += [c.layer for c in calls if c.output in outputs and c.mode is Mode.UNSAID]
         self.trace.freezes_layers |= any(argument.keyword == "trainable" for argument in arguments)
-        info = {"parts": parts, "name": name, "site": self.site()}
+        info = {"parts": parts, "name": name, "site": self.machine.site()}
         info |= {"has modes": has_modes(last, arguments), "depth": _depth(name, arguments)}
-        return Handle("Layer", self.action, info)
+        return Handle("Layer", self.machine.action, info)
 
     def weights(self, owner: Value) -> list[Node]:
         found: dict[Node, None] = {}
@@ -122,7 +127,7 @@ class KerasObjects(Interpreter):
     def forward(self, owner: Value, arguments: list[Argument], mode: Mode | None = None) -> Value:
         outer = self._open_layers
         mode = mode or mode_of(owner, arguments, outer[-1][2] if outer else None)
-        self._open_layers = (*outer, (self.site(), owner, mode))
+        self._open_layers = (*outer, (self.machine.site(), owner, mode))
         try:
             return self._compute(owner, arguments)
         finally:
@@ -132,9 +137,11 @@ class KerasObjects(Interpreter):
         if isinstance(owner, Instance) and owner.of and find_in_class(owner.of, "call"):
             built = owner.cells.get("<built>")
             if find_in_class(owner.of, "build") and not (built and built.current):
-                self.set_attribute(owner, "<built>", Const(True), self.node)
-                self.call(self.get_attribute(owner, "build"), [Argument(Unknown("a shape"))])
-            return self.call(self.get_attribute(owner, "call"), arguments)
+                self.machine.set_attribute(owner, "<built>", Const(True), self.machine.node)
+                self.machine.call(
+                    self.machine.get_attribute(owner, "build"), [Argument(Unknown("a shape"))]
+                )
+            return self.machine.call(self.machine.get_attribute(owner, "call"), arguments)
         output = self.derived("a layer", *(a.value for a in arguments), *self.weights(owner))
         output.info["depth"] = owner.info.get("depth") if isinstance(owner, Handle) else None
         if output.info["depth"] != 0:
@@ -149,7 +156,7 @@ class KerasObjects(Interpreter):
         """What a layer, model or module inherits from TensorFlow."""
         if name in _LISTINGS:
             listed = [w for w in self.weights(owner) if not w.has(Trait.UNTRAINABLE)]
-            return self.sequence("list", Items((), either(listed)))
+            return self.machine.sequence("list", Items((), either(listed)))
         if name in ("__call__", "call"):
             return Native(lambda arguments: self.forward(owner, arguments))
         if name in ("predict", "predict_on_batch", "get_weights"):
@@ -162,7 +169,7 @@ class KerasObjects(Interpreter):
             return Native(lambda _: self._fit(owner))
         if name == "losses":
             penalty = self.derived("losses", *self.weights(owner), opaque=True)
-            return self.sequence("list", Items((), penalty))
+            return self.machine.sequence("list", Items((), penalty))
         return Unknown(f"the attribute `{name}` of a layer")
 
     def assigned(self, variables: list[Node], symbol: str, arguments: list[Argument]) -> Node:
@@ -185,8 +192,10 @@ class KerasObjects(Interpreter):
         if isinstance(owner, Handle):
             owner.info["parts"] += parts
         else:
-            holder = Handle("Layer", self.action, {"parts": parts})
-            self.set_attribute(owner, f"<part {self.tick()}>", holder, self.node)
+            holder = Handle("Layer", self.machine.action, {"parts": parts})
+            self.machine.set_attribute(
+                owner, f"<part {self.machine.tick()}>", holder, self.machine.node
+            )
         return added
 
     def _fit(self, model: Handle | Instance) -> Value:
@@ -194,8 +203,8 @@ class KerasObjects(Interpreter):
             self.forward(model, [], Mode.TRAINING)
         elif model.of and find_in_class(model.of, "train_step"):
             start = len(self.trace.frames)
-            step = self.get_attribute(model, "train_step")
-            self.call(step, [Argument(self.derived("a batch", opaque=True))])
+            step = self.machine.get_attribute(model, "train_step")
+            self.machine.call(step, [Argument(self.derived("a batch", opaque=True))])
             self.trace.indirect.update(self.trace.frames[start : start + 1])
         return Unknown("a history")
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 from collections.abc import Iterator
 
-from tf2migrate.analysis.access import find_in_class
+from tf2migrate.analysis.classes import find_in_class
 from tf2migrate.analysis.eager.records import Mode
 from tf2migrate.analysis.values import (
     NONE,

@@ -32,18 +32,20 @@ def named(arguments: list[Argument], *parameters: str) -> dict[str, Value]:
     return given | {a.keyword: a.value for a in arguments if a.keyword}
 
 
-class Training(KerasObjects):
+class Training:
+    def __init__(self, keras: KerasObjects) -> None:
+        self.keras, self.machine, self.trace = keras, keras.machine, keras.trace
+
     def open_tapes(self) -> tuple[Tape, ...]:
-        held = (option for manager in self.contexts for option in options(manager))
+        held = (option for manager in self.machine.contexts for option in options(manager))
         return tuple(option for option in held if isinstance(option, Tape))
 
-    def make(
-        self, role: Role, symbol: str, inputs: Iterable[Node] = (), traits: Trait = Trait.NONE
-    ) -> Node:
-        tapes, needs = self.open_tapes(), list(inputs)
+    def record(self, node: Node) -> Node:
+        """Note what the open tapes see of a new node."""
+        tapes, needs, symbol = self.open_tapes(), node.inputs, node.symbol
         writes = [need.info["assigned"] for need in needs if "assigned" in need.info]
         writes = [write for write in writes if {*write.info["tapes"]} & {*tapes}]
-        node = super().make(role, symbol, [*needs, *writes], traits)
+        node.inputs = tuple(dict.fromkeys([*needs, *writes]))
         node.info["tapes"] = tapes
         node.info["from gradient"] = any(need.info["from gradient"] for need in needs)
         node.info["from model"] = symbol in ("a model", "a layer") or any(
@@ -52,25 +54,26 @@ class Training(KerasObjects):
         if symbol in ("FloorDiv", "Lt", "LtE", "Gt", "GtE"):
             node.info["cut"] = "op" if symbol == "FloorDiv" else "meant"
         if any(
-            isinstance(manager, Handle) and manager.kind == "Pause" for manager in self.contexts
+            isinstance(manager, Handle) and manager.kind == "Pause"
+            for manager in self.machine.contexts
         ):
             node.info["cut"] = "meant"
-        if not isinstance(self.node, ast.Call) and needs:  # An operator or an index.
+        if not isinstance(self.machine.node, ast.Call) and needs:  # An operator or an index.
             node.info["array"] = all(need.info.get("array") for need in needs)
             node.info["opaque"] = symbol == "piece" and needs[0].has(Trait.STRUCTURED)
         return node
 
     def tape(self, arguments: list[Argument]) -> Tape:
         given = named(arguments, "persistent", "watch_accessed_variables")
-        tape = Tape("Tape", self.action)
-        tape.site = self.site()
+        tape = Tape("Tape", self.machine.action)
+        tape.site = self.machine.site()
         tape.persistent = given.get("persistent", Const(False)) != Const(False) or "**" in given
         tape.watches_variables = given.get("watch_accessed_variables") != Const(False)
 
         def enter() -> None:
-            tape.entries.append(self.action)
+            tape.entries.append(self.machine.action)
             # The block of a context manager runs while this one is open.
-            if any(isinstance(node, ast.Yield) for node in ast.walk(self.action.statement)):
+            if any(isinstance(node, ast.Yield) for node in ast.walk(self.machine.action.statement)):
                 tape.is_followed = False
 
         tape.info["enter"] = enter
@@ -82,25 +85,27 @@ class Training(KerasObjects):
             sources = given.get("sources") or given.get("source") or NONE
             return self.gradient(given.get("target", NONE), sources, tape)
         if name == "watch":
-            for node in self.consume(*(argument.value for argument in arguments)):
-                tape.watched.setdefault(node, self.tick())
+            for node in self.machine.consume(*(argument.value for argument in arguments)):
+                tape.watched.setdefault(node, self.machine.tick())
             return NONE
         if name == "stop_recording":
-            return Handle("Pause", self.action)
+            return Handle("Pause", self.machine.action)
         tape.is_followed &= name == "watched_variables"
         return Unknown("the variables that a tape saw")
 
     def gradient(self, target: Value, sources: Value, tape: Tape | None) -> Value:
-        request = Gradient(self.site(), self.needs(target), self.needs(sources), tape, [])
+        request = Gradient(
+            self.machine.site(), self.keras.needs(target), self.keras.needs(sources), tape, []
+        )
         request.has_one_source = isinstance(sources, Node)
         self.trace.gradients.append(request)
 
         def like(source: Value) -> Value:
             if isinstance(source, Container) and source.kind != "dict":
-                items = self.iterate(source)
+                items = self.machine.iterate(source)
                 rest = items.rest and like(items.rest)
-                return self.sequence("list", Items(tuple(map(like, items.known)), rest))
-            node = self.derived("gradient", target, source)
+                return self.machine.sequence("list", Items(tuple(map(like, items.known)), rest))
+            node = self.keras.derived("gradient", target, source)
             node.traits |= Trait.GRADIENT | Trait.MAYBE_NONE
             node.traits |= Trait.NONE if isinstance(source, Node) else Trait.STRUCTURED
             node.info["from gradient"] = True
@@ -108,32 +113,36 @@ class Training(KerasObjects):
             return node
 
         result = like(sources)
-        return result if tape or isinstance(result, Container) else self.sequence("list", [result])
+        return (
+            result
+            if tape or isinstance(result, Container)
+            else self.machine.sequence("list", [result])
+        )
 
     def optimizer(self, name: str, arguments: list[Argument]) -> Optimizer:
-        made = Optimizer("Optimizer", self.action, {"arguments": arguments}, name=name)
-        made.site = self.site()
+        made = Optimizer("Optimizer", self.machine.action, {"arguments": arguments}, name=name)
+        made.site = self.machine.site()
         self.trace.optimizers.append(made)
         return made
 
     def optimizer_member(self, optimizer: Optimizer, name: str) -> Value:
         if name in _METHODS:
             return Native(lambda arguments: self._use(optimizer, name, arguments))
-        self.trace.uses.append(Use(self.site(), optimizer, name, self.guards))
+        self.trace.uses.append(Use(self.machine.site(), optimizer, name, self.machine.guards))
         return Unknown(f"an optimizer's `{name}`")
 
     def _use(self, optimizer: Optimizer, name: str, arguments: list[Argument]) -> Value:
         given = named(arguments, *_FIRST_PARAMETERS.get(name, ("first",)))
-        use = Use(self.site(), optimizer, name, self.guards, given)
-        held = self.consume(*given.values())
+        use = Use(self.machine.site(), optimizer, name, self.machine.guards, given)
+        held = self.machine.consume(*given.values())
         use.variables = [node for node in held if node.role is Role.VARIABLE]
         use.variables += [n for n in held if n.info.get("opaque") and not n.info["from gradient"]]
         optimizer.is_built |= name == "build"
         self.trace.uses.append(use)
         loss = given.get("loss", NONE)
         if name == "minimize" and not nodes_in(loss) and not isinstance(loss, Unknown):
-            self.call(loss, [])
-        self.make(Role.OP, name, held, Trait.EFFECT)
+            self.machine.call(loss, [])
+        self.machine.make(Role.OP, name, held, Trait.EFFECT)
         return Unknown("a step count")
 
     def lose_track(self, values: Iterable[Value]) -> None:
