@@ -3,18 +3,22 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NoReturn
 
 from tf2migrate.analysis.graph import Node, Role, Trait
-from tf2migrate.analysis.trace import NameRefusal, Refusal, Site
+from tf2migrate.analysis.heap import Cell
+from tf2migrate.analysis.trace import Guards, NameRefusal, Refusal, Site
 from tf2migrate.analysis.values import (
     NONE,
     Argument,
     Const,
+    Entry,
     Handle,
     Items,
+    Scope,
     Unknown,
     Value,
 )
@@ -56,11 +60,11 @@ class Call:
     def __init__(
         self, machine: Machine, name: str, arguments: list[Argument], receiver: Value | None
     ) -> None:
-        self.machine, self.name, self.arguments, self.receiver = machine, name, arguments, receiver
+        self._machine, self.name, self.arguments, self.receiver = machine, name, arguments, receiver
         self.site = machine.site()
         self.trace = machine.trace
         self.state = machine.state
-        self.default_graph = machine.state.get("graph")
+        self.default_graph = machine.state.graph
         self.may_be_later = machine.deferring > 0
         self.bound: dict[str, Argument] = {}
         self.positional: list[str] = []
@@ -162,16 +166,36 @@ class Call:
         inside = set(ast.walk(self.site.node))
         return any(outer.node in inside for outer in site.callers())
 
+    # Where the analysis is.
+
+    @property
+    def builds_graph(self) -> bool:
+        """Whether this is graph code, rather than TF2's eager code."""
+        return self._machine.must_follow_tensors
+
+    @property
+    def is_dry_run(self) -> bool:
+        """Whether no entry reaches this code, so that every value is unknown."""
+        return self._machine.is_dry_run
+
+    @property
+    def guards(self) -> Guards:
+        return self._machine.guards
+
+    @property
+    def scope(self) -> Scope:
+        return self._machine.scope
+
     # What the call means.
 
     def inputs(self) -> list[Node]:
-        return self.machine.consume(self.receiver, *(a.value for a in self.arguments))
+        return self._machine.consume(self.receiver, *(a.value for a in self.arguments))
 
     def node(
         self, role: Role, traits: Trait = Trait.NONE, inputs: Iterable[Value | None] | None = None
     ) -> Node:
-        needs = self.inputs() if inputs is None else self.machine.consume(*inputs)
-        node = self.machine.make(role, self.name, needs, traits)
+        needs = self.inputs() if inputs is None else self._machine.consume(*inputs)
+        node = self._machine.make(role, self.name, needs, traits)
         node.call = self
         return node
 
@@ -185,19 +209,92 @@ class Call:
         return Handle(kind, self.site.action, {"call": self, **info})
 
     def list_of(self, items: Iterable[Value] = (), rest: Value | None = None) -> Value:
-        return self.machine.sequence("list", Items(tuple(items), rest))
+        return self._machine.sequence("list", Items(tuple(items), rest))
 
-    def tuple_of(self, items: Iterable[Value], fields: tuple[str, ...] = ()) -> Value:
-        return self.machine.sequence("tuple", items, fields)
+    def tuple_of(self, items: Items | Iterable[Value], fields: tuple[str, ...] = ()) -> Value:
+        return self._machine.sequence("tuple", items, fields)
+
+    def dict_of(self, entries: Iterable[Entry] = ()) -> Value:
+        return self._machine.table(entries)
 
     def items(self, value: Value) -> Items:
-        return self.machine.iterate(value)
+        return self._machine.iterate(value)
+
+    def entries(self, value: Value) -> tuple[Entry, ...]:
+        return self._machine.entries(value)
+
+    def consume(self, *values: Value | None, at: ast.expr | None = None) -> list[Node]:
+        """The graph's nodes in `values`. The containers on the way count as read, `at` a place."""
+        outer = self._machine.node
+        self._machine.node = at or outer
+        found = self._machine.consume(*values)
+        self._machine.node = outer
+        return found
+
+    def inspect(self, value: Value, how: str) -> None:
+        """Note that Python looks at a graph value itself, such as at its "shape" or "name"."""
+        self._machine.inspect(value, how)
+
+    def forbid_graph_values(self, value: Value, where: str) -> None:
+        self._machine.forbid_graph_values(value, where)
+
+    # What it does with the user's objects and functions.
+
+    def get_attribute(self, owner: Value, name: str) -> Value:
+        return self._machine.get_attribute(owner, name)
+
+    def set_attribute(self, owner: Value, name: str, value: Value) -> None:
+        self._machine.set_attribute(owner, name, value, self.site.node)
+
+    def read(self, cell: Cell) -> Value:
+        return self._machine.read(cell)
+
+    def write(self, cell: Cell, value: Value) -> None:
+        self._machine.write(cell, value, self.site.node)
+
+    def scramble(self, container: Value, *added: Value) -> None:
+        """Forget which items a container has, and in which order."""
+        self._machine.scramble(container, *added)
+
+    def without_settings(self, callees: list[Value]) -> list[Value]:
+        return self._machine.without_settings(callees)
+
+    def each(self, value: Value, work: Callable[[Value], Value | None]) -> Value:
+        """Do `work` on each thing that `value` may be."""
+        return self._machine.each(value, work)
+
+    def fork(self, branches: Sequence[Callable[[], Value | None]]) -> Value:
+        """One of `branches` happens."""
+        return self._machine.fork(branches)
+
+    def repeat(self, turn: Callable[[], Value | None], is_later: bool = False) -> None:
+        """`turn` happens any number of times, and with `is_later` after the call has returned."""
+        with self._machine.deferred(is_later):
+            self._machine.repeat(turn)
+
+    def stop(self) -> NoReturn:
+        """The call raises an error."""
+        self._machine.stop()
+
+    @contextmanager
+    def in_new_graph(self) -> Iterator[None]:
+        """What happens inside builds a graph of its own, even in an eager program."""
+        outer, self._machine.must_follow_tensors = self.builds_graph, True
+        try:
+            with self.state.changed(graph=self.handle("Graph")):
+                yield
+        finally:
+            self._machine.must_follow_tensors = outer
+
+    def forward(self, function: Value, arguments: list[Argument]) -> Value:
+        """As `invoke`, with arguments such as the call's own."""
+        return self._machine.call(function, arguments)
 
     def invoke(self, function: Value, *values: Value, **named: Value) -> Value:
         """Call one of the user's functions, as TensorFlow would."""
         arguments = [Argument(value) for value in values]
         arguments += [Argument(value, keyword) for keyword, value in named.items()]
-        return self.machine.call(function, arguments)
+        return self.forward(function, arguments)
 
     def opaque(self, array: bool = False) -> Unknown:
         return Unknown(f"the result of {self.name}", array=array)

@@ -148,14 +148,14 @@ def _execute_with(machine: Machine, statement: ast.With, index: int = 0) -> None
             machine.assign(item.optional_vars, entered)
         _execute_with(machine, statement, index + 1)
 
-    control, opened, graph = machine.control, len(machine.contexts), machine.state.get("graph")
+    control, opened, graph = machine.state.control, len(machine.state.contexts), machine.state.graph
     manager, jumps = _evaluate_manager(machine, item.context_expr, block)
     if jumps:
         return _one_of(machine, jumps)()
     machine.node = item.context_expr
     entered = machine.each(manager, partial(_enter, machine))
-    machine.contexts.append(manager)
-    has_switched = machine.state.get("graph") is not graph
+    machine.state.contexts.append(manager)
+    has_switched = machine.state.graph is not graph
     try:
         if not any(isinstance(option, Instance) for option in options(manager)):
             return block(entered)
@@ -164,10 +164,10 @@ def _execute_with(machine: Machine, statement: ast.With, index: int = 0) -> None
         machine.each(manager, partial(_exit, machine))
         return jump()
     finally:
-        machine.control = control
-        del machine.contexts[opened:]
+        machine.state.control = control
+        del machine.state.contexts[opened:]
         if has_switched:
-            machine.state["graph"] = graph
+            machine.state.graph = graph
 
 
 def _evaluate_manager(

@@ -293,7 +293,7 @@ def function_of(machine: Machine, node: FunctionNode) -> Function:
 
 def _evaluate_yield(machine: Machine, node: ast.Yield | ast.YieldFrom) -> Value:
     value = machine.evaluate(node.value) if node.value else NONE
-    if machine.control:
+    if machine.state.control:
         raise machine.refuse(
             "This yields inside `tf.control_dependencies`, which then stays open in the "
             "caller. Open that block where the ops are made."

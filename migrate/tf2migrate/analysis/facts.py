@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ast
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from tf2migrate.analysis.call import Call
@@ -56,6 +56,8 @@ class Facts:
     sets_seed: bool = False  # The graph's seed, not that of one op.
     restores: list[tuple[Site, object]] = field(default_factory=list)  # Each with its graph.
     collected: list[tuple[object, Node]] = field(default_factory=list)  # Each under its key.
+    axes: dict[Value | None, tuple[Node, Any]] = field(default_factory=dict)  # By their sizes.
+    in_keras_training: bool = False  # Just now, in a layer that was told that it trains.
     steps_by_rule: list[Site] = field(default_factory=list)  # Where a support part runs steps.
     runs_saved_graph: bool = False  # A support part runs a model that is in a file.
     removed_statements: list[Action] = field(default_factory=list)

@@ -90,7 +90,7 @@ class Interpreter(Machine):
         sys.setrecursionlimit(max(sys.getrecursionlimit(), _PYTHON_FRAMES))
         self.modules.finder = finder
         if self.trace.modules:  # An earlier run's graph was that of another process.
-            self.state["graph"] = Unknown("the default graph")
+            self.state.graph = Unknown("the default graph")
         imports.run_module(self, entry, "__main__")
 
     def dry_run(self, source: SourceFile, node: ast.expr, name: str) -> Call:

@@ -16,6 +16,7 @@ from tf2migrate.analysis.graph import Node, Role, Trait, nodes_in
 from tf2migrate.analysis.heap import Cell, Journal, Outcome, Place, Write
 from tf2migrate.analysis.passes import Loop, Passes
 from tf2migrate.analysis.settings import Setting
+from tf2migrate.analysis.state import State
 from tf2migrate.analysis.syntax import Bindings
 from tf2migrate.analysis.trace import (
     Action,
@@ -153,11 +154,10 @@ class Machine(ABC):
         self.effort = 0
         self.unrolled: dict[ast.stmt, int] = {}  # The ticks that each long loop has taken.
         self._loops: dict[object, Loop] = {}
-        self.control: tuple[Node, ...] = ()
-        self.contexts: list[Value] = []  # The open `with` blocks.
+        self.is_decorating = False
         self.calling: list[Argument] = []  # The arguments of the latest call in the source.
         self.callees: set[ast.AST] = set()  # Expressions that stand before a call's brackets.
-        self.state: dict[str, Any] = {}  # The rules' own, such as the default graph.
+        self.state = State()
         self.known_bindings: dict[ast.AST, Bindings] = {}
         self.exits, self.modules = Exits(self.junction()), Modules(load)
         self.frame: Frame
@@ -348,14 +348,14 @@ class Machine(ABC):
         self, role: Role, symbol: str, inputs: Iterable[Node] = (), traits: Trait = Trait.NONE
     ) -> Node:
         self.meetings += 1
-        control = self.control if role in (Role.TENSOR, Role.OP) else ()
+        control = self.state.control if role in (Role.TENSOR, Role.OP) else ()
         needs = dict.fromkeys(inputs)
         control += tuple(op for need in needs for op in need.info.get("refined by", ()))
         node = Node(role, symbol, self.site(), tuple(needs), control, traits)
-        node.info.update(graph=self.state.get("graph"), guards=self.guards)
-        if self.state.get("in branch") or self.state.get("in pipeline"):
+        node.info.update(graph=self.state.graph, guards=self.guards)
+        if self.state.in_branch or self.state.in_pipeline:
             node.info["is traced"] = True
-        if node.has(Trait.RANDOM) and self.state.get("in branch"):
+        if node.has(Trait.RANDOM) and self.state.in_branch:
             self.trace.facts.draws_in_branches.append(node)
         self.trace.nodes.append(node)
         return node

@@ -118,7 +118,7 @@ def binary(machine: Machine, op: ast.operator, left: Value, right: Value) -> Val
         text = fold(lambda form, *rest: form % rest, left, *items.known)
         return text if text and items.rest is None else Unknown("formatted text")
     if isinstance(left, PLAIN) and isinstance(right, PLAIN):
-        if "axes" in machine.state and vague(left, right).dimension:
+        if machine.trace.facts.axes and vague(left, right).dimension:
             size = machine.call_library("Dimension.__arithmetic__", [Argument(right)], left)
             if size != NONE:
                 return size

@@ -112,7 +112,7 @@ def call_outside(
             machine.scramble(array)
     if isinstance(receiver, Unknown) and last.startswith(_SETTING_ATTRIBUTES):
         set_by_name(machine, receiver)
-    if not machine.state.get("decorating"):
+    if not machine.is_decorating:
         call_back(machine, values)
     result = vague(*values, *([receiver] if receiver else []))
     from_array = isinstance(receiver, Unknown) and receiver.array and last not in ("tolist", "item")

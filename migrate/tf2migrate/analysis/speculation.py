@@ -161,7 +161,7 @@ class Speculation:
     def _guess(self, function: Function, name: str) -> Value:
         default = function.defaults.get(name)
         if "sess" in name.lower() and "config" not in name.lower():
-            session: Value | None = self.machine.state.get("session")
+            session: Value | None = self.machine.state.session
             if not session:
                 session = self.machine.call_library("tf.get_default_session", [])
                 self.trace.calls.pop()  # The source has no such call to rewrite.

@@ -241,11 +241,11 @@ def _decorated(machine: Machine, statement: ast.FunctionDef | ast.ClassDef, valu
         decorator = machine.evaluate(node)
         machine.node = node
         # An outside decorator is taken to keep the function's meaning.
-        machine.state["decorating"] = True
+        machine.is_decorating = True
         try:
             result = machine.call(decorator, [Argument(value)])
         finally:
-            machine.state["decorating"] = False
+            machine.is_decorating = False
         value = value if isinstance(result, Unknown) else result
     return value
 

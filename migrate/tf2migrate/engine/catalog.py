@@ -202,7 +202,7 @@ class Catalog:
             if (parameters := self._parameters(symbol, name)) is not None:
                 # TF2 code may pass arguments that are newer than the table.
                 is_closed = isinstance(parameters, list) and "**" not in "".join(parameters[-1:])
-                is_newer = is_closed and not (call.machine.must_follow_tensors or self.bare_is_tf1)
+                is_newer = is_closed and not (call.builds_graph or self.bare_is_tf1)
                 call.bind([*parameters, "**newer"] if is_newer else parameters)
             return symbol.model(call)
 

@@ -17,7 +17,7 @@ class Simplifications:
 
 def simplify(call: Call, edit: Edit) -> None:
     """Have `edit` rewrite the source of this call, once however often it is evaluated."""
-    if call.machine.is_dry_run or not call.written:
+    if call.is_dry_run or not call.written:
         raise call.refuse(
             f"{call.name} is not called by name here, or no script reaches it. Call it by name, "
             "from code that a script runs."
@@ -129,7 +129,7 @@ def name_for(call: Call, value: Value) -> str | None:
 
 def _visible(call: Call) -> Iterator[tuple[str, Value]]:
     found: dict[str, Value | None] = {}
-    scope = call.machine.scope
+    scope = call.scope
     while True:
         for name in () if scope.is_class else (*scope.cells, *(scope.local_names or ())):
             write = scope.cells[name].current if name in scope.cells else None

@@ -347,7 +347,7 @@ class EagerInterpreter(Interpreter):
     def _outside(self, name: str, arguments: list[Argument], receiver: Value | None) -> Value:
         values = [argument.value for argument in arguments]
         self.training.lose_track(values)
-        if self.state.get("decorating") and values and isinstance(values[0], Function):
+        if self.is_decorating and values and isinstance(values[0], Function):
             self.trace.wrapped.add(values[0].node)
             return Unknown()
         if any(_is_function(value) for value in values):

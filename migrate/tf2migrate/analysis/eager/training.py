@@ -37,7 +37,7 @@ class Training:
         self.keras, self.machine, self.trace = keras, keras.machine, keras.trace
 
     def open_tapes(self) -> tuple[Tape, ...]:
-        held = (option for manager in self.machine.contexts for option in options(manager))
+        held = (option for manager in self.machine.state.contexts for option in options(manager))
         return tuple(option for option in held if isinstance(option, Tape))
 
     def record(self, node: Node) -> Node:
@@ -55,7 +55,7 @@ class Training:
             node.info["cut"] = "op" if symbol == "FloorDiv" else "meant"
         if any(
             isinstance(manager, Handle) and manager.kind == "Pause"
-            for manager in self.machine.contexts
+            for manager in self.machine.state.contexts
         ):
             node.info["cut"] = "meant"
         if not isinstance(self.machine.node, ast.Call) and needs:  # An operator or an index.

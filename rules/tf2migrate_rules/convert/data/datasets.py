@@ -92,13 +92,13 @@ def element(call: Call, layout: Layout, make: Callable[[Trait], Node]) -> Value:
     if isinstance(layout, tuple):
         return call.tuple_of([element(call, part, make) for part in layout])
     if isinstance(layout, dict):
-        return call.machine.table([Entry(k, element(call, v, make)) for k, v in layout.items()])
+        return call.dict_of([Entry(k, element(call, v, make)) for k, v in layout.items()])
     return make(Trait.NONE if layout == DENSE else Trait.STRUCTURED)
 
 
 def stays_in_setup(call: Call, node: Node | None = None) -> None:
     """Keep a call out of the code that steps run again, unless `node` changes with each step."""
-    if call.state.get("in pipeline") or call.machine.is_dry_run:
+    if call.state.in_pipeline or call.is_dry_run:
         return
 
     def decide() -> None:
@@ -109,7 +109,7 @@ def stays_in_setup(call: Call, node: Node | None = None) -> None:
         if node:
             node.initial = node.inputs if is_setup else ()
 
-    if call.machine.must_follow_tensors:
+    if call.builds_graph:
         call.later(decide)
 
 
@@ -143,12 +143,8 @@ def _apply(call: Call, function: Value | None, windows: bool = False) -> tuple[V
         arguments = [Argument(item) for item in call.items(given).known]
     else:
         arguments = [Argument(given, "*" if layout == UNSURE else None)]
-    outer = {key: call.state.get(key) for key in ("in pipeline", "in branch")}
-    call.state.update(dict.fromkeys(outer, True))
-    try:
-        result = call.machine.call(function or NONE, arguments)
-    finally:
-        call.state.update(outer)
+    with call.state.changed(in_pipeline=True, in_branch=True):
+        result = call.forward(function or NONE, arguments)
     inside = set(call.trace.nodes[start:])
     for node in inside:
         node.traits &= ~Trait.EFFECT  # It happens when an element is drawn, not in a step.
@@ -158,7 +154,7 @@ def _apply(call: Call, function: Value | None, windows: bool = False) -> tuple[V
     ]
     captured = [need for need in needs if need not in inside]
     has_state = any(n.role is Role.VARIABLE for n in (*inside, *ancestors(captured)))
-    if has_state and call.machine.must_follow_tensors:
+    if has_state and call.builds_graph:
         raise call.refuse(
             "This pipeline reads a variable, which TF1 and TF2 do at different moments. Apply the "
             "variable to the result of `get_next` instead."
@@ -172,7 +168,7 @@ def _first(call: Call) -> Value | None:
 
 def _source(call: Call) -> Value:
     name = call.name.rpartition(".")[2]
-    is_old = call.machine.must_follow_tensors or any(
+    is_old = call.builds_graph or any(
         word in source.text for source in call.trace.sources.values() for word in _TF1_ONLY
     )
     if call.name.startswith("tf2.") and not is_old:
@@ -198,7 +194,7 @@ def _method(*names: str) -> Callable[[Callable[[Call], Value]], None]:
         def checked(call: Call) -> Value:
             if is_dataset(call.receiver):
                 return model(call)
-            if call.machine.must_follow_tensors:
+            if call.builds_graph:
                 raise call.refuse(
                     "Which dataset this is, is only known when the program runs. Keep it in a "
                     "name, and pass that."
@@ -295,7 +291,7 @@ def apply(call: Call) -> Value:
 @rule.attribute("Tensor.output_types", "Tensor.output_shapes", "Tensor.element_spec")
 def description(call: Call) -> Value:
     assert call.receiver
-    call.machine.inspect(call.receiver, "shape")
+    call.inspect(call.receiver, "shape")
     if not call.name.endswith("spec"):
         call.replace(f"support.element_{call.name.rpartition('_')[2]}({{self}})")
     return described(call, layout_of(call.receiver, call))
@@ -304,7 +300,7 @@ def description(call: Call) -> Value:
 @rule.support({f"tf.data.get_output_{w}": f"element_{w}" for w in ("types", "shapes")})
 def describe(call: Call) -> Value:
     given = call["dataset_or_iterator"] or NONE
-    call.machine.inspect(given, "shape")
+    call.inspect(given, "shape")
     return described(call, getattr(given, "info", {}).get("layout", UNSURE))
 
 
@@ -313,5 +309,5 @@ def described(call: Call, layout: Layout) -> Value:
     if isinstance(layout, tuple):
         return call.tuple_of([described(call, part) for part in layout])
     if isinstance(layout, dict):
-        return call.machine.table([Entry(k, described(call, v)) for k, v in layout.items()])
+        return call.dict_of([Entry(k, described(call, v)) for k, v in layout.items()])
     return Unknown("a property of a dataset", array=layout == DENSE)

@@ -117,7 +117,7 @@ def one_shot(call: Call) -> Value:
 @rule.call("tf.data.make_initializable_iterator")
 def initializable(call: Call) -> Value:
     dataset, text = _dataset_of(call)
-    call.machine.inspect(dataset, "shape")
+    call.inspect(dataset, "shape")
 
     def spell() -> None:
         given = f"element_spec={text}.element_spec" if _is_per_step(call, dataset) else text
@@ -192,7 +192,7 @@ def make_initializer(call: Call) -> Value:
 def get_next(call: Call) -> Value:
     call.drop("name")
     call.suggested_name, call.suggested_action = "batch", "next_batch"
-    if call.machine.control:
+    if call.state.control:
         raise call.refuse("This draws input under control dependencies. Draw it before the block.")
     info = getattr(call.receiver, "info", {})
     layout = info.get("layout", UNSURE)

@@ -46,7 +46,7 @@ _BY_POSITION = [
 @rule.support({f"tf.contrib.lookup.{name}": name for name in _BY_POSITION})
 def table(call: Call) -> Value:
     fed = any(n.role in (Role.PLACEHOLDER, Role.VARIABLE) for n in ancestors(call.inputs()))
-    if fed and call.machine.must_follow_tensors:
+    if fed and call.builds_graph:
         raise call.refuse(
             "This table is filled from a placeholder or a variable. Give it the values directly."
         )

@@ -15,7 +15,7 @@ def _dict_like(call: Call, features: Value | None, parsed: Node) -> Value:
         traits = Trait.STRUCTURED | (Trait.NONE if entry.certain else Trait.ANY_ITEM)
         return replace(entry, value=call.tensor(traits, [parsed]), spelt=(None,))
 
-    return call.machine.table(list(map(part, entries_of(features))))
+    return call.dict_of(list(map(part, entries_of(features))))
 
 
 @renames.rule.call("tf.parse_example", reference="tf.io.parse_example")
@@ -25,7 +25,7 @@ def _dict_like(call: Call, features: Value | None, parsed: Node) -> Value:
 )
 def parse(call: Call) -> Value:
     parsed = renames.any_symbol(call)
-    if not isinstance(parsed, Node) or not call.machine.must_follow_tensors:
+    if not isinstance(parsed, Node) or not call.builds_graph:
         return parsed
     if "features" in call.positional:
         return _dict_like(call, call["features"], parsed)

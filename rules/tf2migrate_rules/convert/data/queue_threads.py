@@ -182,7 +182,7 @@ def add(call: Call) -> None:
     for option in options(call["qr"] or NONE):
         if isinstance(option, Handle):
             call.trace.state(_Runners).added.append(option)
-        elif not call.machine.is_dry_run:
+        elif not call.is_dry_run:
             raise call.refuse("Only a plain `tf.train.QueueRunner` converts. Pass one.")
 
 
@@ -190,12 +190,9 @@ def _start(call: Call, runners: list[Handle]) -> Value:
     call.acts()
     call.drop("sess")
     call.name_arguments_from("coord")
-    machine, outer = call.machine, call.state.get("session")
-    call.state["session"] = call["sess"] or outer
-    for fill in dict.fromkeys(f for r in runners for f in call.items(r.info["fills"]).every()):
-        with machine.deferred():
-            machine.repeat(partial(call.invoke, fill))
-    call.state["session"] = outer
+    with call.state.changed(session=call["sess"] or call.state.session):
+        for fill in dict.fromkeys(f for r in runners for f in call.items(r.info["fills"]).every()):
+            call.repeat(partial(call.invoke, fill), is_later=True)
     call.trace.state(_Runners).started += runners
     return call.list_of(rest=call.opaque())
 

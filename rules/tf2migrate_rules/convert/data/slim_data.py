@@ -122,7 +122,7 @@ def feature(call: Call) -> Value:
     """slim's data sets give defaults as constant tensors. An array serves in any graph."""
     needs = ancestors(nodes_in(call["default_value"]))
     is_constant = {need.symbol for need in needs} <= {"tf.constant", "tf.zeros", "tf.ones"}
-    if not needs or not is_constant or not call.machine.must_follow_tensors:
+    if not needs or not is_constant or not call.builds_graph:
         return renames.any_symbol(call)
     call.change("default_value", "tf.get_static_value({})")
     return call.opaque()

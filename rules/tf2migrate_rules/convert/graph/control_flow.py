@@ -54,12 +54,9 @@ _SEQUENCES = ("list", "tuple")
 
 
 def inside_branch(call: Call, function: Value | None, *values: Value, **named: Value) -> Value:
-    outer, call.state["in branch"] = call.state.get("in branch"), True
     call.trace.facts.branch_functions.append(getattr(function, "node", None))
-    try:
+    with call.state.changed(in_branch=True):
         return call.invoke(function or NONE, *values, **named)
-    finally:
-        call.state["in branch"] = outer
 
 
 def _is_single(value: Value) -> bool:
@@ -97,7 +94,7 @@ def cond(call: Call) -> Value:
             "was taken. Build it in the branch, or fetch it by itself."
         )
     unpacks = call.constant("strict", False) is not True and any(map(_is_single, results))
-    if unpacks and call.machine.must_follow_tensors:
+    if unpacks and call.builds_graph:
         raise call.refuse(
             "TF1 unpacked this branch's one-item list, and TF2 does not. Return the item."
         )

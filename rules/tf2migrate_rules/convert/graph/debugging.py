@@ -102,7 +102,7 @@ def _unwrap(program: Program, call: Call) -> None:
     parameters="sess, *args, **kwargs",
 )
 def debugger(call: Call) -> Value | None:
-    if call.machine.is_dry_run:
+    if call.is_dry_run:
         call.replace("{sess}")
     else:
         simplify(call, _unwrap)

@@ -119,7 +119,7 @@ def collect(call: Call, key: object, member: Node) -> None:
 def _top_scope(call: Call) -> str | None:
     """The first part of the names that are given here, before its numbering, if that is certain."""
     names = []
-    for context in call.machine.contexts:
+    for context in call.state.contexts:
         if not isinstance(context, Handle | Unknown):
             return None  # The program's own manager may have opened a scope.
         if isinstance(context, Handle) and context.kind in ("Scope", "NameScope"):
@@ -164,7 +164,7 @@ def collected(call: Call, *keys: object, scope: object = None) -> list[Node]:
         member
         for key, member in call.trace.facts.collected
         if member.info["graph"] is call.default_graph and any(_may_equal(key, k) for k in keys)
-        if not on_other_branch(member.site.action.guards, call.machine.guards)
+        if not on_other_branch(member.site.action.guards, call.guards)
     ]
     return _in_scope(members, scope)
 

@@ -67,7 +67,7 @@ def merge_loop_around(run: Call) -> None:
     is_whole = isinstance(action.statement, ast.Expr) and action.statement.value is run.site.node
     if not is_whole or len(run.arguments) != 1 or not is_path(loop.iter):
         return
-    if run.machine.is_dry_run or run.source_text("fetches") != ast.unparse(loop.target):
+    if run.is_dry_run or run.source_text("fetches") != ast.unparse(loop.target):
         return
     listed = next((r.value for r in reversed(run.trace.reads) if r.site.node is loop.iter), None)
     if isinstance(listed, Container) and listed.kind == "list" and _in_sequence(nodes_in(listed)):

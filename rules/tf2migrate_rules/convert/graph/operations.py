@@ -53,7 +53,7 @@ def operation(call: Call) -> Value:
     is_computed = isinstance(call.receiver, Node) and call.receiver.role is Role.TENSOR
     is_placement = isinstance(user, ast.Call) and ast.unparse(user.func).endswith("colocate_with")
     is_looked_into = isinstance(user, ast.Attribute | ast.Compare)
-    if is_looked_into or is_placement or not is_computed or not call.machine.must_follow_tensors:
+    if is_looked_into or is_placement or not is_computed or not call.builds_graph:
         return call.handle("Operation", of=call.receiver)
     simplify(call, _write_group)
     return call.node(Role.OP, Trait.GROUPING)

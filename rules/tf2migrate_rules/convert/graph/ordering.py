@@ -52,12 +52,12 @@ def _require_all(ops: list[Node]) -> None:
 @rule.call("tf.no_op", reference="tf.no_op", parameters="name")
 @rule.call("tf.group", reference="tf.group", parameters="*inputs, name")
 def group(call: Call) -> Value:
-    is_branch = call.name == "tf.no_op" and call.state.get("in branch")
-    if call.machine.must_follow_tensors and not call.written and not is_branch:
+    is_branch = call.name == "tf.no_op" and call.state.in_branch
+    if call.builds_graph and not call.written and not is_branch:
         raise call.refuse(f"{call.name} is passed around here. Call it inside a lambda.")
     _require_all(call.inputs())
     # A branch of `tf.cond` must return the same kind of thing as the other.
-    if call.machine.must_follow_tensors and not call.state.get("in branch"):
+    if call.builds_graph and not call.state.in_branch:
         if call.name == "tf.no_op":
             call.remove()
         else:
@@ -67,19 +67,19 @@ def group(call: Call) -> Value:
 
 @rule.call("tf.control_dependencies", reference="tf.control_dependencies")
 def control_dependencies(call: Call) -> Value:
-    machine, given = call.machine, call["control_inputs"]
-    needs = machine.consume(given)
+    given = call["control_inputs"]
+    needs = call.consume(given)
     _require_all(needs)
 
     def enter() -> None:
-        machine.control = (*machine.control, *needs) if given else ()
+        call.state.control = (*call.state.control, *needs) if given else ()
 
     def spell() -> None:
         # Ops that are made in the brackets get statements of their own first.
         if not any(call.contains(node.site) for node in needs):
             call.remove()
 
-    if machine.must_follow_tensors:
+    if call.builds_graph:
         call.lifts_arguments = True
         call.later(spell)
     return call.handle("ControlDependencies", enter=enter)

@@ -163,7 +163,7 @@ def colocate_with(call: Call) -> Value:
 def executing_eagerly(call: Call) -> Value:
     """Graph code must take its graph branch in setup too, where TF2 is eager."""
     switched = any(other.name == "tf.enable_eager_execution" for other in call.trace.calls)
-    if switched or not call.machine.must_follow_tensors:
+    if switched or not call.builds_graph:
         return call.opaque()
     call.replace("False")
     return Const(False)
@@ -172,7 +172,7 @@ def executing_eagerly(call: Call) -> Value:
 @rule.call("tf.python.eager.context.in_graph_mode", parameters="")
 def in_graph_mode(call: Call) -> Value:
     """Releases up to 1.6 had it."""
-    is_graph = call.machine.must_follow_tensors
+    is_graph = call.builds_graph
     call.replace("True" if is_graph else "not tf.executing_eagerly()")
     return Const(True) if is_graph else call.opaque()
 

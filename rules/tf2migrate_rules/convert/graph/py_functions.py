@@ -100,7 +100,7 @@ def _computes_eagerly(function: Value) -> bool:
 
 def _note_changes(run: Call, callback: Value) -> Value:
     """Such a function is not followed, but its text shows which outer state it may change."""
-    machine, function = run.machine, getattr(callback, "function", callback)
+    function = getattr(callback, "function", callback)
     assert isinstance(function, Function)
     nodes = list(ast.walk(function.node))
     outer = {name for n in nodes if isinstance(n, ast.Global | ast.Nonlocal) for name in n.names}
@@ -115,19 +115,19 @@ def _note_changes(run: Call, callback: Value) -> Value:
             case ast.Name(name) if name in cells.keys() - {*own, *parameters}:
                 return write.value if (write := cells[name].current) else NONE
             case ast.Attribute(owner, name) if isinstance(found := value_of(owner), Instance):
-                return machine.get_attribute(found, name) if name in found.cells else NONE
+                return run.get_attribute(found, name) if name in found.cells else NONE
         return NONE
 
     for name in sorted(outer & cells.keys()):
-        machine.write(cells[name], Unknown(), machine.node)
+        run.write(cells[name], Unknown())
     for node in nodes:
         match node:
             case ast.Attribute(owner, name, ast.Store()) if isinstance(value_of(owner), Instance):
-                machine.set_attribute(value_of(owner), name, Unknown(), machine.node)
+                run.set_attribute(value_of(owner), name, Unknown())
             case ast.Subscript(owner, _, ast.Store()):
-                machine.scramble(value_of(owner), Unknown())
+                run.scramble(value_of(owner), Unknown())
             case ast.Call(ast.Attribute(owner, name)) if name in _CHANGING:
-                machine.scramble(value_of(owner), Unknown())
+                run.scramble(value_of(owner), Unknown())
     return NONE
 
 
@@ -141,10 +141,10 @@ def run_callbacks(run: Call, fetches: Value) -> None:
         own = [option for option in options(function) if not isinstance(option, External | Unknown)]
         if own and call in needed:
             start = run.trace.clock
-            follow = partial(run.machine.call, either(own), arrays)
+            follow = partial(run.forward, either(own), arrays)
             if _computes_eagerly(function):
                 follow = partial(_note_changes, run, function)
-            run.machine.fork([follow, lambda: None])
+            run.fork([follow, lambda: None])
             run.trace.facts.called_back.append((start, run.trace.clock))
 
 
@@ -173,10 +173,10 @@ def custom_gradient(call: Call) -> Value:
 def call_with_custom_gradient(call: Call) -> Value:
     function = getattr(call.receiver, "info", {})["call"]["f"] or NONE
     if isinstance(function, Function) and function.owner is None and function.closure.is_class:
-        if call.machine.must_follow_tensors:
+        if call.builds_graph:
             raise call.refuse("The custom gradient is on a method. Make it a plain function.")
         return call.tensor(Trait.STRUCTURED | Trait.VARYING)
-    pair = call.items(call.machine.call(function, call.arguments))
+    pair = call.items(call.forward(function, call.arguments))
     if len(pair.known) != 2:
         return call.tensor(Trait.STRUCTURED | Trait.VARYING)
     result, gradient = pair.known

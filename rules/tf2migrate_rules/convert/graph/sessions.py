@@ -63,14 +63,14 @@ def session(call: Call) -> Value:
         raise call.refuse(
             "This session runs on a cluster. Use a `tf.distribute` strategy around the model."
         )
-    graph = call["graph"] or call.state.get("graph")
+    graph = call["graph"] or call.state.graph
     starts_session(call, "config")
 
     def enter() -> None:
-        call.state.update(graph=graph, session=made)
+        call.state.graph, call.state.session = graph, made
 
     made = call.handle("Session", graph=graph, enter=enter, stays_in_project=True)
-    call.state["session"] = made
+    call.state.session = made
     call.splits_function = True
     call.remove()
     if call["graph"]:
@@ -88,8 +88,8 @@ def _enter_store(call: Call) -> None:
 @rule.call("tf.get_default_session")
 def default_session(call: Call) -> Value:
     call.remove()
-    identity = _identity(call.state.get("session"))
-    return call.handle("Session", graph=call.state.get("graph"), identity=identity)
+    identity = _identity(call.state.session)
+    return call.handle("Session", graph=call.state.graph, identity=identity)
 
 
 @rule.call("Session.as_default", "Session.close", "Session.__enter__", parameters="")
@@ -98,7 +98,7 @@ def nothing_left(call: Call) -> Value | None:
     assert isinstance(call.receiver, Handle)
     if call.name.endswith("close"):
         return None
-    call.state["session"] = call.receiver
+    call.state.session = call.receiver
     return call.handle(
         "Session", graph=call.receiver.info["graph"], identity=_identity(call.receiver)
     )
@@ -114,7 +114,7 @@ def _stop_if_missing(call: Call, fetches: Value | None) -> None:
     items = content.known if isinstance(content, Items) else [fetches]
     missing = [item for item in items if isinstance(item, Unknown) and item.is_missing]
     is_tried = any(isinstance(a.statement, ast.Try) for a in call.site.action.chain())
-    if not missing or not call.machine.guards or is_tried:
+    if not missing or not call.guards or is_tried:
         return
 
     def check() -> None:
@@ -122,7 +122,7 @@ def _stop_if_missing(call: Call, fetches: Value | None) -> None:
             raise call.refuse(f"This fetches {missing[0].reason}. Fetch the tensor itself.")
 
     call.later(check)
-    call.machine.stop()
+    call.stop()
 
 
 def _record(call: Call, fetches: Value, fetch_parameter: str) -> Value:
@@ -132,20 +132,17 @@ def _record(call: Call, fetches: Value, fetch_parameter: str) -> Value:
     if any(isinstance(part, Handle) and part.kind == "Operation" for part in within(fetches)):
         raise call.refuse("This fetches the op behind a tensor. Leave out the `.op`.")
     feed = call["feed_dict"]
-    machine = call.machine
     _stop_if_missing(call, fetches)
-    machine.node = call.source_of(fetch_parameter) or call.site.node
-    machine.consume(fetches)
-    machine.node = call.site.node
+    call.consume(fetches, at=call.source_of(fetch_parameter))
     call.trace.runs.append(
         Run(
             call,
             fetches,
             call.source_of(fetch_parameter),
-            call.machine.entries(feed) if feed else (),
+            call.entries(feed) if feed else (),
             call.source_of("feed_dict") if feed else None,
             feed,
-            _identity(call["session"] or call.receiver) or _identity(call.state.get("session")),
+            _identity(call["session"] or call.receiver) or _identity(call.state.session),
         )
     )
     if feed and not call.source_of("feed_dict"):
@@ -216,9 +213,9 @@ def run_on_unknown(call: Call) -> Value:
     """A `run` or `eval` on something that the analysis lost track of."""
     _stop_if_missing(call, call.receiver)
     for argument in call.arguments:
-        call.machine.forbid_graph_values(argument.value, "a `run` or `eval` of an unknown object")
+        call.forbid_graph_values(argument.value, "a `run` or `eval` of an unknown object")
     is_session = "sess" in call.source_text("self").lower()
-    if call.machine.must_follow_tensors and (is_session or call.name == "object.eval"):
+    if call.builds_graph and (is_session or call.name == "object.eval"):
         reason = getattr(call.receiver, "reason", "not a tensor")
         raise call.refuse(
             f"This runs something that is {reason}. Keep the session and the tensor in names or "

@@ -110,7 +110,7 @@ def pack(call: Call) -> Value:
 @rule.call("tf.nest.map_structure", reference="tf.nest.map_structure")
 def map_structure(call: Call) -> Value:
     structures = [argument.value for argument in call.arguments[1:] if not argument.keyword]
-    if call.machine.is_dry_run or not structures:
+    if call.is_dry_run or not structures:
         return call.opaque()
 
     def some_leaf(structure: Value) -> Value:
@@ -119,7 +119,7 @@ def map_structure(call: Call) -> Value:
     result = call.invoke(call["func"] or NONE, *map(some_leaf, structures))
     if not nodes_in(result):
         for structure in structures:
-            call.machine.inspect(structure, "shape")
+            call.inspect(structure, "shape")
         return call.opaque()
     role = Role.OP if all(node.role is Role.OP for node in nodes_in(result)) else Role.TENSOR
     inner = Trait.NONE if _is_leaf(result) else Trait.STRUCTURED
@@ -129,7 +129,7 @@ def map_structure(call: Call) -> Value:
 
 @rule.call("tf.nest.is_nested", reference="tf.nest.is_nested", parameters="seq")
 def is_nested(call: Call) -> Value:
-    call.machine.inspect(call["seq"] or NONE, "shape")
+    call.inspect(call["seq"] or NONE, "shape")
     return call.opaque()
 
 
@@ -152,14 +152,11 @@ def case(call: Call) -> Value:
     pairs = call["pred_fn_pairs"] or NONE
     if any(isinstance(o, Container) and o.kind == "dict" for o in options(pairs)):
         raise call.refuse("Give these branches as a list of (predicate, function) pairs.")
-    if call.machine.is_dry_run:
+    if call.is_dry_run:
         return call.opaque()
     functions = [call.items(pair).every()[-1] for pair in call.items(pairs).every()]
-    outer, call.state["in branch"] = call.state.get("in branch"), True
-    try:
+    with call.state.changed(in_branch=True):
         results = [call.invoke(function) for function in (*functions, call["default"]) if function]
-    finally:
-        call.state["in branch"] = outer
     if len(_known_items(call, results[0]) or ()) == 1:
         raise call.refuse("TF1 unpacked this branch's one-item list. Return the item.")
     role = Role.OP if all(node.role is Role.OP for node in nodes_in(results[0])) else Role.TENSOR

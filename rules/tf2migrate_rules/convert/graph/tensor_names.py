@@ -228,7 +228,7 @@ def drop_name_of_feed_key(call: Call) -> bool:
         or (isinstance(user, ast.DictComp) and user.key is node)
         or (isinstance(user, ast.Subscript) and isinstance(user.ctx, ast.Store))
     )
-    if not is_key or not isinstance(node, ast.Attribute) or call.machine.is_dry_run:
+    if not is_key or not isinstance(node, ast.Attribute) or call.is_dry_run:
         return False
     is_input = isinstance(call.receiver, Node) and call.receiver.role is Role.PLACEHOLDER
     if not is_input or not any(word in ast.unparse(statement) for word in ("feed", ".run(")):
@@ -252,7 +252,7 @@ def resolve_names(call: Call, fetch_parameter: str) -> None:
         waiting += getattr(item, "elts", None) or getattr(item, "values", [])
         if isinstance(item, ast.Constant) and isinstance(item.value, str):
             found[item] = _find(call, Const(item.value), graph)
-    for entry in call.machine.entries(feed) if (feed := call["feed_dict"]) else ():
+    for entry in call.entries(feed) if (feed := call["feed_dict"]) else ():
         for key in entry.spelt if isinstance(entry.key, Const) else ():
             if isinstance(key, ast.Constant) and key not in found:
                 if key in call.site.frame.source.parents:

@@ -81,14 +81,14 @@ def shape(call: Call) -> Value:
     assert call.receiver
     if call.name.endswith("dense_shape"):
         return call.tensor()
-    call.machine.inspect(call.receiver, "shape")
+    call.inspect(call.receiver, "shape")
     return call.handle("Shape")
 
 
 @rule.call("Tensor.get_shape", parameters="")
 def get_shape(call: Call) -> Value:
     assert isinstance(call.receiver, Node)
-    call.machine.inspect(call.receiver, "shape")
+    call.inspect(call.receiver, "shape")
     is_spec = call.trace.state(Shapes).of_placeholders
     if call.receiver.role is Role.PLACEHOLDER:
         is_spec.append(call.site.node)
@@ -116,13 +116,13 @@ def dimension(call: Call) -> Value:
     size = Unknown("a dimension", dimension=True)
     asked = getattr(call.receiver, "info", {}).get("call")
     if asked and isinstance(asked.receiver, Node):
-        call.state.setdefault("axes", {})[size] = asked.receiver, call.constant("index")
+        call.trace.facts.axes[size] = asked.receiver, call.constant("index")
     return size
 
 
 def _may_be_unknown(call: Call, size: Value | None) -> bool:
     """Whether an input leaves this axis open. Most ops keep an axis where it is."""
-    tensor, axis = call.state.get("axes", {}).get(size, (None, None))
+    tensor, axis = call.trace.facts.axes.get(size, (None, 0))
     sources = ancestors([tensor]) if tensor and tensor.role is not Role.VARIABLE else ()
     for given in (node.call for node in sources if node.role is Role.PLACEHOLDER and node.call):
         shape = given["shape"]
@@ -186,7 +186,7 @@ def total_of_shape(call: Call) -> None:
 @rule.call("Dimension.__arithmetic__", parameters="other")
 def compute_with_dimensions(call: Call) -> Value | None:
     """In TF1 arithmetic on an unknown dimension gave another one."""
-    node, axes, operands = call.site.node, call.state["axes"], (call.receiver, call["other"])
+    node, axes, operands = call.site.node, call.trace.facts.axes, (call.receiver, call["other"])
     is_open = [_is_open(*axes.get(size, (None, None))) for size in operands]
     if not isinstance(node, ast.BinOp):
         if any(is_open) and isinstance(call.site.action.statement, ast.AugAssign):
@@ -222,7 +222,7 @@ def _test_sizes_first(call: Call, node: ast.BinOp) -> None:
 
 @rule.call("Shape.__eq__", parameters="other")
 def compare_open_shapes(call: Call) -> None:
-    if call.machine.must_follow_tensors:
+    if call.builds_graph:
         raise call.refuse(
             "In TF1 a shape with None in it equalled nothing, and in TF2 it does. Compare "
             "`as_list()`, or use `is_compatible_with`."
@@ -244,7 +244,7 @@ def value(call: Call) -> Value:
 @rule.attribute("Shape.ndims", "Shape.rank", "Tensor.dtype", "Tensor.trainable", "Tensor.device")
 def plain_attribute(call: Call) -> Value:
     if isinstance(call.receiver, Node):
-        call.machine.inspect(call.receiver, "shape")
+        call.inspect(call.receiver, "shape")
     return Unknown("a property of a tensor")
 
 
@@ -293,7 +293,7 @@ def operator_by_name(call: Call) -> Value:
 @rule.call("Tensor.__eq__", parameters="other")
 def equal(call: Call) -> None:
     node = call.site.node
-    if not call.machine.must_follow_tensors:
+    if not call.builds_graph:
         return
     if not isinstance(node, ast.Compare) or len(node.ops) > 1:
         raise call.refuse("TF2 compares tensors element by element. Use `is`, or `tf.equal`.")
@@ -321,7 +321,7 @@ def _may_compare_values(call: Call) -> bool:
 def contained(call: Call) -> None:
     node, collection = call.site.node, call["collection"]
     is_feed = getattr(collection, "kind", "") == "dict"
-    if not call.machine.must_follow_tensors or is_feed or not nodes_in(collection):
+    if not call.builds_graph or is_feed or not nodes_in(collection):
         return
     assert isinstance(node, ast.Compare)
     call.bound = {"left": call.argument(node.left), "right": call.argument(node.comparators[0])}
@@ -332,7 +332,7 @@ def contained(call: Call) -> None:
 @rule.call("Tensor.__find__", parameters="tensor")
 def find_in_list(call: Call) -> None:
     """`index`, `count` and `remove` of a list, which would compare elements too."""
-    if not call.machine.must_follow_tensors:
+    if not call.builds_graph:
         return
     method, owner = (
         getattr(getattr(call.site.node, "func", None), "attr", ""),

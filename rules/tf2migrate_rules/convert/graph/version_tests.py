@@ -129,10 +129,10 @@ def _is_only_shown(call: Call) -> bool:
 @rule.attribute(*_NAMES, reference="tf.__version__")
 def version(call: Call) -> Value:
     statement = call.site.action.statement
-    if not call.machine.must_follow_tensors or _is_only_shown(call):
+    if not call.builds_graph or _is_only_shown(call):
         return call.opaque()
     in_test = call.site.node in ast.walk(getattr(statement, "test", ast.Pass()))
-    in_test = in_test and not call.machine.is_dry_run
+    in_test = in_test and not call.is_dry_run
     taken = _branch_taken(statement) if in_test and isinstance(statement, ast.If) else None
     if in_test and isinstance(statement, ast.Assert):
         call.remove_statement()

@@ -109,7 +109,7 @@ def relu(call: Call) -> Value:
 @rule.call("tf.keras.backend.int_shape", reference="tf.keras.backend.int_shape", parameters="x")
 def int_shape(call: Call) -> Value:
     if given := call["x"]:
-        call.machine.inspect(given, "shape")
+        call.inspect(given, "shape")
     return call.opaque()
 
 

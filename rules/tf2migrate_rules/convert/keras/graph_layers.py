@@ -89,16 +89,16 @@ _WITHOUT_WEIGHTS = """
 
 def as_it_is(call: Call) -> Value:
     """A call that Keras 3 takes over, and the analysis does not follow."""
-    if call.machine.consume(*(argument.value for argument in call.arguments)):
+    if call.consume(*(argument.value for argument in call.arguments)):
         result = call.tensor(Trait.STRUCTURED | Trait.VARYING)
-        call.machine.forbid_graph_values(result, call.name)
+        call.forbid_graph_values(result, call.name)
         return result
     call.acts()
     return call.opaque()
 
 
 def keras_initializer(call: Call) -> Value:
-    if not call.machine.must_follow_tensors or not call.written:
+    if not call.builds_graph or not call.written:
         return as_it_is(call)
     part, parameters = _PARTS[call.name.rpartition(".")[2]]
     call.bind(parameters if part in _SCALED.split()[2:] else f"{parameters}, dtype")
@@ -112,13 +112,12 @@ def keras_initializer(call: Call) -> Value:
 def keras_regularizer(call: Call) -> Value:
     if "l" in call.bound:
         call.change("l", keyword=call.name.rpartition(".")[2])
-    return regularizer(call) if call.machine.must_follow_tensors else as_it_is(call)
+    return regularizer(call) if call.builds_graph else as_it_is(call)
 
 
 def is_in_graph(call: Call) -> bool:
     """Whether the program builds a graph, and no model from Keras' own symbolic tensors."""
-    machine = call.machine
-    if not machine.must_follow_tensors or machine.is_dry_run:
+    if not call.builds_graph or call.is_dry_run:
         return False
     sources = (call.site.frame.source, *call.trace.sources.values())
     return not any("keras" in source.text and _MODEL.search(source.text) for source in sources)
@@ -155,7 +154,7 @@ def keras_layer(call: Call) -> Value:
 
 
 def check_training(call: Call, is_given: bool) -> None:
-    if call.state.get("keras training") and not is_given:
+    if call.trace.facts.in_keras_training and not is_given:
         raise call.refuse("Keras passed `training` on from the layer around this. Pass it here.")
 
 

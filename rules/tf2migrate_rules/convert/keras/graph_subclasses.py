@@ -151,12 +151,12 @@ def apply(call: Call) -> Value:
     call.bind([*names, "*args", "**kwargs"])
     if "training" in names:
         check_training(call, bool(call["training"]))
-    outer = call.state.get("keras training")
-    call.state["keras training"] = outer or bool(call["training"])
+    outer = call.trace.facts.in_keras_training
+    call.trace.facts.in_keras_training = outer or bool(call["training"])
     try:
-        return call.machine.call(compute, call.arguments)
+        return call.forward(compute, call.arguments)
     finally:
-        call.state["keras training"] = outer
+        call.trace.facts.in_keras_training = outer
 
 
 @rule.call(*_members(*_KERAS_METHODS.split()), parameters="*args, **kwargs")

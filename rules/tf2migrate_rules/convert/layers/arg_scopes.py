@@ -79,7 +79,7 @@ Defaults = dict[Value, dict[str, Value]]  # For each function, its keyword argum
 
 
 def _open_defaults(call: Call) -> Defaults:
-    for context in reversed(call.machine.contexts):
+    for context in reversed(call.state.contexts):
         scopes = [o for o in options(context) if isinstance(o, Handle) and o.kind == "ArgScope"]
         if len(scopes) > 1:
             raise call.refuse(
@@ -101,12 +101,12 @@ def scoped_arguments(call: Call, function: Value | None = None) -> list[Argument
 
 @rule.support({"tf.contrib.framework.arg_scope": "arg_scope"})
 def arg_scope(call: Call) -> Value:
-    if call.machine.is_dry_run:
+    if call.is_dry_run:
         return call.opaque()
     if any(isinstance(node, ast.Yield) for node in ast.walk(call.site.frame.node)):
         if call.site.frame.function:
             raise call.refuse("This arg_scope stays open across a `yield`. Return it instead.")
-    return call.machine.each(call["list_ops_or_scope"] or call.opaque(), lambda v: _scope(call, v))
+    return call.each(call["list_ops_or_scope"] or call.opaque(), lambda v: _scope(call, v))
 
 
 def _scope(call: Call, target: Value) -> Handle:
@@ -131,7 +131,7 @@ def _scope(call: Call, target: Value) -> Handle:
             defaults[function] = defaults.get(function, {}) | given
     values = [*held, *(value for given in defaults.values() for value in given.values())]
     scope = call.handle("ArgScope", defaults=defaults)
-    if call.machine.consume(*values):
+    if call.consume(*values):
         # The layers inside need this very statement, not only the tensors that it holds.
         call.keeps_state, call.suggested_name = True, "layer_defaults"
         scope.holds = (call.tensor(inputs=values),)
@@ -140,7 +140,7 @@ def _scope(call: Call, target: Value) -> Handle:
 
 def scope_tensors(call: Call) -> list[Value]:
     """Stand for the open scopes that hold tensors, which a step must open again."""
-    contexts = (option for context in call.machine.contexts for option in options(context))
+    contexts = (option for context in call.state.contexts for option in options(context))
     return [c for c in contexts if isinstance(c, Handle) and c.kind == "ArgScope" and c.holds]
 
 
@@ -154,4 +154,4 @@ def scoped_function(call: Call) -> Value:
     assert isinstance(call.receiver, Handle)
     call.keeps_state = True
     added = scoped_arguments(call, call.receiver)
-    return call.machine.call(call.receiver.info["function"], [*call.arguments, *added])
+    return call.forward(call.receiver.info["function"], [*call.arguments, *added])

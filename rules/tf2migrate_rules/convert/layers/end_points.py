@@ -125,7 +125,7 @@ def as_dict(call: Call) -> Value:
         outputs.clearing.append(call)
     members = [member for member in members if key in outputs.keys[member]] or members
     any_output = call.tensor(Trait.VARYING | Trait.STEP_COLLECTION | Trait.ANY_ITEM, members)
-    return call.machine.table([Entry(call.opaque(), any_output, certain=False)])
+    return call.dict_of([Entry(call.opaque(), any_output, certain=False)])
 
 
 @rule.support({f"{_UTILS}.last_dimension": "last_dimension"})

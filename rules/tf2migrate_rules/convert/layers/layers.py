@@ -83,12 +83,10 @@ def _is_plain(value: Value) -> bool:
 
 def through(call: Call, function: Value | None, tensor: Node, **named: Value) -> Node:
     """`tensor` after an activation or the like, which may also be a name, or absent."""
-    if not function or call.machine.is_dry_run:
+    if not function or call.is_dry_run:
         return tensor
     functions = [option for option in options(function) if not _is_plain(option)]
-    results = [
-        call.invoke(one, tensor, **named) for one in call.machine.without_settings(functions)
-    ]
+    results = [call.invoke(one, tensor, **named) for one in call.without_settings(functions)]
     return call.tensor(inputs=[tensor, *results]) if results else tensor
 
 
@@ -159,7 +157,7 @@ def _normalized(call: Call) -> Value:
     output = layer(call)
     if call.constant("training", False) is not False:
         collect(call, "update_ops", call.node(Role.OP, inputs=[output]))
-        if call.state.get("in branch") and call.constant("fused") is not False:
+        if call.state.in_branch and call.constant("fused") is not False:
             call.trace.state(BatchNorms).in_branches.extend(nodes_in(output))
     return output
 

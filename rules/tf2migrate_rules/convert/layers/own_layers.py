@@ -171,7 +171,7 @@ def inherited_build(call: Call) -> None:
 @rule.call(*_members("call", bases=(*_CELLS,)), parameters="inputs, state")
 def inherited_step(call: Call) -> Value:
     assert call.receiver
-    activation = call.machine.get_attribute(call.receiver, "_activation")
+    activation = call.get_attribute(call.receiver, "_activation")
     output = through(call, activation, call.tensor(Trait.VARYING))
     return call.tuple_of((output, call.tensor(Trait.STRUCTURED, [output])))
 
@@ -191,5 +191,5 @@ def run_layer(call: Call) -> Value:
             "This layer does not define `call`. Define it in this class or in a base class of "
             "your own."
         )
-    compute = call.machine.get_attribute(call.receiver, "call")
-    return call.machine.call(compute, given[:2] if is_cell else given)
+    compute = call.get_attribute(call.receiver, "call")
+    return call.forward(compute, given[:2] if is_cell else given)

@@ -127,7 +127,7 @@ def _scoped(parts: Mapping[str, str], module: str = _LAYERS) -> Callable[[Model]
         def with_defaults(call: Call) -> Value:
             call.keeps_state = True
             if added := scoped_arguments(call):
-                return call.machine.call(External(call.name), [*call.arguments, *added])
+                return call.forward(External(call.name), [*call.arguments, *added])
             result = model(call)
             return (
                 collect_output(call, call["outputs_collections"], result)
@@ -156,11 +156,11 @@ def _refuse_scoped_regularizer(call: Call) -> None:
 
 
 def _normalized(call: Call, tensor: Node) -> Node:
-    if not call["normalizer_fn"] or call.machine.is_dry_run:
+    if not call["normalizer_fn"] or call.is_dry_run:
         return tensor
     results = []
     for given in options(call["normalizer_params"] or NONE):
-        content = call.machine.read(given.cell) if isinstance(given, Container) else None
+        content = call.read(given.cell) if isinstance(given, Container) else None
         entries = getattr(content, "known", ())
         named = {e.key.value: e.value for e in entries if isinstance(e.key, Const)}
         if len(named) < len(entries) or (content is None and given != NONE):
@@ -196,7 +196,7 @@ def fixed_activation(call: Call) -> Value:
         is_linear = call.name.endswith("linear")
         call.add("activation_fn", "None" if is_linear else "tf.nn.relu")
         arguments.append(Argument(NONE, "activation_fn"))
-    return call.machine.call(External(f"{_LAYERS}.fully_connected"), arguments)
+    return call.forward(External(f"{_LAYERS}.fully_connected"), arguments)
 
 
 @_scoped({"batch_norm": "slim_batch_norm"})
@@ -243,7 +243,7 @@ def embed_sequence(call: Call) -> Value:
 def chain(call: Call) -> Value:
     uses_store(call)
     start = call.tensor()
-    if call.machine.is_dry_run:
+    if call.is_dry_run:
         return start
     own = ("inputs", "repetitions", "layer", "stack_args", "scope")
     more = [Argument(a.value, a.keyword) for a in call.arguments[3:] if a.keyword not in own]
@@ -252,7 +252,7 @@ def chain(call: Call) -> Value:
 
     def apply(row: Value | None) -> Value:
         values = call.items(row).every() if isinstance(row, Container) else [row] if row else []
-        return call.machine.call(call["layer"] or NONE, [*map(Argument, (start, *values)), *more])
+        return call.forward(call["layer"] or NONE, [*map(Argument, (start, *values)), *more])
 
     return call.tensor(inputs=[start, *map(apply, rows)])
 

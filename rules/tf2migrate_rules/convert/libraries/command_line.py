@@ -45,8 +45,7 @@ rule.alias({"tf.python.platform.tf_logging": "tf.logging", "tf.python.platform.a
 
 @rule.attribute("tf.flags", reference="support.flags")
 def flags(call: Call) -> Value:
-    shared: Value = call.state.setdefault("flags", Unknown("set by a flag", holds_flags=True))
-    return shared
+    return call.trace.remember(flags, lambda: Unknown("set by a flag", holds_flags=True))
 
 
 @rule.attribute("tf.logging", reference="support.tf_logging")

@@ -92,7 +92,7 @@ def softmax_cross_entropy(call: Call) -> Value:
     behind = differentiable_ancestors(nodes_in(call["labels"]))
     learnt = any(node.role is Role.VARIABLE or node.has(Trait.VARYING) for node in behind)
     marked = call.trace.state(_Labels).learnt
-    is_unseen = call.machine.is_dry_run or not (behind or call.machine.must_follow_tensors)
+    is_unseen = call.is_dry_run or not (behind or call.builds_graph)
     if learnt or is_unseen:
         marked.append(call.site.node)
 

@@ -144,6 +144,6 @@ def member(call: Call) -> Value:
 def kl_divergence(call: Call) -> Value:
     first, second = call["distribution_a"] or NONE, call["distribution_b"] or NONE
     if isinstance(first, Instance):
-        return call.invoke(call.machine.get_attribute(first, "kl_divergence"), second)
+        return call.invoke(call.get_attribute(first, "kl_divergence"), second)
     _check_pair(call, first, second)
     return call.tensor()

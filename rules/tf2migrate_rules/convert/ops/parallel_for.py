@@ -66,7 +66,7 @@ def vectorized_map(call: Call) -> Value:
 
 @rule.support({f"{_PACKAGE}.{name}": name for name in ("jacobian", "batch_jacobian")})
 def jacobian(call: Call) -> Value:
-    if not call.machine.must_follow_tensors:
+    if not call.builds_graph:
         raise call.refuse("This needs a graph. Use the `jacobian` of a `tf.GradientTape`.")
     source = "inp" if "inp" in call.bound else "inputs"
     call.needs_graph = True

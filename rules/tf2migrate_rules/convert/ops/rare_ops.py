@@ -151,5 +151,5 @@ def shape_query(call: Call) -> Value:
 def private_shape(call: Call) -> Value:
     assert call.receiver
     call.replace("{self}.shape")
-    call.machine.inspect(call.receiver, "shape")
+    call.inspect(call.receiver, "shape")
     return call.handle("Shape")

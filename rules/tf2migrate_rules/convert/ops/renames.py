@@ -129,20 +129,20 @@ def any_symbol(call: Call) -> Value:
     if returns == "python" or (is_python and not has_tensors):
         if has_tensors:
             for argument in call.arguments:
-                call.machine.inspect(argument.value, "shape")
+                call.inspect(argument.value, "shape")
         else:
             call.acts()
         return call.opaque()
     takes_function = any(isinstance(argument.value, Function) for argument in call.arguments)
     unmodelled = returns == "unknown" and not call.name.endswith(("SparseTensor", "add", "mask"))
-    if call.machine.must_follow_tensors and (takes_function or unmodelled):
+    if call.builds_graph and (takes_function or unmodelled):
         raise call.refuse(
             f"{call.name} has no rewrite yet. Write what it computes with other TensorFlow ops."
         )
     traits = Trait.NONE if returns in ("tensor", "op") else Trait.STRUCTURED
     for key, trait in _TRAITS.items():
         traits |= trait if entry.get(key) else Trait.NONE
-    if traits & Trait.RANDOM and call["seed"] and call.machine.must_follow_tensors:
+    if traits & Trait.RANDOM and call["seed"] and call.builds_graph:
         keep_op_seed(call)
     traits |= Trait.GATHERS if any(word in call.name for word in _GATHERS) else Trait.NONE
     return call.node(Role.OP if returns == "op" else Role.TENSOR, traits)

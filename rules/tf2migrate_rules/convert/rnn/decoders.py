@@ -108,7 +108,7 @@ def _require(call: Call, parameter: str, kind: str, what: str) -> list[Call]:
     """The calls that made an argument, which must be one of the support file's own."""
     given = _each(call, parameter)
     made = [o.info["call"] for o in given if isinstance(o, Handle) and o.kind == kind]
-    if len(made) < len(given) and not call.machine.is_dry_run:
+    if len(made) < len(given) and not call.is_dry_run:
         raise call.refuse(
             f"`{parameter}` must be {what}. Write anything else as a cell of your own."
         )
@@ -196,7 +196,7 @@ _OF_HELPERS = {
 
 def _follow(use: Call, maker: Call, start: Value) -> list[Value]:
     """What the functions that `maker` was given return, when `use` has them called."""
-    if use.machine.is_dry_run:
+    if use.is_dry_run:
         return []
     if maker.name.endswith("CustomHelper"):
         return _follow_helper(use, {name: maker[f"{name}_fn"] for name in _OF_HELPERS}, start)

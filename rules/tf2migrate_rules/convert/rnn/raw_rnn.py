@@ -76,7 +76,7 @@ def _turn(call: Call, *given: Value) -> tuple[Value, ...]:
 
 @rule.support({"tf.nn.raw_rnn": "raw_rnn"})
 def raw_rnn(call: Call) -> Value:
-    if call.machine.is_dry_run:
+    if call.is_dry_run:
         return cell_output(call)
     first = _turn(call, NONE, NONE, NONE)
     output = call.tensor(inputs=[cell_output(call, call["cell"]), *first])

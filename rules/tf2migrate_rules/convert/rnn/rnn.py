@@ -120,7 +120,7 @@ class _Cells:
 def cell(call: Call) -> Value:
     uses_store(call)
     made = call.handle("Cell")
-    call.trace.state(_Cells).made.append((call, call.machine.guards))
+    call.trace.state(_Cells).made.append((call, call.guards))
     # A cell that holds a tensor, like a keep probability, is made again in each step.
     made.holds = (call.tensor(),) if call.inputs() else ()
     call.belongs_to_setup, call.suggested_name = not made.holds, "cell"
@@ -160,7 +160,7 @@ def plain_cell(call: Call) -> Value:
 
 def _fails_as_before(call: Call, name: str) -> None:
     """The support file's cell raises TypeError too. That is enough if another branch works."""
-    own = call.machine.guards
+    own = call.guards
     failing = call.trace.state(_Cells).failing
     failing.append(call)
 
@@ -199,7 +199,7 @@ def _structure(call: Call, made: Call, like: list[Value | None]) -> Value | None
         items = call.items(cells)
         known = tuple(state_of(call, each, like) for each in items.known)
         rest = items.rest and state_of(call, items.rest, like)
-        return call.machine.sequence("tuple", Items(known, rest))
+        return call.tuple_of(Items(known, rest))
     return call.tensor(inputs=like)
 
 
@@ -269,7 +269,7 @@ def own_method(call: Call, cell: Value, name: str) -> Value | None:
     """A method that the user's own class defines."""
     classes = cell.of.ancestry if isinstance(cell, Instance) and cell.of else []
     defined = any(name in base.scope.cells for base in classes if hasattr(base, "scope"))
-    return call.machine.get_attribute(cell, name) if defined else None
+    return call.get_attribute(cell, name) if defined else None
 
 
 def cell_output(call: Call, *cells: Value | None, traits: Trait = Trait.NONE) -> Node:
@@ -286,7 +286,7 @@ def cell_output(call: Call, *cells: Value | None, traits: Trait = Trait.NONE) ->
             results.append(call.invoke(part, start, state))
         elif isinstance(part, Handle) and "follow" in part.info:
             results += part.info["follow"](call, start)
-        elif not isinstance(part, Handle) and not call.machine.is_dry_run:
+        elif not isinstance(part, Handle) and not call.is_dry_run:
             raise call.refuse(
                 "This cell is not one of TF1's own. Use one of `tf.nn.rnn_cell`, or a subclass "
                 "of `RNNCell` in this project."

@@ -153,7 +153,7 @@ def _features(call: Call) -> Value:
     is_wrapped = info["call"].name.endswith(f".{_RECEIVERS[0]}") and nodes_in(features) == [
         features
     ]
-    return call.machine.table([Entry(Const("feature"), features)]) if is_wrapped else features
+    return call.dict_of([Entry(Const("feature"), features)]) if is_wrapped else features
 
 
 @rule.call(
@@ -165,7 +165,7 @@ def _features(call: Call) -> Value:
 def export(call: Call) -> Value:
     model_fn = getattr(call.receiver, "info", {})["call"]["model_fn"]
     settings, first = estimators.settings_for(call, "infer"), len(call.trace.nodes)
-    with estimators.own_graph(call):
+    with call.in_new_graph():
         features = _features(call)
         result = estimators.follow_step(
             call,

@@ -169,7 +169,7 @@ def run_saved(call: Call, fetches: Value) -> Value | None:
     if not call.trace.state(Imports).all:
         return None
     session = call.receiver if call.name == "Session.run" else call["session"]
-    graph = graph_of(session or call.state.get("session"))
+    graph = graph_of(session or call.state.session)
     starts = [node for node in nodes_in(fetches) if node.has(Trait.INITIALIZER)]
     if starts and _initialize(call, starts[0], graph):
         if starts[0] is not fetches:

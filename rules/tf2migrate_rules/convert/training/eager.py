@@ -58,7 +58,7 @@ def switch_on(call: Call) -> None:
 
 
 def was_switched_to_eager(call: Call) -> bool:
-    return call.trace.state(_Mode).is_switched and not call.machine.must_follow_tensors
+    return call.trace.state(_Mode).is_switched and not call.builds_graph
 
 
 def eager_optimizer(call: Call) -> Value:
@@ -80,7 +80,7 @@ def method_of_optimizer(call: Call) -> Value:
 
 
 def _require_eager(call: Call) -> None:
-    if call.machine.must_follow_tensors:
+    if call.builds_graph:
         raise call.refuse(f"{call.name} only converts in a program that runs without a session.")
 
 
@@ -98,7 +98,7 @@ def gradient_function(call: Call) -> Value:
 @rule.call("GradientFunction.__call__", parameters="*args, **kwargs")
 def gradients(call: Call) -> Value:
     function = getattr(call.receiver, "info", {})["function"] or NONE
-    result = call.machine.call(function, [a for a in call.arguments if a.keyword != "dy"])
+    result = call.forward(function, [a for a in call.arguments if a.keyword != "dy"])
     return call.tensor(Trait.STRUCTURED | Trait.VARYING, [result])
 
 

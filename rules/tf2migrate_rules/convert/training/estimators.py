@@ -1,8 +1,7 @@
 """`tf.estimator.Estimator` with a `model_fn` of the user's own."""
 
 import ast
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from functools import partial
 
@@ -195,7 +194,7 @@ def offer(call: Call, function: Value | None, *first: Value, **offered: Value) -
         wanted = _open_parameters(call, option)
         return call.invoke(option, *first, **{n: offered[n] for n in offered if n in wanted})
 
-    return call.machine.each(function or NONE, invoke)
+    return call.each(function or NONE, invoke)
 
 
 def _open_parameters(call: Call, function: Value) -> list[str]:
@@ -262,7 +261,7 @@ def follow(call: Call, mode: str, estimator: Value | None, asked: Call) -> Value
     """Follow one mode of an estimator, with the `input_fn` and the `hooks` of `asked`."""
     made = getattr(estimator, "info", {})["call"]
     settings, first = settings_for(call, mode, estimator), len(call.trace.nodes)
-    with own_graph(call):
+    with call.in_new_graph():
         features, labels = batch_of(call, _input_layout(call, asked["input_fn"], settings))
         labels = NONE if mode == "infer" else labels
         result = follow_step(
@@ -302,23 +301,11 @@ def _check_hooks(asked: Call, nodes: list[Node]) -> None:
 def settings_for(call: Call, mode: str, estimator: Value | None = None) -> dict[str, Value]:
     """What an estimator offers to its `input_fn` and its `model_fn`."""
     info = getattr(estimator or call.receiver, "info", {})
-    params = info["call"]["params"] or call.machine.table()
+    params = info["call"]["params"] or call.dict_of()
     if info["added_params"] and isinstance(params, Container):
         added = (Entry(Const(name), Unknown(scalar=True)) for name in info["added_params"])
-        params = call.machine.table((*entries_of(params), *added))
+        params = call.dict_of((*entries_of(params), *added))
     return {"mode": Const(mode), "params": params, "config": Unknown()}
-
-
-@contextmanager
-def own_graph(call: Call) -> Iterator[None]:
-    """Each method of an estimator builds a new graph."""
-    machine = call.machine
-    outer = machine.must_follow_tensors, call.state.get("graph")
-    machine.must_follow_tensors, call.state["graph"] = True, call.handle("Graph")
-    try:
-        yield
-    finally:
-        machine.must_follow_tensors, call.state["graph"] = outer
 
 
 def batch_of(call: Call, layout: object) -> tuple[Value, Value]:

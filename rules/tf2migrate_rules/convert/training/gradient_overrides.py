@@ -168,7 +168,7 @@ def with_gradient(call: Call) -> Value:
     name, inputs = call["name"], call["inputs"] or NONE
     call.trace.state(_Overrides).names_used.append(name)
     found = [f for known, f in call.trace.state(_Overrides).registered if _may_be(known, name)]
-    if not found and name != Const("Identity") and call.machine.must_follow_tensors:
+    if not found and name != Const("Identity") and call.builds_graph:
         raise call.refuse(
             "This gradient is not one that the program has registered by now. Write it out with "
             "`tf.custom_gradient`."

@@ -76,8 +76,8 @@ class BatchNorms:
 def gradient(call: Call, target: str, source: str, sources: Value, *more: Value | None) -> Node:
     """The gradient of the argument `target` with respect to `sources`."""
     node = call.tensor(_RESULT, [call[target], sources, *more])
-    node.info["targets"] = call.machine.consume(call[target])
-    node.info["sources"] = call.machine.consume(sources)
+    node.info["targets"] = call.consume(call[target])
+    node.info["sources"] = call.consume(sources)
     node.info["target parameter"], node.info["source parameter"] = target, source
     return node
 
@@ -143,7 +143,7 @@ def gradients(call: Call) -> Value:
         listed = "{xs}" if call.takes_first_item else listed
         call.replace(f"{{tape}}.gradient({{ys}}, {listed}{weights})")
 
-    if call.machine.must_follow_tensors:
+    if call.builds_graph:
         call.later(spell)
     return result
 

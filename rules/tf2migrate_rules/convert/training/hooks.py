@@ -156,12 +156,12 @@ def tell_hooks(call: Call, hooks: Value | None, method: str, *values: Value) -> 
         items = call.items(listed).every() if listed != NONE else ()
         for hook in (option for item in items for option in options(item)):
             if isinstance(hook, Instance):
-                bound = call.machine.get_attribute(hook, method)
+                bound = call.get_attribute(hook, method)
                 if not isinstance(bound, Unknown):
                     results += options(call.invoke(bound, *values))
             elif isinstance(hook, Handle) and isinstance(listed, Container):
                 results.append(hook)
-            elif call.machine.must_follow_tensors:
+            elif call.builds_graph:
                 raise give_up(call, "The analysis cannot see what these hooks are. List them here.")
     return results
 
@@ -179,7 +179,7 @@ def stop_requested(call: Call) -> Value:
 @rule.attribute("HookContext.session")
 def session(call: Call) -> Value:
     call.remove()
-    return call.handle("Session", graph=call.state.get("graph"))
+    return call.handle("Session", graph=call.state.graph)
 
 
 @rule.attribute("HookContext.original_args")

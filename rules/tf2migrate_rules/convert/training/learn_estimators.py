@@ -181,7 +181,7 @@ def _settings_of(optimizer: Value | None) -> list[Node]:
 def _follow(call: Call, function: Value | None, *arguments: Value) -> None:
     """Analyse a function of the user's that a network calls in its step."""
     if isinstance(function, Function):
-        with estimators.own_graph(call):
+        with call.in_new_graph():
             call.invoke(function, *arguments)
 
 
@@ -221,7 +221,7 @@ def _as_spec(call: Call, result: Value) -> Value:
 
 def _build(call: Call, mode: str) -> Value:
     made: Call = getattr(call.receiver, "info", {})["call"]
-    with estimators.own_graph(call):
+    with call.in_new_graph():
         features, labels = estimators.batch_of(call, _input_layout(call, mode))
         if not made["model_fn"]:
             call.acts()

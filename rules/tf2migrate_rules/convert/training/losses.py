@@ -126,6 +126,6 @@ def total(call: Call) -> Value:
 )
 def sequence_loss(call: Call) -> Value:
     result = call.tensor()
-    if (function := call["softmax_loss_function"]) and not call.machine.is_dry_run:
+    if (function := call["softmax_loss_function"]) and not call.is_dry_run:
         return call.tensor(inputs=[result, call.invoke(function, labels=result, logits=result)])
     return result

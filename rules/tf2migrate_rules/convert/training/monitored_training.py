@@ -253,7 +253,7 @@ def step(call: Call) -> Value:
     tell_hooks(call, hooks, "before_run", context)
     call.invoke(call["compute"] or NONE)
     tell_hooks(call, hooks, "after_run", context, call.opaque(array=True))
-    call.machine.fork(
+    call.fork(
         [lambda: None, lambda: call.list_of(tell_hooks(call, hooks, "end", call.handle("Session")))]
     )
     return call.opaque(array=True)
@@ -332,10 +332,10 @@ def start(call: Call) -> Value:
     graph = getattr(call.receiver, "info", {})["graph"]
 
     def enter() -> None:
-        call.state["graph"] = graph
+        call.state.graph = graph
 
     session = call.handle("Session", graph=graph, enter=enter, stays_in_project=True)
-    call.state["session"] = session
+    call.state.session = session
     return session
 
 

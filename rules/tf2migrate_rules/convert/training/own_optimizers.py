@@ -124,7 +124,7 @@ def _inherited(call: Call, parameters: str) -> Instance:
     if isinstance(call.receiver, Instance):
         call.trace.state(_Subclasses).inheriting.append((call.receiver, base))
         return call.receiver
-    if call.machine.is_dry_run:
+    if call.is_dry_run:
         return Instance(None, call.site.action)
     raise call.refuse(f"Which optimizer {call.name} works on is not known. Call it on `super()`.")
 
@@ -172,7 +172,7 @@ def constructor(call: Call) -> None:
 def stock_constructor(call: Call) -> None:
     owner = _inherited(call, "*args, **kwargs")
     if call.inputs():
-        call.machine.set_attribute(owner, _SETTINGS, call.tensor(), call.site.node)
+        call.set_attribute(owner, _SETTINGS, call.tensor())
 
 
 @rule.call(
@@ -266,7 +266,7 @@ def inherited_update(call: Call) -> Value:
     call.suggested_name, call.suggested_action = "train_op", "apply_gradients"
     call.whole_arguments = ("grads_and_vars",)
     needs = [call["grads_and_vars"], call["global_step"], _stock_settings(call, owner)]
-    if not call.machine.is_dry_run:
+    if not call.is_dry_run:
         needs += _follow_hooks(call, owner)
     node = call.node(Role.OP, Trait.EFFECT, needs)
     node.info["trains"] = True
@@ -276,7 +276,7 @@ def inherited_update(call: Call) -> Value:
 def _stock_settings(call: Call, owner: Instance) -> Value | None:
     cell = owner.cells.get(_SETTINGS)
     is_stock = not call.name.startswith(f"{_BASE}.")
-    return call.machine.read(cell) if is_stock and cell and cell.current else None
+    return call.read(cell) if is_stock and cell and cell.current else None
 
 
 def _follow_hooks(call: Call, owner: Instance) -> list[Value]:
@@ -297,7 +297,7 @@ def _follow_hooks(call: Call, owner: Instance) -> list[Value]:
     if has_slices(pairs) or any(node.has(Trait.GATHERS) for node in needs):
         rows = call.tensor(Trait.STRUCTURED, [pairs])
         name = next((name for name in sparse if own_method(call, owner, name)), sparse[1])
-        updates.append(call.machine.fork([lambda: hook(name, rows, variable), lambda: None]))
+        updates.append(call.fork([lambda: hook(name, rows, variable), lambda: None]))
     ops = call.list_of(rest=call.node(Role.OP, Trait.GROUPING, updates))
     return [hook("_finish", ops, call.opaque())] if own_method(call, owner, "_finish") else updates
 
@@ -305,7 +305,7 @@ def _follow_hooks(call: Call, owner: Instance) -> list[Value]:
 def _check_kind_of_variables(call: Call, owner: Instance) -> None:
     """TF1 called `_resource_apply_dense` for resource variables, which the base never does."""
     hooks = ("_apply_dense", "_apply_sparse", "_resource_apply_dense", "_resource_apply_sparse")
-    has_resources = not call.machine.must_follow_tensors or any(
+    has_resources = not call.builds_graph or any(
         other.constant("use_resource") or ".keras." in other.name or "resource_var" in other.name
         for other in call.trace.calls
         if not other.name.startswith("tf.python")
@@ -391,9 +391,9 @@ def scatter_by_handle(call: Call) -> Node:
 @rule.call("tf.init_scope", reference="tf.init_scope", parameters="")
 def init_scope(call: Call) -> Value:
     """In a TF1 graph it only shed control dependencies. In TF2 it would freeze what it reads."""
-    if not call.machine.must_follow_tensors:
+    if not call.builds_graph:
         return call.opaque()
-    if call.state.get("in branch"):
+    if call.state.in_branch:
         raise call.refuse("This lifts ops out of a branch or a loop. Build them before it.")
     call.remove()
-    return call.handle("ControlDependencies", enter=lambda: setattr(call.machine, "control", ()))
+    return call.handle("ControlDependencies", enter=lambda: setattr(call.state, "control", ()))

@@ -72,7 +72,7 @@ _CONDITIONS = "always_record_summaries never_record_summaries record_summaries_e
 @rule.call("SummaryFileWriter.as_default", parameters="")
 def block(call: Call) -> Value:
     if any(node.role is not Role.VARIABLE for node in call.inputs()):
-        if call.machine.must_follow_tensors:
+        if call.builds_graph:
             raise call.refuse("Give this a number, and the global step's variable.")
     uses_store(call)
     return call.handle("SummaryBlock")
@@ -101,9 +101,9 @@ def already_open(call: Call) -> Value:
 def summary(call: Call) -> Value:
     uses_store(call)
     statement = call.site.action.statement
-    if not call.machine.must_follow_tensors:
+    if not call.builds_graph:
         return call.opaque()
-    if call.state.get("in branch"):
+    if call.state.in_branch:
         raise call.refuse("This summary is made inside a branch or a loop. Make it outside.")
     if isinstance(statement, ast.Expr) and statement.value is call.site.node:
         call.add("later", "True")

@@ -173,7 +173,7 @@ def run_scipy(call: Call) -> None:
     def evaluation() -> None:
         call.invoke(call["function"] or NONE)
         for callback in filter(None, (call["loss_callback"], call["step_callback"])):
-            call.machine.call(callback, [Argument(Unknown("passed by SciPy", array=True), "*")])
+            call.forward(callback, [Argument(Unknown("passed by SciPy", array=True), "*")])
 
     call.acts()
-    call.machine.repeat(evaluation)
+    call.repeat(evaluation)

@@ -140,9 +140,9 @@ def run_training(call: Call) -> Value:
     call.splits_function = True
     call.acts()
     start_runners_first(call)
-    session = call.state.get("session") or NONE
+    session = call.state.session or NONE
     starts = [start for start in options(call["init_fn"] or NONE) if start != NONE]
-    call.machine.fork([lambda: None, *(partial(call.invoke, start, session) for start in starts)])
+    call.fork([lambda: None, *(partial(call.invoke, start, session) for start in starts)])
     for name in ("step", "step_with_summary"):
         if step := call[name]:
             call.invoke(step)

@@ -74,7 +74,7 @@ def _effect(call: Call, spelling: str, scatter: str = "") -> Node:
     node = call.tensor(Trait.EFFECT)
     node.info["if never run"] = _NEVER_RUN
     call.suggested_name, call.suggested_action = "update", "run_update"
-    if not call.machine.must_follow_tensors and call.receiver:
+    if not call.builds_graph and call.receiver:
         return node
 
     def spell() -> None:

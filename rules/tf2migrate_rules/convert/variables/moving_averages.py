@@ -86,7 +86,7 @@ def _of_variables(call: Call) -> None:
 def _is_discarded(call: Call) -> bool:
     statement = call.site.action.statement
     is_whole = isinstance(statement, ast.Expr) and statement.value is call.site.node
-    return is_whole and call.machine.must_follow_tensors
+    return is_whole and call.builds_graph
 
 
 @rule.call("MovingAverage.apply", parameters="var_list")

@@ -80,16 +80,16 @@ def variable_scope(call: Call) -> Value:
         call.drop("custom_getter")
     elif "custom_getter" in call.bound:
         call.rename("support.scope_with_getter")
-        call.machine.each(call["custom_getter"] or NONE, lambda given: _follow_getter(call, given))
+        call.each(call["custom_getter"] or NONE, lambda given: _follow_getter(call, given))
     return call.handle("Scope")
 
 
 def _follow_getter(call: Call, getter: Value) -> None:
     """Layers do not know of the getter, so it must give a variable, as they expect."""
-    if getter == NONE or call.machine.is_dry_run:
+    if getter == NONE or call.is_dry_run:
         return
     more = [Argument(call.opaque(), star) for star in (None, "*", "**")]
-    result = call.machine.call(getter, [Argument(call.handle("Getter")), *more])
+    result = call.forward(getter, [Argument(call.handle("Getter")), *more])
     is_kept = any(item.optional_vars for item in getattr(call.site.action.statement, "items", ()))
     is_variable = all(getattr(found, "role", None) is Role.VARIABLE for found in options(result))
     if is_kept or not is_variable or not isinstance(call.site.action.statement, ast.With):
@@ -142,7 +142,7 @@ def name_scope(call: Call) -> Value:
             call.rename("support.store.name_scope")
             call.drop("values")
 
-    if call.machine.must_follow_tensors:
+    if call.builds_graph:
         call.later(spell)
     return call.handle("NameScope", enter=lambda: Unknown("a name scope"))
 
@@ -163,7 +163,7 @@ def graph_device(call: Call) -> Value:
 
 @rule.call("tf.reset_default_graph", reference="support.store.reset")
 def reset(call: Call) -> None:
-    call.state["graph"] = call.handle("Graph")
+    call.state.graph = call.handle("Graph")
     _if_store(call, None)
 
 
@@ -176,7 +176,7 @@ def graph(call: Call) -> Value:
 @rule.call("tf.get_default_graph", reference="support.store.current", parameters="")
 def default_graph(call: Call) -> Value:
     _if_store(call, None)
-    return call.handle("Graph", same_as=call.state.get("graph"))
+    return call.handle("Graph", same_as=call.state.graph)
 
 
 @rule.attribute("Session.graph", "Session.graph_def")
@@ -197,7 +197,7 @@ def session_graph(call: Call) -> Value:
 @rule.call("Graph.as_default", parameters="")
 def as_default(call: Call) -> Value:
     def enter() -> Value | None:
-        call.state["graph"] = getattr(call.receiver, "info", {}).get("same_as", call.receiver)
+        call.state.graph = getattr(call.receiver, "info", {}).get("same_as", call.receiver)
         return call.receiver
 
     _if_store(call, None)

@@ -71,4 +71,4 @@ def call_template(call: Call) -> Value:
     uses_store(call)
     given, info = {argument.keyword for argument in call.arguments}, call.receiver.info
     fixed = [Argument(value, name) for name, value in info["fixed"].items() if name not in given]
-    return call.machine.call(info["function"], [*call.arguments, *fixed])
+    return call.forward(info["function"], [*call.arguments, *fixed])

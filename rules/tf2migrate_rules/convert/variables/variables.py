@@ -106,12 +106,12 @@ def _start_from_feed(call: Call, node: Node, parameter: str) -> None:
 def _variable(call: Call, start: str) -> Node:
     trainable = call.constant("trainable", True) is True
     node = call.node(Role.VARIABLE, Trait.NONE if trainable else Trait.UNTRAINABLE, inputs=())
-    node.initial = tuple(call.machine.consume(call[start]))
+    node.initial = tuple(call.consume(call[start]))
     if isinstance(given := call[start], Node) and given.role is Role.PLACEHOLDER:
         _start_from_feed(call, node, start)
     if constraint := call["constraint"]:
         call.trace.facts.has_constraints = True
-        call.machine.each(constraint, lambda function: _constrain(call, function, node))
+        call.each(constraint, lambda function: _constrain(call, function, node))
     call.belongs_to_setup = True
     name = call.constant("name")
     call.suggested_name = name if isinstance(name, str) and name.isidentifier() else "variable"
@@ -127,7 +127,7 @@ def _variable(call: Call, start: str) -> Node:
 def variable(call: Call) -> Value:
     node = _variable(call, "initial_value")
     call.does_setup = True
-    if not call.machine.must_follow_tensors:
+    if not call.builds_graph:
         return node
     sizes = call.items(shape).every() if (shape := call["shape"]) else ()
     is_fixed = all(isinstance(size, Const) and size != NONE for size in sizes)
@@ -283,14 +283,14 @@ def name(call: Call) -> Value:
         return call.receiver
     if call.receiver.role is Role.VARIABLE:
         call.trace.facts.uses_store = True
-    call.machine.inspect(call.receiver, "name")
+    call.inspect(call.receiver, "name")
     return Unknown("the name of a tensor")
 
 
 @rule.attribute("Operation.name")
 def operation_name(call: Call) -> Value:
     call.trace.facts.uses_store = True
-    call.machine.inspect(getattr(call.receiver, "info", {})["of"], "name")
+    call.inspect(getattr(call.receiver, "info", {})["of"], "name")
     node = call.site.node
     if not isinstance(node, ast.Attribute) or not isinstance(node.value, ast.Attribute):
         raise call.refuse("TF2 variables have no `op`. Use `variable.name`.")
