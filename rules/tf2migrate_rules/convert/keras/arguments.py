@@ -128,7 +128,7 @@ def _mend_removed(
 
 @keras_check(rule, order=80)
 def mend_calls(program: KerasProgram) -> None:
-    for call, symbol in program.calls(r"(?!optimizers\.[A-Z]).*"):
+    for call, symbol in program.calls(r"optimizers\.Lion|(?!optimizers\.[A-Z]).*"):
         old, new = table.old_parameters(symbol, program.release), table.new_parameters(symbol)
         if not new or (call.node.func in program.settled and "BatchNorm" not in symbol):
             continue

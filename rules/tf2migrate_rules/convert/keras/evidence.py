@@ -149,10 +149,22 @@ def has_short_key(program: KerasProgram) -> bool:
     return "accuracy" in named and "acc" not in named and "acc" in log_keys(program)
 
 
-def fails_on_keras_3(program: KerasProgram) -> bool:
-    finders = (_old_names, _old_arguments, _old_members, _old_file_names, _tensorflow_on_symbols)
+def has_old_names(program: KerasProgram) -> bool:
+    return any(not _is_guarded(program, node) for node in _old_names(program))
+
+
+def has_old_uses(program: KerasProgram) -> bool:
+    """Whether it fails on Keras 3 for more than a name."""
+    finders = (_old_arguments, _old_members, _old_file_names, _tensorflow_on_symbols)
     marks = (node for finder in finders for node in finder(program))
     return any(not _is_guarded(program, node) for node in marks) or has_short_key(program)
+
+
+def needs_keras_3(program: KerasProgram) -> bool:
+    return any(
+        name.partition(".")[0] in ("ops", "random", "src") and not _is_guarded(program, node)
+        for node, _, name in all_names(program)
+    )
 
 
 def has_new_names(program: KerasProgram) -> bool:
@@ -162,3 +174,13 @@ def has_new_names(program: KerasProgram) -> bool:
         table.releases_of(n) <= {Release.TF_2} and table.exists_today("keras", n) for n in names
     )
     return is_new or any(text.endswith((".keras", ".weights.h5")) for text in program.strings)
+
+
+def has_new_arguments(program: KerasProgram) -> bool:
+    """Whether it gives a layer an argument that Keras 2.3 did not yet take."""
+    for call, symbol in program.calls(r"layers\..*"):
+        old = (*table.old_parameters(symbol, Release.KERAS_2_3), *_TOLERATED, *_LAYER_OPTIONS)
+        new = table.new_parameters(symbol).keys() - {*old, "weights"}
+        if any(keyword.arg in new for keyword in call.node.keywords):
+            return True
+    return False

@@ -46,6 +46,7 @@ _ADVICE = {
     r"backend\.(gradients|function|placeholder|.*phase.*|.*session)": GRAPH_ADVICE,
     r".*": "Write it with the layers and ops that remain.",
 }
+_NEWER_THAN_TABLE = (Release.TF_2, Release.KERAS_3)  # They may have names that it lacks.
 
 
 def _today(name: str, root: str = "keras") -> tuple[str, str] | None:
@@ -129,7 +130,7 @@ class _Names:
         if (found := _today(name, root)) and not is_called_module:
             program.replace(node, program.spelling(node, found[1]))
             program.report(node)
-        elif program.release is not Release.TF_2 or table.symbol_of(name):
+        elif program.release not in _NEWER_THAN_TABLE or table.symbol_of(name):
             symbol = table.symbol_of(name) or name
             advice = next(text for key, text in _ADVICE.items() if re.fullmatch(key, symbol))
             program.refuse(node, f"Keras 3 has no `{name}`. {advice}")
@@ -158,7 +159,7 @@ class _Names:
             }
             new = {alias: self._new_import(alias) for alias in old}
             for alias in (a for a in old if not new[a] and not table.symbol_of(self.imports[a][1])):
-                if self.program.release is Release.TF_2:  # Newer than the table, perhaps.
+                if self.program.release in _NEWER_THAN_TABLE:
                     new[alias] = old[alias]
             if new != old or self._lends_numpy(statement):
                 self._rewrite(statement, new)
@@ -214,7 +215,7 @@ def _is_plain(program: KerasProgram, alias: ast.alias) -> bool:
 
 @keras_check(rule, order=90, always=True)
 def mend(program: KerasProgram) -> None:
-    if program.release is not Release.KERAS_3:
+    if program.release is not Release.KERAS_3 or program.has_stray_names:
         names = _Names(program)
         names.mend_mentions()
         names.mend_imports()

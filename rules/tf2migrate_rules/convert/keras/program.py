@@ -21,6 +21,7 @@ class KerasProgram:
         self.sources, self.flow = sources, Flow(sources.editors)
         self.release = Release.KERAS_3  # Until the rule keras-release has looked.
         self.is_from_2_11 = False  # Since then, its optimizers take the steps of Keras 3's.
+        self.has_stray_names = False  # It is for Keras 3, but for a few names that are gone.
         self.settled: set[ast.AST] = set()  # Mentions of Keras that a rule has dealt with.
         self.gone: set[ast.AST] = set()  # Code that is not in the output.
         self._editors = {editor.source.tree: editor for editor in sources.editors.values()}

@@ -97,9 +97,15 @@ def decide(program: KerasProgram) -> None:
         if version := program.sources.pinned(package):
             pinned.append(_release_of(package, version))
             program.is_from_2_11 |= version >= (2, 11)
-    if not (program.sources.is_tf1 or evidence.fails_on_keras_3(program)):
+    if not (program.sources.is_tf1 or evidence.has_old_uses(program)):
+        has_old_names = evidence.has_old_names(program)
+        if evidence.needs_keras_3(program):
+            program.has_stray_names = has_old_names
+            return
         is_converted = any("tf2_support import" in text for text in texts)
-        if is_converted or not _is_old_without_failing(program, is_standalone, pinned):
+        if not has_old_names and (
+            is_converted or not _is_old_without_failing(program, is_standalone, pinned)
+        ):
             return
     first = (Release.KERAS_2_2, Release.KERAS_2_3) if is_standalone else ()
     possible = [*first, Release.TF_2, *[Release.TF_1] * (not is_standalone)]
@@ -125,15 +131,13 @@ def _is_old_without_failing(
     if any(source.was_python2 for source in sources):
         return True
     if pinned:
-        names = (name for _, _, name in evidence.all_names(program))
-        needs_3 = any(name.startswith(("ops", "random", "src")) for name in names)
-        return Release.KERAS_3 not in pinned[0] and not needs_3
-    if not is_standalone or evidence.has_new_names(program):
+        return Release.KERAS_3 not in pinned[0]
+    if not is_standalone or evidence.has_new_names(program) or evidence.has_new_arguments(program):
         return False
     futures = (s for s in program.all(ast.ImportFrom) if s.module == "__future__")
     if any(alias.name != "annotations" for statement in futures for alias in statement.names):
         return True
-    if _is_in_old_style(program) and (changed := next(_changed(program), None)):
+    if changed := next(_doubts(program), None):
         program.refuse(
             changed,
             "This runs on Keras 2 and on Keras 3, with other numbers, and nothing shows which is "
@@ -143,24 +147,42 @@ def _is_old_without_failing(
     return False
 
 
-def _is_in_old_style(program: KerasProgram) -> bool:
-    """Keras 3's guides start from `Input`, and take the models from `keras` itself."""
-    layers = (call for call, _ in program.calls(r"layers\..*"))
-    if any(name in call for call in layers for name in _OLD_STYLE):
-        return True
-    names = (name for _, _, name in evidence.all_names(program))
-    is_trained = any(program.compiles())
-    return is_trained and any(name in ("models.Model", "models.Sequential") for name in names)
+def _doubts(program: KerasProgram) -> Iterator[ast.AST]:
+    """What has other numbers today, as far as the program is in the old style.
+
+    Keras 3's guides start from `Input`, and take layers and models from their modules. Some still
+    go through `keras.models`, so that alone counts for less, and for nothing beside an f-string.
+    """
+    layers = (call for call, _ in program.calls(r"layers\.(?!Embedding).*"))
+    names = {name for _, _, name in evidence.all_names(program)}
+    trains_old_model = any(program.compiles()) and names & {"models.Model", "models.Sequential"}
+    has_length = any("input_length" in call for call, _ in program.calls(r"layers\.Embedding"))
+    imports_layers = any(
+        name.startswith("layers") and alias.name != "layers"
+        for alias, _, name in evidence.imported_names(program)
+    )
+    has_shape = any(name in call for call in layers for name in _OLD_STYLE)
+    if has_shape or has_length or (trains_old_model and imports_layers):
+        yield from _changed(program)
+        yield from _clipped_losses(program)
+    elif trains_old_model and not any(program.all(ast.JoinedStr)):
+        yield from _changed(program)
+
+
+def _clipped_losses(program: KerasProgram) -> Iterator[ast.AST]:
+    """Keras 2.2 clipped the probabilities, which shows only where they saturate."""
+    for call, _ in program.compiles():
+        if (loss := call["loss"]) and "crossentropy" in ast.unparse(loss):
+            yield loss
 
 
 def _changed(program: KerasProgram) -> Iterator[ast.AST]:
     for node, _ in program.uses(_CHANGED):
         call = program.call_of(node)
         yield from [node] * (not call or "recurrent_activation" not in call)
+    rated = (call for call, _ in program.calls(r"optimizers\.(Adadelta|Adamax)"))
+    yield from (call.node for call in rated if not call.arguments)
     yield from (n for n in program.all(ast.Constant) if str(n.value).lower() in _CHANGED_WORDS)
     yield from (k for k in program.all(ast.keyword) if k.arg == "activity_regularizer")
-    for call, _ in program.compiles():  # Keras 2.2 clipped the probabilities.
-        if (loss := call["loss"]) and "crossentropy" in ast.unparse(loss):
-            yield loss
     if sum(1 for _ in program.compiles()) > 1:
         yield from program.members("trainable", Thing.MODEL)

@@ -74,6 +74,7 @@ rule = Rule(
 _TPU = "tf.estimator.tpu"
 _NAMES = ("TPUEstimator", "TPUEstimatorSpec", "RunConfig", "TPUConfig", "InputPipelineConfig")
 rule.alias({f"tf.contrib.tpu.{name}": f"{_TPU}.{name}" for name in _NAMES})
+_RESOLVER = "tf.distribute.cluster_resolver.TPUClusterResolver"
 _CROSS_SHARD = "tf.tpu.CrossShardOptimizer"
 rule.alias({"tf.contrib.tpu.CrossShardOptimizer": _CROSS_SHARD})
 
@@ -126,12 +127,17 @@ def run_config(call: Call) -> Value:
 @rule.call(
     f"{_TPU}.TPUConfig",
     "tf.contrib.cluster_resolver.TPUClusterResolver",
-    "tf.distribute.cluster_resolver.TPUClusterResolver",
     parameters="*args, **kwargs",
 )
 def tpu_setting(call: Call) -> Value:
     call.remove()
     return call.handle("TPUSetting", stays_in_project=True)
+
+
+@rule.call(_RESOLVER, parameters="*args, **kwargs", reference=_RESOLVER)
+def resolver(call: Call) -> Value:
+    """TF2 code gives it to a strategy, and keeps it."""
+    return tpu_setting(call) if call.machine.must_follow_tensors else call.opaque()
 
 
 @rule.attribute(

@@ -2,7 +2,8 @@
 
     python tests/rules/convert/keras/recorded.py KERAS_2_2_4_PYTHON KERAS_2_3_1_PYTHON
 
-records those that are new or have changed. Both Pythons need TF 1.15 and h5py<3.
+records those that are new or have changed. Both Pythons need TF 1.15 and h5py<3. The tf-keras of
+this Python stands for the tf.keras of TF 2.15.
 """
 
 import hashlib
@@ -16,7 +17,12 @@ from pathlib import Path
 
 HERE = Path(__file__).parent
 RECORDING = HERE / "printed.json"
-PINS = {"2.2": "keras==2.2.4", "2.3": "keras==2.3.1", "tf1": "tensorflow==1.15.5"}
+PINS = {
+    "2.2": "keras==2.2.4",
+    "2.3": "keras==2.3.1",
+    "tf1": "tensorflow==1.15.5",
+    "tf2": "tensorflow==2.15.1",
+}
 # Two races in the old graphs are settled the way that the code reads. A gradient must not see a
 # weight that is already updated, and standalone Keras counts a step after taking it.
 RUNNER = """
@@ -39,7 +45,7 @@ runpy.run_path("main.py", run_name="__main__")
 
 def files_of(path, release):
     text = path.read_text()
-    if release == "tf1":
+    if release.startswith("tf"):
         text = re.sub(r"(?m)^import keras$", "from tensorflow import keras", text)
         text = re.sub(r"(?m)^from keras\b", "from tensorflow.keras", text)
     start = (HERE / "start.py").read_text()
@@ -49,7 +55,7 @@ def files_of(path, release):
 PROGRAMS = {
     f"{path.stem}-{release}": files_of(path, release)
     for path in sorted(HERE.glob("programs/*.py"))
-    for release in re.findall(r"2\.[23]|tf1", path.read_text().partition("\n")[0])
+    for release in re.findall(r"2\.[23]|tf[12]", path.read_text().partition("\n")[0])
 }
 
 
@@ -64,12 +70,18 @@ def read_recording():
     return json.loads(RECORDING.read_text()) if RECORDING.exists() else {}
 
 
-def printed(files, python):
+def command_for(name):
+    if name.endswith("tf2"):
+        return ["env", "TF_USE_LEGACY_KERAS=1", sys.executable, "main.py"]
+    return [sys.argv[2 if name.endswith("2.3") else 1], "-c", RUNNER]
+
+
+def printed(files, command):
     with tempfile.TemporaryDirectory() as folder:
         for path, text in files.items():
             Path(folder, path).write_text(text)
         quiet = os.environ | {"PYTHONWARNINGS": "ignore"}
-        done = subprocess.run([python, "-c", RUNNER], cwd=folder, capture_output=True, env=quiet)
+        done = subprocess.run(command, cwd=folder, capture_output=True, env=quiet)
     if done.returncode:
         sys.exit(done.stderr.decode()[-1500:])
     return done.stdout.decode()
@@ -80,5 +92,5 @@ if __name__ == "__main__":
     known = {key: known[key] for key in map(key_of, PROGRAMS) if key in known}
     for name in (name for name in PROGRAMS if key_of(name) not in known):
         print(name)
-        known[key_of(name)] = printed(PROGRAMS[name], sys.argv[2 if name.endswith("2.3") else 1])
+        known[key_of(name)] = printed(PROGRAMS[name], command_for(name))
         RECORDING.write_text(json.dumps(known, indent=1, sort_keys=True) + "\n")

@@ -11,6 +11,7 @@ from tf2migrate_rules.convert.keras import table
 
 GATES = "from keras.layers import LSTM\nlayer = LSTM(2, input_shape=(3, 1))\n"
 OF_TF = GATES.replace("keras", "tensorflow.keras")
+GUIDE = "from keras import layers, models\n"
 OLD = "from keras.utils import np_utils\n"
 
 
@@ -47,6 +48,13 @@ def test_a_guess_is_said():
         "import keras\nx = keras.ops.sum(keras.layers.GRU(2, input_shape=(3, 1)).output)",
         "import keras\nkeras.Sequential().compile('rmsprop', 'mse', metrics=['accuracy'])",
         "from keras.models import Model\nfrom keras.layers import LSTM\nModel(x, LSTM(2)(x))",
+        GUIDE + "models.Model(x, layers.Dense(2)(x)).compile('adam', 'binary_crossentropy')",
+        GUIDE + "models.Model(x, layers.LSTM(2)(x), name=f'{x}').compile('adam', 'mse')",
+        GUIDE + "layers.LSTM(2)(layers.Embedding(5, 2)(words))",
+        "from keras import layers, ops as K\nlayers.LSTM(2, input_shape=(3, 1))",
+        "import tensorflow as tf\nresolver = tf.distribute.cluster_resolver.TPUClusterResolver()\n"
+        "strategy = tf.distribute.TPUStrategy(resolver)",
+        GATES + "from keras.layers import InputLayer\nInputLayer(shape=(3, 1))",
         "import keras\nbenchmark(keras.layers.LSTM(2), input_shape=(3, 1))",
         "try:\n    from keras.engine import Layer\nexcept ImportError:\n    import keras",
         "import tensorflow as tf\nx = tf.keras.Input((1,))\nx = tf.ones(1)\nprint(tf.square(x))",
@@ -56,11 +64,25 @@ def test_code_for_keras_3_gets_no_finding(program):
     assert not conversion_of(program).findings
 
 
+def test_a_stray_old_name_does_not_make_a_program_for_keras_3_old():
+    text = "import keras\nx = keras.backend.shape(keras.ops.ones(1))\nkeras.optimizers.RMSprop()"
+    assert [(f.span.line, f.rule) for f in conversion_of(text).findings] == [(2, "keras-names")]
+
+
 REFUSED = {
     "nothing shows which is meant": GATES[:-1] + "  # here",
     "with other numbers": """
         from keras.models import Model
         Model(given, redrawn).compile("adadelta", "mse")  # here
+    """,
+    "or the version that you used": """
+        from keras.layers import *
+        from keras.models import Model
+        Model(x, Dense(2)(x), name=f"{x}").compile("adam", "binary_crossentropy")  # here
+    """,
+    "runs on Keras 2 and on Keras 3": """
+        from keras import models, optimizers
+        models.Model(given, redrawn).compile(optimizers.Adadelta(), "mse")  # here
     """,
     "swaps this function's rows and columns": """
         from keras.preprocessing.image import random_shift  # Keras 3 has it in tf.keras only.
@@ -113,6 +135,11 @@ def test_refused_with_line_and_reason(reason):
         convert(text)
     line = text[: text.index("# here")].count("\n") + 1
     assert [f.span.line for f in refusal.value.findings if reason in f.message] == [line]
+
+
+def test_an_argument_that_a_library_lost_is_reported():
+    found = conversion_of(OLD + "import pandas\npandas.read_csv(path, date_parser=parse)").findings
+    assert [f.span.line for f in found if f.kind is Kind.MANUAL] == [3]
 
 
 def test_layout_and_comments_stay():
