@@ -137,7 +137,7 @@ def tpu_setting(call: Call) -> Value:
 @rule.call(_RESOLVER, parameters="*args, **kwargs", reference=_RESOLVER)
 def resolver(call: Call) -> Value:
     """TF2 code gives it to a strategy, and keeps it."""
-    return tpu_setting(call) if call.machine.must_follow_tensors else call.opaque()
+    return tpu_setting(call) if call.builds_graph else call.opaque()
 
 
 @rule.attribute(
