@@ -121,3 +121,22 @@ def test_an_estimator_that_restores_leaves_the_next_ones_draws(compare, write_pr
     for path, text in convert((original / "main.py").read_text()).items():
         (port / path).write_text(text)
     assert compare(original, port, on=real_tf1, steps=2).verdict == "equivalent"
+
+
+def test_gradients_inside_a_vectorized_loop_do_not_break_the_program(compare):
+    model = """
+        w = tf.Variable([0.5, -1.0])
+        def sizes():
+            out = tf.sin(w) * w
+            slope = lambda k: tf.gradients(tf.gather(out, k), w)[0]
+            return tf.vectorized_map(slope, tf.range(2)) ** 2
+    """
+    original = """
+        step = w.assign_sub(tf.reduce_sum(sizes(), 0))
+        session = tf.Session()
+        session.run(w.initializer)
+        session.run(step)
+    """
+    port = "\n        w.assign_sub(tf.reduce_sum(tf.function(sizes)(), 0))"
+    assert compare(model + original, model + port).verdict == "equivalent"
+    assert compare(model + original, model.replace("sin", "cos") + port).verdict == "different"

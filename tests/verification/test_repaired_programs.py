@@ -50,7 +50,7 @@ def test_any_other_failing_original_is_inconclusive(verify, old, new):
     assert (result.verdict, result.method) == ("inconclusive", "comparison")
 
 
-def test_a_repair_of_an_original_that_runs_is_different_and_says_why(verify):
+def test_a_repair_of_an_original_that_runs_is_no_false_alarm(verify):
     frozen = """
         class Trainer:
             def __init__(self):
@@ -67,6 +67,9 @@ def test_a_repair_of_an_original_that_runs_is_different_and_says_why(verify):
         for _ in range(3):
             trainer.step()
     """
-    result = verify(frozen, frozen.replace("@tf.function", ""))
-    assert result.verdict == "different"
-    assert "--repaired" in result.warnings[-1]
+    repaired = frozen.replace("@tf.function", "")
+    result = verify(frozen, repaired)
+    assert result.verdict == "inconclusive"
+    assert "At step 2" in result.summary and "--repaired" in result.summary
+    wrong = repaired.replace("self.w**2", "self.w * tf.stop_gradient(self.w)")
+    assert verify(frozen, wrong).verdict == "different"

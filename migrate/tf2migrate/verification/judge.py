@@ -76,8 +76,7 @@ def _judge_whole(
         outcome = _blame_libraries(outcome, on_todays_libraries, port)
     verification = outcome.verification
     if outcome.is_different and (fault := repaired_fault()):
-        advice = f"{fault} If that is the difference, check the port with --repaired."
-        verification = replace(verification, warnings=(*verification.warnings, advice))
+        verification = _as_changed_by_repair(verification, port, fault)
     return replace(verification, recording=outcome.stored(original) if keep else None)
 
 
@@ -186,6 +185,18 @@ def _blame_libraries(outcome: Outcome, modern: Callable[[], Program], port: Prog
         f"{gap} on today's Python, numpy and SciPy than on those of TF 1.15. Given today's, both "
         "programs agree. Look for an order or a default that those libraries have changed."
     )
+
+
+def _as_changed_by_repair(different: Verification, port: Program, fault: str) -> Verification:
+    """A repair is meant to change the numbers, so they cannot show whether the port is right."""
+    checked = check_repaired(port)
+    if checked.verdict is not Verdict.EQUIVALENT:
+        return replace(different, warnings=(*different.warnings, fault, checked.summary))
+    summary = (
+        f"{fault} So other numbers are expected. {different.summary} The port's gradients agree "
+        "with its loss. If the repair is the only change, check the port with --repaired."
+    )
+    return replace(different, verdict=Verdict.INCONCLUSIVE, summary=summary, differences=())
 
 
 def _as_repair(failed: Verification, port: Program, fault: str | None) -> Verification:

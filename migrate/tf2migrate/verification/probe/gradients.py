@@ -30,7 +30,7 @@ _OPTIMIZERS = (
 
 def install(recorder: Recorder) -> None:
     hooked: set[str] = set()
-    in_jacobian: list[None] = []
+    vectorized: list[None] = []  # There, a gradient stands for many, and cannot be tapped.
 
     def hook_optimizers() -> None:
         """Called again at each gradient, as the program may import a Keras of its own."""
@@ -50,7 +50,7 @@ def install(recorder: Recorder) -> None:
 
     def computed(target: Any, weights: Any, sources: Any, slopes: Any) -> Any:
         hook_optimizers()
-        if in_jacobian:
+        if vectorized:
             return slopes
         return _record_computed(recorder, target if weights is None else None, sources, slopes)
 
@@ -66,15 +66,16 @@ def install(recorder: Recorder) -> None:
         slopes = original(tape, target, sources, *a, **k)
         return computed(target, a[0] if a else k.get("output_gradients"), sources, slopes)
 
-    def jacobian(original: Any, *args: Any, **kwargs: Any) -> Any:
-        in_jacobian.append(None)
+    def unrecorded(original: Any, *args: Any, **kwargs: Any) -> Any:
+        vectorized.append(None)
         try:
             return original(*args, **kwargs)
         finally:
-            in_jacobian.pop()
+            vectorized.pop()
 
-    hook(tf.GradientTape, "jacobian")(jacobian)
-    hook(tf.GradientTape, "batch_jacobian")(jacobian)
+    hook(tf.GradientTape, "jacobian")(unrecorded)
+    hook(tf.GradientTape, "batch_jacobian")(unrecorded)
+    hook(internal("ops.parallel_for.control_flow_ops"), "_pfor_impl")(unrecorded)
     hook_optimizers()
     on_import("keras", require_keras_optimizer)
 
