@@ -14,7 +14,8 @@ from pathlib import Path
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
 
 from fuzz import FAMILIES
-from fuzz.trials import FALLBACKS, falling_back, judge, shrink
+from fuzz.trials import judge, polished_up_to, shrink
+from tf2migrate.plan.plan import Style
 
 
 def save(folder, files, verdict):
@@ -32,9 +33,11 @@ def main():
     parser.add_argument("--out", type=Path, default=Path("build/fuzz"))
     parser.add_argument("--shrink", action="store_true", help="the first failure of each cause")
     parser.add_argument("--no-run", action="store_true", help="only find crashes and refusals")
-    parser.add_argument("--fallback", choices=FALLBACKS, action="append", default=[])
+    parser.add_argument(
+        "--style", choices=[style.name.lower() for style in Style], default="parameters"
+    )
     options = parser.parse_args()
-    falling_back(*options.fallback).start()
+    polished_up_to(Style[options.style.upper()]).start()
 
     counts, seeds_of = Counter(), defaultdict(list)
     for seed in options.seeds or range(options.first, options.first + options.count):

@@ -36,3 +36,19 @@ def programs_in(*paths):
 
 UNSUPPORTED = programs_in(FOLDER / "unsupported.txt")
 SUPPORTED = programs_in(*sorted({*FOLDER.iterdir()} - {FOLDER / "unsupported.txt"}))
+
+
+def _hard_shapes():
+    """Each `@case` of hard_shapes.txt as a program, with the helpers that it calls."""
+    head, *parts = re.split(r"\n\n\n(?=\S)", (FOLDER.parent / "hard_shapes.txt").read_text())
+    named = {re.search(r"(?:def |class |^)(\w+)(?:\(| =|:)", p, re.MULTILINE)[1]: p for p in parts}
+    for name, part in named.items():
+        if part.startswith("@case"):
+            used = [name]
+            for user in used:
+                used += (n for n in re.findall(r"\w+", named[user]) if n in named and n not in used)
+            texts = (text.removeprefix("@case\n") for key, text in named.items() if key in used)
+            yield name, "\n\n\n".join([head, *texts, f"print(np.ravel({name}()).tolist())\n"])
+
+
+HARD_SHAPES = dict(_hard_shapes())

@@ -91,6 +91,7 @@ class Program:
     status: Status
     findings: tuple[Finding, ...]
     uses_input: bool = False
+    plan: str = ""  # Its blocks and steps, for reading. The form may change.
 
     @property
     def needs_person(self) -> bool:

@@ -150,3 +150,10 @@ def test_a_converted_notebook_runs_in_a_jupyter_kernel(tmp_path):
     printed = "".join(output.get("text", "") for output in notebook.cells[-1].outputs)
     assert PRINTED in printed
     assert "Wall time" in printed
+
+
+def test_show_plan_alone_writes_nothing(old, capsys):
+    before = read_tree(old.parent)
+    assert cli.run(["convert", "old", "--show-plan"]) == 0
+    assert "style parameters\nb1 " in capsys.readouterr().out
+    assert read_tree(old.parent) == before

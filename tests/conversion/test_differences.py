@@ -10,16 +10,6 @@ from running import Refused, assert_converts, conversion_of, convert, output_of
 MATCHED = programs_in(*sorted(Path(__file__).with_name("differences").iterdir()))
 
 REFUSED = {
-    "TF2 fills `layers` again": """\
-layers = []
-def layer(v):
-    layers.append(v * w)
-    return layers[-1]
-a = layer(x)
-b = layer(x + 1)
-print(start().run(a, {x: data}))
-print(len(layers))  # here
-""",
     "One of these dimensions is unknown": """\
 size = np.prod(x.get_shape())  # here
 print(start().run(x * w, {x: data}))

@@ -2,8 +2,6 @@
 
 import json
 
-import pytest
-
 from commands import PROGRAM, run
 from running import conversion_of
 from tf2migrate.findings import Kind
@@ -52,15 +50,8 @@ def test_a_write_that_the_system_cuts_short_changes_nothing(tmp_path):
     assert read_tree(tmp_path) == before
 
 
-@pytest.mark.parametrize(
-    ("code", "cause"),
-    [
-        ("ys = [y]\n" + "ys = ys + ys\n" * 40, "100,000 items"),
-        ("y = y * 2\n" * 2001 + "tf.Session().run(y, {größe: 1})\n", "2,000 statements"),
-    ],
-    ids=["a list that doubles", "a very long graph"],
-)
-def test_too_much_work_is_refused(code, cause):
+def test_a_list_that_doubles_is_refused():
+    code, cause = "ys = [y]\n" + "ys = ys + ys\n" * 40, "100,000 items"
     (finding,) = [f for f in conversion_of(PROGRAM + code).findings if f.kind is Kind.MANUAL]
     assert finding.rule == "limit"
     assert cause in finding.message

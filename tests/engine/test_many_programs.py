@@ -19,7 +19,7 @@ USER = "import tensorflow as tf\nimport net\nprint(tf.Session().run(net.{}, {{ne
 MANY = {f"part{n // 2}/run{n}.py": PROGRAM for n in range(5)} | {
     "net.py": NET,
     "a.py": USER.format("y"),
-    "b.py": USER.format("z"),
+    "b.py": USER.format("z if tf.__version__.strip() else net.y"),
     "refused.py": f"{PROGRAM}tf.contrib.nothing.like_it(y)\n",
 }
 needs_cores = pytest.mark.skipif(

@@ -5,19 +5,18 @@ import builtins
 import re
 import traceback
 from dataclasses import dataclass, field
+from functools import partial
 from unittest import mock
 
 from running import NUMBER, Failed, Refused, assert_same_numbers, convert, output_of
-from tf2migrate.rewrite.model import Choices
+from tf2migrate.plan.planner import make_plan
 
 TOLERANCE = 1e-3
-FALLBACKS = ("through_input", "keep_whole", "lets_dicts_last")
 
 
-def falling_back(*fallbacks):
-    """Start every plan with choices that few programs come to need, so that all test them."""
-    forced = dict.fromkeys(fallbacks, True)
-    return mock.patch("tf2migrate.engine.attempt.Choices", lambda **own: Choices(**own | forced))
+def polished_up_to(style):
+    """Hold polishing back, so that every program tests the plainer styles."""
+    return mock.patch("tf2migrate.engine.attempt.make_plan", partial(make_plan, best=style))
 
 
 @dataclass(frozen=True)

@@ -144,8 +144,6 @@ def get_attribute(machine: Machine, owner: Value, name: str) -> Value:
         usable = [option for option in usable if not _lacks(option, name)] or usable
         of_any = machine.each(either(usable), lambda option: machine.get_attribute(option, name))
         return picked(of_any) if owner.is_pick else of_any
-    if owner == NONE and machine.worlds.deciding and _is_called(machine):
-        machine.stop()  # No model was picked in this world.
     if isinstance(owner, External):
         _look_at_library(machine, owner, name)
         return external(machine, f"{owner.name}.{name}")

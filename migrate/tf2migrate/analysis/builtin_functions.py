@@ -228,6 +228,8 @@ def _arithmetic(op: ast.operator) -> Model:
 
 for _name, _op in {"add": ast.Add, "sub": ast.Sub, "mul": ast.Mult, "truediv": ast.Div}.items():
     models(f"operator.{_name}")(_arithmetic(_op()))
+# In converted code, it runs what its argument was built from.
+models("tf2_support.value_of")(lambda machine, arguments: Unknown("a value of the running step"))
 models("tf2_support.classic_divide")(_arithmetic(ast.Div()))
 
 

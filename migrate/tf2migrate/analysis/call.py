@@ -88,8 +88,8 @@ class Call:
         self.needs_graph = False  # No tape can take this gradient.
         self.planned = False  # `tape` is final.
         self.takes_first_item = False  # Its spelling replaces the `[0]` after it too.
-        self.lifts_arguments = False  # All that its brackets compute must move before it.
-        self.changes_scope = False  # What follows it in the scope must be built after it.
+        self.target: ast.expr | None = None  # What its block's tape must see computed,
+        self.watched: ast.expr | None = None  # and must be told to watch.
         self.deferred: list[Callable[[], None]] = []
 
     def bind(self, parameters: str | Sequence[str]) -> Call:
@@ -189,7 +189,8 @@ class Call:
     # What the call means.
 
     def inputs(self) -> list[Node]:
-        return self._machine.consume(self.receiver, *(a.value for a in self.arguments))
+        given = (Items(rest=a.value) if a.keyword == "*" else a.value for a in self.arguments)
+        return self._machine.consume(self.receiver, *given)
 
     def node(
         self, role: Role, traits: Trait = Trait.NONE, inputs: Iterable[Value | None] | None = None

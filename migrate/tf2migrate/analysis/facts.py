@@ -60,6 +60,7 @@ class Facts:
     in_keras_training: bool = False  # Just now, in a layer that was told that it trains.
     steps_by_rule: list[Site] = field(default_factory=list)  # Where a support part runs steps.
     runs_saved_graph: bool = False  # A support part runs a model that is in a file.
+    exported: list[Node] = field(default_factory=list)  # A support part traces these from names.
     removed_statements: list[Action] = field(default_factory=list)
     branch_functions: list[ast.AST | None] = field(default_factory=list)  # Of a `cond` or a loop.
     called_back: list[tuple[int, int]] = field(default_factory=list)  # From when until when.
@@ -72,4 +73,5 @@ class Facts:
     # From the engine and the planner, for the spellings that rules decide late.
     fast: bool = False  # The user has asked for speed.
     through_input: bool = False  # Placeholders become `Input`s rather than parameters.
+    by_names: bool = False  # Setup holds names for tensors, and runs are calls of `run_step`.
     per_step: set[Node] = field(default_factory=set)  # The nodes that each step computes anew.

@@ -57,6 +57,8 @@ class Node(Value):
     traits: Trait = Trait.NONE
     call: Call | None = None
     initial: tuple[Node, ...] = ()
+    given: tuple[Value, ...] = ()  # The values that `inputs` were found in.
+    loops: int = 0  # How many loops of unknown length are around it.
     info: dict[str, Any] = field(default_factory=dict)
 
     def has(self, trait: Trait) -> bool:
@@ -73,6 +75,12 @@ class Node(Value):
 
     def __repr__(self) -> str:
         return f"<{self.symbol} line {getattr(self.site.node, 'lineno', 0)}>"
+
+
+class Consumed(list[Node]):
+    """The nodes in some values. Of those in a choice, a program uses only one option's."""
+
+    values: tuple[Value, ...] = ()
 
 
 def nodes_in(value: Value | None, time: int | None = None) -> list[Node]:

@@ -71,8 +71,9 @@ class Interpreter(Machine):
         outer, node = getattr(self, "action", None), getattr(self, "node", None)
         for statement in body:
             parent = outer if outer and not outer.end else None
+            self.executed.add(statement)
             self.action = Action(
-                statement, self.frame, parent, self.tick(), self.guards, self.repeating > 0
+                statement, self.frame, parent, self.tick(), self.guards, self.repeating
             )
             action, self.node = self.action, statement
             self.spend()

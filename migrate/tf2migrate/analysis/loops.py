@@ -31,9 +31,6 @@ _AGAIN = 4  # How much more its earlier executions count.
 def _execute_for(machine: Machine, statement: ast.For) -> None:
     iterable = machine.evaluate(statement.iter)
     items = loop_over(machine, statement.iter, iterable)
-    if statement.iter in machine.explored_tests and not items.every():
-        items = Items((), Unknown("an item that other settings would give"))
-
     loop, bind = machine.loop_here(), partial(machine.assign, statement.target)
 
     def turns(turn: Callable[[Callable[[], object]], None]) -> None:

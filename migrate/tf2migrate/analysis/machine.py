@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ast
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import partial
@@ -12,7 +12,7 @@ from itertools import takewhile
 from typing import TYPE_CHECKING, Any, NoReturn, Protocol
 
 from tf2migrate.analysis.finder import ModuleFinder
-from tf2migrate.analysis.graph import Node, Role, Trait, nodes_in
+from tf2migrate.analysis.graph import Consumed, Node, Role, Trait, nodes_in
 from tf2migrate.analysis.heap import Cell, Journal, Outcome, Place, Write
 from tf2migrate.analysis.passes import Loop, Passes
 from tf2migrate.analysis.settings import Setting
@@ -56,7 +56,6 @@ from tf2migrate.analysis.values import (
     picked,
     within,
 )
-from tf2migrate.analysis.worlds import Worlds, spot_of
 from tf2migrate.source import SourceFile
 
 if TYPE_CHECKING:
@@ -140,16 +139,15 @@ class Machine(ABC):
         self.library, self.trace, self.explore_settings = library, trace, explore_settings
         trace.bare_is_tf1 = library.bare_is_tf1
         self.must_follow_tensors = True  # Not in a TF2 program, which needs no slicing.
-        self.explored_tests: Collection[ast.expr] = ()  # Taken both ways, whatever they give.
         self.is_speculating = False
         self.may_go_on: Callable[[], bool] = lambda: False  # Past a refusal, to find the others.
         self.settings: dict[tuple[int, bool], Setting] = {}  # By identity, and the kind of test.
         self.meetings = 0  # With the graph.
-        self.worlds = Worlds()
         self.is_dry_run = False  # In code that no entry reaches, where every value is unknown.
         self.journal = Journal()
         self.guards: Guards = ()
         self.repeating = 0
+        self.executed: set[ast.stmt] = set()
         self.deferring = 0  # In generators and callbacks, which really run later.
         self.effort = 0
         self.unrolled: dict[ast.stmt, int] = {}  # The ticks that each long loop has taken.
@@ -336,8 +334,9 @@ class Machine(ABC):
 
     def consume(self, *values: Value | None) -> list[Node]:
         """The nodes in `values`, noting that the containers on the way were read."""
-        found = []
-        for part in (part for value in values if value for part in objects_within(value)):
+        found = Consumed()
+        found.values = tuple(filter(None, values))
+        for part in (part for value in found.values for part in objects_within(value)):
             if isinstance(part, Node):
                 found.append(part)
             elif isinstance(part, Container):
@@ -352,6 +351,7 @@ class Machine(ABC):
         needs = dict.fromkeys(inputs)
         control += tuple(op for need in needs for op in need.info.get("refined by", ()))
         node = Node(role, symbol, self.site(), tuple(needs), control, traits)
+        node.given, node.loops = getattr(inputs, "values", node.inputs), self.repeating
         node.info.update(graph=self.state.graph, guards=self.guards)
         if self.state.in_branch or self.state.in_pipeline:
             node.info["is traced"] = True
@@ -418,20 +418,11 @@ class Machine(ABC):
         finally:
             self.deferring -= is_deferred
 
-    def fork(
-        self,
-        branches: Sequence[Callable[[], Value | None]],
-        widen: bool = False,
-        on_flag: bool = False,
-    ) -> Value:
+    def fork(self, branches: Sequence[Callable[[], Value | None]], widen: bool = False) -> Value:
         """Take each of `branches` from the present state, and join what they leave."""
         junction, fork, node = self.junction(), self.tick(), self.node
-        taken, outer = range(len(branches)), self.guards
-        # In a loop, one pass stands for turns that may go other ways.
-        if len(branches) > 1 and (on_flag or not self.repeating):
-            self.trace.forks[fork] = spot_of(self.frame.source.path, node)
-            taken = self.worlds.branches(self.trace.forks[fork], len(branches))
-        for number in taken:
+        outer = self.guards
+        for number in range(len(branches)):
             self.node, self.guards = node, (*outer, (fork, number))
             try:
                 self.arrive(junction, branches[number]() or NONE)

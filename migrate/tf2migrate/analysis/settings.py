@@ -60,16 +60,6 @@ class Setting:
             for fork in forks
         )
 
-    def leading_to(self, domain: Domain) -> Guards:
-        """The branches of earlier forks that only these values take."""
-        return tuple(
-            (fork, number)
-            for first, forks in self.forks.items()
-            for number, side in enumerate((first, ~first))
-            if not side & ~domain
-            for fork in forks
-        )
-
 
 def condition(test: ast.expr, read: dict[ast.AST, Value]) -> tuple[ast.expr, bool, Domain] | None:
     """What a test looks at, whether only at its truth, and the values that pass.

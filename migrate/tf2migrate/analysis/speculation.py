@@ -10,6 +10,7 @@ from functools import partial
 from tf2migrate.analysis.classes import find_in_class
 from tf2migrate.analysis.interpreter import Interpreter
 from tf2migrate.analysis.machine import PathEnd
+from tf2migrate.analysis.session_code import is_graph_method, makes_input
 from tf2migrate.analysis.syntax import own_nodes, parameters
 from tf2migrate.analysis.trace import Action, Frame
 from tf2migrate.analysis.values import (
@@ -28,30 +29,6 @@ from tf2migrate.analysis.values import (
 _BUILDING_WORDS = ("build", "init", "setup", "compile", "fit", "train", "learn")
 
 
-def is_graph_method(node: ast.AST) -> bool:
-    """Whether an attribute looks like a use of a session, where no values are known."""
-    if not isinstance(node, ast.Attribute):
-        return False
-    if node.attr.strip("_") in ("sess", "session"):
-        return isinstance(node.ctx, ast.Load) and ast.unparse(node.value) == "self"
-    owner = ast.unparse(node.value).lower() if node.attr in _METHODS else ""
-    return bool(owner) and _METHODS[node.attr](owner)
-
-
-_METHODS: dict[str, Callable[[str], bool]] = {
-    "run": lambda owner: any(word in owner for word in ("sess", "init", "_op", "step")),
-    "eval": lambda owner: owner not in ("ast", "pd", "pandas"),
-    "minimize": lambda owner: "scipy" not in owner and owner not in ("optimize", "sco", "spo"),
-    "compute_gradients": lambda owner: True,
-    "restore": lambda owner: "saver" in owner,
-    "save": lambda owner: "saver" in owner,
-}
-
-
-def _uses_session(node: ast.AST) -> bool:
-    return any(map(is_graph_method, ast.walk(node)))
-
-
 def _family(cls: Class) -> list[ast.ClassDef]:
     return [ancestor.node for ancestor in cls.ancestry if isinstance(ancestor, Class)]
 
@@ -63,9 +40,16 @@ class Speculation:
         self.tried: list[tuple[str, ast.stmt]] = []
         self._called: set[ast.AST] = set()
         self._frames_seen = 0
+        self._is_telling: Callable[[ast.AST], bool] = is_graph_method
 
     def run(self) -> None:
         self.machine.is_speculating = True
+        self._try_all()
+        if not self.trace.runs:  # A library, whose users will run what it builds.
+            self._is_telling = makes_input
+            self._try_all()
+
+    def _try_all(self) -> None:
         for cls in list(self.trace.facts.classes):
             self._use_class(cls)
         for instance in list(self.trace.facts.instances):
@@ -83,7 +67,7 @@ class Speculation:
         self._called.update(frame.node for frame in self.trace.frames[self._frames_seen :])
         self._frames_seen = len(self.trace.frames)
         return function.node not in self._called and any(
-            map(is_graph_method, own_nodes(function.node.body))
+            map(self._is_telling, own_nodes(function.node.body))
         )
 
     @staticmethod
@@ -103,7 +87,8 @@ class Speculation:
         # Each run of a module defines its classes anew, so they are compared by their source.
         made = {instance.of.node for instance in self.trace.facts.instances if instance.of}
         has_subclass = any(cls.node in _family(other)[1:] for other in self.trace.facts.classes)
-        if has_subclass or cls.node in made or not any(map(_uses_session, _family(cls))):
+        code = (node for ancestor in _family(cls) for node in ast.walk(ancestor))
+        if has_subclass or cls.node in made or not any(map(self._is_telling, code)):
             return
         instance = self._try(cls, surely=True)
         methods = self._methods(instance) if isinstance(instance, Instance) else []

@@ -78,7 +78,7 @@ class Action:
     parent: Action | None
     start: int
     guards: Guards
-    repeated: bool  # Inside a loop of unknown length.
+    repeated: int  # How many loops of unknown length are around it.
     end: int = 0
 
     def chain(self) -> Iterator[Action]:
@@ -180,8 +180,6 @@ class Trace:
     refusals: list[Finding] = field(default_factory=list)  # What the interpreter went past.
     last_refused: int = 0  # When it last did, also for what only followed from those.
     facts: Facts = field(default_factory=Facts)
-    forks: dict[int, tuple[str, int, int]] = field(default_factory=dict)  # Where some of them are.
-    implied_by: dict[tuple[int, int], Guards] = field(default_factory=dict)  # Earlier branches.
     outside_names: set[str] = field(default_factory=set)  # The dotted names that were evaluated.
     builtins_used: dict[ast.Name, Frame] = field(default_factory=dict)
     explored_settings: bool = False

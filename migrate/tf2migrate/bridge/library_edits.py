@@ -7,10 +7,10 @@ from tf2migrate.analysis.syntax import bound_names
 from tf2migrate.analysis.trace import Frame, Refusal, Trace
 from tf2migrate.analysis.values import Scope
 from tf2migrate.bridge.imports import imports_in
+from tf2migrate.emit.draft import Draft
 from tf2migrate.emit.editor import Editor
+from tf2migrate.emit.library_edits import DryRun, LibraryEdits
 from tf2migrate.emit.symbols import FileSymbols, Spellings
-from tf2migrate.rewrite.library_edits import DryRun, LibraryEdits
-from tf2migrate.rewrite.model import Choices, Model
 from tf2migrate.rule import Program, Rule
 from tf2migrate.source import SourceFile
 
@@ -20,11 +20,11 @@ class UnanalysedFiles:
 
     def __init__(self, sources: Sequence[SourceFile]) -> None:
         trace = Trace({source.path: source for source in sources})
-        self.model = Model(trace, Choices())
+        self.draft = Draft(trace)
         self.scopes: dict[Editor, Scope] = {}
         self.imported: dict[str, str] = {}  # By any of the files: the dotted name.
         own = {}
-        for editor in self.model.editors.values():
+        for editor in self.draft.editors.values():
             frame = Frame(editor.source.tree, editor.source, None)
             frame.scope = self.scopes[editor] = Scope(frame)
             trace.modules.append(frame)
@@ -44,10 +44,10 @@ class UnanalysedFiles:
 
     def edit(self, rules: Sequence[Rule], spellings: Spellings, dry_run: DryRun) -> list[Refusal]:
         """Returns what has no rewrite."""
-        model = self.model
+        draft = self.draft
         for rule in rules:
             for check in rule.checks:
-                check(Program(rule, model.trace, model.editors, True, model.findings))
+                check(Program(rule, draft.trace, draft.editors, True, draft.findings))
         edits = _Edits(self, spellings, dry_run)
         edits.apply()
         return edits.refusals
@@ -57,7 +57,7 @@ class _Edits(LibraryEdits):
     def __init__(self, files: UnanalysedFiles, spellings: Spellings, dry_run: DryRun) -> None:
         self.unanalysed = files
         self.refusals: list[Refusal] = []
-        super().__init__(files.model, spellings, dry_run)
+        super().__init__(files.draft, spellings, dry_run)
 
     def _symbols(self, editor: Editor) -> FileSymbols:
         return self.unanalysed.symbols(editor, self.spellings)

@@ -5,7 +5,6 @@ import ast
 from tf2migrate.analysis.finder import BRIDGE_MODULE, imports_support
 from tf2migrate.bridge import imports
 from tf2migrate.emit.editor import Editor
-from tf2migrate.emit.text import View
 from tf2migrate.source import Project, SourceFile
 from tf2migrate.source.view import ProjectView
 
@@ -50,4 +49,4 @@ def _restored(source: SourceFile) -> str:
                 editor.replace(node, lambda view, given=given: editor.render(given, view))  # type: ignore[misc]
             case ast.ImportFrom() if imports_support(node):
                 editor.rewrite(node, lambda _: editor.import_lines())
-    return editor.whole(View(is_setup=True))
+    return editor.whole(editor.setup)

@@ -93,15 +93,18 @@ def _as_data(
 @click.option("--out", type=PATH, metavar="DIR", help="Write the whole tree, converted, here.")
 @click.option("--in-place", is_flag=True, help="Rewrite the files themselves: all, or none.")
 @click.option("--diff", is_flag=True, help="Print a patch, and write nothing.")
+@click.option("--show-plan", is_flag=True, help="Print each program's blocks and steps.")
 @entries_option
 @fast_option
 @bridge_option("none")
-def convert(path: Path, out: Path | None, in_place: bool, diff: bool, **options: Any) -> int:
+def convert(
+    path: Path, out: Path | None, in_place: bool, diff: bool, show_plan: bool, **options: Any
+) -> int:
     """Rewrite TF1 programs as native TF2, without running them.
 
     The exit status is 1 if a program was refused, or has lost something that it did.
     """
-    if (out is not None) + in_place + diff != 1:
+    if (out is not None) + in_place + diff not in (1, not show_plan):
         raise click.UsageError("Give exactly one of --out, --in-place and --diff.")
     with shown_progress() as progress:
         conversion = tf2migrate.convert(
@@ -109,7 +112,8 @@ def convert(path: Path, out: Path | None, in_place: bool, diff: bool, **options:
         )
     if diff:
         click.echo(tf2migrate.unified_diff(conversion.changes), nl=False)
-    show([*summary(conversion), *text.blockers_text(conversion)], err=diff)
+    plans = {program.plan: None for program in conversion.programs if show_plan and program.plan}
+    show([*plans, *summary(conversion), *text.blockers_text(conversion)], err=diff)
     return 1 if any(program.needs_person for program in conversion.programs) else 0
 
 

@@ -11,7 +11,7 @@ from functools import cache, cached_property
 from itertools import takewhile
 
 from tf2migrate.analysis.finder import SUPPORT_MODULE, imports_support
-from tf2migrate.emit.text import WIDTH, Lines, Text, View, indented
+from tf2migrate.emit.text import WIDTH, Lines, Text, indented
 from tf2migrate.source import SourceFile
 
 _LIBRARIES = {"tf": "tensorflow", "np": "numpy", "copy": "copy"}
@@ -57,7 +57,9 @@ class Editor(Text):
         self.new_imports: dict[str, str] = {}
         self.support: dict[str, str] = {}  # Part of the support file: its name here.
         self.support_paths: set[str] = set()
-        self.attribute_locals: set[str] = set()  # Names that stand for `self.name` in new code.
+        self.generated: set[str] = set()  # Names that new functions have, each in some scope.
+        self.labels: set[str] = set()  # What new functions call their values.
+        self.attributes: dict[ast.AST, dict[str, str]] = {}  # What a builder's locals became.
         self._locals: dict[str, str] = {}
         self._support_imports = [
             statement
@@ -131,8 +133,9 @@ class Editor(Text):
             name, dot, member = match[2].partition(".")
             self.support_paths.add(match[2])
             if name not in self.support:
-                clashes = name in self.variables or name in self.attribute_locals
-                self.support[name] = self.fresh(f"tf2_{name}" if clashes else name)
+                self.support[name] = self.fresh(
+                    f"tf2_{name}" if name in self.variables or name in self.labels else name
+                )
             return self.support[name] + dot + member
 
         def other(match: re.Match[str]) -> str:
@@ -152,13 +155,15 @@ class Editor(Text):
         fits = used + len(self.indent + joined) <= WIDTH
         return [head, *indented([joined] if fits else [f"{i}," for i in items], self.indent), tail]
 
-    def import_lines(self) -> Lines:
+    def import_lines(self, idle: Collection[str] = ()) -> Lines:
         lines = [
             f"import {module}" if name == module else f"import {module} as {name}"
             for module, name in sorted(self.new_imports.items())
         ]
         names = [
-            n if n == local else f"{n} as {local}" for n, local in sorted(self.support.items())
+            name if name == local else f"{name} as {local}"
+            for name, local in sorted(self.support.items())
+            if name not in idle
         ]
         earlier = ("." * s.level + str(s.module) for s in self._support_imports)
         head = f"from {next(earlier, SUPPORT_MODULE)} import "
@@ -167,17 +172,23 @@ class Editor(Text):
             return lines + self.bracketed(f"{head}(", names, used=0)
         return lines + ([line] if names else [])
 
-    def result(self, view: View) -> str:
-        self.whole(view)  # Rendering is what asks for imports.
-        if not self.new_imports and self.support.keys() == self._imported:
-            return self.whole(view)
+    def result(self) -> str:
+        view = self.setup
+        words = set(re.findall(r"\w+", self.whole(view)))  # Rendering is what asks for imports.
+        idle = {name for name, local in self.support.items() if local not in words}
+        if self.new_imports or self.support.keys() - idle != self._imported:
+            self._add_imports(idle)
+        text = self.whole(view)
+        self.support_paths = {p for p in self.support_paths if p.partition(".")[0] not in idle}
+        return text
+
+    def _add_imports(self, idle: set[str]) -> None:
         for statement in self._support_imports:
             self.remove(statement)
         anchor, before = self._place_for_imports()
         table = self.before if before else self.after
-        table[anchor] = [self.import_lines, *table.get(anchor, [])]
+        table[anchor] = [lambda: self.import_lines(idle), *table.get(anchor, [])]
         self.touch(anchor)
-        return self.whole(view)
 
     def _place_for_imports(self) -> tuple[ast.stmt, bool]:
         """After the imports around TensorFlow's, since what precedes them may configure it."""

@@ -102,16 +102,16 @@ class FileSymbols:
                 )
 
     def _note_alias(self, statement: ast.Assign, name: str) -> None:
-        written = self._dotted(statement.value)
+        written = self.dotted(statement.value)
         resolved = self.spellings.resolve(written) if written else ""
         if written and self.spellings.governs(resolved) and self.spellings.is_module(resolved):
             if not self.spellings.attribute(resolved):
                 self.roots[name] = written
                 self.module_aliases.append(statement)
 
-    def _dotted(self, node: ast.AST) -> str | None:
+    def dotted(self, node: ast.AST) -> str | None:
         if isinstance(node, ast.Attribute):
-            return (owner := self._dotted(node.value)) and f"{owner}.{node.attr}"
+            return (owner := self.dotted(node.value)) and f"{owner}.{node.attr}"
         if not isinstance(node, ast.Name):
             return None
         if node.id in self.roots:
@@ -148,36 +148,35 @@ class FileSymbols:
         return False
 
     def mentions(self) -> Iterator[Mention]:
-        spellings, parents = self.spellings, self.editor.parents
-        names = [node for node in parents if type(node) is ast.Name]
+        names = [node for node in self.editor.parents if type(node) is ast.Name]
         for root in names if self.stars else [name for name in names if name.id in self.roots]:
-            if not isinstance(root.ctx, ast.Load):
-                continue
-            node: ast.expr = root
-            if not (written := self._dotted(root)):
-                continue
-            while isinstance(parent := parents[node], ast.Attribute):
-                name = spellings.resolve(written)
-                longer = spellings.resolve(f"{written}.{parent.attr}")
-                is_value = spellings.attribute(name) or (
-                    spellings.reference(name) and not spellings.is_module(name)
-                )
-                if spellings.governs(name) and is_value and not spellings.claims(longer):
-                    break
-                if spellings.governs(name) and not spellings.governs(longer):
-                    break
-                node, written = parent, f"{written}.{parent.attr}"
-            if spellings.governs(name := spellings.resolve(written)):
-                if self.editor.statement_of(node) not in self.module_aliases:
-                    yield Mention(node, written, name)
+            if isinstance(root.ctx, ast.Load) and (written := self.dotted(root)):
+                yield from self.mention_from(root, written)
+
+    def mention_from(self, node: ast.expr, written: str) -> Iterator[Mention]:
+        """The one that starts with `node`, which stands for the dotted name `written`."""
+        spellings = self.spellings
+        while isinstance(parent := self.editor.parents[node], ast.Attribute):
+            name = spellings.resolve(written)
+            longer = spellings.resolve(f"{written}.{parent.attr}")
+            is_value = spellings.attribute(name) or (
+                spellings.reference(name) and not spellings.is_module(name)
+            )
+            if spellings.governs(name) and is_value and not spellings.claims(longer):
+                break
+            if spellings.governs(name) and not spellings.governs(longer):
+                break
+            node, written = parent, f"{written}.{parent.attr}"
+        if spellings.governs(name := spellings.resolve(written)):
+            if self.editor.statement_of(node) not in self.module_aliases:
+                yield Mention(node, written, name)
 
     def is_as_written(self, mention: Mention) -> bool:
         """Whether a mention can stay, given what becomes of the import that it starts from."""
         root = mention.node
         while isinstance(root, ast.Attribute):
             root = root.value
-        assert isinstance(root, ast.Name)
-        imported = self.roots.get(root.id, "")
+        imported = self.roots.get(getattr(root, "id", ""), "")
         today = _native(imported) + mention.written.removeprefix(imported)
         if not imported or not self._survives(imported):
             return False

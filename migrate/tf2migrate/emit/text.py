@@ -24,6 +24,7 @@ _COMMENT_OR_STRING = re.compile(  # The tokenizer is ten times slower.
     r"""\#[^\n]* | ("{3}|'{3}) (?:\\.|[^\\])*? \1 | (["']) (?:\\.|[^\\\n])*? \2""",
     re.VERBOSE | re.DOTALL,
 )
+_ABOUT_SESSIONS = re.compile(r"\b(sess(ion)?s?|init\w*|launch\w*)\b|会话|初始化", re.IGNORECASE)
 
 Lines = list[str]
 WIDTH = 100
@@ -39,11 +40,6 @@ class View:
     inputs: dict[str, str] = field(default_factory=dict)  # What rules asked for, by name.
     is_setup: bool = False
     renamed: dict[ast.AST, str] = field(default_factory=dict)  # Unlike `overlay`, keeps wrappers.
-    gives_none: Callable[[ast.Assign], bool] = lambda _: False  # Whatever its value is.
-
-
-def is_hoisted(node: ast.AST) -> bool:
-    return getattr(node, "hoisted", False)
 
 
 def indented(lines: Iterable[str], prefix: str) -> Lines:
@@ -52,6 +48,11 @@ def indented(lines: Iterable[str], prefix: str) -> Lines:
 
 def is_code(line: str) -> bool:
     return line.strip(f" \t\f{FIXED}{GAP}")[:1] not in ("", "#")
+
+
+def as_written(text: str) -> str:
+    """Without the marks that rendering uses."""
+    return text.replace(FIXED, "").replace(_STRING_BREAK, "\n")
 
 
 def is_blank(line: str) -> bool:
@@ -70,9 +71,13 @@ class Text:
         self.wrapped: dict[ast.stmt, list[tuple[ast.stmt, str]]] = {}  # First: (last, header).
         self.prefixed: dict[ast.stmt, list[Callable[[View], str]]] = {}
         self.acting_headers: set[ast.stmt] = set()  # Blocks that stay even when emptied.
+        self.obsolete: set[ast.stmt] = set()  # They only served sessions, as may their comments.
         self.edited: set[ast.AST] = set()
-        for node in [node for node in self.parents if hasattr(node, "hoisted")]:
-            self.touch(node)
+        self.setup = View(is_setup=True)
+        self.everywhere: dict[ast.AST, str] = {}  # Renamed in every view.
+        self.block_roots: set[ast.expr] = set()  # Expressions that move into functions,
+        self.stand_ins: dict[ast.AST, Callable[[], str]] = {}  # what takes their place,
+        self.preludes: dict[ast.AST, Callable[[View], Lines]] = {}  # and what goes before them.
 
     # Positions. Most files are never edited, and need none.
 
@@ -124,6 +129,13 @@ class Text:
     def statement_of(self, node: ast.AST) -> ast.stmt:
         return next(found for found in self.ancestry(node) if isinstance(found, ast.stmt))
 
+    def place_for(self, node: ast.AST) -> ast.stmt:
+        """The nearest statement beside which a new one can stand."""
+        statement = self.statement_of(node)
+        while self.is_elif(statement):
+            statement = self.statement_of(self.parents[statement])
+        return statement
+
     def siblings(self, statement: ast.stmt) -> list[ast.stmt]:
         return next(block for block in blocks(self.parents[statement]) if statement in block)
 
@@ -171,18 +183,17 @@ class Text:
     def render(self, node: ast.AST, view: View) -> str:
         if node in view.overlay:
             return view.overlay[node]
+        return self.stand_ins[node]() if node in self.stand_ins else self._spelt(node, view)
+
+    def _spelt(self, node: ast.AST, view: View) -> str:
         if node in self.expressions:
             return self.expressions[node](view)
         return self.written(node, view)
 
     def written(self, node: ast.AST, view: View) -> str:
         """`node` as the author wrote it, with the edits inside it."""
-        if node in view.renamed:
-            return view.renamed[node]
-        if isinstance(node, ast.Name) and is_hoisted(node):
-            user = self.parents[node]  # A generator may have shared its brackets with a call.
-            is_bare = isinstance(user, ast.Call) and self.extent(user)[1] == self.extent(node)[1]
-            return f"({node.id})" if is_bare else node.id
+        if name := view.renamed.get(node) or self.everywhere.get(node):
+            return name
         start, end = self.extent(node)
         if node not in self.edited:
             return self.text[start:end]
@@ -242,7 +253,9 @@ class Text:
             statement, row = body[index], self._untouched_row(body, index, view)
             index += len(row) or 1
             shown = not view.hidden(statement)
-            own = self.lead(statement) if shown and not self._moves_away(statement, view) else []
+            own = self.lead(statement) if shown and not self.moves_away(statement, view) else []
+            while statement in self.obsolete and own and _ABOUT_SESSIONS.search(own[-1]):
+                del own[-1]
             for last, header in self.wrapped.get(statement, []) if shown else []:
                 lines += indented([*own, header], self.indent * len(opened))
                 opened.append((last, len(lines)))
@@ -263,13 +276,13 @@ class Text:
                 opened.pop()
         return lines
 
-    def _moves_away(self, statement: ast.stmt, view: View) -> bool:
+    def moves_away(self, statement: ast.stmt, view: View) -> bool:
         """Whether a block is left with nothing in this view, so that its comments go elsewhere."""
         inner = [child for block in blocks(statement) for child in block]
         return (
             bool(inner)
             and statement in self.edited
-            and all(view.hidden(child) or self._moves_away(child, view) for child in inner)
+            and all(view.hidden(child) or self.moves_away(child, view) for child in inner)
         )
 
     def _inserted(
@@ -280,36 +293,29 @@ class Text:
 
     def _is_restructured(self, statement: ast.stmt, view: View) -> bool:
         tables = (self.statements, self.before, self.after, self.wrapped, self.prefixed)
-        return (
-            view.hidden(statement) or is_hoisted(statement) or any(statement in t for t in tables)
-        )
+        return view.hidden(statement) or any(statement in table for table in tables)
 
     def _untouched_row(self, body: Sequence[ast.stmt], index: int, view: View) -> list[ast.stmt]:
         """The statements that share a line through semicolons and can go on doing so."""
         end = index + 1
-        while end < len(body) and not is_hoisted(body[end]) and not self._starts_line(body[end]):
+        while end < len(body) and not self._starts_line(body[end]):
             end += 1
         row = list(body[index:end])
         intact = len(row) > 1 and not any(self._is_restructured(s, view) for s in row)
         return row if intact else []
 
     def lead(self, statement: ast.stmt) -> Lines:
-        """The comments and blank lines above a statement. What was hoisted from it gets them."""
-        body = self.siblings(statement)
-        index = body.index(statement)
-        if index and is_hoisted(body[index - 1]):
+        """The comments and blank lines above a statement."""
+        if not self._starts_line(statement):
             return []
-        owner = next(s for s in body[index:] if not is_hoisted(s))
-        if not self._starts_line(owner):
-            return []
-        start, end = self._lead_start(owner), self._line_start(self.extent(owner)[0])
-        return self._dedent(self.text[start:end].split("\n")[:-1], self.margin(owner))
+        start, end = self._lead_start(statement), self._line_start(self.extent(statement)[0])
+        return self._dedent(self.text[start:end].split("\n")[:-1], self.margin(statement))
 
     def tail(self, statement: ast.stmt) -> str:
         """What follows a statement on its last line, unless that is another statement."""
         end = self.extent(statement)[1]
         rest = self.text[end : self._line_end(end)]
-        return "" if is_hoisted(statement) or is_code(rest.replace(";", " ")) else rest
+        return "" if is_code(rest.replace(";", " ")) else rest
 
     def statement(self, statement: ast.stmt, view: View) -> Lines:
         if statement in self.statements:
@@ -322,23 +328,17 @@ class Text:
             return self.to_lines(
                 self.value(statement.value, view) + self.tail(statement), statement
             )
-        if isinstance(statement, ast.Assign) and view.gives_none(statement):
-            targets = [self.render(target, view) for target in statement.targets]
-            value = self.to_lines(self.value(statement.value, view), statement)
-            return [*value, " = ".join([*targets, "None"]) + self.tail(statement)]
-        if isinstance(statement, ast.Assign) and is_hoisted(statement):
-            target = self.render(statement.targets[0], view)
-            return self.to_lines(f"{target} = {self.value(statement.value, view)}", statement)
         if blocks(statement) and statement in self.edited:
             return self._compound(statement, view)
         return self._simple([statement], view)
 
     def value(self, node: ast.expr, view: View) -> str:
         """`node` as text that can stand outside the brackets that it was written in."""
-        text = self.render(node, view)
-        if "\n" in text and not _parses_as(text, None):
-            return f"({text})"
-        return text
+        return _closed(self.render(node, view))
+
+    def inner_value(self, node: ast.expr, view: View) -> str:
+        """The same for a block's expression, rather than for what takes its place."""
+        return _closed(self._spelt(node, view))
 
     def _simple(self, row: list[ast.stmt], view: View) -> Lines:
         start, end = self.extent(row[0])[0], self.extent(row[-1])[1]
@@ -350,7 +350,7 @@ class Text:
         margin, position = self.margin(statement), self.extent(statement)[0]
         parts: list[tuple[Lines, Lines, str]] = []
         for body in blocks(statement):
-            first = next(s for s in body if not is_hoisted(s))
+            first = body[0]
             if self.is_elif(first):
                 parts.append(([], self.block(body, view), ""))
                 break
@@ -416,10 +416,10 @@ class Text:
         end = self._line_end(self.extent(body[-1])[1]) + 1
         lines = _settle_gaps(self.block(body, view))
         text = "".join(line + "\n" for line in lines) + self.text[end:]
-        return text.replace(FIXED, "").replace(_STRING_BREAK, "\n")
+        return as_written(text)
 
 
-@lru_cache(maxsize=256)  # Each new plan starts from the same texts.
+@lru_cache(maxsize=256)  # Entries share their modules.
 def _hide_string_breaks(text: str) -> str:
     return _COMMENT_OR_STRING.sub(lambda found: found[0].replace("\n", _STRING_BREAK), text)
 
@@ -438,8 +438,11 @@ def _parses_as(text: str, node: ast.expr | None) -> bool:
         parsed = ast.parse(text.replace(_STRING_BREAK, "\n"), mode="eval").body
     except SyntaxError:
         return False
-    has_new_names = node and any(is_hoisted(part) for part in ast.walk(node))
-    return node is None or bool(has_new_names) or ast.dump(parsed) == ast.dump(node)
+    return node is None or ast.dump(parsed) == ast.dump(node)
+
+
+def _closed(text: str) -> str:
+    return f"({text})" if "\n" in text and not _parses_as(text, None) else text
 
 
 def _settle_gaps(lines: Lines) -> Lines:

@@ -5,35 +5,33 @@ from __future__ import annotations
 import ast
 import os
 from collections.abc import Collection, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from functools import partial
 
 from tf2migrate.analysis.call import Call
 from tf2migrate.analysis.graph import Role
 from tf2migrate.analysis.interpreter import Interpreter
 from tf2migrate.analysis.speculation import Speculation
 from tf2migrate.analysis.trace import Refusal, Trace
-from tf2migrate.analysis.worlds import LONGEST_TRACE, MOST_WORLDS, Spot, Worlds, deciding_forks
+from tf2migrate.emit.draft import Draft
 from tf2migrate.emit.editor import Editor
-from tf2migrate.emit.text import View
+from tf2migrate.emit.library_edits import LibraryEdits
+from tf2migrate.emit.program import write_plan
 from tf2migrate.engine.blockers import further_blockers, one_for_each_place, unreached_run
 from tf2migrate.engine.catalog import Catalog
 from tf2migrate.engine.dialect import Dialect, detect, needs_tf1
 from tf2migrate.engine.positions import moved_to
 from tf2migrate.engine.programs import Programs
 from tf2migrate.engine.validation import validate
-from tf2migrate.findings import UNREACHED_CODE, Finding, Kind, Span
-from tf2migrate.rewrite.library_edits import LibraryEdits
-from tf2migrate.rewrite.model import Choices, Explore, Model, Reanalyse, Replan, Reword, mixed_dicts
-from tf2migrate.rewrite.plan import plan
+from tf2migrate.findings import Finding, Kind, Span
+from tf2migrate.plan.kinds import kept_for_users
+from tf2migrate.plan.plan import Style
+from tf2migrate.plan.planner import make_plan
+from tf2migrate.plan.printer import printed
 from tf2migrate.rule import Program, Rule
 from tf2migrate.source import SourceError, SourceFile
 
 _MOST_ANALYSES = 24
 _MOST_SPARED = 3
-MOST_WORK = 12_000_000  # The lengths of a program's traces, summed over all its plans.
-_MOST_WORK_ON_WORLDS = 2_000_000
 _TRACEBACK = "TF2MIGRATE_TRACEBACK"
 
 
@@ -46,23 +44,19 @@ class Outcome:
     findings: list[Finding] = field(default_factory=list)
     refusal: Finding | None = None
     uses_input: bool = False
-
-
-class _OutOfWork(Exception):
-    pass
+    plan: str = ""
 
 
 def _refused(entries: Sequence[str], rule: str, message: str) -> Outcome:
     return Outcome(refusal=Finding(Span(entries[0], 1, 1, 1, 1), rule, Kind.MANUAL, message))
 
 
-def _note_skipped_branch(outcome: Outcome, refused: _Attempt, refusal: Finding | None) -> None:
+def _note_skipped_branch(outcome: Outcome, refusal: Finding) -> None:
     """Say what stopped the attempt at all branches, if only one at fewer has converted."""
     said = {(f.span.path, f.span.line) for f in outcome.findings if f.kind is Kind.MANUAL}
-    if refusal and not outcome.refusal and (refusal.span.path, refusal.span.line) not in said:
-        rule = refusal.rule if refused.trace.explored_settings else UNREACHED_CODE
+    if not outcome.refusal and (refusal.span.path, refusal.span.line) not in said:
         message = f"{refusal.message} Only the branches in force were converted."
-        outcome.findings.append(replace(refusal, rule=rule, message=message))
+        outcome.findings.append(replace(refusal, message=message))
 
 
 class Converter:
@@ -74,7 +68,7 @@ class Converter:
         fast: bool = False,
     ) -> None:
         self.programs, self.rules, self.disabled = programs, rules, disabled
-        self.fast, self.work_left, self.lists_all = fast, MOST_WORK, True
+        self.fast, self.lists_all = fast, True
         self._catalogs: dict[bool, Catalog] = {}
 
     def catalog(self, bare_is_tf1: bool) -> Catalog:
@@ -87,31 +81,18 @@ class Converter:
 
         Without `lists_all`, a refused program is left at its first blocker.
         """
-        self.work_left, self.lists_all = MOST_WORK, lists_all
+        self.lists_all = lists_all
         try:
-            outcome, attempt = self._speculating(entries, Explore.GRAPH | Explore.RUNS)
-            explored, last, first = attempt.explored, attempt, outcome.refusal
-            for less in (Explore.GRAPH, Explore.RUNS, Explore.NOTHING):
-                is_open = outcome.refusal and not last.blockers
-                if is_open and less in explored and less != explored:
-                    outcome, last = self._speculating(entries, less)
-                    _note_skipped_branch(outcome, attempt, first)
-            if outcome.refusal and attempt.was_planned and mixed_dicts(attempt.trace):
-                outcome = self._with_lasting_dicts(entries, attempt) or outcome
-            if outcome.refusal and attempt.was_planned:
-                outcome = self._in_worlds(entries, attempt) or outcome
+            outcome, last = self._speculating(entries, explores=True)
+            if (first := outcome.refusal) and last.trace.explored_settings and not last.blockers:
+                outcome, last = self._speculating(entries, explores=False)
+                _note_skipped_branch(outcome, first)
             if outcome.refusal and lists_all:
                 outcome.findings += last.blockers_beside(outcome.refusal)
         except SourceError as error:
             return Outcome(refusal=Finding(error.span, "unreadable", Kind.MANUAL, error.message))
         except RecursionError:
             message = "The code nests too deeply to follow. Split its longest expression."
-            return _refused(entries, "limit", message)
-        except _OutOfWork:
-            message = (
-                "Converting this program takes too long. Look for loops that build "
-                "many copies of the model, or convert a smaller entry."
-            )
             return _refused(entries, "limit", message)
         except Exception as bug:
             if os.environ.get(_TRACEBACK):
@@ -123,34 +104,12 @@ class Converter:
             return _refused(entries, "unsupported", message)
         return outcome
 
-    def _with_lasting_dicts(self, entries: Sequence[str], refused: _Attempt) -> Outcome | None:
-        attempt = _Attempt(self, entries, refused.explore, refused.spared, (), lets_dicts_last=True)
-        with suppress(Refusal):
-            return attempt.run()
-        return None
-
-    def _in_worlds(self, entries: Sequence[str], refused: _Attempt) -> Outcome | None:
-        """The alternatives that flags choose among may convert once they are analysed apart."""
-        self.work_left = min(self.work_left, _MOST_WORK_ON_WORLDS)
-        with suppress(_OutOfWork):
-            for deciding in deciding_forks(refused.trace):
-                outcome, attempt = self._speculating(entries, refused.explore, deciding)
-                if outcome.refusal and attempt.explored:
-                    first = outcome.refusal
-                    outcome, _ = self._speculating(entries, Explore.NOTHING, deciding)
-                    _note_skipped_branch(outcome, attempt, first)
-                if not outcome.refusal:
-                    return outcome
-        return None
-
-    def _speculating(
-        self, entries: Sequence[str], explore: Explore, deciding: Collection[Spot] = ()
-    ) -> tuple[Outcome, _Attempt]:
+    def _speculating(self, entries: Sequence[str], explores: bool) -> tuple[Outcome, _Attempt]:
         """Spare the uncalled definitions that are refused, one by one, and at last all of them."""
         spared: set[tuple[str, int]] | None = set()
         first: Outcome | None = None
         while True:
-            attempt = _Attempt(self, entries, explore, spared, deciding)
+            attempt = _Attempt(self, entries, explores, spared)
             try:
                 return attempt.run(), attempt
             except Refusal as refusal:
@@ -173,36 +132,24 @@ class _Attempt:
         self,
         converter: Converter,
         entries: Sequence[str],
-        explore: Explore,
+        explores: bool,
         spared: set[tuple[str, int]] | None,
-        deciding: Collection[Spot],
-        lets_dicts_last: bool = False,
     ) -> None:
-        self.deciding, self.was_planned, self.is_surely_tf1 = deciding, False, False
         self.converter, self.programs = converter, converter.programs
-        self.entries, self.explore, self.spared = entries, explore, spared
+        self.entries, self.explores, self.spared = entries, explores, spared
+        self.is_surely_tf1 = False
         self.sources: dict[str, SourceFile] = {}
         self.trace, self.runs_nothing = Trace(), False
         self.speculated: list[tuple[str, ast.stmt]] = []
         self.findings: list[Finding] = []
         self.settled: list[Finding] = []  # By simplifying, before the present trace.
         self.support: set[str] = set()
-        self.first_choices = partial(Choices, may_explore=explore, lets_dicts_last=lets_dicts_last)
-        self.choices = self.first_choices()
-        self.is_fallback = bool(deciding) or lets_dicts_last
         self.blockers: list[Finding] = []  # Once there is one, the rest only looks for the others.
         self.unsimplified: set[Rule] = set()
 
-    @property
-    def explored(self) -> Explore:
-        settings = Explore.GRAPH if self.trace.explored_settings else Explore.NOTHING
-        return self.choices.has_explored | settings
-
     def _load(self, path: str) -> SourceFile:
-        """A copy with a tree of its own, since hoisting changes trees."""
         if path not in self.sources:
-            source = self.programs.project.load(path)
-            self.sources[path] = source.with_text(source.text)
+            self.sources[path] = self.programs.project.load(path)
         return self.sources[path]
 
     def diagnoses(self) -> list[Finding]:
@@ -212,10 +159,9 @@ class _Attempt:
     def run(self) -> Outcome:
         paths = dict.fromkeys(path for entry in self.entries for path in self.programs.files(entry))
         self._detect([self._load(path) for path in paths])
-        choices = self.choices
         for _ in range(_MOST_ANALYSES):
             try:
-                self._analyse(paths, choices.explored)
+                self._analyse(paths)
             except Refusal:
                 if not self._simplify() and not self.blockers:
                     raise
@@ -225,25 +171,11 @@ class _Attempt:
                 continue
             if self.blockers:
                 return Outcome(findings=self.diagnoses(), refusal=self.blockers[0])
-            try:
-                return self._rewrite(choices)
-            except Reword as reworded:
-                self._take(reworded.editors)
-                choices = self.choices = self.first_choices()
-            except Reanalyse:
-                continue
-            except Refusal:
-                if choices.keep_whole or not choices.has_split:
-                    raise
-                choices = self.choices = self.first_choices(
-                    keep_whole=True,
-                    explored=choices.explored,
-                    has_explored=choices.has_explored,
-                )
+            return self._rewrite()
         raise Refusal(
             Span(self.entries[0], 1, 1, 1, 1),
-            "Too many expressions both compute tensors and make placeholders, optimizers or runs. "
-            "Give each of those a statement of its own.",
+            "Too many constructs here must first be rewritten as plainer TF1. Convert a smaller "
+            "entry.",
             "limit",
         )
 
@@ -251,7 +183,7 @@ class _Attempt:
         self.trace.sources.update(self.sources)
         found = list(self.trace.refusals)
         try:
-            found += further_blockers(self.trace, self.catalog, self.choices)
+            found += further_blockers(self.trace, self.catalog)
         except Exception:  # A rule may trip over the gaps in the graph. The rest still holds.
             if os.environ.get(_TRACEBACK):
                 raise
@@ -259,16 +191,16 @@ class _Attempt:
 
     def _is_last_try(self) -> bool:
         """Whether a refusal would stand, since no retry can spare a function or skip a branch."""
-        may_retry = self.explored or self.speculated or self.is_fallback
+        may_retry = self.trace.explored_settings or self.speculated
         return bool(self.blockers) or (self.converter.lists_all and not may_retry)
 
     def _may_go_on(self) -> bool:
         return bool(self.blockers) or (self._is_last_try() and not self.trace.facts.to_simplify)
 
-    def _analyse(self, paths: Collection[str], explored: set[ast.expr]) -> None:
+    def _analyse(self, paths: Collection[str]) -> None:
         while True:
             try:
-                self._interpret(paths, explored)
+                self._interpret(paths)
             except Refusal:
                 if self._turns_out_tf1():
                     continue
@@ -292,24 +224,16 @@ class _Attempt:
         self._detect(list(self.sources.values()))
         return True
 
-    def _interpret(self, paths: Collection[str], explored: set[ast.expr]) -> None:
+    def _interpret(self, paths: Collection[str]) -> None:
         self.trace = Trace()
-        explores = Explore.GRAPH in self.explore and not self.blockers
         self.trace.facts.fast = self.converter.fast
         for entry in self.entries:
-            worlds, start = Worlds(self.deciding), self.trace.clock
-            for number in worlds:
-                if number == MOST_WORLDS or (number and self.trace.clock > LONGEST_TRACE):
-                    raise _OutOfWork
-                interpreter = Interpreter(self.catalog, self._load, self.trace, explores)
-                interpreter.may_go_on = self._may_go_on
-                interpreter.explored_tests = explored
-                interpreter.must_follow_tensors = self.dialect.builds_graph
-                interpreter.worlds = worlds
-                interpreter.guards = ((start, number),) if self.deciding else ()
-                interpreter.run(entry, self.programs.finder(entry))
+            explores = self.explores and not self.blockers
+            interpreter = Interpreter(self.catalog, self._load, self.trace, explores)
+            interpreter.may_go_on = self._may_go_on
+            interpreter.must_follow_tensors = self.dialect.builds_graph
+            interpreter.run(entry, self.programs.finder(entry))
         if self.spared is not None and self.dialect.builds_graph and not self._is_blocked():
-            interpreter.guards, interpreter.worlds = (), Worlds()
             speculation = Speculation(interpreter, self.spared)
             self.speculated = speculation.tried
             speculation.run()
@@ -352,7 +276,7 @@ class _Attempt:
     def _take(self, editors: dict[str, Editor]) -> None:
         for path, editor in editors.items():
             if editor.edited:
-                text = editor.result(View(is_setup=True))
+                text = editor.result()
                 validate(editor.source, text)
                 self.sources[path] = editor.source.with_text(text)
                 self.support |= editor.support_paths
@@ -370,60 +294,42 @@ class _Attempt:
             return finding
         return moved_to(finding, self.sources[path].text, self.programs.project.load(path).text)
 
-    def _rewrite(self, choices: Choices) -> Outcome:
-        while True:
-            self.converter.work_left -= self.trace.clock
-            if self.converter.work_left < 0:
-                raise _OutOfWork
-            model = Model(self.trace, choices)
-            self.findings = model.findings
-            for rule in self.converter.rules:
-                self._check(rule, model.editors, model.findings)
-            edits = LibraryEdits(model, self.catalog, self._dry_run)
-            try:
-                view = self._plan(model, edits)
-            except Replan:
-                continue
-            return self._write(model, view)
-
-    def _plan(self, model: Model, edits: LibraryEdits) -> View:
-        has_own_steps = self.trace.facts.steps_by_rule and not self.trace.runs
-        if not self.dialect.builds_graph or has_own_steps:
+    def _rewrite(self) -> Outcome:
+        draft, facts = Draft(self.trace), self.trace.facts
+        self.findings = draft.findings
+        for rule in self.converter.rules:
+            self._check(rule, draft.editors, draft.findings)
+        edits = LibraryEdits(draft, self.catalog, self._dry_run)
+        if not self.dialect.builds_graph or (facts.steps_by_rule and not self.trace.runs):
             for call in self.trace.calls:
                 for decide in call.deferred:
                     decide()
             edits.apply()
-            return View(is_setup=True)
-        if not self.trace.runs and not self.trace.facts.runs_saved_graph:
-            self.runs_nothing = True
-            raise self._never_runs()
-        self.was_planned = True
-        return plan(model, edits)
+            return self._write(draft)
+        if not self.trace.runs and not facts.runs_saved_graph:
+            self._open_to_users(draft)
+        plan = make_plan(draft.index)
+        write_plan(plan, draft, edits)
+        has_inputs = any(node.role is Role.PLACEHOLDER for node in self.trace.nodes)
+        uses_input = has_inputs and plan.style is not Style.PARAMETERS
+        return replace(self._write(draft), uses_input=uses_input, plan=printed(plan))
 
-    def _never_runs(self) -> Refusal:
-        entry = self.entries[0]
-        placeholders = [node for node in self.trace.nodes if node.role is Role.PLACEHOLDER]
-        span = placeholders[0].site.span if placeholders else Span(entry, 1, 1, 1, 1)
-        unreached = unreached_run(self.trace)
-        if unreached and self.programs.outline(entry).has_main_guard:
-            span, message = (
+    def _open_to_users(self, draft: Draft) -> None:
+        """Nothing here runs the graph, so whatever it keeps may be wanted by itself."""
+        if unreached := unreached_run(self.trace):
+            self.runs_nothing = True
+            raise Refusal(
                 unreached,
-                (
-                    f"No call that tf2migrate can follow leads from {entry} to this run. Call the "
-                    "function that holds it by name, rather than through a string or a framework."
-                ),
+                f"No call that tf2migrate can follow leads from {self.entries[0]} to this run. "
+                "Call the function that holds it by name, rather than through a string or a "
+                "framework.",
+                "sessions",
             )
-        elif self.trace.nodes and self.programs.outline(entry).has_main_guard:
-            message = (
-                f"{entry} builds a graph and never runs it, so nothing shows what is fed and "
-                "fetched. Add a `sess.run` of the results that it is for."
-            )
-        else:
-            message = (
-                f"Nothing here runs the graph that {entry} defines, so nothing shows what is fed "
-                "and fetched. Convert it in one folder with a script that imports it and runs it."
-            )
-        return Refusal(span, message, "sessions")
+        self.trace.facts.exported += (kept := kept_for_users(self.trace))
+        if kept:
+            self.support.add("run_step")
+            message = "Nothing here runs this graph. Compute its results with `run_step`."
+            draft.findings.append(Finding(kept[0].site.span, "sessions", Kind.REWRITE, message))
 
     def _dry_run(self, editor: Editor, node: ast.expr, name: str) -> Call:
         scratch = self.trace.scratch()
@@ -440,15 +346,14 @@ class _Attempt:
             decide()
         return call
 
-    def _write(self, model: Model, view: View) -> Outcome:
-        found = map(self.placed, (*model.findings, *self.trace.findings))
+    def _write(self, draft: Draft) -> Outcome:
+        found = map(self.placed, (*draft.findings, *self.trace.findings))
         outcome = Outcome({}, self.support, [*self.settled, *found])
-        for path, editor in model.editors.items():
-            text = editor.result(view) if editor.edited else editor.source.text
+        for path, editor in draft.editors.items():
+            text = editor.result() if editor.edited else editor.source.text
             if text != editor.source.text:
                 validate(editor.source, text)
             if text != self.programs.project.load(path).text or editor.source.was_python2:
                 outcome.texts[path] = text
             outcome.support |= editor.support_paths
-        outcome.uses_input = model.choices.through_input
         return outcome

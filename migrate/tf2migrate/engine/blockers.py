@@ -6,28 +6,26 @@ import ast
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 
-from tf2migrate.analysis.speculation import is_graph_method
+from tf2migrate.analysis.session_code import is_graph_method
 from tf2migrate.analysis.trace import Refusal, Trace
 from tf2migrate.analysis.values import holds_refused
+from tf2migrate.emit.draft import Draft
+from tf2migrate.emit.spelling import agreed_spelling
 from tf2migrate.emit.symbols import FileSymbols, module_scope
 from tf2migrate.engine.catalog import Catalog
 from tf2migrate.findings import UNREACHED_CODE, Finding, Kind, Span
-from tf2migrate.rewrite.model import Choices, Model
-from tf2migrate.rewrite.spelling import agreed_spelling, discard_unused
+from tf2migrate.plan.dropped import discard_unused
+from tf2migrate.plan.kinds import Kinds
 
 
-def further_blockers(trace: Trace, catalog: Catalog, choices: Choices) -> Iterator[Finding]:
-    try:
-        model = Model(trace, choices)
-    except Refusal as refusal:
-        yield refusal.finding
-        return
-    yield from _of_whole_program(model, catalog)
+def further_blockers(trace: Trace, catalog: Catalog) -> Iterator[Finding]:
+    draft = Draft(trace)
+    yield from _of_whole_program(draft, catalog)
     for call in trace.calls:
-        discard_unused(model, call)
+        discard_unused(draft.index, call)
     for action in trace.facts.removed_statements:
-        model.discard(action.statement)
-    yield from _by_name(model, catalog)
+        draft.index.discard(action.statement)
+    yield from _by_name(draft, catalog)
 
 
 def one_for_each_place(blockers: Iterable[Finding]) -> list[Finding]:
@@ -55,10 +53,12 @@ def _refused_by(decide: Callable[[], object]) -> list[Finding]:
     return []
 
 
-def _of_whole_program(model: Model, catalog: Catalog) -> Iterator[Finding]:
+def _of_whole_program(draft: Draft, catalog: Catalog) -> Iterator[Finding]:
     """What rules only decide once all is known, for the calls that no refused value went into."""
-    model.trace.facts.per_step = model.per_step | model.inputs
-    for calls in model.calls_at.values():
+    kinds = Kinds(draft.index)
+    facts = draft.trace.facts
+    facts.per_step, facts.by_names, facts.through_input = kinds.per_step | kinds.inputs, True, True
+    for calls in draft.index.calls_at.values():
         given = (argument.value for call in calls for argument in call.arguments)
         if not any(map(holds_refused, (*given, *(call.result for call in calls)))):
             for decide in (decide for call in calls for decide in call.deferred):
@@ -66,19 +66,19 @@ def _of_whole_program(model: Model, catalog: Catalog) -> Iterator[Finding]:
             yield from _refused_by(partial(agreed_spelling, calls, catalog.reference))
 
 
-def _by_name(model: Model, catalog: Catalog) -> Iterator[Finding]:
+def _by_name(draft: Draft, catalog: Catalog) -> Iterator[Finding]:
     """The symbols without a rewrite that were only mentioned, or that were not reached."""
-    for path, editor in model.editors.items():
-        symbols = FileSymbols(editor, module_scope(model.trace.modules, path), catalog)
+    for path, editor in draft.editors.items():
+        symbols = FileSymbols(editor, module_scope(draft.trace.modules, path), catalog)
         for mention in symbols.mentions():
             node = mention.node
-            if not catalog.lacks(mention.name) or model.is_gone(node):
+            if not catalog.lacks(mention.name) or draft.index.is_gone(node):
                 continue
             user = editor.parents[node]
             if getattr(user, "annotation", None) is node or getattr(user, "returns", None) is node:
                 continue
             use = user if isinstance(user, ast.Call) and user.func is node else node
             rule, message = catalog.rule_of(mention.name)
-            if not model.actions_of.get(editor.statement_of(node)):
+            if not draft.index.actions_of.get(editor.statement_of(node)):
                 rule, message = UNREACHED_CODE, f"{message} It blocks only if this line can run."
             yield Finding(editor.source.span(use), rule, Kind.MANUAL, message)

@@ -18,7 +18,6 @@ from tf2migrate.bridge import imports, names
 from tf2migrate.bridge.bridge_file import conflict
 from tf2migrate.bridge.library_edits import UnanalysedFiles
 from tf2migrate.emit.editor import Editor
-from tf2migrate.emit.text import View
 from tf2migrate.engine.attempt import Outcome
 from tf2migrate.engine.catalog import BUILT_IN, Catalog, load_rules
 from tf2migrate.engine.dialect import Dialect, detect
@@ -152,14 +151,14 @@ class Bridger:
         refusals = files.edit(self._catalog.rules, self._catalog, self._dry_run)
         gaps = [*self._gaps(files, used, own), *(refusal.finding for refusal in refusals)]
         gaps += self._conflicts(entries, used)
-        gaps += losses(files.model.findings)
-        edits = [finding for finding in files.model.findings if finding.kind is not Kind.MANUAL]
+        gaps += losses(files.draft.findings)
+        edits = [finding for finding in files.draft.findings if finding.kind is not Kind.MANUAL]
         outcome = Outcome(findings=[*edits, *_weighed(gaps, files)])
         home = support_home(self.programs, entries, [path for path in paths if roots[path]])
-        for path, editor in files.model.editors.items():
+        for path, editor in files.draft.editors.items():
             source = editor.source
             if editor.edited:
-                text = editor.result(View(is_setup=True))
+                text = editor.result()
                 outcome.support |= editor.support_paths
                 validate(source, text)
                 source = source.with_text(text)

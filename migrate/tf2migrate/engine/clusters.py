@@ -152,6 +152,7 @@ class Cluster:
             {name for outcome in outcomes for name in outcome.support},
             [finding for outcome in outcomes for finding in outcome.findings],
             uses_input=any(outcome.uses_input for outcome in outcomes),
+            plan="".join(outcome.plan for outcome in outcomes),
         )
 
     def _drop_misfits(self, entries: list[str], failure: Outcome) -> None:

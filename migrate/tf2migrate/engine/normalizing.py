@@ -10,7 +10,6 @@ from functools import partial
 
 from tf2migrate.analysis.trace import Refusal
 from tf2migrate.emit.editor import Editor
-from tf2migrate.emit.text import View
 from tf2migrate.engine.attempt import Outcome
 from tf2migrate.engine.catalog import Catalog, load_rules
 from tf2migrate.engine.dialect import detect
@@ -92,7 +91,7 @@ class NormalizingConverter(RepairingConverter):
             return Outcome(findings=refusals[1:], refusal=refusals[0])
         outcome = Outcome(findings=findings)
         for path, editor in sources.editors.items():
-            if editor.edited and (text := editor.result(View(is_setup=True))) != editor.source.text:
+            if editor.edited and (text := editor.result()) != editor.source.text:
                 validate(editor.source, text)
                 outcome.texts[path] = text
                 outcome.support |= editor.support_paths

@@ -14,7 +14,6 @@ from tf2migrate.analysis.eager.interpreter import EagerInterpreter
 from tf2migrate.analysis.eager.records import EagerTrace
 from tf2migrate.analysis.trace import Refusal
 from tf2migrate.emit.editor import Editor
-from tf2migrate.emit.text import View
 from tf2migrate.engine.attempt import Converter, Outcome
 from tf2migrate.engine.dialect import detect
 from tf2migrate.engine.garbage import collecting_afterwards
@@ -141,7 +140,7 @@ class _Repairs:
             findings = [self._located(finding) for finding in program.findings]
             if edited := {path: editor for path, editor in editors.items() if editor.edited}:
                 for path, editor in edited.items():
-                    text = editor.result(View(is_setup=True))
+                    text = editor.result()
                     validate(editor.source, text)
                     self._change(path, text)
                 self.is_repaired = True

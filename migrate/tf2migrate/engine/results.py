@@ -79,7 +79,7 @@ class Results:
             else:
                 status = Status.UNCHANGED
             self.converted.append(
-                Program(entry, files, status, tuple(sorted(own)), outcome.uses_input)
+                Program(entry, files, status, tuple(sorted(own)), outcome.uses_input, outcome.plan)
             )
         if edits:
             mended = {f for f in findings if f.kind is Kind.REWRITE or f.rule.startswith("repair-")}

@@ -132,6 +132,7 @@ def _folded(project: Project, done: Conversion, cells: Mapping[str, _Module]) ->
             min(other.status, program.status, key=_WORST_FIRST.index),
             moved((*other.findings, *program.findings)),
             other.uses_input or program.uses_input,
+            other.plan or program.plan,
         )
     changes: list[Change] = []
     for change in done.changes:  # Those that end up in one notebook become one.

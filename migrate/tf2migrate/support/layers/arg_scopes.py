@@ -7,7 +7,7 @@ from collections import ChainMap
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from tf2migrate.support.runtime.memory import once
+from tf2migrate.support.runtime.memory import _block, once
 
 # For each function, the keyword arguments that the open `arg_scope`s give it.
 _scoped_arguments: contextvars.ContextVar[Any] = contextvars.ContextVar("arguments", default=None)
@@ -47,7 +47,8 @@ def add_arg_scope(func: Callable[..., Any]) -> Callable[..., Any]:
     def scoped(*args: Any, **kwargs: Any) -> Any:
         present = (_scoped_arguments.get() or {}).get(scoped, {})
         # A later step may run outside the scope that was open the first time.
-        return func(*args, **{**once(lambda: present), **kwargs})
+        defaults, block = dict(once(lambda: present)), _block.get()
+        return func(*args, **(block.value_of(defaults) if block else defaults) | kwargs)
 
     vars(scoped)["takes_arg_scope"] = True
     return scoped

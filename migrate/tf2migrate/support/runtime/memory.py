@@ -1,16 +1,20 @@
 """Lets a function that runs at every step do its setup work only the first time."""
 
+import collections
 import contextvars
 import copy
 import functools
 import itertools
+import sys
 from collections.abc import Callable, Iterator
 from typing import Any
 
 import tensorflow as tf
 
-# What the running function made on its first call, and how far the present call has come.
+# The running `keeps_state` function, its frame, and how often it has come to each `once`.
 _memory: contextvars.ContextVar[Any] = contextvars.ContextVar("memory", default=None)
+# The running function that was given to `build`, if there is one.
+_block: contextvars.ContextVar[Any] = contextvars.ContextVar("block", default=None)
 
 
 class PerObject:
@@ -19,7 +23,7 @@ class PerObject:
     run: Callable[..., Any]
 
     def __init__(self, function: Callable[..., Any]) -> None:
-        functools.update_wrapper(self, function)
+        functools.update_wrapper(self, function, updated=())
         self.function = function
         outer = getattr(function, "__qualname__", "").rpartition(".")[0]
         self.needs_object = bool(outer) and outer[-1] != ">" and not hasattr(function, "__self__")
@@ -41,34 +45,52 @@ class keeps_state(PerObject):
 
     def __init__(self, function: Callable[..., Any]) -> None:
         super().__init__(function)
-        self.made: list[Any] = []
+        self.made: dict[Any, list[Any]] = {}
+        self.has_run = False
 
     def run(self, *args: Any, **kwargs: Any) -> Any:
-        token = _memory.set((self.made, iter(list(self.made))))
+        token = _memory.set((self, sys._getframe(), collections.Counter()))
         try:
-            return self.function(*args, **kwargs)
+            result = self.function(*args, **kwargs)
         finally:
             _memory.reset(token)
+        self.has_run = True
+        return result
+
+
+def _call_path(outermost: Any) -> tuple[Any, ...]:
+    """The lines that led here. TensorFlow's own differ between traced and eager calls."""
+    path, frame = [], sys._getframe(2)
+    while frame is not outermost and frame.f_back:
+        if not frame.f_globals.get("__name__", "").startswith(("tensorflow.", "keras.")):
+            path.append((frame.f_code, frame.f_lineno))
+        frame = frame.f_back
+    return tuple(path)
 
 
 def once(make: Callable[[], Any]) -> Any:
     """Call `make` eagerly the first time here; later calls get the same result, in order."""
-    memory: tuple[list[Any], Iterator[Any]] = _memory.get() or ([], iter(()))
-    made, earlier = memory
-    for result in earlier:
-        if isinstance(result, Exception):
-            raise result
-        return result
-    token = _memory.set(None)
-    try:
-        with tf.init_scope():
-            made.append(make())
-    except Exception as error:
-        made.append(error)  # The caller may catch it, and must then go the same way each time.
-        raise
-    finally:
-        _memory.reset(token)
-    return made[-1]
+    memory, frame, counts = _memory.get() or (keeps_state(make), sys._getframe(1), {(): 0})
+    path = _call_path(frame)
+    results, count = memory.made.setdefault(path, []), counts[path]
+    counts[path] += 1
+    if memory.has_run and not results:
+        raise RuntimeError(f"{memory.function} has gone another way than at its first call")
+    if not memory.has_run and count == len(results):
+        try:
+            with tf.init_scope():
+                results.append(contextvars.copy_context().run(_without_memory, make))
+        except Exception as error:
+            results.append(error)  # The caller may catch it, and must go the same way each time.
+    result = results[count % len(results)]  # A loop's body may be traced again, or run eagerly.
+    if isinstance(result, Exception):
+        raise result
+    return result
+
+
+def _without_memory(make: Callable[[], Any]) -> Any:
+    _memory.set(None)
+    return make()
 
 
 def items_once(make: Callable[[], Any]) -> Iterator[Any]:

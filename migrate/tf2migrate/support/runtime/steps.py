@@ -3,6 +3,7 @@
 import functools
 import inspect
 import itertools
+import operator
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -66,49 +67,63 @@ def cast_feed(value: Any, dtype: Any) -> Any:
     return value if dtype == tf.string else np.asarray(value, dtype.as_numpy_dtype)
 
 
-def casts_feeds(step: Any) -> Callable[..., Any]:
-    """Decorates a tf.function, so that it takes whatever numpy can cast to its signature."""
-    signature = inspect.signature(step.python_function)
-
-    @functools.wraps(step.python_function)
-    def call(*args: Any, **kwargs: Any) -> Any:
-        values = signature.bind(*args, **kwargs).arguments.values()
-        pairs = zip(values, step.input_signature, strict=True)
-        return step(*(cast_feed(value, spec.dtype) for value, spec in pairs))
-
-    return call
-
-
-def _direct_call(traced: Any, dtypes: list[Any]) -> Callable[..., Any]:
-    """Calls a concrete function of dense tensors. It checks each set of shapes only once."""
-    # TensorFlow does not document this shortcut, so it is only used where it exists.
-    unchecked = getattr(getattr(traced, "inference_fn", None), "call_preflattened", None)
-    checked = set()
+def _compiled(step: Callable[..., Any], specs: list[Any]) -> Callable[..., Any]:
+    """`step` as a tf.function of arrays, which checks each set of shapes only once."""
+    function = tf.function(step, input_signature=specs, autograph=False)
+    if not all(isinstance(spec, tf.TensorSpec) for spec in specs):
+        return function  # type: ignore[no-any-return]
+    dtypes, checked = [spec.dtype for spec in specs], dict[Any, Any]()
 
     def call(*values: Any) -> Any:
-        tensors = list(map(tf.constant, values, dtypes))
-        shapes = tuple(map(np.shape, values))
-        if shapes in checked and unchecked:
-            return unchecked(tensors + traced.captured_inputs)
-        results = traced(*tensors)
-        checked.add(shapes)
+        tensors, shapes = list(map(tf.constant, values, dtypes)), tuple(map(np.shape, values))
+        if checked.get(shapes) and not tf.config.functions_run_eagerly():
+            traced = checked[shapes]
+            return traced.inference_fn.call_preflattened(tensors + traced.captured_inputs)
+        results = function(*tensors)
+        if not tf.config.functions_run_eagerly():
+            # TensorFlow does not document the shortcut, so it is only taken where it exists.
+            traced = function.get_concrete_function()
+            if hasattr(getattr(traced, "inference_fn", None), "call_preflattened"):
+                checked[shapes] = traced
         return results
 
     return call
 
 
-def called_directly(step: Any) -> Callable[..., Any]:
-    """Decorates a tf.function with a signature, to skip its dispatch on the arguments' types."""
-    signature = inspect.signature(step.python_function)
-    dtypes = [spec.dtype for spec in step.input_signature or ()]
-    direct = functools.cache(lambda: _direct_call(step.get_concrete_function(), dtypes))
+def _cast(value: Any, spec: Any) -> Any:
+    if not isinstance(spec, list | tuple):
+        return cast_feed(value, spec.dtype)
+    return getattr(spec, "_make", type(spec))(map(_cast, value, spec))
 
-    @functools.wraps(step.python_function)
-    def call(*args: Any, **kwargs: Any) -> Any:
-        values = signature.bind(*args, **kwargs).arguments.values() if kwargs else args
-        return direct()(*map(cast_feed, values, dtypes))
 
-    return call
+def step_taking(*examples: Any) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
+    """Makes a tf.function that takes whatever numpy can cast to some specs or tensors."""
+    specs = tf.nest.map_structure(lambda item: tf.TensorSpec(item.shape, item.dtype), [*examples])
+
+    def decorate(step: Callable[..., Any]) -> Callable[..., Any]:
+        compiled, signature = _compiled(step, specs), inspect.signature(step)
+
+        @functools.wraps(step)
+        def call(*args: Any, **kwargs: Any) -> Any:
+            values = signature.bind(*args, **kwargs).arguments.values() if kwargs else args
+            return compiled(*map(_cast, values, specs))
+
+        return call
+
+    return decorate
+
+
+def method_taking(*attributes: str) -> Callable[[Any], Any]:
+    """`step_taking` for a method, whose object has the specs under these names."""
+
+    def decorate(method: Any) -> Any:
+        def bound(self: Any) -> Any:
+            specs = (operator.attrgetter(attribute)(self) for attribute in attributes)
+            return step_taking(*specs)(method.__get__(self))
+
+        return functools.cached_property(bound)
+
+    return decorate
 
 
 def with_gradient_of(computed: Any, fed: Any) -> Any:

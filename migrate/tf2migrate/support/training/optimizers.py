@@ -95,7 +95,7 @@ class Optimizer:
         name: str | None = None,
         *,
         learning_rate: Any = None,
-    ) -> None:
+    ) -> Any:
         """Take one step, skipping None gradients. `learning_rate` overrides the optimizer's."""
         pairs = [pair for pair in grads_and_vars if pair[0] is not None]
         if not pairs:
@@ -118,6 +118,7 @@ class Optimizer:
             power.assign(values[key] * values[key.removesuffix("_power")])
         if global_step is not None:
             global_step.assign_add(1)
+        return tf.no_op()
 
     _update: Any  # (variable, gradient, *slots, **settings), which each subclass defines
 

@@ -167,7 +167,9 @@ class _ExtendedOptimizer(SlotOptimizer):
                 self._get_or_make_slot(var, start + tf.zeros_like(var), slot, self._name)
 
     def _prepare(self) -> None:
-        for _, name, tensor in self._setting_names():
+        for key, name, tensor in self._setting_names():
+            if hasattr(given := self._stock.settings[key], "traced"):  # Each step computes it.
+                setattr(self, name, _current(given))
             setattr(self, tensor, _current(getattr(self, name)))
 
     def _get_beta_accumulators(self) -> tuple[Any, ...]:

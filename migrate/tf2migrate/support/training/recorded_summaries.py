@@ -113,7 +113,9 @@ def write_all_records() -> list[Any]:
     parts = [
         store.get_collection(f"records/{key}") for key in ("destinations", "summaries", "steps")
     ]
-    return [_write_record(*record) for record in zip(*parts, strict=True)]  # type: ignore[func-returns-value]
+    for record in zip(*parts, strict=True):
+        _write_record(*record)
+    return [tf.no_op()]
 
 
 def record_scalar(

@@ -166,6 +166,16 @@ def collected(call: Call, *keys: object, scope: object = None) -> list[Node]:
         if member.info["graph"] is call.default_graph and any(_may_equal(key, k) for k in keys)
         if not on_other_branch(member.site.action.guards, call.guards)
     ]
+    known = len(call.trace.facts.collected)
+
+    def decide() -> None:
+        """It must remember which items there were, unless none can come later."""
+        later = (key for key, _ in call.trace.facts.collected[known:])
+        grows = any(_may_equal(key, other) for key in later for other in keys)
+        call.keeps_state = grows or bool(call.site.action.repeated) or not is_of_tensors
+
+    is_of_tensors = all(key in ("update_ops", "summaries", "losses") for key in keys)
+    call.later(decide)
     return _in_scope(members, scope)
 
 
@@ -199,7 +209,6 @@ def get(call: Call) -> Value:
             "support.store.run_updates({scope})" if call["scope"] else "support.store.run_updates()"
         )
         call.suggested_name = "update_ops"
-        call.keeps_state = False
         return call.list_of([call.node(Role.OP, Trait.EFFECT | Trait.STEP_COLLECTION, members)])
     if members or key in ("regularization_losses", "losses", "summaries"):
         traits = Trait.STRUCTURED | Trait.VARYING | Trait.STEP_COLLECTION

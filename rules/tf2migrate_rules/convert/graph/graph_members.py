@@ -150,7 +150,7 @@ def variables_of_scope(call: Call) -> Value:
 def set_default(call: Call) -> None:
     if call.inputs():
         raise call.refuse("This default is a tensor. Pass it to `tf.get_variable` itself.")
-    call.keeps_state = call.changes_scope = True
+    call.keeps_state = True
 
 
 @rule.attribute("Scope.initializer", "Scope.dtype")

@@ -1,6 +1,6 @@
 """`group`, `no_op` and `control_dependencies`: in TF2, statements simply run in order."""
 
-from tf2migrate.rule import Call, Example, Node, Role, Rule, Trait, Value
+from tf2migrate.rule import Call, Example, Role, Rule, Trait, Value
 
 rule = Rule(
     "ordering",
@@ -42,20 +42,12 @@ rule = Rule(
 )
 
 
-def _require_all(ops: list[Node]) -> None:
-    """A step runs each op that it builds, so the list of them must not depend on a later test."""
-    for op in ops:
-        if op.info.get("on some paths"):
-            op.info["maybe left out"] = True
-
-
 @rule.call("tf.no_op", reference="tf.no_op", parameters="name")
 @rule.call("tf.group", reference="tf.group", parameters="*inputs, name")
 def group(call: Call) -> Value:
     is_branch = call.name == "tf.no_op" and call.state.in_branch
     if call.builds_graph and not call.written and not is_branch:
         raise call.refuse(f"{call.name} is passed around here. Call it inside a lambda.")
-    _require_all(call.inputs())
     # A branch of `tf.cond` must return the same kind of thing as the other.
     if call.builds_graph and not call.state.in_branch:
         if call.name == "tf.no_op":
@@ -69,17 +61,18 @@ def group(call: Call) -> Value:
 def control_dependencies(call: Call) -> Value:
     given = call["control_inputs"]
     needs = call.consume(given)
-    _require_all(needs)
 
     def enter() -> None:
         call.state.control = (*call.state.control, *needs) if given else ()
 
     def spell() -> None:
-        # Ops that are made in the brackets get statements of their own first.
-        if not any(call.contains(node.site) for node in needs):
+        call.keep()
+        if call.trace.facts.by_names:
+            call.replace("support.after({control_inputs})")
+        elif not any(call.contains(node.site) for node in needs):
             call.remove()
 
     if call.builds_graph:
-        call.lifts_arguments = True
+        call.splits_function = not given and bool(call.state.control)
         call.later(spell)
     return call.handle("ControlDependencies", enter=enter)

@@ -200,9 +200,8 @@ def evaluate(call: Call) -> Value:
 def run_operation(call: Call) -> Value:
     """`update.op.run()`, which is `update.eval()` without its result."""
     operation = call.source_of("self")
-    if not isinstance(operation, ast.Attribute) or not isinstance(
-        call.site.action.statement, ast.Expr
-    ):
+    is_dropped = isinstance(call.site.frame.source.parents[call.site.node], ast.Expr)
+    if not isinstance(operation, ast.Attribute) or not is_dropped:
         raise call.refuse("This runs the op behind a tensor. Run the tensor itself.")
     call.bound["tensor"] = call.argument(operation.value)
     return _record(call, getattr(call.receiver, "info", {})["of"], "tensor")

@@ -84,7 +84,10 @@ def _variables(call: Call) -> tuple[list[str], str]:
         everything = "support.store.trainable_variables()"
         if call.planned and (not given or NONE in options(given)):
             call.trace.facts.uses_store = True
-            call.keeps_state = True
+            later = (other for other in call.trace.calls if other.site.time > call.site.time)
+            call.keeps_state = bool(call.site.action.repeated) or any(
+                map(_may_make_variables, later)
+            )
     if not given:
         name = "{trainable}" if "var_list" in call.bound else "{var_list}"
         return [f"{name} = {everything}"], name
@@ -100,6 +103,11 @@ def _variables(call: Call) -> tuple[list[str], str]:
     if listed == "{var_list}" and isinstance(call.source_of("var_list"), ast.Name | ast.Attribute):
         return [], listed
     return [f"{{trainable}} = {listed}"], "{trainable}"
+
+
+def _may_make_variables(call: Call) -> bool:
+    made = nodes_in(call.result)
+    return any(node.role is Role.VARIABLE or node.has(Trait.VARYING) for node in made)
 
 
 def _pairs(call: Call, variables: str) -> str:
@@ -125,7 +133,7 @@ def _update(
     assert isinstance(optimizer, Handle)
     rate = optimizer.info["call"]["learning_rate"]
     node = call.node(Role.OP, Trait.EFFECT, [gradients, call["global_step"], rate])
-    node.info.update(trains=True, sparse=has_slices(gradients), watches=False)
+    node.info.update(trains=True, rate=rate, sparse=has_slices(gradients), watches=False)
     optimizer.info["uses"].append(node)
     call.suggested_name, call.suggested_action = "train_op", "apply_gradients"
 
@@ -134,8 +142,8 @@ def _update(
         call.keeps_state |= has_listed_slots(optimizer, node)
         if optimizer.info.get("tracked by update"):
             call.keeps_state, before = True, ["support.track_optimizer({self})", *before]
-        if rate := step_rate(optimizer):
-            call.extra_inputs = {"step_rate": rate}
+        rate = step_rate(optimizer)
+        call.extra_inputs = {"step_rate": rate} if rate else {}
         lines = [
             *before,
             f"{{self}}.apply_gradients({text}{', learning_rate={step_rate}' if rate else ''})",

@@ -106,10 +106,13 @@ def optimizer(call: Call) -> Value:
 
 
 def step_rate(optimizer: Handle) -> Value | None:
-    """The learning rate, if each step computes it."""
+    """The learning rate, if each step computes it and hands it to the update."""
     made: Call = optimizer.info["call"]
-    per_step = made.trace.facts.per_step
-    return made["learning_rate"] if per_step & set(nodes_in(made["learning_rate"])) else None
+    return made["learning_rate"] if _has_step_rate(made) and not made.trace.facts.by_names else None
+
+
+def _has_step_rate(made: Call) -> bool:
+    return not made.trace.facts.per_step.isdisjoint(nodes_in(made["learning_rate"]))
 
 
 def _spell(call: Call, made: Handle) -> None:
@@ -118,9 +121,9 @@ def _spell(call: Call, made: Handle) -> None:
     for name in call.bound.keys() - {"learning_rate"}:
         if per_step & set(nodes_in(call[name])):
             raise call.refuse(f"`{name}` is computed in each run. Keep it in a variable instead.")
-    if step_rate(made) and not any(call.contains(n.site) for n in nodes_in(call["learning_rate"])):
-        call.change("learning_rate", "None")
     facts = call.trace.facts
+    if _has_step_rate(call) and not facts.by_names:
+        call.change("learning_rate", "None")
     tracked = facts.saves or facts.reinitializes or facts.lists_optimizer_state
     unsuited = call.trace.state(_Optimizers).unsuited_to_keras
     if (
@@ -130,7 +133,7 @@ def _spell(call: Call, made: Handle) -> None:
         or not _suits_keras(call, made)
     ):
         unsuited.append(call.site.node)
-    if call.site.node not in unsuited:
+    if call.site.node not in unsuited and not facts.by_names:
         _spell_for_keras(call)
     elif tracked and _may_have_state(call):
         # TF1 named slots after the update's variable scopes, and Adam's powers after all of them.
@@ -187,19 +190,27 @@ def _suits_keras(call: Call, made: Handle) -> bool:
         return False
     if len(uses) != 1 or uses[0].site.action.repeated and not made.born.repeated:
         return False
-    if any(argument.node is None for argument in call.arguments):
+    if uses[0].info.get("is traced") or any(argument.node is None for argument in call.arguments):
         return False
     # Keras' two roundings of `1 - beta` no longer cancel as beta nears 1.
     betas = (call.constant(name, 0.0) for name in ("beta1", "beta2"))
     if not all(isinstance(beta, int | float) and beta <= _HIGHEST_BETA for beta in betas):
         return False
     needs = ancestors([uses[0]])
-    tape = uses[0].call.tape
-    on_tape = {other.site.node for other in call.trace.calls if tape and other.tape == tape}
-    if len(on_tape) > 1 and uses[0].info["watches"]:  # Its variables may differ between steps.
+    if uses[0].info["watches"] and _shares_tape(uses[0]):  # Its variables may differ by step.
         return False
     sparse = uses[0].info["sparse"] or any(node.has(Trait.GATHERS) for node in needs)
     return not sparse or call.name == "tf.train.GradientDescentOptimizer"
+
+
+def _shares_tape(update: Node) -> bool:
+    """Whether some run takes another gradient beside that of this update."""
+    trace = update.call.trace if update.call else None
+    for needed in (ancestors(nodes_in(run.fetches)) for run in (trace.runs if trace else ())):
+        places = {node.expression for node in needed if node.has(Trait.GRADIENT)}
+        if update in needed and len(places) > 1:
+            return True
+    return False
 
 
 def _spell_for_keras(call: Call) -> None:

@@ -172,7 +172,7 @@ def constructor(call: Call) -> None:
 def stock_constructor(call: Call) -> None:
     owner = _inherited(call, "*args, **kwargs")
     if call.inputs():
-        call.set_attribute(owner, _SETTINGS, call.tensor())
+        call.set_attribute(owner, _SETTINGS, call.tuple_of(call.inputs()))
 
 
 @rule.call(

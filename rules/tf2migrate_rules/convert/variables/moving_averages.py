@@ -62,7 +62,7 @@ _PER_STEP = "This decay is computed in each run. Keep it in a variable instead."
 def averager(call: Call) -> Value:
     uses_store(call)
     call.suggested_name = "averages"
-    made = call.handle("MovingAverage", applied=[], stays_in_project=True)
+    made = call.handle("MovingAverage", stays_in_project=True)
     computed = ancestors(node for node in call.inputs() if node.role is not Role.VARIABLE)
     if any(node.role in (Role.VARIABLE, Role.PLACEHOLDER) for node in computed):
         made.holds = (call.tensor(),)
@@ -99,9 +99,8 @@ def apply(call: Call) -> Value | None:
             "TF1 averaged an assign's result from zero, as a tensor, but TF2's is a variable. Pass "
             "a `tf.identity` of it."
         )
-    if any(node.role is not Role.VARIABLE for node in nodes_in(call["var_list"])):
-        call.receiver.info["applied"].append(call.tensor(Trait.VARYING))
-    elif _is_discarded(call) and not call.receiver.holds:
+    of_variables = all(node.role is Role.VARIABLE for node in nodes_in(call["var_list"]))
+    if of_variables and _is_discarded(call) and not call.receiver.holds:
         call.rename("{self}.track")  # Nothing can run the op, but it made the shadows.
         call.acts()
         return None
@@ -113,10 +112,9 @@ def average(call: Call) -> Value:
     assert isinstance(call.receiver, Handle)
     if all(node.role is Role.VARIABLE for node in nodes_in(call["var"])):
         _of_variables(call)
-        return call.node(Role.VARIABLE, Trait.VARYING | Trait.UNTRAINABLE, inputs=())
-    # The shadow of a tensor is found by the tensor, which only the same step's `apply` has seen.
-    needs = [call.receiver, call["var"], *call.receiver.info["applied"]]
-    return call.tensor(Trait.VARYING | Trait.NO_GRADIENT, needs)
+    else:  # The shadow is found by the tensor, which a later step may lack.
+        call.does_setup = True
+    return call.node(Role.VARIABLE, Trait.VARYING | Trait.UNTRAINABLE, inputs=())
 
 
 @rule.call("MovingAverage.average_name", parameters="var")

@@ -112,7 +112,7 @@ def current_scope(call: Call) -> Value:
 
 @rule.call("Scope.reuse_variables", parameters="")
 def reuse_variables(call: Call) -> None:
-    call.keeps_state = call.changes_scope = True
+    call.keeps_state = True
 
 
 @rule.call("Scope.set_partitioner", parameters="partitioner")

@@ -1,0 +1,115 @@
+"""Puts each block's function in its place, and writes what setup does where the block stood."""
+
+from __future__ import annotations
+
+import ast
+
+from tf2migrate.emit.block_function import BlockFunction
+from tf2migrate.emit.block_text import BlockText
+from tf2migrate.emit.draft import Draft
+from tf2migrate.emit.kept_values import KeptValues
+from tf2migrate.emit.naming import Naming
+from tf2migrate.emit.short_forms import ShortForm, short_form
+from tf2migrate.emit.text import WIDTH, Lines
+from tf2migrate.plan.plan import Block, Plan, Slot, Style
+
+_ROOM_FOR_TARGETS = 25
+
+
+class BlockWriter:
+    def __init__(self, block: Block, plan: Plan, draft: Draft, naming: Naming) -> None:
+        self.block, self.plan, self.index, self.naming = block, plan, draft.index, naming
+        self.editor = draft.editors[block.source.path]
+        self.text = BlockText(block, self.editor, self.index)
+        self.function = BlockFunction(self.text, plan)
+        self.kept = KeptValues(self.text, plan, naming)
+        self.by_names = plan.style is Style.NAMES
+        self.statement = self.editor.statement_of(block.parts[-1])
+        self.name = ""
+
+    def choose_name(self) -> None:
+        """It gets none if it needs no function."""
+        block, short = self.block, self._short_form()
+        room = WIDTH - _ROOM_FOR_TARGETS - len(self.editor.margin(self.statement))
+        if block.is_inlined or not (block.is_built or self.function.code()):
+            return
+        if short and (short.length <= room or isinstance(block.builder, ast.Lambda)):
+            return
+        wishes = self.naming.for_block(block)
+        if block.is_method:
+            self.name = self.naming.member(self.index.parent(block.builder), wishes)
+        else:
+            around = self.index.ancestry(block.builder)
+            scope = next(node for node in around if isinstance(node, ast.FunctionDef | ast.Module))
+            self.name = self.naming.local(self.editor, scope, wishes)
+
+    def write(self) -> None:
+        block, editor = self.block, self.editor
+        if self.name:
+            place = editor.place_for(block.builder if block.is_method else block.parts[-1])
+            is_before = bool(block.expression) and not block.is_method
+            editor.insert(place, lambda: self.function.lines(self.name), before=is_before)
+        if block.expression:
+            editor.stand_ins[block.expression] = self._stand_in
+            editor.touch(block.expression)
+        elif block.is_built:
+            editor.insert(self.statement, self._setup)
+
+    def _argument(self, slot: Slot) -> str:
+        editor, node = self.editor, slot.written
+        if slot.is_lifted and slot not in self.kept.lifted:
+            return editor.standalone(node, editor.render(node, editor.setup))
+        written = editor.written(node, editor.setup) if node in editor.parents else slot.key
+        return self.kept.lifted.get(slot, written)
+
+    def _short_form(self) -> ShortForm | None:
+        block, function = self.block, self.function
+        if not self.by_names or block.gradient or block.reseeding or len(block.parts) > 1:
+            return None
+        passed, code = function.passed(), function.code()
+        if block.groups and not code:
+            return ShortForm("", [self._argument(slot) for slot in passed if slot.holds_names])
+        has_comment = block.statements and self.editor.tail(self.statement).strip()
+        if len(code) != 1 or block.gives_op or has_comment:
+            return None
+        is_update = (
+            block.acts and not function.results and not isinstance(block.parts[0], ast.Assign)
+        )
+        if not code[0].startswith("return ") and not is_update:
+            return None
+        arguments = {slot.name: self._argument(slot) for slot in passed}
+        return short_form(code[0].removeprefix("return "), arguments)
+
+    def _builder(self) -> str:
+        block = self.block
+        if self.plan.style is Style.PARAMETERS:
+            return "support.trace_once"
+        if block.gradient:
+            return "support.build_training" if block.acts else "support.build_gradients"
+        return "support.build_update" if block.acts and self.by_names else "support.build"
+
+    def _call(self, used: int) -> Lines:
+        """The first trace, beside `used` columns."""
+        name = f"{self.block.receiver}.{self.name}" if self.block.is_method else self.name
+        short = None if self.name else self._short_form()
+        callee, arguments = short or (name, list(map(self._argument, self.function.passed())))
+        head = self.editor.code(self._builder() if callee else "support.group")
+        return self.editor.bracketed(f"{head}(", [callee] * bool(callee) + arguments, used=used)
+
+    def _stand_in(self) -> str:
+        block, editor, node = self.block, self.editor, self.block.parts[0]
+        if not block.is_built:
+            return "None"
+        text = f"\n{editor.margin(self.statement)}".join(self._call(block.source.span(node).column))
+        is_computed = node in self.plan.computed_in_setup
+        return f"{editor.code('support.run_step')}({text})" if is_computed else text
+
+    def _setup(self) -> Lines:
+        editor, slots = self.editor, self.function.results
+        kept = [slot for slot in slots if self.by_names or slot.is_read_by_setup]
+        targets = (self._argument(slot) if slot in kept else editor.throwaway for slot in slots)
+        left = f"{', '.join(targets)} = " if kept else ""
+        first, *others = self._call(len(editor.margin(self.statement)) + len(left))
+        passing = (slot.key for slot in slots if slot.passes_gradient)
+        marks = [f"{editor.code('support.passing_gradient')}({key})" for key in passing]
+        return [*([] if self.name else editor.lead(self.statement)), left + first, *others, *marks]

@@ -1,0 +1,155 @@
+"""Applies the spellings that rules gave to calls."""
+
+from __future__ import annotations
+
+import ast
+import re
+from collections.abc import Callable
+from dataclasses import replace
+
+from tf2migrate.analysis.call import Call, Spelling
+from tf2migrate.analysis.syntax import is_path
+from tf2migrate.emit.arguments import with_arguments
+from tf2migrate.emit.editor import Editor
+from tf2migrate.emit.text import Lines, View
+from tf2migrate.plan.dropped import FIELD
+
+
+def agreed_spelling(calls: list[Call], reference: Callable[[str], str | None]) -> Spelling | None:
+    """The one edit that suits every evaluation of an expression, if it needs any."""
+    spellings = set()
+    for call in calls:
+        spelling = call.spelling
+        if spelling.callee and spelling.callee == reference(call.name):
+            spelling = replace(spelling, callee=None)
+        if call.written:
+            spellings.add(spelling)
+        elif spelling != Spelling():
+            raise call.refuse(
+                f"{call.name} is called indirectly here, and its TF2 form differs. Call it by "
+                "name, or wrap it in a function."
+            )
+    if len(spellings) > 1:
+        raise calls[0].refuse(
+            f"This line calls {calls[0].name} in several ways that TF2 spells differently. Write "
+            "one call for each."
+        )
+    return next(iter(spellings - {Spelling()}), None)
+
+
+def is_atom(node: ast.AST) -> bool:
+    atoms = ast.Call | ast.Subscript | ast.List | ast.Dict | ast.ListComp | ast.Attribute
+    return is_path(node) or isinstance(node, atoms | ast.Constant)
+
+
+def _inserted(editor: Editor, node: ast.expr, view: View, left: str, right: str) -> str:
+    """An argument's text, bracketed if what stands around it could bind tighter."""
+    text = editor.standalone(node, editor.render(node, view))
+    delimited = left.rstrip()[-1:] in ("", *"([,=:") and right.lstrip()[:1] in ("", *")],")
+    wrapped = isinstance(node, ast.Tuple | ast.GeneratorExp)
+    return text if delimited or wrapped or is_atom(node) else f"({text})"
+
+
+def fill(editor: Editor, call: Call, template: str, view: View) -> str:
+    code = editor.code(template)
+
+    def field(match: re.Match[str]) -> str:
+        name = match[1]
+        if name == "tape" and call.tape:
+            return call.tape
+        if name == "positional" and isinstance(call.site.node, ast.Call):
+            return ", ".join(editor.render(given, view) for given in call.site.node.args)
+        if node := call.source_of(name):
+            return _inserted(editor, node, view, code[: match.start()], code[match.end() :])
+        if name in call.bound:
+            raise call.refuse(
+                f"The argument {name} of {call.name} is not written at the call. Spell it out."
+            )
+        return view.inputs.get(editor.local(name), editor.local(name))
+
+    return FIELD.sub(field, code)
+
+
+def apply_spelling(editor: Editor, call: Call, spelling: Spelling) -> None:
+    node = call.site.node
+    parent = editor.parents[node]
+    if spelling.removed:
+        if isinstance(parent, ast.Expr) and node not in editor.block_roots:
+            editor.remove(parent)
+        elif isinstance(parent, ast.withitem):
+            if isinstance(parent.optional_vars, ast.Subscript):
+                raise call.refuse(
+                    "TF2 has no use for this `with`, so it cannot set an item. Use a plain name "
+                    "after `as`."
+                )
+            editor.drop_item(parent)
+        else:
+            editor.replace(node, call.leftover)
+    elif (expression := spelling.expression) is not None:
+        sample = re.sub(r"import:[\w.]+:", "", FIELD.sub("x", expression))
+        compound = not is_atom(ast.parse(sample, mode="eval").body)
+        loose = isinstance(parent, ast.stmt | ast.keyword | ast.List | ast.Tuple) or (
+            isinstance(parent, ast.Call) and parent.func is not node
+        )
+        form = f"({expression})" if compound and not loose else expression
+        editor.replace(node, lambda view: fill(editor, call, form, view))
+        if call.takes_first_item:
+            editor.replace(parent, lambda view: editor.render(node, view))
+        statement = editor.statement_of(node)
+        if spelling.statements and node in editor.block_roots:
+            editor.preludes[node] = lambda view: _before(editor, call, statement, view)
+        elif spelling.statements:
+            editor.rewrite(
+                statement,
+                lambda view: (
+                    _before(editor, call, statement, view) + editor.unchanged(statement, view)
+                ),
+            )
+    elif isinstance(node, ast.Call):
+        if spelling.callee:
+            editor.replace(node.func, lambda view: fill(editor, call, spelling.callee or "", view))
+        if spelling.arguments:
+            editor.replace(node, lambda view: _edit_arguments(editor, call, node, view))
+    if spelling.wrapper:
+        editor.wrap(node, editor.code(spelling.wrapper))
+
+
+def _before(editor: Editor, call: Call, statement: ast.stmt, view: View) -> Lines:
+    return [
+        line
+        for template in call.spelling.statements
+        for line in editor.to_lines(fill(editor, call, template, view), statement)
+    ]
+
+
+def _edit_arguments(editor: Editor, call: Call, node: ast.Call, view: View) -> str:
+    written = sorted([*node.args, *(keyword.value for keyword in node.keywords)], key=editor.extent)
+    # Only the frame of the call is edited; each part is a name that stands for its text.
+    stand_ins = {part: f"part_{index}_" for index, part in enumerate([*written, node.func])}
+    for part in stand_ins:
+        editor.touch(part)
+    bare: dict[ast.AST, str] = {
+        p: f"({n})" if isinstance(p, ast.GeneratorExp) and len(written) == 1 else n
+        for p, n in stand_ins.items()
+    }
+    frame = editor.written(node, View(bare))
+    texts = {name: editor.render(part, view) for part, name in stand_ins.items()}
+    edits = {edit.node: edit for edit in call.spelling.arguments if edit.node}
+    kept: dict[int, str | None] = {}  # The place of each argument that stays, and its new keyword.
+    for index, part in enumerate(written):
+        edit = edits.get(part)
+        if edit and edit.template is None:
+            continue
+        if edit and edit.template:
+            left, found, right = edit.template.partition("{}")
+            inner = _inserted(editor, part, view, left, right) if found else ""
+            texts[stand_ins[part]] = (
+                fill(editor, call, left, view) + inner + fill(editor, call, right, view)
+            )
+        kept[index] = edit.keyword if edit else None
+    added = {}
+    for index, edit in enumerate(e for e in call.spelling.arguments if not e.node):
+        texts[f"part_new{index}_"] = fill(editor, call, edit.template or "", view)
+        added[f"part_new{index}_"] = edit.keyword
+    code = with_arguments(frame, kept, added)
+    return re.sub(r"\bpart_\w+_\b", lambda match: texts.get(match[0], match[0]), code)

@@ -1,0 +1,84 @@
+"""Tells the code that another value of a flag or setting would run from code that nothing runs."""
+
+from __future__ import annotations
+
+import ast
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+
+from tf2migrate.analysis.syntax import blocks, is_main_guard
+from tf2migrate.plan.index import Index
+from tf2migrate.source.parsing import children
+
+_DEFINITIONS = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
+_ABOUT_LIBRARIES = ("version", "PY2", "PY3")
+_ANY_NAME = "*"
+
+
+def switched_off(index: Index) -> set[ast.stmt]:
+    """The statements that never ran, but that a skipped branch or a table of choices leads to.
+
+    Calls are matched by name, so this errs toward too many.
+    """
+    trees = [source.tree for source in index.trace.sources.values()]
+    uncalled: dict[str, list[ast.stmt]] = defaultdict(list)
+    for source in index.trace.sources.values():
+        for node, parent in source.parents.items():
+            if isinstance(node, ast.FunctionDef) and not index.frames_of.get(node):
+                is_implicit = isinstance(parent, ast.ClassDef) and node.name.endswith("__")
+                uncalled[getattr(parent, "name", "") if is_implicit else node.name] += node.body
+    found: set[ast.stmt] = set()
+    waiting = [statement for tree in trees for statement in tree.body]
+    while waiting:
+        statement = waiting.pop()
+        has_run = bool(index.actions_of.get(statement))
+        if not has_run:
+            found.add(statement)
+        if not isinstance(statement, ast.FunctionDef) or index.frames_of.get(statement):
+            waiting += [inner for block in _open_blocks(statement, index) for inner in block]
+        for name in _leads(statement, has_run):
+            for each in list(uncalled) if name == _ANY_NAME else [name]:
+                waiting += uncalled.pop(each, ())
+    return found
+
+
+def _open_blocks(statement: ast.stmt, index: Index) -> Iterable[list[ast.stmt]]:
+    """Without the branches that no setting opens."""
+    test = statement.test if isinstance(statement, ast.If) else None
+    is_fixed = test is not None and (
+        is_main_guard(statement)
+        or isinstance(test, ast.Constant)
+        or any(word in ast.unparse(test) for word in _ABOUT_LIBRARIES)
+    )
+    is_fixed = is_fixed and bool(index.actions_of.get(statement))
+    return (b for b in blocks(statement) if not is_fixed or index.actions_of.get(b[0]))
+
+
+def _leads(statement: ast.stmt, has_run: bool) -> Iterator[str]:
+    """The names of what a statement may call, beyond the calls that it was seen to make."""
+    if isinstance(statement, _DEFINITIONS):
+        return
+    waiting: list[tuple[ast.AST, bool]] = [(statement, not has_run)]
+    while waiting:
+        node, is_unseen = waiting.pop()
+        is_unseen |= isinstance(node, ast.IfExp | ast.BoolOp | ast.Lambda)
+        callee = getattr(node, "func", None)
+        if isinstance(callee, ast.Call | ast.Subscript) and _looks_up_by_name(callee):
+            yield _ANY_NAME
+        for child in children(node):
+            if isinstance(child, ast.stmt):
+                continue
+            waiting.append((child, is_unseen))
+            is_handed_on = child is not callee and not isinstance(node, ast.Attribute)
+            if isinstance(child, ast.Name | ast.Attribute) and isinstance(child.ctx, ast.Load):
+                if is_unseen or is_handed_on:
+                    yield child.id if isinstance(child, ast.Name) else child.attr
+
+
+def _looks_up_by_name(callee: ast.expr) -> bool:
+    match callee:
+        case ast.Call(ast.Name("getattr"), [_, name, *_]):
+            return not isinstance(name, ast.Constant)
+        case ast.Subscript(ast.Call(ast.Name("globals" | "locals" | "vars"))):
+            return True
+    return False

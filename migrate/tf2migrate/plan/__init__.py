@@ -1,0 +1,1 @@
+"""From a trace to a plan: which code stays in setup, and which becomes blocks and steps."""

@@ -1,0 +1,1 @@
+"""Brings any program to blocks and names, whichever tensor is which."""

@@ -1,0 +1,24 @@
+"""Why a block cannot run as it is cut."""
+
+from dataclasses import dataclass
+
+from tf2migrate.analysis.trace import Refusal, Site
+from tf2migrate.plan.plan import Block
+
+
+@dataclass
+class Obstacle:
+    """Setup must take over `site`, or part of the block. With no `message`, it need not."""
+
+    block: Block
+    message: str
+    site: Site | None = None
+    is_in_operand: bool = False  # It may lie in what the block is handed, rather than in its ops.
+
+    def refusal(self) -> Refusal:
+        span = self.site.span if self.site else self.block.source.span(self.block.parts[0])
+        return Refusal(
+            span,
+            f"This code {self.message}. A library calls it, so it cannot be taken apart. Move "
+            "that out of the function, and pass in or return what is needed.",
+        )

@@ -1,0 +1,233 @@
+"""Makes a block's Python repeatable. TF1 ran it once; TF2 traces it again for each step.
+
+Only simple cases are settled here. Any other is an obstacle, which moves that code into setup.
+"""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Iterator
+
+from tf2migrate.analysis.heap import Cell, Place, Write
+from tf2migrate.analysis.syntax import is_path
+from tf2migrate.analysis.trace import Site
+from tf2migrate.analysis.values import (
+    Container,
+    Function,
+    Instance,
+    Unknown,
+    Value,
+    options,
+    within,
+)
+from tf2migrate.plan.index import site_of
+from tf2migrate.plan.lower.flow import Flow
+from tf2migrate.plan.lower.obstacles import Obstacle
+from tf2migrate.plan.plan import Execution
+
+ONCE = "support.once(lambda: {})"
+
+
+class Repeatable:
+    def __init__(self, flow: Flow, stepping: set[ast.AST]) -> None:
+        self.flow, self.block, self.kinds, self.index = flow, flow.block, flow.kinds, flow.index
+        self.facts = flow.index.trace.facts
+        self.once: dict[ast.AST, str] = {}
+        self.guarded: set[ast.stmt] = set()
+        self.leaves_state = False  # It sets something that setup reads.
+        self.obstacles: list[Obstacle] = []
+        self.stepping = stepping | self._handing_on_tensors()
+        for run in self.block.executions:
+            for site in run.setup_work:
+                self._remember(site, run)
+        for run in self.block.executions:
+            for write in run.writes:
+                self._guard(write, run)
+        for run in self.block.executions:
+            self._check_births(run)
+            self._keep_items(run)
+            self._keep_attributes(run)
+
+    def obstruct(self, message: str, site: Site | None = None) -> None:
+        self.obstacles.append(Obstacle(self.block, message, site))
+
+    def _inside(self, site: Site, run: Execution) -> list[Site]:
+        """A site and its callers, out to the block's own code."""
+        found = []
+        for outer in site.callers():
+            found.append(outer)
+            if outer.frame is run.frame:
+                break
+        return found
+
+    def _handing_on_tensors(self) -> set[ast.AST]:
+        found: set[ast.AST] = set()
+        for run in self.block.executions:
+            for frame in run.frames:
+                if frame.caller and self.kinds.named(frame.result, frame.end):
+                    for site in self._inside(frame.caller, run):
+                        found.update(self.index.within_function(site))
+        return found
+
+    def is_remembered(self, site: Site, run: Execution) -> bool:
+        around = (n for outer in self._inside(site, run) for n in self.index.within_function(outer))
+        return any(node in self.once or node in self.guarded for node in around)
+
+    def _is_gone(self, site: Site, run: Execution) -> bool:
+        return any(self.index.is_gone(outer.node) for outer in self._inside(site, run))
+
+    def _remember(self, site: Site, run: Execution) -> None:
+        """Wrap the outermost call around `site` that has nothing to do with per-step tensors."""
+        if self._is_gone(site, run):
+            return
+        chosen = None
+        for outer in self._inside(site, run):
+            user = self.index.parent(outer.node)
+            if outer.node in self.stepping or (
+                isinstance(user, ast.withitem) and outer is not site
+            ):
+                break
+            if isinstance(outer.node, ast.expr) and _fits_in_lambda(outer.node):
+                chosen = outer
+        if chosen and isinstance(self.index.parent(chosen.node), ast.withitem | ast.For):
+            if _opens_file(chosen.node):
+                self.obstruct("keeps a file open while it builds tensors", chosen)
+        if chosen:
+            self.once[chosen.node] = ONCE
+        elif site in self.index.side_effects and site.node not in self.index.calls_at:
+            self.obstruct("acts on the world with a tensor that it builds", site)
+
+    def _keep_items(self, run: Execution) -> None:
+        """An iterator gives its items only once."""
+        for site in self.facts.loops_over_outside_objects:
+            if self._is_own(site, run) and not any(
+                self.is_remembered(s, run) for s in self._inside(site, run)[1:]
+            ):
+                self.once[site.node] = "support.items_once(lambda: {})"
+        for reads in self.flow.outer[run].values():
+            if any(
+                getattr(o, "kind", "") == "iterator" for read in reads for o in options(read.value)
+            ):
+                if not self.is_remembered(reads[0].site, run):
+                    self.obstruct("takes items from an iterator", reads[0].site)
+        for slot, read in run.given.items():
+            if getattr(read.value, "kind", "") == "iterator" and slot.holds_names:
+                for site in (site for site in run.setup_work if site in self.facts.using_up):
+                    self.obstruct("takes tensors from an iterator", site)
+
+    def _keep_attributes(self, run: Execution) -> None:
+        """A later trace must not find the attributes that an object has got since."""
+        passed = {place for slot in self.block.parameters for place in slot.places}
+        for site, owner, name in (*self.facts.absent_attributes, *self.facts.missing_attributes):
+            is_read = not isinstance(getattr(site.node, "ctx", None), ast.Store)
+            if (
+                name in owner.cells
+                and is_read
+                and self._is_own(site, run)
+                and site.node not in passed
+            ):
+                if self.lasts(owner.cells[name], run):
+                    self._remember(site, run)
+
+    def _is_own(self, site: Site, run: Execution) -> bool:
+        return run.start < site.time < run.end and (
+            site.node in self.flow.code or site.frame in run.frames
+        )
+
+    def lasts(self, cell: Cell, run: Execution) -> bool:
+        born = self.flow.births.of(cell, run)
+        return not born or self.is_made_once(born, run)
+
+    def _check_births(self, run: Execution) -> None:
+        """What only one trace changes or keeps, and what a `py_func` changes, setup must make."""
+        changes = [
+            w for span in self.facts.called_back for w in self.index.writes(*span) if w.target
+        ]
+        for write in run.writes if self.once or self.guarded else ():
+            if write.target and self.is_remembered(site_of(write), run):
+                changes += [write] * (write.cell.place is not Place.NAME)
+                changes += (
+                    self._later_changes(write) if write.action.statement in self.guarded else ()
+                )
+        for cell in {write.cell for write in changes}:
+            if (born := self.flow.births.of(cell, run)) and not self.is_made_once(born, run):
+                self.obstruct("makes an object whose changes must last", born)
+
+    def _guard(self, write: Write, run: Execution) -> None:
+        """Keep a change to lasting state from being made again."""
+        cell, site, statement = write.cell, site_of(write), write.action.statement
+        if not write.target or any(cell is left.cell for left in run.left.values()):
+            return
+        born = self.flow.births.of(cell, run)
+        if born and not self.is_made_once(born, run):
+            return
+        if self.is_remembered(site, run) or self._is_gone(site, run):
+            return
+        if born and cell.history[0][1] is write:
+            return
+        if self.kinds.named(write.value, write.time) and cell.place is not Place.CONTENT:
+            return  # Where that matters, the flow has already met it.
+        holds_names = any(self.kinds.named(w.value, w.time) for _, w in cell.history)
+        is_only = cell.place is not Place.CONTENT and all(
+            other.target is write.target and other.action is write.action
+            for _, other in cell.history
+            if not other.joined
+        )
+        if is_only and not born and all(w in run.writes for w in self._later_changes(write)):
+            self.leaves_state |= not set(run.reads).issuperset(self.index.readers[write])
+            return  # Each trace sets it to the same.
+        targets = getattr(statement, "targets", None) or [getattr(statement, "target", None)]
+        binds = cell.place is not Place.NAME and any(isinstance(t, ast.Name) for t in targets)
+        is_store = isinstance(statement, ast.Assign | ast.AugAssign | ast.Delete)
+        is_store &= not binds and not any(isinstance(target, ast.Tuple) for target in targets)
+        is_plain_call = isinstance(write.target, ast.Call) and write.target not in self.stepping
+        if holds_names or (statement in self.stepping and not is_plain_call):
+            self.obstruct("changes a list, dict or attribute that also holds tensors", site)
+        elif is_store and statement not in self.stepping:
+            self.guarded.add(statement)
+        elif is_plain_call:
+            self.once[write.target] = ONCE
+        else:
+            self.obstruct("changes a value that other code shares", site)
+
+    def is_made_once(self, born: Site, run: Execution) -> bool:
+        value = getattr(born.action.statement, "value", None)
+        is_target = isinstance(getattr(born.node, "ctx", None), ast.Store) and value
+        made = ast.walk(value) if is_target and value else ()
+        return self.is_remembered(born, run) or any(node in self.once for node in made)
+
+    def _later_changes(self, write: Write) -> Iterator[Write]:
+        """What happens afterwards to the data that `write` stores, at any depth."""
+        seen: set[Cell] = set()
+        waiting = [write.value]
+        while waiting:
+            for cell in (cell for cell in _cells_of(waiting.pop()) if cell not in seen):
+                seen.add(cell)
+                waiting += (held.value for _, held in cell.history)
+                later = cell.writes_between(write.time, self.index.trace.clock)
+                yield from (change for change in later if change.target)
+
+
+def _cells_of(value: Value) -> Iterator[Cell]:
+    for part in within(value):
+        if isinstance(part, Container):
+            yield part.cell
+        elif isinstance(part, Instance | Unknown):
+            yield from (part.cells or {}).values()
+        elif isinstance(part, Function) and part.closure.parent:
+            yield from part.closure.cells.values()
+
+
+def _opens_file(node: ast.AST) -> bool:
+    callee = ast.unparse(node.func) if isinstance(node, ast.Call) else ""
+    return callee.rpartition(".")[2] in ("open", "Open", "GFile", "File")
+
+
+def _fits_in_lambda(node: ast.expr) -> bool:
+    if isinstance(getattr(node, "ctx", None), ast.Store) and is_path(node):
+        return False
+    return not any(
+        isinstance(part, ast.Yield | ast.YieldFrom | ast.NamedExpr)
+        or (isinstance(part, ast.Call) and ast.unparse(part) == "super()")
+        for part in ast.walk(node)
+    )

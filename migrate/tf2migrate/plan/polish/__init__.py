@@ -1,0 +1,1 @@
+"""Passes that make a plan read better where a local condition holds, and else leave it."""

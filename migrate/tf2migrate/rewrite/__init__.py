@@ -1,1 +1,0 @@
-"""Turns the trace of a program into steps and setup, and writes the new source."""
