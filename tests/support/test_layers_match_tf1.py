@@ -46,7 +46,6 @@ def test_traced_then_replayed(name):
         build(x)
 
     def step(x):
-        store.begin_step()
         with tf.GradientTape() as tape:
             outputs = build(x)
             if name == "metrics":

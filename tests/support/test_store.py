@@ -12,7 +12,9 @@ from tf2migrate.support.layers.slim import fully_connected
 from tf2migrate.support.rnn.cell_wrappers import DropoutWrapper, MultiRNNCell
 from tf2migrate.support.rnn.cells import BasicLSTMCell, GRUCell
 from tf2migrate.support.rnn.rnn import dynamic_rnn
+from tf2migrate.support.runtime.blocks import build, build_update, run_step
 from tf2migrate.support.runtime.memory import keeps_state
+from tf2migrate.support.runtime.names import Input
 from tf2migrate.support.training.losses import get_total_loss, mean_squared_error
 from tf2migrate.support.training.metrics import metric_accuracy
 from tf2migrate.support.variables.initializers import random_normal_initializer
@@ -59,16 +61,16 @@ def test_an_initial_value_that_needs_a_step_is_refused():
 
 def test_a_replay_needs_no_outer_scopes_and_changes_none():
     @keeps_state
-    def build(x):
+    def model(x):
         y = fully_connected(x, 2)
         store.get_variable_scope().reuse_variables()
         return y
 
     options = {"activation_fn": None, "weights_initializer": tf.ones}
     with store.variable_scope("net"), arg_scope([fully_connected], **options):
-        trace(build)
+        trace(model)
 
-    np.testing.assert_array_equal(run(build), [[-1, -1], [9, 9]])
+    np.testing.assert_array_equal(run(model), [[-1, -1], [9, 9]])
     store.get_variable("later", [])
     assert names() == ["net/fully_connected/weights:0", "net/fully_connected/biases:0", "later:0"]
 
@@ -82,38 +84,34 @@ def test_a_list_of_variables_is_a_snapshot():
 
 
 def test_collected_tensors_come_from_the_running_step():
-    loss = keeps_state(lambda x: mean_squared_error(x, x * 0))
-    total = keeps_state(lambda x: (x + 1, get_total_loss()))
-    trace(loss)
-    assert trace(total).structured_outputs[1].shape == []
+    x = Input(tf.float32, [None, 2])
+    build(lambda x: mean_squared_error(x, tf.zeros_like(x)), x)
+    total = build(get_total_loss)
+    assert total.shape == []
 
-    assert run(lambda x: (loss(2 * x), total(x))[1][1]) == 50
-    np.testing.assert_array_equal(run(lambda x: total(x)[0]), ROWS + 1)
-    with pytest.raises(tf.errors.InvalidArgumentError, match="this step did not compute it"):
-        run(lambda x: total(x)[1])
+    assert run_step(total, {x: ROWS}) == 12.5
+    assert run_step(total, {x: 2 * ROWS}) == 50
+    with pytest.raises(ValueError, match="has no value here"):
+        run_step(total)
 
 
-def test_begin_step_forgets_what_unremembered_code_collected():
-    def step(x):
-        store.begin_step()
-        mean_squared_error(x, x * 0)
-        return get_total_loss()
-
+def test_a_function_that_is_traced_again_collects_only_once():
+    step = keeps_state(lambda x: (mean_squared_error(x, x * 0), get_total_loss())[1])
     assert run(step) == run(step) == 12.5
 
 
 def test_moving_averages_move_only_when_asked_and_once_a_step():
-    build = keeps_state(lambda x, flag: batch_normalization(x, momentum=0.5, training=flag))
-    trace(lambda x: build(x, tf.size(x) > 0))
+    x, flag = Input(tf.float32, [None, 2]), Input(tf.bool, [])
+    y = build(lambda x, flag: batch_normalization(x, momentum=0.5, training=flag), x, flag)
+    others, updates, again = (build_update(store.run_updates, s) for s in ("other", None, None))
     (mean,) = store.global_variables(".*moving_mean")
 
-    run(lambda x: build(x, True))
-    run(lambda x: store.run_updates())
-    run(lambda x: (build(x, True), store.run_updates("other")))
-    run(lambda x: (build(x, False), store.run_updates()))
+    run_step(y, {x: ROWS, flag: True})
+    run_step([y, others], {x: ROWS, flag: True})
+    run_step([y, updates], {x: ROWS, flag: False})
     np.testing.assert_array_equal(mean, [0, 0])
 
-    run(lambda x: (build(x, True), store.run_updates(), store.run_updates()))
+    run_step([updates, again], {x: ROWS, flag: True})
     np.testing.assert_array_equal(mean, [1, 1])
 
 
