@@ -9,6 +9,7 @@ import numpy as np
 import tensorflow as tf
 
 
+# kept-whole: it is plain data, which a program may hand to any library.
 class DataSet:
     """Images and labels, handed out in batches that are reshuffled at each epoch."""
 

@@ -15,6 +15,7 @@ def _tokenize(documents: Iterable[str]) -> Iterator[list[str]]:
     return map(word.findall, documents)
 
 
+# kept-whole: another program may load it from a pickle.
 class CategoricalVocabulary:
     """Numbers words from 1 as they appear. Once it is frozen, new words get 0."""
 
@@ -65,6 +66,7 @@ class _VocabularyUnpickler(pickle.Unpickler):
         return _tokenize if name == "tokenizer" else classes[name]
 
 
+# kept-whole: another program may load it from a pickle.
 class VocabularyProcessor:
     """Turns documents into arrays of word ids, cut or padded with 0 to one length."""
 

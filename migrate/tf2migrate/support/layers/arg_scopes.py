@@ -47,8 +47,11 @@ def add_arg_scope(func: Callable[..., Any]) -> Callable[..., Any]:
     def scoped(*args: Any, **kwargs: Any) -> Any:
         present = (_scoped_arguments.get() or {}).get(scoped, {})
         # A later step may run outside the scope that was open the first time.
-        defaults, block = dict(once(lambda: present)), _block.get()
-        return func(*args, **(block.value_of(defaults) if block else defaults) | kwargs)
+        defaults = dict(once(lambda: present))
+        # if-used: _Block
+        if block := _block.get():
+            defaults = block.value_of(defaults)
+        return func(*args, **defaults | kwargs)
 
     vars(scoped)["takes_arg_scope"] = True
     return scoped

@@ -57,9 +57,10 @@ def _weight(
     """A layer's variable. Its regularizer counts on top of the scope's, and only once."""
     if None in list(shape):
         raise ValueError(f"the input's width must be known to create {name}, of shape {shape}")
+    # if-used: _named_initializer
     if isinstance(initializer, str):
         initializer = _named_initializer(initializer)
-    known = once(lambda: len(store.global_variables()))
+    known = once(lambda: len(store.global_variables())) if regularizer else 0
     variable = store.get_variable(name, shape, dtype, initializer, None, trainable, collections)
     if regularizer and once(lambda: len(store.global_variables()) > known):
         store.regularize(variable, regularizer, store.unique_name(f"{name}/Regularizer"))

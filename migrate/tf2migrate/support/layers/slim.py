@@ -281,7 +281,7 @@ def slim_batch_norm(
     # slim had an older code path, which differs in order, regularizers and frozen layers.
     older = updates_collections != "update_ops" or (fused and x.shape.rank == 2)
     regularizers = (param_regularizers or {}) if fused or not older else {}
-    learned = [("gamma", tf.ones)] * bool(scale) + [("beta", tf.zeros)] * bool(center)
+    learned = ([("gamma", tf.ones)] if scale else []) + ([("beta", tf.zeros)] if center else [])
     moving = [("moving_mean", tf.zeros), ("moving_variance", tf.ones)]
     collections = None if updates_collections is None else tf.nest.flatten(updates_collections)
     with store.variable_scope(scope, "BatchNorm", reuse=reuse) as own:

@@ -10,38 +10,16 @@ import absl.flags
 import tensorflow as tf
 
 
-class _LazyFlagValues:
+class _LazyFlagValues(absl.flags.FlagValues):  # type: ignore[misc]
     """absl's FLAGS, except that reading a flag parses the command line if nothing has yet."""
 
+    def __init__(self) -> None:
+        object.__setattr__(self, "__dict__", vars(absl.flags.FLAGS))
+
     def __getattr__(self, name: str) -> Any:
-        values = absl.flags.FLAGS
-        if not values.is_parsed() and not hasattr(type(values), name) and name[:2] != "__":
-            values(sys.argv)
-        return getattr(values, name)
-
-    def __setattr__(self, name: str, value: Any) -> None:
-        setattr(absl.flags.FLAGS, name, value)
-
-    def __delattr__(self, name: str) -> None:
-        delattr(absl.flags.FLAGS, name)
-
-    def __getitem__(self, name: str) -> Any:
-        return absl.flags.FLAGS[name]
-
-    def __iter__(self) -> Any:
-        return iter(absl.flags.FLAGS)
-
-    def __len__(self) -> int:
-        return len(absl.flags.FLAGS)
-
-    def __dir__(self) -> list[str]:
-        return dir(absl.flags.FLAGS)
-
-    def __str__(self) -> str:
-        return str(absl.flags.FLAGS)
-
-    def __call__(self, argv: list[str], known_only: bool = False) -> Any:
-        return absl.flags.FLAGS(argv, known_only)
+        if not self.is_parsed() and not name.startswith("__"):
+            self(sys.argv)
+        return super().__getattr__(name)
 
 
 class _Flags:

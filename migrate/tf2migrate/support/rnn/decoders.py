@@ -288,7 +288,9 @@ class BasicDecoderOutput(NamedTuple):
 class BasicDecoder(Decoder):
     """Runs a cell on the inputs that a helper chooses."""
 
-    def __init__(self, cell: Any, helper: Any, initial_state: Any, output_layer: Any = None):
+    def __init__(
+        self, cell: Any, helper: Any, initial_state: Any, output_layer: Any = None
+    ) -> None:
         self._cell, self._helper = cell, helper
         self._initial_state, self._output_layer = initial_state, output_layer
 

@@ -23,8 +23,6 @@ def _first_state(cell: Any, given: Any, step_input: Any, axis: int, dtype: Any) 
 
 def _hold_finished(time: Any, lengths: Any, state: Any, result: Any) -> Any:
     """A cell's `result`, but with zero outputs and the old `state` for finished sequences."""
-    if lengths is None:
-        return result
     running = time < tf.cast(lengths, tf.int32)
 
     def choose(new: Any, old: Any) -> Any:
@@ -70,7 +68,9 @@ def dynamic_rnn(
     def advance(time: Any, outputs: Any, flat_state: Any) -> Any:
         old = tf.nest.pack_sequence_as(state, flat_state)
         result = remembering(lambda: cell(each(lambda x: x.read(time), slices), old))
-        output, new = map(tf.nest.flatten, _hold_finished(time, sequence_length, old, result))
+        if sequence_length is not None:
+            result = _hold_finished(time, sequence_length, old, result)
+        output, new = map(tf.nest.flatten, result)
         outputs = [array.write(time, x) for array, x in zip(outputs, output, strict=True)]
         return (
             time + 1,
@@ -104,7 +104,10 @@ def static_rnn(
     with store.variable_scope(scope or "rnn") as inside:
         state = _first_state(cell, initial_state, inputs[0], 0, dtype)
         for time, step_input in enumerate(inputs):
-            output, state = _hold_finished(time, sequence_length, state, cell(step_input, state))
+            result = cell(step_input, state)
+            if sequence_length is not None:
+                result = _hold_finished(time, sequence_length, state, result)
+            output, state = result
             outputs.append(output)
             inside.reuse_variables()
     return outputs, state

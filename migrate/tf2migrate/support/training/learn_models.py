@@ -32,8 +32,9 @@ from tf2migrate.support.training.optimizers import (
     RMSPropOptimizer,
     _current,
 )
-from tf2migrate.support.training.slots import _numbered, _state_variable
+from tf2migrate.support.training.slots import _state_variable
 from tf2migrate.support.training.summaries import histogram_summary, scalar_summary
+from tf2migrate.support.variables.scopes import _numbered
 from tf2migrate.support.variables.store import store
 
 

@@ -58,6 +58,7 @@ class Optimizer:
         self.settings = settings
         self.slots: dict[Any, dict[str, Any]] = {}
         self.powers: dict[str, Any] = {}
+        # if-used: _WaitingSlots
         self.has_been_applied = False
 
     def new_slots(self, variable: Any) -> dict[str, Any]:
@@ -100,10 +101,13 @@ class Optimizer:
         pairs = [pair for pair in grads_and_vars if pair[0] is not None]
         if not pairs:
             raise ValueError("No gradients provided for any variable")
-        settings = self.settings | ({} if learning_rate is None else {"lr": learning_rate})
+        settings = self.settings | self.powers
+        if learning_rate is not None:
+            settings["lr"] = learning_rate
         if settings["lr"] is None:
             raise ValueError(f"{self.name} has no learning rate; pass one to apply_gradients")
-        values = {key: _current(value) for key, value in (settings | self.powers).items()}
+        values = {key: _current(value) for key, value in settings.items()}
+        # if-used: _WaitingSlots
         self.has_been_applied = True
         for gradient, given in pairs:
             # A Keras weight wraps the real variable.
@@ -184,37 +188,29 @@ class AdamOptimizer(Optimizer):
                 self.powers[key] = tf.Variable(_current(beta), trainable=False, name=key)
 
     def _update(self, variable: Any, gradient: Any, m: Any, v: Any, **numbers: Any) -> None:
-        if not isinstance(gradient, tf.IndexedSlices):
-            self._update_dense(variable, gradient, m=m, v=v, **numbers)
-            return
-        rate = numbers["lr"] * tf.sqrt(1 - numbers["beta2_power"]) / (1 - numbers["beta1_power"])
-        self._update_rows(variable, _sum_repeats(gradient), m, v, rate, numbers)
+        if isinstance(gradient, tf.IndexedSlices):
+            rows = tf.shape(variable)[0]
+            gradient = tf.math.unsorted_segment_sum(gradient.values, gradient.indices, rows)
+        handles = {"var": variable.handle, "m": m.handle, "v": v.handle}
+        tf.raw_ops.ResourceApplyAdam(grad=gradient, **handles, **numbers)
 
-    def _update_dense(self, variable: Any, gradient: Any, **inputs: Any) -> None:
-        _apply_kernel("Adam", variable, gradient, **inputs)
 
-    def _update_moments(self, rows: Any, m: Any, v: Any, numbers: Any) -> None:
-        for moment, value, beta in ((m, rows.values, "beta1"), (v, rows.values**2, "beta2")):
-            moment.assign(moment * numbers[beta])
-            moment.scatter_add(tf.IndexedSlices(value * (1 - numbers[beta]), rows.indices))
-
-    def _update_rows(
-        self, variable: Any, rows: Any, m: Any, v: Any, rate: Any, numbers: Any
-    ) -> None:
-        self._update_moments(rows, m, v, numbers)
-        variable.assign_sub(rate * m / (tf.sqrt(v) + numbers["epsilon"]))
+def _corrected_rate(numbers: dict[str, Any]) -> Any:
+    """Adam's learning rate after its bias correction."""
+    return numbers["lr"] * tf.sqrt(1 - numbers["beta2_power"]) / (1 - numbers["beta1_power"])
 
 
 class NadamOptimizer(AdamOptimizer):
     """Adam with Nesterov momentum, as in tf.contrib.opt."""
 
-    def _update_dense(self, variable: Any, gradient: Any, **inputs: Any) -> None:
-        _apply_kernel("Adam", variable, gradient, use_nesterov=True, **inputs)
-
-    def _update_rows(
-        self, variable: Any, rows: Any, m: Any, v: Any, rate: Any, numbers: Any
-    ) -> None:
-        self._update_moments(rows, m, v, numbers)
+    def _update(self, variable: Any, gradient: Any, m: Any, v: Any, **numbers: Any) -> None:
+        if not isinstance(gradient, tf.IndexedSlices):
+            super()._update(variable, gradient, m, v, use_nesterov=True, **numbers)
+            return
+        rows, rate = _sum_repeats(gradient), _corrected_rate(numbers)
+        for moment, value, beta in ((m, rows.values, "beta1"), (v, rows.values**2, "beta2")):
+            moment.assign(moment * numbers[beta])
+            moment.scatter_add(tf.IndexedSlices(value * (1 - numbers[beta]), rows.indices))
         ahead = (1 - numbers["beta1"]) * rows.values + numbers["beta1"] * tf.gather(m, rows.indices)
         step = rate * ahead / (tf.sqrt(tf.gather(v, rows.indices)) + numbers["epsilon"])
         variable.scatter_sub(tf.IndexedSlices(step, rows.indices))
@@ -223,9 +219,12 @@ class NadamOptimizer(AdamOptimizer):
 class LazyAdamOptimizer(AdamOptimizer):
     """Adam that leaves alone the rows which a sparse gradient lacks, as in tf.contrib.opt."""
 
-    def _update_rows(
-        self, variable: Any, rows: Any, m: Any, v: Any, rate: Any, numbers: Any
-    ) -> None:
+    def _update(self, variable: Any, gradient: Any, m: Any, v: Any, **numbers: Any) -> None:
+        if not isinstance(gradient, tf.IndexedSlices):
+            super()._update(variable, gradient, m, v, **numbers)
+            return
+        rows, rate = _sum_repeats(gradient), _corrected_rate(numbers)
+
         def blend(moment: Any, value: Any, beta: Any) -> Any:
             mixed = beta * tf.gather(moment, rows.indices) + (1 - beta) * value
             moment.scatter_update(tf.IndexedSlices(mixed, rows.indices))

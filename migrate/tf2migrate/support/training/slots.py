@@ -3,13 +3,14 @@
 import contextvars
 import functools
 import itertools
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from typing import Any
 
 import tensorflow as tf
 
 from tf2migrate.support.runtime.memory import once
 from tf2migrate.support.training.optimizers import _current
+from tf2migrate.support.variables.scopes import _numbered
 from tf2migrate.support.variables.store import store
 
 
@@ -24,59 +25,113 @@ def _state_variable(path: str, start: Any) -> Any:
         return store.variable(start, trainable=False, name=path)
 
 
-def _numbered(path: str) -> Iterator[str]:
-    """The names that TF1 handed out in turn: W/Adam, W/Adam_1, ..."""
-    return (f"{path}_{count}" if count else path for count in itertools.count())
-
-
 class _SlotLedger:
-    """Names the slots of one store's optimizers as TF1 did, in whatever order they appear.
+    """Keeps the slots of one store's optimizers, and names them in checkpoints as TF1 did.
 
-    TF1 made slots with the graph; here they may appear only at an optimizer's first step. So
-    restored values wait in `waiting`, and a checkpoint lists the optimizers that have no slots yet.
+    TF1 made slots with the graph; here they may appear only at an optimizer's first step.
     """
 
+    # Under this key a checkpoint lists the optimizers that had no slots yet.
     UNUSED = "tf2_support/v1/optimizers_without_slots"
 
     def __init__(self) -> None:
         self.store = store.current()
         self.scopes: dict[Any, str] = {}
-        self.forget()
-        store.on_initialize(self.forget)
+        # if-used: track_optimizer
+        self.waiting: Any = None
+        # if-used: track_optimizer
+        store.on_initialize(lambda: setattr(self, "waiting", None))
 
-    def forget(self) -> None:
-        """Drop what was restored for slots that do not exist yet."""
-        self.waiting: dict[str, Any] = {}
-        self.saved: set[str] = set()
-        self.restored: list[Any] = []
-
-    def _path(self, optimizer: Any, variable: Any) -> str:
+    def path(self, optimizer: Any, variable: Any) -> str:
+        """The name of a variable's first slot."""
         return _slot_path(self.scopes[optimizer], variable, optimizer.name)
 
     def new_slots(self, optimizer: Any, variable: Any) -> dict[str, Any]:
-        """Create one variable's slots in the store, with their restored values if there are any."""
+        """Create one variable's slots in the store."""
 
         def create(start: float) -> Any:
-            path = self._path(optimizer, variable)
+            path = self.path(optimizer, variable)
             with self.store.as_default():
                 return _state_variable(path, lambda: start + tf.zeros_like(variable))
 
         # An empty context, because this happens in one trace only and `once` must not count it.
         starts = optimizer.slot_starts
         slots = {key: contextvars.Context().run(create, start) for key, start in starts.items()}
-        self._load(optimizer, variable, slots)
+        # if-used: track_optimizer
+        if self.waiting:
+            self.waiting.load(optimizer, variable, slots)
         return slots
 
-    def _sharers(self, optimizer: Any, variable: Any) -> tuple[list[Any], list[str]]:
-        """The restored optimizers that name this variable's slots alike, and the names saved."""
-        path = self._path(optimizer, variable)
-        alike = [other for other in self.restored if self._path(other, variable) == path]
-        return alike, list(itertools.takewhile(self.saved.__contains__, _numbered(path)))
+    def checkpoint_items(self, optimizers: list[Any]) -> dict[str, Any]:
+        """What a checkpoint must hold for these optimizers."""
+        named: dict[str, Any] = {}
+        unused = [index for index, optimizer in enumerate(optimizers) if not optimizer.slots]
+        # if-used: track_optimizer
+        if self.waiting:
+            named |= self.waiting.values
+            unused = [index for index in unused if optimizers[index] not in self.waiting.owners]
+        for optimizer in optimizers:
+            for reference, slots in optimizer.slots.items():
+                names = _numbered(self.path(optimizer, reference.deref()))
+                for slot in slots.values():
+                    named[next(name for name in names if name not in named)] = slot
+        return named | ({self.UNUSED: tf.constant(unused)} if unused else {})
 
-    def _load(self, optimizer: Any, variable: Any, slots: dict[str, Any]) -> bool:
+    def read_slots(self, optimizers: list[Any], variables: list[Any], reader: Any) -> None:
+        """Read the slots that these optimizers keep, or will keep, for these variables."""
+        unused = reader.get_tensor(self.UNUSED) if reader.has_tensor(self.UNUSED) else []
+        owners = [optimizer for index, optimizer in enumerate(optimizers) if index not in unused]
+        for optimizer in optimizers:
+            paths = [self.path(optimizer, reference.deref()) for reference in optimizer.slots]
+            if paths and optimizer in owners and not any(map(reader.has_tensor, paths)):
+                raise tf.errors.NotFoundError(None, None, f"Key {paths[0]} not found in checkpoint")
+            for key, slot in (item for slots in optimizer.slots.values() for item in slots.items()):
+                slot.assign(optimizer.slot_starts[key] + tf.zeros_like(slot))
+        # if-used: track_optimizer
+        self.waiting = None
+        # if-used: track_optimizer
+        if len(owners) > 1:
+            self.waiting = _WaitingSlots(self.path, owners, variables, reader)
+            self.waiting.hand_out(variables)
+            return
+        for variable in variables if owners else ():
+            (optimizer,) = owners
+            if reader.has_tensor(path := self.path(optimizer, variable)):
+                slots = optimizer.slots_of(variable).values()
+                for slot, name in zip(slots, _numbered(path), strict=False):
+                    slot.assign(reader.get_tensor(name))
+
+
+class _WaitingSlots:
+    """The restored slots of several optimizers, until it shows whose each of them is."""
+
+    def __init__(self, path: Any, owners: list[Any], variables: list[Any], reader: Any) -> None:
+        self._path, self.owners = path, owners
+        self._saved = set(reader.get_variable_to_shape_map())
+        pairs = itertools.product(owners, variables)
+        self.values = {n: reader.get_tensor(n) for pair in pairs for n in self._sharers(*pair)[1]}
+
+    def _sharers(self, optimizer: Any, variable: Any) -> tuple[list[Any], list[str]]:
+        """The optimizers that name this variable's slots alike, and the names saved."""
+        path = self._path(optimizer, variable)
+        alike = [other for other in self.owners if self._path(other, variable) == path]
+        return alike, list(itertools.takewhile(self._saved.__contains__, _numbered(path)))
+
+    def hand_out(self, variables: list[Any]) -> None:
+        """Fill the slots that exist, and create those that every optimizer must have."""
+        for optimizer in self.owners:
+            for reference, slots in optimizer.slots.items():
+                self.load(optimizer, reference.deref(), slots)
+        for optimizer, variable in itertools.product(self.owners, variables):
+            alike, names = self._sharers(optimizer, variable)
+            if len(names) == len(alike) * len(optimizer.slot_starts):
+                optimizer.slots_of(variable)
+
+    def load(self, optimizer: Any, variable: Any, slots: dict[str, Any]) -> None:
+        """Give one variable's slots their restored values, if there are any."""
         alike, names = self._sharers(optimizer, variable)
         if optimizer not in alike or not names:
-            return False
+            return
         # Each earlier optimizer of this variable took a set of names before this one.
         place = alike.index(optimizer)
         sides = alike[:place], alike[place + 1 :]
@@ -94,62 +149,39 @@ class _SlotLedger:
             )
         own = names[(sure[0] + earlier) * len(slots) :]
         for name, slot in zip(own, slots.values(), strict=False):
-            if name in self.waiting:
-                slot.assign(self.waiting.pop(name))
-        return bool(own)
+            if name in self.values:
+                slot.assign(self.values.pop(name))
 
-    def contents(self, optimizers: list[Any]) -> dict[str, Any]:
-        """What a checkpoint must hold for these optimizers."""
-        named = dict(self.waiting)
-        for optimizer in optimizers:
-            for reference, slots in optimizer.slots.items():
-                names = _numbered(self._path(optimizer, reference.deref()))
-                for slot in slots.values():
-                    named[next(name for name in names if name not in named)] = slot
-        unused = [i for i, o in enumerate(optimizers) if not o.slots and o not in self.restored]
-        return named | ({self.UNUSED: tf.constant(unused)} if unused else {})
 
-    def restore(self, optimizers: list[Any], variables: list[Any], reader: Any) -> None:
-        """Read the slots that these optimizers keep, or will keep, for these variables."""
-        self.forget()
-        unused = reader.get_tensor(self.UNUSED) if reader.has_tensor(self.UNUSED) else []
-        self.restored = [o for index, o in enumerate(optimizers) if index not in unused]
-        self.saved = set(reader.get_variable_to_shape_map())
-        pairs = list(itertools.product(self.restored, variables))
-        names = {name for pair in pairs for name in self._sharers(*pair)[1]}
-        self.waiting = {name: reader.get_tensor(name) for name in names}
-        for optimizer in optimizers:
-            self.store.initialize(s for slots in optimizer.slots.values() for s in slots.values())
-            found = [self._load(optimizer, r.deref(), s) for r, s in optimizer.slots.items()]
-            if found and not any(found) and optimizer in self.restored:
-                name = self._path(optimizer, next(iter(optimizer.slots)).deref())
-                raise tf.errors.NotFoundError(None, None, f"Key {name} not found in checkpoint")
-        for optimizer, variable in pairs:
-            alike, own = self._sharers(optimizer, variable)
-            if len(own) == len(alike) * len(optimizer.slot_starts):
-                optimizer.slots_of(variable)
+def _track(optimizer: Any) -> None:
+    """List an optimizer in the store's ledger, and move Adam's powers into the store."""
+    ledger = store.slot_ledger = store.slot_ledger or _SlotLedger()
+    if optimizer in ledger.scopes or not optimizer.slot_starts:
+        return
+    ledger.scopes[optimizer] = store.get_variable_scope().name
+    optimizer.new_slots = functools.partial(ledger.new_slots, optimizer)
+    for key in optimizer.powers:
+        start = functools.partial(_current, optimizer.settings[key.removesuffix("_power")])
+        optimizer.powers[key] = store.variable(start, trainable=False, name=key)
 
 
 def track_optimizer(optimizer: Any, var_list: Iterable[Any] | None = None) -> Any:
-    """Keep the optimizer's state in the store, under TF1's names. Call it where TF1 built the step.
+    """Keep the optimizer's state in the store, under TF1's names, and return the optimizer.
 
-    Slots are created now for `var_list`, and otherwise at the first step. Returns the optimizer.
+    Call it where TF1 built the step. Slots appear at the first step. Those of `var_list` do now.
     """
 
     def track() -> None:
-        if not store.get_collection("slot_ledger"):
-            store.add_to_collection("slot_ledger", _SlotLedger())
-        (ledger,) = store.get_collection("slot_ledger")
-        if optimizer not in ledger.scopes:
-            ledger.scopes[optimizer] = store.get_variable_scope().name
-            optimizer.new_slots = functools.partial(ledger.new_slots, optimizer)
-            for key in optimizer.powers:
-                start = functools.partial(_current, optimizer.settings[key.removesuffix("_power")])
-                optimizer.powers[key] = store.variable(start, trainable=False, name=key)
+        _track(optimizer)
         for variable in var_list or ():
             optimizer.slots_of(variable)
             optimizer.has_been_applied = True
 
-    if optimizer.slot_starts:
-        once(track)
+    once(track)
+    return optimizer
+
+
+def track_sole_optimizer(optimizer: Any) -> Any:
+    """Keep the state of the program's only optimizer in the store, under TF1's names."""
+    once(lambda: _track(optimizer))
     return optimizer

@@ -35,16 +35,20 @@ class _Collections(_Naming):
     def add_to_collection(self, name: str, value: Any) -> None:
         """Append `value`. Each step renews traced tensors and updates (callables)."""
         label = value.name if isinstance(value, tf.Variable) else self._prefix + name
-        entry, block = once(lambda: self._add(_Entry(name, label))), _block.get()
-        entry.value = block.share(value) if block else value
+        entry = once(lambda: self._add(_Entry(name, label)))
+        # if-used: _Block
+        if block := _block.get():
+            value = block.share(value)
+        entry.value = value
 
     def get_collection(self, key: str, scope: str | None = None) -> list[Any]:
-        """What `key` held when the program first came here, with names that match `scope`."""
-        entries = once(
-            lambda: [e for e in self._entries if e.key == key and re.match(scope or "", e.name)]
-        )
+        """What `key` held when the program first came here. Names must match `scope`."""
+        named = (e for e in self._entries if re.match(scope, e.name)) if scope else self._entries
+        entries = once(lambda: [entry for entry in named if entry.key == key])
         values = [entry.compute() if entry.compute else entry.value for entry in entries]
-        values = block.value_of(values) if (block := _block.get()) else values
+        # if-used: _Block
+        if block := _block.get():
+            values = block.value_of(values)
         return [value for value in values if value is not None]
 
     def run_updates(self, scope: str | None = None) -> list[Any]:

@@ -100,7 +100,12 @@ def variance_scaling_initializer(
 
 def glorot_uniform_initializer(seed: int | None = None, dtype: Any = tf.float32) -> Any:
     """Glorot's uniform values: the default for variables and kernels."""
-    return variance_scaling_initializer(1.0, "fan_avg", "uniform", seed, dtype)
+
+    def draw(shape: Any, dtype: Any) -> Any:
+        limit = math.sqrt(3 / _fan(shape, "fan_avg"))
+        return tf.random.uniform(shape, -limit, limit, dtype, seed=seed)
+
+    return _initializer(draw, dtype, seed)
 
 
 def glorot_normal_initializer(seed: int | None = None, dtype: Any = tf.float32) -> Any:
@@ -151,7 +156,9 @@ def xavier_initializer(
     uniform: bool = True, seed: int | None = None, dtype: Any = tf.float32
 ) -> Any:
     """Glorot's values, as contrib drew them."""
-    return slim_variance_scaling_initializer(1.0, "FAN_AVG", uniform, seed, dtype)
+    if uniform:
+        return glorot_uniform_initializer(seed, dtype)
+    return slim_variance_scaling_initializer(1.0, "FAN_AVG", False, seed, dtype)
 
 
 def uniform_unit_scaling_initializer(

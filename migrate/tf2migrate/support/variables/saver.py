@@ -40,12 +40,15 @@ class Saver:
         save_relative_paths: bool = False,
     ) -> None:
         # By default the slots of tracked optimizers go in too, even those yet to be created.
-        ledgers = store.get_collection("slot_ledger") if var_list is None else []
-        self._optimizers = {ledger: list(ledger.scopes) for ledger in ledgers}
-        if var_list is None:
-            tracked = [o for optimizers in self._optimizers.values() for o in optimizers]
-            slots = {s.ref() for o in tracked for group in o.slots.values() for s in group.values()}
-            var_list = [v for v in store.global_variables() if v.ref() not in slots]
+        # if-used: _SlotLedger
+        self._ledger = store.slot_ledger if var_list is None else None
+        var_list = store.global_variables() if var_list is None else var_list
+        # if-used: _SlotLedger
+        if self._ledger:
+            self._optimizers = list(self._ledger.scopes)
+            groups = (group for each in self._optimizers for group in each.slots.values())
+            slots = {slot.ref() for group in groups for slot in group.values()}
+            var_list = [variable for variable in var_list if variable.ref() not in slots]
         if not isinstance(var_list, dict):
             named = [(variable.name.partition(":")[0], variable) for variable in var_list]
             var_list = dict(named)
@@ -55,7 +58,9 @@ class Saver:
             raise ValueError("No variables to save")
         self._variables = dict(var_list)
         self._max_to_keep = max_to_keep
+        # if-used: Saver(keep_checkpoint_every_n_hours)
         self._keep_every = keep_checkpoint_every_n_hours * 3600
+        # if-used: Saver(keep_checkpoint_every_n_hours)
         self._keep_after = _now() + self._keep_every
         self._step_format = "{}-{:08d}" if pad_step_number else "{}-{}"
         self._relative = save_relative_paths
@@ -90,15 +95,12 @@ class Saver:
         if path == state_file:
             raise ValueError(f"{path} is the name of the file that lists the checkpoints")
         contents = dict(self._variables)
-        for ledger, optimizers in self._optimizers.items():
-            contents |= ledger.contents(optimizers)
+        # if-used: _SlotLedger
+        if self._ledger:
+            contents |= self._ledger.checkpoint_items(self._optimizers)
+        names, whole = list(contents), [""] * len(contents)
         tensors = [tf.convert_to_tensor(value) for value in contents.values()]
-        tf.raw_ops.SaveV2(
-            prefix=path,
-            tensor_names=list(contents),
-            shape_and_slices=[""] * len(contents),
-            tensors=tensors,
-        )
+        tf.raw_ops.SaveV2(prefix=path, tensor_names=names, shape_and_slices=whole, tensors=tensors)
         # Programs look for this file to find a checkpoint. One from TF1 has a graph, so it stays.
         if write_meta_graph and not tf.io.gfile.exists(path + ".meta"):
             with tf.io.gfile.GFile(path + ".meta", "w") as file:
@@ -109,15 +111,13 @@ class Saver:
 
     def _record(self, path: str, state_file: str) -> None:
         """List the checkpoint for tf.train.latest_checkpoint, then delete the oldest."""
-        expired = None
+        expired = {}
         if self._max_to_keep:
             self._kept.pop(path, None)
             self._kept[path] = _now()
             if len(self._kept) > self._max_to_keep:
-                expired = next(iter(self._kept))
-                written = self._kept.pop(expired)
-        folder = os.path.dirname(path)
-        paths = self.last_checkpoints or [path]
+                expired = {old: self._kept.pop(old) for old in list(self._kept)[:1]}
+        folder, paths = os.path.dirname(path), list(self._kept) or [path]
         if self._relative or not (os.path.isabs(folder) or "://" in folder):
             paths = [os.path.relpath(each, folder or ".") for each in paths]
         state = _message_class("CheckpointState")(
@@ -126,10 +126,12 @@ class Saver:
         with tf.io.gfile.GFile(state_file + ".tmp", "w") as file:
             file.write(text_format.MessageToString(state))
         tf.io.gfile.rename(state_file + ".tmp", state_file, overwrite=True)
-        if expired and written > self._keep_after:
-            self._keep_after += self._keep_every
-        elif expired:
-            for name in _checkpoint_files(expired):
+        for old in expired:
+            # if-used: Saver(keep_checkpoint_every_n_hours)
+            if expired[old] > self._keep_after:
+                self._keep_after += self._keep_every
+                continue
+            for name in _checkpoint_files(old):
                 tf.io.gfile.remove(name)
 
     def restore(self, save_path: Any) -> None:
@@ -146,14 +148,13 @@ class Saver:
             if name not in shapes:
                 message = f"Key {name} not found in checkpoint {save_path}"
                 raise tf.errors.NotFoundError(None, None, message)
-            if (
-                not variable.shape.is_compatible_with(shapes[name])
-                or dtypes[name] != variable.dtype
-            ):
+            fits = variable.shape.is_compatible_with(shapes[name])
+            if not fits or dtypes[name] != variable.dtype:
                 saved = f"{dtypes[name].name} {shapes[name]}"
                 message = f"{name} is {saved} in {save_path}, but the variable is {variable!r:.100}"
                 raise tf.errors.InvalidArgumentError(None, None, message)
-        for ledger, optimizers in self._optimizers.items():
-            ledger.restore(optimizers, list(self._variables.values()), reader)
+        # if-used: _SlotLedger
+        if self._ledger:
+            self._ledger.read_slots(self._optimizers, list(self._variables.values()), reader)
         for name, variable in self._variables.items():
             variable.assign(reader.get_tensor(name))

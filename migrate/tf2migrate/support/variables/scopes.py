@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import itertools
 from collections.abc import Iterator
 from typing import Any
 
@@ -41,20 +42,24 @@ class VariableScope:
         self.dtype = dtype
 
 
+def _numbered(name: str) -> Iterator[str]:
+    """The names that TF1 handed out in turn: W, W_1, W_2, ..."""
+    return (f"{name}_{count}" if count else name for count in itertools.count())
+
+
 class _Naming:
     """The open scopes and the names given out. Only a function's first call changes them."""
 
     def __init__(self) -> None:
         self._prefix = ""
+        # if-used: get_variable_scope, variable_scope
         self._scope = VariableScope()
         self._names: set[str] = set()
+        # if-used: variable_scope(default_name)
         self._opened: set[str] = set()
 
     def _claim(self, name: str) -> str:
-        unique, count = name, 0
-        while unique.lower() in self._names:
-            count += 1
-            unique = f"{name}_{count}"
+        unique = next(free for free in _numbered(name) if free.lower() not in self._names)
         self._names.add(unique.lower())
         return unique
 
@@ -67,8 +72,10 @@ class _Naming:
         self, name: str | None, default_name: str | None = None, values: Any = None
     ) -> Iterator[str]:
         """Prefix the names of `variable`s and summaries. An empty name goes back to the top."""
-        name = default_name if name is None else name
+        if default_name and name is None:
+            name = default_name
         prefix = self.unique_name(name) + "/" if name else ""
+        # if-used: keeps_state
         if not first_call():
             yield prefix
             return
@@ -80,23 +87,28 @@ class _Naming:
 
     def get_variable_scope(self) -> Any:
         """The innermost open variable scope."""
+        # if-used: keeps_state
         as_first_seen = once(lambda: dataclasses.replace(self._scope))
-        return self._scope if first_call() else dataclasses.replace(as_first_seen)
+        # if-used: keeps_state
+        if not first_call():
+            return dataclasses.replace(as_first_seen)
+        return self._scope
 
     def _inner_scope(self, name: Any, default_name: str | None, own_prefix: bool) -> Any:
         """The scope that `variable_scope` opens, and the name prefix inside it."""
         reopened = isinstance(name, VariableScope)
-        label = name.name.split("/")[-1] if reopened else default_name if name is None else name
+        label = name.name.split("/")[-1] if reopened else name
+        if default_name is not None and name is None:
+            label = default_name
         if label is None:
             raise TypeError("variable_scope needs a name or a default_name")
         prefix = self.unique_name(label) + "/" if label and own_prefix else self._prefix
         if reopened:
             return dataclasses.replace(name), prefix
-        path = base = f"{self._scope.name}/{label}" if self._scope.name else label
-        count = 0
-        while name is None and path in self._opened:
-            count += 1
-            path = f"{base}_{count}"
+        path = f"{self._scope.name}/{label}" if self._scope.name else label
+        # if-used: variable_scope(default_name)
+        if name is None:
+            path = next(free for free in _numbered(path) if free not in self._opened)
         return dataclasses.replace(self._scope, name=path, original_name_scope=prefix), prefix
 
     @contextlib.contextmanager
@@ -118,25 +130,31 @@ class _Naming:
         scope, prefix = once(
             lambda: self._inner_scope(name_or_scope, default_name, auxiliary_name_scope)
         )
-        scope = dataclasses.replace(
-            scope,
-            reuse=reuse or scope.reuse,
-            initializer=scope.initializer if initializer is None else initializer,
-            regularizer=regularizer or scope.regularizer,
-            dtype=dtype or scope.dtype,
-        )
+        scope = dataclasses.replace(scope)
+        if reuse:
+            scope.reuse = reuse
+        if initializer is not None:
+            scope.initializer = initializer
+        if regularizer:
+            scope.regularizer = regularizer
+        if dtype:
+            scope.dtype = dtype
+        # if-used: keeps_state
         if not first_call():
             yield scope
             return
-        self._opened.add(scope.name)
-        opened, outer = set(self._opened), (self._scope, self._prefix)
+        # if-used: variable_scope(default_name)
+        opened = self._opened = self._opened | {scope.name}
+        outer = self._scope, self._prefix
         self._scope, self._prefix = scope, prefix
         try:
             yield scope
         finally:
             self._scope, self._prefix = outer
             # Default names inside start afresh, so that a second visit finds the same variables.
-            if isinstance(name_or_scope, VariableScope):
-                self._opened = opened
-            else:
-                self._opened = {s for s in self._opened if not s.startswith(scope.name + "/")}
+            # if-used: variable_scope(default_name)
+            self._opened = (
+                opened
+                if isinstance(name_or_scope, VariableScope)
+                else {path for path in self._opened if not path.startswith(scope.name + "/")}
+            )

@@ -35,9 +35,14 @@ class VariableStore(_Collections):
 
     def __init__(self) -> None:
         super().__init__()
+        # if-used: get_variable, init_from_checkpoint
         self._shared: dict[str, tf.Variable] = {}
+        # if-used: initialize, init_from_checkpoint
         self._starts: dict[Any, Any] = {}
+        # if-used: on_initialize
         self._resets: list[Callable[[], Any]] = []
+        # if-used: _SlotLedger
+        self.slot_ledger: Any = None
 
     def _create(
         self, name: str, start: Any, dtype: Any, trainable: Any, collections: Any, constraint: Any
@@ -55,10 +60,11 @@ class VariableStore(_Collections):
         variable = tf.Variable(
             start, trainable, name=name + "/", dtype=dtype, constraint=constraint
         )
+        # if-used: initialize
         self._starts[variable.ref()] = start
         keys = ["variables"] if collections is None else list(collections)
         for key in dict.fromkeys(keys + ["trainable_variables"] * trainable):
-            self.add_to_collection(key, variable)
+            self._entries.append(_Entry(key, variable.name, variable))
         return variable
 
     def variable(
@@ -73,8 +79,9 @@ class VariableStore(_Collections):
     ) -> Any:
         """A new variable, named under the open name scopes. The value may be a function."""
         unique = self.unique_name(name or "Variable")
-        options = dtype, trainable, collections, constraint
-        return once(lambda: self._create(unique, initial_value, *options))
+        return once(
+            lambda: self._create(unique, initial_value, dtype, trainable, collections, constraint)
+        )
 
     def get_variable(
         self,
@@ -94,16 +101,14 @@ class VariableStore(_Collections):
         scope = self.get_variable_scope()
         path = f"{scope.name}/{name}" if scope.name else name
 
-        def find() -> tuple[Any, bool]:
+        def find() -> Any:
             if path in self._shared:
                 found = self._shared[path]
                 if not scope.reuse:
                     raise ValueError(f"Variable {path} already exists; set reuse to share it")
-                if not found.shape.is_compatible_with(shape) or found.dtype != (
-                    dtype or found.dtype
-                ):
+                if not found.shape.is_compatible_with(shape) or (dtype and found.dtype != dtype):
                     raise ValueError(f"Variable {path} exists with another shape or dtype")
-                return found, False
+                return found
             if scope.reuse is True:
                 raise ValueError(f"Variable {path} does not exist, so it cannot be reused")
             chosen = scope.initializer if initializer is None else initializer
@@ -111,9 +116,12 @@ class VariableStore(_Collections):
                 raise ValueError(f"Variable {path} is new, so it needs a shape")
             start = _starting_value(chosen, shape, tf.as_dtype(dtype or scope.dtype))
             made = self._create(self._claim(path), start, dtype, trainable, collections, constraint)
-            return self._shared.setdefault(path, made), True
+            return self._shared.setdefault(path, made)
 
-        variable, is_new = once(find)
+        # if-used: get_variable(regularizer), variable_scope(regularizer), set_regularizer
+        is_new = once(lambda: path not in self._shared)
+        variable = once(find)
+        # if-used: get_variable(regularizer), variable_scope(regularizer), set_regularizer
         if is_new:
             self.regularize(variable, regularizer or scope.regularizer, f"{path}/Regularizer")
         return variable
@@ -166,6 +174,7 @@ class VariableStore(_Collections):
                 raise ValueError(f"{variable.name} was not created by this store")
             start = self._starts[variable.ref()]
             variable.assign(start() if callable(start) else start)
+        # if-used: on_initialize
         if variables is None:
             for reset in self._resets:
                 reset()

@@ -18,6 +18,7 @@ from tf2migrate.rule import (
     Trait,
     Value,
     ancestors,
+    conflict,
     nodes_in,
     within,
 )
@@ -142,7 +143,17 @@ def _spell(call: Call, made: Handle) -> None:
         own = _scopes_around(call.site, kind)
         made.info["tracked by update"] = bool(scopes) and own not in scopes
         if not made.info["tracked by update"]:
-            call.wrap("support.track_optimizer({})")
+            call.wrap(f"support.track_{'sole_' * _is_sole(call)}optimizer({{}})")
+
+
+def _is_sole(call: Call) -> bool:
+    """Whether no run of the program makes another optimizer."""
+    calls = call.trace.calls
+    others = (c for c in calls if c is not call and getattr(c.result, "kind", "") == "Optimizer")
+    # What no entry calls is tried from a `pass`. Its callers may make any number.
+    may_repeat = (a.repeated or isinstance(a.statement, ast.Pass) for a in call.site.action.chain())
+    is_once = call in calls and not any(may_repeat)
+    return is_once and all(conflict(c.site.action.guards, call.site.action.guards) for c in others)
 
 
 def _scopes_around(site: Site, kind: str) -> tuple[ast.stmt, ...]:
