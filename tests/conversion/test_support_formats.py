@@ -1,35 +1,49 @@
-"""A support file of an earlier format stays as it is, beside the one that new programs get."""
+"""A support file that cannot grow stays as it is, beside the one that new programs get."""
 
 import pytest
 
 from running import Refused, assert_same_numbers, convert, output_of
 
-EARLIER = {
-    "tf2_support.py": '''"""Written by tf2migrate (support format 1)."""
-def step_function(body):
-    return lambda: body() + 0.5
-''',
-    "done.py": "from tf2_support import step_function\nprint(step_function(lambda: 1.0)())\n",
+FOREIGN = {
+    "tf2_support.py": "def store():\n    return 1.5\n",
+    "done.py": "from tf2_support import store\nprint(store())\n",
 }
 PROGRAM = """\
 import tensorflow as tf
-x = tf.placeholder(tf.float32, [])
-out = x * 2.0
-print(tf.Session().run(out, dict(zip([x], [3.0]))))
+w = tf.get_variable("w", initializer=3.0)
+sess = tf.Session()
+sess.run(tf.global_variables_initializer())
+print(sess.run(w * 2.0))
 """
+FROZEN = PROGRAM.replace("3.0", "4.0, trainable=False")
 
 
-@pytest.mark.parametrize("number", [1, 3])
-def test_old_and_new_programs_both_run_and_nothing_changes_again(number):
-    earlier = {path: text.replace("format 1", f"format {number}") for path, text in EARLIER.items()}
+HEADS = ["", *(f'"""Written by tf2migrate (support format {n})."""\n' for n in (1, 3, 5, 40))]
+
+
+@pytest.mark.parametrize("head", HEADS)
+def test_old_and_new_programs_both_run_and_nothing_changes_again(head):
+    earlier = FOREIGN | {"tf2_support.py": head + FOREIGN["tf2_support.py"]}
     converted = convert(earlier | {"main.py": PROGRAM})
     assert {path: converted[path] for path in earlier} == earlier
-    assert "from tf2_support_4 import" in converted["main.py"]
+    assert "from tf2_support_2 import" in converted["main.py"]
     assert_same_numbers("6.0", output_of(converted))
     assert_same_numbers("1.5", output_of(converted, "done.py"))
     assert convert(converted) == converted
 
 
-def test_one_program_is_not_spread_over_two_formats():
-    with pytest.raises(Refused, match="done.py:1: .*earlier format"):
-        convert(EARLIER | {"main.py": "import done\n" + PROGRAM}, ["main.py"])
+def test_one_program_is_not_spread_over_two_files():
+    with pytest.raises(Refused, match="done.py:1: .*another version wrote"):
+        convert(FOREIGN | {"main.py": "import done\n" + PROGRAM}, ["main.py"])
+
+
+@pytest.mark.parametrize("is_edited", [False, True])
+def test_a_later_program_gets_its_options_without_undoing_edits(is_edited):
+    first = convert({"main.py": PROGRAM})
+    if is_edited:
+        first["tf2_support.py"] = first["tf2_support.py"].replace("already exists", "is taken")
+    both = convert(first | {"later.py": FROZEN})
+    assert (both["tf2_support.py"] == first["tf2_support.py"]) == is_edited
+    assert ("tf2_support_2.py" in both) == is_edited
+    assert_same_numbers("6.0", output_of(both))
+    assert_same_numbers("8.0", output_of(both, "later.py"))

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 import tf2migrate
-from running import assert_same_numbers, output_of
+from running import assert_same_numbers, conversion_of, output_of
 from tf2migrate.engine.catalog import load_rules
 from tf2migrate.source.configuration import Configuration, Entry, load_configuration
 from tf2migrate.source.in_place import roll_back
@@ -43,6 +43,27 @@ def test_an_output_folder_takes_more_programs_and_new_versions(stored):
     kept = tf2migrate.convert(old, out=new).originals
     assert (new / "train.py").read_text().endswith("print('done')\n")
     assert read_tree(kept) == {"train.py": before["train.py"]}
+
+
+def test_a_converted_folder_is_converted_further_in_place(stored):
+    new, other = stored / "new", (stored / "old/other.py").read_text()
+    write_tree(new, {"later.py": other.replace("runs", "later"), "later/.keep": ""})
+    before = read_tree(new)
+    tf2migrate.convert(new, in_place=True, entries=["train.py", "later.py"])
+    after = read_tree(new)
+    assert {path for path in before if after[path] != before[path]} == {"later.py"}
+    assert_same_numbers((stored / "resumed.txt").read_text(), output_of(after, "train.py"))
+    assert_same_numbers(output_of(before, "later.py", tf1=True), output_of(after, "later.py"))
+
+
+def test_a_program_that_imports_an_earlier_conversion_is_refused_with_the_reason(stored):
+    files = {path: (stored / "new" / path).read_text() for path in ("tf2_support.py", "train.py")}
+    later = "import train\n" + (stored / "old/other.py").read_text()
+    conversion = conversion_of(files | {"later.py": later}, ["later.py"])
+    assert [program.status for program in conversion.programs] == ["refused"]
+    assert not conversion.changes
+    (finding,) = (f for f in conversion.findings if f.kind == "manual")
+    assert finding.span.path == "train.py" and "from an earlier conversion" in finding.message
 
 
 def test_an_interrupted_conversion_rolls_back(stored):

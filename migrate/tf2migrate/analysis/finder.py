@@ -31,7 +31,7 @@ def package_folder(path: str) -> str | None:
 
 
 def is_support_module(name: str) -> bool:
-    """Beside a support file of an earlier format, the next one has its format in its name."""
+    """Beside a support file that cannot grow, the next one has a number in its name."""
     return bool(re.fullmatch(rf"({SUPPORT_MODULE}|{BRIDGE_MODULE})(_\d+)?", name))
 
 

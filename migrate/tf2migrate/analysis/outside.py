@@ -30,12 +30,14 @@ from tf2migrate.analysis.values import (
     External,
     Function,
     Handle,
+    Instance,
     Items,
     Method,
     Partial,
     Unknown,
     Value,
     holds_refused,
+    objects_within,
     options,
     within,
 )
@@ -63,6 +65,8 @@ _MUTATING_METHODS = words("""
     add append clear extend fill insert pop remove resize reverse setdefault sort update
 """)
 _CHANGING_ARRAYS = words("byteswap itemset partition put setfield")
+# Library objects that become a function, plain data or None.
+_WITHOUT_METHODS = words("Graph Initializer Operation Options Regularizer Session Shape")
 _OUTPUTS = words("dst out output")
 _IN_PLACE = {("copy", False), ("inplace", True), ("overwrite_a", True), ("overwrite_x", True)}
 _FIELD_WITH_PATH = re.compile(r"\{\w*[.\[]")
@@ -97,6 +101,8 @@ def call_outside(
     if name in ("numpy.prod", "numpy.sum") and values and is_shape(values[0]):
         machine.call_library("Shape.__arithmetic__", [], values[0])
     is_pure = _is_pure(name, receiver)
+    if not is_pure and last not in SHOWING and _holds_library_object(values):
+        machine.trace.facts.hands_out_objects = True
     is_for_effect = isinstance(receiver, Unknown) and _is_whole_statement(machine)
     reads_unseen = last == "format" and _may_follow_paths(receiver)
     if not is_pure or is_for_effect or (reads_unseen and not all(map(_is_flat, values))):
@@ -152,6 +158,19 @@ def _thread(machine: Machine, arguments: list[Argument]) -> Value | None:
     made = Unknown("a thread")
     made.outside_object = made
     return made
+
+
+def _holds_library_object(values: list[Value]) -> bool:
+    """At any depth, in containers and in the attributes of the project's objects."""
+    waiting, seen = list(values), set[int]()
+    while waiting:
+        for part in objects_within(waiting.pop()):
+            if isinstance(part, Handle) and part.kind not in _WITHOUT_METHODS:
+                return True
+            if isinstance(part, Instance) and id(part) not in seen:
+                seen.add(id(part))
+                waiting += (cell.current.value for cell in part.cells.values() if cell.current)
+    return False
 
 
 def _is_whole_statement(machine: Machine) -> bool:

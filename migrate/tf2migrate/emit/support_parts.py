@@ -9,6 +9,11 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
+# Above a statement that is written only if one of these is in use: `# if-used: reset, Saver(name)`.
+MARKER = re.compile(r"(?m)^ *# if-used: (.*)\n")
+# Above a class whose objects go where the analysis does not follow them, as into a pickle.
+KEPT_WHOLE = re.compile(r"(?m)^# kept-whole: .*\n")
+
 
 @dataclass(frozen=True)
 class Import:
@@ -34,24 +39,12 @@ class Part:
     first_line: int
     imports: list[Import]
 
-    def text(self, without: frozenset[str] = frozenset()) -> str:
-        """The source, less some methods of the class."""
-        dropped = {row for name in without for row in self.methods[name]}
-        return "".join(line for row, line in enumerate(self.lines) if row not in dropped).strip()
+    def text(self) -> str:
+        return without_markers("".join(self.lines)).strip()
 
-    def method_text(self, name: str) -> str:
-        return "".join(self.lines[row] for row in self.methods[name])
 
-    @functools.cached_property
-    def methods(self) -> dict[str, list[int]]:
-        """For each method of the class, its rows in `lines`, with the gap above it."""
-        rows: dict[str, list[int]] = {}
-        body = self.node.body if isinstance(self.node, ast.ClassDef) else []
-        for before, node in zip(body, body[1:], strict=False):
-            if isinstance(node, ast.FunctionDef):
-                span = range(last_line(before) - self.first_line, last_line(node) - self.first_line)
-                rows.setdefault(node.name, []).extend(row + 1 for row in span)
-        return rows
+def without_markers(text: str) -> str:
+    return MARKER.sub("", KEPT_WHOLE.sub("", text))
 
 
 def last_line(node: ast.stmt) -> int:
@@ -185,12 +178,27 @@ def global_names(source: str) -> frozenset[str]:
     return frozenset(found)
 
 
-@functools.cache
-def mentioned_words(source: str) -> frozenset[str]:
-    """Everything by which a piece of source could reach a method."""
-    words = set()
-    for node in ast.walk(ast.parse(source)):
-        match node:
-            case ast.Attribute(attr=word) | ast.Name(id=word) | ast.Constant(value=str(word)):
-                words.add(word)
-    return frozenset(words)
+def definition_of(name: str) -> tuple[ast.stmt | None, bool]:
+    """The definition behind a name, and whether the name is an instance of that class."""
+    part = find_part(name)
+    if part is None or not isinstance(part.node, ast.Assign | ast.AnnAssign):
+        return (part.node if part else None), False
+    match part.node.value:
+        case ast.Name(id=other):
+            return definition_of(other)
+        case ast.Call(func=ast.Name(id=other)):
+            made_by, _ = definition_of(other)
+            if isinstance(made_by, ast.ClassDef):
+                return made_by, True
+    return None, False
+
+
+def lineage(node: ast.stmt | None) -> Iterator[ast.ClassDef]:
+    if isinstance(node, ast.ClassDef):
+        yield node
+        for base in node.bases:
+            yield from lineage(definition_of(ast.unparse(base))[0])
+
+
+def decorators(node: ast.FunctionDef | ast.ClassDef) -> set[str]:
+    return {ast.unparse(d).partition("(")[0].rpartition(".")[2] for d in node.decorator_list}

@@ -11,7 +11,7 @@ from typing import Any
 
 from tf2migrate.analysis.call import Call
 from tf2migrate.analysis.values import Value
-from tf2migrate.emit.support_file import support_parameters
+from tf2migrate.emit.support_signatures import support_parameters
 from tf2migrate.findings import Tf2MigrateError
 from tf2migrate.rule import Rule, Symbol
 

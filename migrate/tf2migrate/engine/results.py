@@ -6,17 +6,20 @@ import posixpath
 import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
+from itertools import chain, count
+from typing import TypeVar
 
 from tf2migrate.analysis.finder import SUPPORT_MODULE
 from tf2migrate.bridge.bridge_file import render_bridge
 from tf2migrate.bridge.restoring import Unbridged
-from tf2migrate.emit.support_file import FORMAT, is_of_other_format, render_support
+from tf2migrate.emit.shaking.uses import ANY_MEMBER, Use, asked_for, uses_in
+from tf2migrate.emit.support_file import CannotExtend, support_text
 from tf2migrate.engine.attempt import Outcome
 from tf2migrate.engine.clusters import Settled
 from tf2migrate.engine.positions import moved_to
 from tf2migrate.engine.programs import Programs
 from tf2migrate.engine.routing import Bridged
-from tf2migrate.engine.support_home import beside_scripts, support_home
+from tf2migrate.engine.support_home import beside_scripts, is_library, support_home
 from tf2migrate.findings import (
     Change,
     Conversion,
@@ -30,16 +33,24 @@ from tf2migrate.findings import (
 )
 from tf2migrate.source import SourceError
 
-_IMPORT = re.compile(rf"^from ((?:\w*\.)*){SUPPORT_MODULE} import ", re.M)
-_Render = Callable[[list[str], str | None], str]
+_IMPORT = re.compile(rf"^from ((?:\w*\.)*)({SUPPORT_MODULE}(?:_\d+)?) import ", re.M)
+T = TypeVar("T")
 
 
 @dataclass(eq=False)
 class _Pending:
     edits: dict[str, FileEdit]
-    support: dict[str, set[str]]  # Support file: the parts that it must have.
+    support: dict[str, set[Use]]  # Support file: what the programs do with it.
     findings: set[Finding]
     bridge: dict[str, set[str]]  # Bridge file: the names that it must have.
+
+
+def _mixed(span: Span, module: str, which: str) -> Finding:
+    message = (
+        f"This imports a {module}.py {which}, and the same program has more to convert. "
+        "Convert it again from its TF1 original."
+    )
+    return Finding(span, "unsupported", Kind.MANUAL, message)
 
 
 class Results:
@@ -52,9 +63,11 @@ class Results:
 
     def add(self, settled: Settled) -> None:
         outcome = settled.outcome
-        support: dict[str, set[str]] = {}
+        support: dict[str, set[Use]] = {}
         try:
-            if outcome.support:
+            if outcome.refusal and not isinstance(settled, Bridged):
+                outcome = self._blaming_earlier_conversion(settled, outcome.refusal)
+            if any(use.is_import for use in asked_for(outcome.support)):
                 outcome, support = self._with_support(settled)
             edits = self._edits(replace(settled, outcome=outcome))
         except SourceError as error:
@@ -94,38 +107,72 @@ class Results:
             for path in [f.span.path]
         }
 
-    def _with_support(self, settled: Settled) -> tuple[Outcome, dict[str, set[str]]]:
+    def _blaming_earlier_conversion(self, settled: Settled, refusal: Finding) -> Outcome:
+        """A converted module's steps block a TF1 program, and the advice for them would mislead."""
+        outcome, path = settled.outcome, refusal.span.path
+        earlier = self._earlier_imports(settled) if refusal.rule != "unreadable" else {}
+        if any(span.path in settled.entries for span in earlier):
+            return outcome
+        for span, (_, imported) in earlier.items():
+            if span.path == path:
+                others = [finding for finding in outcome.findings if finding.span.path != path]
+                reason = _mixed(span, imported, "from an earlier conversion")
+                return replace(outcome, refusal=reason, findings=others)
+        return outcome
+
+    def _with_support(self, settled: Settled) -> tuple[Outcome, dict[str, set[Use]]]:
         """The outcome with its imports pointed at the support file, and what that must hold."""
         outcome, earlier = settled.outcome, self._earlier_imports(settled)
         importers = [path for path, text in outcome.texts.items() if _IMPORT.search(text)]
         home = support_home(self.programs, settled.entries, importers)
-        if not all(earlier.values()):
+        if not all(prefix for prefix, _ in earlier.values()):
             home = beside_scripts(settled.entries)
-        paths = [posixpath.join(folder, f"{SUPPORT_MODULE}.py") for folder in sorted(home.folders)]
-        existing = [self.project.load(path) for path in paths if self.project.exists(path)]
-        # Programs that were converted earlier keep their support file, and these get another.
-        suffix = f"_{FORMAT}" if any(is_of_other_format(s.text) for s in existing) else ""
-        for span, prefix in earlier.items():
-            if suffix or (prefix and not (home.package and existing)):
-                which = "of an earlier format" if suffix else "that is a package's own"
-                message = (
-                    f"This imports a {SUPPORT_MODULE}.py {which}, and the same program has more "
-                    "to convert. Convert it again from its TF1 original."
-                )
-                return Outcome(refusal=Finding(span, "unsupported", Kind.MANUAL, message)), {}
+        uses = self._uses(settled)
+        if is_library(self.programs, settled.entries, home):
+            uses |= asked_for([ANY_MEMBER])
+        # A program has one support file. One that cannot grow stays, and new programs get another.
+        in_use = {module for _, module in earlier.values()}
+        numbered = (f"{SUPPORT_MODULE}_{number}" for number in count(2))
+        for module in sorted(in_use)[:1] or chain([SUPPORT_MODULE], numbered):
+            paths = [posixpath.join(folder, f"{module}.py") for folder in sorted(home.folders)]
+            if fits := all(self._can_hold(path, uses) for path in paths):
+                break
+        for span, (prefix, imported) in earlier.items():
+            if not fits or imported != module:
+                which = "that another version wrote, or whose edits are in the way"
+            elif prefix and not (home.package and any(map(self.project.exists, paths))):
+                which = "that is a package's own"
+            else:
+                continue
+            return Outcome(refusal=_mixed(span, imported, which)), {}
         texts = dict(outcome.texts)
-        for path in (path for path in importers if suffix or home.package):
-            line = f"from {home.prefix(path)}{SUPPORT_MODULE}{suffix} import "
-            texts[path] = _IMPORT.sub(line, texts[path])
-        support = {f"{path.removesuffix('.py')}{suffix}.py": set(outcome.support) for path in paths}
-        return replace(outcome, texts=texts), support
+        for path in importers if module != SUPPORT_MODULE or home.package else ():
+            texts[path] = _IMPORT.sub(f"from {home.prefix(path)}{module} import ", texts[path])
+        return replace(outcome, texts=texts), {path: set(uses) for path in paths}
 
-    def _earlier_imports(self, settled: Settled) -> dict[Span, str]:
-        """Where the programs already import a support file, and from which package."""
-        paths = dict.fromkeys(p for entry in settled.entries for p in self.programs.files(entry))
+    def _files(self, settled: Settled) -> list[str]:
+        return list(dict.fromkeys(p for e in settled.entries for p in self.programs.files(e)))
+
+    def _uses(self, settled: Settled) -> set[Use]:
+        texts = settled.outcome.texts
+        trees = [self.project.load(p).tree for p in self._files(settled) if p not in texts]
+        trees += (self.project.load(path).with_text(text).tree for path, text in texts.items())
+        return asked_for(settled.outcome.support) | uses_in(trees)
+
+    def _can_hold(self, path: str, uses: set[Use]) -> bool:
+        if self.project.exists(path):
+            others = self._needing[path].support[path] if path in self._needing else set()
+            try:
+                support_text(uses | others, self.project.saved.load(path).text)
+            except CannotExtend:
+                return False
+        return True
+
+    def _earlier_imports(self, settled: Settled) -> dict[Span, tuple[str, str]]:
+        """Where the programs already import a support file, with its package and its name."""
         return {
-            Span(path, number, 1, number, 1): found[1]
-            for path in paths
+            Span(path, number, 1, number, 1): (found[1], found[2])
+            for path in self._files(settled)
             for number, line in enumerate(self.project.text_of(path).split("\n"), 1)
             if (found := _IMPORT.match(line))
         }
@@ -145,23 +192,25 @@ class Results:
         for other in dict.fromkeys(filter(None, map(self._needing.get, shared))):
             del self.pending[other]
             new.edits, new.findings = other.edits | new.edits, other.findings | new.findings
-            for ours, theirs in ((new.support, other.support), (new.bridge, other.bridge)):
-                for path, names in theirs.items():
-                    ours.setdefault(path, set()).update(names)
+            for path, uses in other.support.items():
+                new.support.setdefault(path, set()).update(uses)
+            for path, names in other.bridge.items():
+                new.bridge.setdefault(path, set()).update(names)
         self.pending[new] = None
         self._needing |= dict.fromkeys(new.support | new.bridge, new)
 
-    def _generated(self, path: str, names: set[str], render: _Render) -> FileEdit:
+    def _generated(self, path: str, needs: T, render: Callable[[T, str | None], str]) -> FileEdit:
         if not self.project.exists(path):
-            return FileEdit(path, None, render(sorted(names), None).encode())
+            return FileEdit(path, None, render(needs, None).encode())
         existing = self.project.saved.load(path)
-        return FileEdit(path, existing.raw, existing.encode(render(sorted(names), existing.text)))
+        return FileEdit(path, existing.raw, existing.encode(render(needs, existing.text)))
 
     def conversion(self) -> Conversion:
         changes = []
         for pending in self.pending:
-            support = [self._generated(*f, render_support) for f in sorted(pending.support.items())]
-            support += [self._generated(*f, render_bridge) for f in sorted(pending.bridge.items())]
+            support = [self._generated(*f, support_text) for f in sorted(pending.support.items())]
+            for path, names in sorted(pending.bridge.items()):
+                support.append(self._generated(path, sorted(names), render_bridge))
             edits = [
                 edit for edit in (*pending.edits.values(), *support) if edit.after != edit.before
             ]

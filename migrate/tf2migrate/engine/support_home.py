@@ -49,6 +49,13 @@ def support_home(
     return beside_scripts([p.folder if p and not p.is_named else e for e, p in packages.items()])
 
 
+def is_library(programs: Programs, entries: Sequence[str], home: SupportHome) -> bool:
+    """Whether these only define things, for callers that are not in the project."""
+    return not any(
+        _acts(programs, path) for path in (entries if home.package else programs.entries)
+    )
+
+
 def _package_of(programs: Programs, entry: str) -> _Package | None:
     """The package of an entry that is imported, or that may be started with `python -m`."""
     tree, finder = programs.project.load(entry).tree, programs.finder(entry)

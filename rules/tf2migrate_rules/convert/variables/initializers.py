@@ -1,6 +1,20 @@
 """Initializers and regularizers."""
 
-from tf2migrate.rule import Call, Example, Handle, Rule, Trait, Value
+import ast
+
+from tf2migrate.rule import (
+    NONE,
+    Call,
+    Example,
+    External,
+    Function,
+    Handle,
+    Program,
+    Rule,
+    Trait,
+    Value,
+    options,
+)
 from tf2migrate_rules.convert.graph.graph_collections import collect
 from tf2migrate_rules.convert.layers.layers import through
 from tf2migrate_rules.convert.variables.variables import uses_store
@@ -61,6 +75,34 @@ def initializer(call: Call) -> Value:
     made = call.handle("Initializer")
     made.holds = tuple(call.inputs())
     return made
+
+
+@rule.check
+def allow_names(program: Program) -> None:
+    """Layers also take an initializer's name, for which the support file then needs a table."""
+    trace = program.trace
+    keywords = (n for s in trace.sources.values() for n in s.parents if isinstance(n, ast.keyword))
+    is_written = any(_is_for_initializer(k.arg) and _is_text(k.value) for k in keywords)
+    if trace.facts.uses_store and (is_written or any(map(_may_name_initializer, trace.calls))):
+        for editor in program.editors.values():
+            editor.support_paths.add("_named_initializer")
+
+
+def _is_for_initializer(parameter: str | None) -> bool:
+    return "initializer" in (parameter or "")
+
+
+def _is_text(node: ast.expr) -> bool:
+    return isinstance(node, ast.Constant) and isinstance(node.value, str)
+
+
+def _may_name_initializer(call: Call) -> bool:
+    if call.name in ("tf.get_variable", "tf.variable_scope"):  # These took no names.
+        return False
+    named = [*call.bound.items(), *((a.keyword, a) for a in call.arguments)]
+    given = (a.value for name, a in named if _is_for_initializer(name) or name in ("*", "**"))
+    found = (option for value in given for option in options(value))
+    return any(one != NONE and not isinstance(one, Handle | Function | External) for one in found)
 
 
 @rule.call("Initializer.__call__", parameters="shape, dtype")

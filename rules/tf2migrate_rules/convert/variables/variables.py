@@ -12,6 +12,7 @@ from tf2migrate.rule import (
     Frame,
     Node,
     Place,
+    Program,
     Role,
     Rule,
     Trait,
@@ -65,6 +66,13 @@ class Listings:
 def uses_store(call: Call) -> None:
     call.trace.facts.uses_store = True
     call.keeps_state = True
+
+
+@rule.check
+def keep_methods_for_outside_code(program: Program) -> None:
+    """The support file otherwise has only the methods that the program's own files mention."""
+    for editor in program.editors.values() if program.trace.facts.hands_out_objects else ():
+        editor.support_paths.add("*")
 
 
 def some_variable(call: Call, may_be_untrainable: bool = False) -> Node:

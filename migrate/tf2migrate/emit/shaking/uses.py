@@ -1,0 +1,150 @@
+"""What some code may do with the support file's names, told from its syntax alone."""
+
+import ast
+import re
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+from tf2migrate.analysis.finder import is_support_module
+from tf2migrate.emit.support_parts import find_part
+
+# An attribute of these is never one of the support file's.
+_LIBRARIES = frozenset({"tensorflow", "numpy", "keras", "os", "re", "math", "time", "json", "sys"})
+_BY_NAME = ("getattr", "setattr", "hasattr", "attrgetter", "methodcaller")
+_CALLABLE_PARTS = ("__init__", "__new__", "__func__", "__wrapped__")
+ANY_CLASS = "__class__"  # Called, it makes an object of a class that the code does not name.
+
+
+# Asked for where code that is out of sight gets an object, and may call any of its public methods.
+ANY_MEMBER = "*"
+_FIELD = re.compile(r"\{\w*([.\[][^{}:!]*)")  # In a format string, as in "{0.output_size}".
+
+
+class Use(NamedTuple):
+    """A mention of a definition, a method or an attribute, and the arguments that it may get."""
+
+    name: str
+    positional: int = 0
+    keywords: frozenset[str] = frozenset()
+    is_open: bool = False  # It is passed around, so it may be called with any arguments.
+    is_member: bool = False  # It is of a method or an attribute, not of a top-level name.
+    is_import: bool = False  # The definition of this name must be in the file.
+
+
+def asked_for(names: Iterable[str]) -> set[Use]:
+    """The uses behind spellings such as "Saver" and "store.variable".
+
+    Programs import no private name. Asking for one switches on the statements that it marks.
+    """
+    words = (pair for name in names for pair in enumerate(name.split(".")))
+    return {
+        Use(word, is_open=True, is_member=True)
+        if word == ANY_MEMBER
+        else Use(word, is_member=index > 0, is_import=not (index or word.startswith("_")))
+        for index, word in words
+    }
+
+
+def uses_in(trees: Sequence[ast.Module]) -> set[Use]:
+    """Of a program's files. One may get a name from another, so all share their imports."""
+    nodes = [node for tree in trees for node in ast.walk(tree)]
+    froms = [node for node in nodes if isinstance(node, ast.ImportFrom)]
+    aliases = [(node, alias) for node in froms for alias in node.names]
+    names: dict[str, set[str]] = {}
+    for node, alias in aliases:
+        if is_support_module((node.module or "").rpartition(".")[2]):
+            names.setdefault(alias.asname or alias.name, set()).add(alias.name)
+    for _, alias in aliases:
+        if alias.asname and alias.name in names:
+            names.setdefault(alias.asname, set()).update(names[alias.name])
+    plain = (alias for node in nodes if isinstance(node, ast.Import) for alias in node.names)
+    modules = {alias.asname or alias.name for alias in plain if alias.name in _LIBRARIES}
+    modules -= {n.id for n in nodes if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store)}
+    modules -= {node.arg for node in nodes if isinstance(node, ast.arg)}
+    imported = filter(find_part, set[str]().union(*names.values()))  # Users add their own, too.
+    return {
+        *(Use(name, is_import=True) for name in imported),
+        *mentions(nodes, names, names, modules),
+    }
+
+
+def mentions(
+    nodes: list[ast.AST],
+    names: Mapping[str, Iterable[str]],
+    exported: Mapping[str, Iterable[str]],
+    modules: Container[str],
+    settled: Container[ast.AST] = (),
+) -> Iterator[Use]:
+    """`names` says what bare names stand for, and `exported` what a module's attributes may.
+
+    The nodes in `settled` are passed over.
+    """
+    calls = {node.func: node for node in nodes if isinstance(node, ast.Call)}
+    types = {inner for node in nodes for part in _types(node) for inner in ast.walk(part)}
+    # Reading an attribute of a class or a function does not call it.
+    attributes = (node for node in nodes if isinstance(node, ast.Attribute))
+    only_named = types | {node.value for node in attributes if node.attr not in _CALLABLE_PARTS}
+    for node in (node for node in nodes if node not in settled):
+        if isinstance(node, ast.Name):
+            meant = [Use(name) for name in names.get(node.id, ())]
+        elif isinstance(node, ast.Attribute) and _root(node) not in modules:
+            meant = _attribute(node.attr, exported)
+        elif isinstance(node, ast.Call) and node in calls and _word(node.func) == "type":
+            meant = [Use(ANY_CLASS)]
+        else:
+            continue
+        for use in meant:
+            if call := calls.get(node):
+                yield with_arguments(use, call)
+            else:
+                yield use._replace(is_open=node not in only_named and use.name != ANY_CLASS)
+    for word in _quoted([node for node in nodes if node not in types]):
+        yield from (use._replace(is_open=True) for use in _attribute(word, exported))
+
+
+def _attribute(word: str, exported: Mapping[str, Iterable[str]]) -> list[Use]:
+    return [Use(word, is_member=word != ANY_CLASS), *map(Use, exported.get(word, ()))]
+
+
+def with_arguments(use: Use, call: ast.Call) -> Use:
+    keywords = frozenset(keyword.arg or "" for keyword in call.keywords)
+    is_open = "" in keywords or any(isinstance(arg, ast.Starred) for arg in call.args)
+    return use._replace(positional=len(call.args), keywords=keywords, is_open=is_open)
+
+
+def _word(node: ast.AST) -> str | None:
+    return getattr(node, "id", None) or getattr(node, "attr", None)
+
+
+def _root(node: ast.expr) -> str:
+    while isinstance(node, ast.Attribute):
+        node = node.value
+    return getattr(node, "id", "")
+
+
+def _types(node: ast.AST) -> list[ast.expr]:
+    """Where a class is named only to say or to test what something is."""
+    if isinstance(node, ast.Call) and _word(node.func) in ("isinstance", "issubclass"):
+        return node.args[1:]
+    return list(filter(None, (getattr(node, "annotation", None), getattr(node, "returns", None))))
+
+
+def _quoted(nodes: list[ast.AST]) -> Iterator[str]:
+    """The words in strings that may name an attribute. Once such a name is computed, all may."""
+    lookups = (n for n in nodes if isinstance(n, ast.Call) and _word(n.func) in _BY_NAME)
+    given: list[ast.AST] = [
+        name for call in lookups for name in call.args[str(_word(call.func))[-4:] == "attr" :][:1]
+    ]
+    is_computed = not all(isinstance(name, ast.Constant) for name in given)
+    if is_computed or any(_word(node) in ("vars", "__dict__") for node in nodes):
+        given = nodes
+    paths = [text for text in _strings(given) if " " not in text]
+    yield from (word for path in paths for word in path.split(".") if word.isidentifier())
+    code = [field for text in _strings(nodes) for field in _FIELD.findall(text)]
+    if any(isinstance(node, ast.Name) and node.id in ("eval", "exec") for node in nodes):
+        code += (found for text in _strings(nodes) for found in re.findall(r"\.\w+", text))
+    yield from (word for text in code for word in re.findall(r"\.(\w+)", text))
+
+
+def _strings(nodes: list[ast.AST]) -> list[str]:
+    return [n.value for n in nodes if isinstance(n, ast.Constant) and isinstance(n.value, str)]
