@@ -10,6 +10,7 @@ from tf2migrate.rule import (
     Const,
     Example,
     Frame,
+    Handle,
     Node,
     Place,
     Program,
@@ -30,8 +31,9 @@ rule = Rule(
     "Variables are made once, in setup, and keep their TF1 names and order.",
     """
     `tf.Variable` stays as it is, unless the program shares, lists, saves or resets variables:
-    then all of them go through the support file's `store`. A variable made inside code that each
-    step runs again is wrapped in `once`.
+    then all of them go through the support file's `store`. In a script that does none of these, a
+    `tf.get_variable` with a plain name and shape becomes a `tf.Variable` too. A variable made
+    inside code that each step runs again is wrapped in `once`.
     """,
     examples=[
         Example(
@@ -215,9 +217,44 @@ def _passed_draw(call: Call, start: Value | None) -> Call | None:
     return made if not used and all(started[node] == 1 for node in alike) else None
 
 
+def _could_be_plain(call: Call) -> bool:
+    """Whether it makes one new float32 variable, in a script's own lines."""
+    if call.is_dry_run or not call.written or call.site.frame.function or call.site.action.repeated:
+        return False
+    names = {"name", "shape", "initializer"}
+    if not call.bound.keys() <= names or len(call.bound) != len(call.arguments):
+        return False
+    name, shape, start = call["name"], call["shape"], call["initializer"]
+    if not isinstance(name, Const) or not isinstance(call.source_of("shape"), ast.List | ast.Tuple):
+        return False
+    earlier = (c for c in call.trace.calls if c is not call and c.name == call.name)
+    if not shape or any(other["name"] == name for other in earlier):
+        return False
+    sizes = call.items(shape).every()
+    if not all(isinstance(size, Const) and isinstance(size.value, int) for size in sizes):
+        return False
+    if not (isinstance(start, Handle) and start.kind == "Initializer"):
+        return start is None
+    is_callable_as_written = isinstance(call.source_of("initializer"), ast.Call | ast.Name)
+    return is_callable_as_written and not start.holds and "dtype" not in start.info["call"].bound
+
+
+def _spell_plain(call: Call) -> None:
+    call.keeps_state = call.trace.facts.uses_store
+    call.does_setup = not call.keeps_state
+    if call.keeps_state:
+        call.keep()
+    else:
+        start = "{initializer}" if call["initializer"] else "support.glorot_uniform_initializer()"
+        call.replace(f"tf.Variable({start}({{shape}}), name={{name}})")
+
+
 @rule.support({"tf.get_variable": "store.get_variable"})
 def get_variable(call: Call) -> Value:
-    uses_store(call)
+    if _could_be_plain(call):
+        call.later(lambda: _spell_plain(call))
+    else:
+        uses_store(call)
     node = _variable(call, "initializer")
     # With reuse, another call may return the same variable.
     node.traits |= Trait.VARYING
