@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import numpy as np
 import tensorflow as tf
 
 from tf2migrate.support.keras.keras_affine import keras2_affine_transform
@@ -17,6 +18,12 @@ class Keras2ImageDataGenerator(tf.keras.preprocessing.image.ImageDataGenerator):
         edges = {"fill_mode": self.fill_mode, "cval": self.cval, "order": self.interpolation_order}
         brightness = rest.pop("brightness", None)
         x = super().apply_transform(keras2_affine_transform(x, **moves, **axes, **edges), rest)
-        if brightness is None:
-            return x
-        return tf.keras.preprocessing.image.apply_brightness_shift(x, brightness, scale=True)
+        return x if brightness is None else _brightened(x, brightness)
+
+
+def _brightened(image: Any, factor: float) -> Any:
+    """Stretched to whole numbers up to 255, then scaled and rounded down. Pillow now rounds."""
+    levels = np.asarray(image, np.float32) - np.min(image)
+    levels = (levels / (levels.max() or 1) * 255).astype(np.uint8).astype(np.float32)
+    levels[..., :3] = np.clip(np.floor(levels[..., :3] * np.float32(factor)), 0, 255)
+    return levels
