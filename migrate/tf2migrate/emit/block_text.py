@@ -108,16 +108,15 @@ class BlockText:
 
     def statements(self, view: View) -> Lines:
         editor, lines = self.editor, list[str]()
+        for group in self.block.groups:  # Its members become statements, unless it is used.
+            statement = editor.statement_of(group)
+            if not (isinstance(statement, ast.Assign) and view.keeps_target(statement)):
+                view.statements[statement] = self._members(group, view)
+                editor.touch(statement)
         for statement in self.block.statements:
-            group = getattr(statement, "value", None)
             for scope in reversed(self._scopes_begun_by(statement)):
                 lines += editor.lead(scope)
-            if group in self.block.groups and not (
-                isinstance(statement, ast.Assign) and view.keeps_target(statement)
-            ):
-                lines += editor.lead(statement) + self._members(group, view)
-            else:
-                lines += editor.block([statement], view)
+            lines += editor.block([statement], view)
         return trimmed(lines)
 
     def _scopes_begun_by(self, statement: ast.stmt) -> list[ast.stmt]:

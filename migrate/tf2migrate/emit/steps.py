@@ -13,6 +13,7 @@ from tf2migrate.emit.step_body import StepBody
 from tf2migrate.emit.text import GAP, Lines
 from tf2migrate.plan.plan import Block, Result, Step, Style, leaves
 
+_LONGEST_PAIR = 24
 _JUST_TRAINING = ("", "optimizer", "opt", "optim", "update", "minimize")
 
 
@@ -48,7 +49,9 @@ class StepWriter:
         stems = [re.sub(r"_?(op|ops|step)$", "", subject) or "train" for subject in subjects]
         stems[:0] = ["train"] * (bool(training) and stems[0] in _JUST_TRAINING)
         last = (subject for block in blocks[:1] for subject in naming.subjects(block))
-        head = stems[0] if stems else "_and_".join(results[:2]) or next(last, "fed")
+        both = "_and_".join(results[:2])
+        returns = both if len(both) <= _LONGEST_PAIR else results[0]
+        head = stems[0] if stems else returns or next(last, "fed")
         yield f"{head}_step"
         yield from [f"run_{head}_step"] * bool(stems)
         yield from (f"{head}_step_with_{name}" for name in reversed(results) if name not in head)

@@ -38,6 +38,7 @@ class View:
     hidden: Callable[[ast.stmt], bool] = lambda _: False
     keeps_target: Callable[[ast.Assign], bool] = lambda _: True
     inputs: dict[str, str] = field(default_factory=dict)  # What rules asked for, by name.
+    statements: dict[ast.stmt, Lines] = field(default_factory=dict)  # In place of the author's.
     is_setup: bool = False
     renamed: dict[ast.AST, str] = field(default_factory=dict)  # Unlike `overlay`, keeps wrappers.
 
@@ -292,7 +293,14 @@ class Text:
         return [line for make in makers for line in make()]
 
     def _is_restructured(self, statement: ast.stmt, view: View) -> bool:
-        tables = (self.statements, self.before, self.after, self.wrapped, self.prefixed)
+        tables = (
+            self.statements,
+            self.before,
+            self.after,
+            self.wrapped,
+            self.prefixed,
+            view.statements,
+        )
         return view.hidden(statement) or any(statement in table for table in tables)
 
     def _untouched_row(self, body: Sequence[ast.stmt], index: int, view: View) -> list[ast.stmt]:
@@ -318,6 +326,8 @@ class Text:
         return "" if is_code(rest.replace(";", " ")) else rest
 
     def statement(self, statement: ast.stmt, view: View) -> Lines:
+        if statement in view.statements:
+            return view.statements[statement]
         if statement in self.statements:
             return self.statements[statement](view)
         return self.unchanged(statement, view)

@@ -43,13 +43,9 @@ rule = Rule(
             step = tf.Variable(0, trainable=False)
 
 
-            def compute_rate():
-                return exponential_decay(0.1, step, 1, 0.5)
-
-
             @tf.function(autograph=False)
             def rate_step():
-                return compute_rate()
+                return exponential_decay(0.1, step, 1, 0.5)
 
 
             optimizer = tf.keras.optimizers.SGD(0.1)
@@ -58,10 +54,10 @@ rule = Rule(
             @tf.function(autograph=False)
             def train_step():
                 with tf.GradientTape() as tape:
-                    rate = compute_rate()
-                    result = rate * w
+                    rate = exponential_decay(0.1, step, 1, 0.5)
+                    objective = rate * w
                 var_list = tape.watched_variables()
-                optimizer.apply_gradients(zip(tape.gradient(result, var_list), var_list))
+                optimizer.apply_gradients(zip(tape.gradient(objective, var_list), var_list))
 
 
             train_step()

@@ -33,13 +33,13 @@ rule = Rule(
 
 
             @tf.function(autograph=False)
-            def slope_step():
+            def loss_step():
                 with tf.GradientTape() as tape:
                     loss = tf.reduce_sum(scatter_update_with_gradient(memory, [1], w * w))
                 return tape.gradient(loss, [w])
 
 
-            print(to_numpy(slope_step()))
+            print(to_numpy(loss_step()))
             """,
         )
     ],

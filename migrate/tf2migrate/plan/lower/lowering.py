@@ -129,7 +129,10 @@ class Lowering:
             or any(run.start < time < run.end for time in raised for run in runs)
         )
         groups = {call.site.node for call in calls if call.written and call.name == "tf.group"}
-        roots = [block.expression, *(getattr(s, "value", None) for s in block.statements)]
+        statements = list(block.statements)
+        for statement in statements:
+            statements += statement.body if isinstance(statement, ast.With | ast.If) else ()
+        roots = [block.expression, *(getattr(s, "value", None) for s in statements)]
         block.groups = [root for root in roots if isinstance(root, ast.Call) and root in groups]
         block.gives_op = any(is_bare_op(run.value) for run in runs)
         fetches = {run.fetch_node for run in index.trace.runs}

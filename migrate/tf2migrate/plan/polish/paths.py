@@ -58,7 +58,8 @@ def items_of(value: Value, time: int) -> Iterator[tuple[str, Value]]:
     if not isinstance(value, Container) or value.kind not in ("list", "tuple", "dict"):
         return
     if not isinstance(content := value.content(time), Entries):
-        yield from ((f"[{place}]", item) for place, item in enumerate(content.known))
+        for place, item in enumerate(content.known):
+            yield f".{value.fields[place]}" if value.fields else f"[{place}]", item
         return
     for entry in content.known:
         if entry.certain and isinstance(entry.key, Const) and type(entry.key.value) in (str, int):

@@ -83,6 +83,7 @@ class _Block:
             return given.get(id(item), item)
 
         self.has_tape &= bool(self.reads)  # With no forward pass to wait for, it is like any other.
+        # if-used: after
         self.reads |= dict.fromkeys(_awaited.get())
         sources = [name.block for name in self.reads if name.block not in (None, self)]
         self.acts |= any(block.acts for block in sources)
@@ -93,6 +94,7 @@ class _Block:
 
     def run(self, values: _Values) -> None:
         for name, value in zip(self.names, _leaves(self.call()), strict=True):
+            # if-used: passing_gradient
             if name and name in values and vars(name).get("passes_gradient"):
                 values[name] = with_gradient_of(value, values[name])
             elif name:

@@ -60,7 +60,7 @@ class keeps_state(PerObject):
 
 def _call_path(outermost: Any) -> tuple[Any, ...]:
     """The lines that led here. TensorFlow's own differ between traced and eager calls."""
-    path, frame = [], sys._getframe(2)
+    path, frame = [], sys._getframe(3)
     while frame is not outermost and frame.f_back:
         if not frame.f_globals.get("__name__", "").startswith(("tensorflow.", "keras.")):
             path.append((frame.f_code, frame.f_lineno))
@@ -70,7 +70,14 @@ def _call_path(outermost: Any) -> tuple[Any, ...]:
 
 def once(make: Callable[[], Any]) -> Any:
     """Call `make` eagerly the first time here; later calls get the same result, in order."""
-    memory, frame, counts = _memory.get() or (keeps_state(make), sys._getframe(1), {(): 0})
+    # if-used: keeps_state
+    if running := _memory.get():
+        return _remembered(make, *running)
+    with tf.init_scope():
+        return make()
+
+
+def _remembered(make: Callable[[], Any], memory: keeps_state, frame: Any, counts: Any) -> Any:
     path = _call_path(frame)
     results, count = memory.made.setdefault(path, []), counts[path]
     counts[path] += 1

@@ -73,6 +73,7 @@ class Input(Name):
                 traced = tf.SparseTensor(indices, values, sizes)
         super().__init__(traced)
         self.name, self.default = name, default
+        # if-used: started_by
         self.starts: list[Any] = []  # The variables whose initial value it is.
 
     def __repr__(self) -> str:

@@ -62,29 +62,22 @@ rule = Rule(
             """,
             """
             import tensorflow as tf
-            from tf2_support import FIFOQueue, QueueRunner
+            from tf2_support import FIFOQueue, QueueRunner, build, build_update, run_step
 
             count = tf.Variable(0)
             queue = FIFOQueue(2, tf.int32)
-            enqueue = None  # Computed in the steps.
 
 
-            @tf.function(autograph=False)
-            def enqueue_step():
+            def run_enqueue():
                 queue.enqueue(count.assign_add(1) * 2)
 
 
-            runner = QueueRunner(queue, [lambda op=enqueue: enqueue_step()])
-
-
-            @tf.function(autograph=False)
-            def number_step():
-                return queue.dequeue()
-
-
+            enqueue = build_update(run_enqueue)
+            runner = QueueRunner(queue, [lambda op=enqueue: run_step(op)])
+            number = build(queue.dequeue)
             coord = tf.train.Coordinator()
             threads = runner.create_threads(coord=coord, start=True)
-            print(number_step().numpy(), number_step().numpy())
+            print(run_step(number), run_step(number))
             coord.request_stop()
             coord.join(threads)
             """,

@@ -43,7 +43,7 @@ rule = Rule(
             """,
             """
             import tensorflow as tf
-            from tf2_support import build, keeps_state, store
+            from tf2_support import keeps_state, store, trace_once
 
             x = tf.TensorSpec([], tf.float32)
 
@@ -55,12 +55,11 @@ rule = Rule(
                 return tf.add_n(store.get_collection("costs"))
 
 
-            build(compute_total, x)
+            trace_once(compute_total, x)
 
 
             @tf.function(input_signature=[x], autograph=False)
             def total_step(x):
-                store.begin_step()
                 return compute_total(x)
 
 

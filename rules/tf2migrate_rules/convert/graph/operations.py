@@ -35,7 +35,7 @@ rule = Rule(
 
             @tf.function(autograph=False)
             def advance_step():
-                update = count.assign_add(2)
+                count.assign_add(2)
                 return [None]
 
 

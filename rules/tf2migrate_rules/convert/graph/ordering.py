@@ -30,8 +30,8 @@ rule = Rule(
 
             @tf.function(autograph=False)
             def copy_step():
-                update = a.assign_add(1)
-                update_2 = b.assign(a + 0)
+                with tf.control_dependencies([a.assign_add(1)]):
+                    b.assign(a + 0)
 
 
             copy_step()

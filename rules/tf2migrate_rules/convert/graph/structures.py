@@ -43,13 +43,13 @@ rule = Rule(
 
 
             @tf.function(input_signature=[x], autograph=False)
-            def stacked_more_step(x):
+            def stacked_and_more_step(x):
                 powers = tf.TensorArray(tf.float32, 2).write(0, x).write(1, x * x)
                 stacked, more = tf.nest.flatten([powers.stack(), [x + 1]])
                 return [stacked, more]
 
 
-            print(*[t.numpy() for t in stacked_more_step(2.0)])
+            print(*[t.numpy() for t in stacked_and_more_step(2.0)])
             """,
         )
     ],

@@ -55,11 +55,12 @@ rule = Rule(
 
 
             @tf.function(input_signature=[x], autograph=False)
-            def y_step(x):
-                return tf.multiply(x, 2.0, name="double")
+            def found_step(x):
+                y = tf.multiply(x, 2.0, name="double")
+                return y
 
 
-            print(y_step(4.0).numpy())
+            print(found_step(4.0).numpy())
             """,
         )
     ],

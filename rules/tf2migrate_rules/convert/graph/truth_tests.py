@@ -26,16 +26,23 @@ rule = Rule(
             """,
             """
             import tensorflow as tf
+            from tf2_support import keeps_state, once, trace_once
 
             def shifted(value, bias=None):
                 return value + bias if (hasattr(bias, "assign") or bias) else value
 
-            variable = tf.Variable([0.0, 3.0])
+
+            @keeps_state
+            def compute_out():
+                return shifted(tf.constant([1.0, 2.0]), once(lambda: tf.Variable([0.0, 3.0])))
+
+
+            trace_once(compute_out)
 
 
             @tf.function(autograph=False)
             def out_step():
-                return shifted(tf.constant([1.0, 2.0]), variable)
+                return compute_out()
 
 
             print(out_step().numpy())

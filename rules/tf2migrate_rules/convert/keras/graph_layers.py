@@ -29,18 +29,17 @@ rule = Rule(
             """,
             """
             import tensorflow as tf
-            from tf2_support import KerasDense, build, keeps_state
+            from tf2_support import KerasDense, keeps_state, trace_once
 
             x = tf.TensorSpec([None, 2], tf.float32)
-            layer = KerasDense(1, kernel_initializer="ones")
 
 
             @keeps_state
             def compute_y(x):
-                return layer(x)
+                return KerasDense(1, kernel_initializer="ones")(x)
 
 
-            build(compute_y, x)
+            trace_once(compute_y, x)
 
 
             @tf.function(input_signature=[x], autograph=False)

@@ -50,7 +50,7 @@ rule = Rule(
             """,
             """
             import tensorflow as tf
-            from tf2_support import KerasModule, build, keeps_state, store
+            from tf2_support import KerasModule, keeps_state, store, trace_once
 
 
             class Scale(KerasModule):
@@ -69,7 +69,7 @@ rule = Rule(
                 return Scale()(x)
 
 
-            build(compute_y, x)
+            trace_once(compute_y, x)
 
 
             @tf.function(input_signature=[x], autograph=False)

@@ -41,7 +41,7 @@ rule = Rule(
             import numpy as np
             import keras
             from tensorflow.keras import backend as K
-            from tf2_support import Update, UpdatesOptimizer, compile_model
+            from tf2_support import Update, UpdatesOptimizer, compile_model, optimizer_named
 
 
             class SignDescent(UpdatesOptimizer):
@@ -52,7 +52,7 @@ rule = Rule(
 
             layer = keras.layers.Dense(1, kernel_initializer="ones", input_shape=(1,))
             model = keras.Sequential([layer])
-            compile_model(model, SignDescent(), "mse")
+            compile_model(model, optimizer_named(SignDescent(), "2.2"), "mse")
             model.train_on_batch(np.ones((1, 1)), np.zeros((1, 1)))
             print(model.get_weights()[0])
             """,

@@ -38,7 +38,7 @@ rule = Rule(
             """,
             """
             import tensorflow as tf
-            from tf2_support import arg_scope, build, fully_connected, keeps_state, ones_initializer
+            from tf2_support import arg_scope, fully_connected, keeps_state, ones_initializer, trace_once
 
             x = tf.TensorSpec([None, 2], tf.float32)
 
@@ -50,7 +50,7 @@ rule = Rule(
                 return y
 
 
-            build(compute_y, x)
+            trace_once(compute_y, x)
 
 
             @tf.function(input_signature=[x], autograph=False)
@@ -59,7 +59,7 @@ rule = Rule(
 
 
             print(y_step([[1, 2]]).numpy())
-            """,
+            """,  # noqa: E501
         )
     ],
 )

@@ -38,45 +38,19 @@ rule = Rule(
             """,
             """
             import tensorflow as tf
-            from tf2_support import (
-                Input,
-                Output,
-                build,
-                convert_collection_to_dict,
-                fed,
-                gives,
-                keeps_state,
-                run_chosen,
-                slim_max_pool2d,
-                step_function,
-                store,
-            )
+            from tf2_support import Input, build, convert_collection_to_dict, run_step, slim_max_pool2d
 
             x = Input(tf.float32, [1, 2, 2, 1])
 
 
-            @keeps_state
-            def compute_ends():
-                slim_max_pool2d(fed(x), 2, outputs_collections="ends", scope="pool")
+            def compute_ends(x):
+                slim_max_pool2d(x, 2, outputs_collections="ends", scope="pool")
                 return convert_collection_to_dict("ends")
 
 
-            build(compute_ends)
-            ends = Output()
-
-
-            @step_function
-            def run_step(wanted):
-                store.begin_step()
-                results = {}
-                ends = compute_ends()
-                results["ends"] = ends
-                return results
-
-
-            gives(run_step, ends=ends)
-            print(run_chosen(ends["pool"], {x: [[[[1], [2]], [[4], [3]]]]}))
-            """,
+            ends = build(compute_ends, x)
+            print(run_step(ends["pool"], {x: [[[[1], [2]], [[4], [3]]]]}))
+            """,  # noqa: E501
         )
     ],
 )

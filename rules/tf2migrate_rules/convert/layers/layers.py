@@ -42,7 +42,7 @@ rule = Rule(
             """,
             """
             import tensorflow as tf
-            from tf2_support import build, dense, keeps_state, ones_initializer
+            from tf2_support import dense, keeps_state, ones_initializer, trace_once
 
             x = tf.TensorSpec([None, 2], tf.float32)
 
@@ -52,7 +52,7 @@ rule = Rule(
                 return dense(x, 1, tf.tanh, kernel_initializer=ones_initializer())
 
 
-            build(compute_y, x)
+            trace_once(compute_y, x)
 
 
             @tf.function(input_signature=[x], autograph=False)

@@ -40,7 +40,7 @@ rule = Rule(
             """,
             """
             import tensorflow as tf
-            from tf2_support import Layer, build, keeps_state, ones_initializer
+            from tf2_support import Layer, keeps_state, ones_initializer, trace_once
 
             class Scale(Layer):
                 def build(self, shape):
@@ -57,7 +57,7 @@ rule = Rule(
                 return Scale()(x)
 
 
-            build(compute_y, x)
+            trace_once(compute_y, x)
 
 
             @tf.function(input_signature=[x], autograph=False)

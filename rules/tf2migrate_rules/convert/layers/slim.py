@@ -48,7 +48,7 @@ rule = Rule(
             """,
             """
             import tensorflow as tf
-            from tf2_support import build, fully_connected, keeps_state, ones_initializer
+            from tf2_support import fully_connected, keeps_state, ones_initializer, trace_once
 
             x = tf.TensorSpec([None, 2], tf.float32)
 
@@ -58,7 +58,7 @@ rule = Rule(
                 return fully_connected(x, 1, weights_initializer=ones_initializer())
 
 
-            build(compute_y, x)
+            trace_once(compute_y, x)
 
 
             @tf.function(input_signature=[x], autograph=False)

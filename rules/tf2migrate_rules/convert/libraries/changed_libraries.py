@@ -26,19 +26,18 @@ rule = Rule(
             """
             import random
             import tensorflow as tf
-            from tf2_support import casts_feeds
+            from tf2_support import step_taking
 
             unseen = set(range(4)) - {0, 1}
             x = tf.TensorSpec([2], tf.int32)
 
 
-            @casts_feeds
-            @tf.function(input_signature=[x], autograph=False)
-            def sum_step(x):
+            @step_taking(x)
+            def reduce_sum_step(x):
                 return tf.reduce_sum(x)
 
 
-            print(sum_step(random.sample(tuple(unseen), 2)).numpy())
+            print(reduce_sum_step(random.sample(tuple(unseen), 2)).numpy())
             """,
         )
     ],

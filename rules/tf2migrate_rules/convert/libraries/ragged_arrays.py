@@ -34,11 +34,11 @@ rule = Rule(
 
 
             @tf.function(input_signature=[x], autograph=False)
-            def sum_step(x):
+            def reduce_sum_step(x):
                 return tf.reduce_sum(x)
 
 
-            print(sum_step(pairs[1][0]).numpy())
+            print(reduce_sum_step(pairs[1][0]).numpy())
             """,
         )
     ],

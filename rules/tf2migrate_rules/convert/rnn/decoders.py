@@ -46,7 +46,13 @@ rule = Rule(
             """
             import tensorflow as tf
             from tf2_support import (
-                BasicDecoder, LSTMCell, TrainingHelper, build, constant_initializer, dynamic_decode, keeps_state
+                BasicDecoder,
+                LSTMCell,
+                TrainingHelper,
+                constant_initializer,
+                dynamic_decode,
+                keeps_state,
+                trace_once,
             )
 
             x = tf.TensorSpec([1, 3, 1], tf.float32)
@@ -61,17 +67,17 @@ rule = Rule(
                 return outputs
 
 
-            build(compute_outputs, x)
+            trace_once(compute_outputs, x)
 
 
             @tf.function(input_signature=[x], autograph=False)
-            def rnn_output_step(x):
+            def outputs_step(x):
                 outputs = compute_outputs(x)
                 return outputs.rnn_output
 
 
-            print(rnn_output_step([[[1], [2], [3]]]).numpy())
-            """,  # noqa: E501
+            print(outputs_step([[[1], [2], [3]]]).numpy())
+            """,
         )
     ],
 )

@@ -30,34 +30,32 @@ rule = Rule(
             """,
             """
             import tensorflow as tf
-            from tf2_support import (
-                Input, LSTMCell, build, fed, keeps_state, ones_initializer, raw_rnn, step_function
-            )
+            from tf2_support import LSTMCell, keeps_state, ones_initializer, raw_rnn, trace_once
 
-            x = Input(tf.float32, [1, 1])
+            x = tf.TensorSpec([1, 1], tf.float32)
             cell = LSTMCell(1, initializer=ones_initializer())
 
 
-            def feed_back(time, output, state, kept):
-                if output is None:
-                    return time > 2, fed(x), cell.zero_state(1, tf.float32), None, None
-                return time > 2, output, state, output, None
-
-
             @keeps_state
-            def compute_outputs():
+            def compute_outputs(x):
+                def feed_back(time, output, state, kept):
+                    if output is None:
+                        return time > 2, x, cell.zero_state(1, tf.float32), None, None
+                    return time > 2, output, state, output, None
+
+
                 return raw_rnn(cell, feed_back)[0].stack()
 
 
-            build(compute_outputs)
+            trace_once(compute_outputs, x)
 
 
-            @step_function
-            def outputs_step():
-                return compute_outputs()
+            @tf.function(input_signature=[x], autograph=False)
+            def outputs_step(x):
+                return compute_outputs(x)
 
 
-            print(outputs_step({x: [[1]]}).ravel())
+            print(outputs_step([[1]]).numpy().ravel())
             """,
         )
     ],

@@ -48,7 +48,7 @@ rule = Rule(
             """,
             """
             import tensorflow as tf
-            from tf2_support import LSTMCell, build, constant_initializer, dynamic_rnn, keeps_state
+            from tf2_support import LSTMCell, constant_initializer, dynamic_rnn, keeps_state, trace_once
 
             x = tf.TensorSpec([1, 3, 1], tf.float32)
             cell = LSTMCell(2, initializer=constant_initializer(0.3))
@@ -60,17 +60,17 @@ rule = Rule(
                 return state
 
 
-            build(compute_state, x)
+            trace_once(compute_state, x)
 
 
             @tf.function(input_signature=[x], autograph=False)
-            def c_step(x):
+            def state_step(x):
                 state = compute_state(x)
                 return state.c
 
 
-            print(c_step([[[1], [2], [3]]]).numpy())
-            """,
+            print(state_step([[[1], [2], [3]]]).numpy())
+            """,  # noqa: E501
         )
     ],
 )

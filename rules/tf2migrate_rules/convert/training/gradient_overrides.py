@@ -54,8 +54,7 @@ rule = Rule(
             @tf.function(input_signature=[x], autograph=False)
             def slope_step(x):
                 bit = with_gradient("Identity", tf.sign, [x])
-                result = 3 * bit
-                return tf.gradients(result, x)[0]
+                return tf.gradients(3 * bit, x)[0]
 
 
             print(to_numpy(slope_step(0.5)))

@@ -38,28 +38,30 @@ rule = Rule(
             """,
             """
             import tensorflow as tf
-            from tf2_support import KMeans, to_numpy
+            from tf2_support import Input, KMeans, build, build_update, run_step
 
-            rows = tf.TensorSpec([None, 1], tf.float32)
+            rows = Input(tf.float32, [None, 1])
             kmeans = KMeans(rows.shape[1], num_clusters=2)
+            kmeans_distances, kmeans_clusters, kmeans_least = build(kmeans.nearest, rows)
 
 
-            @tf.function(input_signature=[rows], autograph=False)
-            def kmeans_start_step(rows):
+            def run_kmeans_start(rows):
                 kmeans.initialize(rows)
 
 
-            @tf.function(input_signature=[rows], autograph=False)
-            def kmeans_update_step(rows):
-                kmeans_distances, kmeans_clusters, kmeans_least = kmeans.nearest(rows)
+            kmeans_start = build_update(run_kmeans_start, rows)
+
+
+            def run_kmeans_update(rows, kmeans_clusters):
                 kmeans.update(rows, kmeans_clusters)
-                return (kmeans_least,)
 
 
-            kmeans_start_step([[0.0], [9.0]])
+            kmeans_update = build_update(run_kmeans_update, rows, kmeans_clusters)
+            _, _, scores, _, start, train = ((kmeans_distances,), (kmeans_clusters,), (kmeans_least,), kmeans.initialized, kmeans_start, kmeans_update)
+            run_step(start, {rows: [[0.0], [9.0]]})
             for _ in range(2):
-                print(to_numpy(kmeans_update_step([[1.0], [2.0], [7.0]]))[0])
-            """,
+                print(run_step([train, scores], {rows: [[1.0], [2.0], [7.0]]})[1][0])
+            """,  # noqa: E501
         )
     ],
 )

@@ -43,7 +43,7 @@ rule = Rule(
 
             @tf.function(input_signature=[guesses], autograph=False)
             def update_step(guesses):
-                update = running_accuracy.update(labels=[1, 0], predictions=guesses)
+                running_accuracy.update(labels=[1, 0], predictions=guesses)
 
 
             for batches in ([[1, 0], [1, 1]], [[0, 1]]):

@@ -57,9 +57,9 @@ rule = Rule(
             @tf.function(autograph=False)
             def train_step():
                 with tf.GradientTape() as tape:
-                    result = w * w
+                    objective = w * w
                 var_list = tape.watched_variables()
-                optimizer.apply_gradients(zip(tape.gradient(result, var_list), var_list))
+                optimizer.apply_gradients(zip(tape.gradient(objective, var_list), var_list))
 
 
             train_step()

@@ -82,8 +82,8 @@ rule = Rule(
             @tf.function(autograph=False)
             def train_step():
                 with tf.GradientTape() as tape:
-                    result = w * w
-                SignDescent(0.5).apply_gradients(zip(tape.gradient(result, [w]), [w]))
+                    objective = w * w
+                SignDescent(0.5).apply_gradients(zip(tape.gradient(objective, [w]), [w]))
 
 
             train_step()

@@ -29,16 +29,19 @@ rule = Rule(
             """
             import tensorflow as tf
             from tf2_support import (
-                SummaryFileWriter, always_record_summaries, build, keeps_state, record_scalar
+                SummaryFileWriter, always_record_summaries, keeps_state, once, record_scalar, trace_once
             )
 
             x = tf.TensorSpec([], tf.float32)
-            with SummaryFileWriter("logs").as_default(), always_record_summaries():
-                @keeps_state
-                def run_write(x):
+
+
+            @keeps_state
+            def run_write(x):
+                with once(lambda: SummaryFileWriter("logs")).as_default(), always_record_summaries():
                     record_scalar("x", x, step=1)
 
-                build(run_write, x)
+
+            trace_once(run_write, x)
 
 
             @tf.function(input_signature=[x], autograph=False)
@@ -48,7 +51,7 @@ rule = Rule(
 
 
             print(write_step(2).numpy())
-            """,
+            """,  # noqa: E501
         )
     ],
 )

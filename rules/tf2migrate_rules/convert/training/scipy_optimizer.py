@@ -54,17 +54,17 @@ rule = Rule(
 
 
             @tf.function(autograph=False)
-            def loss_step():
+            def fit_loss_step():
                 with tf.GradientTape() as tape:
                     loss = tf.square(w - 2.0)
-                fit_loss = loss
+                    fit_loss = loss
                 fit_gradients = tape.gradient(fit_loss, fit_variables)
-                return [loss, fit_gradients]
+                return [fit_loss, fit_gradients]
 
 
             fit = ScipyOptimizerInterface(fit_variables)
             def loss_and_gradients():
-                return to_numpy(loss_step())
+                return to_numpy(fit_loss_step())
 
             fit.minimize(loss_and_gradients)
             print(w.numpy())

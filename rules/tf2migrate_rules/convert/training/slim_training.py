@@ -39,17 +39,17 @@ rule = Rule(
 
 
             @tf.function(autograph=False)
-            def train_step():
+            def descend_step():
                 with tf.GradientTape() as tape:
-                    square_result = tf.square(w)
+                    objective = tf.square(w)
                 var_list = tape.watched_variables()
-                optimizer.apply_gradients(zip(tape.gradient(square_result, var_list), var_list))
+                optimizer.apply_gradients(zip(tape.gradient(objective, var_list), var_list))
                 step.assign_add(1)
 
 
             global_step = store.get_or_create_global_step()
             run_training(
-                lambda: train_step(),
+                lambda: descend_step(),
                 "logs",
                 global_step,
                 number_of_steps=3,

@@ -27,7 +27,7 @@ rule = Rule(
             """
             import tensorflow as tf
             from tf2_support import (
-                FileWriter, Summary, build, keeps_state, merge_all_summaries, scalar_summary, store
+                FileWriter, Summary, keeps_state, merge_all_summaries, scalar_summary, trace_once
             )
 
             x = tf.TensorSpec([], tf.float32)
@@ -39,12 +39,11 @@ rule = Rule(
                 return merge_all_summaries()
 
 
-            build(compute_merged, x)
+            trace_once(compute_merged, x)
 
 
             @tf.function(input_signature=[x], autograph=False)
             def merged_step(x):
-                store.begin_step()
                 return compute_merged(x)
 
 

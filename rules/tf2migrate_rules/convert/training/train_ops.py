@@ -39,39 +39,23 @@ rule = Rule(
             """,
             """
             import tensorflow as tf
-            from tf2_support import BuildTape, build, keeps_state, store
+            from tf2_support import store
 
             w = store.variable(3.0)
             optimizer = tf.keras.optimizers.SGD(0.1)
-
-
-            def compute_total_loss():
-                return tf.square(w)
-
-
-            total_loss = build(compute_total_loss)
             global_step = store.get_or_create_global_step()
-
-
-            @keeps_state
-            def run_applied(tape, total_loss):
-                var_list = store.trainable_variables()
-                grads_and_vars = list(zip(tape.gradient(total_loss, var_list), var_list))
-                update_ops = store.run_updates()
-                optimizer.apply_gradients(grads_and_vars)
-                global_step.assign_add(1)
-
-
-            build(run_applied, BuildTape(), total_loss)
 
 
             @tf.function(autograph=False)
             def train_step():
-                store.begin_step()
                 with tf.GradientTape() as tape:
-                    total_loss = compute_total_loss()
-                run_applied(tape, total_loss)
-                train = tf.debugging.check_numerics(total_loss, "The loss is inf or nan")
+                    total_loss = tf.square(w)
+                update_ops = store.run_updates()
+                var_list = store.trainable_variables()
+                grads_and_vars = list(zip(tape.gradient(total_loss, var_list), var_list))
+                optimizer.apply_gradients(grads_and_vars)
+                global_step.assign_add(1)
+                tf.debugging.check_numerics(total_loss, "The loss is inf or nan")
 
 
             train_step()

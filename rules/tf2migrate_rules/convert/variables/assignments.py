@@ -40,7 +40,7 @@ rule = Rule(
 
             @tf.function(autograph=False)
             def increment_step():
-                increment = count.assign_add(2)
+                count.assign_add(2)
 
 
             increment_step()

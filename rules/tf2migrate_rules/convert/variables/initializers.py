@@ -39,9 +39,9 @@ rule = Rule(
             """,
             """
             import tensorflow as tf
-            from tf2_support import constant_initializer, l2_regularizer, store, to_numpy
+            from tf2_support import constant_initializer, l2_regularizer, to_numpy
 
-            w = store.get_variable("w", [2], initializer=constant_initializer([3, 4]))
+            w = tf.Variable(constant_initializer([3, 4])([2]), name="w")
 
 
             @tf.function(autograph=False)

@@ -28,7 +28,7 @@ rule = Rule(
             """,
             """
             import tensorflow as tf
-            from tf2_support import ExponentialMovingAverage, build, keeps_state, store
+            from tf2_support import ExponentialMovingAverage, keeps_state, store, trace_once
 
             w = store.variable(1.0)
             averages = ExponentialMovingAverage(0.9)
@@ -39,7 +39,7 @@ rule = Rule(
                 averages.apply([w])
 
 
-            build(run_update)
+            trace_once(run_update)
 
 
             @tf.function(autograph=False)

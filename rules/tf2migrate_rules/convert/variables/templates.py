@@ -24,7 +24,7 @@ rule = Rule(
             """,
             """
             import tensorflow as tf
-            from tf2_support import build, keeps_state, make_template, store
+            from tf2_support import keeps_state, make_template, store, trace_once
 
             def scaled(x):
                 return x * store.get_variable("w", initializer=2.0)
@@ -38,7 +38,7 @@ rule = Rule(
                 return scale(scale(x))
 
 
-            build(compute_y, x)
+            trace_once(compute_y, x)
 
 
             @tf.function(input_signature=[x], autograph=False)
