@@ -197,8 +197,12 @@ class Needs:
         for node in nodes:
             used[node.info["guards"]] |= self.surely.get(node, 0)
             offered[node.info["guards"]] &= given.get(node, _ANY)
-        pairs = ((a, b) for a in used for b in offered if not conflict(a, b))
-        return _union(used[own] & ~offered[other] for own, other in pairs)
+        found = 0
+        for other, context in offered.items():
+            for own, needed in used.items() if context != _ANY else ():
+                if needed & ~(context | found) and not conflict(own, other):
+                    found |= needed & ~context
+        return found
 
 
 class _Turn(NamedTuple):
