@@ -90,7 +90,7 @@ tf.config.set_logical_device_configuration = tell("limit", lambda _, parts: [par
 def total(size, device):
     size._obj.value = 8000 * 2**20
 cuda = types.SimpleNamespace(cuDeviceGet=lambda *_: 0, cuDeviceTotalMem_v2=total)
-tf2_support.ctypes.CDLL = lambda name: cuda
+__import__("ctypes").CDLL = lambda name: cuda
 runpy.run_path("main.py", run_name="__main__")
 print(os.environ.get("TF_FORCE_GPU_ALLOW_GROWTH", "unforced"))
 """

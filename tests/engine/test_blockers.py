@@ -120,12 +120,10 @@ def test_a_branch_that_is_switched_off_and_not_converted_is_reported():
     assert finding.message.endswith("Only the branches in force were converted.")
 
 
-def test_a_script_that_runs_nothing_is_not_told_to_name_itself():
-    graph = "import tensorflow as tf\ndef build():\n    return tf.placeholder(tf.float32) * 2\n"
-    (module,) = manual_findings(graph + "build()\n")
-    assert "with a script that imports it" in module.message
-    (script,) = manual_findings(graph + "if __name__ == '__main__':\n    build()\n")
-    assert "Add a `sess.run`" in script.message
+def test_a_script_whose_run_is_out_of_sight_is_told_where():
+    script = "import tensorflow as tf\nx = tf.placeholder(tf.float32)\nrun = lambda: sess.run(x)\n"
+    (finding,) = manual_findings(script)
+    assert finding.span.line == 3 and "leads from main.py to this run" in finding.message
 
 
 def test_a_module_is_not_said_to_be_blocked_by_itself():

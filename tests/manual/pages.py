@@ -36,8 +36,9 @@ BLOCKS = [
     if token.type in ("fence", "code_block")
 ]
 SHELL = [block for block in BLOCKS if block.language in ("console", "sh")]
-# Those about the sample plug-in need it installed: see test_listings.py.
+# test_listings.py has those that need the sample plug-in, and the stages of the walk-through.
 PYTHON = [b for b in BLOCKS if b.language == "python" and "housenet" not in b.text]
+PYTHON = [block for block in PYTHON if block.page != "docs/architecture.md"]
 
 
 def inline(kind):

@@ -7,6 +7,7 @@ import pytest
 
 import tf2migrate
 from commands import CHECKOUT, run
+from fuzz import trials
 from manual.pages import (
     BLOCKS,
     PAGES,
@@ -17,12 +18,18 @@ from manual.pages import (
     inline,
     users_repository,
 )
+from running import conversion_of, convert
+from tf2migrate.plan.plan import Style
 from tf2migrate.source.configuration import load_configuration
 from trees import write_tree
 
 # Page, language and some words of each block that a test of its own checks.
 CHECKED = [
     ("README.md", "diff", "train_step"),
+    ("docs/architecture.md", "python", "tf.placeholder"),
+    ("docs/architecture.md", "python", "build_training"),
+    ("docs/architecture.md", "text", "style parameters"),
+    ("docs/architecture.md", "python", "def train_step"),
     ("docs/configuration.md", "toml", "[tool.tf2migrate]"),
     ("docs/verification.md", "text", "main.py: different"),
     ("docs/writing-rules.md", "python", "def leaky"),
@@ -51,6 +58,15 @@ def test_the_readme_shows_what_convert_writes(tmp_path):
     sides = {"-": change.edits[0].before, "+": change.edits[0].after}
     for line in block_of("README.md", "diff").splitlines():
         assert line[1:] in sides[line[0]].decode().splitlines()
+
+
+def test_the_walk_through_shows_each_stage():
+    source, lowered, plan, polished = (block_of(*row) for row in CHECKED[1:5])
+    program = f"import tensorflow as tf\n{source}"
+    assert conversion_of(program).programs[0].plan == plan
+    assert convert(program)["main.py"].endswith(polished)
+    with trials.polished_up_to(Style.NAMES):
+        assert convert(program)["main.py"].endswith(lowered)
 
 
 def test_the_configuration_loads(tmp_path):

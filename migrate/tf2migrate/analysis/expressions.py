@@ -18,11 +18,11 @@ from tf2migrate.analysis.containers import (
     set_item,
     with_entry,
 )
+from tf2migrate.analysis.exploring import explores
 from tf2migrate.analysis.graph import Role, nodes_in
 from tf2migrate.analysis.heap import Write
 from tf2migrate.analysis.machine import Evaluators, Machine
 from tf2migrate.analysis.operators import compare, show, unary
-from tf2migrate.analysis.session_code import is_choice_of_author, uses_session
 from tf2migrate.analysis.settings import Domain, Setting, condition
 from tf2migrate.analysis.syntax import FunctionNode, bound_names
 from tf2migrate.analysis.values import (
@@ -193,11 +193,7 @@ def branch(
     first_read = len(machine.trace.reads)
     truth = machine.truth(tested(machine, test))
     setting, passing = _setting_in(machine, test, first_read)
-    if (
-        truth is not None
-        and not (setting and setting.forks)
-        and not _explores(machine, test, truth)
-    ):
+    if truth is not None and not (setting and setting.forks) and not explores(machine, test, truth):
         return (then() if truth else other()) or NONE
     branches = [_knowing(machine, test, True, then), _knowing(machine, test, False, other)]
     if not setting:
@@ -216,20 +212,6 @@ def branch(
 
     both = [partial(taken, *pair) for pair in zip(sides, branches, strict=True)]
     return machine.fork(both)
-
-
-def _explores(machine: Machine, test: ast.expr, truth: bool) -> bool:
-    """Whether to take a branch that a constant switches off. Only what is analysed converts."""
-    source = machine.frame.source
-    statement = source.parents.get(test)
-    if not machine.explore_settings or not isinstance(statement, ast.If):
-        return False
-    skipped = statement.orelse if truth else statement.body
-    if not skipped or skipped[0] in machine.executed or not is_choice_of_author(statement):
-        return False
-    explores = uses_session(skipped, source.tree)
-    machine.trace.explored_settings |= explores
-    return explores
 
 
 def _setting_in(machine: Machine, test: ast.expr, first_read: int) -> tuple[Setting | None, Domain]:

@@ -56,6 +56,15 @@ def uses_session(body: list[ast.stmt], module: ast.Module) -> bool:
     return _is_direct(body) or not functions.isdisjoint(names)
 
 
+@lru_cache(maxsize=4096)
+def is_setup_code(scope: ast.AST) -> bool:
+    """Whether it is a module, or a function that uses a session or sets attributes."""
+    if not isinstance(scope, ast.FunctionDef):
+        return isinstance(scope, ast.Module)
+    targets = (node.ctx for node in own_nodes(scope.body) if isinstance(node, ast.Attribute))
+    return _is_direct(scope.body) or any(isinstance(ctx, ast.Store) for ctx in targets)
+
+
 def _is_direct(body: list[ast.stmt]) -> bool:
     return any(is_graph_method(node) or makes_input(node) for node in own_nodes(body))
 

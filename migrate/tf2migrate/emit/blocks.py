@@ -100,9 +100,8 @@ class BlockWriter:
         block, editor, node = self.block, self.editor, self.block.parts[0]
         if not block.is_built:
             return "None"
-        text = f"\n{editor.margin(self.statement)}".join(self._call(block.source.span(node).column))
-        is_computed = node in self.plan.computed_in_setup
-        return f"{editor.code('support.run_step')}({text})" if is_computed else text
+        lines = self._call(block.source.span(node).column)
+        return f"\n{editor.margin(self.statement)}".join(lines)
 
     def _setup(self) -> Lines:
         editor, slots = self.editor, self.function.results

@@ -150,11 +150,11 @@ class Leftovers:
                     if isinstance(site.node, ast.Call) and site.node.args
                     else None
                 )
-                if subject and self._moved.isdisjoint(self.index.ancestry(subject)):
+                if subject and self._moved.isdisjoint(self.index.ancestry(site.node)):
                     found[subject] = site.frame, "support.as_traced({})"
         for node, (frame, template) in found.items():
             editor = self.draft.editor(frame)
-            editor.wrap(node, editor.code(template))
+            editor.wrap_in_setup(node, editor.code(template))
 
     def _enter_nothing(self) -> None:
         """What is left of a session is no context manager."""

@@ -95,8 +95,9 @@ def _write_wrappers(plan: Plan, draft: Draft) -> None:
             editor = draft.editor_of(node)
             editor.wrap(node, editor.code(template))
     wrappers = dict.fromkeys(plan.looked_up, "support.value_of({})")
-    roots = {block.expression for block in plan.blocks}
-    wrappers |= dict.fromkeys(plan.computed_in_setup - roots, "support.run_step({})")
+    for node in plan.computed_in_setup:
+        editor = draft.editor_of(node)
+        editor.wrap_in_setup(node, editor.code("support.run_step({})"))
     wrappers |= {key: "{}.ref()" for site in plan.sites for key in fed_variables(site)}
     for node, template in wrappers.items():
         editor = draft.editor_of(node)

@@ -6,7 +6,7 @@ import ast
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
-from tf2migrate.analysis.syntax import blocks, is_main_guard
+from tf2migrate.analysis.syntax import blocks, is_main_guard, parameters
 from tf2migrate.plan.index import Index
 from tf2migrate.source.parsing import children
 
@@ -50,8 +50,19 @@ def _open_blocks(statement: ast.stmt, index: Index) -> Iterable[list[ast.stmt]]:
         or isinstance(test, ast.Constant)
         or any(word in ast.unparse(test) for word in _ABOUT_LIBRARIES)
     )
+    is_fixed |= _fills_in_parameter(statement, index)
     is_fixed = is_fixed and bool(index.actions_of.get(statement))
     return (b for b in blocks(statement) if not is_fixed or index.actions_of.get(b[0]))
+
+
+def _fills_in_parameter(statement: ast.stmt, index: Index) -> bool:
+    """Like `if sess is None:`, where every call has passed one."""
+    match statement:
+        case ast.If(ast.Compare(ast.Name(name), [ast.Is()], [ast.Constant(None)]), [first, *_]):
+            around = (n for n in index.ancestry(statement) if isinstance(n, ast.FunctionDef))
+            is_parameter = any(name in parameters(function) for function in around)
+            return is_parameter and not index.actions_of.get(first)
+    return False
 
 
 def _leads(statement: ast.stmt, has_run: bool) -> Iterator[str]:

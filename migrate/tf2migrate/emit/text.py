@@ -78,6 +78,7 @@ class Text:
         self.everywhere: dict[ast.AST, str] = {}  # Renamed in every view.
         self.block_roots: set[ast.expr] = set()  # Expressions that move into functions,
         self.stand_ins: dict[ast.AST, Callable[[], str]] = {}  # what takes their place,
+        self.around_stand_ins: dict[ast.AST, str] = {}  # what goes around that,
         self.preludes: dict[ast.AST, Callable[[View], Lines]] = {}  # and what goes before them.
 
     # Positions. Most files are never edited, and need none.
@@ -159,6 +160,13 @@ class Text:
         left, _, right = template.partition("{}")
         self.replace(node, lambda view: left + self.standalone(node, inner(view)) + right)
 
+    def wrap_in_setup(self, node: ast.AST, template: str) -> None:
+        """`wrap`, but for a block's expression, around what takes its place."""
+        if node in self.block_roots:
+            self.around_stand_ins[node] = template
+        else:
+            self.wrap(node, template)
+
     def standalone(self, node: ast.AST, text: str) -> str:
         bare_tuple = isinstance(node, ast.Tuple) and not text.startswith("(")
         return f"({text})" if bare_tuple else text
@@ -184,7 +192,9 @@ class Text:
     def render(self, node: ast.AST, view: View) -> str:
         if node in view.overlay:
             return view.overlay[node]
-        return self.stand_ins[node]() if node in self.stand_ins else self._spelt(node, view)
+        if node in self.stand_ins:
+            return self.around_stand_ins.get(node, "{}").replace("{}", self.stand_ins[node]())
+        return self._spelt(node, view)
 
     def _spelt(self, node: ast.AST, view: View) -> str:
         if node in self.expressions:

@@ -35,13 +35,19 @@ def asked_for(names: Iterable[str]) -> set[Use]:
     """The uses behind spellings such as "Saver" and "store.variable".
 
     Programs import no private name. Asking for one switches on the statements that it marks.
+    With "run_step.*", code that is out of sight calls it.
     """
-    words = (pair for name in names for pair in enumerate(name.split(".")))
+    words = ((*pair, name) for name in names for pair in enumerate(name.split(".")))
     return {
         Use(word, is_open=True, is_member=True)
         if word == ANY_MEMBER
-        else Use(word, is_member=index > 0, is_import=not (index or word.startswith("_")))
-        for index, word in words
+        else Use(
+            word,
+            is_open=name.endswith(ANY_MEMBER),
+            is_member=index > 0,
+            is_import=not (index or word.startswith("_")),
+        )
+        for index, word, name in words
     }
 
 

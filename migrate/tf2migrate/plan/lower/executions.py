@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ast
 from bisect import bisect_right
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Sequence, Set
 
 from tf2migrate.analysis.syntax import COMPREHENSIONS, is_path
 from tf2migrate.analysis.trace import Action, Frame, Site
@@ -15,12 +15,12 @@ from tf2migrate.plan.plan import Block, Execution
 from tf2migrate.source.parsing import children
 
 
-def own_code(block: Block) -> set[ast.AST]:
+def own_code(block: Block) -> Set[ast.AST]:
     """The syntax of a block, without what setup evaluates for it."""
     found = list[ast.AST](block.parts)
     for node in found:
         found += (child for child in children(node) if child not in block.lifted)
-    return set(found)
+    return dict.fromkeys(found).keys()  # In a fixed order.
 
 
 def _turns(block: Block, footprints: Footprints) -> Iterator[tuple[Frame, list[Action]]]:
@@ -105,7 +105,7 @@ def _start_of(frame: Frame) -> int:
     return frame.caller.time if frame.caller else 0
 
 
-def _keep_own(made: Execution, code: set[ast.AST]) -> None:
+def _keep_own(made: Execution, code: Set[ast.AST]) -> None:
     called = [
         frame
         for frame in made.frames

@@ -141,7 +141,7 @@ class Flow:
     def _check_results(self, run: Execution) -> None:
         inner, readers = set(run.reads), self.index.readers
         for slot in self._results.values():
-            if slot not in run.left or (slot.key in self._optional and self._is_read(slot, run)):
+            if (slot not in run.left or slot.key in self._optional) and self._is_kept(slot):
                 self._pass_through(slot, run)
         for slot, last in run.left.items():
             own = [write for write in last.origins() if write in run.writes]
@@ -151,15 +151,15 @@ class Flow:
             slot.is_op |= is_bare_op(last.value)
             if outside:
                 self._check_result(last.value, run)
-            if (outside or not isinstance(slot.written, ast.Name)) and len(own) < len(
-                last.origins()
-            ):
-                passed = next(write for write in last.origins() if write not in run.writes)
+            is_kept = outside or not isinstance(slot.written, ast.Name)
+            passed = next((write for write in last.origins() if write not in run.writes), None)
+            if is_kept and passed:
                 earlier = run.before(last.cell) or passed
-                self._parameter(slot.written, Read(site_of(own[0]), earlier, earlier.value), run)
-            if (outside or not isinstance(slot.written, ast.Name)) and not last.on_every_path:
+                site = Site(slot.written, run.frame, run.actions[0], run.start)
+                self._parameter(slot.written, Read(site, earlier, earlier.value), run)
+            if is_kept and not last.on_every_path:
                 slot.may_be_unset = True
-                if len(own) < len(last.origins()) or not isinstance(slot.written, ast.Name):
+                if passed or not isinstance(slot.written, ast.Name):
                     self._obstruct("sets a name on only some paths")
         stored = {w.cell: slot for slot, w in run.left.items() if w.cell.place is not Place.CONTENT}
         for read in (read for read in run.reads if read.write.cell in stored):
@@ -170,9 +170,14 @@ class Flow:
         if run.value:
             self._check_result(run.value, run)
 
-    def _is_read(self, slot: Slot, run: Execution) -> bool:
-        reads = (read for write in run.left[slot].origins() for read in self.index.readers[write])
-        return any(read not in run.reads for read in reads)
+    def _is_kept(self, slot: Slot) -> bool:
+        runs = (run for run in self.block.executions if slot in run.left)
+        return not isinstance(slot.written, ast.Name) or any(
+            read not in run.reads
+            for run in runs
+            for write in run.left[slot].origins()
+            for read in self.index.readers[write]
+        )
 
     def _pass_through(self, slot: Slot, run: Execution) -> None:
         """This execution leaves alone what others set, or would with another argument."""
@@ -272,7 +277,12 @@ class Flow:
                 self._passed.add(ast.unparse(node))
 
     def _is_passed(self, node: ast.AST | None) -> bool:
-        return node in self.code and is_path(node) and ast.unparse(node) in self._passed
+        return (
+            node is not None
+            and node in self.code
+            and is_path(node)
+            and ast.unparse(node) in self._passed
+        )
 
     def _find_other_reads(self, run: Execution, outer: Reads) -> None:
         self.outer[run] = {}
@@ -377,7 +387,8 @@ class Flow:
         roots = {
             key.partition(".")[0].partition("[")[0] for key in self._parameters | self._results
         }
-        for node in (node for node in self.code if isinstance(node, paths)):
+        mentions = (node for node in self.code if isinstance(node, paths))
+        for node in sorted(mentions, key=lambda node: (node.lineno, node.col_offset)):
             if is_path(node) and _root(node) in roots:
                 for slots in (self._parameters, self._results):
                     if slot := slots.get(ast.unparse(node)):

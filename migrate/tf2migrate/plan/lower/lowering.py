@@ -42,6 +42,7 @@ class Lowering:
         while True:
             studies = [self._study(block) for block in self.cutting.cut(self.width.needs)]
             plan = Plan(blocks=[study.block for study in studies])
+            _note_handed_on(plan)
             if not self._include_constants(plan) and not self._clear(
                 self._obstacles(studies, plan)
             ):
@@ -140,6 +141,15 @@ class Lowering:
         block.receiver = receiver_of(block, index)
         block.parameters = [slot for slot in block.parameters if slot.key != block.receiver]
         label_slots(block, index)
+
+
+def _note_handed_on(plan: Plan) -> None:
+    """A block may take a result only to give it back, where the source has no read of it."""
+    given = (read for run in plan.block_of for read in run.given.values())
+    taken = {write for read in given for write in read.write.origins()}
+    for run in plan.block_of:
+        for slot, last in run.left.items():
+            slot.is_read |= any(write in taken and write in run.writes for write in last.origins())
 
 
 def _last_trace(kinds: Kinds) -> int:

@@ -167,6 +167,7 @@ def taken_in_branches(kinds: Kinds) -> dict[Node, Node]:
     """
     found = {}
     inner = [n for n in in_order(kinds.per_step) if n.has(Trait.GRADIENT) and _is_in_branch(n)]
+    inner = [node for node in inner if not _is_vectorized(node, kinds.index)]
     for user, outer in (pair for gradient in inner for pair in _ways_out(gradient)):
         varies = (n.has(Trait.RANDOM | Trait.EFFECT) or n in kinds.fed for n in ancestors([outer]))
         if (
@@ -182,6 +183,12 @@ def taken_in_branches(kinds: Kinds) -> dict[Node, Node]:
             )
         found[user] = outer
     return found
+
+
+def _is_vectorized(node: Node, index: Index) -> bool:
+    """Such a body is traced into the graph around it."""
+    calls = (call for site in node.site.callers() for call in index.calls_at.get(site.node, ()))
+    return any(call.name.endswith((".pfor", ".vectorized_map")) for call in calls)
 
 
 def _is_in_branch(node: Node) -> bool:

@@ -1,0 +1,48 @@
+"""Which of the branches that the program's constants switch off are followed all the same."""
+
+import ast
+
+from tf2migrate.analysis.graph import Role, nodes_in
+from tf2migrate.analysis.machine import Machine
+from tf2migrate.analysis.session_code import is_choice_of_author, is_setup_code, uses_session
+from tf2migrate.analysis.syntax import own_nodes
+from tf2migrate.analysis.values import External, Instance
+
+
+def explores(machine: Machine, test: ast.expr, truth: bool) -> bool:
+    """Whether to take a branch that a constant switches off. Only what is analysed converts."""
+    source = machine.frame.source
+    statement = source.parents.get(test)
+    if not machine.explore_settings or not isinstance(statement, ast.If):
+        return False
+    skipped = statement.orelse if truth else statement.body
+    if not skipped or skipped[0] in machine.executed or not is_choice_of_author(statement):
+        return False
+    is_needed = uses_session(skipped, source.tree) or _goes_on_with_graph(machine, skipped)
+    machine.trace.explored_settings |= is_needed
+    return is_needed
+
+
+def _goes_on_with_graph(machine: Machine, skipped: list[ast.stmt]) -> bool:
+    """Whether setup code uses or keeps tensors there. A helper is rewritten as it is."""
+    if not machine.must_follow_tensors or not is_setup_code(machine.frame.node):
+        return False
+    nodes = list(own_nodes(skipped))
+    stores = (isinstance(node.ctx, ast.Store) for node in nodes if isinstance(node, ast.Attribute))
+    if any(stores) and any(_is_tensorflow(machine, node) for node in nodes):
+        return True
+    for node in nodes:
+        name = node.value if isinstance(node, ast.Attribute) else node
+        cell = machine.scope.cells.get(name.id) if isinstance(name, ast.Name) else None
+        owner = cell.current.value if cell and cell.current else None
+        if isinstance(owner, Instance) and isinstance(node, ast.Attribute):
+            cell = owner.cells.get(node.attr)
+        held = nodes_in(cell.current.value) if cell and cell.current else ()
+        if any(one.role is not Role.VARIABLE for one in held):
+            return True
+    return False
+
+
+def _is_tensorflow(machine: Machine, node: ast.AST) -> bool:
+    cell = machine.scope.module().cells.get(node.id) if isinstance(node, ast.Name) else None
+    return bool(cell and cell.current and cell.current.value == External("tf"))
