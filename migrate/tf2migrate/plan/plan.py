@@ -79,6 +79,10 @@ class Execution:
         started = [action for action in self.actions if not own or action.start < own.time]
         return cell.at(started[-1].start)
 
+    def after(self, write: Write) -> Write | None:
+        """What the statement that has made a write leaves in its cell."""
+        return write.cell.at(next(a.end for a in self.actions if write.time <= a.end))
+
     def received(self) -> list[tuple[Value, int]]:
         return [(read.value, read.site.time) for read in (*self.given.values(), *self.looked_up)]
 

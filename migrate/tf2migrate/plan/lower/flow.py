@@ -93,7 +93,7 @@ class Flow:
         for write in run.writes:
             if written := self._slot_target(write, run):
                 slot = self._results.setdefault(ast.unparse(written), Slot(written))
-                run.left[slot] = write.cell.at(run.end) or write
+                run.left[slot] = run.after(write) or write
             elif write.target and any(
                 self._holds_graph(write.value, t, run) for t in (write.time, run.end)
             ):
@@ -262,12 +262,16 @@ class Flow:
 
     def _find_names(self, run: Execution, outer: Reads) -> None:
         """The block is handed the longest paths to names that setup can evaluate."""
+        written = {write.cell for write in run.writes}
+        starts = (read.site.node for read in run.reads if read.write.cell in written)
+        changing = {path for node in starts for path in takewhile(is_path, self.index.ancestry(node))}
         for node, reads in outer.items():
             if node not in self.code or not isinstance(node, ast.expr):
                 continue
             parent = self.index.parent(node)
-            can_pass = self._is_invariant(node) or self._is_local(reads[0], run)
-            is_part = self._goes_on(node, outer) and self._is_invariant(parent)
+            is_fixed = self._is_invariant(node) and node not in changing
+            can_pass = is_fixed or self._is_local(reads[0], run)
+            is_part = self._goes_on(node, outer) and self._is_invariant(parent) and parent not in changing
             if ast.unparse(node) in self._results or (
                 can_pass and not is_part and self._is_named(reads)
             ):

@@ -163,7 +163,7 @@ class Repeatable:
             return
         if self.is_remembered(site, run) or self._is_gone(site, run):
             return
-        if born and cell.history[0][1] is write:
+        if born and cell.history[0][1] is write and cell.place is Place.CONTENT:
             return
         if self.kinds.named(write.value, write.time) and cell.place is not Place.CONTENT:
             return  # Where that matters, the flow has already met it.
@@ -173,8 +173,10 @@ class Repeatable:
             for _, other in cell.history
             if not other.joined
         )
-        if is_only and not born and all(w in run.writes for w in self._later_changes(write)):
-            self.leaves_state |= not set(run.reads).issuperset(self.index.readers[write])
+        is_shown = not set(run.reads).issuperset(self.index.readers[write])
+        is_idle = isinstance(write.value, Const) or not is_shown
+        if is_only and is_idle and not born and all(w in run.writes for w in self._later_changes(write)):
+            self.leaves_state |= is_shown
             return  # Each trace sets it to the same.
         targets = getattr(statement, "targets", None) or [getattr(statement, "target", None)]
         binds = cell.place is not Place.NAME and any(isinstance(t, ast.Name) for t in targets)
