@@ -15,8 +15,8 @@ sess = tf.Session()
 # Each line with "# blocks" gets one finding, and no other line gets any.
 PROGRAMS = {
     "calls in a chain": """
-        y = tf.contrib.image.rotate(x, 0.5)  # blocks
-        y = tf.contrib.image.translate(y + 1, [1, 1])  # blocks
+        y = tf.contrib.image.dense_image_warp(x, 0.5)  # blocks
+        y = tf.contrib.image.compose_transforms(y + 1, [1, 1])  # blocks
         y = tf.layers.dense(y, 2, unheard_of=True)  # blocks
         print(sess.run(y, {x: np.ones([1, 4, 4, 1])}))
     """,
@@ -29,12 +29,12 @@ PROGRAMS = {
     """,
     "a function that a refused call is given": """
         def model_fn(features, labels, mode):
-            return tf.contrib.image.rotate(features["x"], 0.5)  # blocks
+            return tf.contrib.image.dense_image_warp(features["x"], 0.5)  # blocks
         tf.contrib.gan.estimator.GANEstimator(model_fn).train()  # blocks
     """,
     "one line that runs many times": """
         def layer(t):
-            return tf.contrib.image.rotate(t, 0.5)  # blocks
+            return tf.contrib.image.dense_image_warp(t, 0.5)  # blocks
         for _ in range(3):
             x = layer(x)
         sess.run(x)
@@ -47,16 +47,16 @@ PROGRAMS = {
         sess.run(w)
     """,
     "what is decided once all is known": """
-        y = tf.contrib.image.rotate(x, 0.5)  # blocks
+        y = tf.contrib.image.dense_image_warp(x, 0.5)  # blocks
         w, decay = tf.Variable(1.0), tf.placeholder(tf.float32)
         train = tf.train.AdamOptimizer(0.1, beta1=decay * 2).minimize(w * w)  # blocks
         sess.run(train, {decay: 0.4})
     """,
     "around a construct that is simplified": """
-        y = tf.contrib.image.rotate(x, 0.5)  # blocks
+        y = tf.contrib.image.dense_image_warp(x, 0.5)  # blocks
         with tf.train.MonitoredTrainingSession() as monitored:
             monitored.run(y)
-            monitored.run(tf.contrib.image.translate(x, [1, 1]))  # blocks
+            monitored.run(tf.contrib.image.compose_transforms(x, [1, 1]))  # blocks
     """,
     "an argument that a scope gives to many layers": """
         slim = tf.contrib.slim
@@ -79,13 +79,13 @@ PROGRAMS = {
     "only the branches in force": """
         FANCY = False
         if FANCY:
-            x = tf.contrib.image.rotate(x, 0.5)  # may block
-        sess.run(tf.contrib.image.translate(x, [1, 1]))  # blocks
+            x = tf.contrib.image.dense_image_warp(x, 0.5)  # may block
+        sess.run(tf.contrib.image.compose_transforms(x, [1, 1]))  # blocks
     """,
     "names in code that nothing calls": """
         def unused():
-            return tf.contrib.image.rotate(x, 0.5)  # may block
-        sess.run(tf.contrib.image.translate(x, [1, 1]))  # blocks
+            return tf.contrib.image.dense_image_warp(x, 0.5)  # may block
+        sess.run(tf.contrib.image.compose_transforms(x, [1, 1]))  # blocks
     """,
 }
 
@@ -139,7 +139,7 @@ def test_a_module_is_not_said_to_be_blocked_by_itself():
                 def double(x):
                     return tf.log(x) * 2
                 if __name__ == "__main__":
-                    tf.Session().run(tf.contrib.image.rotate(tf.ones([2, 2]), 0.5))
+                    tf.Session().run(tf.contrib.image.dense_image_warp(tf.ones([2, 2]), 0.5))
             """,
         }
     )

@@ -23,7 +23,7 @@ rule = Rule(
             import tensorflow as tf
 
             x = tf.placeholder(tf.float32, [1, 4, 4, 1])
-            y = tf.contrib.image.rotate(x, 0.5)
+            y = tf.contrib.image.connected_components(x[..., 0])
             with tf.Session() as sess:
                 print(sess.run(y, {x: np.ones([1, 4, 4, 1])}))
             """,

@@ -76,7 +76,11 @@ def _batch_norm(
 
     def update(average: Any, value: Any) -> Any:
         rate = tf.cast(1.0 - momentum, average.dtype) * tf.cast(training, average.dtype)
-        return average.assign_sub((average - tf.stop_gradient(value)) * rate)
+        if "biased" not in weights or average is not weights["moving_mean"]:
+            return average.assign_sub((average - tf.stop_gradient(value)) * rate)
+        biased = weights["biased"].assign_sub((weights["biased"] - tf.stop_gradient(value)) * rate)
+        count = weights["local_step"].assign_add(tf.cast(training, average.dtype))
+        return average.assign(tf.where(training, biased / (1 - momentum**count), average))
 
     if once(lambda: tf.is_tensor(training) or training):
         for name, value in (("moving_mean", mean), ("moving_variance", variance)):

@@ -19,6 +19,7 @@ from tf2migrate.support.layers.end_points import _in_collections, _keys_for, col
 from tf2migrate.support.layers.layer_parts import _activated, _weight
 from tf2migrate.support.layers.layers import _project, dropout, flatten
 from tf2migrate.support.layers.normalization import _batch_norm, _weight_dtype, moments
+from tf2migrate.support.runtime.memory import once
 from tf2migrate.support.variables.initializers import xavier_initializer
 from tf2migrate.support.variables.store import store
 
@@ -272,6 +273,7 @@ def slim_batch_norm(
     trainable: bool = True,
     fused: bool | None = None,
     data_format: str = "NHWC",
+    zero_debias_moving_mean: bool = False,
     scope: Any = None,
 ) -> Any:
     """Batch normalization, training by default. `updates_collections=None` updates at once."""
@@ -280,6 +282,7 @@ def slim_batch_norm(
     fused = fused in (None, True) and x.shape.rank in (2, 4)
     # slim had an older code path, which differs in order, regularizers and frozen layers.
     older = updates_collections != "update_ops" or (fused and x.shape.rank == 2)
+    older |= zero_debias_moving_mean
     regularizers = (param_regularizers or {}) if fused or not older else {}
     learned = ([("gamma", tf.ones)] if scale else []) + ([("beta", tf.zeros)] if center else [])
     moving = [("moving_mean", tf.zeros), ("moving_variance", tf.ones)]
@@ -293,6 +296,10 @@ def slim_batch_norm(
             weights[key] = _model_weight(key, [x.shape[axis]], dtype, start, *options)
         for key in weights if older else sorted(weights, key=lambda key: (key[0] != "m", key)):
             _in_collections(weights[key], variables_collections, key)
+        if zero_debias_moving_mean and once(lambda: tf.is_tensor(is_training) or is_training):
+            with store.variable_scope(weights["moving_mean"].name.partition(":")[0]):
+                for key, shape in (("biased", [x.shape[axis]]), ("local_step", [])):
+                    weights[key] = store.get_variable(key, shape, dtype, tf.zeros, trainable=False)
         collections = collections if trainable or older else []
         x = _batch_norm(x, axis, weights, decay, epsilon, fused, is_training, collections)
         return collect_named_outputs(outputs_collections, own.name, _activated(x, activation_fn))

@@ -1,5 +1,7 @@
 """`cond`, `while_loop`, `map_fn` and `scan`, whose functions the analysis follows."""
 
+from dataclasses import replace
+
 from tf2migrate.rule import (
     NONE,
     Call,
@@ -70,6 +72,10 @@ def tensors_like(call: Call, model: Value, inputs: list[Value | None]) -> Value:
     if isinstance(model, Container) and isinstance(content, Items) and not content.rest:
         items = [tensors_like(call, item, inputs) for item in content.known]
         return call.tuple_of(items, model.fields) if model.kind == "tuple" else call.list_of(items)
+    if isinstance(model, Container) and model.kind == "dict":
+        entries = call.machine.entries(model)
+        made = (replace(entry, value=tensors_like(call, entry.value, inputs)) for entry in entries)
+        return call.machine.table(made)
     if isinstance(model, Node) and model.role is Role.OP:
         return call.node(Role.OP, inputs=inputs)
     plain = not isinstance(model, Container) and not any(

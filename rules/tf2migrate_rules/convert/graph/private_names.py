@@ -44,6 +44,7 @@ _PROTOS = {
     "example": "Example SequenceExample",
     "feature": "BytesList Feature FeatureList FeatureLists Features FloatList Int64List",
 }
+_SOFTMAX_V2 = "softmax_cross_entropy_with_logits_v2"
 _SMART_COND = (
     "tf.python.layers.utils.smart_cond",
     "tf.python.framework.smart_cond.smart_cond",
@@ -59,7 +60,8 @@ rule.alias(
         "tf.python.framework.constant_op.constant": "tf.constant",
         "tf.python.ops.array_ops.constant": "tf.constant",
         **{
-            f"tf.python.ops.math_ops.reduce_{name}": f"tf.reduce_{name}"
+            f"tf.python.ops.{module}.reduce_{name}": f"tf.reduce_{name}"
+            for module in ("math_ops", "standard_ops")
             for name in "all any logsumexp max mean min prod sum".split()
         },
         **{
@@ -71,6 +73,10 @@ rule.alias(
             f"tf.python.util.compat.{name}": f"tf.compat.{name}"
             for name in ("as_bytes", "as_str", "as_text")
         },
+        "tf.python.ops.gen_math_ops.equal": "tf.equal",
+        f"tf.python.ops.nn_ops.{_SOFTMAX_V2}": f"tf.nn.{_SOFTMAX_V2}",
+        "tf.contrib.slim.init_ops": "tf.python.ops.init_ops",
+        "tf.contrib.rnn.rnn_cell": "tf.nn.rnn_cell",
         "tf.python.ops.custom_gradient.custom_gradient": "tf.custom_gradient",
         "tf.contrib.rnn.python.ops.rnn": "tf.contrib.rnn",
         "tf.python.ops.variables.Variable": "tf.Variable",
@@ -86,25 +92,6 @@ rule.alias(
         "tf.python.eager.context.executing_eagerly": "tf.executing_eagerly",
         "tf.python.keras": "tf.keras",
         "tf.contrib.keras": "tf.keras",
-    }
-)
-# Names from before TF 1.0, whose successors take the same arguments.
-rule.alias(
-    {
-        "tf.mul": "tf.multiply",
-        "tf.sub": "tf.subtract",
-        "tf.neg": "tf.negative",
-        "tf.nn.seq2seq": "tf.contrib.legacy_seq2seq",
-        "tf.pack": "tf.stack",
-        "tf.unpack": "tf.unstack",
-        "tf.concat_v2": "tf.concat",
-        "tf.nn.deconv2d": "tf.nn.conv2d_transpose",
-        "tf.train.SummaryWriter": "tf.summary.FileWriter",
-        "tf.merge_all_summaries": "tf.summary.merge_all",
-        "tf.merge_summary": "tf.summary.merge",
-        "tf.scalar_summary": "tf.summary.scalar",
-        "tf.histogram_summary": "tf.summary.histogram",
-        "tf.image_summary": "tf.summary.image",
     }
 )
 rule.rename({"tf.test.get_temp_dir": "import:tempfile:gettempdir"})

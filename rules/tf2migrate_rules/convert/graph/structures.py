@@ -1,5 +1,6 @@
 """`tf.nest`, `tf.TensorArray` and `tf.case`: TF2 keeps them, and the analysis follows them."""
 
+import ast
 from collections.abc import Callable
 
 from tf2migrate.rule import (
@@ -10,13 +11,16 @@ from tf2migrate.rule import (
     Example,
     Items,
     Node,
+    Program,
     Role,
     Rule,
     Trait,
     Value,
+    View,
     nodes_in,
     options,
 )
+from tf2migrate_rules.convert.simplifying import apply_simplifications, simplify, text_of
 
 rule = Rule(
     "structures",
@@ -147,10 +151,33 @@ def array_method(call: Call) -> Value:
     return call.tensor()
 
 
+def _list_pairs(program: Program, call: Call) -> None:
+    """TF2's tensors cannot be keys."""
+    editor, table = program.editor(call.site.frame), call.source_of("pred_fn_pairs")
+    assert isinstance(table, ast.Dict)
+
+    def text(view: View) -> str:
+        pairs = [
+            f"({text_of(editor, key, view)}, {editor.render(value, view)})"
+            for key, value in zip(table.keys, table.values, strict=True)
+            if key
+        ]
+        return f"[{', '.join(pairs)}]"
+
+    editor.replace(table, text)
+
+
+rule.check(apply_simplifications)
+
+
 @rule.call("tf.case", reference="tf.case")
 def case(call: Call) -> Value:
     pairs = call["pred_fn_pairs"] or NONE
     if any(isinstance(o, Container) and o.kind == "dict" for o in options(pairs)):
+        # Unless they are exclusive, TF1 tried a dict's predicates in the order of their names.
+        table = call.source_of("pred_fn_pairs")
+        if isinstance(table, ast.Dict) and all(table.keys) and call.constant("exclusive") is True:
+            simplify(call, _list_pairs)
         raise call.refuse("Give these branches as a list of (predicate, function) pairs.")
     if call.is_dry_run:
         return call.opaque()

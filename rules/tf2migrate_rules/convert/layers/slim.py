@@ -96,6 +96,7 @@ _FROM_FRAMEWORK = """
 _INNER_MODULES = ("layers", "initializers", "regularizers", "normalization", "optimizers")
 rule.alias(
     {
+        "tf_slim": "tf.contrib.slim",
         **{f"tf.contrib.slim.{name}": f"{_LAYERS}.{name}" for name in _FROM_LAYERS.split()},
         **{f"tf.contrib.slim.{name}": f"{_FRAMEWORK}.{name}" for name in _FROM_FRAMEWORK.split()},
         **{

@@ -32,5 +32,13 @@ for _module, _names in json.loads(_TABLE.read_bytes()).items():
         [f"{_module}.{name}" for name in _names.split()],
         f"Today's {_module.partition('.')[0]} lacks it. Its release notes name the successor.",
     )
+# These went before the last releases for Python 3.7, or belong to libraries that are not listed.
+_EARLIER = """
+    matplotlib.pyplot.hold matplotlib.pyplot.ishold matplotlib.mlab.bivariate_normal
+    matplotlib.mlab.griddata pandas.Panel pandas.stats pandas.rolling_mean pandas.rolling_std
+    pandas.ewma scipy.weave seaborn.apionly seaborn.factorplot seaborn.tsplot
+    sklearn.mixture.GMM sklearn.neighbors.LSHForest
+"""
+rule.manual(_EARLIER.split(), "Its library has removed it. The release notes name the successor.")
 rule.manual(["scipy.interpolate.interp2d"], "Use `RectBivariateSpline`, and transpose the values.")
 rule.manual(["pandas.np"], "Import numpy itself.")

@@ -122,6 +122,8 @@ _moved(
 _moved("matplotlib.cm", "matplotlib.pyplot", "get_cmap")
 _moved("matplotlib.pyplot.cm", "matplotlib.pyplot", "get_cmap")
 rule.rename({"pandas.datetime": "import:datetime:datetime"})
+rule.alias({"scipy.misc.pilutil": "scipy.misc", "sklearn.datasets.mldata": "sklearn.datasets"})
+rule.rename({"matplotlib.mlab.normpdf": "import:scipy.stats:norm.pdf"})
 _moved("time", "time", "clock>process_time")
 _moved("numpy.warnings", "warnings", "catch_warnings filterwarnings simplefilter")
 _moved("fractions", "math", "gcd")

@@ -13,6 +13,7 @@ from tf2migrate.rule import (
     differentiable_ancestors,
     nodes_in,
 )
+from tf2migrate_rules.convert.ops.early_forms import name_logits_and_labels
 from tf2migrate_rules.convert.ops.renames import move_arguments
 from tf2migrate_rules.convert.training.gradients import differentiated_twice
 
@@ -84,11 +85,12 @@ def dropout(call: Call) -> Value:
 
 
 @rule.call(
-    "tf.nn.softmax_cross_entropy_with_logits", parameters="*, labels, logits, dim, name, axis"
+    "tf.nn.softmax_cross_entropy_with_logits", parameters="logits, labels, *, dim, name, axis"
 )
 def softmax_cross_entropy(call: Call) -> Value:
     call.rename("tf.nn.softmax_cross_entropy_with_logits")
     call.change("dim", keyword="axis")
+    name_logits_and_labels(call)
     behind = differentiable_ancestors(nodes_in(call["labels"]))
     learnt = any(node.role is Role.VARIABLE or node.has(Trait.VARYING) for node in behind)
     marked = call.trace.state(_Labels).learnt
@@ -101,7 +103,7 @@ def softmax_cross_entropy(call: Call) -> Value:
         if behind & sources:
             marked.append(call.site.node)
         if call.site.node in marked:
-            call.change("labels", "tf.stop_gradient({})")
+            call.change("labels", "tf.stop_gradient({})", keyword="labels")
 
     call.later(spell)
     return call.tensor()

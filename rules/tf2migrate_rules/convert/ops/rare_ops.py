@@ -8,8 +8,8 @@ rule = Rule(
     "rare-ops",
     "TF2 lacks this op, or has it under another name. Its replacement gives TF1's numbers.",
     """
-    CTC, percentiles, maxout and other small ops are in the support file. Those that TF2 keeps
-    only as kernels are called through `tf.raw_ops`.
+    CTC, percentiles, image rotations and other small ops are in the support file. Those that TF2
+    keeps only as kernels are called through `tf.raw_ops`.
     """,
     examples=[
         Example(
@@ -54,6 +54,16 @@ def plain_op(call: Call) -> Value:
     return call.tensor()
 
 
+_ANGLES = "angles_to_projective_transforms"
+_WARPS = ("rotate", "transform", "translate")
+
+
+@rule.support({f"tf.contrib.image.{name}": f"{name}_images" for name in _WARPS})
+@rule.support({f"tf.contrib.image.{_ANGLES}": _ANGLES})
+def warp(call: Call) -> Value:
+    return call.tensor()
+
+
 @rule.support({"tf.contrib.seq2seq.hardmax": "hardmax"})
 def hardmax(call: Call) -> Value:
     return call.tensor(Trait.NO_GRADIENT)
@@ -75,6 +85,9 @@ def beam_search(call: Call) -> Value:
     return call.tuple_of((paths, call.tensor(Trait.NO_GRADIENT)))
 
 
+_AUDIO = "tf.contrib.framework.audio_ops"
+rule.alias({"tf.python.ops.gen_audio_ops": _AUDIO})
+rule.alias({f"{_AUDIO}.{name}": f"tf.audio.{name}" for name in ("decode_wav", "encode_wav")})
 _CONVOLVING = "strides, padding, use_cudnn_on_gpu, data_format, dilations, name"
 _KERNELS = {
     "tf.nn.conv2d_backprop_input": (
@@ -88,6 +101,15 @@ _KERNELS = {
     "tf.nn.depthwise_conv2d_native": (
         "DepthwiseConv2dNative",
         "input, filter, strides, padding, data_format, dilations, name",
+    ),
+    f"{_AUDIO}.audio_spectrogram": (
+        "AudioSpectrogram",
+        "input, window_size, stride, magnitude_squared, name",
+    ),
+    f"{_AUDIO}.mfcc": (
+        "Mfcc",
+        "spectrogram, sample_rate, upper_frequency_limit, lower_frequency_limit, "
+        "filterbank_channel_count, dct_coefficient_count, name",
     ),
     "tf.space_to_batch": ("SpaceToBatch", "input, paddings, block_size, name"),
     "tf.batch_to_space": ("BatchToSpace", "input, crops, block_size, name"),

@@ -16,13 +16,16 @@ from tf2migrate.rule import (
     options,
 )
 from tf2migrate_rules.convert.graph.seeds import keep_op_seed
+from tf2migrate_rules.convert.ops.early_forms import EARLY_NAMES, name_early_arguments
 
 rule = Rule(
     "renamed-symbol",
     "TF2 has this under another name, or with other arguments.",
     """
     The table behind this rule is generated from the signatures of TF 1.15 and TF2. Positional
-    arguments get keywords only from the first place where the order differs.
+    arguments get keywords only from the first place where the order differs. Forms from before
+    TF 1.0 convert too: `tf.mul`, `tf.pack` and the like, `tf.concat` and `tf.split` with the axis
+    first, and cross-entropies with the logits first.
     """,
     examples=[
         Example(
@@ -51,6 +54,7 @@ rule = Rule(
     ],
 )
 rule.alias({"tf.python.framework.ops.name_scope": "tf.name_scope"})
+rule.alias(EARLY_NAMES)
 
 _TRAITS = {"random": Trait.RANDOM, "no_gradient": Trait.NO_GRADIENT, "stateful": Trait.EFFECT}
 _GATHERS = ("gather", "embedding_lookup", "boolean_mask", "nce_loss", "sampled_softmax", "segment")
@@ -116,7 +120,8 @@ def _has_one_item(call: Call, listed: Container) -> bool:
 @rule.call("tf.*")
 def any_symbol(call: Call) -> Value:
     entry = call.entry
-    move_arguments(call)
+    if not name_early_arguments(call):
+        move_arguments(call)
     if call.name == "tf.constant":
         _check_padding(call)
     for name in entry.get("single", ()):

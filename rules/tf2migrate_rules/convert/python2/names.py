@@ -69,7 +69,8 @@ _MODULES = {
 _ANY_OLD_NAME = re.compile(rf"\b({'|'.join([*_BUILT_INS, *_METHODS, *_MODULES])}|has_key)\b")
 rule.rename({"itertools.izip": "zip", "itertools.imap": "map", "itertools.ifilter": "filter"})
 rule.rename({"itertools.izip_longest": "import:itertools:zip_longest"})
-rule.rename({"urllib.urlretrieve": "import:urllib.request:urlretrieve"})
+for _module, _names in (("request", "urlopen urlretrieve"), ("parse", "quote unquote urlencode")):
+    rule.rename({f"urllib.{name}": f"import:urllib.{_module}:{name}" for name in _names.split()})
 
 
 def _bound_names(editor: Editor) -> Iterator[str]:

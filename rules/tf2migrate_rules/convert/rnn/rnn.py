@@ -297,6 +297,7 @@ def cell_output(call: Call, *cells: Value | None, traits: Trait = Trait.NONE) ->
     return call.tensor(traits, [start, *results])
 
 
+@rule.call("Cell.call", parameters="inputs, state")
 @rule.call("Cell.__call__", parameters="inputs, state, scope")
 def step(call: Call) -> Value:
     output = cell_output(call, call.receiver)

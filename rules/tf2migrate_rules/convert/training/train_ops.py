@@ -79,7 +79,8 @@ _BY_NAME = {
 @rule.call(
     _OPTIMIZE,
     parameters="loss, global_step, learning_rate, optimizer, *, clip_gradients, "
-    "learning_rate_decay_fn, update_ops, variables, name, summaries, increment_global_step",
+    "learning_rate_decay_fn, update_ops, variables, name, summaries, increment_global_step, "
+    "colocate_gradients_with_ops",
 )
 def train_op(call: Call) -> Value:
     write_out(call, _optimize_loss if call.name == _OPTIMIZE else _create_train_op)
