@@ -77,13 +77,15 @@ def test_old_library_arguments():
         import tensorflow as tf
         import yaml
         from numpy import *
-        from scipy.misc import imread, imresize, imsave
+        from scipy.misc import imread, imresize, imrotate, imsave
         settings = {"pgf.preamble": ["a", "b"]}
         imsave("a.png", array([[0.0, 0.5], [1.0, 2.0]]))
         print(imresize(imread("a.png"), (2, 4), "nearest").tolist())
+        print(imrotate(imread("a.png"), 90, "bicubic").tolist())
         print(repr(settings["pgf.preamble"]), yaml.load("a: 1"), mat([1]).shape)
         """
     assert output_of(convert(program)).splitlines() == [
         "[[0, 0, 64, 64], [128, 128, 255, 255]]",
+        "[[64, 255], [0, 128]]",
         "'a\\nb' {'a': 1} (1, 1)",
     ]

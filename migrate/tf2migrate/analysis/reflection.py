@@ -256,6 +256,12 @@ def _attributes(owner: Instance | Class) -> list[Value]:
     return [cell.current.value for cell in cells if cell.current]
 
 
+_OF_PLACEHOLDERS = """
+    consumers dense_shape device dtype eval experimental_ref get_shape graph indices name op
+    set_shape shape value_index values
+""".split()
+
+
 @models("hasattr")
 def _hasattr(machine: Machine, arguments: list[Argument]) -> Value:
     owner, name = (*plain(arguments), NONE, NONE)[:2]
@@ -264,6 +270,15 @@ def _hasattr(machine: Machine, arguments: list[Argument]) -> Value:
     if isinstance(owner, Class | Module) and owner.scope and isinstance(name, Const):
         if not ((cell := owner.scope.cells.get(name.value)) and cell.current):
             machine.trace.facts.absent_attributes.append((machine.site(), owner.scope, name.value))
+    given = [
+        one for one in options(owner) if isinstance(one, Node) and one.role is Role.PLACEHOLDER
+    ]
+    if len(given) == len(options(owner)) and isinstance(name, Const):
+        known = (
+            *_OF_PLACEHOLDERS,
+            *(key for one in given for key in one.info.get("attributes", ())),
+        )
+        return Unknown() if name.value in known or name.value[:1] == "_" else Const(False)
     if not (isinstance(owner, Instance) and isinstance(name, Const)):
         return Unknown()
     if (cell := owner.cells.get(name.value)) and cell.current:

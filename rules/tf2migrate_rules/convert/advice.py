@@ -100,8 +100,6 @@ _MODULES = {
     "you need of it into your own code.",
     "python.debug": "Take the debugger out. The converted program runs line by line under "
     "`tf.config.run_functions_eagerly(True)`.",
-    "python.pywrap_tensorflow.EventsWriter core.util.event_pb2": "Write events with a "
-    "`tf.summary.FileWriter` and its `add_summary(summary, step)`.",
     "contrib.summary": "Use its `scalar`, `histogram`, `image` or `audio`, which convert.",
     "contrib.layers.utils": "Write it in plain Python, with `tensor.shape.as_list()` for a shape.",
     "contrib.tpu contrib.cluster_resolver": _TPU,

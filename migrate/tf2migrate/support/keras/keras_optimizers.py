@@ -31,6 +31,12 @@ class Keras2SGD(_Decaying, keras.optimizers.SGD):
 class Keras2Adam(_Decaying, keras.optimizers.Adam):
     """Adam with `decay`."""
 
+    def get_weights(self) -> list[Any]:
+        """The count of steps, all first moments, then all second ones; nothing before a step."""
+        kinds = ("_momentum", "_velocity", "_velocity_hat")
+        slots = [each for kind in kinds for each in self.variables if each.name.endswith(kind)]
+        return [each.numpy() for each in (self.iterations, *slots)] if slots else []
+
 
 class Keras2Adamax(_Decaying, keras.optimizers.Adamax):
     """Adamax with `decay`."""

@@ -109,6 +109,14 @@ def imresize(arr: Any, size: Any, interp: str = "bilinear", mode: str | None = N
     return np.array(image.resize((int(width), int(height)), method))
 
 
+def imrotate(arr: Any, angle: float, interp: str = "bilinear") -> Any:
+    """Turn an image anticlockwise by an angle in degrees, within its own frame."""
+    from PIL import Image
+
+    method = Image.Resampling["BICUBIC" if interp == "cubic" else interp.upper()]
+    return np.array(toimage(arr).rotate(angle, method))
+
+
 def _opened(path: Any, mode: str) -> Any:
     """A file that is compressed if its name says so, or the open file that was given."""
     if not isinstance(path, str | os.PathLike):

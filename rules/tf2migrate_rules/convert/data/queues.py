@@ -198,7 +198,9 @@ def keep_what_sessions_did(program: Program) -> None:
         for node in adding:
             same = (other for other in taking if uses.taking[other] is uses.adding[node])
             _check_order(run, node, [other for other in same if other.site.time < node.site.time])
-        if isinstance(session := run.session, Handle):
+        session = run.session
+        is_runner = run.call.may_be_later and "default_session" in run.call.source_text("self")
+        if isinstance(session, Handle) and not is_runner:
             for used in (*map(uses.adding.get, adding), *map(uses.taking.get, taking)):
                 _check_session(run, used, owners.setdefault(used, session), session)
             if adding and run.call.may_be_later:

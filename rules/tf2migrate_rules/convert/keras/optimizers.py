@@ -80,6 +80,7 @@ def _defaults(program: KerasProgram, kind: str, is_support: bool) -> Parameters:
 
 def _needs_support(program: KerasProgram, kind: str) -> bool:
     is_read = any(program.members("decay", Thing.OPTIMIZER))
+    is_read |= kind == "Adam" and any(program.members("get_weights", Thing.OPTIMIZER))
     return is_read or (kind in _OWN_STEPS and not program.is_from_2_11)
 
 
@@ -205,6 +206,13 @@ def _mend_tf1(program: KerasProgram, node: ast.Call) -> None:
         call.set("epsilon", "1e-8")
 
 
+def _has_only_adam(program: KerasProgram) -> bool:
+    """tf.keras' own, as the support file's class lists its state in that order."""
+    kinds = {symbol.rpartition(".")[2] for _, symbol in program.uses(_CLASSES)}
+    is_compiled = any(program.compiles())
+    return kinds == {"Adam"} and not is_compiled and not program.release.is_standalone
+
+
 @keras_check(rule, order=30)
 def mend_members(program: KerasProgram) -> None:
     for node in program.all(ast.Attribute):
@@ -219,6 +227,8 @@ def mend_members(program: KerasProgram) -> None:
         if node.attr == "lr":
             program.replace(node, "{}.learning_rate", node.value)
             program.report(node)
+        elif node.attr == "get_weights" and _has_only_adam(program):
+            continue
         elif node.attr in ("get_weights", "weights", "get_gradients", "updates", "initial_decay"):
             program.refuse(
                 node, f"Keras 3's optimizers have no `{node.attr}`. Use `variables`, or a tape."

@@ -92,7 +92,7 @@ def in1d(call: Call) -> Value:
 
 @rule.support(
     {
-        **{f"scipy.misc.{name}": name for name in ("imread", "imsave", "imresize")},
+        **{f"scipy.misc.{name}": name for name in ("imread", "imsave", "imresize", "imrotate")},
         "scipy.ndimage.imread": "imread",
     }
 )
@@ -144,7 +144,7 @@ rule.manual(
     "scikit-learn has removed this. Its release notes name the successor.",
 )
 rule.manual(
-    [f"scipy.misc.{name}" for name in "imrotate imshow imfilter bytescale fromimage".split()],
+    [f"scipy.misc.{name}" for name in "imshow imfilter bytescale fromimage".split()],
     "SciPy has removed its image functions. Use Pillow.",
 )
 rule.manual(

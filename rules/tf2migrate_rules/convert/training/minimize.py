@@ -25,7 +25,12 @@ from tf2migrate_rules.convert.simplifying import (
     simplify,
 )
 from tf2migrate_rules.convert.training.gradients import gradient
-from tf2migrate_rules.convert.training.optimizers import has_listed_slots, has_slices, step_rate
+from tf2migrate_rules.convert.training.optimizers import (
+    has_listed_slots,
+    has_slices,
+    is_also_own_method,
+    step_rate,
+)
 from tf2migrate_rules.convert.variables.variables import some_variable
 
 rule = Rule(
@@ -138,6 +143,14 @@ def _update(
     call.suggested_name, call.suggested_action = "train_op", "apply_gradients"
 
     def spell() -> None:
+        if is_also_own_method(call):
+            if step_rate(optimizer) or optimizer.info.get("tracked by update"):
+                raise call.refuse(
+                    "This line updates with a stock optimizer or with the program's own, which "
+                    "TF2 spells differently here. Write one call for each."
+                )
+            call.keeps_state |= has_listed_slots(optimizer, node)
+            return
         before, text = pairs()
         call.keeps_state |= has_listed_slots(optimizer, node)
         if optimizer.info.get("tracked by update"):

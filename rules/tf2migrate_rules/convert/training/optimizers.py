@@ -11,6 +11,7 @@ from tf2migrate.rule import (
     Example,
     Function,
     Handle,
+    Instance,
     Node,
     Role,
     Rule,
@@ -106,6 +107,28 @@ def optimizer(call: Call) -> Value:
     return made
 
 
+_WHOLE = [
+    f"tf.train.{name}Optimizer" for name in ("GradientDescent", "Momentum", "Adam", "RMSProp")
+]
+
+
+def optimizer_given_options(call: Call) -> Value:
+    """One dict often has the options of several optimizers. A stray one fails as it did in TF1."""
+    own = [text.partition("=")[0] for text in call.entry["params"]]
+    strays = [given.keyword for given in call.arguments if given.keyword and not given.node]
+    is_chosen = bool(call.machine.guards)
+    call.bind(
+        [*own, "*", *(name for name in strays if is_chosen and name not in (*own, "*", "**"))]
+    )
+    return optimizer(call)
+
+
+for _name in _WHOLE:
+    rule.call(_name, parameters="*args, **kwargs", reference=f"support.{_PARTS[_name]}")(
+        optimizer_given_options
+    )
+
+
 def step_rate(optimizer: Handle) -> Value | None:
     """The learning rate, if each step computes it and hands it to the update."""
     made: Call = optimizer.info["call"]
@@ -195,6 +218,13 @@ def _may_have_state(call: Call) -> bool:
     return bool(names & _PARTS.keys() - {"tf.train.GradientDescentOptimizer"})
 
 
+def is_also_own_method(update: Call) -> bool:
+    """Whether the same call also goes to an optimizer class of the program's, as a flag may pick."""
+    node, trace = update.site.node, update.trace
+    inherited = (c for c in trace.calls if c.site.node is node and isinstance(c.receiver, Instance))
+    return any(inherited) or any(f.caller and f.caller.node is node for f in trace.frames)
+
+
 def _suits_keras(call: Call, made: Handle) -> bool:
     uses = made.info["uses"]
     if call.name not in _KERAS or not call.is_named_at_call or call.inputs():
@@ -202,6 +232,8 @@ def _suits_keras(call: Call, made: Handle) -> bool:
     if len(uses) != 1 or uses[0].site.action.repeated and not made.born.repeated:
         return False
     if uses[0].info.get("is traced") or any(argument.node is None for argument in call.arguments):
+        return False
+    if is_also_own_method(uses[0].call):
         return False
     # Keras' two roundings of `1 - beta` no longer cancel as beta nears 1.
     betas = (call.constant(name, 0.0) for name in ("beta1", "beta2"))
