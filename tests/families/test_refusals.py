@@ -213,7 +213,6 @@ def test_refused_with_line_and_reason(reason):
     [
         "tf.train.write_graph(sess.graph_def, 'out', 'graph.pb')",
         "tf.train.Saver().export_meta_graph('graph.meta')",
-        "tf.saved_model.simple_save(sess, 'out', {'w': w}, {'w': w})",
     ],
 )
 def test_a_file_that_is_no_longer_written_is_reported(line):

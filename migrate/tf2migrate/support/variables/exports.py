@@ -1,22 +1,12 @@
-"""What is left of TF1's exports, and starting variables from another model's checkpoint."""
+"""Starts variables from another model's checkpoint."""
 
 import os
-import warnings
 from typing import Any
 
 import tensorflow as tf
 
 from tf2migrate.support.variables.saver import Saver
 from tf2migrate.support.variables.store import store
-
-
-def export_variables(export_dir: Any) -> None:
-    """Write the variables where a SavedModel has them. There is no graph to go with them."""
-    folder = os.path.join(export_dir, "variables")
-    tf.io.gfile.makedirs(folder)
-    Saver(allow_empty=True).save(os.path.join(folder, "variables"), write_state=False)
-    message = f"{export_dir} has only the variables. Export a step with tf.saved_model.save."
-    warnings.warn(message, stacklevel=2)
 
 
 def init_from_checkpoint(ckpt_dir_or_file: Any, assignment_map: dict[str, Any]) -> None:

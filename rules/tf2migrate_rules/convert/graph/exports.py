@@ -17,6 +17,7 @@ from tf2migrate.rule import (
     Value,
     options,
 )
+from tf2migrate_rules.convert.saved.freezing import freeze
 from tf2migrate_rules.convert.saved.imported import whole_import
 from tf2migrate_rules.convert.variables.variables import uses_store
 
@@ -24,7 +25,7 @@ rule = Rule(
     "exports",
     "TF2 has no one graph to write. Variables are still written and read under their TF1 names.",
     """
-    `write_graph` and `export_meta_graph` go, and `simple_save` writes only the variables. Each
+    `write_graph` and `export_meta_graph` go, unless the graph is frozen or comes from a file. Each
     leaves a `manual` finding, since a file is then missing. `init_from_checkpoint` and slim's
     `assign_from_checkpoint_fn` are in the support file.
     """,
@@ -37,8 +38,7 @@ rule = Rule(
             with tf.Session() as sess:
                 sess.run(tf.global_variables_initializer())
                 tf.train.write_graph(sess.graph.as_graph_def(), "out", "graph.pbtxt")
-                tf.saved_model.simple_save(sess, "model", {"w": w}, {"w": w})
-            print(tf.train.load_variable("model/variables/variables", "w"))
+                print(sess.run(w))
             """,
             """
             import tensorflow as tf
@@ -53,6 +53,10 @@ rule = Rule(
     ],
 )
 _WRITERS = ("write_graph", "convert_variables_to_constants", "FileWriter", "add_graph")
+_NAME_OUTPUTS = (
+    "Give each output and placeholder a constant `name=`, as with `tf.identity`, and hold it in a "
+    "Python name here."
+)
 _RESTORER = "tf.contrib.framework.assign_from_checkpoint_fn"
 rule.alias(
     {
@@ -75,7 +79,7 @@ def _loses_file(call: Call, what: str) -> None:
 def report_lost_files(program: Program) -> None:
     lost = {site.node: (site, what) for site, what in program.trace.state(_Lost).files}
     for site, what in lost.values():
-        message = f"{what} If you need it, export a step with `tf.saved_model.save`."
+        message = f"{what} If you need it, freeze the graph, or export a SavedModel."
         program.report(site.frame, site.node, message, Kind.MANUAL)
 
 
@@ -103,7 +107,8 @@ def graph_def(call: Call) -> Value:
         call.replace("support.saved_graph({self}).as_graph_def()")
         return call.opaque()
     if not _is_only_written(call, call.site.node):
-        raise call.refuse("TF2 has no one graph to inspect or to serialize. Take this out.")
+        advice = _NAME_OUTPUTS if call.name.endswith("constants") else "Take this out."
+        raise call.refuse(f"TF2 has no one graph to inspect or to serialize. {advice}")
     call.remove()
     return call.handle("GraphDef", stays_in_project=True)
 
@@ -116,7 +121,7 @@ def frozen_graph(call: Call) -> Value:
         call.replace(f"{{sess}}.frozen({listed})")
         call.acts()
         return call.opaque()
-    return graph_def(call)
+    return freeze(call) or graph_def(call)
 
 
 @rule.call("tf.io.write_graph", parameters="graph_or_graph_def, logdir, name, as_text")
@@ -139,18 +144,6 @@ def export_meta_graph(call: Call) -> None:
         raise call.refuse("TF2 has no one graph to describe. Take this out.")
     call.remove()
     _loses_file(call, "This graph file is no longer written.")
-
-
-@rule.call("tf.saved_model.simple_save", parameters="session, export_dir, inputs, outputs")
-def simple_save(call: Call) -> None:
-    session = call["session"]
-    if getattr(session, "info", {}).get("graph", call.default_graph) is not call.default_graph:
-        raise call.refuse("Export inside `with graph.as_default():`, then convert again.")
-    call.trace.facts.uses_store = True
-    call.trace.facts.saves = True
-    call.replace("support.export_variables({export_dir})")
-    call.acts()
-    _loses_file(call, "This now writes the variables, but no graph that could be served.")
 
 
 @rule.support({"tf.train.init_from_checkpoint": "init_from_checkpoint"})

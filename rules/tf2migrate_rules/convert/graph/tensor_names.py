@@ -68,6 +68,7 @@ rule = Rule(
 rule.check(apply_simplifications)
 
 _OF_VARIABLES = re.compile(r"(^|/)(kernel|bias|weights|biases|gamma|beta|Variable(_\d+)?):0$")
+_PLAIN_ACTIVATIONS = ("relu", "tanh", "sigmoid", "softmax", "elu", "softplus")
 _SCOPES = {"tf.name_scope": "name", "tf.variable_scope": "name_or_scope"}
 
 
@@ -83,12 +84,45 @@ def full_name(node: Node) -> str | None:
         if call.name in _SCOPES and call.site.action in blocks
         if node.symbol != "tf.get_variable" or call.name != "tf.name_scope"
     ]
-    parts = [*scopes, made.constant("name")]
-    return "/".join(parts) if all(isinstance(part, str) for part in parts) else None
+    parts = [*scopes, made.constant("name"), *_last_op(made)]
+    return "/".join(map(str, parts)) if all(isinstance(part, str) for part in parts) else None
 
 
-def _named(call: Call, text: str, graph: object) -> Node | None:
-    nodes = (node for node in call.trace.nodes if node.info["graph"] is graph)
+def _last_op(made: Call) -> list[str | None]:
+    """A layer's name is a scope, in which its result has the name of an op."""
+    if not re.fullmatch(r"tf\.layers\.(dense|conv2d)", made.name):
+        return []
+    if activation := made["activation"]:
+        function = getattr(activation, "name", "").rpartition(".")[2]
+        return [function.title() if function in _PLAIN_ACTIVATIONS else None]
+    return ["BiasAdd" if made.constant("use_bias", True) is True else None]
+
+
+def tf1_name(call: Call, node: Node) -> str | None:
+    """The name of a node's op, if the source shows it."""
+    graph, name = node.info["graph"], full_name(node)
+    if name or node.symbol != "tf.placeholder":
+        return name if name and node_named(call, name, graph) is node else None
+    alike = [n for n in call.trace.nodes if n.symbol == node.symbol and n.info["graph"] is graph]
+    earlier = [n for n in alike[: alike.index(node) + 1] if n.call and not n.call["name"]]
+    blocks = {action for n in earlier for action in n.site.action.chain()}
+    is_scoped = any(c.name in _SCOPES and c.site.action in blocks for c in call.trace.calls)
+    is_unsure = any(
+        n.site.action.repeated or set(n.site.action.guards) - set(call.site.action.guards)
+        for n in earlier
+    )
+    if is_scoped or is_unsure or node not in earlier:
+        return None
+    return f"Placeholder_{len(earlier) - 1}".removesuffix("_0")
+
+
+def node_named(call: Call, text: str, graph: object) -> Node | None:
+    nodes = (
+        node
+        for node in call.trace.nodes
+        if node.info["graph"] is graph and node.call and isinstance(node.call["name"], Const)
+        if str(node.call.constant("name")) in text  # Working out a full name is slow.
+    )
     return next((node for node in nodes if full_name(node) == text.removesuffix(":0")), None)
 
 
@@ -110,7 +144,7 @@ class _Names:
 
 def _find(call: Call, name: Value | None, graph: object, is_here: bool = True) -> _Lookup:
     text = getattr(name, "value", None)
-    node = _named(call, text, graph) if isinstance(text, str) else None
+    node = node_named(call, text, graph) if isinstance(text, str) else None
     found = node and _Lookup(call, str(text), node, name_for(call, node) if is_here else None)
     if not found or not (found.in_sight or _can_be_kept(found)):
         raise _not_held(call)
@@ -178,7 +212,7 @@ def _names_variable(call: Call, graph: object) -> bool:
     if call.name.endswith("operation_by_name") or not call.written:
         return False
     if isinstance(text := call.constant("name"), str):
-        node = _named(call, text, graph)
+        node = node_named(call, text, graph)
         is_variable = node.role is Role.VARIABLE if node else _OF_VARIABLES.search(text)
         return bool(is_variable) and not (node and name_for(call, node))
     held = ast.unparse(target_of(call) or call.site.node)

@@ -34,6 +34,7 @@ class Import:
 @dataclass
 class Imports:
     all: list[Import] = field(default_factory=list)
+    wanted: list[tuple[Call, Import, str]] = field(default_factory=list)  # By a constant name.
 
 
 def graph_of(value: Value | None) -> object:
@@ -93,6 +94,12 @@ def origin_of(call: Call, graph: object, name: Value | None) -> Import | None:
     return None if is_own else imports[-1]
 
 
+def want(call: Call, origin: Import, name: Value | None) -> None:
+    if isinstance(name, Const) and isinstance(name.value, str):
+        own = name.value.removeprefix(f"{origin.scope}/")
+        call.trace.state(Imports).wanted.append((call, origin, own if ":" in own else f"{own}:0"))
+
+
 def element(call: Call, origin: Import, kind: str, name: object = None) -> Handle:
     """A tensor or an op of a saved graph. `name` is its own, or that of its collection."""
     return call.handle(kind, origin=origin, name=name if isinstance(name, str) else "")
@@ -104,6 +111,7 @@ def look_up(call: Call) -> Value | None:
         return None
     method = call.name.partition(".")[2]
     call.rule = RULE
+    want(call, origin, call["name"])
     call.replace(f"support.saved_graph({{self}}).{method}({{name}})")
     return element(call, origin, KINDS["operation" in method], call.constant("name"))
 
@@ -136,6 +144,11 @@ def _may_train(part: Value) -> bool:
 def check_run(call: Call, origin: Import, fetches: Value) -> None:
     if any(_may_train(part) for part in within(fetches) if not _is_key(part, fetches)):
         raise refuse_training(origin, call)
+    keys = (
+        [entry.key for entry in call.entries(feed)] if (feed := call["feed_dict"]) else []
+    )
+    for part in (*keys, *(part for part in within(fetches) if not _is_key(part, fetches))):
+        want(call, origin, part)
     if nodes_in(fetches) or nodes_in(call["feed_dict"]):
         raise call.site.refuse(
             "This run mixes a saved graph's tensors with the program's own. Run each kind by "

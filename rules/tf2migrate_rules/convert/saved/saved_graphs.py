@@ -20,6 +20,7 @@ from tf2migrate.rule import (
     in_order,
     options,
 )
+from tf2migrate_rules.convert.saved.exportable import Exports
 from tf2migrate_rules.convert.saved.imported import (
     KINDS,
     RULE,
@@ -32,6 +33,7 @@ from tf2migrate_rules.convert.saved.imported import (
     own_model,
     refuse_training,
     saved_within,
+    want,
     whole_import,
 )
 from tf2migrate_rules.convert.saved.resuming import check_resumed, resume
@@ -144,6 +146,7 @@ def import_graph_def(call: Call) -> Value:
         return NONE
 
     def found(name: Value) -> Value:
+        want(call, origin, name)
         text = name.value if isinstance(name, Const) else None
         return element(call, origin, KINDS[isinstance(text, str) and ":" not in text], text)
 
@@ -282,6 +285,23 @@ def _check_uses(program: Program, imports: list[Import]) -> None:
                 )
 
 
+def _check_names(program: Program) -> None:
+    """What the program has exported itself has only the names of its inputs and outputs."""
+    for call, origin, name in program.trace.state(Imports).wanted:
+        exports = [
+            (made, names)
+            for made, names in program.trace.state(Exports).all
+            if made.site.time < origin.call.site.time
+            and made.name.endswith("frozen_graph") != origin.has_variables
+        ]
+        if exports and not any(name in names for _, names in exports):
+            raise call.site.refuse(
+                f"What line {exports[0][0].site.span.line} exports has no {name} in TF2. Make that "
+                "an input or an output of the export, with a constant `name=`.",
+                RULE,
+            )
+
+
 def _check_gradients(program: Program) -> None:
     nodes = program.trace.nodes
     applied = {n for n in nodes if n.symbol == "tf.import_graph_def" and n.has(Trait.VARYING)}
@@ -317,6 +337,7 @@ def keep_sessions(program: Program) -> None:
     if not (imports := program.trace.state(Imports).all):
         return
     _check_uses(program, imports)
+    _check_names(program)
     members = [f"Session.{name}" for name in ("graph", "graph_def", "as_default", "close")]
     for call in program.trace.calls:
         session = call.receiver if call.name in (*members, "Session.__enter__") else call.result
