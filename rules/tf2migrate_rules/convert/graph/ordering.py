@@ -1,6 +1,10 @@
 """`group`, `no_op` and `control_dependencies`: in TF2, statements simply run in order."""
 
+import ast
+from dataclasses import dataclass, field
+
 from tf2migrate.rule import Call, Example, Role, Rule, Trait, Value
+from tf2migrate_rules.convert.simplifying import evaluations
 
 rule = Rule(
     "ordering",
@@ -42,6 +46,11 @@ rule = Rule(
 )
 
 
+@dataclass
+class _Groups:
+    in_branches: set[ast.AST] = field(default_factory=set)
+
+
 @rule.call("tf.no_op", reference="tf.no_op", parameters="name")
 @rule.call("tf.group", reference="tf.group", parameters="*inputs, name")
 def group(call: Call) -> Value:
@@ -49,7 +58,12 @@ def group(call: Call) -> Value:
     if call.builds_graph and not call.written and not is_branch:
         raise call.refuse(f"{call.name} is passed around here. Call it inside a lambda.")
     # A branch of `tf.cond` must return the same kind of thing as the other.
-    if call.builds_graph and not call.state.in_branch:
+    kept = call.trace.state(_Groups).in_branches
+    if call.state.in_branch and call.site.node not in kept:
+        kept.add(call.site.node)
+        for earlier in evaluations(call):
+            earlier.keep()
+    if call.builds_graph and call.site.node not in kept:
         if call.name == "tf.no_op":
             call.remove()
         else:
