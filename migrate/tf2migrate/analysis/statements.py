@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import re
 from dataclasses import replace
 from functools import partial
 from typing import cast
@@ -39,6 +40,7 @@ from tf2migrate.analysis.values import (
     options,
 )
 
+_OF_SETTINGS = re.compile("conf|param|option|setting|args|flags", re.IGNORECASE)
 _IADD = "__iadd__"
 _LIST_EDITS = ("append", "extend", "insert", "pop", "reverse")
 
@@ -104,7 +106,7 @@ def _execute_expr(machine: Machine, statement: ast.Expr) -> None:
 
 def _execute_assign(machine: Machine, statement: ast.Assign) -> None:
     value = _callee_by_name(machine, statement) or machine.evaluate(statement.value)
-    is_literal = isinstance(statement.value, ast.Constant) and machine.scope.parent is None
+    is_literal = isinstance(statement.value, ast.Constant) and _holds_settings(machine, statement)
     if is_literal and isinstance(value, Const) and isinstance(value.value, str | bool):
         value = Const(value.value, setting=True)
     if isinstance(value, Unknown) and not machine.repeating and _is_choice(statement.value):
@@ -113,6 +115,13 @@ def _execute_assign(machine: Machine, statement: ast.Assign) -> None:
         value = machine.sequence("list", machine.iterate(value))
     for target in statement.targets:
         machine.assign(target, value)
+
+
+def _holds_settings(machine: Machine, statement: ast.stmt) -> bool:
+    """Whether it stands in a module, or in the body of a class such as `Config`."""
+    if not machine.scope.is_class:
+        return machine.scope.parent is None
+    return bool(_OF_SETTINGS.search(getattr(machine.frame.source.parents[statement], "name", "")))
 
 
 def _is_edited_as_list(machine: Machine, tensors: Node, target: ast.expr) -> bool:
