@@ -5,18 +5,16 @@ import tensorflow as tf
 
 class Logger:
     def __init__(self, prefix):
-        import tensorflow as tf
         from tensorflow.core.util import event_pb2
         from tensorflow.python import pywrap_tensorflow
 
-        self.tf = tf
         self.event_pb2 = event_pb2
         self.pywrap_tensorflow = pywrap_tensorflow
         self.writer = pywrap_tensorflow.EventsWriter(prefix.encode())
 
     def write(self, step, number):
-        value = self.tf.Summary.Value(tag="number", simple_value=float(number))
-        event = self.event_pb2.Event(summary=self.tf.Summary(value=[value]))
+        value = tf.Summary.Value(tag="number", simple_value=float(number))
+        event = self.event_pb2.Event(summary=tf.Summary(value=[value]))
         event.step = step
         self.writer.WriteEvent(event)
         self.writer.Flush()

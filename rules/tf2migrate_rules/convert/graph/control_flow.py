@@ -73,9 +73,9 @@ def tensors_like(call: Call, model: Value, inputs: list[Value | None]) -> Value:
         items = [tensors_like(call, item, inputs) for item in content.known]
         return call.tuple_of(items, model.fields) if model.kind == "tuple" else call.list_of(items)
     if isinstance(model, Container) and model.kind == "dict":
-        entries = call.machine.entries(model)
+        entries = call.entries(model)
         made = (replace(entry, value=tensors_like(call, entry.value, inputs)) for entry in entries)
-        return call.machine.table(made)
+        return call.dict_of(made)
     if isinstance(model, Node) and model.role is Role.OP:
         return call.node(Role.OP, inputs=inputs)
     plain = not isinstance(model, Container) and not any(

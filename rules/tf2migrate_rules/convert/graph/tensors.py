@@ -277,7 +277,7 @@ def set_shape(call: Call) -> None:
     receiver.info.setdefault("refined by", []).append(call.node(Role.OP))
 
 
-@rule.attribute("Tensor.values", "Tensor.indices", "Tensor.c", "Tensor.h")
+@rule.attribute(*(f"Tensor.{name}" for name in "values indices c h audio sample_rate".split()))
 def part(call: Call) -> Value:
     return call.tensor(Trait.NONE)
 

@@ -116,7 +116,7 @@ def optimizer_given_options(call: Call) -> Value:
     """One dict often has the options of several optimizers. A stray one fails as it did in TF1."""
     own = [text.partition("=")[0] for text in call.entry["params"]]
     strays = [given.keyword for given in call.arguments if given.keyword and not given.node]
-    is_chosen = bool(call.machine.guards)
+    is_chosen = bool(call.guards)
     call.bind(
         [*own, "*", *(name for name in strays if is_chosen and name not in (*own, "*", "**"))]
     )
