@@ -39,6 +39,7 @@ from tf2migrate.analysis.values import (
     Unknown,
     Value,
     either,
+    options,
 )
 
 DEEPEST_CALLS = 60
@@ -121,6 +122,8 @@ def _call_cached(
 
 def _call_function(machine: Machine, function: Function, arguments: list[Argument]) -> Value:
     stack = list(machine.frame.stack())
+    if machine.guards and any(frame.node is function.node for frame in stack):
+        arguments = [_without_missing(argument) for argument in arguments]
     if _is_covered(machine, function, stack):
         if not any(nodes_in(argument.value) for argument in arguments):
             # Objects that the base case returns stand for those of the deeper calls.
@@ -161,6 +164,15 @@ def _call_function(machine: Machine, function: Function, arguments: list[Argumen
         machine.frame, machine.scope, machine.exits.returns, machine.exits.loop, machine.node = (
             saved
         )
+
+
+def _without_missing(argument: Argument) -> Argument:
+    """A walk over a tree never goes on to the children of a leaf."""
+    given = options(argument.value)
+    found = [one for one in given if not getattr(one, "is_missing", False)]
+    if not found:
+        raise PathEnd
+    return argument if len(found) == len(given) else replace(argument, value=either(found))
 
 
 def _is_covered(machine: Machine, function: Function, stack: list[Frame]) -> bool:

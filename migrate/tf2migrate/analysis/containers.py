@@ -312,6 +312,8 @@ def _index(machine: Machine, sequence: Container, key: Value) -> Value:
         value = items.known[index]
     elif isinstance(index, int) and items.rest:
         value = either([items.rest, *(items.known[index:] if index < 0 else ())])
+    elif not items.every():
+        value = Unknown("an item of an empty list", is_missing=True)
     else:
         value = either(items.every(), widen=True)
     value = value if any(value is item for item in items.known) else picked(value)

@@ -73,7 +73,7 @@ class Unknown(Value):
     is_flag: bool = False
     attributes_of: Unknown | None = None  # For the dict that `vars` gives.
     untracked: bool = False  # May be one of the project's own classes, functions or objects.
-    is_missing: bool = False  # Asking for it raises an AttributeError.
+    is_missing: bool = False  # Asking for it raises an AttributeError or an IndexError.
     item_of: Unknown | None = None  # The container that it was taken from.
     outside_object: Value | None = None  # The library's object that it is, or is a part of.
     fetched: frozenset[Value] = frozenset()  # What runs fetched for it, or for its operands.
@@ -293,6 +293,7 @@ def either(values: Iterable[Value], widen: bool = False) -> Value:
                 dimension=any(option.dimension for option in unknown),
                 cells=unknown[0].cells if unknown else None,
                 scalar=all(option.scalar for option in unknown),
+                is_missing=not scalars and all(option.is_missing for option in unknown),
                 untracked=any(option.untracked for option in unknown),
                 outside_object=next((o.outside_object for o in unknown if o.outside_object), None),
                 fetched=frozenset().union(*(option.fetched for option in unknown)),
