@@ -21,7 +21,7 @@ PROGRAMS = {
         print(sess.run(y, {x: np.ones([1, 4, 4, 1])}))
     """,
     "uses of a refused object": """
-        queue = tf.FIFOQueue(2, [tf.float32])  # blocks
+        queue = tf.contrib.staging.StagingArea([tf.float32])  # blocks
         parts = {"queue": queue}
         put = parts["queue"].enqueue([x])
         put.run({x: np.ones([1, 4, 4, 1])})
@@ -60,7 +60,7 @@ PROGRAMS = {
     """,
     "an argument that a scope gives to many layers": """
         slim = tf.contrib.slim
-        with slim.arg_scope([slim.conv2d], outputs_collections="all"):  # blocks
+        with slim.arg_scope([slim.conv2d], unheard_of="all"):  # blocks
             y = slim.conv2d(x, 2, 1)
             y = slim.conv2d(y, 2, 1)
         sess.run(y)
@@ -70,7 +70,7 @@ PROGRAMS = {
         print(sess.run(sess.graph.get_tensor_by_name("y:0"), {"x:0": 1.0}))
     """,
     "a subclass of an optimizer": """
-        class Halving(tf.train.AdamOptimizer):  # blocks
+        class Halving(tf.train.FtrlOptimizer):  # blocks
             def compute_gradients(self, loss):
                 return [(g / 2, v) for g, v in super().compute_gradients(loss)]
         w, optimizer = tf.Variable(1.0), Halving(0.1)

@@ -175,10 +175,14 @@ def stock_constructor(call: Call) -> None:
         call.set_attribute(owner, _SETTINGS, call.tuple_of(call.inputs()))
 
 
+_ENTRY_POINTS = ("__init__", "minimize", "compute_gradients", "apply_gradients")
+
+
 @rule.call(
-    *(f"{base}.__init__" for base in _PARTS if base not in _STOCK), parameters="*args, **kwargs"
+    *(f"{base}.{method}" for base in _PARTS if base not in _STOCK for method in _ENTRY_POINTS),
+    parameters="*args, **kwargs",
 )
-def other_stock_constructor(call: Call) -> None:
+def other_stock_method(call: Call) -> None:
     raise _refusal(
         call,
         f"subclasses {call.name.rpartition('.')[0]}, which only converts as it is. Make it a "
