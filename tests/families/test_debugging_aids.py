@@ -20,7 +20,10 @@ with tf.Session(config=config) as sess:
     options, metadata = tf.RunOptions(trace_level=tf.RunOptions.FULL_TRACE), tf.RunMetadata()
     print(sess.run(y, {x: 3.0}, options=options, run_metadata=metadata))
     trace = timeline.Timeline(metadata.step_stats)
-    print(list(json.loads(trace.generate_chrome_trace_format())))  # lost
+    events = json.loads(trace.generate_chrome_trace_format())['traceEvents']
+    print(int(any('mul' in event['name'].lower() and event['dur'] >= 0 for event in events)))
+    unused = timeline.Timeline(tf.RunMetadata().step_stats)
+    print(list(json.loads(unused.generate_chrome_trace_format())))  # lost
     builder = tf.profiler.ProfileOptionBuilder
     quiet = builder(builder.time_and_memory()).with_empty_output().build()
     tf.profiler.profile(sess.graph, run_meta=metadata, options=quiet)  # lost

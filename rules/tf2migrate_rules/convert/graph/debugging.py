@@ -11,9 +11,9 @@ rule = Rule(
     "This debugger, profiler or switch has no effect on the numbers, and was taken out.",
     """
     A debugger's session becomes the session that it wraps. Converted steps run line by line under
-    `tf.config.run_functions_eagerly(True)`. A profile, a timeline and `add_check_numerics_ops`
-    leave a `manual` finding, since the program then lacks their output. A profile whose result the
-    program uses is refused.
+    `tf.config.run_functions_eagerly(True)`. A profile, `add_check_numerics_ops` and a timeline
+    whose run is not known leave a `manual` finding, since the program then lacks their output. A
+    profile whose result the program uses is refused.
     """,
     examples=[
         Example(
@@ -120,8 +120,7 @@ def check_numerics(call: Call) -> Value:
     return call.node(Role.OP, Trait.GROUPING, inputs=())
 
 
-@rule.call("tf.python.client.timeline.Timeline", parameters="step_stats, graph")
-def timeline(call: Call) -> Value:
+def empty_timeline(call: Call) -> Value:
     call.remove()
     return call.handle("Timeline", stays_in_project=True)
 
