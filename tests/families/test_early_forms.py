@@ -27,7 +27,11 @@ EARLY_AND_LATE = {
         f"tf.nn.{kind}_cross_entropy_with_logits(logits, {labels})": (
             f"tf.nn.{kind}_cross_entropy_with_logits(logits=logits, labels={labels})"
         )
-        for kind, labels in dict(sigmoid="labels", softmax="labels", sparse_softmax=[1, 0]).items()
+        for kind, labels in (
+            ("sigmoid", "labels"),
+            ("softmax", "labels"),
+            ("sparse_softmax", [1, 0]),
+        )
     },
 }
 

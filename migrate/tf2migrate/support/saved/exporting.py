@@ -68,10 +68,10 @@ def simple_save(
     SavedModelBuilder(export_dir).add_meta_graph_and_variables(["serve"], signatures)
 
 
-def frozen_graph(inputs: dict[str, Any], outputs: dict[str, Any]) -> Any:
-    """A GraphDef with constants for its variables, and with the keys as the names of nodes."""
+def _named_graph(inputs: dict[str, Any], outputs: dict[str, Any]) -> tuple[Any, dict[str, Any]]:
+    """A GraphDef with the keys as the names of nodes, and the variables that it needs, by node."""
     function = traced(list(inputs.values()), list(outputs.values())).get_concrete_function()
-    graph, inner = function.graph.as_graph_def(), "frozen/"
+    graph, inner = function.graph.as_graph_def(), "traced/"
     for node in graph.node:  # Make room for the names.
         node.name = inner + node.name
         node.input[:] = [f"^{inner}{n[1:]}" if n[0] == "^" else inner + n for n in node.input]
@@ -85,14 +85,22 @@ def frozen_graph(inputs: dict[str, Any], outputs: dict[str, Any]) -> Any:
             _become_constant(graph.node.add(name=f"{name}/input"), tf.constant(default, item.dtype))
             named.op, named.input[:] = "PlaceholderWithDefault", [f"{name}/input"]
         _become(node, "Identity", [name], T=dtype)
-    variables, values = {id(variable.handle): variable for variable in function.variables}, {}
+    variables, needed = {id(variable.handle): variable for variable in function.variables}, {}
     for captured, node in zip(function.captured_inputs, given[len(inputs) :], strict=True):
         if id(captured) in variables:
-            values[node.name] = variables[id(captured)].numpy()
+            needed[node.name] = variables[id(captured)]
         else:
             _become_constant(node, captured)
     for name, result in zip(outputs, function.outputs, strict=True):
+        del nodes[inner + result.op.name].input[1:]  # Each result would wait for all the others.
         if name not in inputs:
             dtype = result.dtype.as_datatype_enum
             _become(graph.node.add(name=name), "Identity", [inner + result.name], T=dtype)
+    return graph, needed
+
+
+def frozen_graph(inputs: dict[str, Any], outputs: dict[str, Any]) -> Any:
+    """A GraphDef with constants for its variables, and with the keys as the names of nodes."""
+    graph, variables = _named_graph(inputs, outputs)
+    values = {name: variable.numpy() for name, variable in variables.items()}
     return _frozen(graph, values, list(outputs))

@@ -19,14 +19,16 @@ from tf2migrate.rule import (
 )
 from tf2migrate_rules.convert.saved.freezing import freeze
 from tf2migrate_rules.convert.saved.imported import whole_import
+from tf2migrate_rules.convert.saved.meta_exports import export_listed_tensors
 from tf2migrate_rules.convert.variables.variables import uses_store
 
 rule = Rule(
     "exports",
     "TF2 has no one graph to write. Variables are still written and read under their TF1 names.",
     """
-    `write_graph` and `export_meta_graph` go, unless the graph is frozen or comes from a file. Each
-    leaves a `manual` finding, since a file is then missing. `init_from_checkpoint` and slim's
+    `write_graph` and `export_meta_graph` go, unless the graph is frozen, comes from a file, or
+    lists the names of its inputs and outputs in collections. Each leaves a `manual` finding, since
+    a file is then missing. `init_from_checkpoint` and slim's
     `assign_from_checkpoint_fn` are in the support file.
     """,
     examples=[
@@ -42,12 +44,10 @@ rule = Rule(
             """,
             """
             import tensorflow as tf
-            from tf2_support import export_variables, store
 
-            w = store.variable(1.0, name="w")
+            w = tf.Variable(1.0, name="w")
             tf.io.gfile.makedirs("out")
-            export_variables("model")
-            print(tf.train.load_variable("model/variables/variables", "w"))
+            print(w.numpy())
             """,
         )
     ],
@@ -142,6 +142,8 @@ def write_graph(call: Call) -> Value | None:
 def export_meta_graph(call: Call) -> None:
     if not _is_statement(call):
         raise call.refuse("TF2 has no one graph to describe. Take this out.")
+    if export_listed_tensors(call):
+        return
     call.remove()
     _loses_file(call, "This graph file is no longer written.")
 

@@ -23,7 +23,7 @@ rule = Rule(
     "timelines",
     "The support file makes this timeline with TF2's profiler.",
     """
-    It shows when each op ran, but not dataflow or memory. A step's first run also shows its tracing.
+    It shows when each op ran, but not dataflow or memory. A first run also shows its tracing.
     """,
     examples=[
         Example(
@@ -33,13 +33,31 @@ rule = Rule(
 
             x = tf.placeholder(tf.float32, [2, 2])
             square = tf.matmul(x, x)
-            options, metadata = tf.RunOptions(trace_level=tf.RunOptions.FULL_TRACE), tf.RunMetadata()
+            options = tf.RunOptions(trace_level=tf.RunOptions.FULL_TRACE)
+            metadata = tf.RunMetadata()
             with tf.Session() as sess:
                 print(sess.run(square, {x: [[1, 2], [3, 4]]}, options, metadata))
             text = timeline.Timeline(metadata.step_stats).generate_chrome_trace_format()
             print(int("MatMul" in text))
             """,
-            "",
+            """
+            import tensorflow as tf
+            from tf2_support import RunMetadata, Timeline, profiled
+
+            x = tf.TensorSpec([2, 2], tf.float32)
+
+
+            @tf.function(input_signature=[x], autograph=False)
+            def square_step(x):
+                return tf.matmul(x, x)
+
+
+            metadata = RunMetadata()
+            with profiled(metadata):
+                print(square_step([[1, 2], [3, 4]]).numpy())
+            text = Timeline(metadata.step_stats).generate_chrome_trace_format()
+            print(int("MatMul" in text))
+            """,
         )
     ],
 )
@@ -91,7 +109,9 @@ def _write(program: Program, call: Call) -> None:
             raise run.call.refuse("Give this run a statement of its own, and name its metadata.")
         _profile(program, run)
     editor = program.editor(call.site.frame)
-    editor.replace(call.site.node, f"{editor.code('support.Timeline')}({call.source_text('step_stats')})")
+    editor.replace(
+        call.site.node, f"{editor.code('support.Timeline')}({call.source_text('step_stats')})"
+    )
 
 
 @rule.attribute("Options.step_stats")

@@ -35,7 +35,19 @@ rule = Rule(
                 tf.import_graph_def(frozen, name="")
                 print(sess.run("y:0", {"x:0": 3.0}))
             """,
-            "",
+            """
+            import tensorflow as tf
+            from tf2_support import (
+                GraphRunner, Input, VariableStore, build, frozen_graph, import_graph_def, once, store
+            )
+
+            x = Input(tf.float32, [], name="x")
+            y = build(lambda x: tf.multiply(x, once(lambda: store.variable(2.0)), name="y"), x)
+            frozen = frozen_graph({"x": x}, {"y": y})
+            with GraphRunner(VariableStore()) as sess:
+                import_graph_def(frozen, name="")
+                print(sess.run("y:0", {"x:0": 3.0}))
+            """,  # noqa: E501
         )
     ],
 )

@@ -144,9 +144,7 @@ def _may_train(part: Value) -> bool:
 def check_run(call: Call, origin: Import, fetches: Value) -> None:
     if any(_may_train(part) for part in within(fetches) if not _is_key(part, fetches)):
         raise refuse_training(origin, call)
-    keys = (
-        [entry.key for entry in call.entries(feed)] if (feed := call["feed_dict"]) else []
-    )
+    keys = [entry.key for entry in call.entries(feed)] if (feed := call["feed_dict"]) else []
     for part in (*keys, *(part for part in within(fetches) if not _is_key(part, fetches))):
         want(call, origin, part)
     if nodes_in(fetches) or nodes_in(call["feed_dict"]):

@@ -275,8 +275,11 @@ def _check_uses(program: Program, imports: list[Import]) -> None:
                 "what `import_meta_graph` returns, and keep your own model in another `tf.Graph`.",
                 RULE,
             )
+    has_meta_export = any("meta_graph" in made.name for made, _ in trace.state(Exports).all)
     for each in (each for each in imports if each.call.name.endswith("import_meta_graph")):
         for call in (call for call in trace.calls if call.name == "Saver.save"):
+            if has_meta_export and call.constant("write_meta_graph") is False:
+                continue
             is_apart = conflict(call.site.action.guards, each.call.site.action.guards)
             if is_apart or call.site.time < each.call.site.time or each.call.site.action.repeated:
                 raise each.call.refuse(

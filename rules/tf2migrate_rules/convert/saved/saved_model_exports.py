@@ -38,7 +38,15 @@ rule = Rule(
                 tf.saved_model.simple_save(sess, "model", {"in": x}, {"out": y})
             print(tf.contrib.predictor.from_saved_model("model")({"in": [3.0]})["out"])
             """,
-            "",
+            """
+            import tensorflow as tf
+            from tf2_support import Input, SignaturePredictor, build, once, simple_save, store
+
+            x = Input(tf.float32, [None], name="x")
+            y = build(lambda x: x * once(lambda: store.variable(2.0)), x)
+            simple_save("model", {"in": x}, {"out": y}, input_names={"in": "x:0"})
+            print(SignaturePredictor("model")({"in": [3.0]})["out"])
+            """,
         )
     ],
 )

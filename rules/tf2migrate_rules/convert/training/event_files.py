@@ -18,7 +18,16 @@ rule = Rule(
             writer.Close()
             print([event.step for event in tf.train.summary_iterator(path)])
             """,
-            "",
+            """
+            import tensorflow as tf
+            from tf2_support import Event, EventsWriter, summary_iterator
+
+            writer = EventsWriter(b"events")
+            writer.WriteEvent(Event(step=7))
+            path = writer.FileName().decode()
+            writer.Close()
+            print([event.step for event in summary_iterator(path)])
+            """,
         )
     ],
 )

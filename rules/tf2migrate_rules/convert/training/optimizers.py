@@ -219,7 +219,7 @@ def _may_have_state(call: Call) -> bool:
 
 
 def is_also_own_method(update: Call) -> bool:
-    """Whether the same call also goes to an optimizer class of the program's, as a flag may pick."""
+    """Whether the same call also goes to an optimizer class of the program's own."""
     node, trace = update.site.node, update.trace
     inherited = (c for c in trace.calls if c.site.node is node and isinstance(c.receiver, Instance))
     return any(inherited) or any(f.caller and f.caller.node is node for f in trace.frames)
