@@ -173,6 +173,12 @@ def _isinstance(machine: Machine, arguments: list[Argument]) -> Value:
     return Const(answers.pop()) if answers in ({True}, {False}) else Unknown()
 
 
+def _is_tensorflow_function(value: Value) -> bool:
+    """Its constants, some of which are lists, are written in capitals."""
+    name = value.name if isinstance(value, External) else ""
+    return name.startswith("tf.") and name.islower() and "__" not in name
+
+
 def _is_instance(value: Value, cls: Value) -> bool | None:
     if isinstance(value, Unknown):
         return None
@@ -195,6 +201,8 @@ def _is_instance(value: Value, cls: Value) -> bool | None:
             return isinstance(value.value, getattr(builtins, name))
         if isinstance(value, Container):
             return value.kind == name
+        if isinstance(value, Function | Class) or _is_tensorflow_function(value):
+            return False
         is_one_tensor = isinstance(value, Node) and not value.has(Trait.STRUCTURED | Trait.GROUPING)
         return False if name in scalars or is_one_tensor else None
     if name == "collections.OrderedDict" and _is_instance(value, External("dict")) is False:

@@ -15,6 +15,7 @@ from tf2migrate.rule import (
     Rule,
     Trait,
     Value,
+    either,
     nodes_in,
     options,
 )
@@ -83,7 +84,9 @@ _OPTIONS = "gate_gradients, aggregation_method, colocate_gradients_with_ops"
 
 def _variables(call: Call) -> tuple[list[str], str]:
     """The statements that name the variables as a flat list, and that name."""
-    given = call["var_list"]
+    # One text serves every caller of a function that hands its `var_list` on.
+    any_given = either(each["var_list"] or NONE for each in (call, *evaluations(call)))
+    given = None if any_given == NONE else any_given
     everything = "{tape}.watched_variables()"
     if not call.tape or call.name.endswith("compute_gradients"):
         everything = "support.store.trainable_variables()"
