@@ -23,6 +23,9 @@ EARLY_AND_LATE = {
     "tf.select(x > 1, x, w)": "tf.where(x > 1, x, w)",
     "tf.batch_matmul(tf.inv(x), w)": "tf.matmul(1 / x, w)",
     "tf.array_ops.transpose(x)": "tf.transpose(x)",
+    "tf.nn.sigmoid_cross_entropy_with_logits(logits, targets=labels)": (
+        "tf.nn.sigmoid_cross_entropy_with_logits(logits=logits, labels=labels)"
+    ),
     **{
         f"tf.nn.{kind}_cross_entropy_with_logits(logits, {labels})": (
             f"tf.nn.{kind}_cross_entropy_with_logits(logits=logits, labels={labels})"

@@ -151,3 +151,16 @@ def any_symbol(call: Call) -> Value:
         keep_op_seed(call)
     traits |= Trait.GATHERS if any(word in call.name for word in _GATHERS) else Trait.NONE
     return call.node(Role.OP if returns == "op" else Role.TENSOR, traits)
+
+
+_SIGMOID = "tf.nn.sigmoid_cross_entropy_with_logits"
+
+
+@rule.call(_SIGMOID, reference=_SIGMOID, parameters="*args, **kwargs")
+def sigmoid_cross_entropy(call: Call) -> Value:
+    """Its labels were once `targets`, and many programs try both words."""
+    if "targets" not in call.bound:
+        return any_symbol(call.bind(call.entry["params"]))
+    call.bind("logits, targets, name").change("targets", keyword="labels")
+    call.name_arguments_from("logits")
+    return call.tensor()
