@@ -6,6 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
 from tf2migrate.engine.attempt import Converter, Outcome
+from tf2migrate.engine.bystanders import is_bystander
 from tf2migrate.engine.twins import NoTwin, twin_path, with_twins
 from tf2migrate.findings import Finding, Kind, Span
 
@@ -41,7 +42,13 @@ class Cluster:
         self.converter, self.programs = converter, converter.programs
         self.required, self.alone = list(alone), dict(alone)
         changing = {path for outcome in alone.values() for path in outcome.texts}
-        self.optional = [entry for entry in optional if changing & {*self.programs.files(entry)}]
+        converted = {path for entry in alone for path in self.programs.files(entry)}
+        self.optional = [
+            entry
+            for entry in optional
+            if changing & {*self.programs.files(entry)}
+            and not is_bystander(converter, entry, converted)
+        ]
         self.alone |= {e: converter.convert([e], lists_all=False) for e in self.optional}
         self.misfits: dict[str, Outcome] = {}  # They convert, but not with those tried first.
         self.in_use: dict[str, str] = {}  # Module: a settled program that imports it.
