@@ -1,5 +1,6 @@
 """Tells the scripts that import a model's modules only in passing, as through a package."""
 
+import ast
 from collections.abc import Collection
 
 from tf2migrate.analysis.interpreter import Interpreter
@@ -19,5 +20,5 @@ def is_bystander(converter: Converter, script: str, converted: Collection[str]) 
         interpreter.run(script, programs.finder(script))
     except (Refusal, SourceError, RecursionError):
         return False
-    facts = trace.facts
-    return not (trace.nodes or trace.runs or facts.to_simplify or facts.dynamic_code)
+    is_dynamic = any(ast.unparse(site.node) != "locals()" for site in trace.facts.dynamic_code)
+    return not (trace.nodes or trace.runs or trace.facts.to_simplify or is_dynamic)
