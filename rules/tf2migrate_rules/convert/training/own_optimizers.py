@@ -271,7 +271,12 @@ def inherited_update(call: Call) -> Value:
     call.whole_arguments = ("grads_and_vars",)
     needs = [call["grads_and_vars"], call["global_step"], _stock_settings(call, owner)]
     if not call.is_dry_run:
-        needs += _follow_hooks(call, owner)
+        updates = _follow_hooks(call, owner)
+        needs += updates
+        # Whatever the hooks change is this op's effect, as it is for a stock optimizer.
+        for part in ancestors(call.consume(*updates), stop=lambda n: n.site.time < call.site.time):
+            if part.site.time > call.site.time:
+                part.traits &= ~Trait.EFFECT
     node = call.node(Role.OP, Trait.EFFECT, needs)
     node.info["trains"] = True
     return node
