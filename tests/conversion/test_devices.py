@@ -37,6 +37,8 @@ THREE_CPUS = {
     "an item": GRAPH + 'config = tf.ConfigProto()\nconfig.device_count["CPU"] = 3\n' + SESSION,
     "in a branch": GRAPH
     + f"if args.cpus > 1:\n    {THREE}else:\n    config = tf.ConfigProto()\n{SESSION}",
+    "replaced in a branch": f"{GRAPH}config = tf.ConfigProto()\nif args.cpus > 1:\n    {THREE}"
+    + f"config.gpu_options.allow_growth = True\n{SESSION}",
     "from a helper": "def options(**given):\n    return tf.ConfigProto(**given)\n"
     + f'{GRAPH}config = options(device_count={{"CPU": 3}})\n{SESSION}',
     "before the graph": f"{THREE}sess = tf.Session(config=config)\n{GRAPH}if sess:\n{RUN}",

@@ -91,11 +91,13 @@ def settings_in(config: Value, site: Site) -> list[Setting]:
     """All that may have been set on a configuration so far, in order."""
     held = [option for option in options(config) if option != Const(None)]
     found = [s for one in held if isinstance(one, Handle) for s in one.info.get("settings", ())]
-    # Of several, the one that is used must be the one whose branch was taken.
+    places = [{s.site.node for s in getattr(one, "info", {}).get("settings", ())} for one in held]
+    shared = set.intersection(*places) if len(held) == len(options(config)) else set()
+    # Of several that differ, the one that is used must be the one whose branch was taken.
     is_clear = len(options(config)) == 1 or all(
         isinstance(one, Handle) and not set(one.born.guards) <= set(site.action.guards)
-        for one in held
-        if getattr(one, "info", {}).get("settings")
+        for one, own in zip(held, places, strict=True)
+        if own - shared
     )
     if not is_clear:
         return [replace(setting, node=None, value=None) for setting in found]
