@@ -169,6 +169,11 @@ CASES = {
     """,
 }
 WITHOUT_SESSION = {
+    "Supervisor.ready_op, which has no rewrite": """
+        supervisor = tf.train.Supervisor()
+        with supervisor.managed_session() as sess:
+            sess.run({"ready": supervisor.ready_op})  # here
+    """,
     "did not run in it": """
         def model_fn(features, mode):
             w = tf.Variable(1.0)

@@ -131,6 +131,12 @@ def _record(call: Call, fetches: Value, fetch_parameter: str) -> Value:
     resolve_names(call, fetch_parameter)
     if any(isinstance(part, Handle) and part.kind == "Operation" for part in within(fetches)):
         raise call.refuse("This fetches the op behind a tensor. Leave out the `.op`.")
+    for part in within(fetches):
+        if isinstance(getattr(part, "receiver", None), Handle):
+            name = getattr(getattr(part, "function", None), "name", "an attribute")
+            raise call.refuse(
+                f"This fetches {name}, which has no rewrite. Fetch the tensor itself."
+            )
     feed = call["feed_dict"]
     _stop_if_missing(call, fetches)
     call.consume(fetches, at=call.source_of(fetch_parameter))

@@ -19,6 +19,7 @@ from tf2migrate.rule import (
     Value,
     View,
     ancestors,
+    is_path,
     nodes_in,
 )
 from tf2migrate_rules.convert.data.datasets import entries_of
@@ -28,9 +29,11 @@ from tf2migrate_rules.convert.graph.graph_collections import collected
 from tf2migrate_rules.convert.graph.session_options import starts_session
 from tf2migrate_rules.convert.simplifying import (
     apply_simplifications,
+    companion,
     editor_at,
     evaluations,
     give_up,
+    is_read_from,
     keywords,
     name_for,
     simplify,
@@ -97,6 +100,7 @@ _SESSION = "tf.get_default_session()"
 @dataclass
 class _Monitors:
     hook_values: list[tuple[ast.AST, dict[str, str]]] = field(default_factory=list)
+    with_summary_op: list[Call] = field(default_factory=list)
     summaries_on_a_timer: list[Site] = field(default_factory=list)
     started: list[Value | None] = field(default_factory=list)  # Supervisors.
 
@@ -353,6 +357,29 @@ def start_queue_runners(call: Call) -> None:
 @rule.attribute("Supervisor.saver", "Supervisor.summary_writer")
 def part(call: Call) -> Value:
     return call.handle("Saver" if call.name.endswith("saver") else "FileWriter")
+
+
+def _keep_summary_op(program: Program, call: Call) -> None:
+    """Name it where the Supervisor merged the summaries."""
+    made = getattr(call.receiver, "info", {})["call"]
+    editor = editor_at(program, made.site)
+    name = companion(editor, written(call, "self"), "summary_op")
+    given = made.source_text("summary_op") or editor.code("tf.summary.merge_all()")
+    if made not in (named := program.trace.state(_Monitors).with_summary_op):
+        named.append(made)
+        surround(editor, made.site.action.statement, before=lambda _: [f"{name} = {given}"])
+    editor.replace(call.site.node, name)
+
+
+@rule.attribute("Supervisor.summary_op")
+def summary_op(call: Call) -> Value:
+    made = getattr(call.receiver, "info", {})["call"]
+    given = made.source_of("summary_op")
+    is_plain = is_path(given) if given else not made["graph"]
+    if not is_plain or not is_read_from(call, made):
+        raise call.refuse("Merge the summaries yourself, and fetch that in place of this.")
+    simplify(call, _keep_summary_op)
+    return call.tensor(inputs=())
 
 
 @rule.attribute("Supervisor.coord", "Supervisor.save_path")
