@@ -7,6 +7,8 @@ with tf.Graph().as_default():
     with tf.variable_scope("net"):
         scale = tf.get_variable("scale", initializer=[2.0, 3.0])
         result = tf.cond(rows[0, 0] > 0, lambda: rows * scale, lambda: rows) + tf.Variable(0.5)
+        result = tf.image.rgb_to_grayscale(tf.tile(result[..., None], [1, 1, 3]))
+        result = tf.image.flip_left_right(result)[..., 0]
     tf.add_to_collection("inputs", json.dumps({"key": key.name, "rows": rows.name}))
     outputs = {"key": tf.identity(key).name, "result": result.name}
     tf.add_to_collection("outputs", json.dumps(outputs))

@@ -74,6 +74,7 @@ def _named_graph(inputs: dict[str, Any], outputs: dict[str, Any]) -> tuple[Any, 
     graph, inner = function.graph.as_graph_def(), "traced/"
     for node in graph.node:  # Make room for the names.
         node.name = inner + node.name
+        node.attr.pop("_class", None)  # It has another node's old name.
         node.input[:] = [f"^{inner}{n[1:]}" if n[0] == "^" else inner + n for n in node.input]
     nodes = {node.name: node for node in graph.node}
     given = [nodes[inner + tensor.op.name] for tensor in function.inputs]
