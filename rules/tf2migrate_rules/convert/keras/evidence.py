@@ -79,6 +79,9 @@ def _old_members(program: KerasProgram) -> Iterator[ast.AST]:
     for member in program.members(_GONE_OF_MODELS, Thing.MODEL):
         yield from [member] * program.flow.is_only(member.value, Thing.MODEL)
     yield from (call.node for call, _ in program.methods("get_updates", Thing.OPTIMIZER))
+    for member in program.members("get_weights", Thing.OPTIMIZER):
+        is_stock = any(program.uses(r"optimizers\.[A-Z]\w+"))  # The support file's have it.
+        yield from [member] * (is_stock and program.flow.is_only(member.value, Thing.OPTIMIZER))
     for definition in program.classes(Thing.OPTIMIZER):
         yield from methods_of(definition, "get_updates")
     for call, _ in program.methods("fit evaluate predict", Thing.MODEL):
