@@ -1,5 +1,6 @@
 """Writes TF2 SavedModels with the signatures, tags and tensor names that TF1's had."""
 
+import keyword
 import os
 from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
@@ -26,7 +27,10 @@ class Signature(NamedTuple):
         def serve(*values: Any) -> dict[str, Any]:
             return {key: tf.convert_to_tensor(x) for key, x in self.compute(*values).items()}
 
-        specs = [tf.TensorSpec(x.shape, x.dtype, key) for key, x in self.inputs.items()]
+        specs = [
+            tf.TensorSpec(x.shape, x.dtype, key + "_" * keyword.iskeyword(key))
+            for key, x in self.inputs.items()
+        ]
         return tf.function(serve, autograph=False).get_concrete_function(*specs)
 
 
@@ -37,6 +41,9 @@ def _name_tensors(meta: Any, signatures: dict[str, Signature]) -> None:
     for key, signature in signatures.items():
         saved = meta.signature_def[key]
         saved.method_name = signature.method_name
+        for word in filter(keyword.iskeyword, signature.inputs):  # No parameter can be called so.
+            saved.inputs[word].CopyFrom(saved.inputs[word + "_"])
+            del saved.inputs[word + "_"]
         pairs = [(saved.inputs[k], name, True) for k, name in signature.input_names.items()]
         pairs += [(saved.outputs[k], name, False) for k, name in signature.output_names.items()]
         for info, name, is_input in pairs:
