@@ -16,7 +16,7 @@ class Tree:
 def parse(text):
     if re.fullmatch(r"\d+", text):
         return Tree(LEAF, int(text))
-    left, kind, right = re.split("([+*])", text, 1)
+    left, kind, right = re.split("([+*])", text, maxsplit=1)
     tree = Tree(kind)
     tree.children.append(parse(left))
     tree.children.append(parse(right))

@@ -79,6 +79,11 @@ class Captures:
         around = replace(site, node=parent) if is_kept and parent else site
         if study.is_remembered(around, self.run) or _is_target(node):
             return
+        if any(
+            r.write in self.run.writes and self.flow.has_tensors(r.value, None, self.run)
+            for r in reads
+        ):
+            return  # Each trace sets it anew.
         is_whole = not self._goes_on(node, outer) and not (
             _is_item(parent, node) and _is_target(parent)
         )

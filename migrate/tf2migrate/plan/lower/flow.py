@@ -81,7 +81,7 @@ class Flow:
                 return None
             if isinstance(target, ast.Name | ast.FunctionDef | ast.ClassDef | ast.alias):
                 return ast.Name(write.cell.name, ast.Load())
-        holds = any(self._has_tensors(w.value, None, run) for _, w in write.cell.history)
+        holds = any(self.has_tensors(w.value, None, run) for _, w in write.cell.history)
         if isinstance(statement, ast.AugAssign) and self.block.statements == [statement]:
             if isinstance(statement.target, ast.Subscript) and write.cell.place is Place.CONTENT:
                 return statement.target if is_path(statement.target) and holds else None
@@ -109,9 +109,9 @@ class Flow:
         return all(self.index.is_gone(read.site.node) for read in later)
 
     def _holds_graph(self, value: Value, time: int, run: Execution) -> bool:
-        return self._has_tensors(value, time, run) or self._hides_graph(value, time, run)
+        return self.has_tensors(value, time, run) or self._hides_graph(value, time, run)
 
-    def _has_tensors(self, value: Value, time: int | None, run: Execution) -> bool:
+    def has_tensors(self, value: Value, time: int | None, run: Execution) -> bool:
         """A constant that a block makes belongs to one trace too."""
         return any(
             node in self.kinds.per_step or (node.role is Role.TENSOR and node in run.nodes)
@@ -264,14 +264,18 @@ class Flow:
         """The block is handed the longest paths to names that setup can evaluate."""
         written = {write.cell for write in run.writes}
         starts = (read.site.node for read in run.reads if read.write.cell in written)
-        changing = {path for node in starts for path in takewhile(is_path, self.index.ancestry(node))}
+        changing = {
+            path for node in starts for path in takewhile(is_path, self.index.ancestry(node))
+        }
         for node, reads in outer.items():
             if node not in self.code or not isinstance(node, ast.expr):
                 continue
             parent = self.index.parent(node)
             is_fixed = self._is_invariant(node) and node not in changing
             can_pass = is_fixed or self._is_local(reads[0], run)
-            is_part = self._goes_on(node, outer) and self._is_invariant(parent) and parent not in changing
+            is_part = (
+                self._goes_on(node, outer) and self._is_invariant(parent) and parent not in changing
+            )
             if ast.unparse(node) in self._results or (
                 can_pass and not is_part and self._is_named(reads)
             ):

@@ -12,6 +12,7 @@ from tf2migrate.analysis.heap import Cell, Place, Write
 from tf2migrate.analysis.syntax import is_path
 from tf2migrate.analysis.trace import Site
 from tf2migrate.analysis.values import (
+    Const,
     Container,
     Function,
     Instance,
@@ -165,7 +166,10 @@ class Repeatable:
             return
         if born and cell.history[0][1] is write and cell.place is Place.CONTENT:
             return
-        if self.kinds.named(write.value, write.time) and cell.place is not Place.CONTENT:
+        is_traced = self.kinds.named(write.value, write.time) or self.flow.has_tensors(
+            write.value, write.time, run
+        )
+        if is_traced and cell.place is not Place.CONTENT:
             return  # Where that matters, the flow has already met it.
         holds_names = any(self.kinds.named(w.value, w.time) for _, w in cell.history)
         is_only = cell.place is not Place.CONTENT and all(
@@ -175,7 +179,12 @@ class Repeatable:
         )
         is_shown = not set(run.reads).issuperset(self.index.readers[write])
         is_idle = isinstance(write.value, Const) or not is_shown
-        if is_only and is_idle and not born and all(w in run.writes for w in self._later_changes(write)):
+        if (
+            is_only
+            and is_idle
+            and not born
+            and all(w in run.writes for w in self._later_changes(write))
+        ):
             self.leaves_state |= is_shown
             return  # Each trace sets it to the same.
         targets = getattr(statement, "targets", None) or [getattr(statement, "target", None)]
