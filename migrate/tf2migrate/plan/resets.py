@@ -77,6 +77,7 @@ class Resets:
         ours = self._state([other for other in later if other.session is run.session], graph)
         overlaps = self._shares_variables or not ours.isdisjoint(self._state(earlier, graph))
         still_open = [o for o in later if o.session in users and self._state([o], graph)]
+        still_open = [other for other in still_open if not self._is_replaced(other, run)]
         overlaps |= not still_open and any(map(_stands_for_all, ours))
         if overlaps and still_open and not self._set_apart(run.session):
             raise run.site.refuse(
@@ -85,6 +86,13 @@ class Resets:
                 "sessions",
             )
         return overlaps
+
+    def _is_replaced(self, later: Run, start: Run) -> bool:
+        """Whether a run is on the old session only where a branch has not put a new one there."""
+        is_in_branch = not set(later.site.action.guards).issuperset(start.site.action.guards)
+        place = later.site.action, later.site.node
+        others = (run for run in self.trace.runs if (run.site.action, run.site.node) == place)
+        return is_in_branch and any(run.session is start.session for run in others)
 
     def _set_apart(self, session: object) -> bool:
         """Have a `with` session put the variables back afterwards, if no other runs in it."""
