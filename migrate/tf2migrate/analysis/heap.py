@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     import ast
 
-    from tf2migrate.analysis.trace import Action
+    from tf2migrate.analysis.trace import Action, Frame
     from tf2migrate.analysis.values import Value
 
 
@@ -57,6 +57,10 @@ class Write:
     joined: tuple[Write, ...] = ()
     on_every_path: bool = True
     _origins: list[Write] | None = None
+
+    def is_visible_to(self, frame: Frame) -> bool:
+        """Not so where another call sets a local of its own."""
+        return self.action.frame is frame or self.cell.owner is not self.action.frame.scope
 
     def origins(self) -> Sequence[Write]:
         if not self.joined:

@@ -6,7 +6,7 @@ import ast
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
-from itertools import count
+from itertools import count, islice
 
 from tf2migrate.analysis.classes import foreign_base
 from tf2migrate.analysis.values import Class
@@ -96,7 +96,7 @@ class Naming:
         else:
             verb, subject = "run", _OP_ENDINGS.sub("", subject) if subjects else "update"
             yield from [subject] * (subject not in subjects) + [f"run_{subject}"]
-        callees = (frame.node for run in block.executions[:1] for frame in run.frames[:1])
+        callees = (frame.node for run in block.executions[:1] for frame in islice(run.frames, 1))
         helpers = [_noun(getattr(callee, "name", "")) for callee in callees]
         inputs = [slot.name for slot in block.parameters if slot.holds_names]
         wishes = [f"{verb}_{context}_{subject}" for context in self.contexts(block)]

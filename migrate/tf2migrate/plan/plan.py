@@ -52,11 +52,11 @@ class Execution:
 
     frame: Frame
     actions: list[Action]
-    nodes: list[Node] = field(default_factory=list)
-    reads: list[Read] = field(default_factory=list)
+    nodes: dict[Node, None] = field(default_factory=dict)  # Sets, in order of time.
+    reads: dict[Read, None] = field(default_factory=dict)
     writes: dict[Write, None] = field(default_factory=dict)
     calls: list[Call] = field(default_factory=list)
-    frames: list[Frame] = field(default_factory=list)
+    frames: dict[Frame, None] = field(default_factory=dict)
     setup_work: list[Site] = field(default_factory=list)  # What must happen only once.
     given: dict[Slot, Read] = field(default_factory=dict)
     left: dict[Slot, Write] = field(default_factory=dict)
@@ -73,9 +73,14 @@ class Execution:
     def end(self) -> int:
         return self.actions[-1].end
 
+    @cached_property
+    def changes(self) -> list[Write]:
+        """Its writes, without those of its helpers to their own locals."""
+        return [write for write in self.writes if write.is_visible_to(self.frame)]
+
     def before(self, cell: Cell) -> Write | None:
         """What a cell holds as the block gets to it. Setup may run between its statements."""
-        own = next((write for write in self.writes if write.cell is cell), None)
+        own = next((write for write in self.changes if write.cell is cell), None)
         started = [action for action in self.actions if not own or action.start < own.time]
         return cell.at(started[-1].start)
 

@@ -51,10 +51,10 @@ def executions_of(block: Block, footprints: Footprints) -> list[Execution]:
         if isinstance(block.builder, ast.Lambda) and frame.caller:
             spans = [(frame.caller.time, frame.end)]
         for span in spans:
-            made.frames += between(index.trace.frames, _start_of, *span)
-            made.reads += index.reads(*span)
+            made.frames |= dict.fromkeys(between(index.trace.frames, _start_of, *span))
+            made.reads |= dict.fromkeys(footprints.reads(frame, *span))
             made.writes |= dict.fromkeys(index.writes(*span))
-            made.nodes += footprints.nodes(*span)
+            made.nodes |= dict.fromkeys(footprints.nodes(*span))
             made.calls += footprints.calls(*span)
             made.setup_work += footprints.setup_work(*span)
         if code is not None:
@@ -118,9 +118,9 @@ def _keep_own(made: Execution, code: Set[ast.AST]) -> None:
         is_called = place and site.time <= called[place - 1].end
         return bool(is_called) or (site.node in code and site.frame is made.frame)
 
-    made.frames = [frame for frame in made.frames if frame.caller and is_own(frame.caller)]
-    made.reads = [read for read in made.reads if is_own(read.site)]
+    made.frames = {frame: None for frame in made.frames if frame.caller and is_own(frame.caller)}
+    made.reads = {read: None for read in made.reads if is_own(read.site)}
     made.writes = {write: None for write in made.writes if is_own(site_of(write))}
-    made.nodes = [node for node in made.nodes if is_own(node.site)]
+    made.nodes = {node: None for node in made.nodes if is_own(node.site)}
     made.calls = [call for call in made.calls if is_own(call.site)]
     made.setup_work = [site for site in made.setup_work if is_own(site)]

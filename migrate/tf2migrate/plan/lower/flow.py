@@ -90,7 +90,7 @@ class Flow:
         return None
 
     def _find_results(self, run: Execution) -> None:
-        for write in run.writes:
+        for write in run.changes:
             if written := self._slot_target(write, run):
                 slot = self._results.setdefault(ast.unparse(written), Slot(written))
                 run.left[slot] = run.after(write) or write
@@ -139,7 +139,7 @@ class Flow:
         return False
 
     def _check_results(self, run: Execution) -> None:
-        inner, readers = set(run.reads), self.index.readers
+        inner, readers = run.reads, self.index.readers
         for slot in self._results.values():
             if (slot not in run.left or slot.key in self._optional) and self._is_kept(slot):
                 self._pass_through(slot, run)
@@ -262,7 +262,7 @@ class Flow:
 
     def _find_names(self, run: Execution, outer: Reads) -> None:
         """The block is handed the longest paths to names that setup can evaluate."""
-        written = {write.cell for write in run.writes}
+        written = {write.cell for write in run.changes}
         starts = (read.site.node for read in run.reads if read.write.cell in written)
         changing = {
             path for node in starts for path in takewhile(is_path, self.index.ancestry(node))

@@ -6,12 +6,21 @@ import ast
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import chain
 
 from tf2migrate.analysis.call import Call
 from tf2migrate.analysis.graph import Node, Role, ancestors
 from tf2migrate.analysis.heap import Cell, Write
-from tf2migrate.analysis.trace import Read, Site
-from tf2migrate.analysis.values import Const, Value, content_cells, within
+from tf2migrate.analysis.trace import Frame, Read, Site
+from tf2migrate.analysis.values import (
+    Const,
+    External,
+    Function,
+    Module,
+    Value,
+    content_cells,
+    within,
+)
 from tf2migrate.plan.index import Index, between, cells_behind
 from tf2migrate.plan.lower.needs import needs_of
 
@@ -42,6 +51,10 @@ class Footprints:
         for site, owner, name in (*facts.absent_attributes, *facts.missing_attributes):
             for action in site.action.chain() if name in owner.cells else ():
                 self._missed[action.statement].add(owner.cells[name])
+        self._shared: list[Read] = []
+        self._own: dict[Frame, list[Read]] = defaultdict(list)
+        for read in self.trace.reads:
+            (self._own[read.site.frame] if _is_private(read) else self._shared).append(read)
         self._known: dict[ast.stmt, Footprint] = {}
 
     def _setup_sites(self) -> Iterator[Site]:
@@ -53,6 +66,11 @@ class Footprints:
         yield from (call.site for call in trace.calls if call.does_setup)
         starts = ancestors(start for node in trace.nodes for start in node.initial)
         yield from (node.site for node in trace.nodes if node in starts and _is_op(node))
+
+    def reads(self, frame: Frame, start: int, end: int) -> list[Read]:
+        """Those that matter to a frame's code. Most are of other frames' locals, and do not."""
+        rows = (between(reads, _time_of, start, end) for reads in (self._shared, self._own[frame]))
+        return sorted(chain(*rows), key=_time_of)
 
     def setup_work(self, start: int, end: int) -> Sequence[Site]:
         return between(self._setup_work, lambda site: site.time, start, end)
@@ -73,8 +91,10 @@ class Footprints:
             found = self._known[statement] = Footprint()
             for action in self.index.actions_of.get(statement, ()):
                 span = action.start, action.end
-                found.reads += self.index.reads(*span)
-                found.writes += self.index.writes(*span)
+                found.reads += self.reads(action.frame, *span)
+                found.writes += (
+                    w for w in self.index.writes(*span) if w.is_visible_to(action.frame)
+                )
                 found.nodes += self.nodes(*span)
                 found.calls += self.calls(*span)
                 found.setup_work += self.setup_work(*span)
@@ -85,6 +105,20 @@ class Footprints:
             found.uses.update(need for node in found.nodes for need in needs_of(node))
             found.sets = {*(write.cell for write in found.writes), *found.nodes}
         return self._known[statement]
+
+
+def _time_of(read: Read) -> int:
+    return read.site.time
+
+
+def _is_private(read: Read) -> bool:
+    """Whether it is of a local tensor or constant, or of a lasting module or function."""
+    cell, frame, kind = read.write.cell, read.site.frame, type(read.value)
+    if cell.owner is not frame.scope:
+        is_global = cell.owner is frame.scope.module() and len(cell.history) == 1
+        return is_global and kind in (External, Function, Module)
+    is_default = frame.function and frame.function.defaults.get(cell.name) is read.value
+    return kind is Const or (kind is Node and not is_default)
 
 
 def _held(value: Value, time: int) -> Iterator[Value]:

@@ -35,6 +35,7 @@ class Repeatable:
         self.facts = flow.index.trace.facts
         self.once: dict[ast.AST, str] = {}
         self.guarded: set[ast.stmt] = set()
+        self._remembered: dict[object, bool] = {}
         self.leaves_state = False  # It sets something that setup reads.
         self.obstacles: list[Obstacle] = []
         self.stepping = stepping | self._handing_on_tensors()
@@ -42,7 +43,7 @@ class Repeatable:
             for site in run.setup_work:
                 self._remember(site, run)
         for run in self.block.executions:
-            for write in run.writes:
+            for write in run.changes:
                 self._guard(write, run)
         for run in self.block.executions:
             self._check_births(run)
@@ -71,8 +72,16 @@ class Repeatable:
         return found
 
     def is_remembered(self, site: Site, run: Execution) -> bool:
-        around = (n for outer in self._inside(site, run) for n in self.index.within_function(outer))
-        return any(node in self.once or node in self.guarded for node in around)
+        """Whether only the first trace comes here."""
+        if not (size := len(self.once) + len(self.guarded)):
+            return False
+        key = site.node, site.frame, size
+        if key not in self._remembered:
+            around = self.index.within_function(site)
+            caller = site.frame.caller if site.frame is not run.frame else None
+            is_wrapped = any(node in self.once or node in self.guarded for node in around)
+            self._remembered[key] = is_wrapped or bool(caller and self.is_remembered(caller, run))
+        return self._remembered[key]
 
     def _is_gone(self, site: Site, run: Execution) -> bool:
         return any(self.index.is_gone(outer.node) for outer in self._inside(site, run))
@@ -144,7 +153,7 @@ class Repeatable:
         changes = [
             w for span in self.facts.called_back for w in self.index.writes(*span) if w.target
         ]
-        for write in run.writes if self.once or self.guarded else ():
+        for write in run.changes if self.once or self.guarded else ():
             if write.target and self.is_remembered(site_of(write), run):
                 changes += [write] * (write.cell.place is not Place.NAME)
                 changes += (
@@ -177,7 +186,7 @@ class Repeatable:
             for _, other in cell.history
             if not other.joined
         )
-        is_shown = not set(run.reads).issuperset(self.index.readers[write])
+        is_shown = any(read not in run.reads for read in self.index.readers[write])
         is_idle = isinstance(write.value, Const) or not is_shown
         if (
             is_only

@@ -68,7 +68,7 @@ class Width:
         return any(self._may_be_picked(node, run) for node in results)
 
     def _may_be_picked(self, node: Node, run: Execution) -> bool:
-        filled = (write for write in run.writes if write.cell.place is Place.CONTENT)
+        filled = (write for write in run.changes if write.cell.place is Place.CONTENT)
         holders = {write.cell for write in filled if node in nodes_in(write.value, write.time)}
         if node.has(Trait.EFFECT) and not holders:
             user = self.index.parent(node.expression)

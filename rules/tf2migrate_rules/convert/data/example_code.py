@@ -2,6 +2,7 @@
 
 import ast
 from dataclasses import dataclass
+from functools import cache
 
 from tf2migrate.rule import (
     GAP,
@@ -126,9 +127,12 @@ def _check_names(
     if any(isinstance(part, ast.Return | ast.Yield | ast.Global) for part in inside):
         raise NoFunctionForm("it leaves its function early")
 
-    def is_moved(action: Action) -> bool:
-        chain = action.chain()
-        return any(a is first or (a.frame is first.frame and a.statement in moved) for a in chain)
+    @cache
+    def is_moved(action: Action | None) -> bool:
+        if not action or action.start < first.start:
+            return False
+        is_own = action.frame is first.frame and action.statement in moved
+        return action is first or is_own or is_moved(action.parent)
 
     assigned = {
         w.cell for w in trace.writes if w.action.start >= first.start and is_moved(w.action)
