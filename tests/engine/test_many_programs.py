@@ -33,9 +33,9 @@ def never_together(monkeypatch):
     """Refuse every joint analysis, and list those that were tried."""
     tried, original = [], attempt.Converter.convert
 
-    def alone_only(converter, entries, lists_all):
+    def alone_only(converter, entries, terms):
         if len(entries) == 1:
-            return original(converter, entries, lists_all)
+            return original(converter, entries, terms)
         tried.append(list(entries))
         span = Span(entries[0], 1, 1, 1, 1)
         return attempt.Outcome(refusal=Finding(span, "sessions", Kind.MANUAL, "They clash."))

@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Container
 from contextlib import suppress
+from dataclasses import dataclass, field
 from functools import partial
+from typing import NamedTuple
 
 from tf2migrate.analysis.classes import find_in_class
 from tf2migrate.analysis.interpreter import Interpreter
 from tf2migrate.analysis.machine import PathEnd
 from tf2migrate.analysis.session_code import is_graph_method, makes_input
 from tf2migrate.analysis.syntax import own_nodes, parameters
-from tf2migrate.analysis.trace import Action, Frame
+from tf2migrate.analysis.trace import Action, Frame, Refusal
 from tf2migrate.analysis.values import (
     NONE,
     Argument,
@@ -25,6 +27,7 @@ from tf2migrate.analysis.values import (
     Value,
     either,
 )
+from tf2migrate.findings import Span
 
 _BUILDING_WORDS = ("build", "init", "setup", "compile", "fit", "train", "learn")
 
@@ -33,21 +36,52 @@ def _family(cls: Class) -> list[ast.ClassDef]:
     return [ancestor.node for ancestor in cls.ancestry if isinstance(ancestor, Class)]
 
 
+class Definition(NamedTuple):
+    """A function or class, in terms that simplifying its file leaves alone."""
+
+    path: str
+    owner: str
+    name: str
+
+
+@dataclass
+class Tries:
+    """What a speculation came to."""
+
+    made: dict[Definition, ast.stmt] = field(default_factory=dict)
+    refused: dict[Definition, Refusal] = field(default_factory=dict)
+    left_some: bool = False
+
+    def to_blame(self, span: Span) -> set[Definition]:
+        return set(self.refused) or {
+            definition
+            for definition, node in self.made.items()
+            if definition.path == span.path and node.lineno <= span.line <= (node.end_lineno or 0)
+        }
+
+
 class Speculation:
-    def __init__(self, interpreter: Interpreter, spared: Collection[tuple[str, int]]) -> None:
-        """`spared` holds the path and line of definitions that are not to be tried."""
-        self.machine, self.trace, self.spared = interpreter, interpreter.trace, spared
-        self.tried: list[tuple[str, ast.stmt]] = []
+    def __init__(
+        self, interpreter: Interpreter, tries: Tries, spared: Container[Definition], defers: bool
+    ) -> None:
+        """One that `defers` tries nothing, and only notes whether there is something to try."""
+        self.machine, self.trace, self.tries = interpreter, interpreter.trace, tries
+        self.spared, self.defers = spared, defers
         self._called: set[ast.AST] = set()
         self._frames_seen = 0
         self._is_telling: Callable[[ast.AST], bool] = is_graph_method
 
     def run(self) -> None:
+        """A refusal spoils the trace, but is raised last, so that one pass finds them all."""
         self.machine.is_speculating = True
-        self._try_all()
-        if not self.trace.runs:  # A library, whose users will run what it builds.
-            self._is_telling = makes_input
+        try:
             self._try_all()
+            if not self.trace.runs and not self.tries.left_some:
+                self._is_telling = makes_input  # A library, whose users will run what it builds.
+                self._try_all()
+        finally:
+            for refusal in self.tries.refused.values():
+                raise refusal
 
     def _try_all(self) -> None:
         for cls in list(self.trace.facts.classes):
@@ -116,16 +150,22 @@ class Speculation:
         module: Frame = (
             (target.scope if isinstance(target, Class) else target.closure).module().frame
         )
-        if (module.source.path, target.node.lineno) in self.spared:
+        names = (getattr(n, "name", "") for n in (module.source.parents[target.node], target.node))
+        definition = Definition(module.source.path, *names)
+        self.tries.left_some = self.defers
+        if self.defers or definition in self.spared:
             return None
-        self.tried.append((module.source.path, target.node))
+        self.tries.made[definition] = target.node
         machine.frame, machine.scope = module, module.scope
         machine.node = statement = ast.copy_location(ast.Pass(), target.node)
         machine.action = action = Action(statement, module, None, machine.tick(), (), False)
         call = partial(machine.call, callee, self._arguments(callee))
         junction, result = machine.junction(), None
-        with suppress(PathEnd):
-            result = call() if surely else machine.fork([call, lambda: None])
+        try:
+            with suppress(PathEnd):
+                result = call() if surely else machine.fork([call, lambda: None])
+        except Refusal as refusal:
+            self.tries.refused[definition] = refusal
         if result is None:
             machine.journal.roll_back(junction.mark)
         action.end = machine.tick()

@@ -6,7 +6,7 @@ from collections.abc import Collection, Mapping, Sequence
 from contextlib import nullcontext
 
 from tf2migrate.bridge.restoring import Unbridged
-from tf2migrate.engine.attempt import Outcome
+from tf2migrate.engine.attempt import Outcome, Terms
 from tf2migrate.engine.catalog import load_rules
 from tf2migrate.engine.clusters import Settled
 from tf2migrate.engine.garbage import collecting_afterwards
@@ -59,6 +59,7 @@ def convert_project(
         clusters = [c for c in clusters if any(p in touching for e in c for p in programs.files(e))]
         kept = {entry for cluster in clusters for entry in cluster}
         wanted = dict.fromkeys(entry for entry in wanted if entry in kept)
+    mains = {entry for entry in wanted if programs.outline(entry).has_main_guard}
     results = Results(programs, unbridged, edits)
     # Bridging is so quick that workers would spend more on parsing each file once more.
     is_quick = bridge == "all"
@@ -67,7 +68,8 @@ def convert_project(
         workers(router, 1 if is_quick else len(wanted)) as each,
     ):
         activities = [f"Analysing {entry}" for entry in wanted]
-        outcomes = announced(each(_convert_alone, wanted), activities, progress)
+        singles = [(e, Terms(defers=not mains.isdisjoint(programs.files(e)[1:]))) for e in wanted]
+        outcomes = announced(each(_convert_alone, singles), activities, progress)
         alone = dict(zip(wanted, outcomes, strict=True))
         jobs = [
             (
@@ -83,8 +85,9 @@ def convert_project(
     return with_lost_graphs(results.conversion(), programs, project)
 
 
-def _convert_alone(router: Router, entry: str) -> Outcome:
-    return router.convert([entry])
+def _convert_alone(router: Router, job: tuple[str, Terms]) -> Outcome:
+    entry, terms = job
+    return router.convert([entry], terms)
 
 
 def _settle(router: Router, job: tuple[dict[str, Outcome], list[str]]) -> list[Settled]:

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field, replace
 from tf2migrate.analysis.call import Call
 from tf2migrate.analysis.graph import Role
 from tf2migrate.analysis.interpreter import Interpreter
-from tf2migrate.analysis.speculation import Speculation
+from tf2migrate.analysis.speculation import Definition, Speculation, Tries
 from tf2migrate.analysis.trace import Refusal, Trace
 from tf2migrate.emit.draft import Draft
 from tf2migrate.emit.editor import Editor
@@ -31,8 +31,19 @@ from tf2migrate.rule import Program, Rule
 from tf2migrate.source import SourceError, SourceFile
 
 _MOST_ANALYSES = 24
-_MOST_SPARED = 3
+_MOST_SPARINGS = 3
 _TRACEBACK = "TF2MIGRATE_TRACEBACK"
+
+
+@dataclass(frozen=True)
+class Terms:
+    """How far to go with some entries."""
+
+    lists_all: bool = True  # Without it, a refused program is left at its first blocker.
+    explores: bool = True  # The branches that the program's constants switch off.
+    speculates: bool = True
+    spared: frozenset[Definition] = frozenset()  # These are known to be refused.
+    defers: bool = False  # It imports other entries, which may call what it does not.
 
 
 @dataclass
@@ -45,6 +56,8 @@ class Outcome:
     refusal: Finding | None = None
     uses_input: bool = False
     plan: str = ""
+    spared: frozenset[Definition] = frozenset()
+    is_provisional: bool = False  # The texts are not complete, since speculating was deferred.
 
 
 def _refused(entries: Sequence[str], rule: str, message: str) -> Outcome:
@@ -68,7 +81,7 @@ class Converter:
         fast: bool = False,
     ) -> None:
         self.programs, self.rules, self.disabled = programs, rules, disabled
-        self.fast, self.lists_all = fast, True
+        self.fast = fast
         self._catalogs: dict[bool, Catalog] = {}
 
     def catalog(self, bare_is_tf1: bool) -> Catalog:
@@ -76,18 +89,14 @@ class Converter:
             self._catalogs[bare_is_tf1] = Catalog(self.rules, bare_is_tf1, self.disabled)
         return self._catalogs[bare_is_tf1]
 
-    def convert(self, entries: Sequence[str], lists_all: bool = True) -> Outcome:
-        """Try for all that the code could do, then settle for what these entries really do.
-
-        Without `lists_all`, a refused program is left at its first blocker.
-        """
-        self.lists_all = lists_all
+    def convert(self, entries: Sequence[str], terms: Terms) -> Outcome:
+        """Try for all that the code could do, then settle for what these entries really do."""
         try:
-            outcome, last = self._speculating(entries, explores=True)
+            outcome, last = self._speculating(entries, terms)
             if (first := outcome.refusal) and last.trace.explored_settings and not last.blockers:
-                outcome, last = self._speculating(entries, explores=False)
+                outcome, last = self._speculating(entries, replace(terms, explores=False))
                 _note_skipped_branch(outcome, first)
-            if outcome.refusal and lists_all:
+            if outcome.refusal and terms.lists_all:
                 outcome.findings += last.blockers_beside(outcome.refusal)
         except SourceError as error:
             return Outcome(refusal=Finding(error.span, "unreadable", Kind.MANUAL, error.message))
@@ -104,43 +113,39 @@ class Converter:
             return _refused(entries, "unsupported", message)
         return outcome
 
-    def _speculating(self, entries: Sequence[str], explores: bool) -> tuple[Outcome, _Attempt]:
-        """Spare the uncalled definitions that are refused, one by one, and at last all of them."""
-        spared: set[tuple[str, int]] | None = set()
+    def _speculating(self, entries: Sequence[str], terms: Terms) -> tuple[Outcome, _Attempt]:
+        """Spare the uncalled definitions that are refused, and if that is not enough, all."""
         first: Outcome | None = None
+        sparings = 0
         while True:
-            attempt = _Attempt(self, entries, explores, spared)
+            attempt = _Attempt(self, entries, terms)
             try:
-                return attempt.run(), attempt
+                outcome, left_some = attempt.run(), attempt.tries.left_some
+                return replace(outcome, spared=terms.spared, is_provisional=left_some), attempt
             except Refusal as refusal:
                 span, finding = refusal.finding.span, attempt.placed(refusal.finding)
                 outcome = Outcome(findings=attempt.diagnoses(), refusal=finding)
+            tries = attempt.tries
+            if (culprits := tries.to_blame(span)) and sparings < _MOST_SPARINGS:
+                terms, sparings = replace(terms, spared=terms.spared | culprits), sparings + 1
+            elif tries.left_some:
+                terms = replace(terms, defers=False)
+                continue
+            elif tries.made:
+                terms = replace(terms, spared=terms.spared.union(tries.made), speculates=False)
+            else:  # In a library, what stopped the speculation is the real reason.
+                return first if first and attempt.runs_nothing else outcome, attempt
             first = first or outcome
-            if spared is None or not attempt.speculated:
-                # In a library, what stopped the speculation is the real reason.
-                return first if attempt.runs_nothing else outcome, attempt
-            culprits = {
-                (path, node.lineno)
-                for path, node in attempt.speculated
-                if path == span.path and node.lineno <= span.line <= (node.end_lineno or 0)
-            }
-            spared = spared | culprits if culprits and len(spared) < _MOST_SPARED else None
 
 
 class _Attempt:
-    def __init__(
-        self,
-        converter: Converter,
-        entries: Sequence[str],
-        explores: bool,
-        spared: set[tuple[str, int]] | None,
-    ) -> None:
+    def __init__(self, converter: Converter, entries: Sequence[str], terms: Terms) -> None:
         self.converter, self.programs = converter, converter.programs
-        self.entries, self.explores, self.spared = entries, explores, spared
+        self.entries, self.terms = entries, terms
         self.is_surely_tf1 = False
         self.sources: dict[str, SourceFile] = {}
         self.trace, self.runs_nothing = Trace(), False
-        self.speculated: list[tuple[str, ast.stmt]] = []
+        self.tries = Tries()
         self.findings: list[Finding] = []
         self.settled: list[Finding] = []  # By simplifying, before the present trace.
         self.support: set[str] = set()
@@ -191,8 +196,8 @@ class _Attempt:
 
     def _is_last_try(self) -> bool:
         """Whether a refusal would stand, since no retry can spare a function or skip a branch."""
-        may_retry = self.trace.explored_settings or self.speculated
-        return bool(self.blockers) or (self.converter.lists_all and not may_retry)
+        may_retry = self.trace.explored_settings or self.tries.made or self.tries.left_some
+        return bool(self.blockers) or (self.terms.lists_all and not may_retry)
 
     def _may_go_on(self) -> bool:
         return bool(self.blockers) or (self._is_last_try() and not self.trace.facts.to_simplify)
@@ -228,15 +233,14 @@ class _Attempt:
         self.trace = Trace()
         self.trace.facts.fast = self.converter.fast
         for entry in self.entries:
-            explores = self.explores and not self.blockers
+            explores = self.terms.explores and not self.blockers
             interpreter = Interpreter(self.catalog, self._load, self.trace, explores)
             interpreter.may_go_on = self._may_go_on
             interpreter.must_follow_tensors = self.dialect.builds_graph
             interpreter.run(entry, self.programs.finder(entry))
-        if self.spared is not None and self.dialect.builds_graph and not self._is_blocked():
-            speculation = Speculation(interpreter, self.spared)
-            self.speculated = speculation.tried
-            speculation.run()
+        if self.terms.speculates and self.dialect.builds_graph and not self._is_blocked():
+            self.tries = Tries()
+            Speculation(interpreter, self.tries, self.terms.spared, self.terms.defers).run()
         # A module that is only imported on a path never taken still gets its names converted.
         self.trace.sources.update({path: self._load(path) for path in paths})
 
@@ -316,7 +320,7 @@ class _Attempt:
 
     def _open_to_users(self, draft: Draft) -> None:
         """Nothing here runs the graph, so whatever it keeps may be wanted by itself."""
-        if unreached := unreached_run(self.trace):
+        if not self.tries.left_some and (unreached := unreached_run(self.trace)):
             self.runs_nothing = True
             raise Refusal(
                 unreached,

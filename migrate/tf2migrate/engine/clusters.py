@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from dataclasses import dataclass, field, replace
 
-from tf2migrate.engine.attempt import Converter, Outcome
+from tf2migrate.engine.attempt import Converter, Outcome, Terms
 from tf2migrate.engine.bystanders import is_bystander
 from tf2migrate.engine.twins import NoTwin, twin_path, with_twins
 from tf2migrate.findings import Finding, Kind, Span
@@ -49,7 +49,7 @@ class Cluster:
             if changing & {*self.programs.files(entry)}
             and not is_bystander(converter, entry, converted)
         ]
-        self.alone |= {e: converter.convert([e], lists_all=False) for e in self.optional}
+        self.alone |= {e: converter.convert([e], Terms(lists_all=False)) for e in self.optional}
         self.misfits: dict[str, Outcome] = {}  # They convert, but not with those tried first.
         self.in_use: dict[str, str] = {}  # Module: a settled program that imports it.
         self.twinned: set[str] = set()
@@ -77,20 +77,49 @@ class Cluster:
             refused = [e for e in self.required if e in self.alone and e not in able]
             # What a refused program imports must stay as it is.
             frozen = {path: entry for entry in refused for path in self.programs.files(entry)}
-            settled = [self._settle(group, self.in_use | frozen) for group in self._groups(able)]
+            frozen = self.in_use | frozen
+            # A joint analysis is slow, and wasted on entries that cannot have their twins anyway.
+            groups = self._tied(able, self._merged(able).texts)
+            if None in [self._with_twins(g, self._merged(g).texts, frozen) for g in groups]:
+                continue
+            settled = [self._settle(group, frozen) for group in self._groups(able)]
             if all(settled):
                 return list(filter(None, settled))
 
+    def _tied(self, entries: list[str], changing: Container[str]) -> list[list[str]]:
+        """Only a module that changes ties its users together."""
+        groups = self.programs.clusters(entries, changing)
+        return [group for group in groups if not set(group).isdisjoint(self.required)]
+
     def _groups(self, entries: list[str]) -> list[list[str]]:
-        """Only a module that changes ties its users together. A joint analysis may change more."""
-        changing = {path for entry in entries for path in self.alone[entry].texts}
+        """A joint analysis may change more modules, which then tie more entries."""
+        changing = set(self._merged(entries).texts)
         while True:
-            groups = self.programs.clusters(entries, changing)
-            groups = [group for group in groups if not set(group).isdisjoint(self.required)]
+            groups = self._tied(entries, changing)
             changed = {path for group in groups for path in self._together(group).texts}
             if changed <= changing:
                 return groups
             changing |= changed
+
+    def _with_twins(
+        self, entries: list[str], texts: dict[str, str], frozen: dict[str, str]
+    ) -> dict[str, str] | None:
+        """None if a module can have no twin. The entries that need it are then refused."""
+        # What the bridge is about to edit needs a twin too, even if its text stays as it is.
+        shared = (
+            path for entry in entries for path in self.programs.files(entry) if path in frozen
+        )
+        kept = {p: self.programs.project.load(p).text for p in shared if self.bridge_edits(p)}
+        try:
+            texts = with_twins(self.programs, entries, kept | texts, frozen)
+            if taken := self.twinned & texts.keys() & frozen.keys():
+                raise NoTwin(min(taken))
+        except NoTwin as failure:
+            for entry in entries:
+                if failure.path in self.programs.files(entry):
+                    self._block(entry, failure.path, frozen[failure.path])
+            return None
+        return texts
 
     def _settle(self, entries: list[str], frozen: dict[str, str]) -> Settled | None:
         """None if some entries had to be refused, which may change the others' lot."""
@@ -98,19 +127,7 @@ class Cluster:
         if outcome.refusal:
             self._drop_misfits(entries, outcome)
             return None
-        # What the bridge is about to edit needs a twin too, even if its text stays as it is.
-        shared = (
-            path for entry in entries for path in self.programs.files(entry) if path in frozen
-        )
-        texts = {p: self.programs.project.load(p).text for p in shared if self.bridge_edits(p)}
-        try:
-            texts = with_twins(self.programs, entries, texts | outcome.texts, frozen)
-            if taken := self.twinned & texts.keys() & frozen.keys():
-                raise NoTwin(min(taken))
-        except NoTwin as failure:
-            for entry in entries:
-                if failure.path in self.programs.files(entry):
-                    self._block(entry, failure.path, frozen[failure.path])
+        if (texts := self._with_twins(entries, outcome.texts, frozen)) is None:
             return None
         twins = {path: twin_path(path) for path in texts if path in frozen}
         notes = [
@@ -149,10 +166,15 @@ class Cluster:
         for entry in entries:
             for path in self.programs.files(entry):
                 forms.setdefault(path, set()).add(self.alone[entry].texts.get(path))
-        if any(len(texts) > 1 for texts in forms.values()):
-            if tuple(entries) not in self._joint:
-                self._joint[tuple(entries)] = self.converter.convert(entries, lists_all=False)
-            return self._joint[tuple(entries)]
+        merged = self._merged(entries)
+        if not merged.is_provisional and all(len(texts) == 1 for texts in forms.values()):
+            return merged
+        if tuple(entries) not in self._joint:
+            terms = Terms(lists_all=False, spared=merged.spared)
+            self._joint[tuple(entries)] = self.converter.convert(entries, terms)
+        return self._joint[tuple(entries)]
+
+    def _merged(self, entries: list[str]) -> Outcome:
         outcomes = [self.alone[entry] for entry in entries]
         return Outcome(
             {path: text for outcome in outcomes for path, text in outcome.texts.items()},
@@ -160,11 +182,15 @@ class Cluster:
             [finding for outcome in outcomes for finding in outcome.findings],
             uses_input=any(outcome.uses_input for outcome in outcomes),
             plan="".join(outcome.plan for outcome in outcomes),
+            spared=frozenset(each for outcome in outcomes for each in outcome.spared),
+            is_provisional=any(outcome.is_provisional for outcome in outcomes),
         )
 
     def _drop_misfits(self, entries: list[str], failure: Outcome) -> None:
         """Keep the first entry, and those that can be converted together with the ones kept."""
         kept = entries[:1]
+        if kept == entries:  # Its outcome was provisional.
+            self.alone[entries[0]] = failure
         for entry in entries[1:]:
             tried = [*kept, entry]
             can_try = tried != entries and len(entries) <= _MOST_JOINT_TRIES

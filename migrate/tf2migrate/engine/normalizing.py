@@ -10,7 +10,7 @@ from functools import partial
 
 from tf2migrate.analysis.trace import Refusal
 from tf2migrate.emit.editor import Editor
-from tf2migrate.engine.attempt import Outcome
+from tf2migrate.engine.attempt import Outcome, Terms
 from tf2migrate.engine.catalog import Catalog, load_rules
 from tf2migrate.engine.dialect import detect
 from tf2migrate.engine.pinned import pinned_version
@@ -32,7 +32,7 @@ class _Tf1Converter(RepairingConverter):
 
 
 class NormalizingConverter(RepairingConverter):
-    def convert(self, entries: Sequence[str], lists_all: bool = True) -> Outcome:
+    def convert(self, entries: Sequence[str], terms: Terms) -> Outcome:
         is_tf1 = False
         try:
             sources = self._checked(entries, self.rules)
@@ -50,7 +50,7 @@ class NormalizingConverter(RepairingConverter):
             first = Outcome(refusal=Finding(span, "unsupported", Kind.MANUAL, message))
         if first.refusal:
             return first
-        rest = self._convert_normalized(entries, first.texts, is_tf1, lists_all)
+        rest = self._convert_normalized(entries, first.texts, is_tf1, terms)
         if rest.refusal:
             return rest
         return replace(
@@ -104,17 +104,17 @@ class NormalizingConverter(RepairingConverter):
         return replace(finding, kind=Kind.MANUAL, message=message)
 
     def _convert_normalized(
-        self, entries: Sequence[str], texts: Mapping[str, str], is_tf1: bool, lists_all: bool
+        self, entries: Sequence[str], texts: Mapping[str, str], is_tf1: bool, terms: Terms
     ) -> Outcome:
         if not texts and not is_tf1:
-            return super().convert(entries, lists_all)
+            return super().convert(entries, terms)
         project = self.programs.project
         changed = {path: project.load(path).with_text(text) for path, text in texts.items()}
         programs = Programs(ProjectView(project, changed))
         kind = _Tf1Converter if is_tf1 else RepairingConverter
         converter = kind(programs, self.rules, self.disabled, self.fast)
         converter._catalogs = self._catalogs
-        outcome = converter.convert(entries, lists_all)
+        outcome = converter.convert(entries, terms)
 
         def placed(finding: Finding) -> Finding:
             path = finding.span.path

@@ -14,7 +14,7 @@ from tf2migrate.analysis.eager.interpreter import EagerInterpreter
 from tf2migrate.analysis.eager.records import EagerTrace
 from tf2migrate.analysis.trace import Refusal
 from tf2migrate.emit.editor import Editor
-from tf2migrate.engine.attempt import Converter, Outcome
+from tf2migrate.engine.attempt import Converter, Outcome, Terms
 from tf2migrate.engine.dialect import detect
 from tf2migrate.engine.garbage import collecting_afterwards
 from tf2migrate.engine.validation import validate
@@ -33,9 +33,9 @@ class RepairingConverter(Converter):
         table = self.catalog(True).table
         return frozenset(name for name, entry in table.items() if entry.get("no_gradient"))
 
-    def convert(self, entries: Sequence[str], lists_all: bool = True) -> Outcome:
+    def convert(self, entries: Sequence[str], terms: Terms) -> Outcome:
         with collecting_afterwards():
-            return self._repaired(entries, super().convert(entries, lists_all))
+            return self._repaired(entries, super().convert(entries, terms))
 
     def _repaired(self, entries: Sequence[str], outcome: Outcome) -> Outcome:
         paths = dict.fromkeys(path for entry in entries for path in self.programs.files(entry))

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 
 from tf2migrate.analysis.trace import Refusal
 from tf2migrate.bridge.restoring import Unbridged
-from tf2migrate.engine.attempt import Outcome
+from tf2migrate.engine.attempt import Outcome, Terms
 from tf2migrate.engine.bridging import Bridger
 from tf2migrate.engine.clusters import Cluster, Settled
 from tf2migrate.engine.garbage import collecting_afterwards
@@ -44,12 +44,12 @@ class Router(NormalizingConverter):
         self.restored, self.bridge, self.refusals = programs.project.changed, bridge, refusals
         self.bridger = Bridger(programs, disabled, self.old_tensorflow)
 
-    def convert(self, entries: Sequence[str], lists_all: bool = True) -> Outcome:
+    def convert(self, entries: Sequence[str], terms: Terms) -> Outcome:
         if refusal := next(filter(None, map(self.refusals.get, entries)), None):
             return Outcome(refusal=refusal)
         if self.bridge == "all":
             return self._unattempted(entries)
-        outcome = super().convert(entries, lists_all)
+        outcome = super().convert(entries, terms)
         paths = () if outcome.refusal else (p for e in entries for p in self.programs.files(e))
         restored = {path: self.restored[path].text for path in paths if path in self.restored}
         return replace(outcome, texts=restored | outcome.texts)
