@@ -7,6 +7,7 @@ too, and must give the same bytes.
 """
 
 import argparse
+import re
 import sys
 import tempfile
 from pathlib import Path
@@ -16,7 +17,9 @@ from measuring import TF2MIGRATE, copy_python_files, measure
 
 def converted(scratch, out, one_core):
     cost = measure([*TF2MIGRATE, "convert", "old", "--out", out], scratch, one_core=one_core)
-    return cost, Path(scratch, out, ".tf2migrate-out.json").read_bytes()  # Each file's digest.
+    said = re.sub(r"(?m)^\[\d+ s\] .*\n", "", cost.output)  # Without the lines of progress.
+    digests = Path(scratch, out, ".tf2migrate-out.json").read_bytes()
+    return cost, (said, digests)
 
 
 def main():
@@ -30,7 +33,7 @@ def main():
             while lines < size:
                 lines += copy_python_files(options.tree, Path(scratch, "old", f"copy{copies}"))
                 copies += 1
-            one, digests = converted(scratch, "one", one_core=True)
+            one, result = converted(scratch, "one", one_core=True)
             print(
                 f"{lines:9} lines: {one.cpu:7.1f} s, {1e6 * one.cpu / lines:5.0f} µs a line, "
                 f"{one.mebibytes:5.0f} MiB",
@@ -38,7 +41,7 @@ def main():
             )
             if size == options.lines[0]:
                 every, same = converted(scratch, "all", one_core=False)
-                if (every.output, same) != (one.output, digests):
+                if same != result:
                     sys.exit("The output differs on all cores.")
                 print(f"On all cores: the same, in {every.wall:.1f} s against {one.wall:.1f}")
 

@@ -25,7 +25,8 @@ def explores(machine: Machine, test: ast.expr, truth: bool) -> bool:
 
 def _goes_on_with_graph(machine: Machine, skipped: list[ast.stmt]) -> bool:
     """Whether setup code uses or keeps tensors there. A helper is rewritten as it is."""
-    if not machine.must_follow_tensors or not is_setup_code(machine.frame.node):
+    is_setup = not machine.state.in_step and is_setup_code(machine.frame.node)
+    if not machine.must_follow_tensors or not is_setup:
         return False
     nodes = list(own_nodes(skipped))
     stores = (isinstance(node.ctx, ast.Store) for node in nodes if isinstance(node, ast.Attribute))

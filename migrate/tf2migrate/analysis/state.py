@@ -18,6 +18,7 @@ class State:
     contexts: list[Value] = field(default_factory=list)  # The open `with` blocks.
     in_branch: bool = False  # In a function that a `cond`, a loop or a dataset traces.
     in_pipeline: bool = False  # In one that a dataset traces.
+    in_step: bool = False  # In one that each step runs whole, such as a `model_fn`.
 
     @contextmanager
     def changed(self, **fields: object) -> Iterator[None]:

@@ -168,6 +168,8 @@ class Repeatable:
         cell, site, statement = write.cell, site_of(write), write.action.statement
         if not write.target or any(cell is left.cell for left in run.left.values()):
             return
+        if isinstance(write.target, ast.arg):  # Each call binds its own.
+            return
         born = self.flow.births.of(cell, run)
         if born and not self.is_made_once(born, run):
             return
@@ -197,7 +199,7 @@ class Repeatable:
             self.leaves_state |= is_shown
             return  # Each trace sets it to the same.
         targets = getattr(statement, "targets", None) or [getattr(statement, "target", None)]
-        binds = cell.place is not Place.NAME and any(isinstance(t, ast.Name) for t in targets)
+        binds = any(isinstance(t, ast.Name) and t is not write.target for t in targets)
         is_store = isinstance(statement, ast.Assign | ast.AugAssign | ast.Delete)
         is_store &= not binds and not any(isinstance(target, ast.Tuple) for target in targets)
         is_plain_call = isinstance(write.target, ast.Call) and write.target not in self.stepping

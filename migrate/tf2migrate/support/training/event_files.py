@@ -2,8 +2,8 @@
 
 import os
 import platform
-import time
 import types
+from time import time as _now
 from typing import Any
 
 import tensorflow as tf
@@ -15,9 +15,9 @@ class EventsWriter:
     """Writes Events to a file whose name starts with `file_prefix`."""
 
     def __init__(self, file_prefix: Any) -> None:
-        self._path = f"{os.fsdecode(file_prefix)}.out.tfevents.{int(time.time())}.{platform.node()}"
+        self._path = f"{os.fsdecode(file_prefix)}.out.tfevents.{int(_now())}.{platform.node()}"
         self._file = tf.io.TFRecordWriter(self._path)
-        self.WriteEvent(Event(wall_time=time.time(), file_version="brain.Event:2"))
+        self.WriteEvent(Event(wall_time=_now(), file_version="brain.Event:2"))
 
     def WriteEvent(self, event: Any) -> None:
         """Add an Event."""

@@ -321,7 +321,8 @@ def follow_step(call: Call, mode: str, build: Callable[[], Value]) -> Value:
     """Follow `build`, which calls the `model_fn`, as one step."""
     trace = call.trace
     first_node, first_call = len(trace.nodes), len(trace.calls)
-    result = build()
+    with call.state.changed(in_step=True):
+        result = build()
     specs = [call.items(o).known for o in options(result) if getattr(o, "fields", ()) == FIELDS]
     if len(specs) != len(options(result)):
         raise call.refuse(
