@@ -187,6 +187,8 @@ class Trace:
     clock: int = 0
     _reads_by_node: dict[ast.AST, list[Read]] = field(default_factory=dict)
     _indexed: int = 0
+    _calls_by_node: dict[ast.AST, list[Call]] = field(default_factory=dict)
+    _calls_indexed: int = 0
     _states: dict[type, Any] = field(default_factory=dict)
     _remembered: dict[object, Any] = field(default_factory=dict)
 
@@ -210,6 +212,13 @@ class Trace:
         self._indexed = len(self.reads)
         found = (read for node in nodes for read in self._reads_by_node.get(node, ()))
         return sorted(found, key=lambda read: read.site.time)
+
+    def calls_at(self, node: ast.AST) -> list[Call]:
+        """The library calls that an expression has made so far."""
+        for call in self.calls[self._calls_indexed :]:
+            self._calls_by_node.setdefault(call.site.node, []).append(call)
+        self._calls_indexed = len(self.calls)
+        return self._calls_by_node.get(node, [])
 
     def state(self, kind: type[T]) -> T:
         """The one instance of a dataclass in which some rules keep what only they need."""

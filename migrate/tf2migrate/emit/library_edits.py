@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import re
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from functools import cached_property
 from itertools import pairwise
@@ -38,7 +39,7 @@ class LibraryEdits:
                 write = cell.at(action.end) if cell and action.frame.function else None
                 for read in draft.index.readers[write] if write else ():
                     if isinstance(draft.index.parent(read.site.node), ast.Attribute):
-                        draft.index.discard(read.site.node)  # So that no step keeps the name.
+                        draft.index.spelt_out.add(read.site.node)
 
     def _symbols(self, editor: Editor) -> FileSymbols:
         scope = module_scope(self.draft.trace.modules, editor.source.path)
@@ -47,6 +48,14 @@ class LibraryEdits:
     @cached_property
     def _switched_off(self) -> set[ast.stmt]:
         return switched_off(self.draft.index)
+
+    @cached_property
+    def _modules_read(self) -> dict[str, dict[ast.AST, str]]:
+        found: dict[str, dict[ast.AST, str]] = defaultdict(dict)
+        for read in self.draft.trace.reads:
+            if type(read.value) is External:
+                found[read.site.frame.source.path][read.site.node] = read.value.name
+        return found
 
     def _report(self, editor: Editor, node: ast.AST, name: str, rule: str | None = None) -> None:
         found, message = self.spellings.rule_of(name)
@@ -79,9 +88,7 @@ class LibraryEdits:
 
     def _through_values(self, editor: Editor, symbols: FileSymbols) -> Iterator[Mention]:
         """The symbols that are reached from a module in an attribute or a parameter."""
-        reads = (r for r in self.draft.trace.reads if r.site.frame.source is editor.source)
-        modules = {r.site.node: r.value.name for r in reads if isinstance(r.value, External)}
-        for node, module in modules.items():
+        for node, module in self._modules_read[editor.source.path].items():
             is_start = isinstance(editor.parents.get(node), ast.Attribute) and not symbols.dotted(
                 node
             )

@@ -78,6 +78,7 @@ def mark_dropped(
 ) -> None:
     """Start afresh, since rules may have changed their spellings. `roots` are those of blocks."""
     index.gone.clear()
+    index.gone |= index.spelt_out
     for call in index.trace.calls:
         discard_unused(index, call)
     for root in index.gone.intersection(roots):  # Its code moves out of the argument that goes.

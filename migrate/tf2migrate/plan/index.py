@@ -39,6 +39,7 @@ class Index:
     def __init__(self, trace: Trace) -> None:
         self.trace = trace
         self.gone: set[ast.AST] = set()  # What the output will not contain.
+        self.spelt_out: set[ast.AST] = set()  # Reads of local names for modules that are gone.
         self._parents: dict[ast.AST, ast.AST] = {}
         for source in trace.sources.values():
             self._parents |= source.parents

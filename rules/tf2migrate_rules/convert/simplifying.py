@@ -47,7 +47,7 @@ def apply_simplifications(program: Program) -> None:
 
 def evaluations(call: Call) -> list[Call]:
     """Every time that the same expression was evaluated."""
-    return [c for c in call.trace.calls if c.site.node is call.site.node and c.name == call.name]
+    return [other for other in call.trace.calls_at(call.site.node) if other.name == call.name]
 
 
 def editor_at(program: Program, site: Site) -> Editor:

@@ -140,11 +140,11 @@ def _check_names(
     around = _parts(region) - inside
     for read in trace.reads:
         cell = read.write.cell
-        if read.site.time < first.end:
+        if read.site.time < first.end or cell.owner not in (first.frame.scope, first.frame.receiver):
             continue
         origins = [is_moved(origin.action) for origin in read.write.origins()]
         if not _inside(read.site, stage, inside):
-            if any(origins) and cell.owner in (first.frame.scope, first.frame.receiver):
+            if any(origins):
                 raise NoFunctionForm("other code also uses a single example")
         elif not all(origins) and cell.owner is first.frame.scope:
             later = cell.writes_between(read.site.time, float("inf"))

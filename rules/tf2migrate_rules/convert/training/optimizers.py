@@ -16,6 +16,7 @@ from tf2migrate.rule import (
     Role,
     Rule,
     Site,
+    Trace,
     Trait,
     Value,
     ancestors,
@@ -171,8 +172,8 @@ def _spell(call: Call, made: Handle) -> None:
 
 def _is_sole(call: Call) -> bool:
     """Whether no run of the program makes another optimizer."""
-    calls = call.trace.calls
-    others = (c for c in calls if c is not call and getattr(c.result, "kind", "") == "Optimizer")
+    calls = call.trace.cached(_constructions)
+    others = (other for other in calls if other is not call)
     # What no entry calls is tried from a `pass`. Its callers may make any number.
     may_repeat = (a.repeated or isinstance(a.statement, ast.Pass) for a in call.site.action.chain())
     is_once = call in calls and not any(may_repeat)
@@ -214,15 +215,23 @@ def _is_looked_into(listing: Call) -> bool:
 
 def _may_have_state(call: Call) -> bool:
     """One call may make any of several optimizers, as `classes[name](rate)` does."""
-    names = {other.name for other in call.trace.calls if other.site.node is call.site.node}
+    names = {other.name for other in call.trace.calls_at(call.site.node)}
     return bool(names & _PARTS.keys() - {"tf.train.GradientDescentOptimizer"})
 
 
 def is_also_own_method(update: Call) -> bool:
     """Whether the same call also goes to an optimizer class of the program's own."""
     node, trace = update.site.node, update.trace
-    inherited = (c for c in trace.calls if c.site.node is node and isinstance(c.receiver, Instance))
-    return any(inherited) or any(f.caller and f.caller.node is node for f in trace.frames)
+    inherited = (call for call in trace.calls_at(node) if isinstance(call.receiver, Instance))
+    return any(inherited) or node in trace.cached(_own_calls)
+
+
+def _own_calls(trace: Trace) -> set[ast.AST]:
+    return {frame.caller.node for frame in trace.frames if frame.caller}
+
+
+def _constructions(trace: Trace) -> list[Call]:
+    return [call for call in trace.calls if getattr(call.result, "kind", "") == "Optimizer"]
 
 
 def _suits_keras(call: Call, made: Handle) -> bool:
