@@ -9,7 +9,7 @@ from itertools import takewhile
 from tf2migrate.analysis.call import Call
 from tf2migrate.analysis.classes import defines, find_in_class, foreign_base
 from tf2migrate.analysis.containers import any_result, change_content, get_item, set_item, view_of
-from tf2migrate.analysis.graph import Node, Role, nodes_in
+from tf2migrate.analysis.graph import Node, Role, Trait, nodes_in
 from tf2migrate.analysis.heap import Cell, Place, Write
 from tf2migrate.analysis.machine import Machine
 from tf2migrate.analysis.purity import WITH_FIXED_CONSTANTS, words
@@ -42,6 +42,14 @@ from tf2migrate.analysis.values import (
 )
 
 SET_BY_NAME = "**"  # The cell of an object whose class's defaults may be overridden.
+# The members of TF1's tensors, variables, ops and tensor arrays that other objects may have too.
+_OF_GRAPH_VALUES = words("""
+    aggregation assign assign_add assign_sub close concat constraint consumers control_inputs
+    dense_shape device dtype eval flow gather get_attr get_shape grad graph handle identity indices
+    initial_value initialized_value initializer inputs is_initialized load name numpy op outputs
+    read read_value run scatter set_shape shape size split stack to_proto trainable type unstack
+    value values write
+""")
 _DICT_METHODS = ("__init__", "update", "__getitem__", "__setitem__")
 _CHANGING_ITEMS = words("""
     __delitem__ __setitem__ add append appendleft clear discard extend insert pop popitem popleft
@@ -74,6 +82,19 @@ def _lacks(owner: Value, name: str) -> bool:
     is_provided = any(find_in_class(cls, member) for member in (name, "__getattr__"))
     by_name = any(key.startswith("*") for key in owner.cells)
     return not (is_provided or name.startswith("__") or name in owner.cells or by_name)
+
+
+def _has_own(owner: Value, name: str) -> bool:
+    if name.startswith("_"):
+        return False
+    if isinstance(owner, Container):
+        return hasattr(list, name) or hasattr(dict, name)
+    return isinstance(owner, Instance) and defines(owner, name)
+
+
+def _is_one_tensor(value: Value) -> bool:
+    is_plain = isinstance(value, Node) and not value.has(Trait.STRUCTURED | Trait.GROUPING)
+    return is_plain and "attributes" not in getattr(value, "info", ())
 
 
 def _is_inherited(cls: Class | None, name: str) -> bool:
@@ -142,6 +163,8 @@ def get_attribute(machine: Machine, owner: Value, name: str) -> Value:
             usable = without_words(owner)
         # Where a flag picks a class without the attribute, the program stops here.
         usable = [option for option in usable if not _lacks(option, name)] or usable
+        if name not in _OF_GRAPH_VALUES and any(_has_own(option, name) for option in usable):
+            usable = [option for option in usable if not _is_one_tensor(option)]
         of_any = machine.each(either(usable), lambda option: machine.get_attribute(option, name))
         return picked(of_any) if owner.is_pick else of_any
     if isinstance(owner, External):

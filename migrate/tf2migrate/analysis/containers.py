@@ -30,6 +30,7 @@ from tf2migrate.analysis.values import (
     Value,
     either,
     is_data,
+    is_function,
     meet,
     options,
     picked,
@@ -125,6 +126,8 @@ def iterate(machine: Machine, value: Value) -> Items:
             return Items((), any_result(machine, produced, "__next__"))
     if isinstance(value, Handle):
         return Items((), get_item(machine, value, Unknown()))
+    if is_function(value):
+        return Items()  # A test that the analysis could not decide keeps it from here.
     if getattr(value, "outside_object", None) and isinstance(machine.node, ast.Call):
         machine.trace.facts.using_up.append(machine.site())
     return Items(

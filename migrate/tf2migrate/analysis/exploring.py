@@ -1,12 +1,15 @@
 """Which of the branches that the program's constants switch off are followed all the same."""
 
 import ast
+from collections.abc import Callable
 
 from tf2migrate.analysis.graph import Role, nodes_in
 from tf2migrate.analysis.machine import Machine
 from tf2migrate.analysis.session_code import is_choice_of_author, is_setup_code, uses_session
 from tf2migrate.analysis.syntax import own_nodes
-from tf2migrate.analysis.values import External, Instance
+from tf2migrate.analysis.trace import Refusal
+from tf2migrate.analysis.tries import Extra
+from tf2migrate.analysis.values import External, Instance, Value
 
 
 def explores(machine: Machine, test: ast.expr, truth: bool) -> bool:
@@ -18,7 +21,32 @@ def explores(machine: Machine, test: ast.expr, truth: bool) -> bool:
     skipped = statement.orelse if truth else statement.body
     if not skipped or skipped[0] in machine.executed or not is_choice_of_author(statement):
         return False
+    if machine.tries.spared and branches_on(machine, test) in machine.tries.spared:
+        return False
     is_needed = uses_session(skipped, source.tree) or _goes_on_with_graph(machine, skipped)
+    machine.trace.explored_settings |= is_needed
+    return is_needed
+
+
+def explore(machine: Machine, extra: Extra, branch: Callable[[], Value | None]) -> Value | None:
+    """Take such a branch. The innermost one is to blame for a refusal."""
+    try:
+        return branch()
+    except Refusal as refusal:
+        if not machine.tries.refused:
+            machine.tries.refused[extra] = refusal
+        raise
+
+
+def branches_on(machine: Machine, test: ast.expr) -> Extra:
+    """Those of a file that have the same test are spared together."""
+    return Extra(machine.frame.source.path, "", ast.unparse(test).removeprefix("not "))
+
+
+def explores_loop(machine: Machine, loop: ast.For) -> bool:
+    """Whether to enter a training loop that is told to make no turns."""
+    is_open = machine.explore_settings and loop.body[0] not in machine.executed
+    is_needed = is_open and uses_session(loop.body, machine.frame.source.tree)
     machine.trace.explored_settings |= is_needed
     return is_needed
 

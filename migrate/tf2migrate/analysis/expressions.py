@@ -18,7 +18,7 @@ from tf2migrate.analysis.containers import (
     set_item,
     with_entry,
 )
-from tf2migrate.analysis.exploring import explores
+from tf2migrate.analysis.exploring import branches_on, explore, explores
 from tf2migrate.analysis.graph import Role, nodes_in
 from tf2migrate.analysis.heap import Write
 from tf2migrate.analysis.machine import Evaluators, Machine
@@ -193,8 +193,14 @@ def branch(
     first_read = len(machine.trace.reads)
     truth = machine.truth(tested(machine, test))
     setting, passing = _setting_in(machine, test, first_read)
-    if truth is not None and not (setting and setting.forks) and not explores(machine, test, truth):
-        return (then() if truth else other()) or NONE
+    if truth is not None:
+        if not (setting and setting.forks) and not explores(machine, test, truth):
+            return (then() if truth else other()) or NONE
+        extra = (setting and setting.opened_by) or branches_on(machine, test)
+        if setting:
+            setting.opened_by = extra
+        skipped = partial(explore, machine, extra, other if truth else then)
+        then, other = (then, skipped) if truth else (skipped, other)
     branches = [_knowing(machine, test, True, then), _knowing(machine, test, False, other)]
     if not setting:
         return machine.fork(branches)

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from functools import partial
 
 from tf2migrate.analysis.containers import loop_over
+from tf2migrate.analysis.exploring import explores_loop
 from tf2migrate.analysis.graph import Node, nodes_in
 from tf2migrate.analysis.machine import Executors, Machine, PathEnd
 from tf2migrate.analysis.passes import Loop
@@ -31,6 +32,8 @@ _AGAIN = 4  # How much more its earlier executions count.
 def _execute_for(machine: Machine, statement: ast.For) -> None:
     iterable = machine.evaluate(statement.iter)
     items = loop_over(machine, statement.iter, iterable)
+    if isinstance(iterable, Const) and not items.every() and explores_loop(machine, statement):
+        items = Items((), Unknown())
     loop, bind = machine.loop_here(), partial(machine.assign, statement.target)
 
     def turns(turn: Callable[[Callable[[], object]], None]) -> None:

@@ -30,6 +30,7 @@ from tf2migrate.analysis.trace import (
     Trace,
     conflict,
 )
+from tf2migrate.analysis.tries import Tries
 from tf2migrate.analysis.values import (
     MOST_OPTIONS,
     NONE,
@@ -139,7 +140,7 @@ class Machine(ABC):
         self.library, self.trace, self.explore_settings = library, trace, explore_settings
         trace.bare_is_tf1 = library.bare_is_tf1
         self.must_follow_tensors = True  # Not in a TF2 program, which needs no slicing.
-        self.is_speculating = False
+        self.is_speculating, self.tries = False, Tries()
         self.may_go_on: Callable[[], bool] = lambda: False  # Past a refusal, to find the others.
         self.settings: dict[tuple[int, bool], Setting] = {}  # By identity, and the kind of test.
         self.meetings = 0  # With the graph.

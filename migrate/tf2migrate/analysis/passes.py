@@ -45,7 +45,7 @@ class Loop:
     runs: bool = False
     builds: bool = False
     is_long: bool = False  # It does not meet the graph, and took too long to unroll.
-    _writes_seen: int = 0
+    _widened_at: int = 0
     _places: set[ast.AST] = field(default_factory=set)  # Where it builds or initializes.
     # What turns make of a cell, by the target and the place of the write that resets it.
     _varying: dict[object, dict[object, Value]] = field(default_factory=dict)
@@ -68,10 +68,8 @@ class Loop:
 
     def widen_ahead(self, trace: Trace, journal: Journal, site: Site) -> None:
         """Let the counters and lists that were reset since cover what turns made of them."""
-        first, self._writes_seen = self._writes_seen, len(trace.writes)
-        for write in trace.writes[first:] if self._varying else ():
-            if write.target not in self._varying:
-                continue
+        since, self._widened_at = self._widened_at, trace.clock
+        for write in trace.writes_to(self._varying, since):
             later, now = self._varying[write.target].get(_place_of(write)), write.cell.current
             if later and now and is_data(now.value) and not _covers(now.value, later, site.node):
                 value = meet([now.value, later], widen=True)

@@ -30,6 +30,7 @@ from tf2migrate.analysis.operators import TYPE_OF_TENSORS
 from tf2migrate.analysis.values import (
     NONE,
     Argument,
+    Choice,
     Class,
     Const,
     Container,
@@ -48,8 +49,10 @@ from tf2migrate.analysis.values import (
     Unknown,
     Value,
     either,
+    is_function,
     objects_within,
     options,
+    picked,
 )
 
 _MOST_COPIED = 128  # Deep copies of copies double, so one of more containers is left opaque.
@@ -71,6 +74,14 @@ def _shape(machine: Machine, arguments: list[Argument]) -> Value | None:
         return None
     machine.inspect(value, "shape")
     return Handle("Shape", machine.action)
+
+
+@models("numpy.isscalar")
+def _is_scalar(machine: Machine, arguments: list[Argument]) -> Value | None:
+    value = either(plain(arguments))
+    if not any(isinstance(option, Node) for option in options(value)):
+        return None
+    return Const(False) if isinstance(value, Node) else Unknown()
 
 
 @models("vars")
@@ -173,12 +184,6 @@ def _isinstance(machine: Machine, arguments: list[Argument]) -> Value:
     return Const(answers.pop()) if answers in ({True}, {False}) else Unknown()
 
 
-def _is_tensorflow_function(value: Value) -> bool:
-    """Its constants, some of which are lists, are written in capitals."""
-    name = value.name if isinstance(value, External) else ""
-    return name.startswith("tf.") and name.islower() and "__" not in name
-
-
 def _is_instance(value: Value, cls: Value) -> bool | None:
     if isinstance(value, Unknown):
         return None
@@ -201,7 +206,7 @@ def _is_instance(value: Value, cls: Value) -> bool | None:
             return isinstance(value.value, getattr(builtins, name))
         if isinstance(value, Container):
             return value.kind == name
-        if isinstance(value, Function | Class) or _is_tensorflow_function(value):
+        if isinstance(value, Class) or is_function(value):
             return False
         is_one_tensor = isinstance(value, Node) and not value.has(Trait.STRUCTURED | Trait.GROUPING)
         return False if name in scalars or is_one_tensor else None
@@ -213,6 +218,8 @@ def _is_instance(value: Value, cls: Value) -> bool | None:
 @models("getattr")
 def _getattr(machine: Machine, arguments: list[Argument]) -> Value:
     owner, name, *default = plain(arguments)
+    if isinstance(owner, Choice) and not isinstance(name, Const):
+        return machine.each(owner, lambda one: _getattr(machine, [Argument(one), *arguments[1:]]))
 
     def named(option: Value) -> Value:
         if isinstance(option, Const) and isinstance(option.value, str):
@@ -226,6 +233,8 @@ def _getattr(machine: Machine, arguments: list[Argument]) -> Value:
             return found
         if isinstance(owner, Unknown):
             return Unknown(owner.reason)
+        if isinstance(owner, Container) and owner.fields and not owner.of:
+            return picked(either(machine.iterate(owner).every()))
         if isinstance(owner, Module) and owner.scope:
             if candidates := callables_in(owner.scope):
                 return either(candidates)

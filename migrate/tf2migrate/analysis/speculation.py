@@ -3,11 +3,9 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Callable, Container
+from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass, field
 from functools import partial
-from typing import NamedTuple
 
 from tf2migrate.analysis.classes import find_in_class
 from tf2migrate.analysis.interpreter import Interpreter
@@ -15,6 +13,7 @@ from tf2migrate.analysis.machine import PathEnd
 from tf2migrate.analysis.session_code import is_graph_method, makes_input
 from tf2migrate.analysis.syntax import own_nodes, parameters
 from tf2migrate.analysis.trace import Action, Frame, Refusal
+from tf2migrate.analysis.tries import Extra
 from tf2migrate.analysis.values import (
     NONE,
     Argument,
@@ -27,7 +26,6 @@ from tf2migrate.analysis.values import (
     Value,
     either,
 )
-from tf2migrate.findings import Span
 
 _BUILDING_WORDS = ("build", "init", "setup", "compile", "fit", "train", "learn")
 
@@ -36,37 +34,11 @@ def _family(cls: Class) -> list[ast.ClassDef]:
     return [ancestor.node for ancestor in cls.ancestry if isinstance(ancestor, Class)]
 
 
-class Definition(NamedTuple):
-    """A function or class, in terms that simplifying its file leaves alone."""
-
-    path: str
-    owner: str
-    name: str
-
-
-@dataclass
-class Tries:
-    """What a speculation came to."""
-
-    made: dict[Definition, ast.stmt] = field(default_factory=dict)
-    refused: dict[Definition, Refusal] = field(default_factory=dict)
-    left_some: bool = False
-
-    def to_blame(self, span: Span) -> set[Definition]:
-        return set(self.refused) or {
-            definition
-            for definition, node in self.made.items()
-            if definition.path == span.path and node.lineno <= span.line <= (node.end_lineno or 0)
-        }
-
-
 class Speculation:
-    def __init__(
-        self, interpreter: Interpreter, tries: Tries, spared: Container[Definition], defers: bool
-    ) -> None:
+    def __init__(self, interpreter: Interpreter, defers: bool) -> None:
         """One that `defers` tries nothing, and only notes whether there is something to try."""
-        self.machine, self.trace, self.tries = interpreter, interpreter.trace, tries
-        self.spared, self.defers = spared, defers
+        self.machine, self.trace, self.tries = interpreter, interpreter.trace, interpreter.tries
+        self.defers = defers
         self._called: set[ast.AST] = set()
         self._frames_seen = 0
         self._is_telling: Callable[[ast.AST], bool] = is_graph_method
@@ -151,9 +123,9 @@ class Speculation:
             (target.scope if isinstance(target, Class) else target.closure).module().frame
         )
         names = (getattr(n, "name", "") for n in (module.source.parents[target.node], target.node))
-        definition = Definition(module.source.path, *names)
+        definition = Extra(module.source.path, *names)
         self.tries.left_some = self.defers
-        if self.defers or definition in self.spared:
+        if self.defers or definition in self.tries.spared:
             return None
         self.tries.made[definition] = target.node
         machine.frame, machine.scope = module, module.scope

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Callable, Iterable, Iterator
+from bisect import bisect_right
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextvars import ContextVar
 from copy import copy
 from dataclasses import dataclass, field
 from functools import cached_property
+from operator import attrgetter
 from typing import TYPE_CHECKING, Any, Self, TypeVar, cast
 
 from tf2migrate.analysis.facts import Facts
@@ -21,6 +23,7 @@ if TYPE_CHECKING:
     from tf2migrate.source import SourceFile
 
 T = TypeVar("T")
+_TIME = attrgetter("time")
 Guards = tuple[tuple[int, int], ...]  # For each open fork, its number and the branch taken.
 
 
@@ -189,6 +192,8 @@ class Trace:
     _indexed: int = 0
     _calls_by_node: dict[ast.AST, list[Call]] = field(default_factory=dict)
     _calls_indexed: int = 0
+    _writes_by_target: dict[object, list[Write]] = field(default_factory=dict)
+    _writes_indexed: int = 0
     _states: dict[type, Any] = field(default_factory=dict)
     _remembered: dict[object, Any] = field(default_factory=dict)
 
@@ -212,6 +217,16 @@ class Trace:
         self._indexed = len(self.reads)
         found = (read for node in nodes for read in self._reads_by_node.get(node, ()))
         return sorted(found, key=lambda read: read.site.time)
+
+    def writes_to(self, targets: Collection[object], since: int) -> list[Write]:
+        """Those that some targets of assignments have made after a time."""
+        if targets:
+            for write in self.writes[self._writes_indexed :]:
+                self._writes_by_target.setdefault(write.target, []).append(write)
+            self._writes_indexed = len(self.writes)
+        rows = (self._writes_by_target.get(target, []) for target in targets)
+        found = (write for row in rows for write in row[bisect_right(row, since, key=_TIME) :])
+        return sorted(found, key=_TIME)
 
     def calls_at(self, node: ast.AST) -> list[Call]:
         """The library calls that an expression has made so far."""

@@ -268,6 +268,14 @@ def options(value: Value) -> tuple[Value, ...]:
     return value.options if isinstance(value, Choice) else (value,)
 
 
+def is_function(value: Value) -> bool:
+    """The project's or TensorFlow's, whose constants are written in capitals."""
+    name = value.name if isinstance(value, External) else ""
+    return isinstance(value, Function) or (
+        name.startswith("tf.") and name.islower() and "__" not in name
+    )
+
+
 def content_cells(value: Value) -> Iterator[Cell]:
     """Where a change in place to a container or an array would be written."""
     for option in options(value):

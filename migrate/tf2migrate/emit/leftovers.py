@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Iterator
 from functools import partial
 from itertools import takewhile
 
 from tf2migrate.analysis.graph import Node, nodes_in
-from tf2migrate.analysis.syntax import bindings, blocks, is_path, own_nodes
+from tf2migrate.analysis.syntax import is_path
 from tf2migrate.analysis.trace import Site
 from tf2migrate.analysis.values import Handle, options
 from tf2migrate.emit.draft import Draft
@@ -17,6 +16,7 @@ from tf2migrate.emit.library_edits import LibraryEdits
 from tf2migrate.emit.text import Lines, View
 from tf2migrate.plan.dropped import dead_methods, is_removed
 from tf2migrate.plan.plan import Plan, Style
+from tf2migrate.plan.unseen import unseen_reads
 
 _OPERATORS = {ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.Div: "/", ast.Pow: "**"}
 _OPERATORS |= {ast.FloorDiv: "//", ast.Mod: "%", ast.MatMult: "@"}
@@ -35,7 +35,7 @@ class Leftovers:
                 self.draft.editor(site.frame).replace(site.node, "None")
         for action in self.trace.facts.removed_statements:
             self.draft.editor(action.frame).remove(action.statement)
-        for name in self._unseen_uses_of_tensors():
+        for name, _ in unseen_reads(self.plan, self.index, lambda _, slot: slot.holds_names):
             reason = f"`{name.id}` is a tensor, which TF2 only computes during a run."
             library_edits.leave_unreached(name, reason)
         # An op that needs no code, such as an initializer, must still be something to an `if`.
@@ -90,29 +90,6 @@ class Leftovers:
                 below = (other for other in editor.siblings(statement) if other.lineno == next_line)
                 if all(getattr(other, "value", None) in idle for other in below):
                     editor.obsolete.add(statement)
-
-    def _unseen_uses_of_tensors(self) -> Iterator[ast.Name]:
-        """Where setup code that never ran reads a name which holds a result of step code."""
-        seen, results = self.index.actions_of, dict[ast.AST, dict[str, int]]()
-        for block in reversed(self.plan.blocks):
-            named = (slot.key for slot in block.results if slot.holds_names)
-            results.setdefault(block.builder, {}).update(dict.fromkeys(named, block.line))
-        for builder, lines in results.items():
-            waiting = list(getattr(builder, "body", ())) if lines else []
-            for statement in waiting:
-                is_called = self.index.frames_of.get(statement)
-                if isinstance(statement, ast.FunctionDef):
-                    own = bindings(statement).local_names
-                    names = () if is_called else own_nodes(statement.body)
-                    yield from (
-                        n for n in names if isinstance(n, ast.Name) and n.id in lines.keys() - own
-                    )
-                elif not seen.get(statement):
-                    found = (n for n in own_nodes([statement]) if isinstance(n, ast.Name))
-                    loads = (name for name in found if isinstance(name.ctx, ast.Load))
-                    yield from (n for n in loads if n.lineno > lines.get(n.id, n.lineno))
-                elif statement not in self._moved:
-                    waiting += (inner for block in blocks(statement) for inner in block)
 
     def _keep_builtins(self) -> None:
         """A step runs late, when a global such as `sum` may have hidden the built-in it calls."""

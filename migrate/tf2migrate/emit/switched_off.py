@@ -6,7 +6,9 @@ import ast
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
-from tf2migrate.analysis.syntax import blocks, is_main_guard, parameters
+from tf2migrate.analysis.syntax import blocks, is_main_guard
+from tf2migrate.analysis.trace import Trace
+from tf2migrate.analysis.values import Const, Entries
 from tf2migrate.plan.index import Index
 from tf2migrate.source.parsing import children
 
@@ -50,19 +52,30 @@ def _open_blocks(statement: ast.stmt, index: Index) -> Iterable[list[ast.stmt]]:
         or isinstance(test, ast.Constant)
         or any(word in ast.unparse(test) for word in _ABOUT_LIBRARIES)
     )
-    is_fixed |= _fills_in_parameter(statement, index)
+    is_fixed |= _tests_for_parameter(statement, index)
     is_fixed = is_fixed and bool(index.actions_of.get(statement))
     return (b for b in blocks(statement) if not is_fixed or index.actions_of.get(b[0]))
 
 
-def _fills_in_parameter(statement: ast.stmt, index: Index) -> bool:
-    """Like `if sess is None:`, where every call has passed one."""
+def _tests_for_parameter(statement: ast.stmt, index: Index) -> bool:
+    """Like `if bias is not None:`, where the calls themselves spell out what is passed."""
     match statement:
-        case ast.If(ast.Compare(ast.Name(name), [ast.Is()], [ast.Constant(None)]), [first, *_]):
-            around = (n for n in index.ancestry(statement) if isinstance(n, ast.FunctionDef))
-            is_parameter = any(name in parameters(function) for function in around)
-            return is_parameter and not index.actions_of.get(first)
+        case ast.If(
+            ast.Compare(ast.Name() as name, [ast.Is() | ast.IsNot()], [ast.Constant(None)])
+        ):
+            reads = index.trace.reads_at([name])
+            kept = index.trace.cached(_kept_nones)
+            return all(
+                isinstance(r.write.target, ast.arg) and id(r.value) not in kept for r in reads
+            )
     return False
+
+
+def _kept_nones(trace: Trace) -> set[int]:
+    """Those that are written anywhere but in a call or a signature, as a setting is."""
+    values = [write.value for write in trace.writes if not isinstance(write.target, ast.arg)]
+    values += [entry.value for table in values if type(table) is Entries for entry in table.known]
+    return {id(value) for value in values if type(value) is Const and value.value is None}
 
 
 def _leads(statement: ast.stmt, has_run: bool) -> Iterator[str]:

@@ -10,8 +10,9 @@ from dataclasses import dataclass, field, replace
 from tf2migrate.analysis.call import Call
 from tf2migrate.analysis.graph import Role
 from tf2migrate.analysis.interpreter import Interpreter
-from tf2migrate.analysis.speculation import Definition, Speculation, Tries
+from tf2migrate.analysis.speculation import Speculation
 from tf2migrate.analysis.trace import Refusal, Trace
+from tf2migrate.analysis.tries import Extra, Tries
 from tf2migrate.emit.draft import Draft
 from tf2migrate.emit.editor import Editor
 from tf2migrate.emit.library_edits import LibraryEdits
@@ -22,7 +23,7 @@ from tf2migrate.engine.dialect import Dialect, detect, needs_tf1
 from tf2migrate.engine.positions import moved_to
 from tf2migrate.engine.programs import Programs
 from tf2migrate.engine.validation import validate
-from tf2migrate.findings import Finding, Kind, Span
+from tf2migrate.findings import Finding, Kind, Span, losses
 from tf2migrate.plan.kinds import kept_for_users
 from tf2migrate.plan.plan import Style
 from tf2migrate.plan.planner import make_plan
@@ -42,7 +43,7 @@ class Terms:
     lists_all: bool = True  # Without it, a refused program is left at its first blocker.
     explores: bool = True  # The branches that the program's constants switch off.
     speculates: bool = True
-    spared: frozenset[Definition] = frozenset()  # These are known to be refused.
+    spared: frozenset[Extra] = frozenset()  # These are known to be refused.
     defers: bool = False  # It imports other entries, which may call what it does not.
 
 
@@ -56,7 +57,7 @@ class Outcome:
     refusal: Finding | None = None
     uses_input: bool = False
     plan: str = ""
-    spared: frozenset[Definition] = frozenset()
+    spared: frozenset[Extra] = frozenset()
     is_provisional: bool = False  # The texts are not complete, since speculating was deferred.
 
 
@@ -114,13 +115,15 @@ class Converter:
         return outcome
 
     def _speculating(self, entries: Sequence[str], terms: Terms) -> tuple[Outcome, _Attempt]:
-        """Spare the uncalled definitions that are refused, and if that is not enough, all."""
+        """Spare the extras that are refused, and if that is not enough, all uncalled code."""
         first: Outcome | None = None
-        sparings = 0
+        sparings, in_branches = 0, list[Finding]()
         while True:
             attempt = _Attempt(self, entries, terms)
             try:
                 outcome, left_some = attempt.run(), attempt.tries.left_some
+                for finding in in_branches if losses(outcome.findings) else ():
+                    _note_skipped_branch(outcome, finding)
                 return replace(outcome, spared=terms.spared, is_provisional=left_some), attempt
             except Refusal as refusal:
                 span, finding = refusal.finding.span, attempt.placed(refusal.finding)
@@ -128,6 +131,9 @@ class Converter:
             tries = attempt.tries
             if (culprits := tries.to_blame(span)) and sparings < _MOST_SPARINGS:
                 terms, sparings = replace(terms, spared=terms.spared | culprits), sparings + 1
+                if culprits.isdisjoint(tries.made):
+                    in_branches.append(finding)
+                    continue
             elif tries.left_some:
                 terms = replace(terms, defers=False)
                 continue
@@ -230,17 +236,16 @@ class _Attempt:
         return True
 
     def _interpret(self, paths: Collection[str]) -> None:
-        self.trace = Trace()
+        self.trace, self.tries = Trace(), Tries(self.terms.spared)
         self.trace.facts.fast = self.converter.fast
         for entry in self.entries:
             explores = self.terms.explores and not self.blockers
             interpreter = Interpreter(self.catalog, self._load, self.trace, explores)
-            interpreter.may_go_on = self._may_go_on
+            interpreter.may_go_on, interpreter.tries = self._may_go_on, self.tries
             interpreter.must_follow_tensors = self.dialect.builds_graph
             interpreter.run(entry, self.programs.finder(entry))
         if self.terms.speculates and self.dialect.builds_graph and not self._is_blocked():
-            self.tries = Tries()
-            Speculation(interpreter, self.tries, self.terms.spared, self.terms.defers).run()
+            Speculation(interpreter, self.terms.defers).run()
         # A module that is only imported on a path never taken still gets its names converted.
         self.trace.sources.update({path: self._load(path) for path in paths})
 

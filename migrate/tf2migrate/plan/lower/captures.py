@@ -19,6 +19,7 @@ from tf2migrate.analysis.values import (
 )
 from tf2migrate.plan.index import cells_behind
 from tf2migrate.plan.lower.flow import Reads, gives_what_it_reads
+from tf2migrate.plan.lower.obstacles import Obstacle
 from tf2migrate.plan.lower.repeatable import ONCE, Repeatable
 from tf2migrate.plan.plan import Execution
 
@@ -44,8 +45,10 @@ class Captures:
         for slot, read in run.given.items():
             slot.changes |= bool(self._rebinding(read))
             is_start = slot.holds_names or slot.key in results
-            if is_start and not self.kinds.named(read.value) and self._changed_content(read):
-                study.obstruct("starts from an array or a list that is changed later")
+            is_plain = not self.kinds.named(read.value, read.site.time)
+            if is_start and is_plain and self._changed_content(read):
+                message = "starts from an array or a list that is changed later"
+                study.obstacles.append(Obstacle(study.block, message, is_in_operand=True))
 
     def _later(self, cell: Cell, read: Read) -> list[Write]:
         if not cell.history or cell.history[-1][0] <= read.site.time:

@@ -8,7 +8,8 @@ from __future__ import annotations
 import ast
 
 from tf2migrate.analysis.call import Call
-from tf2migrate.analysis.graph import Role, nodes_in
+from tf2migrate.analysis.graph import Node, Role, nodes_in
+from tf2migrate.analysis.values import Value, is_data
 from tf2migrate.plan.kinds import Kinds, is_bare_op
 from tf2migrate.plan.lower.affinity import ALONE
 from tf2migrate.plan.lower.births import Births
@@ -24,7 +25,8 @@ from tf2migrate.plan.lower.obstacles import Obstacle
 from tf2migrate.plan.lower.repeatable import Repeatable
 from tf2migrate.plan.lower.tapes import local_tapes, target_of
 from tf2migrate.plan.lower.width import Width
-from tf2migrate.plan.plan import Block, Plan
+from tf2migrate.plan.plan import Block, Plan, Slot
+from tf2migrate.plan.unseen import unseen_reads
 
 _Key = tuple[tuple[ast.AST, ...], tuple[ast.expr, ...]]
 
@@ -49,6 +51,8 @@ class Lowering:
                 break
         plan.tapes = local_tapes(self.builders, plan.blocks)
         plan.computed_again = set(filter(None, map(target_of, self.width.in_branches)))
+        for _, slot in unseen_reads(plan, self.index, _is_plain_and_set):
+            slot.is_read = slot.is_read_by_setup = True
         for study in studies:
             self._describe(study)
             plan.guarded |= study.guarded
@@ -141,6 +145,19 @@ class Lowering:
         block.receiver = receiver_of(block, index)
         block.parameters = [slot for slot in block.parameters if slot.key != block.receiver]
         label_slots(block, index)
+
+
+def _is_plain_and_set(block: Block, slot: Slot) -> bool:
+    """Whether each execution leaves a variable or data in it, which setup can simply keep."""
+    left = [run.left.get(slot) for run in block.executions]
+    return not slot.holds_names and all(
+        write and write.on_every_path and (is_data(write.value) or _is_variable(write.value))
+        for write in left
+    )
+
+
+def _is_variable(value: Value) -> bool:
+    return isinstance(value, Node) and value.role is Role.VARIABLE
 
 
 def _note_handed_on(plan: Plan) -> None:

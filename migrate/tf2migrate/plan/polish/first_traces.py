@@ -61,7 +61,8 @@ class _Liveness:
             for run in block.executions
             for slot, last in run.left.items()
             for write in last.origins()
-            if write in run.writes and self._is_read(write, slot.holds_names, run.reads)
+            if write in run.writes
+            if slot.is_read_by_setup or self._is_read(write, slot.holds_names, run.reads)
         }
 
     def needs_names(self, block: Block) -> bool:

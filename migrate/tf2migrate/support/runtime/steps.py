@@ -142,3 +142,13 @@ def use_own_random_stream(has_op_seeds: bool = False) -> None:
         tf.random.set_seed(seed % 2**31)
     elif has_op_seeds:
         tf.random.set_seed(1009 * next(_streams))
+
+
+def before_updates(item: Any) -> Any:
+    """An untrained variable's value as this step first read it, whatever has assigned it since."""
+    if not isinstance(item, tf.Variable) or item.trainable or not tf.inside_function():
+        return item
+    value = item.read_value()
+    reads = value.graph.get_collection_ref(("reads", item.ref()))
+    reads.append(value)
+    return reads[0]

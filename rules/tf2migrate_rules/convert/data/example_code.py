@@ -140,7 +140,10 @@ def _check_names(
     around = _parts(region) - inside
     for read in trace.reads:
         cell = read.write.cell
-        if read.site.time < first.end or cell.owner not in (first.frame.scope, first.frame.receiver):
+        if read.site.time < first.end or cell.owner not in (
+            first.frame.scope,
+            first.frame.receiver,
+        ):
             continue
         origins = [is_moved(origin.action) for origin in read.write.origins()]
         if not _inside(read.site, stage, inside):

@@ -238,7 +238,7 @@ def dimensions(call: Call) -> Value:
 @rule.attribute("Dimension.value")
 def value(call: Call) -> Value:
     call.replace("{self}")
-    return Unknown("a dimension")
+    return Unknown("a dimension", scalar=True)
 
 
 @rule.attribute("Shape.ndims", "Shape.rank", "Tensor.dtype", "Tensor.trainable", "Tensor.device")
