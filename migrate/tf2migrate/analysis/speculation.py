@@ -157,7 +157,8 @@ class Speculation:
 
     def _guess(self, function: Function, name: str) -> Value:
         default = function.defaults.get(name)
-        if "sess" in name.lower() and "config" not in name.lower():
+        is_switch = isinstance(default, Const) and default != NONE
+        if "sess" in name.lower() and "config" not in name.lower() and not is_switch:
             session: Value | None = self.machine.state.session
             if not session:
                 session = self.machine.call_library("tf.get_default_session", [])

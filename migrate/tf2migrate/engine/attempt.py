@@ -117,13 +117,14 @@ class Converter:
     def _speculating(self, entries: Sequence[str], terms: Terms) -> tuple[Outcome, _Attempt]:
         """Spare the extras that are refused, and if that is not enough, all uncalled code."""
         first: Outcome | None = None
-        sparings, in_branches = 0, list[Finding]()
+        sparings, in_branches = 0, list[tuple[Span, Finding]]()
         while True:
             attempt = _Attempt(self, entries, terms)
             try:
                 outcome, left_some = attempt.run(), attempt.tries.left_some
-                for finding in in_branches if losses(outcome.findings) else ():
-                    _note_skipped_branch(outcome, finding)
+                for span, finding in in_branches if losses(outcome.findings) else ():
+                    if not attempt.has_run(span):
+                        _note_skipped_branch(outcome, finding)
                 return replace(outcome, spared=terms.spared, is_provisional=left_some), attempt
             except Refusal as refusal:
                 span, finding = refusal.finding.span, attempt.placed(refusal.finding)
@@ -132,7 +133,7 @@ class Converter:
             if (culprits := tries.to_blame(span)) and sparings < _MOST_SPARINGS:
                 terms, sparings = replace(terms, spared=terms.spared | culprits), sparings + 1
                 if culprits.isdisjoint(tries.made):
-                    in_branches.append(finding)
+                    in_branches.append((span, finding))
                     continue
             elif tries.left_some:
                 terms = replace(terms, defers=False)
@@ -162,6 +163,10 @@ class _Attempt:
         if path not in self.sources:
             self.sources[path] = self.programs.project.load(path)
         return self.sources[path]
+
+    def has_run(self, span: Span) -> bool:
+        places = ((a.frame.source.path, a.statement.lineno) for a in self.trace.actions)
+        return (span.path, span.line) in places
 
     def diagnoses(self) -> list[Finding]:
         found = (*self.findings, *self.trace.findings)
