@@ -51,10 +51,10 @@ class Affinities:
                 continue
             footprint = self.footprints.of(statement)
             nodes = [node for node in footprint.nodes if node in self.kinds.per_step]
-            used = [node for read in footprint.reads for node in self.kinds.computed(read.value)]
-            makers = [made_by[node] for node in used if node in made_by]
             is_light = not self.narrowed[statement] and (is_alias or _only_notes(nodes))
-            if is_light and makers:
+            reads = footprint.reads if is_light else ()
+            used = [node for read in reads for node in self.kinds.computed(read.value)]
+            if makers := [made_by[node] for node in used if node in made_by]:
                 found[statement] = found[makers[-1]]
                 self.aliases |= {statement: makers} if is_alias else {}
             elif is_light and found and not used and not is_alias:
