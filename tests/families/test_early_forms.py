@@ -22,6 +22,11 @@ EARLY_AND_LATE = {
     "tf.split(logits, [1, 1], 1)[0]": "tf.split(logits, [1, 1], axis=1)[0]",
     "tf.select(x > 1, x, w)": "tf.where(x > 1, x, w)",
     "tf.batch_matmul(tf.inv(x), w)": "tf.matmul(1 / x, w)",
+    "tf.batch_matmul(x, w, adj_x=True)": "tf.matmul(x, w, adjoint_a=True)",
+    "tf.concat(concat_dim=1, values=[x, w])": "tf.concat([x, w], 1)",
+    "tf.split(split_dim=1, num_split=2, value=x)[1]": "tf.split(x, 2, 1)[1]",
+    "tf.TensorArray(tf.float32, 2).unpack(x).pack()": "tf.identity(x)",
+    "tf.image.per_image_whitening(x[None])": "tf.image.per_image_standardization(x[None])",
     "tf.array_ops.transpose(x)": "tf.transpose(x)",
     "tf.nn.sigmoid_cross_entropy_with_logits(logits, targets=labels)": (
         "tf.nn.sigmoid_cross_entropy_with_logits(logits=logits, labels=labels)"

@@ -42,6 +42,21 @@ class Original:
     def precede(self, lines: Sequence[str]) -> None:
         surround(self.editor, self.statement, before=lambda _: list(lines))
 
+    def indented(self, lines: list[str]) -> list[str]:
+        return [self.editor.indent + line for line in lines]
+
+    def replace_inside(self, lines: list[str], header: str, value: str, wish: str) -> None:
+        """After `lines`, compute the call's value in a `with`; as `wish`, if it has no name."""
+        editor, statement, node = self.editor, self.statement, self.call.site.node
+        match statement:
+            case ast.Assign([target], assigned) if assigned is node:
+                last = f"{ast.unparse(target)} = {value}{editor.tail(statement)}"
+                editor.rewrite(statement, lambda _: [*lines, header, *self.indented([last])])
+            case _:
+                name = editor.fresh(wish)
+                self.precede([*lines, header, *self.indented([f"{name} = {value}"])])
+                editor.replace(node, name)
+
 
 def write_out(call: Call, edit: Callable[[Original], None]) -> None:
     statement, node = call.site.action.statement, call.site.node

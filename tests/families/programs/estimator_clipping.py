@@ -18,9 +18,9 @@ def model_fn(features, labels, mode, params):
     return tf.estimator.EstimatorSpec(mode, loss=loss, train_op=train_op)
 
 
-config = tf.estimator.RunConfig(model_dir="model", keep_checkpoint_max=2)
+config = tf.estimator.RunConfig(model_dir="model").replace(keep_checkpoint_max=2)
 model = tf.estimator.Estimator(model_fn=model_fn, config=config, params={"rate": 0.05})
 for limit in (4, 4, 6):
     model.train(input_fn=lambda: input_fn(None), max_steps=limit)
-    print(model.evaluate(lambda: input_fn(1))["loss"], model.get_variable_value("b"))
+    print(model.evaluate(lambda: input_fn(1), hooks=None)["loss"], model.get_variable_value("b"))
 print(model.get_variable_names(), model.latest_checkpoint())

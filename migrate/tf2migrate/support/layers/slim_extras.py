@@ -81,6 +81,11 @@ def get_trainable_variables(scope: Any = None, suffix: str | None = None) -> lis
     return slim_get_variables(scope, suffix, "trainable_variables")
 
 
+def get_local_variables(scope: Any = None, suffix: str | None = None) -> list[Any]:
+    """The variables that checkpoints leave out."""
+    return slim_get_variables(scope, suffix, "local_variables")
+
+
 def analyze_vars(variables: Any, print_info: bool = False) -> tuple[int, int]:
     """How many numbers and bytes the variables hold; `print_info` lists each one."""
     rule = "-" * 9

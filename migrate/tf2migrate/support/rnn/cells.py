@@ -21,6 +21,14 @@ class LSTMStateTuple(NamedTuple):
         return self.c.dtype
 
 
+def zero_state_tensors(state_size: Any, batch_size: Any, dtype: Any) -> Any:
+    """A batch of zeros for each size in a structure."""
+    batch = tf.cast(batch_size, tf.int32) if tf.is_tensor(batch_size) else int(batch_size)
+    return tf.nest.map_structure(
+        lambda size: tf.zeros([batch, *tf.TensorShape(size)], dtype), state_size
+    )
+
+
 class RNNCell(Layer):
     """The base of cells. Define `state_size`, `output_size` and `call(inputs, state)`."""
 
@@ -33,10 +41,7 @@ class RNNCell(Layer):
 
     def zero_state(self, batch_size: Any, dtype: Any) -> Any:
         """The state at the start of a sequence."""
-        batch = tf.cast(batch_size, tf.int32) if tf.is_tensor(batch_size) else int(batch_size)
-        return tf.nest.map_structure(
-            lambda size: tf.zeros([batch, *tf.TensorShape(size)], dtype), self.state_size
-        )
+        return zero_state_tensors(self.state_size, batch_size, dtype)
 
     def get_initial_state(
         self, inputs: Any = None, batch_size: Any = None, dtype: Any = None
@@ -310,6 +315,28 @@ class NASCell(LayerRNNCell):
         return output, LSTMStateTuple(memory, output)
 
 
+class CellLinear:
+    """An affine map of matrices like `args`, side by side. Its variables are in the open scope."""
+
+    def __init__(
+        self,
+        args: Any,
+        output_size: int,
+        build_bias: bool,
+        bias_initializer: Any = None,
+        kernel_initializer: Any = None,
+    ) -> None:
+        parts = tf.nest.flatten(args)
+        shape, dtype = [sum(int(part.shape[1]) for part in parts), output_size], parts[0].dtype
+        self._weights = store.get_variable("kernel", shape, dtype, kernel_initializer)
+        start = bias_initializer or tf.zeros
+        self._biases = store.get_variable("bias", shape[1:], dtype, start) if build_bias else None
+
+    def __call__(self, args: Any) -> Any:
+        product = tf.matmul(tf.concat(tf.nest.flatten(args), 1), self._weights)
+        return product if self._biases is None else product + self._biases
+
+
 def cell_linear(
     args: Any,
     output_size: int,
@@ -317,10 +344,5 @@ def cell_linear(
     bias_initializer: Any = None,
     kernel_initializer: Any = None,
 ) -> Any:
-    """One affine map of some matrices side by side, with its variables in the open scope."""
-    x = tf.concat(tf.nest.flatten(args), 1)
-    kernel = store.get_variable("kernel", [x.shape[1], output_size], x.dtype, kernel_initializer)
-    if not bias:
-        return tf.matmul(x, kernel)
-    biases = store.get_variable("bias", [output_size], x.dtype, bias_initializer or tf.zeros)
-    return tf.matmul(x, kernel) + biases
+    """Make a `CellLinear`, and apply it."""
+    return CellLinear(args, output_size, bias, bias_initializer, kernel_initializer)(args)

@@ -60,6 +60,12 @@ class RunConfig(NamedTuple):
     keep_checkpoint_max: int | None = 5
     keep_checkpoint_every_n_hours: float = 10000
 
+    def replace(self, **changes: Any) -> "RunConfig":
+        """A copy with other values. Saving by the clock ends saving by steps."""
+        if changes.get("save_checkpoints_secs") is not None:
+            changes["save_checkpoints_steps"] = None
+        return self._replace(**changes)
+
 
 def gradients_in_training(loss: Any, var_list: Any = None) -> list[tuple[Any, Any]]:
     """Pairs of gradient and variable, from the tape of the Estimator's training step."""

@@ -196,11 +196,12 @@ class _SummaryHook(TrainingHook):
         self.writer.close()
 
 
-def _resume(saver: Saver, folder: str) -> None:
-    """Restore the newest checkpoint, if any, and go on deleting the oldest."""
+def _resume(saver: Saver, folder: str) -> bool:
+    """Restore the newest checkpoint, and go on deleting the oldest. False if there is none."""
     if state := tf.train.get_checkpoint_state(folder):
         saver.restore(state.model_checkpoint_path)
         saver.recover_last_checkpoints(state.all_model_checkpoint_paths)
+    return bool(state)
 
 
 class TrainingMonitor:
@@ -285,7 +286,10 @@ class Supervisor:
         global_step: Any = 0,
         save_model_secs: float = 600,
         checkpoint_basename: str = "model.ckpt",
+        summary_writer: Any = 0,
+        init_fn: Any = None,
     ) -> None:
+        self._init_fn = init_fn
         self.store = graph or store.current()
         with self.store.as_default():
             self.saver = Saver(allow_empty=True) if isinstance(saver, int) else saver
@@ -294,19 +298,22 @@ class Supervisor:
         self._entered = contextlib.ExitStack()
         self.logdir, self.period = logdir, save_model_secs
         self.save_path = os.path.join(logdir, checkpoint_basename) if logdir else None
-        self.summary_writer = FileWriter(logdir) if logdir else None
+        if isinstance(summary_writer, int):
+            summary_writer = FileWriter(logdir) if logdir else None
+        self.summary_writer = summary_writer
         self.coord = tf.train.Coordinator()
         self._saving: threading.Thread | None = None
 
     def start(self) -> "Supervisor":
         """Restore, and start saving. As a context manager, it stops at the end of the input."""
         self.coord.clear_stop()
-        if self.logdir and self.saver:
-            _resume(self.saver, self.logdir)
-            if self.period:
-                self.saver.save(self.save_path, self.global_step)
-                self._saving = threading.Thread(target=self._keep_saving, daemon=True)
-                self._saving.start()
+        has_resumed = self.logdir and self.saver and _resume(self.saver, self.logdir)
+        if self._init_fn and not has_resumed:
+            self._init_fn(None)  # It took the session.
+        if self.logdir and self.saver and self.period:
+            self.saver.save(self.save_path, self.global_step)
+            self._saving = threading.Thread(target=self._keep_saving, daemon=True)
+            self._saving.start()
         return self
 
     def _keep_saving(self) -> None:

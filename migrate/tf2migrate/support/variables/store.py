@@ -94,8 +94,9 @@ class VariableStore(_Collections):
         collections: Iterable[str] | None = None,
         *,
         constraint: Any = None,
-        caching_device: Any = None,  # Neither changes any number.
+        caching_device: Any = None,  # None of these changes any number.
         use_resource: bool | None = None,
+        validate_shape: bool = True,
     ) -> Any:
         """The variable `name` of the open variable scope: a new one, unless the scope reuses."""
         scope = self.get_variable_scope()

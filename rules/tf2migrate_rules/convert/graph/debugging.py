@@ -1,9 +1,9 @@
 """Debuggers, profilers and mode switches, which are taken out because they compute nothing."""
 
 import ast
-from dataclasses import dataclass, field
 
-from tf2migrate.rule import Call, Example, Kind, Program, Role, Rule, Site, Trait, Value
+from tf2migrate.rule import Call, Example, Program, Role, Rule, Trait, Value
+from tf2migrate_rules.convert.lost_behaviour import loses, report_losses
 from tf2migrate_rules.convert.simplifying import apply_simplifications, simplify, target_of, written
 
 rule = Rule(
@@ -41,6 +41,7 @@ rule = Rule(
     ],
 )
 rule.check(apply_simplifications)
+rule.check(report_losses)
 
 _PROFILE = "Use `tf.profiler.experimental` in the converted program."
 _WRAPPERS = ("LocalCLI", "TensorBoard", "Dumping", "Grpc")
@@ -53,22 +54,6 @@ _PREPARING = """
     with_stdout_output with_step with_timeline_output
 """
 _REPORTS = "advise profile_graph profile_name_scope profile_operations profile_python"
-
-
-@dataclass
-class _Lost:
-    diagnostics: list[tuple[Site, str]] = field(default_factory=list)  # Each with its message.
-
-
-def _loses(call: Call, message: str) -> None:
-    call.trace.state(_Lost).diagnostics.append((call.site, message))
-
-
-@rule.check
-def report_losses(program: Program) -> None:
-    lost = {site.node: (site, message) for site, message in program.trace.state(_Lost).diagnostics}
-    for site, message in lost.values():
-        program.report(site.frame, site.node, message, Kind.MANUAL)
 
 
 @rule.call(
@@ -109,10 +94,18 @@ def debugger(call: Call) -> Value | None:
     return call["sess"]
 
 
+@rule.call(
+    *(f"tf.python.debug.{kind}DebugHook" for kind in _WRAPPERS), parameters="*args, **kwargs"
+)
+def debugger_hook(call: Call) -> Value:
+    call.replace("support.TrainingHook()")
+    return call.handle("Hook")
+
+
 @rule.call("tf.add_check_numerics_ops")
 def check_numerics(call: Call) -> Value:
     call.remove()
-    _loses(
+    loses(
         call,
         "This no longer stops the program at a NaN or an infinity. Call "
         "`tf.debugging.enable_check_numerics()` in the converted program.",
@@ -128,7 +121,7 @@ def empty_timeline(call: Call) -> Value:
 @rule.call("Timeline.generate_chrome_trace_format", parameters="show_dataflow, show_memory")
 def chrome_trace(call: Call) -> Value:
     call.replace("import:json:dumps(dict(traceEvents=[]))")
-    _loses(call, f"This timeline is now empty. {_PROFILE}")
+    loses(call, f"This timeline is now empty. {_PROFILE}")
     return call.opaque()
 
 
@@ -145,7 +138,7 @@ def profiler(call: Call) -> Value:
 
 @rule.call("tf.contrib.tfprof.ProfileContext", parameters="*args, **kwargs")
 def profile_context(call: Call) -> Value:
-    _loses(call, f"These profiles are no longer written. {_PROFILE}")
+    loses(call, f"These profiles are no longer written. {_PROFILE}")
     return profiler(call)
 
 
@@ -162,4 +155,4 @@ def profile(call: Call) -> None:
             "count parameters from the shapes of `tf.trainable_variables()`."
         )
     call.remove()
-    _loses(call, f"This profile is no longer shown. {_PROFILE}")
+    loses(call, f"This profile is no longer shown. {_PROFILE}")

@@ -1,22 +1,19 @@
 """Calls that write the graph to a file, and those that start from another model's checkpoint."""
 
 import ast
-from dataclasses import dataclass, field
 
 from tf2migrate.rule import (
     NONE,
     Call,
     Const,
     Example,
-    Kind,
-    Program,
     Rule,
-    Site,
     Trait,
     Unknown,
     Value,
     options,
 )
+from tf2migrate_rules.convert.lost_behaviour import loses, report_losses
 from tf2migrate_rules.convert.saved.freezing import freeze
 from tf2migrate_rules.convert.saved.imported import whole_import
 from tf2migrate_rules.convert.saved.meta_exports import export_listed_tensors
@@ -57,6 +54,10 @@ _NAME_OUTPUTS = (
     "Give each output and placeholder a constant `name=`, as with `tf.identity`, and hold it in a "
     "Python name here."
 )
+_NOT_WRITTEN = (
+    "This graph file is no longer written. If you need it, freeze the graph, or export a "
+    "SavedModel."
+)
 _RESTORER = "tf.contrib.framework.assign_from_checkpoint_fn"
 rule.alias(
     {
@@ -64,23 +65,7 @@ rule.alias(
         "tf.contrib.framework.init_from_checkpoint": "tf.train.init_from_checkpoint",
     }
 )
-
-
-@dataclass
-class _Lost:
-    files: list[tuple[Site, str]] = field(default_factory=list)  # Each with what it held.
-
-
-def _loses_file(call: Call, what: str) -> None:
-    call.trace.state(_Lost).files.append((call.site, what))
-
-
-@rule.check
-def report_lost_files(program: Program) -> None:
-    lost = {site.node: (site, what) for site, what in program.trace.state(_Lost).files}
-    for site, what in lost.values():
-        message = f"{what} If you need it, freeze the graph, or export a SavedModel."
-        program.report(site.frame, site.node, message, Kind.MANUAL)
+rule.check(report_losses)
 
 
 def _is_statement(call: Call) -> bool:
@@ -134,7 +119,7 @@ def write_graph(call: Call) -> Value | None:
         raise call.refuse("No graph file is written in TF2, so there is no path. Take this out.")
     # The program may rely on the folder.
     call.replace("tf.io.gfile.makedirs({logdir})")
-    _loses_file(call, "This graph file is no longer written.")
+    loses(call, _NOT_WRITTEN)
     return None
 
 
@@ -145,7 +130,7 @@ def export_meta_graph(call: Call) -> None:
     if export_listed_tensors(call):
         return
     call.remove()
-    _loses_file(call, "This graph file is no longer written.")
+    loses(call, _NOT_WRITTEN)
 
 
 @rule.support({"tf.train.init_from_checkpoint": "init_from_checkpoint"})
@@ -170,7 +155,8 @@ def restorer(call: Call) -> Value:
 
 @rule.call("Restorer.__call__", parameters="session")
 def restore(call: Call) -> None:
-    call.drop("session")
+    if call.written:
+        call.drop("session")
     call.acts()
     made = getattr(call.receiver, "info", {})["call"]
     call.trace.facts.restores.append((call.site, made.default_graph))

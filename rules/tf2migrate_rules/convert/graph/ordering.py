@@ -4,7 +4,8 @@ import ast
 from dataclasses import dataclass, field
 
 from tf2migrate.rule import Call, Example, Role, Rule, Trait, Value
-from tf2migrate_rules.convert.simplifying import evaluations
+from tf2migrate_rules.convert.simplifying import apply_simplifications, evaluations
+from tf2migrate_rules.convert.written_out import Original, write_out
 
 rule = Rule(
     "ordering",
@@ -90,3 +91,23 @@ def control_dependencies(call: Call) -> Value:
         call.splits_function = not given and bool(call.state.control)
         call.later(spell)
     return call.handle("ControlDependencies", enter=enter)
+
+
+@rule.call(
+    "tf.python.ops.control_flow_ops.with_dependencies",
+    parameters="dependencies, output_tensor, name",
+)
+def with_dependencies(call: Call) -> Value:
+    write_out(call, _write_dependencies)
+    return call.tensor()
+
+
+def _write_dependencies(site: Original) -> None:
+    lines: list[str] = []
+    needs, value = site.named("dependencies", lines), site.named("output_tensor", lines)
+    name = f", name={site.text('name')}" if site.text("name") else ""
+    header = f"with {site.tf}.control_dependencies({needs}):"
+    site.replace_inside(lines, header, f"{site.tf}.identity({value}{name})", "waited")
+
+
+rule.check(apply_simplifications)

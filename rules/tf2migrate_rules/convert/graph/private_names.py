@@ -77,6 +77,8 @@ rule.alias(
         f"tf.python.ops.nn_ops.{_SOFTMAX_V2}": f"tf.nn.{_SOFTMAX_V2}",
         "tf.contrib.slim.init_ops": "tf.python.ops.init_ops",
         "tf.contrib.rnn.rnn_cell": "tf.nn.rnn_cell",
+        "tf.python.ops.nn.rnn_cell": "tf.nn.rnn_cell",
+        "tf.python.ops.confusion_matrix.confusion_matrix": "tf.confusion_matrix",
         "tf.python.ops.custom_gradient.custom_gradient": "tf.custom_gradient",
         "tf.contrib.rnn.python.ops.rnn": "tf.contrib.rnn",
         "tf.python.ops.variables.Variable": "tf.Variable",

@@ -80,6 +80,8 @@ def set_graph_seed(call: Call) -> None:
     match statement := call.site.action.statement:
         case ast.Assign([ast.Attribute(attr="seed")], seed):
             pass
+        case ast.Assign([ast.Attribute(attr="_finalized")]):
+            return call.remove_statement()
         case _:
             raise call.refuse("TF2 has no graph to keep this. Keep it on an object of your own.")
 
@@ -94,7 +96,7 @@ def set_graph_seed(call: Call) -> None:
         )
 
     call.written = True  # An assignment always stands where it happens.
-    simplify(call, write)
+    return simplify(call, write)
 
 
 def keep_op_seed(call: Call) -> None:

@@ -4,6 +4,7 @@ import ast
 from dataclasses import replace
 
 from tf2migrate.rule import (
+    NONE,
     Call,
     Container,
     Example,
@@ -26,6 +27,7 @@ from tf2migrate_rules.convert.simplifying import (
     call_node,
     simplify,
 )
+from tf2migrate_rules.convert.variables.warm_starts import run_assignment
 
 rule = Rule(
     "sessions",
@@ -132,6 +134,8 @@ def _record(call: Call, fetches: Value, fetch_parameter: str) -> Value:
     if any(isinstance(part, Handle) and part.kind == "Operation" for part in within(fetches)):
         raise call.refuse("This fetches the op behind a tensor. Leave out the `.op`.")
     for part in within(fetches):
+        if isinstance(part, Handle) and part.kind == "Assignment":
+            raise call.refuse("This fetches an op that assigns fed values. Run it by itself.")
         if isinstance(getattr(part, "receiver", None), Handle):
             name = getattr(getattr(part, "function", None), "name", "an attribute")
             raise call.refuse(
@@ -189,6 +193,8 @@ def run(call: Call) -> Value:
             "The fetches of this run are only known when the program runs. Write them as its "
             "first argument."
         )
+    if run_assignment(call, fetches):
+        return NONE
     merge_loop_around(call)
     return _record(call, fetches, "fetches")
 

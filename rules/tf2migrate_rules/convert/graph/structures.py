@@ -151,6 +151,12 @@ def array_method(call: Call) -> Value:
     return call.tensor()
 
 
+@rule.call("Tensor.pack", "Tensor.unpack")
+def early_array_method(call: Call) -> Value:
+    call.rename("{self}." + call.name.partition(".")[2].replace("pack", "stack"))
+    return call.tensor()
+
+
 def _list_pairs(program: Program, call: Call) -> None:
     """TF2's tensors cannot be keys."""
     editor, table = program.editor(call.site.frame), call.source_of("pred_fn_pairs")

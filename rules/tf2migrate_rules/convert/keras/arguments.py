@@ -55,7 +55,11 @@ _RENAMED = {
 WITHOUT_EFFECT = """workers use_multiprocessing max_queue_size max_q_size pickle_safe nb_worker
 fused dynamic count_mode stateful_metrics write_grads embeddings_layer_names embeddings_data
 cache_dir verify_shape default_name values jit_compile""".split()
-_WITHOUT_EFFECT_IN = {"callbacks.TensorBoard batch_size", "backend.batch_get_value ops"}
+_WITHOUT_EFFECT_IN = {"callbacks.TensorBoard batch_size", "backend.batch_get_value ops"} | {
+    f"layers.{layer} kernel_{what}"  # They have no weight of that name.
+    for layer in ("SeparableConv1D", "SeparableConv2D", "DepthwiseConv2D")
+    for what in ("initializer", "regularizer", "constraint")
+}
 # The old default and the new one mean the same, or differ only in what is displayed.
 SAME_DEFAULT = """name width log_dir profile_batch distribution strides dilation_rate padding sparse
 ragged alpha_initializer reduction dpi dtype trainable aggregation verbose run_eagerly jit_compile

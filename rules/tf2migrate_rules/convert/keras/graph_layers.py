@@ -157,7 +157,7 @@ def check_training(call: Call, is_given: bool) -> None:
         raise call.refuse("Keras passed `training` on from the layer around this. Pass it here.")
 
 
-@rule.call("KerasFunction.__call__", parameters="inputs")
+@rule.call("KerasFunction.__call__", "KerasFunction.call", parameters="inputs")
 def apply(call: Call) -> Value:
     return call.tensor()
 

@@ -46,6 +46,15 @@ _ADVICE = {
     r"backend\.(gradients|function|placeholder|.*phase.*|.*session)": GRAPH_ADVICE,
     r".*": "Write it with the layers and ops that remain.",
 }
+# What the backend's module had for its own use.
+_PRIVATE = {
+    "_BACKEND": '"tensorflow"',
+    "_get_available_gpus": (
+        '(lambda: [gpu.name for gpu in tf.config.experimental.list_logical_devices("GPU")])'
+    ),
+    "control_flow_ops.while_loop": "tf.while_loop",
+    "control_flow_ops.cond": "tf.cond",
+}
 _NEWER_THAN_TABLE = (Release.TF_2, Release.KERAS_3)  # They may have names that it lacks.
 
 
@@ -130,10 +139,21 @@ class _Names:
         if (found := _today(name, root)) and not is_called_module:
             program.replace(node, program.spelling(node, found[1]))
             program.report(node)
+        elif private := self._private(node, name):
+            program.replace(*private)
+            program.report(node)
         elif program.release not in _NEWER_THAN_TABLE or table.symbol_of(name):
             symbol = table.symbol_of(name) or name
             advice = next(text for key, text in _ADVICE.items() if re.fullmatch(key, symbol))
             program.refuse(node, f"Keras 3 has no `{name}`. {advice}")
+
+    def _private(self, node: ast.AST, name: str) -> tuple[ast.AST, str] | None:
+        """The expression that names one of `_PRIVATE`, and its template."""
+        member = re.sub(r"^backend\.(tensorflow_backend\.)?", "", name)
+        if member == "control_flow_ops":
+            node = self.program.parent(node)
+            member += f".{getattr(node, 'attr', '')}"
+        return (node, _PRIVATE[member]) if member in _PRIVATE else None
 
     def _is_exported(self, alias: ast.alias) -> bool:
         home, word = self.program.editor(alias), re.compile(rf"\b{re.escape(bound_name(alias))}\b")

@@ -178,7 +178,7 @@ def mend_strings(program: KerasProgram) -> None:
             if not (made := by_name(program, node, kind)) and given in (kind, kind.lower()):
                 continue
             call.set("optimizer", made or f'"{kind.lower()}"')
-        elif of_tf1 := _of_tf1(program):
+        elif values != {Thing.OPTIMIZER} and (of_tf1 := _of_tf1(program)):
             for each in of_tf1:
                 _mend_tf1(program, each)
         elif values != {Thing.OPTIMIZER} and not program.is_from_2_11:
@@ -189,8 +189,9 @@ def mend_strings(program: KerasProgram) -> None:
 
 
 def _of_tf1(program: KerasProgram) -> list[ast.Call]:
+    """Those that Keras may be given, unlike one whose `minimize` is called at once."""
     pattern = re.compile(r"tensorflow\.(.*\.)?(train|opt)\.\w+Optimizer")
-    calls = program.all(ast.Call)
+    calls = (c for c in program.all(ast.Call) if not isinstance(program.parent(c), ast.Attribute))
     return [call for call in calls if any(map(pattern.fullmatch, program.dotted(call.func)))]
 
 

@@ -113,22 +113,28 @@ def _scope(call: Call, target: Value) -> Handle:
     if any(argument.keyword in ("*", "**") for argument in call.arguments):
         raise call.refuse("These defaults are only known when the program runs. Spell them out.")
     if isinstance(target, Handle) and target.kind == "ArgScope":
-        defaults, held = target.info["defaults"], [target]
-    else:
-        functions = call.items(target)
-        if functions.rest or any(len(options(function)) > 1 for function in functions.known):
-            raise call.refuse(
-                "Which layers this arg_scope is for is only known when the program runs. List "
-                "them here."
-            )
-        given = {n: a.value for n, a in call.bound.items() if n != "list_ops_or_scope"}
-        if not all(
-            isinstance(name, Const | Unknown) for name in options(given.get("device", NONE))
-        ):
-            raise call.refuse("TF2 takes no device function. Name the device.")
-        defaults, held = dict(_open_defaults(call)), []
-        for function in functions.known:
-            defaults[function] = defaults.get(function, {}) | given
+        return _handle(call, target.info["defaults"], target)
+    functions = call.items(target)
+    if functions.rest or any(len(options(function)) > 1 for function in functions.known):
+        raise call.refuse(
+            "Which layers this arg_scope is for is only known when the program runs. List "
+            "them here."
+        )
+    given = {n: a.value for n, a in call.bound.items() if n != "list_ops_or_scope"}
+    if not all(isinstance(name, Const | Unknown) for name in options(given.get("device", NONE))):
+        raise call.refuse("TF2 takes no device function. Name the device.")
+    return scope_with(call, dict.fromkeys(functions.known, given))
+
+
+def scope_with(call: Call, added: Defaults) -> Handle:
+    """A scope that has these defaults on top of the open ones."""
+    defaults = dict(_open_defaults(call))
+    for function, given in added.items():
+        defaults[function] = defaults.get(function, {}) | given
+    return _handle(call, defaults)
+
+
+def _handle(call: Call, defaults: Defaults, *held: Value) -> Handle:
     values = [*held, *(value for given in defaults.values() for value in given.values())]
     scope = call.handle("ArgScope", defaults=defaults)
     if call.consume(*values):

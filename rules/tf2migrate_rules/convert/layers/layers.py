@@ -19,6 +19,7 @@ from tf2migrate.rule import (
     options,
 )
 from tf2migrate_rules.convert.graph.graph_collections import collect
+from tf2migrate_rules.convert.simplifying import evaluations
 from tf2migrate_rules.convert.training.gradients import BatchNorms
 from tf2migrate_rules.convert.variables.variables import some_variable, uses_store
 
@@ -117,22 +118,29 @@ _WITH_VARIABLES = """
 def layer_function(call: Call) -> Node:
     """Constraints and the activity regularizer are added around the support file's function."""
     call.bind(call.entry["params"])
-    extras = [name for name in call.bound if name.endswith(("constraint", _ACTIVITY))]
-    call.drop(*(name for name in extras if not call[name]))
-    call.name_arguments_from(_ACTIVITY)
     output = layer(call)
-    callee = plain = f"support.{call.name.rpartition('.')[2]}"
     if regularizer := call[_ACTIVITY]:
         own = [option for option in options(regularizer) if isinstance(option, Function)]
         penalties = [call.invoke(function, output) for function in own]
         collect(call, "regularization_losses", call.tensor(inputs=[output, *penalties]))
-        callee = f"support.with_activity_regularizer({callee})"
-    if any(call[name] for name in extras if name != _ACTIVITY):
-        call.trace.facts.has_constraints = True
-        callee = f"support.with_constraints({callee})"
-    if callee != plain:
-        call.rename(callee)
+    if extras := [name for name in call.bound if name.endswith(("constraint", _ACTIVITY))]:
+        call.trace.facts.has_constraints |= any(call[name] for name in extras if name != _ACTIVITY)
+        call.later(lambda: _spell_extras(call, extras))
+    call.name_arguments_from(_ACTIVITY)
     return output
+
+
+def _spell_extras(call: Call, extras: list[str]) -> None:
+    alike = (call, *evaluations(call))
+    used = [name for name in extras if any(each[name] for each in alike)]
+    call.drop(*(name for name in extras if name not in used))
+    callee = f"support.{call.name.rpartition('.')[2]}"
+    if _ACTIVITY in used:
+        callee = f"support.with_activity_regularizer({callee})"
+    if any(name != _ACTIVITY for name in used):
+        callee = f"support.with_constraints({callee})"
+    if used:
+        call.rename(callee)
 
 
 for _name in _WITH_VARIABLES.split():

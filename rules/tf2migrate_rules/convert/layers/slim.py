@@ -91,7 +91,7 @@ _FROM_LAYERS = """
 _FROM_FRAMEWORK = """
     get_global_step get_model_variables get_or_create_global_step get_trainable_variables
     get_variables get_variables_by_name get_variables_by_suffix get_variables_to_restore
-    model_variable variable
+    get_local_variables model_variable variable assign_from_values assign_from_checkpoint
 """
 _INNER_MODULES = ("layers", "initializers", "regularizers", "normalization", "optimizers")
 rule.alias(
@@ -114,7 +114,7 @@ rule.alias(
         f"{_FRAMEWORK}.variables": _FRAMEWORK,
         "tf.contrib.slim.python.slim": "tf.contrib.slim",
         "tf.contrib.slim.create_global_step": "tf.train.create_global_step",
-        f"{_FRAMEWORK}.create_global_step": "tf.train.create_global_step",
+        "tf.contrib.slim.variable_scope": "tf.python.ops.variable_scope",
     }
 )
 
@@ -266,6 +266,7 @@ _scoped({"variable": "slim_variable", "model_variable": "model_variable"}, _FRAM
         f"{_FRAMEWORK}.get_variables": "slim_get_variables",
         f"{_FRAMEWORK}.get_variables_by_name": "get_variables_by_name",
         f"{_FRAMEWORK}.get_variables_by_suffix": "get_variables_by_suffix",
+        f"{_FRAMEWORK}.get_local_variables": "get_local_variables",
         "tf.model_variables": "get_model_variables",
         "tf.moving_average_variables": "moving_average_variables",
         f"{_FRAMEWORK}.get_trainable_variables": "get_trainable_variables",

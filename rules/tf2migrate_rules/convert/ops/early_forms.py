@@ -1,5 +1,7 @@
 """Names and orders of arguments from before TF 1.0, which already fail on TF 1.15."""
 
+from dataclasses import replace
+
 from tf2migrate.rule import Call, Const, Container, Role, Value, differentiable_ancestors, nodes_in
 
 _SUCCESSORS = """
@@ -11,10 +13,16 @@ _SUCCESSORS = """
     merge_summary>summary.merge scalar_summary>summary.scalar histogram_summary>summary.histogram
     image_summary>summary.image array_ops>python.ops.array_ops
     python.ops.array_ops.pack>stack python.ops.array_ops.unpack>unstack
-    python.ops.standard_ops.mul>multiply
+    python.ops.standard_ops.mul>multiply image.per_image_whitening>image.per_image_standardization
+    python.ops.gen_array_ops._concat_v2>concat python.ops.rnn.rnn>nn.static_rnn
 """
 EARLY_NAMES = dict(f"tf.{pair}".replace(">", ">tf.").split(">") for pair in _SUCCESSORS.split())
 
+EARLY_KEYWORDS = {
+    "tf.concat": {"concat_dim": "axis"},
+    "tf.split": {"split_dim": "axis", "num_split": "num_or_size_splits"},
+    "tf.matmul": {"adj_x": "adjoint_a", "adj_y": "adjoint_b"},
+}
 _LOGITS_FIRST = [
     f"tf.nn.{kind}_cross_entropy_with_logits" for kind in ("sigmoid", "sparse_softmax")
 ]
@@ -22,6 +30,20 @@ _AXIS_FIRST = {
     "tf.concat": ("axis", "values"),
     "tf.split": ("axis", "num_or_size_splits", "value"),
 }
+
+
+def bind_with_early_keywords(call: Call, renamed: dict[str, str], parameters: list[str]) -> None:
+    """Bind as if the keywords had today's names, and write those."""
+    early = [renamed[given.keyword] for given in call.arguments if given.keyword in renamed]
+    call.arguments = [
+        replace(given, keyword=renamed[given.keyword]) if given.keyword in renamed else given
+        for given in call.arguments
+    ]
+    call.bind(parameters)
+    if len(call.bound) < len([a for a in call.arguments if a.keyword not in ("*", "**")]) and early:
+        raise call.refuse("Releases differ in the order of these arguments. Pass all by keyword.")
+    for name in early:
+        call.change(name, keyword=name)
 
 
 def _name_axis_that_comes_first(call: Call) -> bool:

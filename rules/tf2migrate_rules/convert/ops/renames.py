@@ -16,7 +16,12 @@ from tf2migrate.rule import (
     options,
 )
 from tf2migrate_rules.convert.graph.seeds import keep_op_seed
-from tf2migrate_rules.convert.ops.early_forms import EARLY_NAMES, name_early_arguments
+from tf2migrate_rules.convert.ops.early_forms import (
+    EARLY_KEYWORDS,
+    EARLY_NAMES,
+    bind_with_early_keywords,
+    name_early_arguments,
+)
 
 rule = Rule(
     "renamed-symbol",
@@ -152,6 +157,14 @@ def any_symbol(call: Call) -> Value:
     traits |= Trait.GATHERS if any(word in call.name for word in _GATHERS) else Trait.NONE
     return call.node(Role.OP if returns == "op" else Role.TENSOR, traits)
 
+
+def with_early_keywords(call: Call) -> Value:
+    bind_with_early_keywords(call, EARLY_KEYWORDS[call.name], call.entry["params"])
+    return any_symbol(call)
+
+
+for _name in EARLY_KEYWORDS:
+    rule.call(_name, reference=_name, parameters="*args, **kwargs")(with_early_keywords)
 
 _SIGMOID = "tf.nn.sigmoid_cross_entropy_with_logits"
 

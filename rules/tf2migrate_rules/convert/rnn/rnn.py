@@ -96,12 +96,16 @@ _CELLS = (
     "tf.contrib.cudnn_rnn.CudnnCompatibleGRUCell",
 )
 _BASES = (f"{_PUBLIC}.RNNCell", f"{_CONTRIB}.LayerRNNCell")
+_AFFINE = ("_linear", "_Linear")  # They moved to contrib in TF 1.5.
 rule.alias(
     {
         "tf.python.ops.rnn_cell_impl.LayerRNNCell": f"{_CONTRIB}.LayerRNNCell",
         "tf.python.ops.rnn_cell_impl._LayerRNNCell": f"{_CONTRIB}.LayerRNNCell",
         f"{_CONTRIB}.python.ops.rnn_cell": _CONTRIB,
         f"{_CONTRIB}.python.ops.core_rnn_cell": _CONTRIB,
+        f"{_CONTRIB}.python.ops.core_rnn": _CONTRIB,
+        f"{_CONTRIB}.core_rnn_cell": _CONTRIB,
+        **{f"tf.python.ops.rnn_cell_impl.{name}": f"{_CONTRIB}.{name}" for name in _AFFINE},
         f"{_CONTRIB}.python.ops.gru_ops": _CONTRIB,
         f"{_CONTRIB}.python.ops.lstm_ops": _CONTRIB,
         "tf.contrib.cudnn_rnn.python.ops.cudnn_rnn_ops": "tf.contrib.cudnn_rnn",
@@ -389,6 +393,29 @@ def state_tuple(call: Call) -> Value:
 def linear(call: Call) -> Value:
     uses_store(call)
     return call.tensor(Trait.VARYING)
+
+
+@rule.support({f"{_CONTRIB}._Linear": "CellLinear"})
+def linear_object(call: Call) -> Value:
+    uses_store(call)
+    made = call.handle("CellLinear")
+    made.holds = (call.tensor(Trait.VARYING),)  # It needs the shapes of a step's tensors.
+    return made
+
+
+@rule.call("CellLinear.__call__", parameters="args")
+def apply_linear(call: Call) -> Value:
+    return call.tensor(Trait.VARYING)
+
+
+@rule.support({"tf.python.ops.rnn_cell_impl._zero_state_tensors": "zero_state_tensors"})
+def zero_tensors(call: Call) -> Value:
+    return call.tensor(Trait.STRUCTURED)
+
+
+@rule.call("tf.python.ops.rnn_cell_impl.assert_like_rnncell", parameters="cell_name, cell")
+def assert_cell(call: Call) -> None:
+    call.remove()
 
 
 @rule.support({f"{_CONTRIB}.LSTMBlockFusedCell": "LSTMBlockFusedCell"})

@@ -132,13 +132,18 @@ def spec(call: Call, **known: Value) -> Value:
     return call.tuple_of((known.get(name) or call[name] or NONE for name in FIELDS), FIELDS)
 
 
-@rule.call(
-    "tf.estimator.RunConfig",
-    reference="support.RunConfig",
-    parameters="model_dir, tf_random_seed, save_summary_steps, save_checkpoints_steps, "
-    "save_checkpoints_secs, *, session_config, keep_checkpoint_max, keep_checkpoint_every_n_hours, "
-    "log_step_count_steps",
+_SAVING = (
+    "model_dir, tf_random_seed, save_summary_steps, save_checkpoints_steps, save_checkpoints_secs"
 )
+_KEEPING = (
+    "session_config, keep_checkpoint_max, keep_checkpoint_every_n_hours, log_step_count_steps"
+)
+
+
+@rule.call(
+    "tf.estimator.RunConfig", reference="support.RunConfig", parameters=f"{_SAVING}, *, {_KEEPING}"
+)
+@rule.call("RunConfig.replace", parameters=f"*, {_SAVING}, {_KEEPING}")
 def run_config(call: Call) -> Value:
     fraction = call.bound.get("gpu_memory_fraction")
     name = "per_process_gpu_memory_fraction"
@@ -269,26 +274,23 @@ def follow(call: Call, mode: str, estimator: Value | None, asked: Call) -> Value
             mode,
             lambda: offer(call, made["model_fn"], features=features, labels=labels, **settings),
         )
-    _check_hooks(asked, call.trace.nodes[first:])
+    _check_hooks(asked, mode, call.trace.nodes[first:])
     return result
 
 
-def _check_hooks(asked: Call, nodes: list[Node]) -> None:
+def _check_hooks(asked: Call, mode: str, nodes: list[Node]) -> None:
     """The traced step has the names that ops outside all scopes asked for."""
     plain = (node for node in nodes if node.call and node.call.entry.get("v2"))
     names = {name for node in plain if "/" not in (name := full_name(node) or "/")}
-    for hook in (
-        one
-        for item in asked.items(asked["hooks"] or asked.list_of()).every()
-        for one in options(item)
-    ):
+    lists = (asked.items(one) for one in options(asked["hooks"] or NONE) if one != NONE)
+    for hook in (one for items in lists for item in items.every() for one in options(item)):
         info = getattr(hook, "info", {})
-        if "names" not in info and not (
-            "call" in info and info["call"].name.endswith("AtStepHook")
-        ):
+        made = info["call"].name if "call" in info else ""
+        is_of_training = "names" in info or made.endswith("AtStepHook")
+        if not made.endswith("DebugHook") and not (is_of_training and mode == "train"):
             raise asked.refuse(
                 "Of an Estimator's hooks, only StopAtStepHook and a LoggingTensorHook that is "
-                "given names convert. Take the others out."
+                "given names convert, and only in training. Take the others out."
             )
         for name in info.get("names", ()):
             if str(name).removesuffix(":0") not in names:
@@ -429,16 +431,18 @@ def train(call: Call) -> Value | None:
     return call.receiver
 
 
-@rule.call("Estimator.evaluate", parameters="input_fn, steps, *, checkpoint_path, name")
+@rule.call("Estimator.evaluate", parameters="input_fn, steps, *, hooks, checkpoint_path, name")
 def evaluate(call: Call) -> Value:
+    call.drop("hooks")
     return follow(call, "eval", call.receiver, call)
 
 
 @rule.call(
     "Estimator.predict",
-    parameters="input_fn, predict_keys, *, checkpoint_path, yield_single_examples",
+    parameters="input_fn, predict_keys, *, hooks, checkpoint_path, yield_single_examples",
 )
 def predict(call: Call) -> Value:
+    call.drop("hooks")
     return follow(call, "infer", call.receiver, call)
 
 

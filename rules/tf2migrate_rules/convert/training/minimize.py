@@ -30,6 +30,7 @@ from tf2migrate_rules.convert.training.optimizers import (
     has_listed_slots,
     has_slices,
     is_also_own_method,
+    is_tracked_by_update,
     step_rate,
 )
 from tf2migrate_rules.convert.variables.variables import some_variable
@@ -147,7 +148,7 @@ def _update(
 
     def spell() -> None:
         if is_also_own_method(call):
-            if step_rate(optimizer) or optimizer.info.get("tracked by update"):
+            if step_rate(optimizer) or is_tracked_by_update(optimizer):
                 raise call.refuse(
                     "This line updates with a stock optimizer or with the program's own, which "
                     "TF2 spells differently here. Write one call for each."
@@ -156,15 +157,17 @@ def _update(
             return
         before, text = pairs()
         call.keeps_state |= has_listed_slots(optimizer, node)
-        if optimizer.info.get("tracked by update"):
-            call.keeps_state, before = True, ["support.track_optimizer({self})", *before]
+        updater = "{self}"
+        if any(is_tracked_by_update(each.receiver) for each in (call, *evaluations(call))):
+            call.keeps_state, updater = True, "support.track_optimizer({self})"
         rate = step_rate(optimizer)
         call.extra_inputs = {"step_rate": rate} if rate else {}
         lines = [
             *before,
-            f"{{self}}.apply_gradients({text}{', learning_rate={step_rate}' if rate else ''})",
+            f"{updater}.apply_gradients({text}{', learning_rate={step_rate}' if rate else ''})",
         ]
-        if step := call["global_step"]:
+        step = either(each["global_step"] or NONE for each in (call, *evaluations(call)))
+        if step != NONE:
             unsure = NONE in options(step) or any(n.has(Trait.MAYBE_NONE) for n in nodes_in(step))
             if unsure:
                 lines.insert(0, "{counter} = {global_step}")

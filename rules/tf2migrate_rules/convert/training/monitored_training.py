@@ -10,11 +10,9 @@ from tf2migrate.rule import (
     Container,
     Example,
     Handle,
-    Kind,
     Node,
     Program,
     Rule,
-    Site,
     Trait,
     Value,
     View,
@@ -27,6 +25,7 @@ from tf2migrate_rules.convert.data.queue_threads import start_runners_first
 from tf2migrate_rules.convert.graph import sessions
 from tf2migrate_rules.convert.graph.graph_collections import collected
 from tf2migrate_rules.convert.graph.session_options import starts_session
+from tf2migrate_rules.convert.lost_behaviour import loses, report_losses
 from tf2migrate_rules.convert.simplifying import (
     apply_simplifications,
     companion,
@@ -85,6 +84,7 @@ rule = Rule(
     ],
 )
 rule.check(apply_simplifications)
+rule.check(report_losses)
 rule.manual(
     [f"tf.train.{name}" for name in ("Server", "replica_device_setter", "SyncReplicasOptimizer")],
     "Take the cluster out, so that one process trains the model. The converted program can use a "
@@ -94,6 +94,9 @@ rule.manual(
 _SAVING = [
     f"save_{what}_{unit}" for what in ("checkpoint", "summaries") for unit in ("secs", "steps")
 ]
+_OF_SUPERVISOR = """
+    graph logdir saver global_step save_model_secs checkpoint_basename summary_writer init_fn
+""".split()
 _SESSION = "tf.get_default_session()"
 
 
@@ -101,7 +104,6 @@ _SESSION = "tf.get_default_session()"
 class _Monitors:
     hook_values: list[tuple[ast.AST, dict[str, str]]] = field(default_factory=list)
     with_summary_op: list[Call] = field(default_factory=list)
-    summaries_on_a_timer: list[Site] = field(default_factory=list)
     started: list[Value | None] = field(default_factory=list)  # Supervisors.
 
 
@@ -281,38 +283,33 @@ def plain_method(call: Call) -> Value:
     "init_fn",
 )
 def supervisor(call: Call) -> Value:
-    _refuse_distribution(call, "init_fn", "init_feed_dict", "session_manager", "summary_writer")
+    _refuse_distribution(call, "init_feed_dict", "session_manager")
     for name in ("init_op", "local_init_op"):
         if not all(
             n.has(Trait.INITIALIZER | Trait.GROUPING) for n in ancestors(nodes_in(call[name]))
         ):
             raise give_up(call, f"`{name}` does more than initialize. Run it after the start.")
     graph = getattr(call["graph"], "info", {}).get("same_as", call["graph"] or call.default_graph)
-    kept = ("graph", "logdir", "saver", "global_step", "save_model_secs", "checkpoint_basename")
-    call.drop(*(name for name in call.bound if name not in kept))
-    for name in kept:
+    call.drop(*(name for name in call.bound if name not in _OF_SUPERVISOR))
+    for name in _OF_SUPERVISOR:
         if name in call.bound and not call.bound[name].keyword:
             call.change(name, keyword=name)
     call.default_graph = graph
     has_summaries = (
         call["summary_op"] if "summary_op" in call.bound else collected(call, "summaries")
     )
-    if has_summaries and call["logdir"] and call.constant("save_summaries_secs", 1):
-        call.trace.state(_Monitors).summaries_on_a_timer.append(call.site)
+    writer = call["summary_writer" if "summary_writer" in call.bound else "logdir"]
+    if has_summaries and writer and call.constant("save_summaries_secs", 1):
+        loses(
+            call,
+            "This Supervisor computed summaries in a thread of its own, which the converted "
+            "program does not. Fetch them in the training loop and pass them to "
+            "`summary_computed`.",
+        )
     _keeps_checkpoints(call)
     call.splits_function = True
     call.acts()
     return call.handle("Supervisor", graph=graph)
-
-
-@rule.check
-def summaries_on_a_timer(program: Program) -> None:
-    for site in program.trace.state(_Monitors).summaries_on_a_timer[:1]:
-        message = (
-            "This Supervisor computed summaries in a thread of its own, which the converted "
-            "program does not. Fetch them in the training loop and pass them to `summary_computed`."
-        )
-        program.report(site.frame, site.node, message, Kind.MANUAL)
 
 
 @rule.call(
@@ -338,8 +335,13 @@ def start(call: Call) -> Value:
     def enter() -> None:
         call.state.graph = graph
 
+    def initialize(function: Value) -> None:
+        if function != NONE:  # It is skipped where there is a checkpoint.
+            call.fork([lambda: None, lambda: call.invoke(function, session)])
+
     session = call.handle("Session", graph=graph, enter=enter, stays_in_project=True)
     call.state.session = session
+    call.each(getattr(call.receiver, "info", {})["call"]["init_fn"] or NONE, initialize)
     return session
 
 

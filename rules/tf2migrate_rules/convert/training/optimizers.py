@@ -24,6 +24,7 @@ from tf2migrate.rule import (
     nodes_in,
     within,
 )
+from tf2migrate_rules.convert.simplifying import evaluations
 from tf2migrate_rules.convert.training.eager import eager_optimizer, was_switched_to_eager
 from tf2migrate_rules.convert.variables.variables import Listings
 
@@ -90,7 +91,10 @@ _KERAS = {
 
 @dataclass
 class _Optimizers:
-    unsuited_to_keras: list[ast.AST] = field(default_factory=list)
+    """The expressions of which some evaluation is so. One text must serve them all."""
+
+    unsuited_to_keras: set[ast.AST] = field(default_factory=set)
+    tracked_by_update: set[ast.AST] = field(default_factory=set)
 
 
 @rule.support(_PARTS)
@@ -157,7 +161,7 @@ def _spell(call: Call, made: Handle) -> None:
         or call.trace.facts.has_constraints
         or not _suits_keras(call, made)
     ):
-        unsuited.append(call.site.node)
+        unsuited.add(call.site.node)
     if call.site.node not in unsuited and not facts.by_names:
         _spell_for_keras(call)
     elif tracked and _may_have_state(call):
@@ -165,9 +169,17 @@ def _spell(call: Call, made: Handle) -> None:
         kind = "_scope(" if re.search("[Aa]dam|AdaMax", call.name) else "variable_scope("
         scopes = {_scopes_around(use.site, kind) for use in made.info["uses"]}
         own = _scopes_around(call.site, kind)
-        made.info["tracked by update"] = bool(scopes) and own not in scopes
-        if not made.info["tracked by update"]:
-            call.wrap(f"support.track_{'sole_' * _is_sole(call)}optimizer({{}})")
+        if (scopes and own not in scopes) or not call.written:
+            call.trace.state(_Optimizers).tracked_by_update.add(call.site.node)
+        if not is_tracked_by_update(made):
+            is_sole = all(map(_is_sole, (call, *evaluations(call))))
+            call.wrap(f"support.track_{'sole_' * is_sole}optimizer({{}})")
+
+
+def is_tracked_by_update(optimizer: Value | None) -> bool:
+    """Whether its state enters the store where it updates, rather than where it is made."""
+    made: Call | None = getattr(optimizer, "info", {}).get("call")
+    return bool(made and made.site.node in made.trace.state(_Optimizers).tracked_by_update)
 
 
 def _is_sole(call: Call) -> bool:

@@ -90,10 +90,6 @@ def train_op(call: Call) -> Value:
 rule.check(apply_simplifications)
 
 
-def _indented(site: Original, lines: list[str]) -> list[str]:
-    return [site.editor.indent + line for line in lines]
-
-
 def _finish(site: Original, lines: list[str], optimizer: str, pairs: str, step: str) -> str:
     """Add the update to `lines`, and return the header of a block that follows it."""
     tf, applied = site.tf, site.editor.fresh("applied")
@@ -102,18 +98,6 @@ def _finish(site: Original, lines: list[str], optimizer: str, pairs: str, step: 
     counted = f", global_step={step}" if step else ""
     lines += [f"{moved} = {updates}", f"{applied} = {optimizer}.apply_gradients({pairs}{counted})"]
     return f"with {tf}.control_dependencies([{applied}, *{moved}]):"
-
-
-def _replace(site: Original, lines: list[str], header: str, value: str) -> None:
-    editor, statement, node = site.editor, site.statement, site.call.site.node
-    is_assigned = isinstance(statement, ast.Assign) and statement.value is node
-    if is_assigned and isinstance(statement, ast.Assign) and len(statement.targets) == 1:
-        last = f"{ast.unparse(statement.targets[0])} = {value}{editor.tail(statement)}"
-        editor.rewrite(statement, lambda _: [*lines, header, *_indented(site, [last])])
-    else:
-        name = editor.fresh("train_op")
-        site.precede([*lines, header, *_indented(site, [f"{name} = {value}"])])
-        editor.replace(node, name)
 
 
 def _create_train_op(site: Original) -> None:
@@ -134,7 +118,7 @@ def _create_train_op(site: Original) -> None:
     value = f"{tf}.identity({loss})"
     if call.constant("check_numerics", True) is not False:
         value = f"{tf}.debugging.check_numerics({loss}, {editor.string('The loss is inf or nan')})"
-    _replace(site, lines, header, value)
+    site.replace_inside(lines, header, value, "train_op")
 
 
 def _is_name(value: Value) -> bool:
@@ -206,8 +190,8 @@ def _optimize_loss(site: Original) -> None:
     summarize("loss", "loss", loss)
     header = _finish(site, inner, optimizer, pairs, step if counts else "")
     scope = f"{site.text('name') or None}, {editor.string('OptimizeLoss')}"
-    lines += [f"with {tf}.variable_scope({scope}):", *_indented(site, inner)]
-    _replace(site, lines, header, f"{tf}.identity({loss})")
+    lines += [f"with {tf}.variable_scope({scope}):", *site.indented(inner)]
+    site.replace_inside(lines, header, f"{tf}.identity({loss})", "train_op")
 
 
 @rule.call("tf2_support.clip_all_gradients", reference="support.clip_all_gradients")

@@ -57,14 +57,14 @@ def lists_everything(listed: Value | None, source: ast.expr | None) -> bool:
     "tf.train.Saver",
     reference="support.Saver",
     parameters="var_list, *, max_to_keep, keep_checkpoint_every_n_hours, name, sharded, "
-    "write_version, allow_empty, pad_step_number, save_relative_paths",
+    "write_version, allow_empty, pad_step_number, save_relative_paths, restore_sequentially",
 )
 def saver(call: Call) -> Value:
     uses_store(call)
     call.trace.facts.saves = True
     call.does_setup = call.belongs_to_setup = True
     call.suggested_name = "saver"
-    call.drop("write_version")
+    call.drop("write_version", "restore_sequentially")
     # Optimizers make their slots at the first step, and only a Saver without a list finds them.
     if lists_everything(call["var_list"], call.source_of("var_list")):
         call.drop("var_list")

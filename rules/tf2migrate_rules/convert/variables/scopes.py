@@ -14,6 +14,7 @@ from tf2migrate.rule import (
     Value,
     options,
 )
+from tf2migrate_rules.convert.lost_behaviour import loses, report_losses
 from tf2migrate_rules.convert.saved.imported import whole_import
 from tf2migrate_rules.convert.variables.variables import some_variable, uses_store
 
@@ -52,6 +53,7 @@ rule = Rule(
     ],
 )
 rule.alias({"tf2.name_scope": "tf.name_scope", "tf2.Graph": "tf.Graph", "tf2.device": "tf.device"})
+rule.check(report_losses)
 
 
 def _if_store(call: Call, otherwise: str | None) -> None:
@@ -151,13 +153,18 @@ def name_scope(call: Call) -> Value:
 def device(call: Call) -> Value:
     names = options(call["device_name_or_function"] or Const(""))
     if not all(isinstance(name, Const | Unknown) for name in names):
-        raise call.refuse("TF2 takes no device function. Use a `tf.distribute` strategy.")
+        call.change("device_name_or_function", "None")
+        loses(
+            call,
+            "TF2 takes no device function, so it now places these ops itself. The numbers stay "
+            "the same. For several devices, use a `tf.distribute` strategy.",
+        )
     return call.handle("Device")
 
 
 @rule.call("Graph.device", parameters="device_name_or_function")
 def graph_device(call: Call) -> Value:
-    call.replace("tf.device({device_name_or_function})")
+    call.rename("tf.device")
     return device(call)
 
 
@@ -204,6 +211,6 @@ def as_default(call: Call) -> Value:
     return call.handle("GraphContext", enter=enter)
 
 
-@rule.call("Graph.finalize", parameters="")
+@rule.call("Graph.finalize", "Graph._unsafe_unfinalize", parameters="")
 def finalize(call: Call) -> None:
     call.remove()

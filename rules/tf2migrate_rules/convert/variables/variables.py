@@ -262,23 +262,29 @@ def get_variable(call: Call) -> Value:
     return node
 
 
-@rule.support(
-    {
-        "tf.train.get_or_create_global_step": "store.get_or_create_global_step",
-        "tf.train.create_global_step": "store.get_or_create_global_step",
-        "tf.train.get_global_step": "store.get_global_step",
-        "tf.contrib.framework.get_or_create_global_step": "store.get_or_create_global_step",
-        "tf.contrib.framework.get_global_step": "store.get_global_step",
-    }
-)
 def global_step(call: Call) -> Value:
     uses_store(call)
+    graph = getattr(call["graph"], "info", {}).get("same_as", call["graph"] or call.default_graph)
+    if graph is not call.default_graph and not call.is_dry_run:
+        raise call.refuse("This asks another graph. Call it inside `with graph.as_default():`.")
+    call.drop("graph")
     call.belongs_to_setup, call.suggested_name = True, "global_step"
     maybe = Trait.MAYBE_NONE if call.name.endswith(".get_global_step") else Trait.NONE
     node = call.node(Role.VARIABLE, Trait.UNTRAINABLE | maybe, inputs=())
-    if maybe and not call.arguments:
+    if maybe:
         node.info["found anywhere by"] = "support.store.get_global_step()"
     return node
+
+
+for _method, _names in {
+    "get_or_create_global_step": ("get_or_create_global_step", "create_global_step"),
+    "get_global_step": ("get_global_step",),
+}.items():
+    rule.call(
+        *(f"tf.{module}.{name}" for module in ("train", "contrib.framework") for name in _names),
+        reference=f"support.store.{_method}",
+        parameters="graph",
+    )(global_step)
 
 
 @rule.support(
