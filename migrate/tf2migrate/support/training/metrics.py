@@ -207,3 +207,9 @@ class RunningMetric:
     def update(self, **batch: Any) -> Any:
         """Add a batch, and return the new value."""
         return self._measure(**batch)[1]()
+
+
+def aggregate_metric_map(names_to_tuples: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
+    """The metrics' values, and their updates."""
+    values, updates = ({key: pair[i] for key, pair in names_to_tuples.items()} for i in (0, 1))
+    return values, updates

@@ -138,6 +138,10 @@ def _check_names(
         w.cell for w in trace.writes if w.action.start >= first.start and is_moved(w.action)
     }
     around = _parts(region) - inside
+    unread = around.difference(*map(ast.walk, stage.uses), (r.site.node for r in trace.reads))
+    mentioned = {n.id for n in unread if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Load)}
+    if any(cell.owner is first.frame.scope and cell.name in mentioned for cell in assigned):
+        raise NoFunctionForm("a branch that was skipped also uses a single example")
     for read in trace.reads:
         cell = read.write.cell
         if read.site.time < first.end or cell.owner not in (

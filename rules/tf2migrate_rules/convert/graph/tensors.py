@@ -96,12 +96,12 @@ def get_shape(call: Call) -> Value:
     return call.handle("Shape")
 
 
-@rule.call("tf.TensorShape", "tf.Dimension", parameters="dims")
+@rule.call("tf.TensorShape", reference="tf.TensorShape", parameters="dims")
+@rule.call("tf.Dimension", parameters="dims")
 def make_shape(call: Call) -> Value:
     if call.name == "tf.Dimension":
         call.replace("{dims}")
         return Unknown("a dimension", dimension=True)
-    call.rename("tf.TensorShape")
     return call.handle("Shape")
 
 

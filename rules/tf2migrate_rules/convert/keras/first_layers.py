@@ -72,6 +72,30 @@ def mend(program: KerasProgram) -> None:
                 program.report(call.node)
 
 
+@keras_check(rule, order=30)
+def mend_inputs(program: KerasProgram) -> None:
+    """tf.keras took a lone number for a shape of one axis."""
+    for call, _ in program.calls(r"layers\.Input") if not program.release.is_standalone else ():
+        if (shape := call["shape"]) and not _is_sequence(program, shape):
+            is_number = isinstance(shape, ast.Constant)
+            call.change("shape", "({},)" if is_number else "tuple(tf.TensorShape({}))")
+            program.report(call.node)
+
+
+def _is_sequence(program: KerasProgram, node: ast.expr, depth: int = 2) -> bool:
+    match node:
+        case ast.Tuple() | ast.List() | ast.Constant(None) | ast.Subscript(slice=ast.Slice()):
+            return True
+        case ast.Attribute(attr="shape") | ast.Call(ast.Name("tuple" | "list")):
+            return True
+        case ast.BinOp(left, _, right):
+            return _is_sequence(program, left, depth) or _is_sequence(program, right, depth)
+        case ast.Name(name) if depth and all(each.arg != name for each in program.all(ast.arg)):
+            values = [s.value for s in program.all(ast.Assign) if ast.unparse(s.targets[0]) == name]
+            return bool(values) and all(_is_sequence(program, one, depth - 1) for one in values)
+    return False
+
+
 def _is_own_layer(program: KerasProgram, call: ast.Call) -> bool:
     has_shape = any(keyword.arg == "batch_input_shape" for keyword in call.keywords)
     return has_shape and program.flow.may_be(call, Thing.LAYER)

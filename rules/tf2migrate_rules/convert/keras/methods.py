@@ -173,8 +173,21 @@ def mend_members(program: KerasProgram) -> None:
         elif node.attr == "get_shape" and program.flow.may_be(node.value, Thing.TENSOR):
             if program.call_of(node):
                 replace(program.parent(node), "tf.TensorShape({}.shape)", node.value)
+        elif node.attr == "set_shape" and program.flow.may_be(node.value, Thing.TENSOR):
+            _refine_shape(program, node)
         elif node.attr == "as_list" and getattr(node.value, "attr", "") == "shape":
             replace(program.parent(node), "list({})", node.value)
+
+
+def _refine_shape(program: KerasProgram, member: ast.Attribute) -> None:
+    match statement := program.editor(member).statement_of(member):
+        case ast.Expr(ast.Call(callee, [shape], [])) if callee is member and is_path(member.value):
+            template = "{} = support.symbolic(tf.ensure_shape)({}, {})"
+            program.restate(statement, template, member.value, member.value, shape)
+            program.report(member)
+        case _:
+            advice = "Give the tensor a name first."
+            program.refuse(member, f"Keras 3's symbolic tensors have no `set_shape`. {advice}")
 
 
 @keras_check(rule, order=85)

@@ -1,6 +1,7 @@
 """slim's `arg_scope`, whose defaults reach the layers inside it."""
 
 import ast
+from collections.abc import Callable
 
 from tf2migrate.rule import (
     NONE,
@@ -13,6 +14,7 @@ from tf2migrate.rule import (
     Rule,
     Unknown,
     Value,
+    either,
     options,
 )
 
@@ -78,18 +80,32 @@ rule.alias(
 Defaults = dict[Value, dict[str, Value]]  # For each function, its keyword arguments.
 
 
-def _open_defaults(call: Call) -> Defaults:
+def _innermost(call: Call) -> list[Handle]:
+    """The scope that is open, or the several of which one is."""
     for context in reversed(call.state.contexts):
         scopes = [o for o in options(context) if isinstance(o, Handle) and o.kind == "ArgScope"]
-        if len(scopes) > 1:
-            raise call.refuse(
-                "Several arg_scopes may be open here. Write `with arg_scope(...)` in each "
-                "branch, rather than choosing a scope first."
-            )
         if scopes:
-            found: Defaults = scopes[0].info["defaults"]
-            return found
-    return {}
+            return scopes
+    return []
+
+
+def in_each_open_scope(model: Callable[[Call], Value]) -> Callable[[Call], Value]:
+    """For a model that reads the defaults, where a flag may have chosen the scope."""
+
+    def in_each(call: Call) -> Value:
+        def inside(scope: Value) -> Value:
+            with call.state.changed(contexts=(*call.state.contexts, scope)):
+                return model(call)
+
+        scopes = _innermost(call)
+        return call.each(either(scopes), inside) if scopes[1:] else model(call)
+
+    return in_each
+
+
+def _open_defaults(call: Call) -> Defaults:
+    (found,) = [scope.info["defaults"] for scope in _innermost(call)] or [{}]
+    return dict(found)
 
 
 def scoped_arguments(call: Call, function: Value | None = None) -> list[Argument]:
@@ -100,6 +116,7 @@ def scoped_arguments(call: Call, function: Value | None = None) -> list[Argument
 
 
 @rule.support({"tf.contrib.framework.arg_scope": "arg_scope"})
+@in_each_open_scope
 def arg_scope(call: Call) -> Value:
     if call.is_dry_run:
         return call.opaque()
@@ -128,7 +145,7 @@ def _scope(call: Call, target: Value) -> Handle:
 
 def scope_with(call: Call, added: Defaults) -> Handle:
     """A scope that has these defaults on top of the open ones."""
-    defaults = dict(_open_defaults(call))
+    defaults = _open_defaults(call)
     for function, given in added.items():
         defaults[function] = defaults.get(function, {}) | given
     return _handle(call, defaults)
@@ -156,6 +173,7 @@ def add_arg_scope(call: Call) -> Value:
 
 
 @rule.call("ScopedFunction.__call__")
+@in_each_open_scope
 def scoped_function(call: Call) -> Value:
     assert isinstance(call.receiver, Handle)
     call.keeps_state = True

@@ -12,7 +12,7 @@ from tf2migrate.rule import (
     ancestors,
     nodes_in,
 )
-from tf2migrate_rules.convert.layers.arg_scopes import Defaults, scope_with
+from tf2migrate_rules.convert.layers.arg_scopes import Defaults, in_each_open_scope, scope_with
 from tf2migrate_rules.convert.variables.variables import uses_store
 
 rule = Rule(
@@ -73,6 +73,7 @@ rule.alias({f"{_NETS}.{one}.resnet_utils": _UTILS for one in _VERSIONS})
 
 
 @rule.support({f"{_UTILS}.resnet_arg_scope": "resnet_arg_scope"})
+@in_each_open_scope
 def defaults(call: Call) -> Value:
     if call.inputs():
         raise call.refuse("These defaults must be numbers. Give a tensor to an `arg_scope` inside.")
@@ -104,6 +105,7 @@ def padded_layer(call: Call) -> Value:
     return call.tensor(inputs=[call.invoke(layer, call.tensor(), call.opaque())])
 
 
+@in_each_open_scope
 def network(call: Call) -> Value:
     """One layer of each kind stands for all, and finds the defaults of the open scopes."""
     uses_store(call)

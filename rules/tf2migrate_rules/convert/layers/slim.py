@@ -18,7 +18,11 @@ from tf2migrate.rule import (
     options,
 )
 from tf2migrate_rules.convert.graph.graph_collections import collect
-from tf2migrate_rules.convert.layers.arg_scopes import scope_tensors, scoped_arguments
+from tf2migrate_rules.convert.layers.arg_scopes import (
+    in_each_open_scope,
+    scope_tensors,
+    scoped_arguments,
+)
 from tf2migrate_rules.convert.layers.end_points import collect_output
 from tf2migrate_rules.convert.layers.layers import check_regularizers, through
 from tf2migrate_rules.convert.variables.variables import (
@@ -125,6 +129,7 @@ def _scoped(parts: Mapping[str, str], module: str = _LAYERS) -> Callable[[Model]
     """Model functions that take defaults from `arg_scope`, as if those were written at the call."""
 
     def register(model: Model) -> Model:
+        @in_each_open_scope
         def with_defaults(call: Call) -> Value:
             call.keeps_state = True
             if added := scoped_arguments(call):

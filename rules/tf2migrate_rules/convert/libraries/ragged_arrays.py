@@ -4,6 +4,7 @@ import ast
 import re
 
 from tf2migrate.rule import Container, Example, Items, Program, Rule, Unknown, Value, options
+from tf2migrate_rules.convert.libraries.library_uses import Uses
 
 rule = Rule(
     "ragged-array",
@@ -51,6 +52,7 @@ EVEN = re.compile(
     r"|eye|full|reshape|resize|imresize|pad|mean|std|sum|max|min|argmax|argmin|norm|randint|uniform"
     r"|random|normal|rand|randn|time|math\.\w+|\w+_score)\b"
 )
+_TAKING_ROWS = ("array", "asarray", "save")
 
 
 def _is_zip(node: ast.AST | None) -> bool:
@@ -99,30 +101,44 @@ def _rows(value: object) -> list[Container]:
     return [row for item in items for row in options(item) if isinstance(row, Container)]
 
 
+def _lists_weights(call: ast.Call, place: int) -> bool:
+    match call.args[place:]:
+        case [ast.Call(ast.Attribute(attr="get_weights"))]:
+            return True
+    return False
+
+
 @rule.check
 def uneven_rows(program: Program) -> None:
-    if not program.has_old_libraries:
+    if not program.has_old_libraries or not program.trace.actions:
         return
     found = {}
     for read in program.trace.reads:
         node = read.site.node
-        if not isinstance(node, ast.Call) or len(node.args) != 1:
+        if not isinstance(node, ast.Call):
             continue
         module = getattr(getattr(node.func, "value", None), "id", "")
         function = getattr(node.func, "attr", "")
-        if module not in ("np", "numpy") or node in found:
+        if (
+            module not in ("np", "numpy")
+            or node in found
+            or len(node.args) != 1 + (function == "save")
+        ):
             continue
         owner = read.write.cell.owner
-        if function in ("array", "asarray") and not node.keywords:
+        if function in _TAKING_ROWS and not node.keywords:
             if _is_uneven(owner):
                 found[node] = (function, read.site.frame)
         elif function == "unique":
             if any(getattr(row.content(), "rest", None) for row in _rows(owner)):
                 found[node] = (function, read.site.frame)
+    for use in Uses(program).functions("numpy", *_TAKING_ROWS):
+        if use.call and not use.keywords and _lists_weights(use.call, use.name == "save"):
+            found[use.call] = (use.name, use.frame)
     for node, (function, frame) in found.items():
         editor = program.editor(frame)
-        if function == "unique":
-            editor.wrap(node.args[0], editor.code("support.array_of_rows({})"))
+        if function in ("unique", "save"):
+            editor.wrap(node.args[-1], editor.code("support.array_of_rows({})"))
         else:
             editor.replace(node.func, editor.code("support.array_of_rows"))
         program.report(frame, node, rule.message)

@@ -15,6 +15,7 @@ _SUCCESSORS = """
     python.ops.array_ops.pack>stack python.ops.array_ops.unpack>unstack
     python.ops.standard_ops.mul>multiply image.per_image_whitening>image.per_image_standardization
     python.ops.gen_array_ops._concat_v2>concat python.ops.rnn.rnn>nn.static_rnn
+    python.ops.gen_logging_ops._image_summary>python.ops.gen_logging_ops.image_summary
 """
 EARLY_NAMES = dict(f"tf.{pair}".replace(">", ">tf.").split(">") for pair in _SUCCESSORS.split())
 

@@ -111,6 +111,10 @@ _KERNELS = {
         "spectrogram, sample_rate, upper_frequency_limit, lower_frequency_limit, "
         "filterbank_channel_count, dct_coefficient_count, name",
     ),
+    "tf.python.ops.gen_logging_ops.image_summary": (
+        "ImageSummary",
+        "tag, tensor, max_images, bad_color, name",
+    ),
     "tf.space_to_batch": ("SpaceToBatch", "input, paddings, block_size, name"),
     "tf.batch_to_space": ("BatchToSpace", "input, crops, block_size, name"),
     "tf.sparse_matmul": (

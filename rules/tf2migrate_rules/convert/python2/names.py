@@ -65,12 +65,19 @@ _MODULES = {
     "cStringIO": "io",
     "StringIO": "io",
     "__builtin__": "builtins",
+    "copy_reg": "copyreg",
+    "Tkinter": "tkinter",
+    "urlparse": "urllib.parse",
+    "httplib": "http.client",
 }
 _ANY_OLD_NAME = re.compile(rf"\b({'|'.join([*_BUILT_INS, *_METHODS, *_MODULES])}|has_key)\b")
 rule.rename({"itertools.izip": "zip", "itertools.imap": "map", "itertools.ifilter": "filter"})
 rule.rename({"itertools.izip_longest": "import:itertools:zip_longest"})
 for _module, _names in (("request", "urlopen urlretrieve"), ("parse", "quote unquote urlencode")):
     rule.rename({f"urllib.{name}": f"import:urllib.{_module}:{name}" for name in _names.split()})
+for _module, _names in (("request", "urlopen Request"), ("error", "HTTPError URLError")):
+    rule.rename({f"urllib2.{name}": f"import:urllib.{_module}:{name}" for name in _names.split()})
+rule.manual(["urllib2"], "Python 3 has it in `urllib.request` or `urllib.error`.")
 
 
 def _bound_names(editor: Editor) -> Iterator[str]:
@@ -134,6 +141,10 @@ def replace_calls(program: Program) -> None:
             origins = uses.origins(use.receiver)
             if origins and all(map(_is_iterator, origins)):
                 use.replace("next({self})")
+    for use in uses.named("file"):
+        is_free = isinstance(use.node, ast.Name) and "file" not in _bound_names(use.editor)
+        if is_free and "file" not in use.frame.scope.cells:
+            use.rename("open")
     for use in uses.functions("sys", "setdefaultencoding"):
         statement = use.editor.parents[use.parent]
         if isinstance(statement, ast.Expr) and not _allows_for_failure(use.editor, statement):

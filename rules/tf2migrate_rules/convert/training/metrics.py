@@ -1,8 +1,9 @@
 """`tf.metrics`, whose totals last from step to step."""
 
 import ast
+from dataclasses import replace
 
-from tf2migrate.rule import Call, Example, Handle, Role, Rule, Trait, Value
+from tf2migrate.rule import NONE, Call, Example, Handle, Role, Rule, Trait, Value
 from tf2migrate_rules.convert.simplifying import apply_simplifications
 from tf2migrate_rules.convert.variables.variables import uses_store
 from tf2migrate_rules.convert.written_out import Original, write_out
@@ -137,3 +138,15 @@ def read_or_update(call: Call) -> Value:
 def batch_accuracy(call: Call) -> Value:
     call.replace("tf.reduce_mean(tf.cast(tf.equal({predictions}, {labels}), tf.float32))")
     return call.tensor(Trait.NO_GRADIENT)
+
+
+@rule.support({"tf.contrib.metrics.aggregate_metric_map": "aggregate_metric_map"})
+def values_and_updates(call: Call) -> Value:
+    entries = call.entries(call["names_to_tuples"] or NONE)
+
+    def half(index: int) -> Value:
+        return call.dict_of(
+            [replace(entry, value=call.items(entry.value).every()[index]) for entry in entries]
+        )
+
+    return call.tuple_of((half(0), half(-1)))

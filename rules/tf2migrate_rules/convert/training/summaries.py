@@ -2,6 +2,7 @@
 
 from tf2migrate.rule import Call, Const, Example, Rule, Trait, Unknown, Value
 from tf2migrate_rules.convert.graph.graph_collections import collect, collected
+from tf2migrate_rules.convert.ops.early_forms import bind_with_early_keywords
 
 rule = Rule(
     "summaries",
@@ -56,7 +57,7 @@ rule = Rule(
     ],
 )
 
-_KINDS = ("scalar", "histogram", "image", "audio", "text")
+_KINDS = ("scalar", "histogram", "audio", "text")
 
 
 @rule.support({"tf.summary.tensor_summary": "tensor_summary"})
@@ -76,6 +77,12 @@ def summary(call: Call) -> Value:
 
     call.later(decide)
     return result
+
+
+@rule.call("tf.summary.image", reference="support.image_summary", parameters="*args, **kwargs")
+def image(call: Call) -> Value:
+    bind_with_early_keywords(call, {"max_images": "max_outputs"}, call.entry["params"])
+    return summary(call)
 
 
 @rule.support({"tf.summary.merge": "merge_summaries"})
