@@ -4,13 +4,15 @@ import ast
 
 from tf2migrate.rule import Call, Editor, Example, Lines, Program, Rule, Value, View
 from tf2migrate_rules.convert.libraries.library_uses import files_of
+from tf2migrate_rules.convert.python2.evidence import ran_on_python2
 
 rule = Rule(
     "python2-division",
     "In Python 2, `/` rounded down between integers. `classic_divide` still does.",
     """
-    This applies only to files in Python 2's syntax that do not import `division` from
-    `__future__`. A division with an operand that is plainly a float stays as it is.
+    This applies to all files of a program that has one in Python 2's syntax, or one that imports
+    a module such as `cPickle`, unless they import `division` from `__future__`. A division with an
+    operand that is plainly a float stays as it is.
     """,
     examples=[
         Example(
@@ -74,10 +76,17 @@ def _divide_in_place(editor: Editor, node: ast.AugAssign) -> None:
     editor.rewrite(node, lines)
 
 
+def _has_true_division(module: ast.Module) -> bool:
+    futures = (s for s in module.body if isinstance(s, ast.ImportFrom) and s.module == "__future__")
+    return any(alias.name == "division" for statement in futures for alias in statement.names)
+
+
 @rule.check
 def keep_rounding(program: Program) -> None:
+    is_python2 = ran_on_python2(program)
     for frame, editor in files_of(program):
-        for node in editor.parents if frame.source.classic_division else ():
+        is_classic = is_python2 and not _has_true_division(frame.source.tree)
+        for node in editor.parents if is_classic or frame.source.classic_division else ():
             match node:
                 case ast.BinOp(op=ast.Div()) if not _is_float(node):
                     _divide(editor, node)

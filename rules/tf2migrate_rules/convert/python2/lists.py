@@ -7,14 +7,15 @@ from collections.abc import Iterator
 
 from tf2migrate.rule import Editor, Example, Frame, Program, Rule, options
 from tf2migrate_rules.convert.libraries.library_uses import Use, Uses, files_of
+from tf2migrate_rules.convert.python2.evidence import ran_on_python2
 
 rule = Rule(
     "python2-lists",
     "This gave a list in Python 2, and the program needs one.",
     """
     `list(...)` goes around a result that is indexed, added, shuffled, changed or given to numpy.
-    In a program with Python 2's syntax it also goes around each iterator that is kept or passed
-    on, since that could be read only once.
+    Where another file shows that the program ran on Python 2, it also goes around each iterator
+    that is kept or passed on, since that could be read only once.
     """,
     examples=[
         Example(
@@ -24,9 +25,15 @@ rule = Rule(
             sizes = range(1, 3) + [5]
             total = tf.reduce_sum(sizes)
             with tf.Session() as sess:
-                print sess.run(total)
+                print(sess.run(total))
             """,
-            "",
+            """
+            import tensorflow as tf
+
+            sizes = list(range(1, 3)) + [5]
+            total = tf.reduce_sum(sizes)
+            print(total.numpy())
+            """,
         )
     ],
 )
@@ -89,7 +96,7 @@ def _last_name(node: ast.AST) -> str | None:
 
 
 def _by_name(program: Program) -> dict[str | None, list[tuple[Frame, ast.expr]]]:
-    found = defaultdict(list)
+    found: dict[str | None, list[tuple[Frame, ast.expr]]] = defaultdict(list)
     for frame, editor in files_of(program):
         for node in editor.parents:
             if isinstance(node, ast.Name | ast.Attribute):
@@ -134,9 +141,10 @@ def make_lists(program: Program) -> None:
     if not program.has_old_libraries:
         return
     uses = Uses(program)
-    is_python2 = any(frame.source.was_python2 for frame, _ in files_of(program))
+    is_python2 = ran_on_python2(program)
     for use in (*uses.named("range", *_ITERATORS), *uses.methods(*_VIEWS)):
-        if not use.call or not _is_built_in(use):
+        # Reading a file in Python 2's syntax has made its lists.
+        if not use.call or not _is_built_in(use) or use.frame.source.was_python2:
             continue
         is_kept = is_python2 and use.name != "range" and not _is_read_once(use) and _is_of_dict(use)
         if is_kept or any(_needs_list(editor, node, use.name) for editor, node in _places(use)):

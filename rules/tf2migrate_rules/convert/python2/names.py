@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from tf2migrate.rule import Editor, Example, Program, Rule
 from tf2migrate_rules.convert.libraries.library_uses import Uses, files_of
 from tf2migrate_rules.convert.libraries.moved_libraries import NUMPY
+from tf2migrate_rules.convert.python2.evidence import MODULES
 
 rule = Rule(
     "python2-names",
@@ -58,19 +59,7 @@ _METHODS = {
     f"{prefix}{name}": name for prefix in ("iter", "view") for name in ("items", "keys", "values")
 }
 _ITERATORS = ("iter", "walk", "cycle", "reader", "open", "izip")
-_MODULES = {
-    "cPickle": "pickle",
-    "Queue": "queue",
-    "ConfigParser": "configparser",
-    "cStringIO": "io",
-    "StringIO": "io",
-    "__builtin__": "builtins",
-    "copy_reg": "copyreg",
-    "Tkinter": "tkinter",
-    "urlparse": "urllib.parse",
-    "httplib": "http.client",
-}
-_ANY_OLD_NAME = re.compile(rf"\b({'|'.join([*_BUILT_INS, *_METHODS, *_MODULES])}|has_key)\b")
+_ANY_OLD_NAME = re.compile(rf"\b({'|'.join([*_BUILT_INS, *_METHODS, *MODULES])}|has_key)\b")
 rule.rename({"itertools.izip": "zip", "itertools.imap": "map", "itertools.ifilter": "filter"})
 rule.rename({"itertools.izip_longest": "import:itertools:zip_longest"})
 for _module, _names in (("request", "urlopen urlretrieve"), ("parse", "quote unquote urlencode")):
@@ -159,9 +148,9 @@ def _is_old(node: ast.AST, names: dict[str, str], defined: set[str]) -> bool:
         case ast.Call(ast.Attribute(attr=name), arguments) if name not in defined:
             return len(arguments) == 1 if name == "has_key" else name in _METHODS and not arguments
         case ast.Import(aliases):
-            return any(alias.name in _MODULES for alias in aliases)
+            return any(alias.name in MODULES for alias in aliases)
         case ast.ImportFrom(module, _, 0):
-            return module in _MODULES
+            return module in MODULES
     return False
 
 
@@ -183,12 +172,12 @@ def _replace(editor: Editor, node: ast.AST, names: dict[str, str]) -> None:
             )
         case ast.Import(aliases):
             text = ", ".join(
-                f"{_MODULES[a.name]} as {a.asname or a.name}"
-                if a.name in _MODULES
+                f"{MODULES[a.name]} as {a.asname or a.name}"
+                if a.name in MODULES
                 else ast.unparse(a)
                 for a in aliases
             ).replace("pickle as pickle", "pickle")
             editor.rewrite(node, lambda _: [f"import {text}{editor.tail(node)}"])
         case ast.ImportFrom(str(module), aliases):
-            line = f"from {_MODULES[module]} import {', '.join(map(ast.unparse, aliases))}"
+            line = f"from {MODULES[module]} import {', '.join(map(ast.unparse, aliases))}"
             editor.rewrite(node, lambda _: [line + editor.tail(node)])

@@ -1,4 +1,4 @@
-"""Python 2's lists stay lists, and Python 3's iterators stay as they are."""
+"""Python 2 that Python 3 can parse keeps its lists and its division."""
 
 from running import assert_same_numbers, conversion_of, convert, output_of
 
@@ -22,8 +22,8 @@ with file("out.txt", "w") as out:
 with tf.Session() as sess:
     sess.run(tf.global_variables_initializer())
     for _ in range(2):
-        print sess.run(total, {x: [square for _, square in pairs]})
-print weights.keys()[1], len(filter(None, order)), len(sizes), open("out.txt").read()
+        print(sess.run(total, {x: [square for _, square in pairs]}))
+print(weights.keys()[1], len(filter(None, order)) / 2, len(sizes), open("out.txt").read())
 """
 NEW = """
 import itertools
@@ -37,9 +37,9 @@ print(tf.Session().run(tf.constant(rows[range(5)[1]] + sizes["depth"])), next(co
 """
 
 
-def test_python_2_keeps_its_lists():
-    converted = convert(OLD)
-    assert_same_numbers("42.0\n42.0\nb 3 0 ab\n", output_of(converted))
+def test_one_file_in_python_2_speaks_for_the_others():
+    converted = convert({"main.py": "import model\nprint 'done'\n", "model.py": OLD})
+    assert_same_numbers("42.0\n42.0\nb 1 0 ab\ndone\n", output_of(converted))
     assert convert(converted) == converted
 
 
