@@ -169,6 +169,16 @@ CASES = {
     """,
 }
 WITHOUT_SESSION = {
+    "tensors that its callers build": """
+        def fit(sess, x, loss, data):
+            w = tf.Variable(tf.truncated_normal([2]))
+            return sess.run(loss * w, {x: data})  # here
+    """,
+    "a placeholder that a caller must pass in": """
+        def fit(sess, x, data):
+            w = tf.get_variable("w", [2])
+            return sess.run(x * w, {x: data})  # here
+    """,
     "Supervisor.ready_op, which has no rewrite": """
         supervisor = tf.train.Supervisor()
         with supervisor.managed_session() as sess:
@@ -224,3 +234,14 @@ def test_a_file_that_is_no_longer_written_is_reported(line):
     conversion = conversion_of(f"{START}w = tf.Variable(1.0)\n{line}\nsess.run(w)\n", ["main.py"])
     assert conversion.changes
     assert [f.span.line for f in conversion.findings if f.kind == "manual"] == [4]
+
+
+def test_a_gradient_that_saw_an_assign_is_reported():
+    text = START + textwrap.dedent("""\
+        w, u = tf.Variable(2.0), tf.Variable(1.0, trainable=False)
+        product = u * w
+        with tf.control_dependencies([u.assign(product)]):
+            loss = product * product
+        sess.run(tf.train.GradientDescentOptimizer(0.1).minimize(loss))
+    """)
+    assert [f.span.line for f in conversion_of(text).findings if f.kind == "manual"] == [4]

@@ -12,7 +12,7 @@ from tf2migrate.analysis.interpreter import Interpreter
 from tf2migrate.analysis.machine import PathEnd
 from tf2migrate.analysis.session_code import is_graph_method, makes_input
 from tf2migrate.analysis.syntax import own_nodes, parameters
-from tf2migrate.analysis.trace import Action, Frame, Refusal
+from tf2migrate.analysis.trace import Action, Frame, Refusal, Run
 from tf2migrate.analysis.tries import Extra
 from tf2migrate.analysis.values import (
     NONE,
@@ -25,13 +25,26 @@ from tf2migrate.analysis.values import (
     Unknown,
     Value,
     either,
+    options,
 )
 
+_UNCALLED = "of a function that nothing calls"
 _BUILDING_WORDS = ("build", "init", "setup", "compile", "fit", "train", "learn")
 
 
 def _family(cls: Class) -> list[ast.ClassDef]:
     return [ancestor.node for ancestor in cls.ancestry if isinstance(ancestor, Class)]
+
+
+def _check_feeds(run: Run) -> None:
+    """A parameter is guessed to be plain, which a placeholder is not."""
+    keys = (key for entry in run.feeds for key in options(entry.key))
+    if any(isinstance(key, Unknown) and key.reason.endswith(_UNCALLED) for key in keys):
+        raise run.site.refuse(
+            "This feeds a placeholder that a caller must pass in, and no caller is in the project. "
+            "Convert it together with a script or notebook that uses it.",
+            "sessions",
+        )
 
 
 class Speculation:
@@ -132,10 +145,12 @@ class Speculation:
         machine.node = statement = ast.copy_location(ast.Pass(), target.node)
         machine.action = action = Action(statement, module, None, machine.tick(), (), False)
         call = partial(machine.call, callee, self._arguments(callee))
-        junction, result = machine.junction(), None
+        junction, result, runs = machine.junction(), None, len(self.trace.runs)
         try:
             with suppress(PathEnd):
                 result = call() if surely else machine.fork([call, lambda: None])
+            for run in self.trace.runs[runs:]:
+                _check_feeds(run)
         except Refusal as refusal:
             self.tries.refused[definition] = refusal
         if result is None:
@@ -166,5 +181,5 @@ class Speculation:
             return session
         if default and not isinstance(default, Const):
             return default
-        unknown = Unknown(f"the parameter `{name}` of a function that nothing calls", is_flag=True)
+        unknown = Unknown(f"the parameter `{name}` {_UNCALLED}", is_flag=True)
         return either([unknown, NONE]) if default == NONE else unknown

@@ -17,7 +17,12 @@ from tf2migrate.emit.draft import Draft
 from tf2migrate.emit.editor import Editor
 from tf2migrate.emit.library_edits import LibraryEdits
 from tf2migrate.emit.program import write_plan
-from tf2migrate.engine.blockers import further_blockers, one_for_each_place, unreached_run
+from tf2migrate.engine.blockers import (
+    check_owns_graph,
+    further_blockers,
+    one_for_each_place,
+    unreached_run,
+)
 from tf2migrate.engine.catalog import Catalog
 from tf2migrate.engine.dialect import Dialect, detect, needs_tf1
 from tf2migrate.engine.positions import moved_to
@@ -315,6 +320,8 @@ class _Attempt:
             self._check(rule, draft.editors, draft.findings)
         edits = LibraryEdits(draft, self.catalog, self._dry_run)
         if not self.dialect.builds_graph or (facts.steps_by_rule and not self.trace.runs):
+            if self.dialect.bare_is_tf1 and not self.dialect.builds_graph:
+                check_owns_graph(draft.index)
             for call in self.trace.calls:
                 for decide in call.deferred:
                     decide()

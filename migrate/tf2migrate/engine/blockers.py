@@ -15,6 +15,7 @@ from tf2migrate.emit.symbols import FileSymbols, module_scope
 from tf2migrate.engine.catalog import Catalog
 from tf2migrate.findings import UNREACHED_CODE, Finding, Kind, Span
 from tf2migrate.plan.dropped import discard_unused
+from tf2migrate.plan.index import Index
 from tf2migrate.plan.kinds import Kinds
 
 
@@ -43,6 +44,22 @@ def unreached_run(trace: Trace) -> Span | None:
             if is_graph_method(node) and getattr(node, "attr", "") in ("run", "eval"):
                 return source.span(node)
     return None
+
+
+def check_owns_graph(index: Index) -> None:
+    """A library that makes no session or placeholder may still run or train its callers' graph."""
+    for source in index.trace.sources.values():
+        for node in source.parents if "keras" not in source.text else ():
+            if getattr(node, "attr", "") not in ("run", "minimize") or not is_graph_method(node):
+                continue
+            statement = next(n for n in index.ancestry(node) if isinstance(n, ast.stmt))
+            if not index.actions_of.get(statement):
+                raise Refusal(
+                    source.span(node),
+                    "This works on tensors that its callers build, and none of those is in the "
+                    "project. Convert it together with a script or notebook that uses it.",
+                    "sessions",
+                )
 
 
 def _refused_by(decide: Callable[[], object]) -> list[Finding]:

@@ -49,6 +49,7 @@ class Repeatable:
             self._check_births(run)
             self._keep_items(run)
             self._keep_attributes(run)
+            self._check_kept_tensors(run)
 
     def obstruct(self, message: str, site: Site | None = None) -> None:
         self.obstacles.append(Obstacle(self.block, message, site))
@@ -162,6 +163,20 @@ class Repeatable:
         for cell in {write.cell for write in changes}:
             if (born := self.flow.births.of(cell, run)) and not self.is_made_once(born, run):
                 self.obstruct("makes an object whose changes must last", born)
+
+    def _check_kept_tensors(self, run: Execution) -> None:
+        """What only the first trace stores must not give that trace's tensors to later ones."""
+        for read in run.reads if self.once or self.guarded else ():
+            cell = read.write.cell
+            if cell.owner is read.site.frame.scope or self.is_remembered(read.site, run):
+                continue
+            for write in read.write.origins():
+                if write in run.writes and self.kinds.named(write.value, write.time):
+                    born = self.flow.births.of(cell, run) if cell.place is Place.NAME else None
+                    if self.is_remembered(born or site_of(write), run):
+                        self.obstruct(
+                            "keeps a tensor in what it makes once", born or site_of(write)
+                        )
 
     def _guard(self, write: Write, run: Execution) -> None:
         """Keep a change to lasting state from being made again."""

@@ -4,7 +4,20 @@ import ast
 from collections import defaultdict
 from collections.abc import Iterator
 
-from tf2migrate.rule import Example, Node, Program, Role, Rule, Trait, ancestors, nodes_in, options
+from tf2migrate.rule import (
+    Example,
+    Kind,
+    Node,
+    Program,
+    Role,
+    Rule,
+    Trait,
+    ancestors,
+    differentiable_ancestors,
+    in_order,
+    nodes_in,
+    options,
+)
 
 rule = Rule(
     "shared-reads",
@@ -13,6 +26,8 @@ rule = Rule(
     A layer with spectral normalization reads its vector, and assigns it a better one. Where a run
     uses the layer twice, nothing in TF1 made the second read wait for the first assign, so both
     got the old value. TF2 runs statements in order, so `before_updates` keeps that value.
+
+    If the loss also waits for the assign, TF1's backward pass saw the new value. That is reported.
     """,
     examples=[
         Example(
@@ -64,6 +79,14 @@ rule = Rule(
 )
 
 
+_PRODUCTS = ("tf.matmul", "tf.multiply", "tf.tensordot", "tf.einsum", "Mult", "MatMult")
+_OTHER_GRADIENT = (
+    "The loss waits for an assign to a variable of this product. TF1 then took the product's "
+    "gradient with the new value, and TF2 takes it with the value that was used. Silence this "
+    "finding if the true gradient is what you want."
+)
+
+
 @rule.check
 def keep_first_values(program: Program) -> None:
     trace = program.trace
@@ -89,6 +112,33 @@ def keep_first_values(program: Program) -> None:
         if _is_read_again(first, uses[-1][0], repeated[identity(variable)]):
             if not any(other.has(Trait.EFFECT) for other in ancestors(node for node, _ in uses)):
                 _wrap_operands(program, expression, {variable for _, variable in uses})
+
+
+@rule.check
+def report_gradients_after_assigns(program: Program) -> None:
+    """TF1 did not copy a variable that it read, so the backward pass saw what was assigned."""
+    trace = program.trace
+    assigns = (
+        list(_assigns(program)) if program.builds_graph and not trace.facts.to_simplify else ()
+    )
+    gradients = [node for node in trace.nodes if node.has(Trait.GRADIENT)] if assigns else []
+    targets = [target for gradient in gradients for target in gradient.info["targets"]]
+    needed, passed = ancestors(targets), differentiable_ancestors(targets)
+    assigned = {variable: assign for variable, assign in assigns if assign in needed}
+    found = {
+        node.expression: node.site
+        for node in (in_order(passed) if assigned else ())
+        if node.symbol in _PRODUCTS
+        for variable in assigned.keys() & node.inputs
+        if node.site.time < assigned[variable].site.time and _has_trained_factor(node, variable)
+    }
+    for expression, site in found.items():
+        program.report(site.frame, expression, _OTHER_GRADIENT, Kind.MANUAL)
+
+
+def _has_trained_factor(product: Node, variable: Node) -> bool:
+    sources = differentiable_ancestors(node for node in product.inputs if node is not variable)
+    return any(n.role is Role.VARIABLE and not n.has(Trait.UNTRAINABLE) for n in sources)
 
 
 def _assigns(program: Program) -> Iterator[tuple[Node, Node]]:
