@@ -20,9 +20,10 @@ def is_graph_method(node: ast.AST) -> bool:
     return bool(owner) and _METHODS[node.attr](owner)
 
 
+_WITH_OTHER_EVAL = ("ast", "pd", "pandas", "args", "flags", "config", "opt", "opts")
 _METHODS: dict[str, Callable[[str], bool]] = {
     "run": lambda owner: any(word in owner for word in ("sess", "init", "_op", "step")),
-    "eval": lambda owner: owner not in ("ast", "pd", "pandas"),
+    "eval": lambda owner: owner.rpartition(".")[2] not in _WITH_OTHER_EVAL,
     "minimize": lambda owner: "scipy" not in owner and owner not in ("optimize", "sco", "spo"),
     "compute_gradients": lambda owner: True,
     "restore": lambda owner: "saver" in owner,

@@ -59,6 +59,8 @@ class Flow:
         for slot in (s for s in self._parameters.values() if isinstance(s.written, ast.Subscript)):
             if any(slot not in run.given for run in block.executions):
                 self._obstruct("reads an item that may not exist")
+        if any(self._results[key].may_be_unset for key in self._results.keys() & self._parameters):
+            self._obstruct("goes on from a name that may not be set")
         self._check_callbacks()
         self._add_unseen_parameters()
         self._find_places()
@@ -176,6 +178,7 @@ class Flow:
             read not in run.reads
             for run in runs
             for write in run.left[slot].origins()
+            if write in run.writes
             for read in self.index.readers[write]
         )
 
