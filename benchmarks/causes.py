@@ -1,6 +1,6 @@
 """Ranks what blocks conversion by the number of repositories that it blocks.
 
-    python benchmarks/causes.py FOLDER [--seconds 4] [--results FILE] [--only GLOB ...]
+    python benchmarks/causes.py FOLDER [--seconds 15] [--results FILE] [--only GLOB ...]
 
 FOLDER holds one checkout in each subfolder. One main script of each is checked, with the files
 that it imports. Nothing is fetched, built or run. Linux only.
@@ -25,6 +25,23 @@ from tf2migrate.source import Project
 MAIN_NAMES = ("train", "main", "run")
 SIDE_NAMES = re.compile(r"test|eval|setup|util|data|convert|plot|__init__")
 LIBRARY_NAME = re.compile(r"`((?:tf|np|numpy|scipy|sklearn|pandas|keras|tensorflow)\.[\w.]+)")
+# Messages that differ in their words, and have one cause. The first that matches counts.
+KINDS = {
+    "code that a flag can reach is disabled": r"flag or setting reaches",
+    "an outside library or custom op": r"into (?!np|numpy|object|tf)\S+, outside|op_library",
+    "numpy is given a tensor": r"goes into numpy\.",
+    "a callee is unknown": r"goes into (a call on|object\.)|Which attribute this is",
+    "a name may hold a tensor or another object": r"^(Tensor|Session|Iterator)\.\w+ has no rewrite",
+    "a cluster or a TPU": r"cluster|TPU",
+    "a private module": r"^tf\.(python|core)\.",
+    "a part of contrib": r"^tf\.contrib\.",
+    "a part of Keras 2": r"Keras",
+    "the graph is written or inspected": r"graph file|no one graph",
+    "a saved graph beside the program's own": r"saved graph",
+    "an argument without a counterpart": r"^The argument .* has no TF2 counterpart",
+    "a function that TensorFlow calls changes Python state": r"A library calls it",
+    "a syntax error": r"valid in neither",
+}
 
 
 class OutOfTime(BaseException):
@@ -50,6 +67,8 @@ def main_script(programs):
 
 def cause_of(finding):
     """A library's names tell causes apart; the program's own names and numbers do not."""
+    if kind := next((k for k, words in KINDS.items() if re.search(words, finding.message)), None):
+        return kind
     problem = finding.message.partition(". ")[0]
     problem = re.sub(r"`[^`]*`", lambda m: m[0] if LIBRARY_NAME.match(m[0]) else "`…`", problem)
     return f"{finding.rule}: " + re.sub(r"\S+\.py:\d+|\b\d+\b", "…", problem)
@@ -76,6 +95,8 @@ def examine(folder, seconds):
                 (cause_of(f), f"{f.span.path}:{f.span.line}", f.message)
                 for f in losses(program.findings)
             ]
+        if any("tf2migrate failed" in message for _, _, message in blockers):
+            status = "crashed"
     except OutOfTime:
         status = "out of time"
     except Exception as error:
@@ -104,7 +125,7 @@ def report(results, top):
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--seconds", type=float, default=4, help="of CPU, for each repository")
+    parser.add_argument("--seconds", type=float, default=15, help="of CPU, for each repository")
     parser.add_argument("--results", type=Path, help="keeps every blocker, between runs too")
     parser.add_argument("--only", nargs="*", default=["*"], help="the checkouts to check (again)")
     parser.add_argument("--top", type=int, default=40, help="how many causes to list")

@@ -17,6 +17,17 @@ print(table.get_value(1, "b"), table.set_index(pd.Index(list("xyz"))).ix[0, "a"]
 """,
         "9 4 [[4], [7]]\n7 1\n",
     ),
+    "matplotlib": (
+        """
+import pandas as pd
+from matplotlib import mlab
+from scipy.stats import multivariate_normal
+density = multivariate_normal([0.1, 0.4], [[4, 0.6], [0.6, 0.25]]).pdf([0.3, -0.2])
+print(round(mlab.bivariate_normal(0.3, -0.2, 2.0, 0.5, 0.1, 0.4, 0.6) / density, 9))
+print(pd.date_range("2012", periods=3, freq="5min").freq.delta.total_seconds())
+""",
+        "1.0\n300.0\n",
+    ),
     "networkx": (
         """
 import networkx as nx

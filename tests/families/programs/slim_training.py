@@ -15,7 +15,9 @@ def train(logdir, steps, warm):
         weights = slim.get_model_variables()[0]
         tf.summary.scalar("size", tf.norm(weights))
         halve = tf.assign(weights, weights / 2)
-        train_op = slim.learning.create_train_op(loss, tf.train.AdamOptimizer(0.1))
+        train_op = slim.learning.create_train_op(
+            loss, tf.train.AdamOptimizer(0.1), gradient_multipliers={}
+        )
 
         def halved(sess):
             print("starting", sess.run(halve).ravel())

@@ -36,6 +36,21 @@ def classic_divide(a: Any, b: Any, in_place: bool = False) -> Any:
     return a
 
 
+def bivariate_normal(
+    X: Any,
+    Y: Any,
+    sigmax: float = 1.0,
+    sigmay: float = 1.0,
+    mux: float = 0.0,
+    muy: float = 0.0,
+    sigmaxy: float = 0.0,
+) -> Any:
+    """The density of two normal variables whose covariance is `sigmaxy`."""
+    u, v, rho = (X - mux) / sigmax, (Y - muy) / sigmay, sigmaxy / (sigmax * sigmay)
+    exponent = (u * u - 2 * rho * u * v + v * v) / (2 * (rho * rho - 1))
+    return np.exp(exponent) / (2 * np.pi * sigmax * sigmay * np.sqrt(1 - rho * rho))
+
+
 def simps(y: Any, x: Any = None, dx: float = 1, axis: int = -1) -> Any:
     """Simpson's rule. An odd interval is a trapezoid, averaged over standing first and last."""
     y = np.moveaxis(np.asarray(y), axis, -1)

@@ -34,7 +34,7 @@ for _module, _names in json.loads(_TABLE.read_bytes()).items():
     )
 # These went before the last releases for Python 3.7, or belong to libraries that are not listed.
 _EARLIER = """
-    matplotlib.pyplot.hold matplotlib.pyplot.ishold matplotlib.mlab.bivariate_normal
+    matplotlib.pyplot.hold matplotlib.pyplot.ishold
     matplotlib.mlab.griddata pandas.Panel pandas.stats pandas.rolling_mean pandas.rolling_std
     pandas.ewma scipy.weave seaborn.apionly seaborn.factorplot seaborn.tsplot
     sklearn.mixture.GMM sklearn.neighbors.LSHForest

@@ -141,6 +141,9 @@ def _is_grouped(use: Use) -> bool:
 
 
 def _frequencies(uses: Uses) -> None:
+    for use in uses.named("delta"):
+        if getattr(use.receiver, "attr", "") == "freq" and not use.call:
+            use.replace("import:pandas:Timedelta({self})")
     for use in uses.named("date_range", "resample", "Grouper", "asfreq", "floor"):
         keywords = [use.keywords.get(name) for name in ("freq", "rule")]
         for given in (*use.args[:1], *(keyword.value for keyword in keywords if keyword)):

@@ -119,8 +119,10 @@ def argument_names(call: Call) -> Value:
     return call.opaque()
 
 
-@rule.support({"scipy.integrate.simps": "simps"})
-def simps(call: Call) -> Value:
+@rule.support(
+    {"scipy.integrate.simps": "simps", "matplotlib.mlab.bivariate_normal": "bivariate_normal"}
+)
+def of_arrays(call: Call) -> Value:
     return call.opaque(array=True)
 
 

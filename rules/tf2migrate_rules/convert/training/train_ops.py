@@ -3,8 +3,10 @@
 import ast
 
 from tf2migrate.rule import (
+    NONE,
     Call,
     Const,
+    Container,
     Example,
     External,
     Handle,
@@ -75,7 +77,10 @@ _BY_NAME = {
 
 
 @rule.call(_CREATE, parameters=f"{_SHARED}, *, check_numerics")
-@rule.call(_SLIM_CREATE, parameters=f"{_SHARED}, clip_gradient_norm, *, check_numerics")
+@rule.call(
+    _SLIM_CREATE,
+    parameters=f"{_SHARED}, clip_gradient_norm, *, check_numerics, gradient_multipliers",
+)
 @rule.call(
     _OPTIMIZE,
     parameters="loss, global_step, learning_rate, optimizer, *, clip_gradients, "
@@ -83,6 +88,9 @@ _BY_NAME = {
     "colocate_gradients_with_ops",
 )
 def train_op(call: Call) -> Value:
+    for given in options(call["gradient_multipliers"] or NONE):
+        if given != NONE and not (isinstance(given, Container) and not call.items(given).every()):
+            raise call.refuse("Multiply between `compute_gradients` and `apply_gradients` instead.")
     write_out(call, _optimize_loss if call.name == _OPTIMIZE else _create_train_op)
     return call.tensor()
 
