@@ -18,7 +18,7 @@ from tf2migrate.rule import (
     is_path,
     nodes_in,
 )
-from tf2migrate_rules.convert.data.datasets import (
+from tf2migrate_rules.convert.data.layouts import (
     UNSURE,
     described,
     element,

@@ -1,7 +1,7 @@
 """Static lookup tables."""
 
 from tf2migrate.rule import Call, Example, Role, Rule, Trait, Value, ancestors
-from tf2migrate_rules.convert.data.datasets import stays_in_setup
+from tf2migrate_rules.convert.data.layouts import stays_in_setup
 
 rule = Rule(
     "lookup-tables",

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from tf2migrate.rule import Call, Container, Entry, Node, Trait, Value
-from tf2migrate_rules.convert.data.datasets import entries_of
+from tf2migrate_rules.convert.data.layouts import entries_of
 from tf2migrate_rules.convert.ops import renames
 
 

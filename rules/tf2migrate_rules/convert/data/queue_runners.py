@@ -23,8 +23,8 @@ from tf2migrate.rule import (
     in_order,
     nodes_in,
 )
-from tf2migrate_rules.convert.data.datasets import DENSE, dataset, element, is_dataset, layout_of
 from tf2migrate_rules.convert.data.example_code import NoFunctionForm, Stage, as_tuple, write_stage
+from tf2migrate_rules.convert.data.layouts import DENSE, dataset, element, is_dataset, layout_of
 from tf2migrate_rules.convert.data.queue_threads import example_layout, write_batcher
 from tf2migrate_rules.convert.data.queues import read_from_queue
 from tf2migrate_rules.convert.simplifying import (

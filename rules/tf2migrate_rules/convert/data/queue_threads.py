@@ -23,7 +23,7 @@ from tf2migrate.rule import (
     options,
 )
 from tf2migrate_rules.convert.data import queues
-from tf2migrate_rules.convert.data.datasets import DENSE, UNSURE, Layout, layout_of
+from tf2migrate_rules.convert.data.layouts import DENSE, UNSURE, Layout, layout_of
 from tf2migrate_rules.convert.simplifying import (
     apply_simplifications,
     editor_at,

@@ -20,7 +20,7 @@ from tf2migrate.rule import (
     conflict,
     nodes_in,
 )
-from tf2migrate_rules.convert.data.datasets import DENSE, UNSURE, Layout, element, stays_in_setup
+from tf2migrate_rules.convert.data.layouts import DENSE, UNSURE, Layout, element, stays_in_setup
 
 rule = Rule(
     "queues",

@@ -14,7 +14,7 @@ from tf2migrate.rule import (
     ancestors,
     nodes_in,
 )
-from tf2migrate_rules.convert.data.datasets import DENSE, dataset, element
+from tf2migrate_rules.convert.data.layouts import DENSE, dataset, element
 from tf2migrate_rules.convert.data.queue_runners import is_batched_as_dataset
 from tf2migrate_rules.convert.ops import renames
 from tf2migrate_rules.convert.simplifying import (

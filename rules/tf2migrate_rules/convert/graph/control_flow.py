@@ -1,21 +1,18 @@
 """`cond`, `while_loop`, `map_fn` and `scan`, whose functions the analysis follows."""
 
-from dataclasses import replace
-
 from tf2migrate.rule import (
     NONE,
     Call,
     Container,
     Example,
     Items,
-    Node,
     Role,
     Rule,
-    Trait,
     Value,
     nodes_in,
 )
-from tf2migrate_rules.convert.ops.renames import move_arguments
+from tf2migrate_rules.convert.graph.branches import inside_branch, tensors_like
+from tf2migrate_rules.convert.ops.moved_arguments import move_arguments
 
 rule = Rule(
     "control-flow",
@@ -55,33 +52,9 @@ rule.alias({f"tf2.{name}": f"tf.{name}" for name in ("cond", "map_fn", "scan")})
 _SEQUENCES = ("list", "tuple")
 
 
-def inside_branch(call: Call, function: Value | None, *values: Value, **named: Value) -> Value:
-    call.trace.facts.branch_functions.append(getattr(function, "node", None))
-    with call.state.changed(in_branch=True):
-        return call.invoke(function or NONE, *values, **named)
-
-
 def _is_single(value: Value) -> bool:
     content = value.content() if isinstance(value, Container) else None
     return isinstance(content, Items) and len(content.known) == 1 and not content.rest
-
-
-def tensors_like(call: Call, model: Value, inputs: list[Value | None]) -> Value:
-    """New tensors in the structure of `model`."""
-    content = model.content() if isinstance(model, Container) else None
-    if isinstance(model, Container) and isinstance(content, Items) and not content.rest:
-        items = [tensors_like(call, item, inputs) for item in content.known]
-        return call.tuple_of(items, model.fields) if model.kind == "tuple" else call.list_of(items)
-    if isinstance(model, Container) and model.kind == "dict":
-        entries = call.entries(model)
-        made = (replace(entry, value=tensors_like(call, entry.value, inputs)) for entry in entries)
-        return call.dict_of(made)
-    if isinstance(model, Node) and model.role is Role.OP:
-        return call.node(Role.OP, inputs=inputs)
-    plain = not isinstance(model, Container) and not any(
-        n.has(Trait.STRUCTURED) for n in nodes_in(model)
-    )
-    return call.tensor(Trait.NONE if plain else Trait.STRUCTURED, inputs)
 
 
 @rule.call("tf.cond", reference="tf.cond")

@@ -17,14 +17,8 @@ from tf2migrate.rule import (
     is_path,
     options,
 )
-from tf2migrate_rules.convert.graph.session_options import (
-    COUNTS,
-    GROWTH,
-    OF_GPUS,
-    Devices,
-    Setting,
-    rule,
-)
+from tf2migrate_rules.convert.graph.device_settings import COUNTS, GROWTH, OF_GPUS, Devices, Setting
+from tf2migrate_rules.convert.graph.session_options import rule
 
 # These leave TF2's runtime asleep.
 _BEFORE_RUNTIME = tuple(

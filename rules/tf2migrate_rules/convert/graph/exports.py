@@ -17,7 +17,7 @@ from tf2migrate_rules.convert.lost_behaviour import loses, report_losses
 from tf2migrate_rules.convert.saved.freezing import freeze
 from tf2migrate_rules.convert.saved.imported import whole_import
 from tf2migrate_rules.convert.saved.meta_exports import export_listed_tensors
-from tf2migrate_rules.convert.variables.variables import uses_store
+from tf2migrate_rules.convert.variables.store_use import uses_store
 
 rule = Rule(
     "exports",

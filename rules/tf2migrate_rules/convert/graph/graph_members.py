@@ -12,7 +12,7 @@ from tf2migrate_rules.convert.simplifying import (
     name_for,
     simplify,
 )
-from tf2migrate_rules.convert.variables.variables import lists_slots, some_variable, uses_store
+from tf2migrate_rules.convert.variables.store_use import lists_slots, some_variable, uses_store
 
 rule = Rule(
     "graph-members",

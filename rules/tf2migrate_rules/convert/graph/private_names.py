@@ -3,9 +3,9 @@
 import ast
 
 from tf2migrate.rule import Call, Const, Example, Program, Rule, Value
-from tf2migrate_rules.convert.graph.session_options import starts_session
+from tf2migrate_rules.convert.graph.device_settings import starts_session
 from tf2migrate_rules.convert.libraries.library_uses import Uses
-from tf2migrate_rules.convert.variables.variables import uses_store
+from tf2migrate_rules.convert.variables.store_use import uses_store
 
 rule = Rule(
     "private-names",

@@ -12,10 +12,10 @@ from tf2migrate.rule import (
     Rule,
     Trait,
     ancestors,
+    conflict,
     is_path,
     nodes_in,
 )
-from tf2migrate_rules.convert.graph.graph_collections import on_other_branch
 from tf2migrate_rules.convert.simplifying import (
     apply_simplifications,
     editor_at,
@@ -153,7 +153,7 @@ def restart_streams(program: Program) -> None:
     for call in sessions:
         earlier = by_graph.setdefault(getattr(call.result, "info", {}).get("graph"), [])
         guards = call.site.action.guards
-        before = [o for o in earlier if not on_other_branch(o.site.action.guards, guards)]
+        before = [o for o in earlier if not conflict(o.site.action.guards, guards)]
         if _repeats_draws(program, call, before):
             restarting[call.site.action.statement] = program.editor(call.site.frame)
         earlier.append(call)

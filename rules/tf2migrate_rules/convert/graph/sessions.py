@@ -17,9 +17,9 @@ from tf2migrate.rule import (
     Value,
     within,
 )
+from tf2migrate_rules.convert.graph.device_settings import starts_session
 from tf2migrate_rules.convert.graph.op_loops import merge_loop_around
 from tf2migrate_rules.convert.graph.py_functions import run_callbacks
-from tf2migrate_rules.convert.graph.session_options import starts_session
 from tf2migrate_rules.convert.graph.tensor_names import resolve_names
 from tf2migrate_rules.convert.saved.imported import run_saved
 from tf2migrate_rules.convert.simplifying import (

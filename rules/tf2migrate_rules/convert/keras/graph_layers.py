@@ -1,11 +1,10 @@
 """Keras' layers and initializers, used on the tensors of a graph rather than in a Keras model."""
 
-import re
-
 from tf2migrate.rule import Call, Example, Rule, Trait, Value
-from tf2migrate_rules.convert.layers.layers import layer_object
+from tf2migrate_rules.convert.keras.in_graph import as_it_is, check_training, is_in_graph
+from tf2migrate_rules.convert.layers.layer_calls import layer_object
 from tf2migrate_rules.convert.variables.initializers import initializer, regularizer
-from tf2migrate_rules.convert.variables.variables import uses_store
+from tf2migrate_rules.convert.variables.store_use import uses_store
 
 rule = Rule(
     "keras-in-graph",
@@ -64,9 +63,6 @@ _INITIALIZERS = {
     "VarianceScaling": ("variance_scaling", "scale, mode, distribution, seed"),
 }
 _PARTS = {name: part for names, part in _INITIALIZERS.items() for name in names.split()}
-_MODEL = re.compile(
-    r"((keras|models|layers)\.|keras.* import .*\b)(Sequential|Input|load_model|applications)\b"
-)
 _WEIGHTS = (
     "activation, use_bias, kernel_initializer, bias_initializer, kernel_regularizer, "
     "bias_regularizer"
@@ -86,16 +82,6 @@ _WITHOUT_WEIGHTS = """
 """
 
 
-def as_it_is(call: Call) -> Value:
-    """A call that Keras 3 takes over, and the analysis does not follow."""
-    if call.consume(*(argument.value for argument in call.arguments)):
-        result = call.tensor(Trait.STRUCTURED | Trait.VARYING)
-        call.forbid_graph_values(result, call.name)
-        return result
-    call.acts()
-    return call.opaque()
-
-
 def keras_initializer(call: Call) -> Value:
     if not call.builds_graph or not call.written:
         return as_it_is(call)
@@ -112,14 +98,6 @@ def keras_regularizer(call: Call) -> Value:
     if "l" in call.bound:
         call.change("l", keyword=call.name.rpartition(".")[2])
     return regularizer(call) if call.builds_graph else as_it_is(call)
-
-
-def is_in_graph(call: Call) -> bool:
-    """Whether the program builds a graph, and no model from Keras' own symbolic tensors."""
-    if not call.builds_graph or call.is_dry_run:
-        return False
-    sources = (call.site.frame.source, *call.trace.sources.values())
-    return not any("keras" in source.text and _MODEL.search(source.text) for source in sources)
 
 
 def keras_layer(call: Call) -> Value:
@@ -150,11 +128,6 @@ def keras_layer(call: Call) -> Value:
     made.holds = tuple(call.inputs())
     made.info["stays_in_project"] = True
     return made
-
-
-def check_training(call: Call, is_given: bool) -> None:
-    if call.trace.facts.in_keras_training and not is_given:
-        raise call.refuse("Keras passed `training` on from the layer around this. Pass it here.")
 
 
 @rule.call("KerasFunction.__call__", "KerasFunction.call", parameters="inputs")

@@ -16,10 +16,10 @@ from tf2migrate.rule import (
     nodes_in,
     options,
 )
-from tf2migrate_rules.convert.keras.graph_layers import as_it_is, check_training, is_in_graph
+from tf2migrate_rules.convert.keras.in_graph import as_it_is, check_training, is_in_graph
 from tf2migrate_rules.convert.libraries.library_uses import Uses
-from tf2migrate_rules.convert.rnn.rnn import own_method
-from tf2migrate_rules.convert.variables.variables import some_variable, uses_store
+from tf2migrate_rules.convert.rnn.cell_calls import own_method
+from tf2migrate_rules.convert.variables.store_use import some_variable, uses_store
 
 rule = Rule(
     "keras-subclass",

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 
 from tf2migrate.rule import Example, Rule
-from tf2migrate_rules.convert.graph.session_options import COUNTS, OF_GPUS
+from tf2migrate_rules.convert.graph.device_settings import COUNTS, OF_GPUS
 from tf2migrate_rules.convert.keras.backend import GRAPH_ADVICE
 from tf2migrate_rules.convert.keras.calls import literal, text_of
 from tf2migrate_rules.convert.keras.flow import (

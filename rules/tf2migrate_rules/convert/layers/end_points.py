@@ -1,24 +1,19 @@
 """slim's named outputs, by which its networks hand out their inner layers."""
 
-from dataclasses import dataclass, field
-
 from tf2migrate.rule import (
     NONE,
     Call,
     Const,
-    Container,
     Entry,
     Example,
-    Node,
     Program,
     Rule,
     Trait,
     Value,
-    options,
     within,
 )
-from tf2migrate_rules.convert.graph.graph_collections import _KEYS, collect, collected
-from tf2migrate_rules.convert.variables.variables import uses_store
+from tf2migrate_rules.convert.graph.collecting import KEYS, collected
+from tf2migrate_rules.convert.layers.named_outputs import COMPUTED, Outputs, collect_output, key_of
 
 rule = Rule(
     "end-points",
@@ -57,28 +52,6 @@ rule = Rule(
 
 _UTILS = "tf.contrib.layers.utils"
 rule.alias({"tf.contrib.slim.utils": _UTILS})
-_COMPUTED = "a computed key of named outputs"  # It must not pass for any of TF1's own keys.
-
-
-@dataclass
-class _Outputs:
-    keys: dict[Node, list[Value]] = field(default_factory=dict)
-    clearing: list[Call] = field(default_factory=list)
-
-
-def _key_of(value: Value) -> object:
-    return value.value if isinstance(value, Const) else _COMPUTED
-
-
-def collect_output(call: Call, collections: Value | None, output: Node) -> Node:
-    """Note where a layer's result is collected, and return it."""
-    for option in options(collections or NONE):
-        for key in call.items(option).every() if isinstance(option, Container) else [option]:
-            if key != NONE:
-                uses_store(call)
-                collect(call, _key_of(key), output)
-                call.trace.state(_Outputs).keys.setdefault(output, []).append(key)
-    return output
 
 
 @rule.support({f"{_UTILS}.collect_named_outputs": "collect_named_outputs"})
@@ -88,8 +61,8 @@ def named_output(call: Call) -> Value:
 
 @rule.support({f"{_UTILS}.convert_collection_to_dict": "convert_collection_to_dict"})
 def as_dict(call: Call) -> Value:
-    key, outputs = call["collection"] or NONE, call.trace.state(_Outputs)
-    members = collected(call, _key_of(key), _COMPUTED)
+    key, outputs = call["collection"] or NONE, call.trace.state(Outputs)
+    members = collected(call, key_of(key), COMPUTED)
     if any(member not in outputs.keys for member in members):
         raise call.refuse(
             "This collection may hold tensors that TF1 named after their ops. Add them with "
@@ -110,9 +83,9 @@ def last_dimension(call: Call) -> Value:
 @rule.check
 def check_plain_reads(program: Program) -> None:
     """`tf.get_collection` must be able to tell these collections from those of variables."""
-    outputs = program.trace.state(_Outputs)
-    keys = {_key_of(key) for listed in outputs.keys.values() for key in listed}
-    known = {*_KEYS.values(), *(key for key, _ in program.trace.facts.collected)}
+    outputs = program.trace.state(Outputs)
+    keys = {key_of(key) for listed in outputs.keys.values() for key in listed}
+    known = {*KEYS.values(), *(key for key, _ in program.trace.facts.collected)}
     for call in program.trace.calls if keys else ():
         given = (
             call["name"] if call.name == "tf.add_to_collection" else call["variables_collections"]
@@ -120,9 +93,9 @@ def check_plain_reads(program: Program) -> None:
         known.update(part.value for part in within(given or NONE) if isinstance(part, Const))
     for call in (c for c in program.trace.calls if keys and c.name == "tf.get_collection"):
         key = call["key"] or NONE
-        is_unseen = _COMPUTED in keys and isinstance(key, Const) and key.value not in known
-        cleared = (_key_of(other["collection"] or NONE) for other in outputs.clearing)
-        if is_unseen or _key_of(key) in cleared:
+        is_unseen = COMPUTED in keys and isinstance(key, Const) and key.value not in known
+        cleared = (key_of(other["collection"] or NONE) for other in outputs.clearing)
+        if is_unseen or key_of(key) in cleared:
             raise call.refuse(
                 "This may read the outputs that layers collect. Take them from "
                 "`convert_collection_to_dict` instead."

@@ -4,7 +4,6 @@ import re
 
 from tf2migrate.rule import (
     Call,
-    Const,
     Example,
     Function,
     Handle,
@@ -12,16 +11,20 @@ from tf2migrate.rule import (
     Role,
     Rule,
     Trait,
-    Unknown,
     Value,
-    ancestors,
     nodes_in,
     options,
 )
-from tf2migrate_rules.convert.graph.graph_collections import collect
+from tf2migrate_rules.convert.graph.collecting import collect
+from tf2migrate_rules.convert.layers.layer_calls import (
+    ACTIVITY,
+    check_regularizers,
+    layer_object,
+    through,
+)
 from tf2migrate_rules.convert.simplifying import evaluations
-from tf2migrate_rules.convert.training.gradients import BatchNorms
-from tf2migrate_rules.convert.variables.variables import some_variable, uses_store
+from tf2migrate_rules.convert.training.gradient_nodes import BatchNorms
+from tf2migrate_rules.convert.variables.store_use import some_variable, uses_store
 
 rule = Rule(
     "layers",
@@ -67,41 +70,6 @@ rule = Rule(
     ],
 )
 
-_FROM_TEXT = re.compile(r"result of (`(split|strip|lower)|builtins\.(int|float|str))\(")
-_ACTIVITY = "activity_regularizer"
-_INSTEAD = {
-    "regularizer": "Multiply the total by it instead.",
-    "constraint": "Apply it as an assign instead.",
-}
-
-
-def _is_plain(value: Value) -> bool:
-    """Whether this is a name or a number, such as a setting that was read as text."""
-    if isinstance(value, Unknown):
-        return value.scalar or value.is_flag or bool(_FROM_TEXT.search(value.reason))
-    return isinstance(value, Const)
-
-
-def through(call: Call, function: Value | None, tensor: Node, **named: Value) -> Node:
-    """`tensor` after an activation or the like, which may also be a name, or absent."""
-    if not function or call.is_dry_run:
-        return tensor
-    functions = [option for option in options(function) if not _is_plain(option)]
-    results = [call.invoke(one, tensor, **named) for one in call.without_settings(functions)]
-    return call.tensor(inputs=[tensor, *results]) if results else tensor
-
-
-def check_regularizers(call: Call) -> None:
-    """A regularizer or constraint is kept from setup on, so it cannot use what a step is fed."""
-    for name, argument in call.bound.items():
-        is_kept = name.endswith(("regularizer", "constraint")) and name != _ACTIVITY
-        for function in options(argument.value) if is_kept else ():
-            if isinstance(function, Function):
-                penalty = nodes_in(call.invoke(function, some_variable(call)))
-                if any(node.role is Role.PLACEHOLDER for node in ancestors(penalty)):
-                    kind = name.rpartition("_")[2]
-                    raise call.refuse(f"This {kind} uses a placeholder. {_INSTEAD[kind]}")
-
 
 def layer(call: Call) -> Node:
     """The output of a layer with variables, after its activation."""
@@ -119,14 +87,14 @@ def layer_function(call: Call) -> Node:
     """Constraints and the activity regularizer are added around the support file's function."""
     call.bind(call.entry["params"])
     output = layer(call)
-    if regularizer := call[_ACTIVITY]:
+    if regularizer := call[ACTIVITY]:
         own = [option for option in options(regularizer) if isinstance(option, Function)]
         penalties = [call.invoke(function, output) for function in own]
         collect(call, "regularization_losses", call.tensor(inputs=[output, *penalties]))
-    if extras := [name for name in call.bound if name.endswith(("constraint", _ACTIVITY))]:
-        call.trace.facts.has_constraints |= any(call[name] for name in extras if name != _ACTIVITY)
+    if extras := [name for name in call.bound if name.endswith(("constraint", ACTIVITY))]:
+        call.trace.facts.has_constraints |= any(call[name] for name in extras if name != ACTIVITY)
         call.later(lambda: _spell_extras(call, extras))
-    call.name_arguments_from(_ACTIVITY)
+    call.name_arguments_from(ACTIVITY)
     return output
 
 
@@ -135,9 +103,9 @@ def _spell_extras(call: Call, extras: list[str]) -> None:
     used = [name for name in extras if any(each[name] for each in alike)]
     call.drop(*(name for name in extras if name not in used))
     callee = f"support.{call.name.rpartition('.')[2]}"
-    if _ACTIVITY in used:
+    if ACTIVITY in used:
         callee = f"support.with_activity_regularizer({callee})"
-    if any(name != _ACTIVITY for name in used):
+    if any(name != ACTIVITY for name in used):
         callee = f"support.with_constraints({callee})"
     if used:
         call.rename(callee)
@@ -201,7 +169,7 @@ _CLASSES = (
 )
 # Options that the support file lacks, with the values at which they do nothing.
 _IDLE: dict[str, object] = {"renorm": False, "data_format": "channels_last"}
-_LACKING = (_ACTIVITY, "constraint", "renorm", "clipping", "adjustment", "batch_size")
+_LACKING = (ACTIVITY, "constraint", "renorm", "clipping", "adjustment", "batch_size")
 
 
 def _drop_idle(call: Call) -> None:
@@ -217,17 +185,10 @@ def _drop_idle(call: Call) -> None:
     call.drop("renorm_momentum")
 
 
-def layer_object(call: Call) -> Handle:
-    uses_store(call)
-    check_regularizers(call)
-    call.belongs_to_setup, call.suggested_name = True, "layer"
-    return call.handle("Layer")
-
-
 def layer_class(call: Call) -> Handle:
     call.bind([*(name for name in call.entry["params"] if name[0] != "*"), "*", *_OF_ALL_LAYERS])
     _drop_idle(call)
-    by_keyword = (_ACTIVITY, "beta_constraint", "name", "data_format")
+    by_keyword = (ACTIVITY, "beta_constraint", "name", "data_format")
     call.name_arguments_from(next(name for name in by_keyword if name in call.positional))
     made = layer_object(call)
     if call.inputs():  # Such as a rate that is fed.

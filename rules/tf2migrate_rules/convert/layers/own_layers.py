@@ -3,15 +3,10 @@
 import ast
 
 from tf2migrate.rule import Argument, Call, Const, Example, External, Instance, Rule, Trait, Value
-from tf2migrate_rules.convert.layers.layers import through
-from tf2migrate_rules.convert.rnn.rnn import (
-    add_variable,
-    bind_constructor,
-    follow_build,
-    own_method,
-    zero_state,
-)
-from tf2migrate_rules.convert.variables.variables import some_variable, uses_store
+from tf2migrate_rules.convert.layers.layer_calls import through
+from tf2migrate_rules.convert.rnn.cell_calls import bind_constructor, follow_build, own_method
+from tf2migrate_rules.convert.rnn.rnn import add_variable, zero_state
+from tf2migrate_rules.convert.variables.store_use import some_variable, uses_store
 
 rule = Rule(
     "layer-subclasses",

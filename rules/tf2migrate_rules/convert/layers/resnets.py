@@ -12,8 +12,8 @@ from tf2migrate.rule import (
     ancestors,
     nodes_in,
 )
-from tf2migrate_rules.convert.layers.arg_scopes import Defaults, in_each_open_scope, scope_with
-from tf2migrate_rules.convert.variables.variables import uses_store
+from tf2migrate_rules.convert.layers.open_scopes import Defaults, in_each_open_scope, scope_with
+from tf2migrate_rules.convert.variables.store_use import uses_store
 
 rule = Rule(
     "resnets",

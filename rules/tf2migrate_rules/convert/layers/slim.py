@@ -17,20 +17,16 @@ from tf2migrate.rule import (
     Value,
     options,
 )
-from tf2migrate_rules.convert.graph.graph_collections import collect
-from tf2migrate_rules.convert.layers.arg_scopes import (
+from tf2migrate_rules.convert.graph.collecting import collect
+from tf2migrate_rules.convert.layers.layer_calls import check_regularizers, through
+from tf2migrate_rules.convert.layers.named_outputs import collect_output
+from tf2migrate_rules.convert.layers.open_scopes import (
     in_each_open_scope,
     scope_tensors,
     scoped_arguments,
 )
-from tf2migrate_rules.convert.layers.end_points import collect_output
-from tf2migrate_rules.convert.layers.layers import check_regularizers, through
-from tf2migrate_rules.convert.variables.variables import (
-    get_variable,
-    lists_slots,
-    some_variable,
-    uses_store,
-)
+from tf2migrate_rules.convert.variables.store_use import lists_slots, some_variable, uses_store
+from tf2migrate_rules.convert.variables.variables import get_variable
 
 rule = Rule(
     "slim",

@@ -14,8 +14,8 @@ from tf2migrate.rule import (
     nodes_in,
 )
 from tf2migrate_rules.convert.ops.early_forms import name_logits_and_labels
-from tf2migrate_rules.convert.ops.renames import move_arguments
-from tf2migrate_rules.convert.training.gradients import differentiated_twice
+from tf2migrate_rules.convert.ops.moved_arguments import move_arguments
+from tf2migrate_rules.convert.training.gradient_nodes import differentiated_twice
 
 rule = Rule(
     "changed-ops",

@@ -1,8 +1,8 @@
 """`pfor`, `vectorized_map`, and the Jacobians of the same private package."""
 
 from tf2migrate.rule import NONE, Call, Example, Rule, Trait, Value
-from tf2migrate_rules.convert.graph.control_flow import inside_branch, tensors_like
-from tf2migrate_rules.convert.training.gradients import gradient
+from tf2migrate_rules.convert.graph.branches import inside_branch, tensors_like
+from tf2migrate_rules.convert.training.gradient_nodes import gradient
 
 rule = Rule(
     "parallel-for",

@@ -1,7 +1,7 @@
 """Less common ops of TF1 and of contrib."""
 
 from tf2migrate.rule import NONE, Call, Example, Role, Rule, Trait, Value, nodes_in
-from tf2migrate_rules.convert.graph.control_flow import inside_branch, tensors_like
+from tf2migrate_rules.convert.graph.branches import inside_branch, tensors_like
 from tf2migrate_rules.convert.ops.changed_ops import lower_triangle
 
 rule = Rule(

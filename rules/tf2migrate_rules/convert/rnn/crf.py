@@ -10,7 +10,7 @@ from tf2migrate_rules.convert.simplifying import (
     text_of,
     written,
 )
-from tf2migrate_rules.convert.variables.variables import uses_store
+from tf2migrate_rules.convert.variables.store_use import uses_store
 
 rule = Rule(
     "crf",

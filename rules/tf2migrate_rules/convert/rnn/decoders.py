@@ -16,9 +16,10 @@ from tf2migrate.rule import (
     either,
     options,
 )
-from tf2migrate_rules.convert.graph.control_flow import inside_branch
-from tf2migrate_rules.convert.rnn.rnn import cell, cell_output, own_method, state_of
-from tf2migrate_rules.convert.variables.variables import uses_store
+from tf2migrate_rules.convert.graph.branches import inside_branch
+from tf2migrate_rules.convert.rnn.cell_calls import cell_output, own_method, state_of
+from tf2migrate_rules.convert.rnn.rnn import cell
+from tf2migrate_rules.convert.variables.store_use import uses_store
 
 rule = Rule(
     "decoders",

@@ -1,8 +1,8 @@
 """`raw_rnn`, whose loop the program steers with a function of its own."""
 
 from tf2migrate.rule import NONE, Call, Example, Rule, Trait, Value
-from tf2migrate_rules.convert.graph.control_flow import inside_branch, tensors_like
-from tf2migrate_rules.convert.rnn.rnn import cell_output, state_of
+from tf2migrate_rules.convert.graph.branches import inside_branch, tensors_like
+from tf2migrate_rules.convert.rnn.cell_calls import cell_output, state_of
 
 rule = Rule(
     "raw-rnn",

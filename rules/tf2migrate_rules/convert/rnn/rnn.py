@@ -1,34 +1,37 @@
 """RNN cells, users' own included, their wrappers, and the functions that run them."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from tf2migrate.rule import (
     NONE,
-    Argument,
     Call,
-    Container,
     Example,
     Function,
     Guards,
     Handle,
-    Instance,
-    Items,
-    Node,
-    Role,
     Rule,
     Trait,
     Value,
-    ancestors,
-    nodes_in,
+    conflict,
     options,
 )
-from tf2migrate_rules.convert.graph.graph_collections import on_other_branch
-from tf2migrate_rules.convert.layers.layers import check_regularizers, through
-from tf2migrate_rules.convert.variables.variables import some_variable, uses_store
+from tf2migrate_rules.convert.layers.layer_calls import check_regularizers
+from tf2migrate_rules.convert.rnn.cell_calls import (
+    CONTRIB,
+    LSTMS,
+    PAIR,
+    PUBLIC,
+    RULE,
+    bind_constructor,
+    cell_output,
+    follow_build,
+    own_method,
+    state_of,
+)
+from tf2migrate_rules.convert.variables.store_use import some_variable, uses_store
 
 rule = Rule(
-    "rnn",
+    RULE,
     "TF1's cells are gone. The support file has them, with TF1's weight layout.",
     """
     Keras orders the gates and the state differently and has no `forget_bias`, so its layers
@@ -75,39 +78,30 @@ rule = Rule(
     ],
 )
 
-_PAIR = ("c", "h")
-_PUBLIC, _CONTRIB = "tf.nn.rnn_cell", "tf.contrib.rnn"
-_LSTMS = (
-    f"{_PUBLIC}.BasicLSTMCell",
-    f"{_PUBLIC}.LSTMCell",
-    "tf.contrib.cudnn_rnn.CudnnCompatibleLSTMCell",
-    *(f"{_CONTRIB}.{kind}Cell" for kind in ("LayerNormBasicLSTM", "LSTMBlock", "NAS")),
-    *(f"{_CONTRIB}.Conv{axes}LSTMCell" for axes in ("", "1D", "2D", "3D")),
-)
 _OTHERS = "RNNCell MultiRNNCell ResidualWrapper DeviceWrapper"
 _OTHERS_OF_CONTRIB = """
     LayerRNNCell GRUBlockCell GRUBlockCellV2 IndRNNCell SRUCell UGRNNCell
     AttentionCellWrapper HighwayWrapper InputProjectionWrapper OutputProjectionWrapper
 """
 _CELLS = (
-    *_LSTMS[1:],
-    *(f"{_PUBLIC}.{name}" for name in _OTHERS.split()),
-    *(f"{_CONTRIB}.{name}" for name in _OTHERS_OF_CONTRIB.split()),
+    *LSTMS[1:],
+    *(f"{PUBLIC}.{name}" for name in _OTHERS.split()),
+    *(f"{CONTRIB}.{name}" for name in _OTHERS_OF_CONTRIB.split()),
     "tf.contrib.cudnn_rnn.CudnnCompatibleGRUCell",
 )
-_BASES = (f"{_PUBLIC}.RNNCell", f"{_CONTRIB}.LayerRNNCell")
+_BASES = (f"{PUBLIC}.RNNCell", f"{CONTRIB}.LayerRNNCell")
 _AFFINE = ("_linear", "_Linear")  # They moved to contrib in TF 1.5.
 rule.alias(
     {
-        "tf.python.ops.rnn_cell_impl.LayerRNNCell": f"{_CONTRIB}.LayerRNNCell",
-        "tf.python.ops.rnn_cell_impl._LayerRNNCell": f"{_CONTRIB}.LayerRNNCell",
-        f"{_CONTRIB}.python.ops.rnn_cell": _CONTRIB,
-        f"{_CONTRIB}.python.ops.core_rnn_cell": _CONTRIB,
-        f"{_CONTRIB}.python.ops.core_rnn": _CONTRIB,
-        f"{_CONTRIB}.core_rnn_cell": _CONTRIB,
-        **{f"tf.python.ops.rnn_cell_impl.{name}": f"{_CONTRIB}.{name}" for name in _AFFINE},
-        f"{_CONTRIB}.python.ops.gru_ops": _CONTRIB,
-        f"{_CONTRIB}.python.ops.lstm_ops": _CONTRIB,
+        "tf.python.ops.rnn_cell_impl.LayerRNNCell": f"{CONTRIB}.LayerRNNCell",
+        "tf.python.ops.rnn_cell_impl._LayerRNNCell": f"{CONTRIB}.LayerRNNCell",
+        f"{CONTRIB}.python.ops.rnn_cell": CONTRIB,
+        f"{CONTRIB}.python.ops.core_rnn_cell": CONTRIB,
+        f"{CONTRIB}.python.ops.core_rnn": CONTRIB,
+        f"{CONTRIB}.core_rnn_cell": CONTRIB,
+        **{f"tf.python.ops.rnn_cell_impl.{name}": f"{CONTRIB}.{name}" for name in _AFFINE},
+        f"{CONTRIB}.python.ops.gru_ops": CONTRIB,
+        f"{CONTRIB}.python.ops.lstm_ops": CONTRIB,
         "tf.contrib.cudnn_rnn.python.ops.cudnn_rnn_ops": "tf.contrib.cudnn_rnn",
         "tf.contrib.legacy_seq2seq.python.ops.seq2seq": "tf.contrib.legacy_seq2seq",
     }
@@ -132,7 +126,7 @@ def cell(call: Call) -> Value:
 
 
 @rule.call(
-    f"{_PUBLIC}.DropoutWrapper",
+    f"{PUBLIC}.DropoutWrapper",
     reference="support.DropoutWrapper",
     parameters="cell, input_keep_prob, output_keep_prob, state_keep_prob, variational_recurrent, "
     "input_size, dtype, seed",
@@ -170,7 +164,7 @@ def _fails_as_before(call: Call, name: str) -> None:
 
     def check() -> None:
         sound = (guards for made, guards in call.trace.state(_Cells).made if made not in failing)
-        if not any(on_other_branch(own, guards) for guards in sound):
+        if not any(conflict(own, guards) for guards in sound):
             raise call.refuse(
                 f"{call.name} has no argument `{name}`, so this fails on TF 1.15 too. Remove it."
             )
@@ -180,31 +174,9 @@ def _fails_as_before(call: Call, name: str) -> None:
 
 _LSTM_OPTIONS = ("state_is_tuple", "forget_bias", "use_peepholes", "initializer", "cell_clip")
 for _name in ("BasicRNNCell", "GRUCell", "BasicLSTMCell"):
-    rule.call(f"{_PUBLIC}.{_name}", parameters="*args, **kwargs", reference=f"support.{_name}")(
+    rule.call(f"{PUBLIC}.{_name}", parameters="*args, **kwargs", reference=f"support.{_name}")(
         plain_cell
     )
-
-
-def state_of(call: Call, cell: Value | None, like: list[Value | None]) -> Value:
-    """New tensors in the structure of a cell's state, where that is known."""
-    found = _structure(call, cell.info["call"], like) if isinstance(cell, Handle) else None
-    return found or call.tensor(Trait.STRUCTURED, like)
-
-
-def _structure(call: Call, made: Call, like: list[Value | None]) -> Value | None:
-    as_tuple = made.constant("state_is_tuple", True)
-    if not isinstance(as_tuple, bool) or made["attention_mechanism"] or made["attn_length"]:
-        return None
-    if made["cell"]:
-        return state_of(call, made["cell"], like)
-    if as_tuple and made.name in _LSTMS:
-        return call.tuple_of((call.tensor(inputs=like), call.tensor(inputs=like)), _PAIR)
-    if as_tuple and (cells := made["cells"]):
-        items = call.items(cells)
-        known = tuple(state_of(call, each, like) for each in items.known)
-        rest = items.rest and state_of(call, items.rest, like)
-        return call.tuple_of(Items(known, rest))
-    return call.tensor(inputs=like)
 
 
 def _of_cells(*methods: str) -> list[str]:
@@ -225,14 +197,6 @@ def initial_state(call: Call) -> Value:
 @rule.attribute("Cell.state_size", "Cell.output_size", "Cell.name", "Layer.name")
 def size(call: Call) -> Value:
     return call.opaque()
-
-
-def bind_constructor(call: Call, parameters: str) -> None:
-    """Name the arguments of `super().__init__(...)`, or of `Base.__init__(self, ...)`."""
-    if call.receiver:
-        call.bind(parameters)
-    else:
-        call.receiver = call.bind(f"instance, {parameters}")["instance"]
 
 
 def base_constructor(call: Call) -> None:
@@ -257,71 +221,11 @@ def add_variable(call: Call) -> Value:
     return some_variable(call, call.constant("trainable", True) is not True)
 
 
-def _parts(call: Call, cell: Value | None) -> Iterator[Value]:
-    """A cell, and all the cells that it wraps."""
-    given = options(cell) if cell else ()
-    # A flag may also pick a list of cells, for a branch that takes such.
-    for option in [each for each in given if not isinstance(each, Container)] or given:
-        yield option
-        if isinstance(option, Handle):
-            made: Call = option.info["call"]
-            for inner in call.items(made["cells"]).every() if made["cells"] else [made["cell"]]:
-                yield from _parts(call, inner)
-
-
-def own_method(call: Call, cell: Value, name: str) -> Value | None:
-    """A method that the user's own class defines."""
-    classes = cell.of.ancestry if isinstance(cell, Instance) and cell.of else []
-    defined = any(name in base.scope.cells for base in classes if hasattr(base, "scope"))
-    return call.get_attribute(cell, name) if defined else None
-
-
-def cell_output(call: Call, *cells: Value | None, traits: Trait = Trait.NONE) -> Node:
-    """What running `cells` gives, after following whatever code of the user's they call."""
-    uses_store(call)
-    parts = [part for cell in cells for part in _parts(call, cell) if part != NONE]
-    made = [part.info["call"] for part in parts if isinstance(part, Handle)]
-    drops = any(m.name.endswith("DropoutWrapper") or m["dropout_keep_prob"] for m in made)
-    start = call.tensor(Trait.VARYING | (Trait.RANDOM if drops else Trait.NONE))
-    results: list[Value] = [through(call, m["activation"], start) for m in made]
-    for part in parts:
-        if isinstance(part, Instance):
-            state = call.tensor(Trait.STRUCTURED, [start])
-            results.append(call.invoke(part, start, state))
-        elif isinstance(part, Handle) and "follow" in part.info:
-            results += part.info["follow"](call, start)
-        elif not isinstance(part, Handle) and not call.is_dry_run:
-            raise call.refuse(
-                "This cell is not one of TF1's own. Use one of `tf.nn.rnn_cell`, or a subclass "
-                "of `RNNCell` in this project."
-            )
-    for seeded in (m for m in made if m["seed"]):
-        # The planner tells apart the steps that draw from one seed.
-        call.bound["seed"] = Argument(seeded.bound["seed"].value)
-    return call.tensor(traits, [start, *results])
-
-
 @rule.call("Cell.call", parameters="inputs, state")
 @rule.call("Cell.__call__", parameters="inputs, state, scope")
 def step(call: Call) -> Value:
     output = cell_output(call, call.receiver)
     return call.tuple_of((output, state_of(call, call.receiver, [output])))
-
-
-def follow_build(call: Call, build: Value) -> None:
-    """A `build` that keeps tensors runs again at each call, so it must give the same each time."""
-    trace = call.trace
-    calls, writes = len(trace.calls), len(trace.writes)
-    call.invoke(build, call.handle("Shape"))
-    own = (write for write in trace.writes[writes:] if write.cell.owner is call.receiver)
-    kept = [node for write in own for node in nodes_in(write.value) if node.role is Role.TENSOR]
-    draws = [node.site for node in ancestors(kept) if node.has(Trait.RANDOM)]
-    for site in (*draws, *(made.site for made in trace.calls[calls:] if kept and made.does_setup)):
-        raise site.refuse(
-            "This `build` keeps tensors, and also draws or makes a `tf.Variable`. Make variables "
-            "with `add_variable`, and draw outside the cell.",
-            rule.id,
-        )
 
 
 @rule.call(*(f"{base}.__call__" for base in _BASES), parameters="inputs, state, scope")
@@ -366,7 +270,7 @@ def _stacked(call: Call, given: Value) -> list[Value]:
 _STACKS = ("stack_bidirectional_dynamic_rnn", "stack_bidirectional_rnn")
 
 
-@rule.support({f"{_CONTRIB}.{name}": name for name in _STACKS})
+@rule.support({f"{CONTRIB}.{name}": name for name in _STACKS})
 def run_stack(call: Call) -> Value:
     stacks = [_stacked(call, call[name] or NONE) for name in ("cells_fw", "cells_bw")]
     traits = Trait.NONE if "dynamic" in call.name else Trait.STRUCTURED
@@ -384,18 +288,18 @@ def decoder(call: Call) -> Value:
     return call.tuple_of((output, state_of(call, call["cell"], [output])))
 
 
-@rule.support({f"{_PUBLIC}.LSTMStateTuple": "LSTMStateTuple"})
+@rule.support({f"{PUBLIC}.LSTMStateTuple": "LSTMStateTuple"})
 def state_tuple(call: Call) -> Value:
-    return call.tuple_of((call[name] or call.opaque() for name in _PAIR), _PAIR)
+    return call.tuple_of((call[name] or call.opaque() for name in PAIR), PAIR)
 
 
-@rule.support({f"{_CONTRIB}._linear": "cell_linear"})
+@rule.support({f"{CONTRIB}._linear": "cell_linear"})
 def linear(call: Call) -> Value:
     uses_store(call)
     return call.tensor(Trait.VARYING)
 
 
-@rule.support({f"{_CONTRIB}._Linear": "CellLinear"})
+@rule.support({f"{CONTRIB}._Linear": "CellLinear"})
 def linear_object(call: Call) -> Value:
     uses_store(call)
     made = call.handle("CellLinear")
@@ -418,7 +322,7 @@ def assert_cell(call: Call) -> None:
     call.remove()
 
 
-@rule.support({f"{_CONTRIB}.LSTMBlockFusedCell": "LSTMBlockFusedCell"})
+@rule.support({f"{CONTRIB}.LSTMBlockFusedCell": "LSTMBlockFusedCell"})
 def fused_cell(call: Call) -> Value:
     uses_store(call)
     call.belongs_to_setup, call.suggested_name = True, "cell"
@@ -432,5 +336,5 @@ def run_fused(call: Call) -> Value:
     uses_store(call)
     output = call.tensor(Trait.VARYING | Trait.STRUCTURED)
     return call.tuple_of(
-        (output, call.tuple_of((call.tensor(inputs=[output]) for _ in _PAIR), _PAIR))
+        (output, call.tuple_of((call.tensor(inputs=[output]) for _ in PAIR), PAIR))
     )

@@ -13,9 +13,9 @@ from tf2migrate.rule import (
     nodes_in,
     options,
 )
-from tf2migrate_rules.convert.data.datasets import UNSURE, element, entries_of
+from tf2migrate_rules.convert.data.layouts import UNSURE, element, entries_of
 from tf2migrate_rules.convert.saved.exportable import check_exportable
-from tf2migrate_rules.convert.training import estimators
+from tf2migrate_rules.convert.training.model_functions import follow_step, offer, settings_for
 
 rule = Rule(
     "estimator-exports",
@@ -134,7 +134,7 @@ def _features(call: Call) -> Value:
         layout = getattr(function, "info", {})["layout"]
         return layout or element(call, UNSURE, lambda traits: call.tensor(traits, ()))
     first = len(call.trace.nodes)
-    made, *others = options(estimators.offer(call, function))
+    made, *others = options(offer(call, function))
     if others or getattr(made, "kind", "") != "Receiver":
         raise call.refuse("End the receiving function with `return ServingInputReceiver(...)`.")
     info = getattr(made, "info", {})
@@ -164,13 +164,13 @@ def _features(call: Call) -> Value:
 )
 def export(call: Call) -> Value:
     model_fn = getattr(call.receiver, "info", {})["call"]["model_fn"]
-    settings, first = estimators.settings_for(call, "infer"), len(call.trace.nodes)
+    settings, first = settings_for(call, "infer"), len(call.trace.nodes)
     with call.in_new_graph():
         features = _features(call)
-        result = estimators.follow_step(
+        result = follow_step(
             call,
             "infer",
-            lambda: estimators.offer(call, model_fn, features=features, labels=NONE, **settings),
+            lambda: offer(call, model_fn, features=features, labels=NONE, **settings),
         )
     check_exportable(call, call.trace.nodes[first:])
     checkpoint = ", {checkpoint_path}" if "checkpoint_path" in call.bound else ""

@@ -3,8 +3,8 @@
 from dataclasses import dataclass, field
 
 from tf2migrate.rule import NONE, Call, Const, Example, Node, Program, Rule, Value, nodes_in
-from tf2migrate_rules.convert.data.datasets import entries_of
-from tf2migrate_rules.convert.graph.tensor_names import node_named, tf1_name
+from tf2migrate_rules.convert.data.layouts import entries_of
+from tf2migrate_rules.convert.graph.op_names import node_named, tf1_name
 from tf2migrate_rules.convert.saved.exportable import export, needed_inputs
 from tf2migrate_rules.convert.saved.imported import graph_of
 from tf2migrate_rules.convert.simplifying import (

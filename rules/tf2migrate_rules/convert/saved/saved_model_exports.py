@@ -15,8 +15,8 @@ from tf2migrate.rule import (
     either,
     nodes_in,
 )
-from tf2migrate_rules.convert.data.datasets import entries_of
-from tf2migrate_rules.convert.graph.tensor_names import tf1_name
+from tf2migrate_rules.convert.data.layouts import entries_of
+from tf2migrate_rules.convert.graph.op_names import tf1_name
 from tf2migrate_rules.convert.saved.exportable import export
 
 rule = Rule(

@@ -1,7 +1,7 @@
 """`tf.estimator.train_and_evaluate`, in one process."""
 
 from tf2migrate.rule import NONE, Call, Example, Rule, Value, options
-from tf2migrate_rules.convert.training import estimators
+from tf2migrate_rules.convert.training.model_functions import follow
 
 rule = Rule(
     "train-and-evaluate",
@@ -82,5 +82,5 @@ def train_and_evaluate(call: Call) -> Value:
                     raise call.refuse(
                         "Give this an Estimator with a `model_fn`, a TrainSpec and an EvalSpec."
                     )
-                estimators.follow(call, mode, estimator, getattr(given, "info", {})["call"])
+                follow(call, mode, estimator, getattr(given, "info", {})["call"])
     return call.opaque()

@@ -1,8 +1,6 @@
 """`tf.gradients`, and the gradient nodes that optimizers share with it."""
 
 import ast
-from collections.abc import Iterable
-from dataclasses import dataclass, field
 
 from tf2migrate.rule import (
     NONE,
@@ -14,12 +12,15 @@ from tf2migrate.rule import (
     Program,
     Role,
     Rule,
-    Trace,
     Trait,
     Value,
-    differentiable_ancestors,
     nodes_in,
     options,
+)
+from tf2migrate_rules.convert.training.gradient_nodes import (
+    BatchNorms,
+    differentiated_twice,
+    gradient,
 )
 
 rule = Rule(
@@ -64,35 +65,6 @@ rule = Rule(
     ],
 )
 rule.alias({"tf2.gradients": "tf.gradients"})
-
-_RESULT = Trait.GRADIENT | Trait.MAYBE_NONE | Trait.STRUCTURED
-
-
-@dataclass
-class BatchNorms:
-    in_branches: list[Node] = field(default_factory=list)  # Fused ones, inside a branch or a loop.
-
-
-def gradient(call: Call, target: str, source: str, sources: Value, *more: Value | None) -> Node:
-    """The gradient of the argument `target` with respect to `sources`."""
-    node = call.tensor(_RESULT, [call[target], sources, *more])
-    node.info["targets"] = call.consume(call[target])
-    node.info["sources"] = call.consume(sources)
-    node.info["target parameter"], node.info["source parameter"] = target, source
-    return node
-
-
-def differentiated_twice(trace: Trace) -> set[Node]:
-    """The nodes that a gradient of a gradient passes through."""
-    return trace.cached(_differentiated_twice)
-
-
-def _differentiated_twice(trace: Trace) -> set[Node]:
-    def behind(nodes: Iterable[Node]) -> set[Node]:
-        gradients = (node for node in nodes if node.has(Trait.GRADIENT))
-        return differentiable_ancestors(t for node in gradients for t in node.info["targets"])
-
-    return behind(behind(trace.nodes))
 
 
 @rule.check

@@ -17,7 +17,7 @@ from tf2migrate.rule import (
     Value,
     options,
 )
-from tf2migrate_rules.convert.data.datasets import entries_of
+from tf2migrate_rules.convert.data.layouts import entries_of
 from tf2migrate_rules.convert.simplifying import (
     apply_simplifications,
     editor_at,
@@ -25,7 +25,7 @@ from tf2migrate_rules.convert.simplifying import (
     simplify,
     written,
 )
-from tf2migrate_rules.convert.variables.variables import uses_store
+from tf2migrate_rules.convert.variables.store_use import uses_store
 
 rule = Rule(
     "hooks",

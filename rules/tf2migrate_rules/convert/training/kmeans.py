@@ -13,7 +13,7 @@ from tf2migrate_rules.convert.simplifying import (
     surround,
     written,
 )
-from tf2migrate_rules.convert.variables.variables import some_variable, uses_store
+from tf2migrate_rules.convert.variables.store_use import some_variable, uses_store
 
 rule = Rule(
     "k-means",

@@ -22,9 +22,18 @@ from tf2migrate.rule import (
     nodes_in,
     options,
 )
-from tf2migrate_rules.convert.data.datasets import DENSE, entries_of, is_dataset, layout_of
+from tf2migrate_rules.convert.data.layouts import DENSE, entries_of, is_dataset, layout_of
 from tf2migrate_rules.convert.simplifying import apply_simplifications, simplify, written
 from tf2migrate_rules.convert.training import estimators
+from tf2migrate_rules.convert.training.model_functions import (
+    FIELDS,
+    MODES,
+    batch_of,
+    follow_step,
+    offer,
+    return_the_dataset,
+    settings_for,
+)
 
 rule = Rule(
     "learn-estimator",
@@ -88,7 +97,7 @@ _METRICS += ["mean_absolute_error"]
 _NETWORKS = ("DNNClassifier", "DNNRegressor")
 _KINDS = ("LearnEstimator", *_NETWORKS)
 
-for _name, _text in estimators.MODES.items():
+for _name, _text in MODES.items():
     rule.attribute(f"{_LEARN}.ModeKeys.{_text.upper()}", reference=f"support.ModeKeys.{_name}")(
         lambda call, text=_text: Const(text)
     )
@@ -198,7 +207,7 @@ def _input_layout(call: Call, mode: str) -> object:
         return _array_layout(call, "x"), _array_layout(call, "y")
     if getattr(given, "kind", "") == "NumpyInput":
         return getattr(given, "info", {})["layout"]
-    result = estimators.offer(call, given)
+    result = offer(call, given)
     changing = Trait.RANDOM | Trait.VARYING | Trait.EFFECT
     needs = ancestors(nodes_in(result))
     if any(map(is_dataset, needs)) or any(
@@ -208,7 +217,7 @@ def _input_layout(call: Call, mode: str) -> object:
         if mode == "infer":
             raise call.refuse("Predict from `x=`, from a `numpy_input_fn` or from constants.")
         if not is_dataset(result):
-            estimators.return_the_dataset(call, result)
+            return_the_dataset(call, result)
     return layout_of(result, call, lists_nest=True)
 
 
@@ -216,26 +225,26 @@ def _as_spec(call: Call, result: Value) -> Value:
     """A `model_fn` may return just its predictions, loss and training op."""
     if not isinstance(result, Container) or result.fields or len(call.items(result).known) != 3:
         return result
-    return call.tuple_of((NONE, *call.items(result).known, NONE, NONE), estimators.FIELDS)
+    return call.tuple_of((NONE, *call.items(result).known, NONE, NONE), FIELDS)
 
 
 def _build(call: Call, mode: str) -> Value:
     made: Call = getattr(call.receiver, "info", {})["call"]
     with call.in_new_graph():
-        features, labels = estimators.batch_of(call, _input_layout(call, mode))
+        features, labels = batch_of(call, _input_layout(call, mode))
         if not made["model_fn"]:
             call.acts()
             return call.opaque(array=True)
         if mode == "infer":  # TF1 gave stand-ins for the labels, if it had seen any.
             labels = either([call.tensor(Trait.VARYING | Trait.STRUCTURED, ()), NONE])
-        settings = estimators.settings_for(call, mode) | {"model_dir": Unknown()}
+        settings = settings_for(call, mode) | {"model_dir": Unknown()}
 
         def build() -> Value:
             functions = options(made["model_fn"] or NONE)
-            results = [estimators.offer(call, f, features, labels, **settings) for f in functions]
+            results = [offer(call, f, features, labels, **settings) for f in functions]
             return either([_as_spec(call, one) for result in results for one in options(result)])
 
-        return estimators.follow_step(call, mode, build)
+        return follow_step(call, mode, build)
 
 
 def _methods(*names: str) -> list[str]:

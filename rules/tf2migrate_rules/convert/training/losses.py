@@ -1,7 +1,7 @@
 """`tf.losses`, and the sequence losses."""
 
 from tf2migrate.rule import Call, Example, Rule, Trait, Unknown, Value
-from tf2migrate_rules.convert.graph.graph_collections import collect, collected
+from tf2migrate_rules.convert.graph.collecting import collect, collected
 
 rule = Rule(
     "losses",

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from tf2migrate.rule import NONE, Call, Example, Handle, Role, Rule, Trait, Value
 from tf2migrate_rules.convert.simplifying import apply_simplifications
-from tf2migrate_rules.convert.variables.variables import uses_store
+from tf2migrate_rules.convert.variables.store_use import uses_store
 from tf2migrate_rules.convert.written_out import Original, write_out
 
 rule = Rule(

@@ -25,15 +25,15 @@ from tf2migrate_rules.convert.simplifying import (
     evaluations,
     simplify,
 )
-from tf2migrate_rules.convert.training.gradients import gradient
-from tf2migrate_rules.convert.training.optimizers import (
+from tf2migrate_rules.convert.training.gradient_nodes import gradient
+from tf2migrate_rules.convert.training.optimizer_state import (
     has_listed_slots,
     has_slices,
     is_also_own_method,
     is_tracked_by_update,
     step_rate,
 )
-from tf2migrate_rules.convert.variables.variables import some_variable
+from tf2migrate_rules.convert.variables.store_use import some_variable
 
 rule = Rule(
     "minimize",

@@ -20,11 +20,11 @@ from tf2migrate.rule import (
     is_path,
     nodes_in,
 )
-from tf2migrate_rules.convert.data.datasets import entries_of
+from tf2migrate_rules.convert.data.layouts import entries_of
 from tf2migrate_rules.convert.data.queue_threads import start_runners_first
 from tf2migrate_rules.convert.graph import sessions
-from tf2migrate_rules.convert.graph.graph_collections import collected
-from tf2migrate_rules.convert.graph.session_options import starts_session
+from tf2migrate_rules.convert.graph.collecting import collected
+from tf2migrate_rules.convert.graph.device_settings import starts_session
 from tf2migrate_rules.convert.lost_behaviour import loses, report_losses
 from tf2migrate_rules.convert.simplifying import (
     apply_simplifications,
@@ -41,7 +41,7 @@ from tf2migrate_rules.convert.simplifying import (
     written,
 )
 from tf2migrate_rules.convert.training.hooks import tell_hooks
-from tf2migrate_rules.convert.variables.variables import some_variable, uses_store
+from tf2migrate_rules.convert.variables.store_use import some_variable, uses_store
 
 rule = Rule(
     "monitored-training",

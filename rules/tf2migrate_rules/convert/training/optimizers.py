@@ -2,16 +2,13 @@
 
 import ast
 import re
-from dataclasses import dataclass, field
 
 from tf2migrate.rule import (
     Call,
     Const,
-    Container,
     Example,
     Function,
     Handle,
-    Instance,
     Node,
     Role,
     Rule,
@@ -22,11 +19,17 @@ from tf2migrate.rule import (
     ancestors,
     conflict,
     nodes_in,
-    within,
 )
 from tf2migrate_rules.convert.simplifying import evaluations
 from tf2migrate_rules.convert.training.eager import eager_optimizer, was_switched_to_eager
-from tf2migrate_rules.convert.variables.variables import Listings
+from tf2migrate_rules.convert.training.optimizer_state import (
+    PARTS,
+    Optimizers,
+    has_step_rate,
+    is_also_own_method,
+    is_tracked_by_update,
+    may_have_state,
+)
 
 rule = Rule(
     "optimizers",
@@ -72,15 +75,6 @@ rule = Rule(
     ],
 )
 
-_NAMES = "GradientDescent Momentum Adam RMSProp Adagrad AdagradDA Adadelta Ftrl ProximalAdagrad"
-_PARTS = {
-    **{f"tf.train.{name}Optimizer": f"{name}Optimizer" for name in _NAMES.split()},
-    "tf.train.ProximalGradientDescentOptimizer": "ProximalGradientDescentOptimizer",
-    **{
-        f"tf.contrib.opt.{name}Optimizer": f"{name}Optimizer"
-        for name in ("Nadam", "LazyAdam", "AdamW", "MomentumW", "AdaMax")
-    },
-}
 _HIGHEST_BETA = 0.999
 _KERAS = {
     "tf.train.GradientDescentOptimizer": ("SGD", {}),
@@ -89,15 +83,7 @@ _KERAS = {
 }
 
 
-@dataclass
-class _Optimizers:
-    """The expressions of which some evaluation is so. One text must serve them all."""
-
-    unsuited_to_keras: set[ast.AST] = field(default_factory=set)
-    tracked_by_update: set[ast.AST] = field(default_factory=set)
-
-
-@rule.support(_PARTS)
+@rule.support(PARTS)
 def optimizer(call: Call) -> Value:
     if was_switched_to_eager(call):
         return eager_optimizer(call)
@@ -129,19 +115,9 @@ def optimizer_given_options(call: Call) -> Value:
 
 
 for _name in _WHOLE:
-    rule.call(_name, parameters="*args, **kwargs", reference=f"support.{_PARTS[_name]}")(
+    rule.call(_name, parameters="*args, **kwargs", reference=f"support.{PARTS[_name]}")(
         optimizer_given_options
     )
-
-
-def step_rate(optimizer: Handle) -> Value | None:
-    """The learning rate, if each step computes it and hands it to the update."""
-    made: Call = optimizer.info["call"]
-    return made["learning_rate"] if _has_step_rate(made) and not made.trace.facts.by_names else None
-
-
-def _has_step_rate(made: Call) -> bool:
-    return not made.trace.facts.per_step.isdisjoint(nodes_in(made["learning_rate"]))
 
 
 def _spell(call: Call, made: Handle) -> None:
@@ -151,10 +127,10 @@ def _spell(call: Call, made: Handle) -> None:
         if per_step & set(nodes_in(call[name])):
             raise call.refuse(f"`{name}` is computed in each run. Keep it in a variable instead.")
     facts = call.trace.facts
-    if _has_step_rate(call) and not facts.by_names:
+    if has_step_rate(call) and not facts.by_names:
         call.change("learning_rate", "None")
     tracked = facts.saves or facts.reinitializes or facts.lists_optimizer_state
-    unsuited = call.trace.state(_Optimizers).unsuited_to_keras
+    unsuited = call.trace.state(Optimizers).unsuited_to_keras
     if (
         tracked
         or call.trace.facts.fast
@@ -164,22 +140,16 @@ def _spell(call: Call, made: Handle) -> None:
         unsuited.add(call.site.node)
     if call.site.node not in unsuited and not facts.by_names:
         _spell_for_keras(call)
-    elif tracked and _may_have_state(call):
+    elif tracked and may_have_state(call):
         # TF1 named slots after the update's variable scopes, and Adam's powers after all of them.
         kind = "_scope(" if re.search("[Aa]dam|AdaMax", call.name) else "variable_scope("
         scopes = {_scopes_around(use.site, kind) for use in made.info["uses"]}
         own = _scopes_around(call.site, kind)
         if (scopes and own not in scopes) or not call.written:
-            call.trace.state(_Optimizers).tracked_by_update.add(call.site.node)
+            call.trace.state(Optimizers).tracked_by_update.add(call.site.node)
         if not is_tracked_by_update(made):
             is_sole = all(map(_is_sole, (call, *evaluations(call))))
             call.wrap(f"support.track_{'sole_' * is_sole}optimizer({{}})")
-
-
-def is_tracked_by_update(optimizer: Value | None) -> bool:
-    """Whether its state enters the store where it updates, rather than where it is made."""
-    made: Call | None = getattr(optimizer, "info", {}).get("call")
-    return bool(made and made.site.node in made.trace.state(_Optimizers).tracked_by_update)
 
 
 def _is_sole(call: Call) -> bool:
@@ -200,46 +170,6 @@ def _scopes_around(site: Site, kind: str) -> tuple[ast.stmt, ...]:
         if isinstance(block, ast.With)
         if any(kind in ast.unparse(item) for item in block.items)
     )
-
-
-def has_listed_slots(optimizer: Handle, update: Node) -> bool:
-    """Whether the program's own code goes through all variables, which then include the slots."""
-    made: Call = optimizer.info["call"]
-    listings = (
-        call
-        for call in made.trace.state(Listings).with_slots
-        if call.site.time > update.site.time
-        and any(node.info["graph"] is update.info["graph"] for node in nodes_in(call.result))
-    )
-    return any(map(_is_looked_into, listings)) and _may_have_state(made)
-
-
-def _is_looked_into(listing: Call) -> bool:
-    """Savers and initializers of all variables find later slots by themselves."""
-    if listing.name not in ("tf.global_variables", "tf.all_variables") or listing.arguments:
-        return True
-    parents = listing.site.frame.source.parents
-    user = parents[listing.site.node]
-    user = parents[user] if isinstance(user, ast.keyword) else user
-    called = ast.unparse(user.func) if isinstance(user, ast.Call) else ""
-    return not called.endswith(("Saver", "variables_initializer", "initialize_variables"))
-
-
-def _may_have_state(call: Call) -> bool:
-    """One call may make any of several optimizers, as `classes[name](rate)` does."""
-    names = {other.name for other in call.trace.calls_at(call.site.node)}
-    return bool(names & _PARTS.keys() - {"tf.train.GradientDescentOptimizer"})
-
-
-def is_also_own_method(update: Call) -> bool:
-    """Whether the same call also goes to an optimizer class of the program's own."""
-    node, trace = update.site.node, update.trace
-    inherited = (call for call in trace.calls_at(node) if isinstance(call.receiver, Instance))
-    return any(inherited) or node in trace.cached(_own_calls)
-
-
-def _own_calls(trace: Trace) -> set[ast.AST]:
-    return {frame.caller.node for frame in trace.frames if frame.caller}
 
 
 def _constructions(trace: Trace) -> list[Call]:
@@ -299,9 +229,3 @@ def state(call: Call) -> Value:
         "This reads an optimizer's state, which TF2 only makes at the first update. Leave it to "
         "a `tf.train.Saver` without a `var_list`, or keep that state in variables of your own."
     )
-
-
-def has_slices(value: Value | None) -> bool:
-    """Whether hand-made `tf.IndexedSlices` are among some gradients."""
-    held = within(value) if value else ()
-    return any(isinstance(part, Container) and "indices" in part.fields for part in held)

@@ -21,7 +21,7 @@ from tf2migrate.rule import (
     is_path,
     nodes_in,
 )
-from tf2migrate_rules.convert.rnn.rnn import bind_constructor, own_method
+from tf2migrate_rules.convert.rnn.cell_calls import bind_constructor, own_method
 from tf2migrate_rules.convert.simplifying import (
     apply_simplifications,
     editor_at,
@@ -32,8 +32,8 @@ from tf2migrate_rules.convert.simplifying import (
     written,
 )
 from tf2migrate_rules.convert.training import minimize
-from tf2migrate_rules.convert.training.optimizers import _PARTS, has_slices
-from tf2migrate_rules.convert.variables.variables import some_variable, uses_store
+from tf2migrate_rules.convert.training.optimizer_state import PARTS, has_slices
+from tf2migrate_rules.convert.variables.store_use import some_variable, uses_store
 
 rule = Rule(
     "optimizer-subclasses",
@@ -96,7 +96,7 @@ rule.check(apply_simplifications)
 
 _BASE = "tf.train.Optimizer"
 _EXTENDABLE = "GradientDescent Momentum Adam RMSProp Adagrad Adadelta Nadam LazyAdam".split()
-_STOCK = [base for base, part in _PARTS.items() if part.removesuffix("Optimizer") in _EXTENDABLE]
+_STOCK = [base for base, part in PARTS.items() if part.removesuffix("Optimizer") in _EXTENDABLE]
 _GRADIENT_OPTIONS = ["gate_gradients", "aggregation_method", "colocate_gradients_with_ops"]
 _SETTINGS = "_lr"  # The attribute that stands for all the tensors given to a stock constructor.
 
@@ -111,7 +111,7 @@ def _of_bases(*methods: str) -> list[str]:
 
 
 def _successor(base: str) -> str:
-    stock = f"support.extendable(support.{_PARTS.get(base)})"
+    stock = f"support.extendable(support.{PARTS.get(base)})"
     return "support.SlotOptimizer" if base == _BASE else stock
 
 
@@ -179,7 +179,7 @@ _ENTRY_POINTS = ("__init__", "minimize", "compute_gradients", "apply_gradients")
 
 
 @rule.call(
-    *(f"{base}.{method}" for base in _PARTS if base not in _STOCK for method in _ENTRY_POINTS),
+    *(f"{base}.{method}" for base in PARTS if base not in _STOCK for method in _ENTRY_POINTS),
     parameters="*args, **kwargs",
 )
 def other_stock_method(call: Call) -> None:

@@ -3,8 +3,8 @@
 import ast
 
 from tf2migrate.rule import Call, Example, Role, Rule, Trait, Value
-from tf2migrate_rules.convert.graph.graph_collections import collect, collected
-from tf2migrate_rules.convert.variables.variables import uses_store
+from tf2migrate_rules.convert.graph.collecting import collect, collected
+from tf2migrate_rules.convert.variables.store_use import uses_store
 
 rule = Rule(
     "contrib-summary",

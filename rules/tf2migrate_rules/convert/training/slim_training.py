@@ -5,9 +5,9 @@ from functools import partial
 
 from tf2migrate.rule import NONE, Call, Example, Function, Rule, Value, indented, options
 from tf2migrate_rules.convert.data.queue_threads import start_runners_first
-from tf2migrate_rules.convert.graph.graph_collections import collected
+from tf2migrate_rules.convert.graph.collecting import collected
 from tf2migrate_rules.convert.simplifying import apply_simplifications, give_up
-from tf2migrate_rules.convert.variables.variables import uses_store
+from tf2migrate_rules.convert.variables.store_use import uses_store
 from tf2migrate_rules.convert.written_out import Original, write_out
 
 rule = Rule(

@@ -1,7 +1,7 @@
 """Summaries and their writer."""
 
 from tf2migrate.rule import Call, Const, Example, Rule, Trait, Unknown, Value
-from tf2migrate_rules.convert.graph.graph_collections import collect, collected
+from tf2migrate_rules.convert.graph.collecting import collect, collected
 from tf2migrate_rules.convert.ops.early_forms import bind_with_early_keywords
 
 rule = Rule(

@@ -15,7 +15,7 @@ from tf2migrate.rule import (
     is_path,
     options,
 )
-from tf2migrate_rules.convert.data.datasets import entries_of
+from tf2migrate_rules.convert.data.layouts import entries_of
 from tf2migrate_rules.convert.training import estimators
 
 rule = Rule(

@@ -15,9 +15,9 @@ from tf2migrate.rule import (
     Value,
     options,
 )
-from tf2migrate_rules.convert.graph.graph_collections import collect
-from tf2migrate_rules.convert.layers.layers import through
-from tf2migrate_rules.convert.variables.variables import uses_store
+from tf2migrate_rules.convert.graph.collecting import collect
+from tf2migrate_rules.convert.layers.layer_calls import through
+from tf2migrate_rules.convert.variables.store_use import uses_store
 
 rule = Rule(
     "initializers",

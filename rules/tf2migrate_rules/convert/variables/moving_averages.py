@@ -3,7 +3,7 @@
 import ast
 
 from tf2migrate.rule import Call, Example, Handle, Role, Rule, Trait, Value, ancestors, nodes_in
-from tf2migrate_rules.convert.variables.variables import uses_store
+from tf2migrate_rules.convert.variables.store_use import uses_store
 
 rule = Rule(
     "moving-averages",

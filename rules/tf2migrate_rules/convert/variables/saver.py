@@ -3,7 +3,7 @@
 import ast
 
 from tf2migrate.rule import Call, Example, Rule, Value, nodes_in
-from tf2migrate_rules.convert.variables.variables import uses_store
+from tf2migrate_rules.convert.variables.store_use import uses_store
 
 rule = Rule(
     "saver",

@@ -16,7 +16,7 @@ from tf2migrate.rule import (
 )
 from tf2migrate_rules.convert.lost_behaviour import loses, report_losses
 from tf2migrate_rules.convert.saved.imported import whole_import
-from tf2migrate_rules.convert.variables.variables import some_variable, uses_store
+from tf2migrate_rules.convert.variables.store_use import some_variable, uses_store
 
 rule = Rule(
     "scopes",

@@ -1,7 +1,7 @@
 """`tf.make_template`."""
 
 from tf2migrate.rule import Argument, Call, Example, Handle, Rule, Value
-from tf2migrate_rules.convert.variables.variables import uses_store
+from tf2migrate_rules.convert.variables.store_use import uses_store
 
 rule = Rule(
     "templates",

@@ -2,7 +2,6 @@
 
 import ast
 from collections import Counter
-from dataclasses import dataclass, field
 
 from tf2migrate.rule import (
     NONE,
@@ -25,6 +24,7 @@ from tf2migrate.rule import (
 )
 from tf2migrate_rules.convert.graph.tensor_names import drop_name_of_feed_key
 from tf2migrate_rules.convert.saved.imported import saved_collection
+from tf2migrate_rules.convert.variables.store_use import lists_slots, some_variable, uses_store
 
 rule = Rule(
     "variables",
@@ -60,27 +60,11 @@ rule = Rule(
 rule.alias({"tf2.Variable": "tf.Variable"})
 
 
-@dataclass
-class Listings:
-    with_slots: list[Call] = field(default_factory=list)  # Calls that list every variable.
-
-
-def uses_store(call: Call) -> None:
-    call.trace.facts.uses_store = True
-    call.keeps_state = True
-
-
 @rule.check
 def keep_methods_for_outside_code(program: Program) -> None:
     """The support file otherwise has only the methods that the program's own files mention."""
     for editor in program.editors.values() if program.trace.facts.hands_out_objects else ():
         editor.support_paths.add("*")
-
-
-def some_variable(call: Call, may_be_untrainable: bool = False) -> Node:
-    """Stands for any of the variables in the store."""
-    traits = Trait.VARYING | (Trait.UNTRAINABLE if may_be_untrainable else Trait.NONE)
-    return call.node(Role.VARIABLE, traits | Trait.ANY_ITEM, inputs=())
 
 
 def _constrain(call: Call, function: Value, variable: Node) -> None:
@@ -305,11 +289,6 @@ def list_variables(call: Call) -> Value:
     if not trainable:
         lists_slots(call, call.name != "tf.local_variables")
     return call.list_of(rest=some_variable(call, not trainable))
-
-
-def lists_slots(call: Call, includes_them: bool = True) -> None:
-    call.trace.facts.lists_optimizer_state = True
-    call.trace.state(Listings).with_slots.extend([call] * includes_them)
 
 
 @rule.call("Tensor.initialized_value", "Tensor.value", "Tensor.read_value", parameters="")

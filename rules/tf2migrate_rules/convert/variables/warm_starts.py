@@ -1,7 +1,7 @@
 """slim's `assign_from_values` and `assign_from_checkpoint`, which give an op and its feed."""
 
 from tf2migrate.rule import Call, Example, Handle, Rule, Value
-from tf2migrate_rules.convert.variables.variables import uses_store
+from tf2migrate_rules.convert.variables.store_use import uses_store
 
 rule = Rule(
     "warm-starts",
