@@ -7,7 +7,6 @@ from tf2migrate.rule import (
     Call,
     Handle,
     Node,
-    Site,
     Unknown,
     conflict,
 )
@@ -36,7 +35,7 @@ KEYS = {
 @dataclass
 class Collections:
     keys_read: list[object] = field(default_factory=list)
-    ops: list[tuple[object, Site]] = field(default_factory=list)  # Each under its key.
+    ops: list[tuple[object, Call]] = field(default_factory=list)  # Each under its key.
 
 
 def collect(call: Call, key: object, member: Node) -> None:

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from tf2migrate.rule import (
+    NONE,
     Call,
     Const,
     Example,
@@ -11,6 +12,7 @@ from tf2migrate.rule import (
     Trait,
     Value,
     nodes_in,
+    options,
 )
 from tf2migrate_rules.convert.graph.collecting import (
     KEYS,
@@ -20,7 +22,9 @@ from tf2migrate_rules.convert.graph.collecting import (
     may_equal,
 )
 from tf2migrate_rules.convert.saved.imported import saved_collection
+from tf2migrate_rules.convert.simplifying import apply_simplifications, written
 from tf2migrate_rules.convert.variables.store_use import lists_slots, some_variable, uses_store
+from tf2migrate_rules.convert.written_out import Original, write_out
 
 rule = Rule(
     "collections",
@@ -86,10 +90,22 @@ def add(call: Call) -> None:
     if key == "trainable_variables" and any(member.has(Trait.UNTRAINABLE) for member in members):
         raise call.refuse("TF2 trains by a variable's own flag. Make it with `trainable=True`.")
     if any(member.role in (Role.OP, Role.PLACEHOLDER) for member in members):
-        call.trace.state(Collections).ops.append((key, call.site))
+        call.trace.state(Collections).ops.append((key, call))
         call.remove()
     elif any(member.role is Role.TENSOR for member in members):
         collect(call, key, call.node(Role.OP))
+
+
+def _collect_tensor_instead(site: Original) -> None:
+    """An op gives nothing in TF2, so a tensor that waits for it takes its place."""
+    lines: list[str] = []
+    op, done = site.named("value", lines), site.editor.fresh("updated")
+    lines.append(f"with {site.tf}.control_dependencies([{op}]):")
+    site.precede([*lines, *site.indented([f"{done} = {site.tf}.constant(True)"])])
+    site.editor.replace(written(site.call, "value"), done)
+
+
+rule.check(apply_simplifications)
 
 
 @rule.support({"tf.get_collection": "store.get_collection"})
@@ -98,12 +114,18 @@ def get(call: Call) -> Value:
         return saved
     key = call.constant("key")
     members = collected(call, key, scope=call.constant("scope"))
-    for other, site in call.trace.state(Collections).ops:
-        if may_equal(key, other):
+    for other, adding in call.trace.state(Collections).ops:
+        if not may_equal(key, other):
+            continue
+        is_op = all(
+            getattr(one, "role", None) is Role.OP for one in options(adding["value"] or NONE)
+        )
+        if not is_op or any(node.has(Trait.INITIALIZER) for node in adding.inputs()):
             raise call.refuse(
-                f"This reads the op or placeholder that line {site.span.line} collects. Keep it "
-                "in a name instead."
+                f"This reads the op or placeholder that line {adding.site.span.line} collects. "
+                "Keep it in a name instead."
             )
+        write_out(adding, _collect_tensor_instead)
     if key == "update_ops":
         call.replace(
             "support.store.run_updates({scope})" if call["scope"] else "support.store.run_updates()"
