@@ -18,11 +18,17 @@ def normalized(training):
         return scope
 
 
+@slim.add_arg_scope
+def block(x, width):
+    with tf.variable_scope("block"):
+        return slim.fully_connected(x, width)
+
+
 x, training = tf.placeholder(tf.float32, [None, 1]), tf.placeholder(tf.bool, [])
 defaults = {"plain": plain, "normalized": normalized}[(sys.argv[1:] or ["normalized"])[0]](training)
 ones = {"weights_initializer": tf.ones_initializer()}
 with slim.arg_scope(defaults), slim.arg_scope([slim.fully_connected], **ones):
-    y = slim.repeat(slim.fully_connected(x, 2), 2, slim.fully_connected, 1)
+    y = slim.repeat(block(x, 2), 2, slim.fully_connected, 1)
 loss = tf.reduce_mean(tf.square(y - x))
 with tf.control_dependencies(tf.get_collection(tf.GraphKeys.UPDATE_OPS)):
     train = tf.train.GradientDescentOptimizer(0.1).minimize(loss)

@@ -62,6 +62,7 @@ def _sessions(program: Program) -> list[_Session]:
         for call in program.trace.calls
         if call.name.startswith(("tf.", "keras.")) and not call.name.startswith(_BEFORE_RUNTIME)
         if isinstance(call.site.node, ast.Call)
+        if getattr(call.result, "kind", "") not in ("Initializer", "Regularizer")
     ]
     found = []
     for site, _, settings in users:

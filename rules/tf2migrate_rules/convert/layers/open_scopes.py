@@ -21,7 +21,7 @@ def in_each_open_scope(model: Callable[[Call], Value]) -> Callable[[Call], Value
 
     def in_each(call: Call) -> Value:
         def inside(scope: Value) -> Value:
-            with call.state.changed(contexts=(*call.state.contexts, scope)):
+            with call.state.changed(contexts=[*call.state.contexts, scope]):
                 return model(call)
 
         scopes = _innermost(call)

@@ -117,7 +117,7 @@ def network(call: Call) -> Value:
         _CONVOLUTION: {"outputs_collections": key},
         _NORM: {"is_training": is_training},
     }
-    with call.state.changed(contexts=(*call.state.contexts, scope_with(call, own))):
+    with call.state.changed(contexts=[*call.state.contexts, scope_with(call, own)]):
         net = call.invoke(_POOL, start, key)
         net = call.invoke(_NORM, net) if "resnet_v2" in call.name else net
         net = call.invoke(_CONVOLUTION, net, key, key)
