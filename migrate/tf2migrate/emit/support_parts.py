@@ -193,11 +193,12 @@ def definition_of(name: str) -> tuple[ast.stmt | None, bool]:
     return None, False
 
 
-def lineage(node: ast.stmt | None) -> Iterator[ast.ClassDef]:
-    if isinstance(node, ast.ClassDef):
-        yield node
-        for base in node.bases:
-            yield from lineage(definition_of(ast.unparse(base))[0])
+@functools.cache
+def lineage(node: ast.stmt | None) -> tuple[ast.ClassDef, ...]:
+    if not isinstance(node, ast.ClassDef):
+        return ()
+    bases = (definition_of(ast.unparse(base))[0] for base in node.bases)
+    return (node, *(ancestor for base in bases for ancestor in lineage(base)))
 
 
 def decorators(node: ast.FunctionDef | ast.ClassDef) -> set[str]:

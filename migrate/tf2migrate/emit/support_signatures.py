@@ -52,7 +52,7 @@ def _signature(node: ast.FunctionDef) -> list[str]:
 
 def _fields(node: ast.ClassDef) -> list[str] | None:
     """The parameters of a class that has no constructor in the support package."""
-    classes = list(lineage(node))
+    classes = lineage(node)
     outside = {ast.unparse(b) for c in classes for b in c.bases} - {c.name for c in classes}
     if "dataclass" not in decorators(node) and not any("NamedTuple" in b for b in outside):
         return None if outside else []

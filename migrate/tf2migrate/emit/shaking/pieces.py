@@ -164,7 +164,7 @@ def _is_computed_lookup(node: ast.AST) -> bool:
 def _heirs() -> dict[str, list[str]]:
     heirs: dict[str, list[str]] = {}
     for part in dict.fromkeys(load_parts().values()):
-        for base in list(lineage(part.node))[1:]:
+        for base in lineage(part.node)[1:]:
             heirs.setdefault(base.name, []).append(part.names[0])
     return heirs
 

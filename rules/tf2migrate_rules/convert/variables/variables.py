@@ -1,7 +1,7 @@
 """Variables, and the store that keeps their TF1 names where the program relies on them."""
 
 import ast
-from collections import Counter
+from collections import Counter, defaultdict
 
 from tf2migrate.rule import (
     NONE,
@@ -15,6 +15,7 @@ from tf2migrate.rule import (
     Program,
     Role,
     Rule,
+    Trace,
     Trait,
     Unknown,
     Value,
@@ -147,21 +148,22 @@ def variable(call: Call) -> Value:
 
 def _redraw(call: Call, node: Node, parameter: str) -> None:
     """If variables are initialized again, a random initial value must be drawn again."""
-    draws = [start for start in ancestors(node.initial) if start.has(Trait.RANDOM)]
-    if not draws or not call.trace.facts.reinitializes:
+    starts = ancestors(node.initial) if call.trace.facts.reinitializes else ()
+    if not (draws := [start for start in starts if start.has(Trait.RANDOM)]):
         return
     source: ast.AST | None = call.source_of(parameter)
     named = _passed_draw(call, call[parameter]) if isinstance(source, ast.Name) else None
     source = named.site.node if named else source
     inside = set(ast.walk(source)) if source else set()
     own = all(any(site.node in inside for site in draw.site.callers()) for draw in draws)
-    acts = any(s.node in inside for site in call.trace.side_effects for s in site.callers())
+    acts = not inside.isdisjoint(call.trace.cached(_acting))
     changing = {
         read.site.node if read.write.cell.place is Place.NAME else None
         for read in call.trace.reads_at(inside)
         if read.write.cell.writes_between(read.site.time, float("inf"))
     }
-    called = (f for f in call.trace.frames if f.caller and f.caller.node in inside)
+    frames = call.trace.cached(_frames_by_call)
+    called = (frame for part in inside for frame in frames.get(part, ()))
     acts = acts or any(_reads_what_changes(call, frame) for frame in called)
     bound = {n.id for n in inside if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store)}
     names = sorted({n.id for n in changing if isinstance(n, ast.Name)} - bound)
@@ -193,12 +195,28 @@ def _passed_draw(call: Call, start: Value | None) -> Call | None:
     made = start.call if isinstance(start, Node) else None
     if not made or made.result is not start or not made.written:
         return None
-    alike = {node for node in call.trace.nodes if node.expression is made.site.node}
-    started = Counter(node for other in call.trace.nodes for node in other.initial)
-    used = any(not alike.isdisjoint(node.inputs) for node in call.trace.nodes)
-    used |= any(not alike.isdisjoint(nodes_in(run.fetches)) for run in call.trace.runs)
-    used |= any(look.value in alike for look in call.trace.inspections)
-    return made if not used and all(started[node] == 1 for node in alike) else None
+    return None if made.site.node in call.trace.cached(_not_just_starts) else made
+
+
+def _not_just_starts(trace: Trace) -> set[ast.AST]:
+    """The expressions whose tensors do anything but start one variable each."""
+    started = Counter(start for node in trace.nodes for start in node.initial)
+    used = {given for node in trace.nodes for given in node.inputs}
+    used.update(node for run in trace.runs for node in nodes_in(run.fetches))
+    used.update(look.value for look in trace.inspections if isinstance(look.value, Node))
+    return {node.expression for node in trace.nodes if node in used or started[node] != 1}
+
+
+def _acting(trace: Trace) -> set[ast.AST]:
+    return {outer.node for site in trace.side_effects for outer in site.callers()}
+
+
+def _frames_by_call(trace: Trace) -> dict[ast.AST, list[Frame]]:
+    found = defaultdict(list)
+    for frame in trace.frames:
+        if frame.caller:
+            found[frame.caller.node].append(frame)
+    return found
 
 
 def _could_be_plain(call: Call) -> bool:
