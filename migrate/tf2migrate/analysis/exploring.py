@@ -23,9 +23,7 @@ def explores(machine: Machine, test: ast.expr, truth: bool) -> bool:
         return False
     if machine.tries.spared and branches_on(machine, test) in machine.tries.spared:
         return False
-    is_needed = uses_session(skipped, source.tree) or _goes_on_with_graph(machine, skipped)
-    machine.trace.explored_settings |= is_needed
-    return is_needed
+    return _is_needed(machine, skipped)
 
 
 def explore(machine: Machine, extra: Extra, branch: Callable[[], Value | None]) -> Value | None:
@@ -44,9 +42,14 @@ def branches_on(machine: Machine, test: ast.expr) -> Extra:
 
 
 def explores_loop(machine: Machine, loop: ast.For) -> bool:
-    """Whether to enter a training loop that is told to make no turns."""
+    """Whether to enter a loop over steps or layers that is told to make no turns."""
     is_open = machine.explore_settings and loop.body[0] not in machine.executed
-    is_needed = is_open and uses_session(loop.body, machine.frame.source.tree)
+    return is_open and _is_needed(machine, loop.body)
+
+
+def _is_needed(machine: Machine, skipped: list[ast.stmt]) -> bool:
+    tree = machine.frame.source.tree
+    is_needed = uses_session(skipped, tree) or _goes_on_with_graph(machine, skipped)
     machine.trace.explored_settings |= is_needed
     return is_needed
 

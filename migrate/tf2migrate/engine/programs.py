@@ -43,14 +43,13 @@ class Outline:
 def _outline(text: str) -> Outline:
     imports = []
     for module, listed in _IMPORT.findall(text):
-        names = [
-            part.split()[0]
-            for part in re.sub(r"#.*|[()\\]", " ", listed).split(",")
-            if part.split()
-        ]
+        parts = map(str.split, re.sub(r"#.*|[()\\]", " ", listed).split(","))
         level = len(module) - len(module.lstrip("."))
         prefix = f"{module[level:]}." if module[level:] else ""
-        imports += [Import((prefix + n).removesuffix(".*"), level, not module) for n in names]
+        for name, *alias in filter(None, parts):
+            imports.append(
+                Import((prefix + name).removesuffix(".*"), level, not module and not alias)
+            )
     return Outline(
         tuple(imports),
         bool(_TENSORFLOW.search(text)),

@@ -168,8 +168,17 @@ class _Blanks(_Values):
         self.run_forward()
         if isinstance(name, Input):
             return self.setdefault(name, name.traced)
-        if name not in self:
-            _run_blocks(_needed([name], self), self)
+        blocks = _needed([name], self)
+        if any(block.has_tape for block in blocks) and any(known.block for known in self):
+            # That tape must see the whole forward pass, of which a part is done.
+            token = _step.set(afresh := _Blanks())
+            try:
+                afresh(name)
+            finally:
+                _step.reset(token)
+            self.update(afresh | self)
+        elif name not in self:
+            _run_blocks(blocks, self)
         return self[name]
 
 
