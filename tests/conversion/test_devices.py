@@ -156,3 +156,19 @@ def test_what_cannot_carry_over_is_reported_at_its_line(name):
     lines = files["main.py"].splitlines()
     (finding,) = refusals(files)
     assert finding.rule == "session-options" and lines[finding.span.line - 1].endswith("# here")
+
+
+def test_an_initializer_may_come_before_the_settings_are_known():
+    start = "import tensorflow as tf\nstart = tf.contrib.layers.xavier_initializer()\n"
+    converted = convert(start + HEAD + GRAPH + THREE + SESSION)
+    converted["main.py"] += COUNT
+    assert output_of(converted).split()[-1] == "3"
+
+
+def test_a_replaced_run_configuration_is_no_second_session():
+    program = (
+        HEAD + MODEL + THREE + "run = tf.estimator.RunConfig().replace(session_config=config)\n"
+    )
+    program += "tf.estimator.Estimator(model, config=run).train(lambda: tf.data.Dataset.range(2))\n"
+    assert not refusals(program)
+    assert "configure_devices(cpu_count=args.cpus)" in convert(program)["main.py"]

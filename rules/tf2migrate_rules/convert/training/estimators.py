@@ -11,7 +11,7 @@ from tf2migrate.rule import (
     Value,
 )
 from tf2migrate_rules.convert.data.layouts import layout_of
-from tf2migrate_rules.convert.graph.device_settings import note, starts_session
+from tf2migrate_rules.convert.graph.device_settings import Devices, note, starts_session
 from tf2migrate_rules.convert.simplifying import apply_simplifications
 from tf2migrate_rules.convert.training.model_functions import FIELDS, MODES, RULE, follow
 from tf2migrate_rules.convert.variables.store_use import uses_store
@@ -119,7 +119,14 @@ def run_config(call: Call) -> Value:
     fraction = call.bound.get("gpu_memory_fraction")
     name = "per_process_gpu_memory_fraction"
     more = note(call, name, fraction.node, fraction.value) if fraction else []
-    starts_session(call, "session_config", *more)
+    if call.receiver and "session_config" in call.bound:  # The copy takes the original's place.
+        users, original = (
+            call.trace.state(Devices).users,
+            getattr(call.receiver, "info", {})["call"],
+        )
+        users[:] = [user for user in users if user[0] is not original.site]
+    if not call.receiver or "session_config" in call.bound:
+        starts_session(call, "session_config", *more)
     call.drop("session_config", "log_step_count_steps")
     return call.handle("RunConfig")
 
