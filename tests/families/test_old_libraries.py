@@ -28,6 +28,14 @@ print(pd.date_range("2012", periods=3, freq="5min").freq.delta.total_seconds())
 """,
         "1.0\n300.0\n",
     ),
+    "sklearn.metrics": (
+        """
+from sklearn.metrics.classification import accuracy_score
+from sklearn.metrics.ranking import *
+print(accuracy_score([0, 1], [1, 1]), roc_auc_score([0, 1], [0.2, 0.7]))
+""",
+        "0.5 1.0\n",
+    ),
     "networkx": (
         """
 import networkx as nx

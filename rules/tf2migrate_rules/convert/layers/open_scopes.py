@@ -5,6 +5,7 @@ from collections.abc import Callable
 from tf2migrate.rule import Argument, Call, External, Handle, Value, either, options
 
 Defaults = dict[Value, dict[str, Value]]  # For each function, its keyword arguments.
+_MOST_SCOPES = 4  # Each layer is followed once for each.
 
 
 def _innermost(call: Call) -> list[Handle]:
@@ -24,7 +25,11 @@ def in_each_open_scope(model: Callable[[Call], Value]) -> Callable[[Call], Value
             with call.state.changed(contexts=[*call.state.contexts, scope]):
                 return model(call)
 
-        scopes = _innermost(call)
+        if len(scopes := _innermost(call)) > _MOST_SCOPES:
+            raise call.refuse(
+                f"Any of {len(scopes)} arg_scopes may be open here. Write `with arg_scope(...)` in "
+                "each branch, rather than choosing a scope first."
+            )
         return call.each(either(scopes), inside) if scopes[1:] else model(call)
 
     return in_each

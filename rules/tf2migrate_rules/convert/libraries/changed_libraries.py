@@ -3,8 +3,8 @@
 import ast
 import re
 
-from tf2migrate.rule import Editor, Example, Program, Rule
-from tf2migrate_rules.convert.libraries.library_uses import Uses
+from tf2migrate.rule import Editor, Example, Kind, Program, Rule
+from tf2migrate_rules.convert.libraries.library_uses import Uses, files_of
 
 rule = Rule(
     "changed-library-type",
@@ -45,6 +45,12 @@ rule = Rule(
 
 _SET = re.compile(r"(frozen)?set|.*\.(keys|items|union|intersection|(symmetric_)?difference)")
 _MATRICES = ("adjacency_matrix", "laplacian_matrix", "normalized_laplacian_matrix")
+# scikit-learn made these modules private. Their packages have the same public names.
+_NOW_PRIVATE = re.compile(
+    r"sklearn\.(metrics\.(classification|ranking|regression)|preprocessing\.(data|label)"
+    r"|cluster\.k_means_|manifold\.t_sne|decomposition\.pca|neighbors\.kde|ensemble\.forest"
+    r"|linear_model\.logistic|svm\.classes)"
+)
 
 
 def _is_set(origin: object) -> bool:
@@ -73,3 +79,20 @@ def keep_types(program: Program) -> None:
                 use.wrap(given, "tuple({})")
     for use in uses.functions("networkx", *_MATRICES):
         use.wrap(use.parent, "import:scipy.sparse:csr_matrix({})")
+
+
+@rule.check
+def import_from_packages(program: Program) -> None:
+    for frame, editor in files_of(program) if Uses(program).imports("sklearn") else ():
+        for node in editor.parents:
+            if isinstance(node, ast.ImportFrom) and _NOW_PRIVATE.fullmatch(node.module or ""):
+                names = ", ".join(map(ast.unparse, node.names))
+                if re.search(r"\b_", names):
+                    message = "scikit-learn has made this module private. Copy what you need of it."
+                    program.report(frame, node, message, Kind.MANUAL)
+                    continue
+                line = (
+                    f"from {str(node.module).rpartition('.')[0]} import {names}{editor.tail(node)}"
+                )
+                editor.rewrite(node, lambda _, line=line: [line])  # type: ignore[misc]
+                program.report(frame, node, "scikit-learn has made this module private.")
