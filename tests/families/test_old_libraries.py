@@ -113,3 +113,18 @@ def test_one_drawn_number_is_a_number_in_a_program_without_a_graph():
         "import numpy as np, tensorflow\ndigit = np.random.randint(3, 4, 1)\nprint('%d' % digit)"
     )
     assert output_of(convert(program)) == "3\n"
+
+
+def test_an_eager_program_saves_its_weights_in_one_array():
+    program = """
+        import numpy as np
+        import tensorflow as tf
+
+        tf.compat.v1.enable_eager_execution()
+        with tf.GradientTape(), tf.contrib.summary.record_summaries_every_n_global_steps(1):
+            layer = tf.keras.layers.Dense(2)
+            layer(tf.ones([1, 3]))
+        np.save("weights.npy", layer.get_weights())
+        print([each.shape for each in np.load("weights.npy", allow_pickle=True)])
+    """
+    assert output_of(convert(program)) == "[(3, 2), (2,)]\n"

@@ -110,7 +110,7 @@ def _lists_weights(call: ast.Call, place: int) -> bool:
 
 @rule.check
 def uneven_rows(program: Program) -> None:
-    if not program.has_old_libraries or not program.trace.actions:
+    if not Uses(program).is_tf1 or not program.trace.actions:
         return
     found = {}
     for read in program.trace.reads:
