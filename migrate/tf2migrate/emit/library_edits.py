@@ -33,9 +33,9 @@ class LibraryEdits:
         self.draft, self.spellings, self.dry_run = draft, spellings, dry_run
         self.files = {editor: self._symbols(editor) for editor in draft.editors.values()}
         self.left_behind: dict[ast.stmt, Refusal] = {}
-        for alias in (alias for file in self.files.values() for alias in file.dropped_aliases()):
-            for action in draft.index.actions_of.get(alias, ()):
-                cell = action.frame.scope.cells.get(ast.unparse(alias.targets[0]))
+        for statement, name in (n for file in self.files.values() for n in file.dropped_names()):
+            for action in draft.index.actions_of.get(statement, ()):
+                cell = action.frame.scope.cells.get(name)
                 write = cell.at(action.end) if cell and action.frame.function else None
                 for read in draft.index.readers[write] if write else ():
                     if isinstance(draft.index.parent(read.site.node), ast.Attribute):

@@ -202,6 +202,16 @@ class FileSymbols:
             if not self.spellings.is_unchanged(written, written):
                 yield statement
 
+    def dropped_names(self) -> Iterator[tuple[ast.stmt, str]]:
+        """The names for modules that are gone, each with the statement that gave it."""
+        yield from ((alias, ast.unparse(alias.targets[0])) for alias in self.dropped_aliases())
+        for statement in self.imports:
+            for alias, name in zip(statement.names, _binds(statement), strict=True):
+                dotted = _imported(statement, alias)
+                is_kept = _native(dotted) == "tensorflow" or self._is_fine(statement, alias)
+                if not is_kept and not self.moved_import(dotted):
+                    yield statement, name
+
     def rewrite_imports(self) -> Iterator[ast.stmt]:
         """Drop or repair the imports of what is gone, and yield those that changed."""
         for statement in self.dropped_aliases():
