@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+from bisect import bisect_left
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from enum import Enum, auto
@@ -86,7 +87,8 @@ class Execution:
 
     def after(self, write: Write) -> Write | None:
         """What the statement that has made a write leaves in its cell."""
-        return write.cell.at(next(a.end for a in self.actions if write.time <= a.end))
+        action = self.actions[bisect_left(self.actions, write.time, key=lambda action: action.end)]
+        return write.cell.at(action.end)
 
     def received(self) -> list[tuple[Value, int]]:
         return [(read.value, read.site.time) for read in (*self.given.values(), *self.looked_up)]

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 
 from tf2migrate.analysis.heap import Place, Write
 from tf2migrate.analysis.syntax import bound_names, own_nodes
+from tf2migrate.analysis.trace import Read
 from tf2migrate.analysis.values import Container, Scope
 from tf2migrate.plan.lower.affinity import Affinity
 from tf2migrate.plan.lower.builders import Builders, leaves_early
@@ -27,10 +28,17 @@ class OpenBlock:
     inner: Footprint = field(default_factory=Footprint)
     passed: Footprint = field(default_factory=Footprint)  # What stays between them and it.
     has_passed_state: bool = False
+    _helpers_reads: list[Read] = field(default_factory=list)  # Of names and attributes.
 
     def take(self, statement: ast.stmt, footprint: Footprint) -> None:
         self.block.statements.insert(0, statement)
         self.inner.reads += footprint.reads
+        self._helpers_reads += (
+            read
+            for read in footprint.reads
+            if read.site.frame.node is not self.block.builder
+            and read.write.cell.place is not Place.CONTENT
+        )
         self.inner.uses |= footprint.uses
         self.inner.sets |= footprint.sets
 
@@ -53,14 +61,9 @@ class OpenBlock:
         # What a helper reads must be set by then.
         stored = {w.cell for w in own.writes if kinds.computed(w.value, w.time)}
         stored |= {write.cell for write in own.writes if write.cell.place is Place.NAME}
-        members = {statement, *self.block.statements}
-        return not any(
-            read.write.cell in stored
-            and read.write.cell.place is not Place.CONTENT
-            and members.isdisjoint(kinds.index.ancestry(read.site.node))
-            and read.site.frame.node is not self.block.builder
-            for read in self.inner.reads
-        )
+        readers = [read.site.node for read in self._helpers_reads if read.write.cell in stored]
+        members = {statement, *self.block.statements} if readers else set()
+        return not any(members.isdisjoint(kinds.index.ancestry(node)) for node in readers)
 
     def adopts(self, statement: ast.stmt, own: Footprint, scopes: Scopes) -> bool:
         """Whether plain Python, such as an empty list or a loop's body, belongs with the block."""
