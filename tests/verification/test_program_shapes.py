@@ -274,3 +274,16 @@ def test_two_losses_may_be_differentiated_in_another_order(compare):
         summed = slopes.replace("{}", "tape.gradient")
         result = compare(original, port.replace("tape.gradient(loss, w)", summed))
         assert (result.verdict, result.warnings) == ("equivalent", ())
+
+
+def test_an_iterator_that_one_run_restarts_and_reads_may_do_either_first(compare):
+    original = """
+        rows = tf.data.Dataset.range(9).make_initializable_iterator()
+        row, sess = tf.cast(rows.get_next(), tf.float32) + 0.5, tf.Session()
+        sess.run(rows.initializer)
+        sess.run(row), sess.run(row), sess.run([rows.initializer, row])
+        print(sess.run(row))
+    """
+    port = "for row in 0, 1, {}: last = (tf.constant(0.5) + row).numpy()\nprint(last)"
+    verdicts = [compare(original, port.format(rows)).verdict for rows in ("0, 1", "2, 0", "2, 3")]
+    assert verdicts == ["equivalent", "equivalent", "different"]

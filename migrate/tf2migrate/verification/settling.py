@@ -94,6 +94,11 @@ class Outcome:
 def settle(recording: Recording, original: Program, port: Program, keep: bool) -> Outcome:
     """With `keep`, the recording is made ready for ports that have not been written yet."""
     attempt = _attempt(recording, port, "distinct", frozenset())
+    if attempt.comparison.mismatches and recording.header["restarts_race"]:
+        course = recording.header["course"] | {"restarts_last": True}
+        other = _record_again(recording, original, "distinct", "reading first", course=course)
+        if other.ending != "failed":
+            attempt = max(attempt, _attempt(other, port, "distinct", frozenset()), key=_progress)
     if keep or any(mismatch.is_output for mismatch in attempt.comparison.mismatches):
         _ignore_volatile(attempt, original)
     first = replace(attempt)
@@ -119,7 +124,7 @@ def _ignore_volatile(attempt: Attempt, original: Program) -> None:
 def _record_again(
     first: Recording, original: Program, mode: str, purpose: str, **options: Any
 ) -> Recording:
-    course = first.header["course"]
+    course = options.pop("course", first.header["course"])
     # A run that no longer ends where the first did must still end.
     steps = first.steps if first.ending == "stopped" else _LONGER * first.steps + 10
     return original.record(purpose, course=course, steps=steps, draw_mode=mode, **options)
@@ -182,7 +187,7 @@ def _initial_keys(original: Recording, port: Recording) -> dict[str, list[int]]:
         return {}
     planned = defaultdict(list)
     for draw in original.draws[::-1]:
-        if draw["phase"] == "setup":
+        if draw["phase"] == "setup" and "pipeline" not in draw:
             planned[draw["kind"], draw["size"]].append(draw["key"])
     ahead, keys = set(_redraws(port).values()), dict[str, list[int]]()
     for draw in sorted(port.draws, key=lambda draw: draw["serial"]):
@@ -199,6 +204,8 @@ def _unused_sources(attempt: Attempt) -> Iterator[dict[str, list[int]]]:
     They still get numbers of their own, so a guess only helps if nothing depends on them.
     """
     comparison, known = attempt.comparison, attempt.port_options.get("unused_sources", {})
+    if restored := [s for s in _drawn_for_nothing(comparison) if s not in known.get("port", ())]:
+        yield known | {"port": [*known.get("port", ()), *restored]}
     for first in comparison.mismatches[:1]:
         sides = {
             side: [
@@ -222,6 +229,18 @@ def _unused_sources(attempt: Attempt) -> Iterator[dict[str, list[int]]]:
         choices = itertools.combinations(counts, size) if size else ()
         for sources in itertools.islice(choices, _UNUSED_SOURCES_TRIED):
             yield known | {side: [*known.get(side, ()), *sources]}
+
+
+def _drawn_for_nothing(comparison: Comparison) -> list[int]:
+    """The sources of initial values that only the port draws, if they took others' numbers.
+
+    A TF2 variable draws when it is made, where TF1's was only ever loaded from a checkpoint.
+    """
+    loaded = (other for one, other in comparison.pairs.items() if not one.draws)
+    serials = {serial for variable in loaded for serial in variable.draws}
+    draws = [draw for draw in comparison.port.draws if draw["serial"] in serials]
+    is_suspect = comparison.mismatches and any(draw.get("planned") for draw in draws)
+    return [draw["source"] for draw in draws] if is_suspect else []
 
 
 def _progress(attempt: Attempt) -> tuple[float, int]:
@@ -417,8 +436,9 @@ def _allow_for_kinks(attempt: Attempt, original: Program) -> None:
 
 
 def _lookalikes(recording: Recording, setup: bool) -> bool:
-    draws = (draw for draw in recording.draws if (draw["phase"] == "setup") == setup)
-    counts = Counter((d["kind"], d["size"], setup or d["event"]) for d in draws)
+    """Whether draws of one size meet: among the initial values, or else in a step or pipeline."""
+    draws = (d for d in recording.draws if (d["phase"] == "setup" and "pipeline" not in d) == setup)
+    counts = Counter((d["kind"], d["size"], d["phase"] == "setup" or (d["event"],)) for d in draws)
     return max(counts.values(), default=0) > 1
 
 

@@ -95,8 +95,7 @@ class Track:
         # One that is made during training may be restored or copied, with the rounding so far.
         is_late = start.step > self._sharp_steps and self._spacing > 0
         self._allowed = max(self._rtol, _LATE_RTOL * is_late) * size + self._atol
-        near = (i for i, v in enumerate(values) if distance(start.array, v.array) <= self._allowed)
-        found = next(near, None)
+        found = _loaded_as(start, values, self._allowed)
         if found is None:
             first = min((g.event for g in self.other.gradients), default=math.inf if is_late else 0)
             found = max(sum(value.event < first for value in values) - 1, 0)
@@ -311,6 +310,15 @@ class Track:
                 ran_out,
             )
         )
+
+
+def _loaded_as(start: Observation, values: list[Observation], allowed: float) -> int | None:
+    """Which value is the start. A checkpoint may be loaded over another that is near it too."""
+    near = (i for i, v in enumerate(values) if distance(start.array, v.array) <= allowed)
+    if (first := next(near, None)) is None:
+        return None
+    loads = (i for i in range(first, len(values)) if values[i].round == values[first].round)
+    return min(loads, key=lambda i: distance(start.array, values[i].array))
 
 
 def _late_gradients(variable: Variable, sharp_steps: float) -> dict[Observation, float]:

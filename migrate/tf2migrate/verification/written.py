@@ -1,6 +1,7 @@
 """What a run wrote, as a user thinks of it: checkpoints, exports and data, not single files."""
 
 import contextlib
+import filecmp
 import re
 import zipfile
 from collections.abc import Callable, Iterator, Sequence
@@ -20,6 +21,7 @@ _BOOKKEEPING = re.compile(r"(^|/)(checkpoint|graph\.pbtxt)$|\.meta$|\.data-\d+-o
 _MODEL_SUFFIXES = (".h5", ".hdf5", ".keras")
 _TEXT_SUFFIXES = (".csv", ".tsv", ".txt", ".json", ".dat", ".out")
 _LOG = re.compile(r"log(?!it)", re.IGNORECASE)
+_HDF5 = b"\x89HDF"
 _TENSOR_SAMPLE = 256
 _ARRAY_SAMPLE = 1 << 16
 _TEXT_NUMBERS = 20000
@@ -28,7 +30,11 @@ _TEXT_SIZE = 1 << 21
 
 def read(changes: Sequence[FileChange], hide: Callable[[str], str]) -> list[Written]:
     """`hide` takes secrets out of names and texts."""
-    changes = [replace(c, name=hide(c.name), location=hide(c.location)) for c in changes]
+    changes = [
+        replace(c, name=hide(c.name), location=hide(c.location))
+        for c in changes
+        if not _was_only_opened(c)
+    ]
     present = {c.location: c for c in changes if c.content and not _CACHES.search(c.location)}
     exports = tuple(
         n.removesuffix("saved_model.pb") for n in present if n.endswith("/saved_model.pb")
@@ -39,6 +45,18 @@ def read(changes: Sequence[FileChange], hide: Callable[[str], str]) -> list[Writ
         if not is_part and not _BOOKKEEPING.search(location):
             found.append(_describe(change, present, hide))
     return found
+
+
+def _was_only_opened(change: FileChange) -> bool:
+    """Old h5py opened every file for writing, and marks a file for as long as it is open."""
+    if change.content is None:
+        return False
+    real = Path(change.location).expanduser()
+    with contextlib.suppress(OSError), change.content.open("rb") as file:
+        is_untouched = real.stat().st_mtime_ns == change.content.stat().st_mtime_ns
+        if is_untouched or file.read(len(_HDF5)) == _HDF5:
+            return filecmp.cmp(real, change.content, shallow=False)
+    return False
 
 
 def _describe(

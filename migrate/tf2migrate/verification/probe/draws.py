@@ -17,6 +17,15 @@ from .sites import Site
 
 _CHUNK = 1 << 20
 _UNPLANNED = 1 << 30
+_USES = {"setup": "setup", "dataset": "ahead", "queue": "ahead"}
+# Where a draw of the port looks for its counterpart, by its setting.
+_SEARCHES = {
+    "setup": ("setup", "running", "ahead"),
+    "eager": ("setup", "running", "ahead"),
+    "pipeline": ("ahead", "running", "setup"),
+    "training": ("running", "ahead", "setup"),
+    "other": ("running", "ahead", "setup"),
+}
 
 
 def seed_of(job: dict[str, Any]) -> int:
@@ -29,7 +38,7 @@ class Source:
     def __init__(self, index: int, kind: str, site: Site, creating: bool) -> None:
         self.index, self.kind, self.site = index, kind, site
         self.initial = creating  # It gives a variable its first value.
-        self.in_pipeline = False  # It runs ahead of the steps, in a dataset.
+        self.pipeline: str | None = None  # It runs ahead of the steps, in a "dataset" or "queue".
         self.loop = index  # The index of the first source in the same loop.
         self.runs = 0
         self.op: Any = None
@@ -41,7 +50,8 @@ class Source:
 
 class Draws:
     def __init__(self, job: dict[str, Any]) -> None:
-        self.log: list[dict[str, Any]] = []
+        self._log: list[dict[str, Any]] = []
+        self._ahead: list[tuple[Any, dict[str, Any]]] = []
         self.sources: dict[Any, Source] = {}  # By op.
         self.loops: dict[Any, int] = {}  # The index of the first source in each.
         self.made = 0
@@ -56,19 +66,26 @@ class Draws:
         self._unused = job["unused_sources"].get("port", [])
         for draw in job["plan"] or []:
             if draw.get("source") not in job["unused_sources"].get("original", []):
-                self._queues[draw["kind"], draw["size"], draw["phase"] == "setup"].append(draw)
+                use = draw.get("pipeline") or draw["phase"]
+                self._queues[draw["kind"], draw["size"], _USES.get(use, "running")].append(draw)
         self._pending: list[tuple[Any, dict[str, Any]]] = []
         self._seen: dict[Any, tuple[list[int], bool]] = {}
         self._serial = self._event = 0
         self._unclaimed: list[dict[str, Any]] = []
         self._lock = threading.Lock()
 
+    @property
+    def log(self) -> list[dict[str, Any]]:
+        """Where a pipeline's draws fall among the steps is chance, so they come last."""
+        with self._lock:
+            return self._log + [draw for _, draw in sorted(self._ahead, key=lambda item: item[0])]
+
     def new_source(self, kind: str, site: Site, creating: bool) -> Source:
         self.made += 1
         return Source(self.made, kind, site, creating)
 
     def take(self, source: Source, size: int, fingerprint: bytes, setting: str) -> Any:
-        """The values of the next draw. `setting` is "setup", "eager", "training" or "other"."""
+        """The values of the next draw. `setting` is one of `_SEARCHES`."""
         with self._lock:
             draw: dict[str, Any] = {
                 "serial": self._serial,
@@ -100,7 +117,13 @@ class Draws:
                 key = earlier or self._new_key(source, setting) + self._seed
             self._seen[identity] = (key, matters or it_mattered)
             draw.update(key=key, phase="setup" if setting == "setup" else None)
-            self._pending.append(((source.loop, source.runs, source.index), draw))
+            if setting == "pipeline":
+                draw.update(phase="setup", pipeline=source.pipeline, event=self._event)
+                # A dataset runs its functions in order; a session runs a queue's ops in any.
+                order = (source.runs, source.index) if source.pipeline == "queue" else (0, 0)
+                self._ahead.append((order, draw))
+            else:
+                self._pending.append(((source.loop, source.runs, source.index), draw))
             if source.op is None:
                 self._unclaimed.append(draw)
             source.runs += 1
@@ -117,11 +140,11 @@ class Draws:
                 source.reserved = self._next_planned(source.kind, source.size, "setup")
 
     def _next_planned(self, kind: str, size: int, setting: str) -> dict[str, Any] | None:
-        setup, running = self._queues[kind, size, True], self._queues[kind, size, False]
+        running = self._queues[kind, size, "running"]
         if setting == "training" and any(draw["phase"] == "step" for draw in running):
             while running[0]["phase"] != "step":  # An evaluation that drew less than it did.
                 running.popleft()
-        order = (setup, running) if setting in ("setup", "eager") else (running, setup)
+        order = (self._queues[kind, size, use] for use in _SEARCHES[setting])
         return next((queue.popleft() for queue in order if queue), None)
 
     def claim(self, size: int) -> list[int]:
@@ -146,7 +169,7 @@ class Draws:
         with self._lock:
             for _, draw in sorted(self._pending, key=lambda item: item[0]):
                 draw.update(event=event, phase=draw["phase"] or ("step" if busy else "evaluation"))
-                self.log.append(draw)
+                self._log.append(draw)
             self._pending, self._event = [], event + 1
 
     def _new_key(self, source: Source, setting: str) -> list[int]:
@@ -156,7 +179,7 @@ class Draws:
             return [source.index, self.steps_trained]  # A port need not initialise twice over.
         if self._mode == "distinct" or setting == "setup":
             return [source.index, source.runs]
-        return [0, self._event]
+        return [0, 0 if setting == "pipeline" else self._event]
 
 
 def _values(kind: str, size: int, key: list[int]) -> Any:

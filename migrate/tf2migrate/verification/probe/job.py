@@ -21,6 +21,7 @@ from . import (
     embedded,
     gradients,
     library_loops,
+    pipelines,
     printing,
     random_ops,
     seeding,
@@ -97,6 +98,7 @@ def _install_hooks(recorder: Recorder, coverage: Coverage) -> None:
     sessions.install(recorder)
     eager.install(recorder, coverage)
     random_ops.install(recorder)
+    pipelines.install(recorder)
     coverage.install(functools.partial(gradients.watch_user_optimizer, recorder))
     if recorder.job["course"]:
         library_loops.install(recorder)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import argparse
 import builtins
 import contextlib
 import functools
@@ -14,24 +15,31 @@ from typing import Any
 
 from .internals import hook
 from .recorder import Recorder
-from .sites import caller, is_support
+from .sites import caller, is_probe, is_support
 
-_RELAYS = re.compile(r"[/\\](logging[/\\]__init__|tf_logging|pprint)\.py$")
+_RELAYS = re.compile(r"[/\\](logging[/\\](__init__|handlers)|tf_logging|pprint)\.py$")
 
 
 def install(recorder: Recorder) -> None:
     busy: list[None] = []
 
-    def keep(text: str, relays: Any = None) -> None:
+    def speaker(relays: Any) -> Any:
+        """The frame that prints or logs, if it is the program's own."""
         frame: Any = caller()
         while frame and (
-            frame.f_code.co_name == "write" or (relays and relays.search(frame.f_code.co_filename))
+            frame.f_code.co_name == "write"
+            or is_probe(frame)
+            or (relays and relays.search(frame.f_code.co_filename))
         ):
             frame = frame.f_back
         path = frame.f_code.co_filename if frame else ""
         is_own = "__autograph_generated_file" in path or recorder.sources.owns(path)
-        if is_own and not is_support(path) and not busy:
-            statement = linecache.getline(path, frame.f_lineno).strip()
+        return frame if is_own and not is_support(path) else None
+
+    def keep(text: str, relays: Any = None) -> None:
+        frame = None if busy else speaker(relays)
+        if frame:
+            statement = linecache.getline(frame.f_code.co_filename, frame.f_lineno).strip()
             recorder.observe_printed(text, recorder.sources.here(), statement)
 
     @hook(builtins, "print")
@@ -63,6 +71,11 @@ def install(recorder: Recorder) -> None:
         keep(printer.pformat(value), _RELAYS)
         original(printer, value)
 
+    @hook(argparse.Namespace, "_get_kwargs")
+    def options(original: Any, namespace: Any) -> Any:
+        """Up to Python 3.8 they were printed in sorted order."""
+        return sorted(original(namespace), key=lambda item: item[0])
+
     def log(skipped: int, original: Any, logger: Any, *args: Any, **kwargs: Any) -> None:
         """Whatever the level: TensorFlow's versions set up logging differently."""
         with contextlib.suppress(TypeError, ValueError, IndexError):
@@ -72,3 +85,9 @@ def install(recorder: Recorder) -> None:
 
     for name in ("info", "warning", "error", "log"):
         hook(logging.Logger, name)(functools.partial(log, int(name == "log")))
+
+    @hook(logging.FileHandler, "emit")
+    def to_file(original: Any, handler: Any, record: Any) -> None:
+        """A handler of the root logger would also file TensorFlow's warnings."""
+        if speaker(_RELAYS):
+            original(handler, record)

@@ -45,6 +45,13 @@ def find(recorder: Recorder, ops: set[Any]) -> list[list[str]]:
     return races
 
 
+def restarts(roots: list[Any], ops: set[Any]) -> list[Any]:
+    """The fetched initializers of iterators that the same run reads from."""
+    starts = [op for op in roots if op.type == "MakeIterator"]
+    reads = [op for op in ops if op.type.startswith("IteratorGetNext")] if starts else []
+    return [op for op in starts if any(read.inputs[0] is op.inputs[1] for read in reads)]
+
+
 def impose(graph: Any, pending: list[list[str]]) -> None:
     """Make each [first, second] pair of ops run in that order, once both exist."""
     for pair in list(pending):

@@ -24,7 +24,6 @@ def install(recorder: Recorder) -> None:
         module = internal("ops." + module_name)
         for name, compute in replacements.items():
             _replace(recorder, module, name, compute)
-    _keep_pipelines_in_order(recorder)
     _keep_loops_in_order()
 
 
@@ -53,7 +52,9 @@ def _draw(recorder: Recorder, kind: str, shape: Any, given: Arguments) -> Any:
             source.live = not in_function or has_effect(source.op)
         if not source.live or not size or not np.any(rate):
             return np.full(dimensions, 0.5, np.float32)  # No result depends on these.
-        if source.initial or source.in_pipeline or (source.op is not None and not recorder.running):
+        if source.pipeline:
+            setting = "pipeline"
+        elif source.initial or (source.op is not None and not recorder.running):
             setting = "setup"
         elif source.op is None:
             setting = eager_setting
@@ -70,7 +71,7 @@ def _draw(recorder: Recorder, kind: str, shape: Any, given: Arguments) -> Any:
         (result,) = call_python(values, inputs, [tf.float32])
         result.set_shape(internal("framework.tensor_util").constant_value_as_shape(dimensions))
     source.op, source.size = result.op, result.shape.num_elements()
-    source.in_pipeline = _in_pipeline(result.graph)
+    source.pipeline = "dataset" if _in_dataset(result.graph) else None
     loop = _loop_of(result.op)
     if loop is not None:
         source.loop = draws.loops.setdefault(loop, source.index)
@@ -107,7 +108,7 @@ def _dropout_rate() -> Any:
     return 1.0
 
 
-def _in_pipeline(graph: Any) -> bool:
+def _in_dataset(graph: Any) -> bool:
     return bool(graph.building_function) and graph.name.startswith("Dataset_")
 
 
@@ -192,34 +193,6 @@ def _keep_loops_in_order() -> None:
     def construct(original: Any, loop: Any, *args: Any, **kwargs: Any) -> None:
         original(loop, *args, **kwargs)
         loop._parallel_iterations = 1
-
-
-def _keep_pipelines_in_order(recorder: Recorder) -> None:
-    """The two versions shuffle differently, so neither side shuffles; the calls are counted."""
-
-    def in_order(original: Any, dataset: Any, *args: Any, **kwargs: Any) -> Any:
-        recorder.shuffles.append(recorder.sources.here())
-        return dataset
-
-    for dataset in (tf.compat.v1.data.Dataset, tf.compat.v2.data.Dataset):
-        hook(dataset, "shuffle")(in_order)
-
-    queues = internal("training.input")
-
-    @hook(queues, "_shuffle_batch")
-    def batch(original: Any, tensors: Any, size: Any, capacity: int, *_: Any, **named: Any) -> Any:
-        recorder.shuffles.append(recorder.sources.here())
-        kept = ("enqueue_many", "shapes", "allow_smaller_final_batch", "name")
-        options = {name: named[name] for name in kept if name in named}
-        return queues.maybe_batch(
-            tensors, named.get("keep_input", True), size, capacity=capacity, **options
-        )
-
-    @hook(queues, "input_producer")
-    def producer(original: Any, *args: Any, **kwargs: Any) -> Any:
-        bound = inspect.signature(original).bind(*args, **kwargs)
-        bound.arguments["shuffle"] = False
-        return original(*bound.args, **bound.kwargs)
 
 
 _REPLACEMENTS: dict[str, dict[str, Callable[[Draw, Arguments], Any]]] = {

@@ -76,6 +76,7 @@ class Recorder:
         self.losses: dict[Any, tuple[Any, Site]] = {}  # By the op that records their gradient.
         self.shuffles: list[Site] = []
         self.races: list[list[str]] = []
+        self.restarts_race = False  # A run starts an iterator afresh, and also reads from it.
         self.running = 0  # Depth of calls into TensorFlow's runtime.
         self.creating = 0  # Depth of variable constructors.
         self.applying = 0  # Depth of optimizer updates.
@@ -214,6 +215,7 @@ class Recorder:
             "printed": self._printed,
             "draws": self.draws.log,
             "races": self.races,
+            "restarts_race": self.restarts_race,
             "shuffles": self.shuffles,
             "skipped_calls": self._skipped_calls,
             "idle_train_ops": self._idle_train_ops(),

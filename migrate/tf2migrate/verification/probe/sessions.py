@@ -39,6 +39,8 @@ class _Run:
         ]
         if self.writes and not self.initialized:
             recorder.races += races.find(recorder, ops)
+        self.restarts = races.restarts(roots, ops)
+        recorder.restarts_race |= bool(self.restarts)
         taps = [target for op, target in recorder.losses.items() if op in ops]
         self.trains = bool(taps)
         self.losses = list(
@@ -81,6 +83,21 @@ def install(recorder: Recorder) -> None:
                 real_run(session, initializer, {initializer.inputs[1]: moved})
             yield watched, value if moved is None else moved
 
+    @contextlib.contextmanager
+    def restarts_apart(session: Any, ops: list[Any], fetches: Any, feed_dict: Any) -> Iterator[Any]:
+        """Run `ops` before or after the other fetches, as the course says."""
+        if not ops:
+            yield fetches
+            return
+        with _unfinalized(session.graph):
+            skipped = dict.fromkeys(map(id, ops), tf.no_op())
+        come_last = (recorder.job["course"] or {}).get("restarts_last")
+        if not come_last:
+            real_run(session, ops, feed_dict)
+        yield tf.nest.map_structure(lambda fetch: skipped.get(id(fetch), fetch), fetches)
+        if come_last:
+            real_run(session, ops, feed_dict)
+
     @hook(_client.BaseSession, "run")
     def run(original: Any, session: Any, fetches: Any, feed_dict: Any = None, *a: Any, **k: Any):  # type: ignore[no-untyped-def]
         races.impose(session.graph, recorder.job["op_order"])
@@ -96,7 +113,8 @@ def install(recorder: Recorder) -> None:
         recorder.running, recorder.training_call = 1, plan.trains
         try:
             wanted = (fetches, [target for target, _ in plan.losses])
-            results, losses = original(session, wanted, feed_dict, *a, **k)
+            with restarts_apart(session, plan.restarts, wanted, feed_dict) as rest:
+                results, losses = original(session, rest, feed_dict, *a, **k)
         finally:
             recorder.running = 0
         for watched, sources in plan.initialized:

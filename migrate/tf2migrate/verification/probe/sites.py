@@ -11,6 +11,7 @@ from typing import Any, Iterable, Iterator, List, Optional
 from .internals import internal
 
 Site = Optional[List[Any]]  # A relative path and a line.
+_PROBE = os.path.dirname(__file__) + os.sep
 
 
 def is_support(path: str) -> bool:
@@ -24,11 +25,13 @@ def frames() -> Iterator[FrameType]:
         frame = frame.f_back
 
 
+def is_probe(frame: FrameType) -> bool:
+    return frame.f_code.co_filename.startswith(_PROBE)
+
+
 def caller() -> FrameType:
     """The innermost frame that is not the probe's."""
-    folder = os.path.dirname(__file__) + os.sep
-    outside = (f for f in frames() if not f.f_code.co_filename.startswith(folder))
-    return next(outside, sys._getframe())
+    return next((frame for frame in frames() if not is_probe(frame)), sys._getframe())
 
 
 class Sources:
