@@ -17,7 +17,7 @@ quick: $(VENV)/.installed-dev
 	$(RUN) pytest --quiet $(QUICK)
 
 test: lint
-	$(RUN) pytest -n 2 --dist worksteal
+	$(RUN) pytest -n 2 --dist worksteal -m "not release"
 
 lint: $(VENV)/.installed-dev
 	$(RUN) ruff check

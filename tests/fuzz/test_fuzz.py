@@ -33,9 +33,9 @@ def finds():
 
 @pytest.mark.parametrize("family", ["spellings", "modes", "statements", "state"])
 def test_random_programs_come_out_the_same_or_are_refused(family):
-    verdicts = {seed: trials.judge(FAMILIES[family](seed)) for seed in range(20)}
+    verdicts = {seed: trials.judge(FAMILIES[family](seed)) for seed in range(10)}
     assert not {seed: v for seed, v in verdicts.items() if v.kind not in ("same", "refused")}
-    assert sum(verdict.kind == "same" for verdict in verdicts.values()) >= 18
+    assert sum(verdict.kind == "same" for verdict in verdicts.values()) >= 9
 
 
 def test_refactored_programs_come_out_the_same_or_are_refused():

@@ -114,13 +114,19 @@ def readers_folder(folder, text):
 INLINE = sorted({text for _, text in inline("code_inline") if RUNS_INLINE.match(text)})
 
 
-@pytest.mark.parametrize("page", sorted({block.page for block in SHELL}))
+def marked(cases):
+    """The developers' own scripts are slow, and users never run them."""
+    is_slow = re.compile(r"benchmarks[/.]|generate\.py").search
+    return [pytest.param(c, marks=[pytest.mark.release] if is_slow(c) else []) for c in cases]
+
+
+@pytest.mark.parametrize("page", marked(sorted({block.page for block in SHELL})))
 def test_a_pages_commands_run_in_order(page, tmp_path):
     commands = [command for b in SHELL if b.page == page for command in commands_in(b)]
     run_all(commands, readers_folder(tmp_path / "work", "\n".join(c.text for c in commands)))
 
 
-@pytest.mark.parametrize("text", INLINE)
+@pytest.mark.parametrize("text", marked(INLINE))
 def test_a_command_in_a_sentence_runs(text, tmp_path):
     run_all([Command(text, 0, [])], clone(tmp_path / "work"))
 

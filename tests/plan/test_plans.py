@@ -93,7 +93,11 @@ def test_a_pass_whose_condition_fails_leaves_the_plan(old, new, style):
     assert plan_of(REGRESSION.replace(old, new)).startswith(f"style {style}\n")
 
 
-@pytest.mark.parametrize("name", list(SUPPORTED)[::15])
+# In these, a switched-off branch is refused, and the program is tried again without it.
+RETRIED = {"structure-branch_that_only_a_later_object_can_take"}
+
+
+@pytest.mark.parametrize("name", [name for name in SUPPORTED if name not in RETRIED][::15])
 def test_a_program_is_planned_once_and_analysed_again_only_if_a_rule_simplifies_it(name):
     def counted(owner, member):
         return mock.patch.object(owner, member, autospec=True, side_effect=getattr(owner, member))

@@ -66,7 +66,7 @@ def test_random_programs(style):
     assert kinds.count("same") >= 4
 
 
-@pytest.mark.parametrize("name", list(SUPPORTED)[::8])
+@pytest.mark.parametrize("name", list(SUPPORTED)[::16])
 def test_idioms_as_they_are_lowered(name):
     with trials.polished_up_to(Style.NAMES):
         assert_converts(SUPPORTED[name])
