@@ -49,7 +49,9 @@ class Cluster:
             if changing & {*self.programs.files(entry)}
             and not is_bystander(converter, entry, converted)
         ]
-        self.alone |= {e: converter.convert([e], Terms(lists_all=False)) for e in self.optional}
+        for entry in self.optional:
+            terms = Terms(lists_all=False, defers=self.programs.imports_script(entry))
+            self.alone[entry] = converter.convert([entry], terms)
         self.misfits: dict[str, Outcome] = {}  # They convert, but not with those tried first.
         self.in_use: dict[str, str] = {}  # Module: a settled program that imports it.
         self.twinned: set[str] = set()

@@ -126,6 +126,11 @@ class Programs:
         reached = self._reached(entry, in_passing=False)
         return any(self.outline(path).uses_tensorflow for path in reached)
 
+    def imports_script(self, entry: str) -> bool:
+        """Whether it imports a file that is a program too."""
+        scripts = (path for path in self.files(entry)[1:] if self.outline(path).has_main_guard)
+        return any(map(self.uses_tensorflow, scripts))
+
     @cached_property
     def entries(self) -> list[str]:
         """The files that use TensorFlow and that nothing imports, or that can run as scripts."""
