@@ -19,6 +19,7 @@ _NOT_DATA = re.compile(
     | \b\d{4}-\d\d-\d\d([T\ _]\d\d[:-]\d\d[:-]\d\d([.,]\d+)?)? | \b\d+:\d\d:\d\d([.,]\d+)?
     | \b\d+\.\d+\.\d+[\w.-]* | (?<=[\w]):0\b(?![.\d])  # Versions, and the ends of tensors' names.
     | (?<![\w./\\-])(?=[\w.~/\\-]*[A-Za-z]{2})(?!\d+\.\d)[\w.~-]*([/\\]+[\w.-]+)+  # Paths.
+    | (?<=\.py):\d+  # A line of a source file, as a library's message may give it.
     """,
     re.VERBOSE,
 )
