@@ -257,3 +257,16 @@ def test_a_generated_op_keeps_the_underscore_of_early_releases():
     """)
     assert not programs["main.py"].needs_person
     assert output_of(files) == "[0. 3.]\n"
+
+
+@pytest.mark.parametrize(
+    "start",
+    [
+        "import tensorflow.compat.v1 as tf\ntf.disable_v2_behavior()\nstack = tf.stack",
+        "import tensorflow as tf\nfrom tensorflow.python.ops.array_ops import stack",
+    ],
+)
+def test_other_ways_to_import_tensorflow(start):
+    run = "x = tf.placeholder(tf.int32)\nprint(tf.Session().run(stack([x, x]), {x: 2}))"
+    files, _ = bridged({"main.py": f"{start}\n{run}\n"})
+    assert output_of(files) == "[2 2]\n"

@@ -226,7 +226,8 @@ class FileSymbols:
         dotted = _full(statement, alias)
         if alias.name == "*":
             return not self.spellings.governs(self.spellings.resolve(dotted.removesuffix(".*")))
-        return self._survives(dotted) and _native(dotted) == dotted
+        is_ours = self.spellings.governs(self.spellings.resolve(dotted))
+        return self._survives(dotted) and (_native(dotted) == dotted or not is_ours)
 
     def _import_lines(self, statement: ast.Import | ast.ImportFrom, view: View) -> Lines:
         kept = [alias for alias in statement.names if self._is_fine(statement, alias)]
