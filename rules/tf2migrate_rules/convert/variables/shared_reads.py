@@ -143,7 +143,7 @@ def _has_trained_factor(product: Node, variable: Node) -> bool:
 
 def _assigns(program: Program) -> Iterator[tuple[Node, Node]]:
     for call in program.trace.calls:
-        if call.name in ("tf.assign", "Tensor.assign") and isinstance(call.result, Node):
+        if call.name.startswith(("tf.assign", "Tensor.assign")) and isinstance(call.result, Node):
             variables = nodes_in(call.receiver or call["ref"])
             yield from ((one, call.result) for one in variables if one.role is Role.VARIABLE)
 
@@ -154,8 +154,10 @@ def _is_read_again(first: Node, last: Node, assigns: list[Node]) -> bool:
 
 
 def _wrap_operands(program: Program, expression: ast.AST, variables: set[Node]) -> None:
-    children = ast.iter_child_nodes(expression)
-    operands = [child.value if isinstance(child, ast.keyword) else child for child in children]
+    operands = list(ast.iter_child_nodes(expression))
+    for operand in operands:
+        if isinstance(operand, ast.keyword | ast.List | ast.Tuple):
+            operands += ast.iter_child_nodes(operand)
     reads = program.trace.reads_at(operands)
     sites = {r.site.node: r.site for r in reads if not variables.isdisjoint(options(r.value))}
     for node, site in sites.items():
