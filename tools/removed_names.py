@@ -16,7 +16,9 @@ from pathlib import Path
 
 TABLE = Path(__file__).parents[1] / "rules/tf2migrate_rules/data/removed_names.json"
 MODULES = {
-    "numpy": "fft linalg ma random testing",
+    "numpy": "fft linalg ma random testing lib.arraypad lib.arraysetops lib.function_base "
+    "lib.histograms lib.index_tricks lib.nanfunctions lib.npyio lib.polynomial lib.shape_base "
+    "lib.twodim_base lib.type_check lib.ufunclike lib.utils",
     "scipy": "cluster.hierarchy cluster.vq fftpack integrate interpolate io linalg misc ndimage "
     "optimize signal sparse sparse.linalg spatial spatial.distance special stats",
     "sklearn": "cluster datasets decomposition ensemble linear_model manifold metrics "
@@ -61,10 +63,15 @@ def main(old_python):
     removed, handled = json.loads(TABLE.read_text()), with_own_rule()
     for dotted, names in json.loads(listed).items():
         if importlib.util.find_spec(dotted.partition(".")[0]):
-            module = importlib.import_module(dotted)
+            module = importlib.util.find_spec(dotted) and importlib.import_module(dotted)
             known = (*names, *removed.get(dotted, "").split())
             unhandled = {name for name in known if f"{dotted}.{name}" not in handled}
             removed[dotted] = " ".join(sorted(name for name in unhandled if is_gone(module, name)))
+            if dotted.startswith("numpy.lib."):  # Of most names, only the module went private.
+                gone = set(removed[dotted].split())
+                lost = {name for name in gone if is_gone(sys.modules["numpy"], name)}
+                removed[dotted] = " ".join(sorted(lost))
+                removed[f"{dotted}>numpy"] = " ".join(sorted(gone - lost))
             print("renewed", dotted)
     rows = {dotted: names for dotted, names in removed.items() if names}
     TABLE.write_text(json.dumps(rows, indent=1) + "\n")

@@ -45,3 +45,18 @@ def test_one_file_in_python_2_speaks_for_the_others():
 
 def test_python_3_keeps_its_iterators():
     assert "python2-lists" not in {finding.rule for finding in conversion_of(NEW).findings}
+
+
+def test_what_old_libraries_let_pass():
+    old = """
+import distutils
+import numpy as np
+import tensorflow as tf
+from numpy.lib.function_base import average
+
+sizes = {"one": 1, "two": 2}
+for place in range(2):
+    print(tf.Session().run(tf.constant(sizes.values()[place])))
+print(distutils.util.strtobool("no"), average(np.lib.shape_base.tile([1, 2], 2)))
+"""
+    assert_same_numbers("1\n2\n0 1.5\n", output_of(convert(old)))

@@ -1,9 +1,7 @@
 """Every other name that numpy, SciPy and the like have lost. tools/removed_names.py lists them."""
 
-import json
-from importlib import resources
-
 from tf2migrate.rule import Example, Kind, Rule
+from tf2migrate_rules.convert.libraries.removed_names import LOST
 
 rule = Rule(
     "lost-library-name",
@@ -26,8 +24,7 @@ rule = Rule(
     ],
 )
 
-_TABLE = resources.files("tf2migrate_rules").joinpath("data/removed_names.json")
-for _module, _names in json.loads(_TABLE.read_bytes()).items():
+for _module, _names in LOST.items():
     rule.manual(
         [f"{_module}.{name}" for name in _names.split()],
         f"Today's {_module.partition('.')[0]} lacks it. Its release notes name the successor.",

@@ -1,6 +1,7 @@
 """Names that numpy, SciPy and others have dropped since TF1's days, and that only moved."""
 
 from tf2migrate.rule import Call, Example, Rule, Value
+from tf2migrate_rules.convert.libraries.removed_names import MOVED
 
 rule = Rule(
     "moved-library-name",
@@ -57,7 +58,6 @@ NUMPY = {
     },
 }
 rule.rename({f"numpy.{old}": new for old, new in NUMPY.items()})
-rule.rename({"numpy.lib.arraypad.pad": "np.pad"})
 rule.rename({f"numpy.lib.{name}": f"np.{name}" for name in ("pad", "tile", "unique")})
 
 # SciPy used to export all of numpy.
@@ -135,5 +135,7 @@ _moved(
     "MutableSet Sequence Set Sized",
 )
 rule.rename({"PIL.Image.ANTIALIAS": "import:PIL.Image:LANCZOS", "sys.maxint": "import:sys:maxsize"})
+for _move in MOVED:
+    _moved(*_move)
 _moved("numpy.linalg.linalg", "numpy.linalg", "LinAlgError norm")
 _moved("numpy.math", "math", "ceil exp factorial floor log pi sqrt")

@@ -47,6 +47,7 @@ _RENAMED = {
     "pandas": "applymap>map",
 }
 _GONE_MODULES = {"imp": 12, **dict.fromkeys("aifc audioop cgi imghdr pipes sndhdr".split(), 13)}
+_OF_DISTUTILS = ("dir_util", "file_util", "spawn", "util", "version")
 _OF_GRAPHS = {
     "selfloop_edges": "list(import:networkx:selfloop_edges({self}, {arguments}))",
     "number_of_selfloops": "import:networkx:number_of_selfloops({self})",
@@ -163,6 +164,18 @@ def _standard_library(uses: Uses) -> None:
             if isinstance(mode, ast.Constant) and mode.value in ("U", "rU", "Ur", "rbU", "rUb"):
                 use.editor.replace(mode, use.editor.string("rb" if "b" in str(mode.value) else "r"))
                 use.report(mode)
+
+
+@rule.check
+def import_what_tf1_loaded(program: Program) -> None:
+    """After TF1's own imports, `import distutils` was enough to reach its modules."""
+    uses = Uses(program)
+    for use in uses.named(*_OF_DISTUTILS) if uses.imports("distutils") else ():
+        module, editor = f"distutils.{use.name}", use.editor
+        if uses.dotted(use.frame, use.node) == module and f"import {module}" not in editor.text:
+            if use.receiver is not use.node:
+                editor.replace(use.node, editor.module(module, module.replace(".", "_")))
+                use.report()
 
 
 @rule.check

@@ -53,13 +53,13 @@ def _needs_list(editor: Editor, node: ast.expr, kind: str) -> bool:
             if kind == "range":
                 return not isinstance(context, ast.Load)
             is_place = isinstance(index, ast.Slice) or ast.unparse(index).lstrip("-").isdigit()
-            return kind != "values" or is_place  # `HParams.values` gives a dict.
+            return kind != "table" or is_place
         case ast.BinOp(op=ast.Add() | ast.Mult()):
             return True
         case ast.AugAssign(target):
             return target is node
         case ast.Attribute(attr=name):
-            return name in _CHANGING and kind != "values" or name == "index" and kind != "range"
+            return name in _CHANGING and kind != "table" or name == "index" and kind != "range"
         case ast.Call(callee, given) if node in given:
             name = ast.unparse(callee)
             is_array = bool(re.match(r"(np|numpy)\.|random\.choice", name)) and kind != "range"
@@ -89,6 +89,16 @@ def _is_of_dict(use: Use) -> bool:
     reads = use.uses.program.trace.reads_at([use.receiver])
     kinds = {getattr(one, "kind", "") for read in reads for one in options(read.value)}
     return use.name != "values" or kinds == {"dict"}
+
+
+def _kind(use: Use) -> str:
+    """Only `HParams` has a `values` that gives no view."""
+    may_be_table = use.name == "values" and use.uses.program.cached(_has_hparams)
+    return "table" if may_be_table and not _is_of_dict(use) else use.name
+
+
+def _has_hparams(program: Program) -> bool:
+    return any("hparams" in editor.source.text.lower() for _, editor in files_of(program))
 
 
 def _last_name(node: ast.AST) -> str | None:
@@ -124,7 +134,7 @@ def _places(use: Use) -> Iterator[tuple[Editor, ast.expr]]:
     is_sole = sum(isinstance(getattr(n, "ctx", None), ast.Store) for n in own) == 1
     for frame, node in mentions:
         editor = program.editor(frame)
-        if _needs_list(editor, node, use.name):
+        if _needs_list(editor, node, _kind(use)):
             if (is_sole and node in own) or call in use.uses.origins(node):
                 yield editor, node
 
@@ -147,5 +157,5 @@ def make_lists(program: Program) -> None:
         if not use.call or not _is_built_in(use) or use.frame.source.was_python2:
             continue
         is_kept = is_python2 and use.name != "range" and not _is_read_once(use) and _is_of_dict(use)
-        if is_kept or any(_needs_list(editor, node, use.name) for editor, node in _places(use)):
+        if is_kept or any(_needs_list(editor, node, _kind(use)) for editor, node in _places(use)):
             use.wrap(use.call, "list({})")
