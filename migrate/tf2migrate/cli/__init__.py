@@ -1,5 +1,6 @@
 """The command line. Each command calls the function of the same name in `tf2migrate`."""
 
+import gc
 import io
 import os
 import signal
@@ -15,6 +16,7 @@ from tf2migrate.findings import Tf2MigrateError
 
 _CANNOT_PROCEED = 2
 _INTERRUPTED = 130  # As shells report a process that Ctrl-C ended.
+_SHORT_LIVED = (["check"], ["convert"], ["suggest"])
 
 
 @click.group(
@@ -72,4 +74,8 @@ def main() -> NoReturn:
     signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
     if sys.platform != "win32":
         os.register_at_fork(after_in_child=lambda: signal.signal(signal.SIGTERM, signal.SIG_DFL))
-    sys.exit(run(sys.argv[1:]))
+    if sys.argv[1:2] in _SHORT_LIVED:
+        gc.disable()  # The engine collects when it has made much garbage.
+    status = run(sys.argv[1:])
+    gc.freeze()  # Or Python would go through every object once more on its way out.
+    sys.exit(status)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Mapping, Sequence
-from contextlib import nullcontext
 
 from tf2migrate.bridge.restoring import Unbridged
 from tf2migrate.engine.attempt import Outcome, Terms
@@ -63,10 +62,7 @@ def convert_project(
     results = Results(programs, unbridged, edits)
     # Bridging is so quick that workers would spend more on parsing each file once more.
     is_quick = bridge == "all"
-    with (
-        collecting_afterwards() if is_quick else nullcontext(),
-        workers(router, 1 if is_quick else len(wanted)) as each,
-    ):
+    with collecting_afterwards(), workers(router, 1 if is_quick else len(wanted)) as each:
         activities = [f"Analysing {entry}" for entry in wanted]
         singles = [(e, Terms(defers=not mains.isdisjoint(programs.files(e)[1:]))) for e in wanted]
         outcomes = announced(each(_convert_alone, singles), activities, progress)
@@ -82,7 +78,7 @@ def convert_project(
         for cluster in announced(each(_settle, jobs), activities, progress):
             for settled in cluster:
                 results.add(settled)
-    return with_lost_graphs(results.conversion(), programs, project)
+        return with_lost_graphs(results.conversion(), programs, project)
 
 
 def _convert_alone(router: Router, job: tuple[str, Terms]) -> Outcome:

@@ -98,10 +98,7 @@ class Converter:
     def convert(self, entries: Sequence[str], terms: Terms) -> Outcome:
         """Try for all that the code could do, then settle for what these entries really do."""
         try:
-            outcome, last = self._speculating(entries, terms)
-            if (first := outcome.refusal) and last.trace.explored_settings and not last.blockers:
-                outcome, last = self._speculating(entries, replace(terms, explores=False))
-                _note_skipped_branch(outcome, first)
+            outcome, last = self._retreating(entries, terms)
             if outcome.refusal and terms.lists_all:
                 outcome.findings += last.blockers_beside(outcome.refusal)
         except SourceError as error:
@@ -119,10 +116,27 @@ class Converter:
             return _refused(entries, "unsupported", message)
         return outcome
 
-    def _speculating(self, entries: Sequence[str], terms: Terms) -> tuple[Outcome, _Attempt]:
-        """Spare the extras that are refused, and if that is not enough, all uncalled code."""
-        first: Outcome | None = None
+    def _retreating(self, entries: Sequence[str], terms: Terms) -> tuple[Outcome, _Attempt]:
+        """Give up uncalled code, switched-off branches or both, if that saves the program."""
+        first, attempt = self._sparing(entries, terms)
+        made, explored = attempt.tries.made, attempt.trace.explored_settings
+        if not first.refusal or attempt.blockers or not (made or explored):
+            return first, attempt
+        called = replace(attempt.terms, spared=attempt.terms.spared.union(made), speculates=False)
+        plainest = self._sparing(entries, replace(called, explores=False))
+        is_hopeless = plainest[0].refusal and plainest[0].refusal.span == first.refusal.span
+        halfway = [called, replace(terms, explores=False)] if made and explored else []
+        tried = (self._sparing(entries, each) for each in halfway if not is_hopeless)
+        outcome, last = next((each for each in tried if not each[0].refusal), plainest)
+        if explored and not last.terms.explores:
+            _note_skipped_branch(outcome, first.refusal)
+        # In a library, what stopped the speculation is the real reason.
+        return first if made and last.runs_nothing else outcome, last
+
+    def _sparing(self, entries: Sequence[str], terms: Terms) -> tuple[Outcome, _Attempt]:
+        """Do without each uncalled function or switched-off branch in which a refusal lies."""
         sparings, in_branches = 0, list[tuple[Span, Finding]]()
+        first: Outcome | None = None
         while True:
             attempt = _Attempt(self, entries, terms)
             try:
@@ -139,15 +153,12 @@ class Converter:
                 terms, sparings = replace(terms, spared=terms.spared | culprits), sparings + 1
                 if culprits.isdisjoint(tries.made):
                     in_branches.append((span, finding))
-                    continue
+                else:
+                    first = first or outcome
             elif tries.left_some:
                 terms = replace(terms, defers=False)
-                continue
-            elif tries.made:
-                terms = replace(terms, spared=terms.spared.union(tries.made), speculates=False)
-            else:  # In a library, what stopped the speculation is the real reason.
+            else:
                 return first if first and attempt.runs_nothing else outcome, attempt
-            first = first or outcome
 
 
 class _Attempt:

@@ -6,6 +6,9 @@ from contextlib import contextmanager
 
 from tf2migrate.analysis.trace import MADE_TRACES, Trace
 
+_MOST_OBJECTS = 2_000_000  # About 250 MB. Most conversions end before they have made as many.
+_finished: list[Trace] = []
+
 
 @contextmanager
 def collecting_afterwards() -> Iterator[None]:
@@ -19,10 +22,12 @@ def collecting_afterwards() -> Iterator[None]:
     gc.disable()
     try:
         yield
-        while traces:
-            traces.pop().dismantle()
+        _finished.extend(traces)
     finally:
         MADE_TRACES.reset(outer)
-        gc.collect(0)
+        if was_enabled or gc.get_count()[0] > _MOST_OBJECTS:
+            while _finished:
+                _finished.pop().dismantle()
+            gc.collect(0)
         if was_enabled:
             gc.enable()
