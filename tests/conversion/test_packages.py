@@ -143,3 +143,12 @@ class Model:
     tree = {"kit/__init__.py": library}
     user = {"main.py": f"from kit import Model\nprint(Model({options}).fit(3.0))\n"}
     assert_same_numbers(output_of(tree | user, tf1=True), output_of(convert(tree) | user))
+
+
+def test_a_package_that_setup_py_installs_from_a_folder_is_followed():
+    model = "import tensorflow as base\ntf = base.compat.v1\ntf.disable_v2_behavior()\n"
+    model += "x = tf.placeholder(tf.float32)\nprint(tf.Session().run(x * 2, {x: 1.5}))\n"
+    files = {"main.py": "import pkg.model\n", "lib/pkg/__init__.py": "", "lib/pkg/model.py": model}
+    converted = convert(files, ["main.py"])
+    converted["main.py"] = "import sys; sys.path.append('lib')\n" + converted["main.py"]
+    assert_same_numbers("3.0", output_of(converted))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 from dataclasses import replace
+from functools import partial
 
 from tf2migrate.analysis.access import without_words
 from tf2migrate.analysis.call import Call
@@ -14,6 +15,7 @@ from tf2migrate.analysis.imports import import_by_name
 from tf2migrate.analysis.instances import instantiate
 from tf2migrate.analysis.machine import Machine, PathEnd
 from tf2migrate.analysis.outside import call_back, call_outside
+from tf2migrate.analysis.recall import recalled
 from tf2migrate.analysis.statements import Returned
 from tf2migrate.analysis.syntax import bindings
 from tf2migrate.analysis.trace import Frame, Refusal
@@ -49,14 +51,16 @@ _DEEPEST_PLAIN_RECURSION = 5  # Of one that computes only Python values.
 
 def call(machine: Machine, callee: Value, arguments: list[Argument]) -> Value:
     if isinstance(callee, Choice):
-        usable = either(machine.without_settings(without_words(callee)))
+        callees = machine.without_settings(without_words(callee))
+        usable = either([one for one in callees if _may_take(one, arguments)] or callees)
         return machine.each(
             feasible(machine, usable), lambda option: machine.call(option, arguments)
         )
     if isinstance(callee, Function) and callee.cache:
         return _call_cached(machine, callee, callee.cache, arguments)
     if isinstance(callee, Function):
-        return _call_function(machine, callee, arguments)
+        follow = partial(_call_function, machine, callee, arguments)
+        return recalled(machine, callee, arguments, follow)
     if isinstance(callee, Method):
         if isinstance(callee.function, External):
             return machine.call_library(callee.function.name, arguments, callee.receiver)
@@ -79,6 +83,18 @@ def call(machine: Machine, callee: Value, arguments: list[Argument]) -> Value:
     if isinstance(callee, External):
         return machine.call_library(callee.name, arguments)
     return call_outside(machine, "object.__call__", arguments, callee)
+
+
+def _may_take(callee: Value, arguments: list[Argument]) -> bool:
+    """Not so where Python would raise a TypeError, as for most of what `getattr` may pick."""
+    named = {argument.keyword for argument in arguments if argument.keyword}
+    if not isinstance(callee, Function) or named & {"*", "**"}:
+        return True
+    given, count = callee.node.args, len(arguments) - len(named)
+    ordered = [parameter.arg for parameter in (*given.posonlyargs, *given.args)]
+    others = {*ordered[count:], *(parameter.arg for parameter in given.kwonlyargs)}
+    fits = (count <= len(ordered) or given.vararg) and (named <= others or given.kwarg)
+    return bool(fits) and others <= named | callee.defaults.keys()
 
 
 def call_library(
@@ -125,6 +141,7 @@ def _call_function(machine: Machine, function: Function, arguments: list[Argumen
     if machine.guards and any(frame.node is function.node for frame in stack):
         arguments = [_without_missing(argument) for argument in arguments]
     if _is_covered(machine, function, stack):
+        machine.shortcuts += 1
         if not any(nodes_in(argument.value) for argument in arguments):
             # Objects that the base case returns stand for those of the deeper calls.
             bases = machine.exits.returns.values if machine.frame.node is function.node else []

@@ -210,7 +210,10 @@ def feasible(machine: Machine, value: Value) -> Value:
     if not isinstance(value, Choice):
         return value
     kept = [option for option in value.options if not conflict(machine.guards, _made_under(option))]
-    return either(kept) if 0 < len(kept) < len(value.options) else value
+    if not 0 < len(kept) < len(value.options):
+        return value
+    machine.shortcuts += 1
+    return either(kept)
 
 
 def look_up(machine: Machine, table: Container, key: Value) -> tuple[list[Value], bool]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import builtins
+import re
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
@@ -20,21 +21,25 @@ from tf2migrate.analysis.containers import (
 )
 from tf2migrate.analysis.exploring import branches_on, explore, explores
 from tf2migrate.analysis.graph import Role, nodes_in
-from tf2migrate.analysis.heap import Write
+from tf2migrate.analysis.heap import Cell, Write
 from tf2migrate.analysis.machine import Evaluators, Machine
 from tf2migrate.analysis.operators import compare, show, unary
 from tf2migrate.analysis.settings import Domain, Setting, condition
-from tf2migrate.analysis.syntax import FunctionNode, bound_names
+from tf2migrate.analysis.syntax import FunctionNode, bound_by, bound_names, is_path
+from tf2migrate.analysis.trace import Read
 from tf2migrate.analysis.values import (
     NONE,
     Argument,
     Choice,
+    Class,
     Const,
     Container,
     Entry,
     External,
     Function,
+    Instance,
     Items,
+    Module,
     Scope,
     Unknown,
     Value,
@@ -44,6 +49,8 @@ from tf2migrate.analysis.values import (
 
 _LONGEST_LITERAL = 64
 _LONGEST_UNROLLED = 32
+_BINDS_UNSEEN = re.compile(r"import \*|globals\(|\bexec|builtin|sys\.modules")
+_GIVEN_BY_OTHERS = ("unicode", "basestring", "long", "file", "__file__", "__name__", "__doc__")
 
 
 def written_name(node: ast.expr) -> ast.expr | None:
@@ -87,7 +94,19 @@ def _evaluate_name(machine: Machine, node: ast.Name) -> Value:
     if hasattr(builtins, node.id) or node.id == "xrange":
         machine.trace.builtins_used[node] = machine.frame
         return External(f"builtins.{node.id}")
+    if machine.guards and _is_nowhere_defined(machine, node, scope):
+        machine.stop()  # A NameError, on a way that the author never took.
     return Unknown(f"`{node.id}`, whose definition was not found")
+
+
+def _is_nowhere_defined(machine: Machine, name: ast.Name, module: Scope) -> bool:
+    """For the `tfd` of `tfd.Normal(...)`, in a file that has no other way to get a name."""
+    source = machine.frame.source
+    if source.parents.get(name) not in machine.callees or source.path.endswith(".ipynb"):
+        return False
+    if module.star_imports or _BINDS_UNSEEN.search(source.text) or name.id in _GIVEN_BY_OTHERS:
+        return False
+    return name.id not in module.cells and name.id not in bound_by(source.parents)
 
 
 def _evaluate_attribute(machine: Machine, node: ast.Attribute) -> Value:
@@ -190,7 +209,7 @@ def branch(
     then: Callable[[], Value | None],
     other: Callable[[], Value | None],
 ) -> Value:
-    first_read = len(machine.trace.reads)
+    first_read, first_frame = len(machine.trace.reads), len(machine.trace.frames)
     truth = machine.truth(tested(machine, test))
     setting, passing = _setting_in(machine, test, first_read)
     if truth is not None:
@@ -201,11 +220,14 @@ def branch(
             setting.opened_by = extra
         skipped = partial(explore, machine, extra, other if truth else then)
         then, other = (then, skipped) if truth else (skipped, other)
-    branches = [_knowing(machine, test, True, then), _knowing(machine, test, False, other)]
+    is_inert = len(machine.trace.frames) == first_frame
+    reads = machine.trace.reads[first_read:] if is_inert else []
+    branches = [_knowing(machine, test, *way, reads) for way in ((True, then), (False, other))]
     if not setting:
         return machine.fork(branches)
     sides = [setting.possible() & side for side in (passing, ~passing)]
     if not all(sides):
+        machine.shortcuts += 1
         return branches[0 if sides[0] else 1]() or NONE
 
     def taken(side: Domain, branch: Callable[[], Value | None]) -> Value | None:
@@ -234,17 +256,23 @@ def _setting_in(machine: Machine, test: ast.expr, first_read: int) -> tuple[Sett
 
 
 def _knowing(
-    machine: Machine, test: ast.expr, outcome: bool, branch: Callable[[], Value | None]
+    machine: Machine,
+    test: ast.expr,
+    outcome: bool,
+    branch: Callable[[], Value | None],
+    reads: list[Read],
 ) -> Callable[[], Value | None]:
-    """`branch`, with a name narrowed to the options for which `test` has that outcome."""
+    """`branch`, with what `test` looks at narrowed to the options that give that outcome."""
     if isinstance(test, ast.UnaryOp) and isinstance(test.op, ast.Not):
-        return _knowing(machine, test.operand, not outcome, branch)
+        return _knowing(machine, test.operand, not outcome, branch, reads)
     subject = getattr(test, "left", None)
     if isinstance(test, ast.Call) and getattr(test.func, "id", "") == "isinstance" and test.args:
         subject = test.args[0]
     elif not isinstance(test, ast.Compare) or not _is_none(test.comparators[0]):
         return branch
     cell = machine.scope.cells.get(subject.id) if isinstance(subject, ast.Name) else None
+    if not cell and subject and is_path(subject) and isinstance(test, ast.Compare):
+        cell = _sole_cell(subject, reads)
     if not cell or not (write := cell.current) or not isinstance(write.value, Choice):
         return branch
 
@@ -262,6 +290,16 @@ def _knowing(
         return branch()
 
     return narrowed_branch
+
+
+def _sole_cell(path: ast.expr, reads: list[Read]) -> Cell | None:
+    """That of a global, or of one known object's attribute, which is made on first use."""
+    if not reads or reads[-1].site.node is not path or nodes_in(reads[-1].value):
+        return None
+    owners = (read.value for read in reads[:-1])
+    is_sure = all(isinstance(owner, Instance | Class | Module) for owner in owners)
+    is_sole = all(read.site.node is not path for read in reads[:-1])
+    return reads[-1].write.cell if is_sure and is_sole else None
 
 
 def _evaluate_named_expr(machine: Machine, node: ast.NamedExpr) -> Value:

@@ -16,6 +16,7 @@ SUPPORT_MODULE = "tf2_support"
 BRIDGE_MODULE = "tf1_bridge"
 # A folder without `__init__.py` does not hide these.
 _INSTALLED = sys.stdlib_module_names | {"tensorflow", "keras", "numpy", "scipy", "sklearn"}
+_SOURCE_FOLDERS = ("lib", "python", "src")
 
 
 def _parents(path: str) -> list[str]:
@@ -104,10 +105,18 @@ class ModuleFinder:
             folder = self.at(posixpath.join(root, name))
             if folder and (not rest or self.at(f"{folder}/{rest.partition('.')[0]}")):
                 return folder
-        files = self._in_any_folder(name) if anywhere else []
+        files = [path for path in self._in_any_folder(name) if anywhere or self._is_installed(path)]
         nearness = [len(posixpath.commonpath([path, importer])) for path in files]
         nearest = max(nearness, default=0)
         return files[nearness.index(nearest)] if nearness.count(nearest) == 1 else None
+
+    def _is_installed(self, path: str) -> bool:
+        """Whether setup.py or PYTHONPATH may well offer it, as they do a package under `src`."""
+        package = package_folder(path)
+        outer = posixpath.dirname(package or path)
+        if self.exists(posixpath.join(outer, "__init__.py")):
+            return False
+        return bool(package) or posixpath.basename(outer) in _SOURCE_FOLDERS
 
     def _in_any_folder(self, name: str) -> list[str]:
         if name not in self._namesakes:

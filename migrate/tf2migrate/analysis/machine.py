@@ -144,6 +144,7 @@ class Machine(ABC):
         self.may_go_on: Callable[[], bool] = lambda: False  # Past a refusal, to find the others.
         self.settings: dict[tuple[int, bool], Setting] = {}  # By identity, and the kind of test.
         self.meetings = 0  # With the graph.
+        self.shortcuts = 0  # How often the way that led here has ruled out some code.
         self.is_dry_run = False  # In code that no entry reaches, where every value is unknown.
         self.journal = Journal()
         self.guards: Guards = ()

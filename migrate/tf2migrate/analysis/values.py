@@ -6,6 +6,7 @@ import ast
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import count
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from tf2migrate.analysis.heap import Cell, Place
@@ -77,6 +78,7 @@ class Unknown(Value):
     item_of: Unknown | None = None  # The container that it was taken from.
     outside_object: Value | None = None  # The library's object that it is, or is a part of.
     fetched: frozenset[Value] = frozenset()  # What runs fetched for it, or for its operands.
+    number: int = field(default_factory=count().__next__)  # Those made later have higher ones.
 
 
 CHANGED_INSIDE = Unknown("a container of which an item has changed")

@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 from functools import partial
 
-from tf2migrate.analysis.graph import Trait
+from tf2migrate.analysis.graph import Trait, ancestors
 from tf2migrate.emit.blocks import BlockWriter
 from tf2migrate.emit.draft import Draft
 from tf2migrate.emit.editor import Editor
@@ -89,9 +89,13 @@ def _name_tapes(plan: Plan, draft: Draft) -> None:
 
 def _write_wrappers(plan: Plan, draft: Draft) -> None:
     index = draft.index
+    # A statement under `first_call` still runs inside the trace, where a start has no value.
+    starts = ancestors(start for node in draft.trace.nodes for start in node.initial)
+    making = {site.node for start in starts if start.inputs for site in start.site.callers()}
     for node, template in plan.once.items():
         outer = list(index.ancestry(node))[1:]
-        if not any(other in plan.once or other in plan.guarded for other in outer):
+        is_guarded = node not in making and not plan.guarded.isdisjoint(outer)
+        if not is_guarded and plan.once.keys().isdisjoint(outer):
             editor = draft.editor_of(node)
             editor.wrap(node, editor.code(template))
     wrappers = dict.fromkeys(plan.looked_up, "support.value_of({})")

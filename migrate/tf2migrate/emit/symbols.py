@@ -71,10 +71,13 @@ class FileSymbols:
         for module in ("tensorflow", "numpy", "copy"):
             names = [n for n, dotted in self.roots.items() if _native(dotted) == module]
             if names := [name for name in names if name not in self._assigned_aliases()]:
-                editor.aliases[module] = names[0]
+                editor.aliases[module] = "tf" if "tf" in names else names[0]
 
     def _assigned_aliases(self) -> list[str]:
-        return [ast.unparse(statement.targets[0]) for statement in self.module_aliases]
+        """But for a module's `tf = tensorflow.compat.v1`, which becomes an import."""
+        top = self.editor.source.tree.body
+        names = {ast.unparse(each.targets[0]): each in top for each in self.module_aliases}
+        return [n for n, is_top in names.items() if not (is_top and _is_compat(self.roots[n]))]
 
     def _inherit(self, scope: Scope) -> None:
         """Names that a star import of a project module brought along."""
@@ -199,7 +202,7 @@ class FileSymbols:
     def dropped_aliases(self) -> Iterator[ast.Assign]:
         for statement in self.module_aliases:
             written = self.roots[ast.unparse(statement.targets[0])]
-            if not self.spellings.is_unchanged(written, written):
+            if not self.spellings.is_unchanged(written, written) and not _is_compat(written):
                 yield statement
 
     def dropped_names(self) -> Iterator[tuple[ast.stmt, str]]:
@@ -217,6 +220,11 @@ class FileSymbols:
         for statement in self.dropped_aliases():
             self.editor.remove(statement)
             yield statement
+        for statement in self.module_aliases:
+            if _is_compat(self.roots[name := ast.unparse(statement.targets[0])]):
+                line = f"import tensorflow as {name}{self.editor.tail(statement)}"
+                self.editor.rewrite(statement, lambda _, line=line: [line])  # type: ignore[misc]
+                yield statement
         for imported in self.imports:
             if not all(self._is_fine(imported, alias) for alias in imported.names):
                 self.editor.rewrite(imported, lambda view, s=imported: self._import_lines(s, view))  # type: ignore[misc]
@@ -263,7 +271,11 @@ def _imported(statement: ast.Import | ast.ImportFrom, alias: ast.alias) -> str:
 
 
 def _native(dotted: str) -> str:
-    return "tensorflow" if dotted in ("tensorflow.compat.v1", "tensorflow.compat.v2") else dotted
+    return "tensorflow" if _is_compat(dotted) else dotted
+
+
+def _is_compat(dotted: str) -> bool:
+    return dotted in ("tensorflow.compat.v1", "tensorflow.compat.v2")
 
 
 def module_scope(frames: list[Frame], path: str) -> Scope | None:

@@ -53,6 +53,12 @@ def _roots(source: SourceFile) -> dict[str, str]:
         if dotted.startswith("tensorflow"):
             plain = not module and not alias.asname
             roots[alias.asname or alias.name.partition(".")[0]] = "tensorflow" if plain else dotted
+    for statement in source.tree.body if roots else ():
+        match statement:
+            case ast.Assign([ast.Name(name)], ast.Attribute() as value):
+                root, _, rest = ast.unparse(value).partition(".")
+                if root in roots and f"{roots[root]}.{rest}".endswith(("compat.v1", "compat.v2")):
+                    roots[name] = f"{roots[root]}.{rest}"
     return roots
 
 

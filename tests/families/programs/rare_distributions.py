@@ -12,6 +12,7 @@ normal, rows = ds.MultivariateNormalTriL(a, root), ds.OneHotCategorical(a, dtype
 values = [
     [uniform.log_prob(x), uniform.entropy(), uniform.mean(), uniform.stddev()],
     [laplace.log_prob(-x), laplace.entropy(), laplace.mean(), laplace.stddev()],
+    [ds.StudentT(a, x, 2.0).log_prob(-x)],
     [waiting.prob(x), waiting.entropy(), gamma.log_prob(x), gamma.variance()],
     [beta.log_prob(x), beta.entropy(), beta.mean(), beta.stddev()],
     [shares.log_prob(x), shares.entropy(), shares.kl_divergence(ds.Dirichlet(x))],
@@ -25,6 +26,7 @@ samples = [
     uniform.sample(2, seed=1),
     laplace.sample(2, seed=2),
     waiting.sample(2, seed=3),
+    ds.StudentT(a + 2, x, 2.0).sample(2, seed=11),
     gamma.sample(2, seed=4),
     beta.sample(2, seed=5),
     shares.sample(2, seed=6),

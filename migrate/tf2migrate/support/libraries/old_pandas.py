@@ -124,6 +124,11 @@ def cells_of(row: Any) -> Any:
     return by_label_or_position(row) if _is_pandas(row, "Series") else row
 
 
+def by_column(reduce: Any, values: Any) -> Any:
+    """`np.max(values)` and the like, which gave a value for each column of a table."""
+    return reduce(values, axis=0) if _is_pandas(values, "DataFrame") else reduce(values)
+
+
 def apply_to_groups(groups: Any, *args: Any, **options: Any) -> Any:
     """`groups.apply`, whose function also sees the columns that were grouped by."""
     if type(groups).__name__ == "DataFrameGroupBy" and groups._selection is None:

@@ -23,6 +23,12 @@ def _uniform(count: Any, like: Any, seed: int | None, low: Any = 0.0) -> Any:
     return tf.random.uniform(tf.concat([[count], tf.shape(like)], 0), low, 1.0, like.dtype, seed)
 
 
+def _other_seed(seed: int | None, salt: str) -> int | None:
+    """The one that TF1 gave a distribution's second random op."""
+    digest = hashlib.md5(f"{seed}{salt}".encode()).hexdigest()
+    return None if seed is None else int(digest[:8], 16) & 0x7FFFFFFF
+
+
 def _tiny(like: Any) -> Any:
     return np.finfo(like.dtype.as_numpy_dtype).tiny
 
@@ -84,6 +90,26 @@ class Laplace(_Distribution):
     def variance(self, name: str = "variance") -> Any:
         """The variance."""
         return 2 * tf.square(self.scale)
+
+
+class StudentT(_Distribution):
+    """Bell curves with heavy tails, of `df` degrees of freedom."""
+
+    def __init__(self, df: Any, loc: Any, scale: Any, *, name: str = "StudentT") -> None:
+        self.df, self.loc, self.scale = _alike(df, loc, scale)
+
+    def _draw(self, count: Any, seed: int | None) -> Any:
+        dtype, shape = self.df.dtype, tf.concat([[count], tf.shape(self.df)], 0)
+        normal = tf.random.normal(shape, dtype=dtype, seed=seed)
+        squares = tf.random.gamma([count], self.df / 2, 0.5, dtype, _other_seed(seed, "student_t"))
+        return self.loc + self.scale * normal * tf.math.rsqrt(squares / self.df)
+
+    def log_prob(self, value: Any, name: str = "log_prob") -> Any:
+        """The log density at the value."""
+        half, distance = (self.df + 1) / 2, (value - self.loc) / self.scale
+        width = tf.math.log(tf.abs(self.scale)) + tf.math.log(self.df * math.pi) / 2
+        peak = tf.math.lgamma(half) - tf.math.lgamma(self.df / 2) - width
+        return peak - half * tf.math.log1p(tf.square(distance) / self.df)
 
 
 class Gamma(_Distribution):
@@ -181,10 +207,9 @@ class Beta(_Distribution):
         self.entropy = self._pair.entropy
 
     def _draw(self, count: Any, seed: int | None) -> Any:
-        salted = int(hashlib.md5(f"{seed}beta".encode()).hexdigest()[:8], 16) & 0x7FFFFFFF
         dtype = self.concentration1.dtype
         ones = tf.random.gamma([count], self.concentration1, None, dtype, seed)
-        seed = None if seed is None else salted
+        seed = _other_seed(seed, "beta")
         return ones / (ones + tf.random.gamma([count], self.concentration0, None, dtype, seed))
 
     def log_prob(self, value: Any, name: str = "log_prob") -> Any:

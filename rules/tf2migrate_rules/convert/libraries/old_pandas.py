@@ -44,6 +44,7 @@ rule = Rule(
 _IN_PLACE = "fillna replace clip interpolate where mask ffill bfill".split()
 _GIVING_TABLES = "copy drop dropna drop_duplicates fillna merge reset_index sort_values".split()
 _SUMMARIES = ("mean", "median", "std", "var")
+_BY_COLUMN = ("mean", "prod", "std", "var")
 _UNITS = {"H": "h", "T": "min", "S": "s", "L": "ms", "M": "ME", "Q": "QE", "A": "YE", "Y": "YE"}
 _INDEXERS = ("loc", "iloc", "at", "iat")
 
@@ -108,6 +109,19 @@ def _cells_by_position(uses: Uses) -> None:
         match use.editor.parents[row]:
             case ast.Subscript(value, index, ast.Load()) if value is row and _is_integer(index):
                 use.wrap(row, "support.cells_of({})")
+
+
+def _numpy_by_column(uses: Uses) -> None:
+    """`np.max(table)` gave a value for each column, and now gives one for all."""
+    for use in uses.functions("numpy", "amax", "amin", "max", "min", "sum", *_BY_COLUMN):
+        if len(use.args) != 1 or use.keywords:
+            continue
+        user = use.editor.parents[use.parent]
+        is_indexed = isinstance(user, ast.Subscript) and user.value is use.parent
+        if is_indexed or _is_table(use, use.args[0]):
+            call = f"support.by_column({{self}}.{use.name}, {{0}})"
+            is_place = isinstance(user, ast.Subscript) and is_indexed and _is_integer(user.slice)
+            use.replace(f"support.cells_of({call})" if is_place else call)
 
 
 def _owner(node: ast.expr) -> ast.expr:
@@ -228,6 +242,7 @@ def keep_pandas(program: Program) -> None:
             _rows_by_position(uses)
             _groups(uses)
             _cells_by_position(uses)
+            _numpy_by_column(uses)
             _frequencies(uses)
             _lost_writes(uses)
             _read_only_values(uses)

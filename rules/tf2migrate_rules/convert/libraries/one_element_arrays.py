@@ -26,9 +26,10 @@ rule = Rule(
     `float(w)`, `int(w)` and `"%f" % w` now fail for an array of shape `[1]`. The rewrite is made
     where the value was fetched from a variable or a constant made with such a shape, or from an op
     that keeps an axis, such as `argmax(x, 1)` or `matmul`; and where numpy reduced along an axis or
-    drew one number. These are followed through arithmetic, arguments, returns and containers. What
-    may also be a Python number goes through `np.squeeze`. On a scalar neither changes anything.
-    Where such a value is stored in one cell of an array, `a[i]` becomes `a[i, ...]`.
+    drew one number; and for a row of a column. These are followed through arithmetic, arguments,
+    returns and containers. What may also be a Python number goes through `np.squeeze`. On a scalar
+    neither changes anything. Where such a value is stored in one cell of an array, `a[i]` becomes
+    `a[i, ...]`.
     """,
     examples=[
         Example(
@@ -57,8 +58,13 @@ _PLACE_OF_SIZE = {
     **dict.fromkeys(("choice", "poisson", "exponential"), 1),
     **dict.fromkeys(("randint", "uniform", "normal", "binomial", "beta", "gamma"), 2),
 }
-_MATH = ("exp", "log", "log10", "sqrt", "floor", "ceil", "fabs", "isnan", "isinf")
+_OF_SEQUENCES = ("fsum", "prod")
 _EMPTY = re.compile(r"(np|numpy)\.(zeros|ones|empty|full)")
+_SHAPING = re.compile(r"(np|numpy)\.(zeros|ones|empty|full|random\.\w+)|.*\.reshape", re.S)
+_SHAPES = ("shape", "size", "newshape")
+_SETTING_WIDTH = ("matmul", "dense", "fully_connected", "reshape")
+_ENDS_IN_ONE = re.compile(r"[ =]1[\]),]")
+_ACTIVATIONS = (".sigmoid", ".tanh", ".relu", ".softplus", ".identity", ".bias_add")
 _FILLED = (".constant", ".zeros", ".ones")
 _ELEMENT_WISE = (".add", ".subtract", ".multiply", ".divide", ".square", ".sqrt", ".abs", ".exp")
 _REDUCTIONS = ("reduce_", "argmax", "argmin")
@@ -68,8 +74,8 @@ def _used_as_numbers(node: ast.AST) -> Iterator[ast.expr]:
     match node:
         case ast.Call(ast.Name("float" | "int"), [value], []):
             yield value
-        case ast.Call(ast.Attribute(ast.Name("math"), name), [value], []) if name in _MATH:
-            yield value
+        case ast.Call(ast.Attribute(ast.Name("math"), name), [value], []):
+            yield from [value] * (name not in _OF_SEQUENCES)
         case ast.BinOp(ast.Constant(str(text)), ast.Mod(), right):
             kinds = [kind for kind in _FORMAT.findall(text) if kind != "%"]
             values = right.elts if isinstance(right, ast.Tuple) else [right]
@@ -104,6 +110,47 @@ def _has_axis(node: Origin, depth: int = 6) -> bool:
     if any(word in node.symbol for word in _REDUCTIONS):
         return bool(call["axis"] or call["reduction_indices"])
     return node.symbol.endswith(("matmul", "dense", "fully_connected"))
+
+
+def _sizes(origin: Origin) -> list[ast.expr]:
+    """The shape that a call of numpy gives its result, where that is written out."""
+    if not isinstance(origin, ast.Call) or not _SHAPING.fullmatch(
+        callee := ast.unparse(origin.func)
+    ):
+        return []
+    named = [keyword.value for keyword in origin.keywords if keyword.arg in _SHAPES]
+    listed = [a for a in (*named, *origin.args[:3]) if isinstance(a, ast.Tuple | ast.List)]
+    is_spread = callee.endswith(("rand", "randn", "reshape")) and not callee.startswith("np.re")
+    return listed[0].elts if listed else origin.args * is_spread
+
+
+def _is_row(uses: Uses, number: ast.expr) -> bool:
+    """Whether it may come from an array that was given fewer indices than it has axes."""
+    for item in uses.index.provenance.items_in(number):
+        indices, array = list[ast.expr](), item
+        while isinstance(array, ast.Subscript):
+            indices += getattr(array.slice, "elts", [array.slice])
+            array = array.value  # type: ignore[assignment]
+        if any(isinstance(index, ast.Slice) for index in indices):
+            continue
+        for origin in uses.origins(array):
+            rest = _sizes(origin)[len(indices) :]
+            if rest and all(getattr(size, "value", 1) == 1 or is_path(size) for size in rest):
+                return True
+            if isinstance(origin, Node) and len(indices) == 1 and _is_column(origin):
+                return True
+    return False
+
+
+def _is_column(node: Node, depth: int = 6) -> bool:
+    """Whether a tensor may well have the shape `[n, 1]`."""
+    if node.call and (node.role is Role.PLACEHOLDER or node.symbol.endswith(_SETTING_WIDTH)):
+        return node.symbol.endswith("matmul") or bool(
+            _ENDS_IN_ONE.search(ast.unparse(node.expression))
+        )
+    keeps_shape = not node.call or node.symbol.endswith((*_ELEMENT_WISE, *_ACTIVATIONS))
+    is_open = bool(depth) and keeps_shape and node.symbol != "piece"
+    return is_open and any(_is_column(part, depth - 1) for part in node.inputs)
 
 
 def _may_be_fetched(uses: Uses, number: ast.expr, origins: set[Origin]) -> bool:
@@ -143,9 +190,13 @@ def _has_rank(origin: Origin, rank: int, is_counted: bool) -> bool:
     """Whether this makes an array of numbers of that rank. A named shape could have any."""
     if not isinstance(origin, ast.Call) or not _EMPTY.fullmatch(ast.unparse(origin.func)):
         return False
-    if not origin.args or "object" in ast.unparse(origin):
+    shapes = [
+        *origin.args,
+        *(keyword.value for keyword in origin.keywords if keyword.arg == "shape"),
+    ]
+    if not shapes or "object" in ast.unparse(origin):
         return False
-    match origin.args[0]:
+    match shapes[0]:
         case ast.Tuple(sizes) | ast.List(sizes):
             return len(sizes) == rank
         case ast.Constant() | ast.Call(ast.Name("len")):
@@ -169,10 +220,12 @@ def _fill_cells(uses: Uses) -> None:
         indices = getattr(index := getattr(target, "slice", target), "elts", [index])
         if any(isinstance(i, ast.Slice) or ast.unparse(i) == "..." for i in indices):
             continue
-        if isinstance(index, ast.List) or not any(map(_has_axis, uses.origins(statement.value))):
+        if isinstance(index, ast.List):
             continue
         is_counted = all(map(_is_counter, uses.origins(indices[0])))
-        if all(_has_rank(made, len(indices), is_counted) for made in uses.origins(use.node)):
+        if not all(_has_rank(made, len(indices), is_counted) for made in uses.origins(use.node)):
+            continue
+        if any(map(_has_axis, uses.origins(statement.value))) or _is_row(uses, statement.value):
             use.wrap(indices[-1], "{}, ...")
 
 
@@ -190,7 +243,8 @@ def take_items(program: Program) -> None:
             origins = uses.origins(number)
             if not program.has_old_libraries and not all(map(_is_drawn, origins)):
                 continue  # In newer code, only what is sure to fail.
-            if not any(map(_has_axis, origins)) and not _may_be_fetched(uses, number, origins):
+            is_array = any(map(_has_axis, origins)) or _is_row(uses, number)
+            if not is_array and not _may_be_fetched(uses, number, origins):
                 continue
             is_numpy = all(isinstance(origin, Node) or _has_axis(origin) for origin in origins)
             is_atom = is_path(number) or isinstance(number, ast.Call | ast.Subscript)

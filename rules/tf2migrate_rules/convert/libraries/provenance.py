@@ -9,6 +9,7 @@ from tf2migrate.rule import Container, Frame, Items, Program, Read, Run, Value, 
 
 Origin = Value | ast.AST  # What a run fetched, or the code that the search cannot see through.
 Indices = tuple[int, ...]  # Still to be applied, outermost first.
+Step = tuple[Origin, Indices]
 
 _ELEMENT_WISE = re.compile(r"abs|(np|numpy)\.(abs|absolute|exp|log|sqrt|square)")
 DEEPEST = 3
@@ -33,6 +34,7 @@ class Provenance:
         self._runs: dict[ast.AST, list[Run]] = defaultdict(list)
         self._frames: dict[ast.AST, list[Frame]] = defaultdict(list)
         self._returns: dict[Frame, set[ast.AST]] = defaultdict(set)
+        self._steps: dict[Step, list[Step]] = {}  # What each comes from directly.
         for read in trace.reads:
             self.reads[read.site.node].append(read)
         for run in trace.runs:
@@ -48,19 +50,28 @@ class Provenance:
 
     def of(self, expression: ast.expr) -> set[Origin]:
         """All that may go into an expression, element by element."""
+        return set(self._search(expression)[0])
+
+    def items_in(self, expression: ast.expr) -> list[ast.Subscript]:
+        """The subscripts whose results go into an expression."""
+        steps = self._search(expression)[1]
+        return [node for node, indices in steps if isinstance(node, ast.Subscript) and not indices]
+
+    def _search(self, expression: ast.expr) -> tuple[set[Origin], set[Step]]:
         found: set[Origin] = set()
-        waiting: list[tuple[Origin, Indices]] = [(expression, ())]
+        waiting: list[Step] = [(expression, ())]
         seen = set(waiting)
         while waiting:
-            node, indices = waiting.pop()
-            earlier = list(self._earlier(node, indices)) if isinstance(node, ast.AST) else []
-            if not earlier:
+            node, indices = last = waiting.pop()
+            if isinstance(node, ast.AST) and last not in self._steps:
+                self._steps[last] = list(dict.fromkeys(self._earlier(node, indices)))
+            if not (earlier := self._steps.get(last, [])):
                 found.add(ast.Pass() if indices else node)
             waiting += [step for step in earlier if step not in seen]
             seen.update(earlier)
-        return found
+        return found, seen
 
-    def _earlier(self, node: ast.AST, indices: Indices) -> Iterator[tuple[Origin, Indices]]:
+    def _earlier(self, node: ast.AST, indices: Indices) -> Iterator[Step]:
         if node in self._runs:
             for run in self._runs[node]:
                 yield from _picked(run.fetches, indices, run.site.time)
@@ -69,12 +80,13 @@ class Provenance:
                 yield from ((value, indices) for value in self._returns[frame] or [frame.node])
         elif isinstance(node, ast.Name | ast.Attribute):
             for write in {o for read in self.reads[node] for o in read.write.origins()}:
-                if write.time:  # Otherwise it is what an outside object held from the start.
+                # Not what an outside object held from the start, nor a recalled call's repetition.
+                if write.time and not isinstance(write.target, ast.Call):
                     yield from self._written(write, indices)
         else:
             yield from self._within(node, indices)
 
-    def _within(self, node: ast.AST, indices: Indices) -> Iterator[tuple[Origin, Indices]]:
+    def _within(self, node: ast.AST, indices: Indices) -> Iterator[Step]:
         if isinstance(node, ast.Subscript) and len(indices) < DEEPEST:
             yield from ((stored, indices) for stored in self._stored_as(node))
             if isinstance(index := getattr(node.slice, "value", None), int):
@@ -103,7 +115,7 @@ class Provenance:
                 if isinstance(key, ast.Constant) and key.value == item.slice.value:
                     yield value
 
-    def _written(self, write: Write, indices: Indices) -> Iterator[tuple[Origin, Indices]]:
+    def _written(self, write: Write, indices: Indices) -> Iterator[Step]:
         statement, target = write.action.statement, write.target
         if isinstance(target, ast.arg):
             yield _argument(getattr(write.cell.owner, "frame", None), target), indices
@@ -121,7 +133,7 @@ class Provenance:
             yield statement, ()
 
 
-def _picked(fetches: Value, indices: Indices, time: int) -> Iterator[tuple[Origin, Indices]]:
+def _picked(fetches: Value, indices: Indices, time: int) -> Iterator[Step]:
     for option in options(fetches):
         items = option.content(time) if isinstance(option, Container) else None
         if indices and isinstance(items, Items) and indices[0] < len(items.known):

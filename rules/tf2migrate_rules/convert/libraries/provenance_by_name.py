@@ -10,9 +10,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from tf2migrate.rule import Program, Value
-from tf2migrate_rules.convert.libraries.provenance import DEEPEST, Indices, Origin, Provenance
+from tf2migrate_rules.convert.libraries.provenance import DEEPEST, Indices, Provenance, Step
 
-Step = tuple[Origin, Indices]
 _SCOPES = (ast.FunctionDef, ast.Lambda, ast.Module)
 _RUNS = {"run", "eval", "predict", "predict_on_batch"}
 

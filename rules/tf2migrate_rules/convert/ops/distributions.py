@@ -49,6 +49,7 @@ _MEMBERS = {
     ),
     "tf.distributions.Uniform": f"{_MOMENTS} low high",
     "tf.distributions.Laplace": f"{_MOMENTS} loc scale",
+    "tf.distributions.StudentT": "df loc scale",
     "tf.distributions.Gamma": f"{_MOMENTS} kl_divergence concentration rate",
     "tf.distributions.Exponential": f"{_MOMENTS} kl_divergence rate",
     "tf.distributions.Dirichlet": f"{_MOMENTS} kl_divergence concentration",
@@ -61,7 +62,7 @@ _MEMBERS = {
     f"{_CONTRIB}.MultivariateNormalFullCovariance": "entropy kl_divergence mean loc",
 }
 _ATTRIBUTES = """
-    loc scale logits probs rate low high temperature concentration concentration1 concentration0
+    df loc scale logits probs rate low high temperature concentration concentration1 concentration0
 """.split()
 _METHODS = {name for names in (_SHARED, *_MEMBERS.values()) for name in names.split()}
 
@@ -74,6 +75,7 @@ _PARAMETERS = {
     "Poisson Exponential": "rate",
     "Uniform": "low=None, high=None",
     "Gamma": "concentration, rate",
+    "StudentT": "df, loc, scale",
     "Dirichlet": "concentration",
     "Beta": "concentration1, concentration0",
     "ExpRelaxedOneHotCategorical RelaxedOneHotCategorical RelaxedBernoulli": (
