@@ -179,6 +179,11 @@ class Call:
         return self._machine.is_dry_run
 
     @property
+    def is_hypothetical(self) -> bool:
+        """Whether it stands in code that no entry calls."""
+        return self._machine.is_speculating or self._machine.is_dry_run
+
+    @property
     def guards(self) -> Guards:
         return self._machine.guards
 

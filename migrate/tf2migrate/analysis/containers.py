@@ -22,6 +22,7 @@ from tf2migrate.analysis.values import (
     Entries,
     Entry,
     External,
+    Function,
     Handle,
     Instance,
     Items,
@@ -223,6 +224,9 @@ def look_up(machine: Machine, table: Container, key: Value) -> tuple[list[Value]
     hits = [entry for entry in content.known if _may_match(entry.key, key)]
     found = [entry.value if entry.certain else picked(entry.value) for entry in hits]
     machine.read(table.cell, either(found))
+    if isinstance(key, Const) and key.setting:
+        others = (entry.value for entry in content.known)
+        machine.trace.facts.unpicked += (one for one in others if isinstance(one, Function))
     return found, any(entry.certain and _is_equal(entry.key, key) for entry in hits)
 
 

@@ -149,6 +149,7 @@ def _execute_with(machine: Machine, statement: ast.With, index: int = 0) -> None
         _execute_with(machine, statement, index + 1)
 
     control, opened, graph = machine.state.control, len(machine.state.contexts), machine.state.graph
+    session = machine.state.default_session
     manager, jumps = _evaluate_manager(machine, item.context_expr, block)
     if jumps:
         return _one_of(machine, jumps)()
@@ -156,6 +157,7 @@ def _execute_with(machine: Machine, statement: ast.With, index: int = 0) -> None
     entered = machine.each(manager, partial(_enter, machine))
     machine.state.contexts.append(manager)
     has_switched = machine.state.graph is not graph
+    has_opened = machine.state.default_session is not session
     try:
         if not any(isinstance(option, Instance) for option in options(manager)):
             return block(entered)
@@ -168,6 +170,8 @@ def _execute_with(machine: Machine, statement: ast.With, index: int = 0) -> None
         del machine.state.contexts[opened:]
         if has_switched:
             machine.state.graph = graph
+        if has_opened:
+            machine.state.default_session = session
 
 
 def _evaluate_manager(

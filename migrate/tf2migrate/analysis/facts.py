@@ -40,6 +40,7 @@ class Facts:
     dynamic_code: list[Site] = field(default_factory=list)  # Calls of `eval` and `exec`.
     computed_symbols: list[tuple[Site, str]] = field(default_factory=list)  # Got by `getattr`.
     untracked_calls: list[tuple[Site, str]] = field(default_factory=list)  # Of unknown objects.
+    unpicked: list[Function] = field(default_factory=list)  # Beside what a setting has looked up.
     hands_out_objects: bool = False  # Outside code gets a saver, a cell or the like.
     fetched_items: list[tuple[ast.AST, Value]] = field(default_factory=list)  # Of a run's result.
     numpy_sums: list[Site] = field(default_factory=list)

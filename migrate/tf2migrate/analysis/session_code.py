@@ -67,7 +67,11 @@ def is_setup_code(scope: ast.AST) -> bool:
 
 
 def _is_direct(body: list[ast.stmt]) -> bool:
-    return any(is_graph_method(node) or makes_input(node) for node in own_nodes(body))
+    return any(is_graph_method(n) or makes_input(n) or _opens_session(n) for n in own_nodes(body))
+
+
+def _opens_session(node: ast.AST) -> bool:
+    return isinstance(node, ast.Attribute) and node.attr in ("Session", "InteractiveSession")
 
 
 @lru_cache(maxsize=64)

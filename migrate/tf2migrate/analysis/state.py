@@ -13,7 +13,8 @@ from tf2migrate.analysis.values import Value
 @dataclass(slots=True)
 class State:
     graph: Value | None = None  # The default graph, or None for the first.
-    session: Value | None = None  # The default session.
+    session: Value | None = None  # The one that was last made or entered.
+    default_session: Value | None = None
     control: tuple[Node, ...] = ()  # What the open `control_dependencies` wait for.
     contexts: list[Value] = field(default_factory=list)  # The open `with` blocks.
     in_branch: bool = False  # In a function that a `cond`, a loop or a dataset traces.

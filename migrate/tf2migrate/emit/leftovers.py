@@ -16,7 +16,7 @@ from tf2migrate.emit.library_edits import LibraryEdits
 from tf2migrate.emit.text import Lines, View
 from tf2migrate.plan.dropped import dead_methods, is_removed
 from tf2migrate.plan.plan import Plan, Style
-from tf2migrate.plan.unseen import unseen_reads
+from tf2migrate.plan.unseen import only_takes_item, unseen_reads
 
 _OPERATORS = {ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.Div: "/", ast.Pow: "**"}
 _OPERATORS |= {ast.FloorDiv: "//", ast.Mod: "%", ast.MatMult: "@"}
@@ -36,6 +36,8 @@ class Leftovers:
         for action in self.trace.facts.removed_statements:
             self.draft.editor(action.frame).remove(action.statement)
         for name, _ in unseen_reads(self.plan, self.index, lambda _, slot: slot.holds_names):
+            if self.plan.style is Style.NAMES and only_takes_item(name, self.index):
+                continue
             reason = f"`{name.id}` is a tensor, which TF2 only computes during a run."
             library_edits.leave_unreached(name, reason)
         # An op that needs no code, such as an initializer, must still be something to an `if`.

@@ -27,21 +27,31 @@ def switched_off(index: Index) -> set[ast.stmt]:
     for source in index.trace.sources.values():
         for node, parent in source.parents.items():
             if isinstance(node, ast.FunctionDef) and not index.frames_of.get(node):
+                if isinstance(parent, ast.FunctionDef) and not index.frames_of.get(parent):
+                    continue  # It stands or falls with the function around it.
                 is_implicit = isinstance(parent, ast.ClassDef) and node.name.endswith("__")
                 uncalled[getattr(parent, "name", "") if is_implicit else node.name] += node.body
     found: set[ast.stmt] = set()
     waiting = [statement for tree in trees for statement in tree.body]
+    for function in index.trace.facts.unpicked:
+        waiting += uncalled.pop(getattr(function.node, "name", ""), ())
     while waiting:
         statement = waiting.pop()
         has_run = bool(index.actions_of.get(statement))
         if not has_run:
             found.add(statement)
-        if not isinstance(statement, ast.FunctionDef) or index.frames_of.get(statement):
+        is_entered = index.frames_of.get(statement) or _is_in_uncalled(statement, index)
+        if not isinstance(statement, ast.FunctionDef) or is_entered:
             waiting += [inner for block in _open_blocks(statement, index) for inner in block]
         for name in _leads(statement, has_run):
             for each in list(uncalled) if name == _ANY_NAME else [name]:
                 waiting += uncalled.pop(each, ())
     return found
+
+
+def _is_in_uncalled(statement: ast.stmt, index: Index) -> bool:
+    parent = index.parent(statement)
+    return isinstance(parent, ast.FunctionDef) and not index.frames_of.get(parent)
 
 
 def _open_blocks(statement: ast.stmt, index: Index) -> Iterable[list[ast.stmt]]:

@@ -58,15 +58,19 @@ def convert_project(
         clusters = [c for c in clusters if any(p in touching for e in c for p in programs.files(e))]
         kept = {entry for cluster in clusters for entry in cluster}
         wanted = dict.fromkeys(entry for entry in wanted if entry in kept)
-    mains = {entry for entry in wanted if programs.outline(entry).has_main_guard}
     results = Results(programs, unbridged, edits)
     # Bridging is so quick that workers would spend more on parsing each file once more.
     is_quick = bridge == "all"
     with collecting_afterwards(), workers(router, 1 if is_quick else len(wanted)) as each:
-        activities = [f"Analysing {entry}" for entry in wanted]
-        singles = [(e, Terms(defers=not mains.isdisjoint(programs.files(e)[1:]))) for e in wanted]
-        outcomes = announced(each(_convert_alone, singles), activities, progress)
-        alone = dict(zip(wanted, outcomes, strict=True))
+        alone: dict[str, Outcome] = {}
+        groups = programs.on_one_model(list(wanted)) if bridge != "all" else []
+        grouped = {entry for group in groups for entry in group}
+        batch = [*groups, *([entry] for entry in wanted if entry not in grouped)]
+        while batch:
+            activities = [f"Analysing {group[0]}" for group in batch]
+            for outcomes in announced(each(_convert, batch), activities, progress):
+                alone |= outcomes
+            batch = [[entry] for entry in wanted if entry not in alone]
         jobs = [
             (
                 {e: alone.pop(e) for e in cluster if e in wanted},
@@ -81,9 +85,11 @@ def convert_project(
         return with_lost_graphs(results.conversion(), programs, project)
 
 
-def _convert_alone(router: Router, job: tuple[str, Terms]) -> Outcome:
-    entry, terms = job
-    return router.convert([entry], terms)
+def _convert(router: Router, entries: list[str]) -> dict[str, Outcome]:
+    if len(entries) > 1:
+        return router.at_first_try(entries)
+    terms = Terms(defers=router.programs.imports_script(entries))
+    return {entries[0]: router.convert(entries, terms)}
 
 
 def _settle(router: Router, job: tuple[dict[str, Outcome], list[str]]) -> list[Settled]:

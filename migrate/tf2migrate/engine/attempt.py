@@ -48,6 +48,7 @@ class Terms:
     lists_all: bool = True  # Without it, a refused program is left at its first blocker.
     explores: bool = True  # The branches that the program's constants switch off.
     speculates: bool = True
+    retreats: bool = True  # If it is refused with those, it is tried without.
     spared: frozenset[Extra] = frozenset()  # These are known to be refused.
     defers: bool = False  # It imports other entries, which may call what it does not.
 
@@ -64,6 +65,12 @@ class Outcome:
     plan: str = ""
     spared: frozenset[Extra] = frozenset()
     is_provisional: bool = False  # The texts are not complete, since speculating was deferred.
+
+    def limited_to(self, paths: Collection[str]) -> Outcome:
+        texts = {path: text for path, text in self.texts.items() if path in paths}
+        return replace(
+            self, texts=texts, findings=[f for f in self.findings if f.span.path in paths]
+        )
 
 
 def _refused(entries: Sequence[str], rule: str, message: str) -> Outcome:
@@ -116,11 +123,18 @@ class Converter:
             return _refused(entries, "unsupported", message)
         return outcome
 
+    def at_first_try(self, entries: list[str]) -> dict[str, Outcome]:
+        """Each entry's part of a joint outcome, or nothing if one of them stands in the way."""
+        joint = self.convert(entries, Terms(lists_all=False, retreats=False))
+        return (
+            {} if joint.refusal else {e: joint.limited_to(self.programs.files(e)) for e in entries}
+        )
+
     def _retreating(self, entries: Sequence[str], terms: Terms) -> tuple[Outcome, _Attempt]:
         """Give up uncalled code, switched-off branches or both, if that saves the program."""
         first, attempt = self._sparing(entries, terms)
         made, explored = attempt.tries.made, attempt.trace.explored_settings
-        if not first.refusal or attempt.blockers or not (made or explored):
+        if not first.refusal or attempt.blockers or not (terms.retreats and (made or explored)):
             return first, attempt
         called = replace(attempt.terms, spared=attempt.terms.spared.union(made), speculates=False)
         plainest = self._sparing(entries, replace(called, explores=False))

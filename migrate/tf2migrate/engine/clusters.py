@@ -11,6 +11,7 @@ from tf2migrate.engine.twins import NoTwin, twin_path, with_twins
 from tf2migrate.findings import Finding, Kind, Span
 
 _MOST_JOINT_TRIES = 6
+_MOST_TAKEN_ALONG = 8  # Of the scripts that were not asked for. Each costs as much as an entry.
 
 
 @dataclass
@@ -43,14 +44,20 @@ class Cluster:
         self.required, self.alone = list(alone), dict(alone)
         changing = {path for outcome in alone.values() for path in outcome.texts}
         converted = {path for entry in alone for path in self.programs.files(entry)}
+        users = [entry for entry in optional if changing & {*self.programs.files(entry)}]
+        self.untried = [entry for entry in users if entry not in converted]
+        if len(self.untried) <= _MOST_TAKEN_ALONG:
+            self.untried = []
         self.optional = [
             entry
-            for entry in optional
-            if changing & {*self.programs.files(entry)}
-            and not is_bystander(converter, entry, converted)
+            for entry in users
+            if entry in self.untried or not is_bystander(converter, entry, converted)
         ]
-        for entry in self.optional:
-            terms = Terms(lists_all=False, defers=self.programs.imports_script(entry))
+        taken = [entry for entry in self.optional if entry not in self.untried]
+        if taken and len(alone) == 1 and all(own.is_provisional for own in alone.values()):
+            self.alone |= converter.at_first_try([*alone, *taken])  # It would come to that anyway.
+        for entry in (entry for entry in taken if entry not in self.alone):
+            terms = Terms(lists_all=False, defers=self.programs.imports_script([entry]))
             self.alone[entry] = converter.convert([entry], terms)
         self.misfits: dict[str, Outcome] = {}  # They convert, but not with those tried first.
         self.in_use: dict[str, str] = {}  # Module: a settled program that imports it.
@@ -148,7 +155,13 @@ class Cluster:
         return Settled(entries, reported, replace(outcome, texts=texts), twins, notes)
 
     def _left_out(self, script: str, changed: list[str], chosen: str) -> Finding:
-        if script in changed:
+        if script in self.untried:
+            message = (
+                f"This script imports {changed[0]}, which was converted for {chosen}, and may not "
+                f"work with it. More than {_MOST_TAKEN_ALONG} do, so none was tried. To convert "
+                f"it too, add `--entry {script}` and start from the original."
+            )
+        elif script in changed:
             message = (
                 f"This file was converted as a module of {chosen}. Its `__main__` block could not "
                 f"be converted along with it, so running it as a script may fail. To see why, run "
@@ -183,7 +196,7 @@ class Cluster:
             {name for outcome in outcomes for name in outcome.support},
             [finding for outcome in outcomes for finding in outcome.findings],
             uses_input=any(outcome.uses_input for outcome in outcomes),
-            plan="".join(outcome.plan for outcome in outcomes),
+            plan="".join(dict.fromkeys(outcome.plan for outcome in outcomes)),
             spared=frozenset(each for outcome in outcomes for each in outcome.spared),
             is_provisional=any(outcome.is_provisional for outcome in outcomes),
         )

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import re
+from collections import Counter
 from collections.abc import Container, Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -20,6 +21,7 @@ _TENSORFLOW = re.compile(
     r"(?:^|[;:])[ \t]*(?:import[^\n#]*|from[ \t]+)\b(tensorflow|keras)\b", re.M
 )
 _MAIN_GUARD = re.compile(r"^if\b.*__name__.*__main__|^if\b.*__main__.*__name__", re.M)
+_LARGEST_GROUP = 5  # Of more entries, one is usually refused.
 
 
 class Import(NamedTuple):
@@ -38,6 +40,7 @@ class Outline:
     edits_path: bool
     computes_imports: bool
     loads_graph: bool
+    has_model: bool
 
 
 def _outline(text: str) -> Outline:
@@ -57,6 +60,7 @@ def _outline(text: str) -> Outline:
         "sys.path" in text,
         "__import__" in text or "import_module" in text,
         "import_meta_graph" in text,
+        "placeholder(" in text and "class " in text,
     )
 
 
@@ -126,10 +130,20 @@ class Programs:
         reached = self._reached(entry, in_passing=False)
         return any(self.outline(path).uses_tensorflow for path in reached)
 
-    def imports_script(self, entry: str) -> bool:
-        """Whether it imports a file that is a program too."""
-        scripts = (path for path in self.files(entry)[1:] if self.outline(path).has_main_guard)
-        return any(map(self.uses_tensorflow, scripts))
+    def imports_script(self, entries: list[str]) -> bool:
+        """Whether they import another file that is a program too."""
+        others = {path for entry in entries for path in self.files(entry)} - {*entries}
+        return any(self.outline(p).has_main_guard and self.uses_tensorflow(p) for p in others)
+
+    def on_one_model(self, entries: list[str]) -> list[list[str]]:
+        """The small groups that share a model's module, whose form depends on all of them."""
+        paths = {path for entry in entries for path in self.files(entry)[1:]}
+        groups = self.clusters(entries, {p for p in paths if self.outline(p).uses_tensorflow})
+        return [g for g in groups if len(g) <= _LARGEST_GROUP and self._share_model(g)]
+
+    def _share_model(self, entries: list[str]) -> bool:
+        users = Counter(path for entry in entries for path in self.files(entry))
+        return any(count > 1 and self.outline(path).has_model for path, count in users.items())
 
     @cached_property
     def entries(self) -> list[str]:

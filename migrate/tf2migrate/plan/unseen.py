@@ -36,6 +36,17 @@ def unseen_reads(
                 waiting += (inner for block in blocks(statement) for inner in block)
 
 
+def only_takes_item(name: ast.Name, index: Index) -> bool:
+    """Like `out = out[0]` under `if isinstance(out, tuple)`, which a tuple of names allows."""
+    _, item, user, *around = index.ancestry(name)
+    is_kept = isinstance(user, ast.Assign) and isinstance(user.targets[0], ast.Name)
+    is_tested = isinstance(user, ast.Compare) and isinstance(user.ops[0], ast.Is | ast.IsNot)
+    tests = {f"isinstance({name.id}, {kind})" for kind in ("tuple", "list", "dict")}
+    branches = (n for n in around if isinstance(n, ast.If) and ast.unparse(n.test) in tests)
+    is_inside = any(not {user, *around}.isdisjoint(branch.body) for branch in branches)
+    return isinstance(item, ast.Subscript) and (is_kept or is_tested) and is_inside
+
+
 def _loads(body: list[ast.stmt]) -> Iterator[ast.Name]:
     names = (node for node in own_nodes(body) if isinstance(node, ast.Name))
     return (name for name in names if isinstance(name.ctx, ast.Load))

@@ -25,6 +25,7 @@ from tf2migrate_rules.convert.saved.imported import run_saved
 from tf2migrate_rules.convert.simplifying import (
     apply_simplifications,
     call_node,
+    evaluations,
     simplify,
 )
 from tf2migrate_rules.convert.variables.warm_starts import run_assignment
@@ -69,10 +70,12 @@ def session(call: Call) -> Value:
     starts_session(call, "config")
 
     def enter() -> None:
-        call.state.graph, call.state.session = graph, made
+        call.state.graph, call.state.session, call.state.default_session = graph, made, made
 
     made = call.handle("Session", graph=graph, enter=enter, stays_in_project=True)
     call.state.session = made
+    if call.name == "tf.InteractiveSession":
+        call.state.default_session = made
     call.splits_function = True
     call.remove()
     if call["graph"]:
@@ -90,8 +93,27 @@ def _enter_store(call: Call) -> None:
 @rule.call("tf.get_default_session")
 def default_session(call: Call) -> Value:
     call.remove()
-    identity = _identity(call.state.session)
-    return call.handle("Session", graph=call.state.graph, identity=identity)
+    session = call.state.default_session or call.state.session
+    if not (call.state.default_session or call.is_hypothetical or call.may_be_later):
+        call.later(lambda: _ask_at_run_time(call))
+        return NONE
+    return call.handle("Session", graph=call.state.graph, identity=_identity(session))
+
+
+def _ask_at_run_time(call: Call) -> None:
+    """Where one line finds no session at first and one later, the output must know which."""
+    found = [getattr(other.result, "info", {}).get("identity") for other in evaluations(call)]
+    openers = [session.info["call"] for session in found if isinstance(session, Handle)]
+    entered = {site.node for site, _ in call.trace.facts.entered}
+    lasting = (opener for opener in openers if opener["graph"] or opener.site.node not in entered)
+    if any(opener.name != "tf.InteractiveSession" for opener in lasting):
+        raise call.refuse(
+            "This finds a default session only at some of its calls. Pass the session in."
+        )
+    for other in evaluations(call) if openers else ():
+        other.replace("support.default_session()")
+    for other in (other for opener in openers for other in evaluations(opener)):
+        other.replace("support.open_session()")
 
 
 @rule.call("Session.as_default", "Session.close", "Session.__enter__", parameters="")
@@ -100,7 +122,7 @@ def nothing_left(call: Call) -> Value | None:
     assert isinstance(call.receiver, Handle)
     if call.name.endswith("close"):
         return None
-    call.state.session = call.receiver
+    call.state.session = call.state.default_session = call.receiver
     return call.handle(
         "Session", graph=call.receiver.info["graph"], identity=_identity(call.receiver)
     )
