@@ -19,6 +19,7 @@ from tf2migrate.emit.shaking.uses import Use, uses_in
 from tf2migrate.emit.support_file import CannotExtend, render_support, support_names, support_text
 from tf2migrate.emit.support_parts import find_part, imports_of, load_parts
 from tf2migrate.emit.support_signatures import support_parameters
+from tf2migrate.source import SourceFile
 
 FORBIDDEN = r"compat\.v1|tf\.Graph\b|tensorflow\.(python|core)|tf_keras|tf_slim|class \w*Session"
 
@@ -91,7 +92,7 @@ PIECES = [piece for part in dict.fromkeys(load_parts().values()) for piece in pi
 
 
 def uses(*files):
-    return uses_in([ast.parse(f"from tf2_support import {text}") for text in files])
+    return uses_in(SourceFile("a.py", f"from tf2_support import {text}".encode()) for text in files)
 
 
 def parameters(text, name):

@@ -168,7 +168,8 @@ class Speculation:
         given = function.node.args
         loose = {parameter.arg for parameter in (given.vararg, given.kwarg) if parameter}
         names = parameters(function.node)[function is not callee :]
-        return [Argument(self._guess(function, n), n) for n in names if n not in loose]
+        rest = [Argument(Unknown(f"an argument {_UNCALLED}"), "*")] if given.vararg else []
+        return [Argument(self._guess(function, n), n) for n in names if n not in loose] + rest
 
     def _guess(self, function: Function, name: str) -> Value:
         default = function.defaults.get(name)

@@ -80,6 +80,7 @@ class Text:
         self.stand_ins: dict[ast.AST, Callable[[], str]] = {}  # what takes their place,
         self.around_stand_ins: dict[ast.AST, str] = {}  # what goes around that,
         self.preludes: dict[ast.AST, Callable[[View], Lines]] = {}  # and what goes before them.
+        self._extents: dict[ast.AST, tuple[int, int]] = {}
 
     # Positions. Most files are never edited, and need none.
 
@@ -92,11 +93,13 @@ class Text:
         return _hide_string_breaks(self.source.text)
 
     def extent(self, node: ast.AST) -> tuple[int, int]:
-        span = self.source.span(node)
-        start = self.offsets[span.line - 1] + span.column - 1
-        if decorators := getattr(node, "decorator_list", None):
-            start = self.text.rindex("@", 0, self.extent(decorators[0])[0])
-        return start, self.offsets[span.end_line - 1] + span.end_column - 1
+        if node not in self._extents:
+            span = self.source.span(node)
+            start = self.offsets[span.line - 1] + span.column - 1
+            if decorators := getattr(node, "decorator_list", None):
+                start = self.text.rindex("@", 0, self.extent(decorators[0])[0])
+            self._extents[node] = start, self.offsets[span.end_line - 1] + span.end_column - 1
+        return self._extents[node]
 
     def _line_start(self, offset: int) -> int:
         return self.text.rfind("\n", 0, offset) + 1

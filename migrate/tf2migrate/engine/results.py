@@ -155,9 +155,9 @@ class Results:
 
     def _uses(self, settled: Settled) -> set[Use]:
         texts = settled.outcome.texts
-        trees = [self.project.load(p).tree for p in self._files(settled) if p not in texts]
-        trees += (self.project.load(path).with_text(text).tree for path, text in texts.items())
-        return asked_for(settled.outcome.support) | uses_in(trees)
+        sources = [self.project.load(p) for p in self._files(settled) if p not in texts]
+        sources += (self.project.load(path).with_text(text) for path, text in texts.items())
+        return asked_for(settled.outcome.support) | uses_in(sources)
 
     def _can_hold(self, path: str, uses: set[Use]) -> bool:
         if self.project.exists(path):

@@ -2,16 +2,18 @@
 
 import ast
 import re
-from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Container, Iterable, Iterator, Mapping
 from typing import NamedTuple
 
 from tf2migrate.analysis.finder import is_support_module
 from tf2migrate.emit.support_parts import find_part
+from tf2migrate.source import SourceFile
 
 # An attribute of these is never one of the support file's.
 _LIBRARIES = frozenset({"tensorflow", "numpy", "keras", "os", "re", "math", "time", "json", "sys"})
 _BY_NAME = ("getattr", "setattr", "hasattr", "attrgetter", "methodcaller")
 _CALLABLE_PARTS = ("__init__", "__new__", "__func__", "__wrapped__")
+_WITH_TYPES = {ast.Call, ast.arg, ast.AnnAssign, ast.FunctionDef, ast.AsyncFunctionDef}
 ANY_CLASS = "__class__"  # Called, it makes an object of a class that the code does not name.
 
 
@@ -51,9 +53,9 @@ def asked_for(names: Iterable[str]) -> set[Use]:
     }
 
 
-def uses_in(trees: Sequence[ast.Module]) -> set[Use]:
+def uses_in(sources: Iterable[SourceFile]) -> set[Use]:
     """Of a program's files. One may get a name from another, so all share their imports."""
-    nodes = [node for tree in trees for node in ast.walk(tree)]
+    nodes = [node for source in sources for node in source.parents]
     froms = [node for node in nodes if isinstance(node, ast.ImportFrom)]
     aliases = [(node, alias) for node in froms for alias in node.names]
     names: dict[str, set[str]] = {}
@@ -86,7 +88,8 @@ def mentions(
     The nodes in `settled` are passed over.
     """
     calls = {node.func: node for node in nodes if isinstance(node, ast.Call)}
-    types = {inner for node in nodes for part in _types(node) for inner in ast.walk(part)}
+    typed = (node for node in nodes if type(node) in _WITH_TYPES)
+    types = {inner for node in typed for part in _types(node) for inner in ast.walk(part)}
     # Reading an attribute of a class or a function does not call it.
     attributes = (node for node in nodes if isinstance(node, ast.Attribute))
     only_named = types | {node.value for node in attributes if node.attr not in _CALLABLE_PARTS}
@@ -142,7 +145,8 @@ def _quoted(nodes: list[ast.AST]) -> Iterator[str]:
         name for call in lookups for name in call.args[str(_word(call.func))[-4:] == "attr" :][:1]
     ]
     is_computed = not all(isinstance(name, ast.Constant) for name in given)
-    if is_computed or any(_word(node) in ("vars", "__dict__") for node in nodes):
+    words = {_word(node) for node in nodes if type(node) in (ast.Name, ast.Attribute)}
+    if is_computed or words & {"vars", "__dict__"}:
         given = nodes
     paths = [text for text in _strings(given) if " " not in text]
     yield from (word for path in paths for word in path.split(".") if word.isidentifier())
