@@ -93,8 +93,11 @@ def test_a_pass_whose_condition_fails_leaves_the_plan(old, new, style):
     assert plan_of(REGRESSION.replace(old, new)).startswith(f"style {style}\n")
 
 
-# In these, a switched-off branch is refused, and the program is tried again without it.
-RETRIED = {"structure-branch_that_only_a_later_object_can_take"}
+# In these, code that does not run is refused, and the program is tried again without it.
+RETRIED = {
+    "structure-branch_that_only_a_later_object_can_take",
+    "variables-uninitialized_found_by_failing",
+}
 
 
 @pytest.mark.parametrize("name", [name for name in SUPPORTED if name not in RETRIED][::15])

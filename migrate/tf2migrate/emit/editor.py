@@ -28,6 +28,14 @@ def identifiers(nodes: Iterable[ast.AST]) -> Iterable[tuple[str, ast.AST]]:
                 break
 
 
+def _identifiers_by_membership(source: SourceFile) -> dict[bool, set[str]]:
+    found: dict[bool, set[str]] = {False: set(), True: set()}
+    for name, node in identifiers(source.parents):
+        is_defined = isinstance(source.parents[node], ast.ClassDef) and isinstance(node, ast.stmt)
+        found[is_defined or isinstance(node, ast.Attribute)].add(name)
+    return found
+
+
 @cache
 def _naming_fields(fields: tuple[str, ...]) -> list[str]:
     return [field for field in ("id", "attr", "asname", "name", "arg") if field in fields]
@@ -75,14 +83,12 @@ class Editor(Text):
 
     @cached_property
     def variables(self) -> set[str]:
-        return {name for name, node in identifiers(self.parents) if not self.is_member(node)}
+        return set(self.source.cached(_identifiers_by_membership)[False])
 
-    def is_member(self, node: ast.AST) -> bool:
-        return (
-            isinstance(node, ast.Attribute)
-            or isinstance(self.parents.get(node), ast.ClassDef)
-            and isinstance(node, ast.stmt)
-        )
+    @property
+    def members(self) -> set[str]:
+        """The attributes and methods that the file mentions."""
+        return self.source.cached(_identifiers_by_membership)[True]
 
     def fresh(self, name: str) -> str:
         name = unused(name, self.variables)
@@ -98,7 +104,7 @@ class Editor(Text):
     @cached_property
     def throwaway(self) -> str:
         """A name for results that nobody wants. Some programs read their own `_`."""
-        names = (node for node in self.parents if type(node) is ast.Name and node.id == "_")
+        names = (node for node in self.source.nodes(ast.Name) if node.id == "_")
         return self.fresh("unused") if any(type(n.ctx) is ast.Load for n in names) else "_"
 
     def module(self, module: str, preferred: str) -> str:

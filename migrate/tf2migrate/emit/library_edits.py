@@ -21,6 +21,7 @@ from tf2migrate.emit.switched_off import switched_off
 from tf2migrate.emit.symbols import FileSymbols, Mention, Spellings, module_scope
 from tf2migrate.emit.text import Lines, View
 from tf2migrate.findings import UNREACHED_CODE, Finding, Kind
+from tf2migrate.source import SourceFile
 
 DryRun = Callable[[Editor, ast.expr, str], Call]
 _REGISTERING = ("automain", "main", "command", "route", "task", "register", "get", "post")
@@ -234,13 +235,8 @@ class LibraryEdits:
 
     def _unreached_methods(self, editor: Editor) -> None:
         """Methods of sessions and tensors can only be told by their names where nothing ran."""
-        for node in list(editor.parents):
-            if not isinstance(node, ast.Attribute) or self.draft.index.is_gone(node):
-                continue
-            uses_graph = is_graph_method(node) or _is_fed_run(node, editor.parents[node])
-            if node.attr != "value" and not uses_graph:
-                continue
-            if self._is_reached(editor, node):
+        for node, uses_graph in editor.source.cached(_telling_attributes).items():
+            if self.draft.index.is_gone(node) or self._is_reached(editor, node):
                 continue
             owner = ast.unparse(node.value).lower()
             if node.attr == "value" and "shape" in owner:
@@ -254,6 +250,13 @@ class LibraryEdits:
         editor = next(editor for editor in self.files if node in editor.parents)
         refusal = Refusal(editor.source.span(node), reason, "sessions")
         self._guarded(editor, node, lambda: _raise(refusal))
+
+
+def _telling_attributes(source: SourceFile) -> dict[ast.Attribute, bool]:
+    """Those that use the graph, and with False, those that may read a dimension."""
+    nodes = source.nodes(ast.Attribute)
+    using = {n for n in nodes if is_graph_method(n) or _is_fed_run(n, source.parents[n])}
+    return {node: node in using for node in nodes if node in using or node.attr == "value"}
 
 
 def _is_fed_run(method: ast.Attribute, call: ast.AST) -> bool:

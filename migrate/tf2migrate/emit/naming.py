@@ -11,7 +11,7 @@ from itertools import count, islice
 from tf2migrate.analysis.classes import foreign_base
 from tf2migrate.analysis.values import Class
 from tf2migrate.emit.draft import Draft
-from tf2migrate.emit.editor import Editor, as_identifier, identifiers
+from tf2migrate.emit.editor import Editor, as_identifier
 from tf2migrate.plan.plan import Block
 
 # Base classes from libraries call these, or have them.
@@ -25,17 +25,12 @@ class Naming:
 
     def __init__(self, draft: Draft) -> None:
         self.draft, self.index = draft, draft.index
-        self._members = {
-            name
-            for editor in draft.editors.values()
-            for name, node in identifiers(editor.parents)
-            if editor.is_member(node)
-        }
+        self._members = {name for editor in draft.editors.values() for name in editor.members}
         self._given: dict[object, set[str]] = defaultdict(set)
         self._is_shared = len(draft.editors) > 1 and any(
-            isinstance(node, ast.alias) and node.name == "*"
+            alias.name == "*"
             for editor in draft.editors.values()
-            for node in editor.parents
+            for alias in editor.source.nodes(ast.alias)
         )
 
     def local(self, editor: Editor, scope: ast.AST, wishes: Iterable[str]) -> str:

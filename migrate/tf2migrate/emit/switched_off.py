@@ -25,8 +25,9 @@ def switched_off(index: Index) -> set[ast.stmt]:
     trees = [source.tree for source in index.trace.sources.values()]
     uncalled: dict[str, list[ast.stmt]] = defaultdict(list)
     for source in index.trace.sources.values():
-        for node, parent in source.parents.items():
-            if isinstance(node, ast.FunctionDef) and not index.frames_of.get(node):
+        for node in source.nodes(ast.FunctionDef):
+            parent = source.parents[node]
+            if not index.frames_of.get(node):
                 if isinstance(parent, ast.FunctionDef) and not index.frames_of.get(parent):
                     continue  # It stands or falls with the function around it.
                 is_implicit = isinstance(parent, ast.ClassDef) and node.name.endswith("__")

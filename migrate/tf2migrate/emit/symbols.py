@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Iterator, Mapping
-from functools import cached_property
 from typing import Protocol
 
 from tf2migrate.analysis.finder import imports_support
@@ -14,8 +13,7 @@ from tf2migrate.analysis.trace import Frame
 from tf2migrate.analysis.values import External, Scope, options
 from tf2migrate.emit.editor import Editor
 from tf2migrate.emit.text import Lines, View
-
-_GIVING_NAMES = frozenset({ast.Import, ast.ImportFrom, ast.Assign})
+from tf2migrate.source import SourceFile
 
 
 class Spellings(Library, Protocol):
@@ -59,7 +57,7 @@ class FileSymbols:
         self._bound = set(scope.cells) if scope else set()
         if scope:
             self._inherit(scope)
-        statements = [node for node in editor.parents if type(node) in _GIVING_NAMES]
+        statements = editor.source.cached(_giving_names)
         for node in statements:
             if isinstance(node, ast.Import | ast.ImportFrom) and not getattr(node, "level", 0):
                 if not imports_support(node):
@@ -126,18 +124,8 @@ class FileSymbols:
             )
         return None
 
-    @cached_property
-    def _rebound(self) -> set[str]:
-        """The names that something other than our imports binds, anywhere in the file."""
-        parents = self.editor.parents
-        ours = {alias for statement in self.imports for alias in statement.names}
-        others = [n for n in parents if type(getattr(n, "ctx", None)) is not ast.Load]
-        return bound_by(n for n in others if n not in ours) | {
-            node.arg for node in others if type(node) is ast.arg
-        }
-
     def _is_shadowed(self, name: ast.Name) -> bool:
-        if name.id not in self._rebound:
+        if name.id not in self.editor.source.cached(_bound_otherwise):
             return False
         for outer in self.editor.ancestry(name):
             if isinstance(outer, FunctionNode):
@@ -151,7 +139,7 @@ class FileSymbols:
         return False
 
     def mentions(self) -> Iterator[Mention]:
-        names = [node for node in self.editor.parents if type(node) is ast.Name]
+        names = self.editor.source.nodes(ast.Name)
         for root in names if self.stars else [name for name in names if name.id in self.roots]:
             if isinstance(root.ctx, ast.Load) and (written := self.dotted(root)):
                 yield from self.mention_from(root, written)
@@ -250,6 +238,20 @@ class FileSymbols:
             elif module := self.moved_import(dotted):
                 lines.append(f"from {module} import {ast.unparse(alias)}")
         return [*lines[:-1], lines[-1] + self.editor.tail(statement)] if lines else []
+
+
+def _giving_names(source: SourceFile) -> list[ast.AST]:
+    kinds = ast.Import, ast.ImportFrom, ast.Assign
+    return [node for node in source.parents if type(node) in kinds]
+
+
+def _bound_otherwise(source: SourceFile) -> set[str]:
+    """Than by an import of a module outside the package."""
+    plain = (*source.nodes(ast.Import), *source.nodes(ast.ImportFrom))
+    outer = (s for s in plain if not getattr(s, "level", 0) and not imports_support(s))
+    ours = {alias for statement in outer for alias in statement.names}
+    others = [n for n in source.parents if type(getattr(n, "ctx", None)) is not ast.Load]
+    return bound_by(n for n in others if n not in ours) | {a.arg for a in source.nodes(ast.arg)}
 
 
 def _binds(statement: ast.stmt) -> list[str]:

@@ -138,7 +138,8 @@ class Converter:
             return first, attempt
         called = replace(attempt.terms, spared=attempt.terms.spared.union(made), speculates=False)
         plainest = self._sparing(entries, replace(called, explores=False))
-        is_hopeless = plainest[0].refusal and plainest[0].refusal.span == first.refusal.span
+        is_same = plainest[0].refusal and plainest[0].refusal.span == first.refusal.span
+        is_hopeless = is_same or (plainest[0].refusal and attempt.failed_as_before)
         halfway = [called, replace(terms, explores=False)] if made and explored else []
         tried = (self._sparing(entries, each) for each in halfway if not is_hopeless)
         outcome, last = next((each for each in tried if not each[0].refusal), plainest)
@@ -151,6 +152,7 @@ class Converter:
         """Do without each uncalled function or switched-off branch in which a refusal lies."""
         sparings, in_branches = 0, list[tuple[Span, Finding]]()
         first: Outcome | None = None
+        before: Span | None = None
         while True:
             attempt = _Attempt(self, entries, terms)
             try:
@@ -162,7 +164,7 @@ class Converter:
             except Refusal as refusal:
                 span, finding = refusal.finding.span, attempt.placed(refusal.finding)
                 outcome = Outcome(findings=attempt.diagnoses(), refusal=finding)
-            tries = attempt.tries
+            tries, attempt.failed_as_before, before = attempt.tries, span == before, span
             if (culprits := tries.to_blame(span)) and sparings < _MOST_SPARINGS:
                 terms, sparings = replace(terms, spared=terms.spared | culprits), sparings + 1
                 if culprits.isdisjoint(tries.made):
@@ -182,7 +184,7 @@ class _Attempt:
         self.is_surely_tf1 = False
         self.sources: dict[str, SourceFile] = {}
         self.trace, self.runs_nothing = Trace(), False
-        self.tries = Tries()
+        self.tries, self.failed_as_before = Tries(), False
         self.findings: list[Finding] = []
         self.settled: list[Finding] = []  # By simplifying, before the present trace.
         self.support: set[str] = set()
@@ -297,11 +299,9 @@ class _Attempt:
         if self._is_last_try():
             self.blockers += [self.placed(r.finding) for r in self.trace.facts.final_refusals]
             self.trace.facts.final_refusals.clear()
+        simplifying = {call.rule for call in self.trace.facts.to_simplify}
         rules = [rule for rule in self.converter.rules if rule not in self.unsimplified]
-        if self.blockers:  # No text will be written, so the other rules' edits are not needed.
-            simplifying = {call.rule for call in self.trace.facts.to_simplify}
-            rules = [rule for rule in rules if rule.id in simplifying]
-        for rule in rules:
+        for rule in (rule for rule in rules if rule.id in simplifying):
             try:
                 self._check(rule, editors, findings)
             except Refusal as refusal:

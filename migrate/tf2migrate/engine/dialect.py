@@ -35,19 +35,19 @@ class Dialect:
 
 def _tensorflow_names(source: SourceFile, roots: dict[str, str]) -> Iterable[str]:
     parents = source.parents
-    for node, parent in parents.items():
-        if type(node) is ast.alias:
-            yield f"{parent.module}.{node.name}" if type(parent) is ast.ImportFrom else node.name
-        elif type(node) is ast.Name and node.id in roots:
-            dotted = roots[node.id]
-            while isinstance(parent, ast.Attribute):
-                yield (dotted := f"{dotted}.{parent.attr}")
-                parent = parents[parent]
+    for alias in source.nodes(ast.alias):
+        parent = parents[alias]
+        yield f"{parent.module}.{alias.name}" if type(parent) is ast.ImportFrom else alias.name
+    for name in [name for name in source.nodes(ast.Name) if name.id in roots]:
+        dotted, parent = roots[name.id], parents[name]
+        while isinstance(parent, ast.Attribute):
+            yield (dotted := f"{dotted}.{parent.attr}")
+            parent = parents[parent]
 
 
 def _roots(source: SourceFile) -> dict[str, str]:
     roots = {}
-    for alias in [node for node in source.parents if type(node) is ast.alias]:
+    for alias in source.nodes(ast.alias):
         module = getattr(source.parents[alias], "module", None)
         dotted = f"{module}.{alias.name}" if module else alias.name
         if dotted.startswith("tensorflow"):
@@ -64,8 +64,8 @@ def _roots(source: SourceFile) -> dict[str, str]:
 
 def _has_old_keyword(source: SourceFile, roots: dict[str, str], catalog: Catalog) -> bool:
     """Whether plain `tf` is called with an argument that only TF1 has, like `keep_dims`."""
-    for node, call in source.parents.items():
-        if type(node) is ast.keyword and type(call) is ast.Call:
+    for node in source.nodes(ast.keyword):
+        if type(call := source.parents[node]) is ast.Call:
             root, _, rest = ast.unparse(call.func).partition(".")
             entry = catalog.table.get(f"tf.{rest}", {}) if roots.get(root) == "tensorflow" else {}
             if node.arg in entry.get("rename", ()) or (entry and node.arg == "keep_prob"):

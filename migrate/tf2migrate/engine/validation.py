@@ -7,6 +7,7 @@ import os
 import symtable
 import warnings
 from collections.abc import Iterator
+from functools import lru_cache
 
 from tf2migrate.analysis.trace import Refusal
 from tf2migrate.findings import Span
@@ -19,6 +20,7 @@ def _tables(table: symtable.SymbolTable) -> Iterator[symtable.SymbolTable]:
         yield from _tables(child)
 
 
+@lru_cache(maxsize=128)  # Programs that share a module often give it the same text.
 def _undefined_names(text: str, path: str) -> set[str]:
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
@@ -36,7 +38,7 @@ def _undefined_names(text: str, path: str) -> set[str]:
 def validate(source: SourceFile, text: str) -> None:
     try:
         if missing := _undefined_names(text, source.path):
-            missing -= _undefined_names(source.text, source.path)
+            missing = missing - _undefined_names(source.text, source.path)
     except SyntaxError as error:
         problem, line = f"would not be valid Python ({error.msg})", 1
     else:

@@ -3,8 +3,10 @@
 import ast
 import copy
 import re
-from collections import Counter
+from collections import Counter, defaultdict
+from collections.abc import Callable, Sequence
 from functools import cached_property
+from typing import Any, TypeVar, cast
 
 from tf2migrate.findings import Span
 from tf2migrate.source.decoding import DecodedText, decode, split_lines
@@ -22,6 +24,7 @@ from tf2migrate.source.parsing import (
 
 # `print >>f, x` parses in Python 3, and fails when it runs.
 _REDIRECTED_PRINT = re.compile(r"print *>>")
+T = TypeVar("T")
 
 
 def _shifts_print(node: ast.AST) -> bool:
@@ -29,6 +32,13 @@ def _shifts_print(node: ast.AST) -> bool:
         case ast.BinOp(left=ast.Name(id="print"), op=ast.RShift()):
             return True
     return False
+
+
+def _by_class(source: "SourceFile") -> dict[type, list[Any]]:
+    found = defaultdict(list)
+    for node in source.parents:
+        found[type(node)].append(node)
+    return found
 
 
 def read_form(path: str, raw: bytes) -> DecodedText | Notebook:
@@ -51,6 +61,7 @@ class SourceFile:
         self._form = read_form(path, raw)
         self.text = self._form.text
         self.was_python2 = self.classic_division = False
+        self._known: dict[object, Any] = {}
         check_size(path, len(self.text), MAX_CODE_BYTES, "The code")
         try:
             self.tree = self._parse()
@@ -81,6 +92,7 @@ class SourceFile:
         """The same file with other code, and a tree that nothing else holds."""
         other = copy.copy(self)
         vars(other).pop("lines", None)
+        other._known = {}
         other.text = text
         other.tree, other.parents = parse_with_parents(self.path, text)
         return other
@@ -92,6 +104,17 @@ class SourceFile:
 
     def tree_changed(self) -> None:
         vars(self).pop("parents", None)
+        self._known.clear()
+
+    def cached(self, compute: Callable[["SourceFile"], T]) -> T:
+        """What `compute` gives for this file, worked out once for all programs that import it."""
+        if compute not in self._known:
+            self._known[compute] = compute(self)
+        return cast(T, self._known[compute])
+
+    def nodes(self, kind: type[T]) -> Sequence[T]:
+        """Those of exactly one class, in the order of `parents`."""
+        return self.cached(_by_class).get(kind, ())
 
     @cached_property
     def lines(self) -> list[str]:
@@ -113,8 +136,8 @@ class SourceFile:
     def quote(self) -> str:
         """The quotation mark that most of the file's one-line strings use."""
         marks: Counter[str] = Counter()
-        for node in self.parents:
-            if isinstance(node, ast.Constant) and isinstance(node.value, str):
+        for node in self.nodes(ast.Constant):
+            if isinstance(node.value, str):
                 start = self._column(node.lineno, node.col_offset) - 1
                 literal = self.lines[node.lineno - 1][start : start + 12].lstrip("rRuUfF")
                 if not literal.startswith(('"""', "'''", '"ipython: ')):

@@ -238,7 +238,7 @@ def take_items(program: Program) -> None:
         return
     for frame, editor in files_of(program):
         forms: dict[ast.AST, dict[ast.AST, str]] = {}
-        users = (node for node in editor.parents if type(node) in (ast.Call, ast.BinOp))
+        users = (*editor.source.nodes(ast.Call), *editor.source.nodes(ast.BinOp))
         for number in (n for user in users for n in _used_as_numbers(user)):
             origins = uses.origins(number)
             if not program.has_old_libraries and not all(map(_is_drawn, origins)):

@@ -151,7 +151,7 @@ def _is_get(node: ast.expr) -> bool:
 
 def _standard_library(uses: Uses) -> None:
     for frame, editor in files_of(uses.program) if uses.imports(*_GONE_MODULES) else ():
-        for node in (node for node in editor.parents if type(node) is ast.alias):
+        for node in editor.source.nodes(ast.alias):
             module = getattr(editor.parents[node], "module", None) or node.name
             if module in _GONE_MODULES:
                 message = f"Python 3.{_GONE_MODULES[module]} has removed `{module}`. Replace it."

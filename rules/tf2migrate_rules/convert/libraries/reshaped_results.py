@@ -63,7 +63,7 @@ def _lists_slices(origin: Origin) -> bool:
 
 def _indices(uses: Uses) -> None:
     for frame, editor in files_of(uses.program):
-        for index in (node.slice for node in editor.parents if type(node) is ast.Subscript):
+        for index in (node.slice for node in editor.source.nodes(ast.Subscript)):
             if isinstance(index, ast.Name | ast.Attribute | ast.List | ast.BinOp | ast.ListComp):
                 if any(map(_lists_slices, uses.origins(index))):
                     Use(uses, frame, index).wrap(index, "tuple({})")

@@ -62,8 +62,7 @@ class _Scalars:
         return {
             read.write.cell
             for _, editor in files_of(self.program)
-            for node in editor.parents
-            if isinstance(node, ast.Attribute)
+            for node in editor.source.nodes(ast.Attribute)
             for read in self.reads.get(node.value, ())
         }
 
@@ -85,8 +84,8 @@ class _Scalars:
         return {
             ast.unparse(node.targets[0])
             for _, editor in files_of(self.program)
-            for node in editor.parents
-            if type(node) is ast.Assign and _is_whole_extreme(node.value)
+            for node in editor.source.nodes(ast.Assign)
+            if _is_whole_extreme(node.value)
         }
 
     def is_extreme(self, node: ast.expr) -> bool:
@@ -187,7 +186,11 @@ def _is_whole_reduction(node: object) -> bool:
 
 def _casts(program: Program) -> list[tuple[Frame, ast.expr, str]]:
     scalars = _Scalars(program)
-    nodes = ((frame, node) for frame, editor in files_of(program) for node in editor.parents)
+    nodes = (
+        (frame, node)
+        for frame, _ in files_of(program)
+        for node in (*frame.source.nodes(ast.AugAssign), *frame.source.nodes(ast.BinOp))
+    )
     return [(frame, *cast) for frame, node in nodes for cast in scalars.casts(node)]
 
 

@@ -70,14 +70,11 @@ rule.manual(["urllib2"], "Python 3 has it in `urllib.request` or `urllib.error`.
 
 
 def _bound_names(editor: Editor) -> Iterator[str]:
-    for node in editor.parents:
-        match node:
-            case ast.Name(name, ast.Store()) | ast.arg(name):
-                yield name
-            case ast.FunctionDef(name) | ast.ClassDef(name):
-                yield name
-            case ast.alias(name, asname):
-                yield asname or name
+    nodes = editor.source.nodes
+    yield from (name.id for name in nodes(ast.Name) if type(name.ctx) is ast.Store)
+    yield from (parameter.arg for parameter in nodes(ast.arg))
+    yield from (each.name for each in (*nodes(ast.FunctionDef), *nodes(ast.ClassDef)))
+    yield from (alias.asname or alias.name for alias in nodes(ast.alias))
 
 
 def _allows_for_failure(editor: Editor, node: ast.AST) -> bool:
