@@ -247,7 +247,8 @@ def _giving_names(source: SourceFile) -> list[ast.AST]:
 
 def _bound_otherwise(source: SourceFile) -> set[str]:
     """Than by an import of a module outside the package."""
-    plain = (*source.nodes(ast.Import), *source.nodes(ast.ImportFrom))
+    plain: list[ast.Import | ast.ImportFrom] = [*source.nodes(ast.Import)]
+    plain += source.nodes(ast.ImportFrom)
     outer = (s for s in plain if not getattr(s, "level", 0) and not imports_support(s))
     ours = {alias for statement in outer for alias in statement.names}
     others = [n for n in source.parents if type(getattr(n, "ctx", None)) is not ast.Load]

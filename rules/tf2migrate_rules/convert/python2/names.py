@@ -73,7 +73,8 @@ def _bound_names(editor: Editor) -> Iterator[str]:
     nodes = editor.source.nodes
     yield from (name.id for name in nodes(ast.Name) if type(name.ctx) is ast.Store)
     yield from (parameter.arg for parameter in nodes(ast.arg))
-    yield from (each.name for each in (*nodes(ast.FunctionDef), *nodes(ast.ClassDef)))
+    yield from (function.name for function in nodes(ast.FunctionDef))
+    yield from (cls.name for cls in nodes(ast.ClassDef))
     yield from (alias.asname or alias.name for alias in nodes(ast.alias))
 
 
