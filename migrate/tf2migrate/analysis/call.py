@@ -6,6 +6,7 @@ import ast
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import cache
 from typing import TYPE_CHECKING, Any, NoReturn
 
 from tf2migrate.analysis.graph import Node, Role, Trait
@@ -54,6 +55,14 @@ class Spelling:
     removed: bool = False  # As a statement or a `with` item it goes; elsewhere it is None.
 
 
+@cache
+def _names_in(parameters: str | tuple[str, ...]) -> tuple[list[str], int]:
+    """With the number of those that may be given by position."""
+    texts = parameters.split(", ") if isinstance(parameters, str) else parameters
+    names = [text.partition("=")[0] for text in texts if text]
+    return names, next((i for i, name in enumerate(names) if name.startswith("*")), len(names))
+
+
 class Call:
     """A call of a library function or method, or a read of one of its attributes."""
 
@@ -94,9 +103,7 @@ class Call:
 
     def bind(self, parameters: str | Sequence[str]) -> Call:
         """Name the arguments by a parameter list such as "x, axis=None, *, name=None"."""
-        texts = parameters.split(", ") if isinstance(parameters, str) else parameters
-        names = [text.partition("=")[0] for text in texts if text]
-        star = next((i for i, name in enumerate(names) if name.startswith("*")), len(names))
+        names, star = _names_in(parameters if isinstance(parameters, str) else tuple(parameters))
         self.positional, self.bound = names[:star], {}
         takes_more = star < len(names) and names[star] != "*" and names[star][1] != "*"
         for index, argument in enumerate(self.arguments):

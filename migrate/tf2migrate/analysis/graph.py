@@ -6,6 +6,7 @@ import ast
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from enum import Enum, Flag, auto
+from functools import cache
 from typing import TYPE_CHECKING, Any
 
 from tf2migrate.analysis.values import Value, objects_within
@@ -37,6 +38,9 @@ class Trait(Flag):
     UNTRAINABLE = auto()
     ANY_ITEM = auto()  # Stands for every item of a list whose length is unknown.
     STEP_COLLECTION = auto()  # Read from a collection that each step fills anew.
+
+    __hash__ = object.__hash__
+    __or__ = cache(Flag.__or__)  # Rules join traits at every call.
 
 
 _ACTING = Trait.EFFECT | Trait.GROUPING

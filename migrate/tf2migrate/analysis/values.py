@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import count
+from operator import attrgetter
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from tf2migrate.analysis.heap import Cell, Place
@@ -264,6 +265,7 @@ class Handle(Composite):
 
 
 MOST_OPTIONS = 8
+_OF_FLAGS = (bool, type(None))
 
 
 def options(value: Value) -> tuple[Value, ...]:
@@ -292,28 +294,42 @@ def either(values: Iterable[Value], widen: bool = False) -> Value:
     given = list(values)
     if len(set(map(id, given))) == 1:
         return given[0]
-    found = list({option: None for value in given for option in options(value)})
-    unknown = [option for option in found if isinstance(option, Unknown)]
-    scalars = [o for o in found if isinstance(o, Const) and not _is_flag(o)]
+    distinct: dict[Value, None] = {}
+    is_pick = False
+    for value in given:
+        if type(value) is Choice:
+            distinct.update(dict.fromkeys(value.options))
+            is_pick |= value.is_pick
+        else:
+            distinct[value] = None
+    found = list(distinct)
+    unknown = [option for option in found if type(option) is Unknown]
+    scalars = [o for o in found if type(o) is Const and type(o.value) not in _OF_FLAGS]
     if len(found) > 1 and (unknown or len(scalars) > (1 if widen else MOST_OPTIONS)):
         if len(unknown) + len(scalars) > 1:
-            vague = Unknown(
-                unknown[0].reason if unknown else "different from turn to turn",
-                array=not scalars and all(option.array for option in unknown),
-                dimension=any(option.dimension for option in unknown),
-                cells=unknown[0].cells if unknown else None,
-                scalar=all(option.scalar for option in unknown),
-                is_missing=not scalars and all(option.is_missing for option in unknown),
-                untracked=any(option.untracked for option in unknown),
-                outside_object=next((o.outside_object for o in unknown if o.outside_object), None),
-                fetched=frozenset().union(*(option.fetched for option in unknown)),
-            )
             dropped = {*unknown, *scalars}
-            found = [option for option in found if option not in dropped] + [vague]
+            found = [option for option in found if option not in dropped]
+            found.append(_vague(unknown, bool(scalars)))
     if len(found) == 1:
         return found[0]
-    is_pick = any(isinstance(value, Choice) and value.is_pick for value in given)
     return Choice(tuple(found), is_pick) if found else Unknown()
+
+
+def _vague(unknown: list[Unknown], with_constants: bool) -> Unknown:
+    if not unknown:
+        return Unknown("different from turn to turn", scalar=True)
+    first = unknown[0]
+    vague = Unknown(first.reason, not with_constants, cells=first.cells, scalar=True)
+    vague.is_missing = not with_constants
+    for one in unknown:
+        vague.array &= one.array
+        vague.scalar &= one.scalar
+        vague.is_missing &= one.is_missing
+        vague.dimension |= one.dimension
+        vague.untracked |= one.untracked
+        vague.outside_object = vague.outside_object or one.outside_object
+        vague.fetched |= one.fetched
+    return vague
 
 
 def picked(value: Value) -> Value:
@@ -325,10 +341,6 @@ def without_none(value: Choice) -> Value:
     """The options that can be looked into."""
     kept = either(option for option in value.options if option != NONE)
     return picked(kept) if value.is_pick else kept
-
-
-def _is_flag(constant: Const) -> bool:
-    return constant.value is None or isinstance(constant.value, bool)
 
 
 def meet(values: list[Value], widen: bool) -> Value:
@@ -376,6 +388,7 @@ def parts(value: Value, time: int | None = None) -> Iterator[Value]:
         yield from value.holds
 
 
+_HAS_PARTS = attrgetter("has_parts")
 _CONTENTS = (Items, Entries)
 _OF_DATA = (Container, Choice, Items, Entries)
 
@@ -410,6 +423,10 @@ def objects_within(value: Value, time: int | None = None) -> list[Value]:
     """Like `within`, without constants and unknown values, which makes it much quicker."""
     if not value.has_parts:
         return [] if isinstance(value, PLAIN) else [value]
+    if type(value) is Choice or type(value) is Container:
+        own = value.options if isinstance(value, Choice) else value.content(time).objects
+        if True not in map(_HAS_PARTS, own):  # Most are that flat.
+            return [value, *{id(p): p for p in own if not isinstance(p, PLAIN)}.values()]
     found: dict[int, Value] = {}
     waiting: list[Value] = [value]
     while waiting:

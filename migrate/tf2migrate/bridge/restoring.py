@@ -29,8 +29,8 @@ class Unbridged(ProjectView):
     def load(self, path: str) -> SourceFile:
         if path not in self._plain and path not in self.changed:
             source = self.saved.load(path)
-            if _may_be_bridged(source.text) and (text := _restored(source)) != source.text:
-                self.changed[path] = source.with_text(text)
+            if _may_be_bridged(source.text) and (plain := _restored(source)).text != source.text:
+                self.changed[path] = plain
             else:
                 self._plain.add(path)
         return super().load(path)
@@ -40,7 +40,7 @@ def _may_be_bridged(text: str) -> bool:
     return BRIDGE_MODULE in text or _PRECAUTION in text
 
 
-def _restored(source: SourceFile) -> str:
+def _restored(source: SourceFile) -> SourceFile:
     editor = Editor(source.with_text(imports.restored(source)))
     taken = editor.support.pop(_PRECAUTION, None)
     for node in editor.parents if taken else ():
@@ -49,4 +49,4 @@ def _restored(source: SourceFile) -> str:
                 editor.replace(node, lambda view, given=given: editor.render(given, view))  # type: ignore[misc]
             case ast.ImportFrom() if imports_support(node):
                 editor.rewrite(node, lambda _: editor.import_lines())
-    return editor.whole(editor.setup)
+    return editor.source.with_text(editor.whole(editor.setup), editor.origins)

@@ -47,7 +47,10 @@ class BlockText:
 
     def view(self, names: Mapping[Slot, str], wanted: set[Slot], extras: Mapping[str, str]) -> View:
         """`names` overrides what parameters are called; other results than `wanted` may go."""
-        block, view = self.block, View(inputs={self.editor.local(k): v for k, v in extras.items()})
+        block, view = (
+            self.block,
+            View(has_origins=False, inputs={self.editor.local(k): v for k, v in extras.items()}),
+        )
         for slot in (*block.results, *block.parameters):
             name = names.get(slot) or self.kept.get(slot) or slot.name
             for place in slot.places if slot.is_lifted or name != slot.key else ():

@@ -20,6 +20,7 @@ from tf2migrate.source import SourceFile
 _STRING_BREAK = "\ufdd0"  # A newline inside a string, hidden so that the string is never indented.
 FIXED = "\ufdd1"  # Starts a line whose indentation never changes.
 GAP = "\ufdd2"  # A line that stands for the blank lines around a definition.
+_ORIGIN = re.compile("\ufdd3([0-9]+)-([0-9]+)\ufdd3")  # The lines that a statement had.
 _COMMENT_OR_STRING = re.compile(  # The tokenizer is ten times slower.
     r"""\#[^\n]* | ("{3}|'{3}) (?:\\.|[^\\])*? \1 | (["']) (?:\\.|[^\\\n])*? \2""",
     re.VERBOSE | re.DOTALL,
@@ -41,6 +42,7 @@ class View:
     statements: dict[ast.stmt, Lines] = field(default_factory=dict)  # In place of the author's.
     is_setup: bool = False
     renamed: dict[ast.AST, str] = field(default_factory=dict)  # Unlike `overlay`, keeps wrappers.
+    has_origins: bool = True  # Not in blocks and steps, whose text is never analysed.
 
 
 def indented(lines: Iterable[str], prefix: str) -> Lines:
@@ -53,7 +55,28 @@ def is_code(line: str) -> bool:
 
 def as_written(text: str) -> str:
     """Without the marks that rendering uses."""
-    return text.replace(FIXED, "").replace(_STRING_BREAK, "\n")
+    return _ORIGIN.sub("", text).replace(FIXED, "").replace(_STRING_BREAK, "\n")
+
+
+def _from(statement: ast.stmt, view: View, lines: Lines) -> Lines:
+    """Mark the first line of code as coming from `statement`."""
+    first = next((n for n, line in enumerate(lines) if view.has_origins and is_code(line)), None)
+    if first is None or _ORIGIN.match(lines[first].lstrip()):
+        return lines
+    start = min(node.lineno for node in (statement, *getattr(statement, "decorator_list", ())))
+    code = lines[first].lstrip(f" \t\f{FIXED}")
+    marked = f"{lines[first].removesuffix(code)}\ufdd3{start}-{statement.end_lineno}\ufdd3{code}"
+    return [*lines[:first], marked, *lines[first + 1 :]]
+
+
+def _origins(text: str) -> list[int]:
+    """For each line of rendered text, the line that it comes from."""
+    origins, line, last = [], 0, 1
+    for row in text.replace(_STRING_BREAK, "\n").split("\n"):
+        marks = _ORIGIN.findall(row)
+        line, last = map(int, marks[0]) if marks else (min(line + 1, last), last)
+        origins.append(line)
+    return origins
 
 
 def is_blank(line: str) -> bool:
@@ -80,6 +103,7 @@ class Text:
         self.stand_ins: dict[ast.AST, Callable[[], str]] = {}  # what takes their place,
         self.around_stand_ins: dict[ast.AST, str] = {}  # what goes around that,
         self.preludes: dict[ast.AST, Callable[[View], Lines]] = {}  # and what goes before them.
+        self._rendered = ""
         self._extents: dict[ast.AST, tuple[int, int]] = {}
 
     # Positions. Most files are never edited, and need none.
@@ -274,12 +298,12 @@ class Text:
                 lines += indented([*own, header], self.indent * len(opened))
                 opened.append((last, len(lines)))
                 own = []
-            own += self._inserted(self.before, statement, view)
+            own += _from(statement, view, self._inserted(self.before, statement, view))
             if row:
-                own += self._simple(row, view)
+                own += _from(statement, view, self._simple(row, view))
             elif shown:
                 own += [make(view) for make in self.prefixed.get(statement, [])]
-                own += self.statement(statement, view)
+                own += _from(statement, view, self.statement(statement, view))
             own += self._inserted(self.after, statement, view)
             # Blank lines on both sides of a statement that went would add up.
             while vanished and lines and own and is_blank(lines[-1]) and is_blank(own[0]):
@@ -439,7 +463,13 @@ class Text:
         end = self._line_end(self.extent(body[-1])[1]) + 1
         lines = _settle_gaps(self.block(body, view))
         text = "".join(line + "\n" for line in lines) + self.text[end:]
+        self._rendered = text
         return as_written(text)
+
+    @property
+    def origins(self) -> list[int]:
+        """For each line of what `whole` gave last, the line of the source that it comes from."""
+        return _origins(self._rendered)
 
 
 @lru_cache(maxsize=256)  # Entries share their modules.

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Mapping, Sequence
 
 from tf2migrate.bridge.restoring import Unbridged
-from tf2migrate.engine.attempt import Outcome, Terms
+from tf2migrate.engine.attempt import Outcome
 from tf2migrate.engine.catalog import load_rules
 from tf2migrate.engine.clusters import Settled
 from tf2migrate.engine.garbage import collecting_afterwards
@@ -62,23 +62,26 @@ def convert_project(
     # Bridging is so quick that workers would spend more on parsing each file once more.
     is_quick = bridge == "all"
     with collecting_afterwards(), workers(router, 1 if is_quick else len(wanted)) as each:
+        # The only entry of a cluster may first be tried with the scripts that it takes along.
+        asked = [[entry for entry in cluster if entry in wanted] for cluster in clusters]
+        early = [entry for own in asked if len(own) > 1 for entry in own]
         alone: dict[str, Outcome] = {}
-        groups = programs.on_one_model(list(wanted)) if bridge != "all" else []
+        groups = programs.on_one_model(early) if bridge != "all" else []
         grouped = {entry for group in groups for entry in group}
-        batch = [*groups, *([entry] for entry in wanted if entry not in grouped)]
+        batch = [*groups, *([entry] for entry in early if entry not in grouped)]
         while batch:
             activities = [f"Analysing {group[0]}" for group in batch]
             for outcomes in announced(each(_convert, batch), activities, progress):
                 alone |= outcomes
-            batch = [[entry] for entry in wanted if entry not in alone]
+            batch = [[entry] for entry in early if entry not in alone]
         jobs = [
-            (
-                {e: alone.pop(e) for e in cluster if e in wanted},
-                [e for e in cluster if e not in wanted],
-            )
-            for cluster in clusters
+            ({e: alone.pop(e, None) for e in own}, [e for e in cluster if e not in wanted])
+            for own, cluster in zip(asked, clusters, strict=True)
         ]
-        activities = [f"Settling the modules of {cluster[0]}" for cluster in clusters]
+        activities = [
+            f"Settling the modules of {first}" if others else f"Analysing {first}"
+            for first, *others in asked
+        ]
         for cluster in announced(each(_settle, jobs), activities, progress):
             for settled in cluster:
                 results.add(settled)
@@ -86,11 +89,9 @@ def convert_project(
 
 
 def _convert(router: Router, entries: list[str]) -> dict[str, Outcome]:
-    if len(entries) > 1:
-        return router.at_first_try(entries)
-    terms = Terms(defers=router.programs.imports_script(entries))
-    return {entries[0]: router.convert(entries, terms)}
+    first, *others = entries
+    return router.at_first_try(entries) if others else {first: router.alone(first)}
 
 
-def _settle(router: Router, job: tuple[dict[str, Outcome], list[str]]) -> list[Settled]:
+def _settle(router: Router, job: tuple[dict[str, Outcome | None], list[str]]) -> list[Settled]:
     return router.settle(*job)

@@ -62,6 +62,7 @@ class Outcome:
     findings: list[Finding] = field(default_factory=list)
     refusal: Finding | None = None
     uses_input: bool = False
+    origins: dict[str, list[int]] = field(default_factory=dict)  # Of the lines of `texts`.
     plan: str = ""
     spared: frozenset[Extra] = frozenset()
     is_provisional: bool = False  # The texts are not complete, since speculating was deferred.
@@ -122,6 +123,9 @@ class Converter:
             )
             return _refused(entries, "unsupported", message)
         return outcome
+
+    def alone(self, entry: str, lists_all: bool = True) -> Outcome:
+        return self.convert([entry], Terms(lists_all, defers=self.programs.imports_script([entry])))
 
     def at_first_try(self, entries: list[str]) -> dict[str, Outcome]:
         """Each entry's part of a joint outcome, or nothing if one of them stands in the way."""
@@ -322,7 +326,7 @@ class _Attempt:
             if editor.edited:
                 text = editor.result()
                 validate(editor.source, text)
-                self.sources[path] = editor.source.with_text(text)
+                self.sources[path] = editor.source.with_text(text, editor.origins)
                 self.support |= editor.support_paths
         self._detect(list(self.sources.values()))
 
@@ -336,7 +340,7 @@ class _Attempt:
         path = finding.span.path
         if path not in self.sources:
             return finding
-        return moved_to(finding, self.sources[path].text, self.programs.project.load(path).text)
+        return moved_to(finding, self.sources[path], self.programs.project.load(path))
 
     def _rewrite(self) -> Outcome:
         draft, facts = Draft(self.trace), self.trace.facts
@@ -399,7 +403,10 @@ class _Attempt:
             text = editor.result() if editor.edited else editor.source.text
             if text != editor.source.text:
                 validate(editor.source, text)
-            if text != self.programs.project.load(path).text or editor.source.was_python2:
+            original = self.programs.project.load(path)
+            if text != original.text or editor.source.was_python2:
+                lines = editor.origins if editor.edited else range(1, len(editor.source.lines) + 1)
                 outcome.texts[path] = text
+                outcome.origins[path] = [editor.source.line_in(original, line) for line in lines]
             outcome.support |= editor.support_paths
         return outcome

@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Container
+from collections.abc import Callable, Container, Mapping
 from dataclasses import dataclass, field, replace
 
 from tf2migrate.engine.attempt import Converter, Outcome, Terms
-from tf2migrate.engine.bystanders import is_bystander
+from tf2migrate.engine.companions import MOST_TAKEN_ALONG, Companions
 from tf2migrate.engine.twins import NoTwin, twin_path, with_twins
 from tf2migrate.findings import Finding, Kind, Span
 
 _MOST_JOINT_TRIES = 6
-_MOST_TAKEN_ALONG = 8  # Of the scripts that were not asked for. Each costs as much as an entry.
 
 
 @dataclass
@@ -30,35 +29,28 @@ def _note(entry: str, message: str, kind: Kind = Kind.MANUAL) -> Finding:
 
 
 class Cluster:
-    """`alone` has each required entry's own outcome. `optional` ones may be taken along."""
+    """`alone` has each required entry's own outcome, if that is known yet. `optional` ones may be
+    taken along.
+    """
 
     def __init__(
         self,
         converter: Converter,
-        alone: dict[str, Outcome],
+        alone: Mapping[str, Outcome | None],
         optional: list[str],
         bridge_edits: Callable[[str], bool] = lambda _: False,
     ) -> None:
         self.bridge_edits = bridge_edits
         self.converter, self.programs = converter, converter.programs
-        self.required, self.alone = list(alone), dict(alone)
-        changing = {path for outcome in alone.values() for path in outcome.texts}
-        converted = {path for entry in alone for path in self.programs.files(entry)}
-        users = [entry for entry in optional if changing & {*self.programs.files(entry)}]
-        self.untried = [entry for entry in users if entry not in converted]
-        if len(self.untried) <= _MOST_TAKEN_ALONG:
-            self.untried = []
-        self.optional = [
-            entry
-            for entry in users
-            if entry in self.untried or not is_bystander(converter, entry, converted)
-        ]
-        taken = [entry for entry in self.optional if entry not in self.untried]
-        if taken and len(alone) == 1 and all(own.is_provisional for own in alone.values()):
-            self.alone |= converter.at_first_try([*alone, *taken])  # It would come to that anyway.
-        for entry in (entry for entry in taken if entry not in self.alone):
-            terms = Terms(lists_all=False, defers=self.programs.imports_script([entry]))
-            self.alone[entry] = converter.convert([entry], terms)
+        self.required = list(alone)
+        companions = Companions(converter, self.required, optional)
+        known = {entry: own for entry, own in alone.items() if own} or companions.at_first_try()
+        self.alone = {entry: known.get(entry) or converter.alone(entry) for entry in alone}
+        changing = {path for outcome in self.alone.values() for path in outcome.texts}
+        taken, self.untried = companions.using(changing)
+        self.optional = [*taken, *self.untried]
+        for entry in taken:
+            self.alone[entry] = known.get(entry) or converter.alone(entry, lists_all=False)
         self.misfits: dict[str, Outcome] = {}  # They convert, but not with those tried first.
         self.in_use: dict[str, str] = {}  # Module: a settled program that imports it.
         self.twinned: set[str] = set()
@@ -158,7 +150,7 @@ class Cluster:
         if script in self.untried:
             message = (
                 f"This script imports {changed[0]}, which was converted for {chosen}, and may not "
-                f"work with it. More than {_MOST_TAKEN_ALONG} do, so none was tried. To convert "
+                f"work with it. More than {MOST_TAKEN_ALONG} do, so none was tried. To convert "
                 f"it too, add `--entry {script}` and start from the original."
             )
         elif script in changed:

@@ -20,14 +20,19 @@ def collecting_afterwards() -> Iterator[None]:
     outer = MADE_TRACES.set(traces)
     was_enabled = gc.isenabled()
     gc.disable()
+    if gc.get_count()[0] > _MOST_OBJECTS:  # Only now, so that a command's last trace is spared it.
+        _collect()
     try:
         yield
         _finished.extend(traces)
     finally:
         MADE_TRACES.reset(outer)
-        if was_enabled or gc.get_count()[0] > _MOST_OBJECTS:
-            while _finished:
-                _finished.pop().dismantle()
-            gc.collect(0)
         if was_enabled:
+            _collect()
             gc.enable()
+
+
+def _collect() -> None:
+    while _finished:
+        _finished.pop().dismantle()
+    gc.collect(0)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -50,7 +50,7 @@ class NormalizingConverter(RepairingConverter):
             first = Outcome(refusal=Finding(span, "unsupported", Kind.MANUAL, message))
         if first.refusal:
             return first
-        rest = self._convert_normalized(entries, first.texts, is_tf1, terms)
+        rest = self._convert_normalized(entries, first, is_tf1, terms)
         if rest.refusal:
             return rest
         return replace(
@@ -93,7 +93,7 @@ class NormalizingConverter(RepairingConverter):
         for path, editor in sources.editors.items():
             if editor.edited and (text := editor.result()) != editor.source.text:
                 validate(editor.source, text)
-                outcome.texts[path] = text
+                outcome.texts[path], outcome.origins[path] = text, editor.origins
                 outcome.support |= editor.support_paths
         return outcome
 
@@ -104,12 +104,14 @@ class NormalizingConverter(RepairingConverter):
         return replace(finding, kind=Kind.MANUAL, message=message)
 
     def _convert_normalized(
-        self, entries: Sequence[str], texts: Mapping[str, str], is_tf1: bool, terms: Terms
+        self, entries: Sequence[str], first: Outcome, is_tf1: bool, terms: Terms
     ) -> Outcome:
-        if not texts and not is_tf1:
+        if not first.texts and not is_tf1:
             return super().convert(entries, terms)
         project = self.programs.project
-        changed = {path: project.load(path).with_text(text) for path, text in texts.items()}
+        changed = {
+            p: project.load(p).with_text(t, first.origins[p]) for p, t in first.texts.items()
+        }
         programs = Programs(ProjectView(project, changed))
         kind = _Tf1Converter if is_tf1 else RepairingConverter
         converter = kind(programs, self.rules, self.disabled, self.fast)
@@ -118,9 +120,8 @@ class NormalizingConverter(RepairingConverter):
 
         def placed(finding: Finding) -> Finding:
             path = finding.span.path
-            is_changed = path in texts
             return (
-                moved_to(finding, texts[path], project.load(path).text) if is_changed else finding
+                moved_to(finding, changed[path], project.load(path)) if path in changed else finding
             )
 
         refusal = outcome.refusal and placed(outcome.refusal)

@@ -139,9 +139,9 @@ class Programs:
         """The small groups that share a model's module, whose form depends on all of them."""
         paths = {path for entry in entries for path in self.files(entry)[1:]}
         groups = self.clusters(entries, {p for p in paths if self.outline(p).uses_tensorflow})
-        return [g for g in groups if len(g) <= _LARGEST_GROUP and self._share_model(g)]
+        return [g for g in groups if len(g) <= _LARGEST_GROUP and self.share_model(g)]
 
-    def _share_model(self, entries: list[str]) -> bool:
+    def share_model(self, entries: list[str]) -> bool:
         users = Counter(path for entry in entries for path in self.files(entry))
         return any(count > 1 and self.outline(path).has_model for path, count in users.items())
 

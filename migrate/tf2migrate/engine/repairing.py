@@ -3,8 +3,6 @@
 from __future__ import annotations
 
 import ast
-import difflib
-import re
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -17,6 +15,7 @@ from tf2migrate.emit.editor import Editor
 from tf2migrate.engine.attempt import Converter, Outcome, Terms
 from tf2migrate.engine.dialect import detect
 from tf2migrate.engine.garbage import collecting_afterwards
+from tf2migrate.engine.positions import moved_to
 from tf2migrate.engine.validation import validate
 from tf2migrate.findings import Finding, Kind, Span
 from tf2migrate.rule import EagerProgram
@@ -67,48 +66,22 @@ class _Repairs:
         self.converter, self.entries, self.outcome = converter, entries, outcome
         self.originals, self.sources = originals, dict(originals)
         self.is_repaired = False
-        # For each line of the present text, the line of the original that it comes from.
-        self.lines = {path: list(range(1, len(s.lines) + 2)) for path, s in originals.items()}
         for path in outcome.texts.keys() & originals.keys():
-            self._change(path, outcome.texts[path])
+            self.sources[path] = originals[path].with_text(
+                outcome.texts[path], outcome.origins[path]
+            )
         rules = [rule for rule in converter.rules if rule.id not in converter.disabled]
         checks = [(order, rule, check) for rule in rules for order, check in rule.eager_checks]
         self.checks = [check[1:] for check in sorted(checks, key=lambda check: check[0])]
 
-    def _change(self, path: str, text: str) -> None:
-        old, new = self.sources[path], self.sources[path].with_text(text)
-        before, after = ([line.strip() for line in s.lines] for s in (old, new))
-        origins, lines = self.lines[path], []
-        matcher = difflib.SequenceMatcher(None, before, after, autojunk=False)
-        for kind, start, end, first, last in matcher.get_opcodes():
-            for offset, line in enumerate(after[first:last]):
-                moved = kind != "equal" and before.count(line) == 1
-                index = before.index(line) if moved else min(start + offset, max(start, end - 1))
-                lines.append(origins[index])
-        self.sources[path], self.lines[path] = new, [*lines, origins[-1]]
-
     def _located(self, finding: Finding) -> Finding:
-        span, original = finding.span, self.originals[finding.span.path]
-        if self.sources[span.path].text == original.text:
-            return finding
-        lines = self.lines[span.path]
-
-        def earlier(line: int) -> int:
-            return min(lines[min(line, len(lines)) - 1], len(original.lines))
-
-        line = earlier(span.line)
-        message = re.sub(
-            r"(?<=line )\d+", lambda found: str(earlier(int(found[0]))), finding.message
-        )
-        text = original.lines[line - 1].rstrip()
-        place = Span(span.path, line, len(text) - len(text.lstrip()) + 1, line, len(text) + 1)
-        return replace(finding, span=place, message=message)
+        path = finding.span.path
+        return moved_to(finding, self.sources[path], self.originals[path])
 
     def _load(self, path: str) -> SourceFile:
         if path not in self.sources:
             source = self.converter.programs.project.load(path)
             self.originals[path] = self.sources[path] = source
-            self.lines[path] = list(range(1, len(source.lines) + 2))
         return self.sources[path]
 
     def _analyse(self) -> EagerTrace:
@@ -124,9 +97,7 @@ class _Repairs:
             span = tape.site.span
             before = self.originals[span.path]
             if self.sources[span.path] is not before:
-                line = before.lines[
-                    min(self.lines[span.path][span.line - 1], len(before.lines)) - 1
-                ]
+                line = before.lines[self.sources[span.path].line_in(before, span.line) - 1]
                 tape.is_new = "Tape(" not in line or ".minimize(" in line or "tape=" in line
         return trace
 
@@ -142,7 +113,7 @@ class _Repairs:
                 for path, editor in edited.items():
                     text = editor.result()
                     validate(editor.source, text)
-                    self._change(path, text)
+                    self.sources[path] = editor.source.with_text(text, editor.origins)
                 self.is_repaired = True
                 repaired += [
                     f for f in findings if f.rule.startswith("repair-") and f.kind is Kind.FAULT

@@ -102,7 +102,7 @@ class Results:
         """In the terms of the saved files, rather than of those without the bridge."""
         restored, saved = self.project.changed, self.project.saved
         return {
-            moved_to(f, restored[path].text, saved.load(path).text) if path in restored else f
+            moved_to(f, restored[path], saved.load(path)) if path in restored else f
             for f in findings
             for path in [f.span.path]
         }

@@ -63,7 +63,7 @@ class Router(NormalizingConverter):
             return Outcome(refusal=Finding(error.span, "unreadable", Kind.MANUAL, error.message))
         return Outcome(refusal=obstacle or (_NOT_ATTEMPTED if is_old else None))
 
-    def settle(self, alone: dict[str, Outcome], optional: list[str]) -> list[Settled]:
+    def settle(self, alone: Mapping[str, Outcome | None], optional: list[str]) -> list[Settled]:
         """What becomes of programs that share modules. See `Cluster` for the arguments."""
         if self.bridge == "none":
             return Cluster(self, alone, optional).settle()

@@ -61,6 +61,8 @@ class SourceFile:
         self._form = read_form(path, raw)
         self.text = self._form.text
         self.was_python2 = self.classic_division = False
+        self._before: SourceFile | None = None
+        self._origins: Sequence[int] = ()
         self._known: dict[object, Any] = {}
         check_size(path, len(self.text), MAX_CODE_BYTES, "The code")
         try:
@@ -88,14 +90,25 @@ class SourceFile:
         self.was_python2 = True
         return tree
 
-    def with_text(self, text: str) -> "SourceFile":
-        """The same file with other code, and a tree that nothing else holds."""
+    def with_text(self, text: str, origins: Sequence[int] = ()) -> "SourceFile":
+        """The same file with other code, and a tree that nothing else holds.
+
+        `origins` has the present number of each new line, unless no line moves.
+        """
         other = copy.copy(self)
+        other._before, other._origins = self, origins
         vars(other).pop("lines", None)
         other._known = {}
         other.text = text
         other.tree, other.parents = parse_with_parents(self.path, text)
         return other
+
+    def line_in(self, earlier: "SourceFile", line: int) -> int:
+        """Where a line comes from, in a version that `with_text` has led here from."""
+        if self is earlier or not self._before:
+            return min(line, len(earlier.lines))
+        origin = self._origins[min(line, len(self._origins)) - 1] if self._origins else line
+        return self._before.line_in(earlier, origin)
 
     @cached_property
     def parents(self) -> Parents:

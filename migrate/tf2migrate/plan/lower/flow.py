@@ -96,10 +96,9 @@ class Flow:
             if written := self._slot_target(write, run):
                 slot = self._results.setdefault(ast.unparse(written), Slot(written))
                 run.left[slot] = run.after(write) or write
-            elif write.target and any(
-                self._holds_graph(write.value, t, run) for t in (write.time, run.end)
-            ):
-                if not self.births.of(write.cell, run) and not self._is_private(write, run):
+            elif write.target and not self.births.of(write.cell, run):
+                holds = any(self._holds_graph(write.value, t, run) for t in (write.time, run.end))
+                if holds and not self._is_private(write, run):
                     self._obstruct("stores a tensor for other code", site_of(write))
 
     def _is_private(self, write: Write, run: Execution) -> bool:
