@@ -114,9 +114,8 @@ class Naming:
             if isinstance(outer, ast.keyword) and outer.arg:
                 yield outer.arg
             elif isinstance(outer, ast.Assign):
-                yield as_identifier(
-                    re.findall(r"\w+", ast.unparse(outer.targets[0]))[-1].lstrip("_")
-                )
+                without_indices = re.sub(r"\[[^'\]]*\]", "", ast.unparse(outer.targets[0]))
+                yield as_identifier(re.findall(r"\w+", f"value {without_indices}")[-1].lstrip("_"))
             elif isinstance(outer, ast.Return) and isinstance(block.builder, ast.FunctionDef):
                 yield _noun(block.builder.name)
             if isinstance(outer, ast.stmt):
