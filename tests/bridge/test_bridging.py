@@ -141,6 +141,10 @@ def test_the_bridge_ships_with_a_package(own):
     [
         ("tf.contrib.ffmpeg.decode_audio(1)", "bridge-gap"),
         ("audio = tf.contrib; audio.ffmpeg.decode_audio(1)", "bridge-gap"),
+        ("held = [tf.contrib]; held[0].ffmpeg.decode_audio(1)", "bridge-gap"),
+        ("getattr(tf.contrib, 'rnn').GridLSTMCell(1)", "bridge-gap"),
+        ("from tensorflow.contrib.rnn import *; GridLSTMCell(1)", "bridge-gap"),
+        ("import importlib; importlib.import_module('tensorflow.contrib.rnn')", "bridge-gap"),
         ("import tflearn", "bridge-gap"),
         ("import numpy; numpy.npv(0.1, [1])", "bridge-gap"),
         ("def unused(): tf.contrib.ffmpeg.decode_audio(1)", "unreached-code"),
@@ -257,6 +261,20 @@ def test_a_generated_op_keeps_the_underscore_of_early_releases():
     """)
     assert not programs["main.py"].needs_person
     assert output_of(files) == "[0. 3.]\n"
+
+
+def test_a_private_module_has_the_modules_that_it_imported():
+    files, programs = bridged("""
+        import tensorflow as tf
+        from tensorflow.python.keras import regularizers
+        from tensorflow.python.ops.rnn import *
+        from tensorflow.python.platform.gfile import *
+
+        k = regularizers.K
+        print(tf.Session().run(k.sum(array_ops.stack([2, 3]))), nest.is_sequence([]), Exists("."))
+    """)
+    assert not programs["main.py"].needs_person
+    assert output_of(files) == "5 True True\n"
 
 
 @pytest.mark.parametrize(

@@ -41,12 +41,10 @@ def load_bridge(table):
     return find
 
 
-def add_link(table, name, target):
+def add_link(links, name, target):
     (module, _, word), (other, _, there) = name.rpartition("."), target.rpartition(".")
-    words = table.links.setdefault(module, {}).get(other, "").split()
-    table.links[module][other] = " ".join(
-        sorted([*words, word if word == there else f"{word}={there}"])
-    )
+    words = links.setdefault(module, {}).get(other, "").split()
+    links[module][other] = " ".join(sorted([*words, word if word == there else f"{word}={there}"]))
 
 
 def preference(name):
@@ -144,7 +142,7 @@ def hollow_packages(survey, links):
 def generate(survey):
     table = NameTable()
     for name, target in LINKED.items():
-        add_link(table, name, target)
+        add_link(table.links, name, target)
     find = load_bridge(table)
     members = {module: set() for module in survey["modules"] if find(module) is not ABSENT}
     members["tf2"] = {name for name in dir(tensorflow) if name[0] != "_"} - {"core", "python"}
@@ -154,7 +152,7 @@ def generate(survey):
         module, _, word = target.rpartition(".")
         assert find(target) is not ABSENT, target
         members.setdefault(module, set()).add(word)
-    names_of, links, module_links = {}, dict(LINKED), {}
+    names_of, links, module_links, imported = {}, dict(LINKED), {}, {}
     for module, found in survey["modules"].items():
         for word, entry in found.items():
             name = f"{module}.{word}"
@@ -162,6 +160,8 @@ def generate(survey):
                 continue
             if name in LINKED or name in FORWARDED or name in DEFINED:
                 names_of.setdefault(entry.get("object"), []).append(name)
+            elif "imported" in entry:
+                imported[name] = entry["imported"]
             elif "module" in entry:
                 module_links[name] = entry["module"]
             elif module.startswith("keras") and entry.get("library") in OTHER_LIBRARIES:
@@ -204,7 +204,10 @@ def generate(survey):
             members.setdefault(name, set())
     # A link under a module's name would hide that module, and could lead back to itself.
     for name in sorted(links.keys() - LINKED.keys() - members.keys()):
-        add_link(table, name, links[name])
+        add_link(table.links, name, links[name])
+    for name, target in sorted(imported.items()):
+        if name.rpartition(".")[0] in members and (target in members or target in OTHER_LIBRARIES):
+            add_link(table.imports, name, target)
     table.members = {module: " ".join(sorted(words)) for module, words in members.items()}
     for module in members.keys() & survey["names"].keys():
         names = sorted(survey["names"][module])

@@ -96,7 +96,7 @@ def load():
 
 def survey():
     tf, imported = load()
-    modules, objects, everything, alive = {}, {}, {}, []
+    modules, objects, everything, alive, used = {}, {}, {}, [], []
     homes = {
         id(module): name
         for name, module in sorted(imported.items(), reverse=True)
@@ -125,8 +125,10 @@ def survey():
                 entries[name] = {"object": None if isinstance(value, PLAIN) else str(id(value))}
                 if not isinstance(value, PLAIN) and str(id(value)) not in objects:
                     objects[str(id(value))] = describe(value)
-            elif not is_package or NOT_ENTERED.search(inner):
+            elif NOT_ENTERED.search(inner):
                 continue
+            elif not is_package:
+                used += [(entries, name, value)] * (name[0] != "_")
             elif id(value) in homes:
                 if homes[id(value)] != inner:
                     entries[name] = {"module": homes[id(value)]}
@@ -135,6 +137,8 @@ def survey():
             elif not PRIVATE.match(inner):
                 homes[id(value)] = inner
                 waiting.append((inner, value))
+    for entries, name, value in used:  # Only now has every module its home.
+        entries[name] = {"imported": homes.get(id(value), value.__name__)}
     return {"modules": modules, "objects": objects, "names": everything}
 
 

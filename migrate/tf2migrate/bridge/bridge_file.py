@@ -39,11 +39,12 @@ def render_bridge(names: Iterable[str], existing: str | None = None) -> str:
 
 def render_whole_bridge(table: NameTable | None = None) -> str:
     """A bridge with every name, for programs that have not been read."""
-    wanted = _Wanted(table or name_table(), ())
+    table = table or name_table()
+    wanted = _Wanted(table, ())
     wanted.links = {
         f"{module}.{name}": target
-        for module in wanted.table.links
-        for name, target in wanted.table.links_of(module).items()
+        for module in {*table.links, *table.imports}
+        for name, target in (table.links_of(module) | table.imports_of(module)).items()
     }
     wanted.defined = {f"{module}.{name}" for module in DEFINED for name in entries(DEFINED[module])}
     wanted.modules = {*FORWARDED}
@@ -82,9 +83,11 @@ def conflict(names: Collection[str]) -> str | None:
 
 
 def lacking_members(name: str) -> frozenset[str]:
-    """The methods and properties that the class of this name had, and has not in the bridge."""
-    route = name_table().route(name)
-    return frozenset(() if route.rest else name_table().lost_members.get(route.end, "").split())
+    """The members that the class or module of this name had, and has not in the bridge."""
+    table = name_table()
+    route = table.route(name)
+    lost = table.lost_members.get(route.end) or table.lost_names.get(route.end, "")
+    return frozenset(() if route.rest else lost.split())
 
 
 def lacking_argument(name: str, positional: int, keywords: Collection[str]) -> str | None:

@@ -38,6 +38,7 @@ class Route:
 class NameTable:
     members: dict[str, str] = field(default_factory=dict)  # Of each module, links aside.
     links: dict[str, dict[str, str]] = field(default_factory=dict)  # The arguments of `link`.
+    imports: dict[str, dict[str, str]] = field(default_factory=dict)  # Links by a plain `import`.
     lost_names: dict[str, str] = field(default_factory=dict)  # Of each module.
     lost_members: dict[str, str] = field(default_factory=dict)  # Of each class.
     lost_keywords: dict[str, str] = field(default_factory=dict)  # Of each function or method.
@@ -45,6 +46,10 @@ class NameTable:
 
     def links_of(self, module: str) -> dict[str, str]:
         return _targets(tuple(self.links.get(module, {}).items()))
+
+    def imports_of(self, module: str) -> dict[str, str]:
+        """The modules that it imported for its own use, as `regularizers` did `K`."""
+        return _targets(tuple(self.imports.get(module, {}).items()))
 
     def _as_tf1(self, name: str) -> str:
         """`tf2` is today's TensorFlow, and takes from TF1 what that lacks."""
@@ -66,7 +71,7 @@ class NameTable:
                 return Route(links, path, rest, True)
             if path == _SAME_AS_TOP:
                 path = "tensorflow"
-            elif target := self.links_of(module).get(word) or self._unhidden(module, word):
+            elif target := self._target(module, word):
                 if path in links:
                     raise ValueError(f"The bridge's links lead from {path} back to it")
                 links[path] = target
@@ -75,6 +80,10 @@ class NameTable:
                 return Route(links, path, rest, False)
             module = path
         return Route(links, module, rest, True)
+
+    def _target(self, module: str, word: str) -> str | None:
+        linked = self.links_of(module).get(word) or self.imports_of(module).get(word)
+        return linked or self._unhidden(module, word)
 
     def _unhidden(self, module: str, word: str) -> str | None:
         """Early releases put an underscore before the generated ops that they did not export."""

@@ -1,13 +1,14 @@
 """Finds the names that files take from TensorFlow and Keras, and those that the bridge lacks."""
 
 import ast
+import builtins
 import re
 from collections.abc import Iterator, Mapping, Set
 from dataclasses import dataclass
 
 from tf2migrate.bridge import bridge_file
 from tf2migrate.bridge.holders import Holders
-from tf2migrate.bridge.imports import imports_in
+from tf2migrate.bridge.imports import LIBRARIES, imports_in
 from tf2migrate.bridge.library_edits import UnanalysedFiles
 from tf2migrate.emit.editor import Editor
 
@@ -21,6 +22,7 @@ _OF_DATASETS = frozenset(
     "make_initializable_iterator make_one_shot_iterator output_classes output_shapes "
     "output_types".split()
 )
+_IMPORTS_BY_NAME = re.compile(r"\b(import_module|__import__)\b")
 _SIZE = re.compile(r"(\.shape|\.get_shape\(\))\[[^:\]]+\]$")
 _SHARE_TO_KEEP = re.compile("keep", re.IGNORECASE)
 
@@ -59,10 +61,18 @@ class _Spellings:
     def is_module(self, name: str) -> bool:
         return bridge_file.is_module(name)
 
+    def exports(self, star: str, word: str) -> bool:
+        """Whether `import *` brought this name, be it in the bridge or not."""
+        module = self.resolve(re.sub(r"^tf\b", "tensorflow", star))
+        if word.startswith("_") or not self.governs(module):
+            return False
+        is_lost = word in bridge_file.lacking_members(module) and not hasattr(builtins, word)
+        return is_lost or not bridge_file.lacking(f"{module}.{word}")
+
     def _no_rule(self, *names: str) -> None:
         return None
 
-    attribute = reference = claims = exports = _no_rule
+    attribute = reference = claims = _no_rule
 
 
 def names_in(
@@ -70,8 +80,13 @@ def names_in(
 ) -> Iterator[Name]:
     spellings = _Spellings(roots, files.imported, own_modules)
     symbols = files.symbols(editor, spellings)  # type: ignore[arg-type]
-    for mention in symbols.mentions():
+    symbols.stars = [re.sub(r"^tensorflow\b", "tf", star) for star in symbols.stars]  # Its spelling
+    mentions = list(symbols.mentions())
+    for mention in mentions:
         yield Name(editor, mention.node, mention.name)
+        match call := editor.parents[mention.node]:
+            case ast.Call(ast.Name("getattr"), [_, ast.Constant(str(word))]):
+                mentions += symbols.mention_from(call, f"{mention.written}.{word}")
     for statement in symbols.module_aliases:
         written = symbols.roots[ast.unparse(statement.targets[0])]
         yield Name(editor, statement.value, spellings.resolve(written), is_import=True)
@@ -117,9 +132,10 @@ def _either_version(dotted: str, call: ast.Call) -> str | None:
 
 
 def lost_members(files: UnanalysedFiles, names: list[Name]) -> Iterator[tuple[Name, str]]:
-    """Uses of a member that a class has lost, on what may be one of its objects."""
+    """Uses of a member that a class or a module has lost, on what may hold one."""
     library = {name.node for name in names}
-    for kind in sorted({name.dotted for name in names}):
+    passed = (n for n in names if not (n.is_import and bridge_file.is_module(n.dotted)))
+    for kind in sorted({name.dotted for name in passed}):
         lost = bridge_file.lacking_members(kind)
         uses = [use for use in _attributes(files, lost) if use[1] not in library]
         if uses:
@@ -148,6 +164,13 @@ def _attributes(files: UnanalysedFiles, words: Set[str]) -> list[tuple[Editor, a
 
 
 def libraries_of_tf1(editor: Editor, own_modules: set[str]) -> Iterator[tuple[ast.AST, str]]:
+    """The imports that would get today's TensorFlow or Keras where they expect the old."""
+    for node in editor.parents if _IMPORTS_BY_NAME.search(editor.source.text) else ():
+        match node:
+            case ast.Call(callee, [ast.Constant(str(module)), *_]):
+                is_bridged = module.partition(".")[0] in {*LIBRARIES} - own_modules
+                if is_bridged and _IMPORTS_BY_NAME.search(ast.unparse(callee)):
+                    yield node, f"This imports {module} past the bridge. Use an import statement."
     for statement in imports_in(editor.source.tree):
         module = getattr(statement, "module", None) or statement.names[0].name
         library = module.partition(".")[0]

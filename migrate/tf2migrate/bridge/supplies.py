@@ -134,13 +134,6 @@ LINKED = {
     "tensorflow.python.pywrap_tensorflow.EventsWriter": (
         "tensorflow.python.client._pywrap_events_writer.EventsWriter"
     ),
-    **{
-        f"tensorflow.python.ops.{name}": f"tensorflow.{name.partition('.')[2]}"
-        for name in """
-            array_ops.stack array_ops.unstack control_flow_ops.Assert control_flow_ops.case
-            control_flow_ops.cond control_flow_ops.switch_case control_flow_ops.while_loop
-        """.split()
-    },
     "tensorflow.python.util.nest.is_sequence": "tensorflow.nest.is_nested",
 }
 

@@ -1,4 +1,4 @@
-"""Functions that compat.v1 has under their old names, and that no longer do what they did."""
+"""Functions that compat.v1 still has, but that moved or no longer do what they did."""
 
 from typing import Any
 
@@ -52,3 +52,19 @@ def _restore_ops() -> None:
 
 
 _restore_ops()
+
+
+@once_per_process
+def _restore_moved_ops() -> None:
+    """Programs and tf-slim look for these in their old private modules."""
+    moved = {
+        "framework.ops": "IndexedSlices Tensor convert_to_tensor_or_indexed_slices",
+        "ops.array_ops": "stack unstack",
+        "ops.control_flow_ops": "Assert case cond switch_case while_loop",
+    }
+    for home, names in moved.items():
+        for name in names.split():
+            vars(private(home)).setdefault(name, getattr(v1, name))
+
+
+_restore_moved_ops()

@@ -86,14 +86,6 @@ def keras_source(name: str) -> Any:
 
 @once_per_process
 def _load_slim() -> Any:
-    moved = {
-        "framework.ops": "IndexedSlices Tensor convert_to_tensor_or_indexed_slices",
-        "ops.array_ops": "stack unstack",
-        "ops.control_flow_ops": "Assert case cond switch_case while_loop",
-    }
-    for home, names in moved.items():
-        for name in names.split():
-            vars(private(home)).setdefault(name, getattr(v1, name))
     keras_source("legacy_tf_layers")  # Batch normalization comes from there.
     return importlib.import_module("tf_slim")
 
