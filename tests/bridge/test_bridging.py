@@ -278,6 +278,26 @@ def test_a_private_module_has_the_modules_that_it_imported():
 
 
 @pytest.mark.parametrize(
+    ("use", "printed"),
+    [
+        ("from tensorflow.python.layers.normalization import BatchNorm; y = BatchNorm().axis", -1),
+        ("y = tf.keras.initializers.he_normal().distribution", "truncated_normal"),
+        (
+            "y = tf.keras.preprocessing.image.apply_affine_transform(x, tx=1).ravel()",
+            "[2. 3. 2. 3.]",
+        ),
+    ],
+)
+def test_a_name_of_keras_works_with_no_other_beside_it(use, printed):
+    start = (
+        "import numpy as np, tensorflow as tf\ntf.Session()\nx = np.arange(4.0).reshape(2, 2, 1)"
+    )
+    files, _ = bridged(f"{start}\n{use}\nprint(y)\n")
+    assert "tf_keras.api" in files["tf1_bridge.py"]
+    assert output_of(files) == f"{printed}\n"
+
+
+@pytest.mark.parametrize(
     "start",
     [
         "import tensorflow.compat.v1 as tf\ntf.disable_v2_behavior()\nstack = tf.stack",

@@ -16,6 +16,7 @@ import warnings
 from importlib import import_module
 
 import tensorflow
+from isolation import names_of, unreachable
 from survey import describe, parameters
 from tf_keras.src.utils.version_utils import swap_class
 
@@ -139,11 +140,28 @@ def hollow_packages(survey, links):
     return tuple(hollow)
 
 
-def generate(survey):
+def chosen_links():
     table = NameTable()
     for name, target in LINKED.items():
         add_link(table.links, name, target)
-    find = load_bridge(table)
+    return table
+
+
+def generate(survey):
+    """Builds the table again without the names that fail on their own, until none does."""
+    find, tried, failed = load_bridge(chosen_links()), set(), set()
+    while True:
+        table = build(survey, lambda name: ABSENT if name in failed else find(name), failed)
+        untried = set(names_of(table)) - tried
+        tried |= untried
+        if not (new := set(unreachable(table, {name for name, _ in untried}))):
+            return table
+        print("Not there on their own:", *sorted(new))
+        failed.update(new)
+
+
+def build(survey, find, failed):
+    table = chosen_links()
     members = {module: set() for module in survey["modules"] if find(module) is not ABSENT}
     members["tf2"] = {name for name in dir(tensorflow) if name[0] != "_"} - {"core", "python"}
     for module in (m for m in (*DEFINED, *FORWARDED) if not m.startswith("tf2")):
@@ -152,14 +170,16 @@ def generate(survey):
         module, _, word = target.rpartition(".")
         assert find(target) is not ABSENT, target
         members.setdefault(module, set()).add(word)
-    names_of, links, module_links, imported = {}, dict(LINKED), {}, {}
+    aliases, links, module_links, imported = {}, dict(LINKED), {}, {}
     for module, found in survey["modules"].items():
         for word, entry in found.items():
             name = f"{module}.{word}"
             if name in survey["modules"]:  # `import` gives the submodule.
                 continue
             if name in LINKED or name in FORWARDED or name in DEFINED:
-                names_of.setdefault(entry.get("object"), []).append(name)
+                aliases.setdefault(entry.get("object"), []).append(name)
+            elif name in failed and "object" not in entry:
+                continue
             elif "imported" in entry:
                 imported[name] = entry["imported"]
             elif "module" in entry:
@@ -167,12 +187,12 @@ def generate(survey):
             elif module.startswith("keras") and entry.get("library") in OTHER_LIBRARIES:
                 links[name] = entry["library"]
             elif entry.get("object"):
-                names_of.setdefault(entry["object"], []).append(name)
+                aliases.setdefault(entry["object"], []).append(name)
             elif find(name) is not ABSENT:
                 members[module].add(word)
-    names_of.pop(None, None)
+    aliases.pop(None, None)
     definitions = private_definitions()
-    for key, names in names_of.items():
+    for key, names in aliases.items():
         values = {name: find(name) for name in sorted(names, key=preference)}
         # A library may have a submodule where there was a function of that name.
         values |= {name: ABSENT for name in values if inspect.ismodule(values[name])}

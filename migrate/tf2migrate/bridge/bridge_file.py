@@ -28,13 +28,21 @@ def is_of_other_format(text: str) -> bool:
     return stated is not None and int(stated[1]) != FORMAT
 
 
-def render_bridge(names: Iterable[str], existing: str | None = None) -> str:
+def render_bridge(
+    names: Iterable[str], existing: str | None = None, table: NameTable | None = None
+) -> str:
     """The text of tf1_bridge.py for these dotted names. Lacking names are passed over.
 
     All of `existing` is kept, and what it lacks is added at its end; SyntaxError if it is not
     Python.
     """
-    return _render(_Wanted(name_table(), names), existing)
+    return _render(_Wanted(table or name_table(), names), existing)
+
+
+def sources_of(name: str, table: NameTable) -> frozenset[str]:
+    """The forwarded modules and the definitions that a name brings into a bridge file."""
+    wanted = _Wanted(table, [name])
+    return frozenset(wanted.modules | wanted.defined)
 
 
 def render_whole_bridge(table: NameTable | None = None) -> str:
@@ -157,7 +165,7 @@ class _Wanted:
         if member in entries(DEFINED.get(module, "")):
             self.defined.add(path)
         # Keras has to be set up whichever of its names is used.
-        is_keras = path.startswith("keras")
+        is_keras = path.startswith(("keras", "tensorflow.keras."))
         if is_keras or (path not in self.defined and path not in self.links):
             outer = sorted(m for m in FORWARDED if f"{path}.".startswith(f"{m}."))
             self.modules.update(outer if is_keras else outer[-1:])

@@ -111,6 +111,7 @@ FORWARDED = {
     "tensorflow.nn.rnn_cell": "keras_api.__internal__.legacy.rnn_cell",
     "tensorflow.python.estimator": "estimator_source",
     "tensorflow.python.keras": 'keras_source("")',
+    "tensorflow.python.layers.normalization": 'keras_source("legacy_tf_layers.normalization")',
     "tf2.initializers": "current_keras_api().initializers",
     "tf2.keras": "current_keras_api()",
     "tf2.losses": "current_keras_api().losses, v1.losses",

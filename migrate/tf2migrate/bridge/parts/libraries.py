@@ -50,6 +50,10 @@ def _restore_tf_keras(source: Any) -> None:
     def stretched(original: Any, x: Any, brightness: float, scale: bool = True) -> Any:
         return original(x, brightness, True)
 
+    for api in (v1.keras, tf.keras):  # They took the two functions when they were imported.
+        for name in ("apply_affine_transform", "apply_brightness_shift"):
+            setattr(api.preprocessing.image, name, getattr(images, name))
+
 
 @once_per_process
 def _load_tf_keras() -> Any:
