@@ -93,6 +93,17 @@ def test_old_numpy_runs_and_converting_later_gives_what_the_original_would():
     assert output_of(convert(files)) == "1.50 4.00 2 6 /\n"
 
 
+def test_a_row_of_a_column_still_fills_a_cell():
+    program = """
+        import numpy as np, tensorflow as tf
+        rows, data = np.ones((2, 1)), {}
+        data["x"] = np.zeros(shape=(2, 2))
+        data["x"][1, 0] = rows[1]
+        print(tf.Session().run(tf.reduce_sum(data["x"])))
+    """
+    assert output_of(bridged(program)[0]) == "1.0\n"
+
+
 def test_python2_is_ported():
     program = """
         import cPickle, tensorflow as tf

@@ -93,11 +93,12 @@ class Router(NormalizingConverter):
             if outcome.texts.keys() & {*self.programs.files(entry)} - each.twins.keys()
         ]
         settled_natively = {entry for each in natives for entry in each.entries}
+        bridged_files = {path for entry in refused for path in self.programs.files(entry)}
         left_out = [*optional, *(each.entries[0] for each in others)]
         notes = [
             note
             for entry in left_out
-            if entry not in settled_natively
+            if entry not in settled_natively and entry not in bridged_files
             for note in self._left_out(entry, outcome)
         ]
         entries = [*refused, *sharing]

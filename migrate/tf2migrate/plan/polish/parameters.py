@@ -53,7 +53,7 @@ def take_parameters(plan: Plan, kinds: Kinds) -> Plan | None:
 def label(path: str) -> str:
     """`model.x` gives `x`, `feeds["y"]` gives `y`, and `inputs[0]` gives `inputs0`."""
     words = re.findall(r"\w+", path)
-    word = "".join(words[-2:]) if words[-1][0].isdigit() else words[-1]
+    word = "".join(words[max(n for n, each in enumerate(words) if not each[0].isdigit()) :])
     return word.lstrip("_") if word.lstrip("_")[:1].isalpha() else word
 
 

@@ -29,6 +29,7 @@ class ProvenanceByName(Provenance):
         self._functions: dict[str, list[ast.FunctionDef]] = defaultdict(list)
         self._calls: dict[str, list[ast.Call]] = defaultdict(list)
         self._results: dict[ast.AST, list[ast.expr]] = defaultdict(list)
+        self._items: dict[str, list[ast.expr]] = defaultdict(list)
         self._scopes: dict[ast.AST, ast.AST] = {}
         for editor in program.editors.values():
             self.parents |= editor.parents
@@ -38,12 +39,20 @@ class ProvenanceByName(Provenance):
                     self._bindings[_key(node)].append(node)
                 elif type(parent) is ast.Call and parent.func is node:
                     self._calls[_key(node).lstrip(".")].append(parent)
+            elif type(node) is ast.Constant and type(node.value) is str:
+                self._items[node.value] += self._kept_under(node, parent)
             elif type(node) is ast.arg:
                 self._bindings[node.arg].append(node)
             elif type(node) is ast.FunctionDef:
                 self._functions[self._called_as(node)].append(node)
             elif type(node) is ast.Return and node.value:
                 self._results[self._scope(node)].append(node.value)
+
+    def _kept_under(self, key: ast.Constant, parent: ast.AST) -> list[ast.expr]:
+        if isinstance(parent, ast.Dict) and key in parent.keys:
+            return [parent.values[parent.keys.index(key)]]
+        user = self.parents.get(parent)
+        return [user.value] if isinstance(user, ast.Assign) and parent in user.targets else []
 
     def _called_as(self, function: ast.FunctionDef) -> str:
         is_constructor = function.name == "__init__"
@@ -96,6 +105,13 @@ class ProvenanceByName(Provenance):
                 yield from () if functions else self._within(node, indices)
             case _:
                 yield from self._within(node, indices)
+
+    def _stored_as(self, item: ast.Subscript) -> Iterator[ast.expr]:
+        """What a dict of the same name, or else any, gets under the same word."""
+        word = getattr(item.slice, "value", None)
+        stored, text = self._items.get(word, []) if isinstance(word, str) else [], ast.unparse(item)
+        own = [value for value in stored if text in map(ast.unparse, self._targets(value))]
+        return iter(own or stored)
 
     def _bound_to(self, binding: ast.AST, indices: Indices) -> Iterator[Step]:
         parent = self.parents[binding]

@@ -150,7 +150,8 @@ def _is_get(node: ast.expr) -> bool:
 
 
 def _standard_library(uses: Uses) -> None:
-    for frame, editor in files_of(uses.program) if uses.imports(*_GONE_MODULES) else ():
+    is_affected = uses.imports(*_GONE_MODULES, "pkg_resources")
+    for frame, editor in files_of(uses.program) if is_affected else ():
         for node in editor.source.nodes(ast.alias):
             module = getattr(editor.parents[node], "module", None) or node.name
             if module in _GONE_MODULES:
@@ -159,6 +160,9 @@ def _standard_library(uses: Uses) -> None:
                     Kind.MANUAL if sys.version_info.minor >= _GONE_MODULES[module] else Kind.FAULT
                 )
                 uses.program.report(frame, editor.parents[node], message, kind)
+            elif module == "pkg_resources":
+                message = "setuptools has lost `pkg_resources`. Use importlib, or `setuptools<81`."
+                uses.program.report(frame, editor.parents[node], message, Kind.FAULT)
     for use in uses.named("open"):
         for mode in (*use.args[1:2], *(k.value for k in [use.keywords.get("mode")] if k)):
             if isinstance(mode, ast.Constant) and mode.value in ("U", "rU", "Ur", "rbU", "rUb"):
