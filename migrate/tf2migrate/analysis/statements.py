@@ -9,7 +9,14 @@ from functools import partial
 from typing import cast
 
 from tf2migrate.analysis.classes import defines
-from tf2migrate.analysis.containers import delete_item, may_leave_out, set_item, single, unpack
+from tf2migrate.analysis.containers import (
+    delete_item,
+    may_leave_out,
+    set_item,
+    single,
+    unpack,
+    view_of,
+)
 from tf2migrate.analysis.expressions import (
     branch,
     function_of,
@@ -184,6 +191,7 @@ def _execute_aug_assign(machine: Machine, statement: ast.AugAssign) -> None:
     if isinstance(old, Unknown) and not old.scalar and not isinstance(new, Node):
         # An array changes in place.
         machine.write(machine.cell_of(old), new, statement)
+        new = view_of(machine, old, replace(new)) if isinstance(new, Unknown) else new
     machine.assign(statement.target, new)
 
 

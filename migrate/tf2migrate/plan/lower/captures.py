@@ -20,7 +20,7 @@ from tf2migrate.analysis.values import (
 from tf2migrate.plan.index import cells_behind
 from tf2migrate.plan.lower.flow import Reads, gives_what_it_reads
 from tf2migrate.plan.lower.obstacles import Obstacle
-from tf2migrate.plan.lower.repeatable import ONCE, Repeatable
+from tf2migrate.plan.lower.repeatable import ONCE, Repeatable, keep
 from tf2migrate.plan.plan import Execution
 
 _READERS = "all any astype copy count dot get index items keys max mean min sum tolist values"
@@ -109,7 +109,8 @@ class Captures:
         copy = "deepcopy" if is_nested and is_data(read.value) else "copy"
         parent = self.index.parent(node)
         is_item = parent and _is_item(parent, node) and parent not in self.study.stepping
-        self.study.once[parent if parent and is_item else node] = ONCE.format(f"copy.{copy}({{}})")
+        kept = parent if parent and is_item else node
+        keep(self.study.once, kept, ONCE.format(f"copy.{copy}({{}})"))
 
     def _goes_on(self, node: ast.AST, outer: Reads) -> ast.AST | None:
         """The longer path that `node` is the start of."""

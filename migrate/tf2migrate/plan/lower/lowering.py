@@ -22,7 +22,7 @@ from tf2migrate.plan.lower.footprints import Footprints
 from tf2migrate.plan.lower.labels import label_slots, receiver_of
 from tf2migrate.plan.lower.needs import Needs, changes_state
 from tf2migrate.plan.lower.obstacles import Obstacle
-from tf2migrate.plan.lower.repeatable import Repeatable
+from tf2migrate.plan.lower.repeatable import Repeatable, keep
 from tf2migrate.plan.lower.tapes import local_tapes, target_of
 from tf2migrate.plan.lower.width import Width
 from tf2migrate.plan.plan import Block, Plan, Slot
@@ -56,7 +56,8 @@ class Lowering:
         for study in studies:
             self._describe(study)
             plan.guarded |= study.guarded
-            plan.once |= study.once
+            for node, template in study.once.items():
+                keep(plan.once, node, template)
             plan.looked_up |= study.flow.looked_up
         return plan
 

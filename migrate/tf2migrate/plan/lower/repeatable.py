@@ -29,6 +29,11 @@ from tf2migrate.plan.plan import Execution
 ONCE = "support.once(lambda: {})"
 
 
+def keep(wrappers: dict[ast.AST, str], node: ast.AST, template: str) -> None:
+    """Where executions ask for different wrappers, the longer copies more, and serves both."""
+    wrappers[node] = max(wrappers.get(node, ""), template, key=len)
+
+
 class Repeatable:
     def __init__(self, flow: Flow, stepping: set[ast.AST]) -> None:
         self.flow, self.block, self.kinds, self.index = flow, flow.block, flow.kinds, flow.index

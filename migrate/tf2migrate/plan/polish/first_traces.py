@@ -49,7 +49,9 @@ class _Liveness:
                     self._handed_on[write].append(read)
         self.movers = _statements_that_move_names(plan, kinds)
         self.built = {block for block in plan.blocks if block.remembers}
-        self.kept: set[ast.stmt] = set()
+        # A block that is an expression is traced by the statement that it stands in.
+        tracing = (run.actions[0] for b in self.built if b.expression for run in b.executions)
+        self.kept = {action.statement for action in tracing} & self.movers.keys()
         size = -1
         while size != (size := len(self.built) + len(self.kept)):
             self.built.update(filter(self._is_wanted, reversed(plan.blocks)))
