@@ -95,7 +95,8 @@ def _evaluate_name(machine: Machine, node: ast.Name) -> Value:
         machine.trace.builtins_used[node] = machine.frame
         return External(f"builtins.{node.id}")
     if machine.guards and _is_nowhere_defined(machine, node, scope):
-        machine.stop()  # A NameError, on a way that the author never took.
+        machine.trace.facts.name_errors.add(machine.action.statement)
+        machine.stop()  # On a way that the author never took.
     return Unknown(f"`{node.id}`, whose definition was not found")
 
 

@@ -36,6 +36,7 @@ class Facts:
     building_generators: list[tuple[Value, list[Read]]] = field(default_factory=list)
     # A `raise`, and the `try` that may catch it.
     caught_errors: list[tuple[Action, ast.Try | ast.TryStar]] = field(default_factory=list)
+    name_errors: set[ast.stmt] = field(default_factory=set)  # They can only raise one.
     sets_code_by_name: bool = False  # A computed attribute gets something other than data.
     dynamic_code: list[Site] = field(default_factory=list)  # Calls of `eval` and `exec`.
     computed_symbols: list[tuple[Site, str]] = field(default_factory=list)  # Got by `getattr`.

@@ -26,6 +26,7 @@ from tf2migrate.analysis.values import (
 Route = tuple[Hashable, ...]  # The indices, keys and attributes that lead to an object.
 Mutable = Container | Instance | Unknown
 _LONGEST_ROUTE = 12
+_MOST_OBJECTS = 100
 
 
 class NotPlain(Exception):
@@ -59,6 +60,8 @@ class Outline:
             return value
         if value in self.route_of and type(value) is not Unknown:
             return self.route_of[value]
+        if len(self.route_of) > _MOST_OBJECTS:
+            raise NotPlain
         route = (*route, getattr(value, "of", None) or getattr(value, "kind", None))
         self.route_of.setdefault(value, route)
         self.objects[route].append(value)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from itertools import takewhile
 
 from tf2migrate.analysis.syntax import blocks, is_main_guard
 from tf2migrate.analysis.trace import Trace
@@ -43,7 +44,10 @@ def switched_off(index: Index) -> set[ast.stmt]:
             found.add(statement)
         is_entered = index.frames_of.get(statement) or _is_in_uncalled(statement, index)
         if not isinstance(statement, ast.FunctionDef) or is_entered:
-            waiting += [inner for block in _open_blocks(statement, index) for inner in block]
+            for block in _open_blocks(statement, index):
+                waiting += takewhile(
+                    lambda inner: inner not in index.trace.facts.name_errors, block
+                )
         for name in _leads(statement, has_run):
             for each in list(uncalled) if name == _ANY_NAME else [name]:
                 waiting += uncalled.pop(each, ())
