@@ -31,7 +31,14 @@ class BlockFunction:
         is_idle = not any(call.block is block for step in steps for call in step.calls)
         named = [slot for slot in block.results if not slot.is_op]
         found = [s for s in named if s in used or s.is_read_by_setup or (is_idle and s.is_read)]
-        return found or (named[-1:] if is_idle else [])
+        return found or (list(filter(self._is_always_set, named))[-1:] if is_idle else [])
+
+    def _is_always_set(self, slot: Slot) -> bool:
+        left = [(run.left.get(slot), run) for run in self.block.executions]
+        return all(
+            last and last.on_every_path and all(write in run.writes for write in last.origins())
+            for last, run in left
+        )
 
     def passed(self) -> list[Slot]:
         """Its parameters. A nested function finds the locals that last by itself."""
