@@ -2,37 +2,46 @@
 
     python benchmarks/step_speed.py [--shapes tiny dense conv sparse] [--rounds 5] [--steps 330]
 
-The forms of programs/timed_steps.py take turns, each in a fresh process with one thread. The last
-is left unpolished, as larger programs are, so that it goes through `run_step`. A ratio is the
-median over the rounds.
+The forms of programs/timed_steps.py take turns, each in a fresh process with one thread. Cut down
+to one shape, it converts to a plain step, with and without `--fast`. Whole, it goes through
+`run_step`, as larger programs do. Each form counts with its quickest round, since other
+work on the machine only adds time.
 """
 
 import argparse
+import ast
 import contextlib
 import importlib
 import io
 import multiprocessing
 import os
 import runpy
-import statistics
 import sys
 import tempfile
-from functools import partial
 from pathlib import Path
-from unittest import mock
 
 import tf2migrate
-from tf2migrate.engine import attempt
-from tf2migrate.plan.plan import Style
 
 PROGRAM = Path(__file__).parent / "programs/timed_steps.py"
 SHAPES = ["tiny", "dense", "conv", "sparse"]
 THREADS = ("TF_NUM_INTEROP_THREADS", "TF_NUM_INTRAOP_THREADS", "OMP_NUM_THREADS")
 
 
-def converted(folder, fast=False, best=Style.PARAMETERS):
-    with mock.patch.object(attempt, "make_plan", partial(attempt.make_plan, best=best)):
-        (program,) = tf2migrate.convert(PROGRAM, out=folder, fast=fast).programs
+def with_one_shape(shape, folder):
+    """The program without the branches for the other shapes."""
+    tree = ast.parse(PROGRAM.read_text())
+    place, branch = next(pair for pair in enumerate(tree.body) if isinstance(pair[1], ast.If))
+    body = [branch]
+    while isinstance(body[0], ast.If):
+        body = body[0].body if repr(shape) in ast.unparse(body[0].test) else body[0].orelse
+    tree.body[place : place + 1] = body
+    folder.mkdir()
+    (folder / PROGRAM.name).write_text(ast.unparse(tree))
+    return folder / PROGRAM.name
+
+
+def converted(script, folder, fast=False):
+    (program,) = tf2migrate.convert(script, out=folder, fast=fast).programs
     if program.status is not tf2migrate.Status.CONVERTED:
         sys.exit(f"{PROGRAM} was not converted: {program.findings}")
     return folder / PROGRAM.name
@@ -59,25 +68,23 @@ def main():
     options = parser.parse_args()
     os.environ.update(dict.fromkeys(THREADS, "1"))
     with tempfile.TemporaryDirectory() as scratch:
-        forms = [
-            PROGRAM,
-            converted(Path(scratch, "default")),
-            converted(Path(scratch, "fast"), fast=True),
-            converted(Path(scratch, "names"), best=Style.NAMES),
-        ]
+        whole = converted(PROGRAM, Path(scratch, "whole"))
+        forms = {}
+        for shape in options.shapes:
+            one = with_one_shape(shape, Path(scratch, shape))
+            ports = (converted(one, Path(scratch, f"{shape}-{f}"), f) for f in (False, True))
+            forms[shape] = [PROGRAM, *ports, whole]
         tensorflow = importlib.import_module("tensorflow")  # Once, before it has threads to fork.
         tensorflow.get_logger().setLevel("ERROR")
-        print("shape   Session µs   default (range)     --fast (range)     run_step (range)")
+        print("shape   Session µs   default    --fast  run_step")
         for shape in options.shapes:
             rounds = [
-                [microseconds(script, shape, options.steps) for script in forms]
+                [microseconds(script, shape, options.steps) for script in forms[shape]]
                 for _ in range(options.rounds)
             ]
-            row = f"{shape:7} {statistics.median(times[0] for times in rounds):10.0f}"
-            for form in (1, 2, 3):
-                ratios = [times[form] / times[0] for times in rounds]
-                row += f"   {statistics.median(ratios):.2f} ({min(ratios):.2f}-{max(ratios):.2f})"
-            print(row, flush=True)
+            session, *ports = map(min, zip(*rounds, strict=True))
+            ratios = "".join(f"{port / session:10.2f}" for port in ports)
+            print(f"{shape:7} {session:10.0f}{ratios}", flush=True)
 
 
 if __name__ == "__main__":

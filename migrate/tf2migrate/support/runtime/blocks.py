@@ -254,11 +254,14 @@ def _results(names: Any) -> Any:
 
 def run_step(results: Any, feed: Any = None) -> Any:
     """Compute `results`, which are names in any structure, and return them as numpy values."""
-    names = tuple(item for item in _leaves(results) if isinstance(item, Name))
+    is_list = type(results) is list and {*map(type, results)} == {Name}  # Usual, and quicker.
+    names = tuple(results if is_list else (n for n in _leaves(results) if isinstance(n, Name)))
     steps = next((name.block.steps for name in reversed(names) if name.block), _input_steps)
     if names not in steps:
         steps[names] = step_function(functools.partial(_results, names))
     values = iter(steps[names].run(feed) if names else ())
+    if is_list:
+        return list(values)
     return _mapped(lambda item: next(values) if isinstance(item, Name) else to_numpy(item), results)
 
 

@@ -39,8 +39,10 @@ def to_numpy(results: Any) -> Any:
             return SparseValue(*map(convert, (item.indices, item.values, item.dense_shape)))
         return item.numpy() if tf.is_tensor(item) else item
 
-    if isinstance(results, tf.Tensor):  # The usual result, for which `nest` is slow.
-        return results.numpy()
+    if results is None or isinstance(results, tf.Tensor):  # `nest` is slow for the usual ones.
+        return None if results is None else results.numpy()
+    if type(results) is tuple:
+        return tuple(map(to_numpy, results))
     return tf.nest.map_structure(convert, results)
 
 
