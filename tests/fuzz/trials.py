@@ -60,6 +60,8 @@ def judge(files, run=True):
     except Failed as error:
         return Verdict("broken", _last_error(str(error)), str(error))
     except AssertionError as error:
+        if output_of(files, tf1=True) != expected:
+            return Verdict("invalid", "prints other numbers each time")
         return Verdict("wrong", details=str(error))
     return Verdict("same")
 

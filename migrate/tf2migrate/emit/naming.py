@@ -89,7 +89,7 @@ class Naming:
             yield f"train_{subject}".strip("_")
             yield f"apply_{subject}_gradients".replace("__", "_")
         else:
-            verb, subject = "run", _OP_ENDINGS.sub("", subject) if subjects else "update"
+            verb, subject = "run", (subjects and _OP_ENDINGS.sub("", subject)) or "update"
             yield from [subject] * (subject not in subjects) + [f"run_{subject}"]
         callees = (frame.node for run in block.executions[:1] for frame in islice(run.frames, 1))
         helpers = [_noun(getattr(callee, "name", "")) for callee in callees]

@@ -121,6 +121,12 @@ def dropped_but_acting(index: Index) -> Iterator[tuple[ast.expr, Site]]:
         elif isinstance(write.target, ast.Call) and write.target in index.gone:
             if write.cell.history[0][0] < write.action.start:
                 acting[write.target] = Site(write.target, write.action.frame, write.action, 0)
+    # A lambda has no statements of its own, so its writes are told by their time.
+    for frame in (frame for frame in trace.frames if isinstance(frame.node, ast.Lambda)):
+        if (caller := frame.caller) and caller.node in index.gone:
+            changed = (write.cell for write in index.writes(caller.time, frame.end))
+            if any(cell.history[0][0] < caller.time for cell in changed):
+                acting[caller.node] = caller
     for node, site in acting.items():
         is_outermost = not any(outer in acting for outer in list(index.ancestry(node))[1:])
         if isinstance(node, ast.expr) and is_outermost and not index.is_gone(site.action.statement):

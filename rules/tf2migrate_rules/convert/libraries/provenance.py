@@ -89,6 +89,7 @@ class Provenance:
     def _within(self, node: ast.AST, indices: Indices) -> Iterator[Step]:
         if isinstance(node, ast.Subscript) and len(indices) < DEEPEST:
             yield from ((stored, indices) for stored in self._stored_as(node))
+            yield from self._unpacked_into(node, indices)
             if isinstance(index := getattr(node.slice, "value", None), int):
                 yield node.value, (index, *indices)
         elif isinstance(node, ast.Tuple) and indices and indices[0] < len(node.elts):
@@ -114,6 +115,16 @@ class Provenance:
             for key, value in pairs:
                 if isinstance(key, ast.Constant) and key.value == item.slice.value:
                     yield value
+
+    def _unpacked_into(self, item: ast.Subscript, indices: Indices) -> Iterator[Step]:
+        """As in `table["loss"], count = ...`."""
+        cells = {read.write.cell for read in self.reads[item] if type(item.slice) is ast.Constant}
+        for statement in {write.action.statement for cell in cells for _, write in cell.history}:
+            match statement:
+                case ast.Assign([ast.Tuple(targets)], value):
+                    texts = list(map(ast.unparse, targets))
+                    if (text := ast.unparse(item)) in texts and "*" not in "".join(texts):
+                        yield value, (texts.index(text), *indices)
 
     def _written(self, write: Write, indices: Indices) -> Iterator[Step]:
         statement, target = write.action.statement, write.target

@@ -148,6 +148,8 @@ class _Scalars:
         reads = self.reads[total]
         origins = (origin for read in reads for origin in read.write.origins())
         plain = all(read.write.cell not in self.with_attributes for read in reads)
+        if isinstance(total, ast.Subscript) and isinstance(total.slice, ast.Constant):
+            return plain and any(isinstance(o, ast.Constant) for o in self.provenance.of(total))
         return plain and any(isinstance(origin.value, Const) for origin in origins)
 
     def casts(self, node: ast.AST) -> Iterator[tuple[ast.expr, str]]:
