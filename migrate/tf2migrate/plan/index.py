@@ -6,6 +6,7 @@ import ast
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
+from itertools import takewhile
 from typing import TypeVar
 
 from tf2migrate.analysis.call import Call
@@ -41,6 +42,7 @@ class Index:
         self.gone: set[ast.AST] = set()  # What the output will not contain.
         self.spelt_out: set[ast.AST] = set()  # Reads of local names for modules that are gone.
         self._parents: dict[ast.AST, ast.AST] = {}
+        self._around: dict[tuple[ast.AST, ast.AST], list[ast.AST]] = {}
         for source in trace.sources.values():
             self._parents |= source.parents
         self.actions_of: dict[ast.stmt, list[Action]] = defaultdict(list)
@@ -67,12 +69,12 @@ class Index:
             yield node
             node = self._parents.get(node)
 
-    def within_function(self, site: Site) -> Iterator[ast.AST]:
+    def within_function(self, site: Site) -> list[ast.AST]:
         """A site's node and those around it, as far as they belong to its own function."""
-        for node in self.ancestry(site.node):
-            if node is site.frame.node:
-                return
-            yield node
+        key = site.node, site.frame.node
+        if key not in self._around:
+            self._around[key] = [*takewhile(lambda n: n is not key[1], self.ancestry(site.node))]
+        return self._around[key]
 
     def siblings(self, statement: ast.stmt) -> list[ast.stmt]:
         return next(block for block in blocks(self._parents[statement]) if statement in block)

@@ -103,8 +103,7 @@ class Builders:
                 match self.index.parent(site.node):  # It takes the items of a `map` or a generator.
                     case ast.Call(ast.Name("list" | "tuple")) as user if user not in self.opened:
                         self.ops.add(user)
-                for outer in self.index.within_function(site):
-                    self.stepping.add(outer)
+                self.stepping.update(self.index.within_function(site))
                 if site.frame in seen:
                     break
                 seen.add(site.frame)

@@ -85,7 +85,9 @@ class Repeatable:
         if key not in self._remembered:
             around = self.index.within_function(site)
             caller = site.frame.caller if site.frame is not run.frame else None
-            is_wrapped = any(node in self.once or node in self.guarded for node in around)
+            is_wrapped = not (
+                self.once.keys().isdisjoint(around) and self.guarded.isdisjoint(around)
+            )
             self._remembered[key] = is_wrapped or bool(caller and self.is_remembered(caller, run))
         return self._remembered[key]
 
@@ -185,10 +187,10 @@ class Repeatable:
 
     def _guard(self, write: Write, run: Execution) -> None:
         """Keep a change to lasting state from being made again."""
-        cell, site, statement = write.cell, site_of(write), write.action.statement
-        if not write.target or any(cell is left.cell for left in run.left.values()):
+        if not write.target or isinstance(write.target, ast.arg):  # Each call binds its own.
             return
-        if isinstance(write.target, ast.arg):  # Each call binds its own.
+        cell, site, statement = write.cell, site_of(write), write.action.statement
+        if cell in [left.cell for left in run.left.values()]:
             return
         born = self.flow.births.of(cell, run)
         if born and not self.is_made_once(born, run):
