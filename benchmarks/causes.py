@@ -39,7 +39,7 @@ KINDS = {
     "the graph is written or inspected": r"graph file|no one graph",
     "a saved graph beside the program's own": r"saved graph",
     "an argument without a counterpart": r"^The argument .* has no TF2 counterpart",
-    "a function that TensorFlow calls changes Python state": r"A library calls it",
+    "a function that TensorFlow calls changes Python state": r"cannot be taken apart",
     "a syntax error": r"valid in neither",
 }
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 import re
 from dataclasses import replace
-from functools import partial
+from functools import lru_cache, partial
 from typing import cast
 
 from tf2migrate.analysis.classes import defines
@@ -135,12 +135,17 @@ def _is_edited_as_list(machine: Machine, tensors: Node, target: ast.expr) -> boo
     """Like the result of `tf.unstack`, where the code goes on to insert or replace items."""
     if not tensors.has(Trait.STRUCTURED) or not isinstance(target, ast.Name):
         return False
-    return any(
-        getattr(node.value, "id", None) == target.id
-        and (getattr(node, "attr", "") in _LIST_EDITS or not isinstance(node.ctx, ast.Load))
-        for node in ast.walk(machine.frame.node)
+    return target.id in _edited_names(machine.frame.node)
+
+
+@lru_cache(maxsize=1024)
+def _edited_names(scope: ast.AST) -> set[str]:
+    return {
+        getattr(node.value, "id", "")
+        for node in ast.walk(scope)
         if isinstance(node, ast.Attribute | ast.Subscript)
-    )
+        if getattr(node, "attr", "") in _LIST_EDITS or not isinstance(node.ctx, ast.Load)
+    }
 
 
 def _callee_by_name(machine: Machine, statement: ast.Assign) -> Value | None:

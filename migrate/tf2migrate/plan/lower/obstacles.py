@@ -19,6 +19,6 @@ class Obstacle:
         span = self.site.span if self.site else self.block.source.span(self.block.parts[0])
         return Refusal(
             span,
-            f"This code {self.message}. A library calls it, so it cannot be taken apart. Move "
-            "that out of the function, and pass in or return what is needed.",
+            f"This code {self.message}, and cannot be taken apart. Give that a statement of its "
+            "own, outside any function that a library calls, and pass in or return what is needed.",
         )

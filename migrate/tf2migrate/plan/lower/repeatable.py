@@ -16,6 +16,7 @@ from tf2migrate.analysis.values import (
     Container,
     Function,
     Instance,
+    Scope,
     Unknown,
     Value,
     options,
@@ -158,9 +159,7 @@ class Repeatable:
 
     def _check_births(self, run: Execution) -> None:
         """What only one trace changes or keeps, and what a `py_func` changes, setup must make."""
-        changes = [
-            w for span in self.facts.called_back for w in self.index.writes(*span) if w.target
-        ]
+        changes = [*self.index.trace.remember("changed by callbacks", self._changed_by_callbacks)]
         for write in run.changes if self.once or self.guarded else ():
             if write.target and self.is_remembered(site_of(write), run):
                 changes += [write] * (write.cell.place is not Place.NAME)
@@ -170,6 +169,16 @@ class Repeatable:
         for cell in {write.cell for write in changes}:
             if (born := self.flow.births.of(cell, run)) and not self.is_made_once(born, run):
                 self.obstruct("makes an object whose changes must last", born)
+
+    def _changed_by_callbacks(self) -> list[Write]:
+        """One write for each cell that is older than the call of the `py_func`'s function."""
+        found = {
+            write.cell: write
+            for start, end in self.facts.called_back
+            for write in self.index.writes(start, end)
+            if write.target and not _is_made_after(write.cell, start)
+        }
+        return list(found.values())
 
     def _check_kept_tensors(self, run: Execution) -> None:
         """What only the first trace stores must not give that trace's tensors to later ones."""
@@ -250,6 +259,13 @@ class Repeatable:
                 waiting += (held.value for _, held in cell.history)
                 later = cell.writes_between(write.time, self.index.trace.clock)
                 yield from (change for change in later if change.target)
+
+
+def _is_made_after(cell: Cell, time: int) -> bool:
+    owner = cell.owner
+    if isinstance(owner, Scope):
+        return bool(owner.frame.caller and owner.frame.caller.time >= time)
+    return isinstance(owner, Container) and cell.history[0][0] > time
 
 
 def _cells_of(value: Value) -> Iterator[Cell]:
