@@ -24,6 +24,7 @@ from trees import write_tree
 # Options that follow the documented ones, so that a benchmark takes seconds.
 TINY = {
     "causes.py": "",
+    "commands.py": "--only notebook",
     "fault_alarms.py": "",
     "fault_seeds.py": "",
     "fuzz.py": "--count 1",
