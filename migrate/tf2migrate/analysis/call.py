@@ -66,6 +66,22 @@ def _names_in(parameters: str | tuple[str, ...]) -> tuple[list[str], int]:
 class Call:
     """A call of a library function or method, or a read of one of its attributes."""
 
+    keeps_state = False  # The TF2 form remembers its setup work by itself.
+    does_setup = False  # Must happen once, however often the code around it runs.
+    belongs_to_setup = False  # And is better moved out of per-step code.
+    needs_own_statement = False  # Its spelling may take several statements.
+    suggested_name = ""  # For its result, should that need a name.
+    leftover = "None"  # What stands for a removed call whose value is still used.
+    suggested_action = ""  # For a function that does nothing else.
+    splits_function = False  # The function around it cannot just be called again.
+    tape: str | None = None  # Set by the planner, where a tape can give its gradients.
+    whole_arguments: tuple[str, ...] = ()  # If they compute, they get their own statement.
+    needs_graph = False  # No tape can take this gradient.
+    planned = False  # `tape` is final.
+    takes_first_item = False  # Its spelling replaces the `[0]` after it too.
+    target: ast.expr | None = None  # What its block's tape must see computed,
+    watched: ast.expr | None = None  # and must be told to watch.
+
     def __init__(
         self, machine: Machine, name: str, arguments: list[Argument], receiver: Value | None
     ) -> None:
@@ -83,22 +99,7 @@ class Call:
         self.result: Value = NONE
         self.written = False  # The callee stands at the call, rather than being passed around.
         self.entry: dict[str, Any] = {}  # What the symbol table says about the callee.
-        self.keeps_state = False  # The TF2 form remembers its setup work by itself.
-        self.does_setup = False  # Must happen once, however often the code around it runs.
-        self.belongs_to_setup = False  # And is better moved out of per-step code.
-        self.needs_own_statement = False  # Its spelling may take several statements.
-        self.suggested_name = ""  # For its result, should that need a name.
-        self.leftover = "None"  # What stands for a removed call whose value is still used.
-        self.suggested_action = ""  # For a function that does nothing else.
-        self.splits_function = False  # The function around it cannot just be called again.
         self.extra_inputs: dict[str, Value] = {}  # Tensors for the spelling, beyond arguments.
-        self.tape: str | None = None  # Set by the planner, where a tape can give its gradients.
-        self.whole_arguments: tuple[str, ...] = ()  # If they compute, they get their own statement.
-        self.needs_graph = False  # No tape can take this gradient.
-        self.planned = False  # `tape` is final.
-        self.takes_first_item = False  # Its spelling replaces the `[0]` after it too.
-        self.target: ast.expr | None = None  # What its block's tape must see computed,
-        self.watched: ast.expr | None = None  # and must be told to watch.
         self.deferred: list[Callable[[], None]] = []
 
     def bind(self, parameters: str | Sequence[str]) -> Call:

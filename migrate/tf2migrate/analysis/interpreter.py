@@ -19,7 +19,7 @@ from tf2migrate.analysis import (
 )
 from tf2migrate.analysis.call import Call
 from tf2migrate.analysis.finder import ModuleFinder
-from tf2migrate.analysis.machine import Machine
+from tf2migrate.analysis.machine import MOST_EFFORT, Machine
 from tf2migrate.analysis.trace import Action, Frame, Refusal
 from tf2migrate.analysis.values import (
     Argument,
@@ -57,7 +57,10 @@ class Interpreter(Machine):
     call_library = calls.call_library
 
     def evaluate(self, node: ast.expr) -> Value:
-        self.spend()
+        if self.effort < MOST_EFFORT:  # A call less for each expression.
+            self.effort += 1
+        else:
+            self.spend()
         outer, self.node = self.node, node
         try:
             evaluator = self.evaluators.get(type(node))

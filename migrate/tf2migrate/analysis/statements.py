@@ -59,6 +59,7 @@ class Returned(Exception):
         self.value = value
 
 
+@lru_cache(maxsize=4096)
 def _is_choice(node: ast.expr) -> bool:
     """Whether it gives a truth value or a word from outside, which later tests will agree on."""
     if isinstance(node, ast.Subscript) and not isinstance(node.slice, ast.Slice):

@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 from collections import defaultdict
 from collections.abc import Iterator
+from itertools import takewhile
 
 from tf2migrate.analysis.graph import Role, Trait
 from tf2migrate.analysis.syntax import COMPREHENSIONS, blocks, is_path
@@ -84,7 +85,9 @@ class Builders:
         self.stepping.clear()
         seen: set[Frame] = set()
         nodes = self.kinds.per_step - self.kinds.picks
-        frames = {frame for node in nodes for frame in node.site.frame.stack() if frame.caller}
+        frames: set[Frame] = set()
+        for innermost in {node.site.frame for node in nodes}:
+            frames.update(takewhile(lambda f: f.caller and f not in frames, innermost.stack()))
         size = 0
         while size != (size := len(self.functions)):  # One call may go to several functions.
             for frame in sorted(frames, key=lambda frame: frame.end):

@@ -198,12 +198,13 @@ class Repeatable:
         """Keep a change to lasting state from being made again."""
         if not write.target or isinstance(write.target, ast.arg):  # Each call binds its own.
             return
-        cell, site, statement = write.cell, site_of(write), write.action.statement
+        cell, statement = write.cell, write.action.statement
         if cell in [left.cell for left in run.left.values()]:
             return
         born = self.flow.births.of(cell, run)
         if born and not self.is_made_once(born, run):
             return
+        site = site_of(write)
         if self.is_remembered(site, run) or self._is_gone(site, run):
             return
         if born and cell.history[0][1] is write and cell.place is Place.CONTENT:

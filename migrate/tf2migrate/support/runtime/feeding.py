@@ -44,6 +44,8 @@ class step_function(PerObject):
         self.compiled: dict[Any, Any] = {}
 
     def run(self, feed: Any = None) -> Any:
+        if feed and (step := self.compiled.get(tuple(feed))):
+            return to_numpy(step(*[name.cast(value) for name, value in feed.items()]))
         values = dict(_feed_items(feed.items())) if feed else {}
         if variables := {key: item for key, item in values.items() if not isinstance(key, Name)}:
             with _fed_variables(variables):

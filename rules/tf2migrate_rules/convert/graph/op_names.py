@@ -18,10 +18,10 @@ def full_name(node: Node) -> str | None:
     made = node.call
     if not made or made.result is not node or not isinstance(made.constant("name"), str):
         return None
-    blocks = [a for a in node.site.action.chain() if isinstance(a.statement, ast.With)]
+    blocks = {a for a in node.site.action.chain() if isinstance(a.statement, ast.With)}
     scopes = [
         call.constant(_SCOPES[call.name])
-        for call in made.trace.calls
+        for call in (made.trace.calls if blocks else ())
         if call.name in _SCOPES and call.site.action in blocks
         if node.symbol != "tf.get_variable" or call.name != "tf.name_scope"
     ]
