@@ -16,8 +16,10 @@ print(table.ix[0, 0], table.ix[2, "b"], table.ix[:1, 1:].as_matrix().tolist())
 print(table.get_value(1, "b"), table.set_index(pd.Index(list("xyz"))).ix[0, "a"])
 import numpy as np
 print(np.max(table.groupby("a").sum())[0], np.mean(table).tolist(), np.min(table.values))
+from numpy import amax
+print(amax(table)[1])
 """,
-        "9 4 [[4], [7]]\n7 1\n7 [4.0, 5.666666666666667] 1\n",
+        "9 4 [[4], [7]]\n7 1\n7 [4.0, 5.666666666666667] 1\n7\n",
     ),
     "matplotlib": (
         """

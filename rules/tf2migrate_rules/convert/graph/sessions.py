@@ -95,26 +95,12 @@ def default_session(call: Call) -> Value:
     call.remove()
     session = call.state.default_session or call.state.session
     may_be_open = call.state.default_session or call.is_hypothetical or call.may_be_later
-    if not may_be_open and _is_tested(call):
+    # Rules write `tf.get_default_session().run` for any session, and on None it could only fail.
+    is_used_at_once = isinstance(call.site.frame.source.parents.get(call.site.node), ast.Attribute)
+    if not may_be_open and not is_used_at_once:
         call.later(lambda: _ask_at_run_time(call))
         return NONE
     return call.handle("Session", graph=call.state.graph, identity=_identity(session))
-
-
-def _is_tested(call: Call) -> bool:
-    """Elsewhere any session will do: TF1 would have failed without one, or a rule wrote this."""
-    frame, node = call.site.frame, call.site.node
-    holders = getattr(frame.source.parents[node], "targets", [node])
-    tests = (getattr(each, "test", None) for each in ast.walk(frame.node))
-    alternatives = (each for each in ast.walk(frame.node) if isinstance(each, ast.BoolOp))
-    looked_at = [*filter(None, tests), *(v for each in alternatives for v in each.values[:-1])]
-    parts = (part for test in looked_at for part in ast.walk(test))
-    # `while not sess.should_stop()` tests something else.
-    whole = (
-        part for part in parts if not isinstance(frame.source.parents.get(part), ast.Attribute)
-    )
-    texts = {ast.unparse(part) for part in whole if isinstance(part, ast.expr)}
-    return any(ast.unparse(holder) in texts for holder in holders)
 
 
 def _ask_at_run_time(call: Call) -> None:

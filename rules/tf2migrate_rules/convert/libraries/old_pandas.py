@@ -119,7 +119,8 @@ def _numpy_by_column(uses: Uses) -> None:
         user = use.editor.parents[use.parent]
         is_indexed = isinstance(user, ast.Subscript) and user.value is use.parent
         if is_indexed or _is_table(use, use.args[0]):
-            call = f"support.by_column({{self}}.{use.name}, {{0}})"
+            member = f".{use.name}" * isinstance(use.node, ast.Attribute)
+            call = f"support.by_column({{self}}{member}, {{0}})"
             is_place = isinstance(user, ast.Subscript) and is_indexed and _is_integer(user.slice)
             use.replace(f"support.cells_of({call})" if is_place else call)
 
