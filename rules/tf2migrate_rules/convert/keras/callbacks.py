@@ -5,10 +5,8 @@ from collections.abc import Iterator
 
 from tf2migrate.rule import Example, Rule
 from tf2migrate_rules.convert.keras.calls import literal
-from tf2migrate_rules.convert.keras.flow import (
-    Thing,
-)
 from tf2migrate_rules.convert.keras.program import KerasProgram, keras_check
+from tf2migrate_rules.convert.keras.things import Thing
 
 rule = Rule(
     "keras-callbacks",

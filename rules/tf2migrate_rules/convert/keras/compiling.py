@@ -5,14 +5,12 @@ import ast
 from tf2migrate.rule import Example, Rule
 from tf2migrate_rules.convert.keras import table
 from tf2migrate_rules.convert.keras.calls import CallEdit
-from tf2migrate_rules.convert.keras.flow import (
-    Definition,
-    Thing,
-    methods_of,
-)
+from tf2migrate_rules.convert.keras.flow import methods_of
 from tf2migrate_rules.convert.keras.methods import needs_array
 from tf2migrate_rules.convert.keras.program import KerasProgram, keras_check
+from tf2migrate_rules.convert.keras.scopes import Definition
 from tf2migrate_rules.convert.keras.table import Release
+from tf2migrate_rules.convert.keras.things import Thing
 
 rule = Rule(
     "keras-compile",

@@ -6,13 +6,10 @@ from collections.abc import Iterator
 
 from tf2migrate_rules.convert.keras import table
 from tf2migrate_rules.convert.keras.calls import literal
-from tf2migrate_rules.convert.keras.flow import (
-    Thing,
-    is_op,
-    methods_of,
-)
+from tf2migrate_rules.convert.keras.flow import methods_of
 from tf2migrate_rules.convert.keras.program import KerasProgram
 from tf2migrate_rules.convert.keras.table import Release
+from tf2migrate_rules.convert.keras.things import Thing, is_op
 
 _GONE_METHODS = """fit_generator evaluate_generator predict_generator _make_predict_function"""
 _GONE_OF_MODELS = "predict_classes predict_proba reset_states to_yaml"

@@ -5,11 +5,9 @@ import re
 
 from tf2migrate.rule import Example, Rule, is_path
 from tf2migrate_rules.convert.keras.calls import CallEdit, Text, text_of
-from tf2migrate_rules.convert.keras.flow import (
-    Thing,
-)
 from tf2migrate_rules.convert.keras.program import KerasProgram, keras_check
 from tf2migrate_rules.convert.keras.table import Release
+from tf2migrate_rules.convert.keras.things import Thing
 
 rule = Rule(
     "keras-input-shape",

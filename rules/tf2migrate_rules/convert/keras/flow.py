@@ -9,25 +9,18 @@ import builtins
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from enum import Enum, auto
 from pathlib import PurePosixPath
 
 from tf2migrate.rule import Editor
 from tf2migrate_rules.convert.keras import table
-
-
-class Thing(Enum):
-    MODEL = auto()
-    LAYER = auto()
-    OPTIMIZER = auto()
-    CALLBACK = auto()
-    TENSOR = auto()  # A symbolic one, between layers.
-    VARIABLE = auto()
-    SESSION = auto()
-    GRAPH = auto()
-    SETTINGS = auto()
-    OBJECT = auto()  # Of one of the program's other classes.
-    OTHER = auto()
+from tf2migrate_rules.convert.keras.scopes import Cell, Definition, Scopes, bound_name
+from tf2migrate_rules.convert.keras.things import (
+    KERAS_MEMBERS,
+    METHOD_RESULTS,
+    Thing,
+    is_op,
+    made_by,
+)
 
 
 @dataclass(frozen=True)
@@ -40,61 +33,24 @@ class Instance:
 # A string is an imported dotted name. A node is a definition, or one of the program's modules.
 Value = Thing | Instance | str | ast.AST
 Values = frozenset[Value]
-Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
-Cell = tuple[ast.AST | None, str]  # A scope's variable, or with no scope an attribute.
 
 _NOTHING: Values = frozenset()
 _OTHER: Values = frozenset({Thing.OTHER})
 _LONGEST_NAME = 9
 _RETURNED = "<returned>"
 _PASSING = "list tuple dict zip enumerate reversed sorted sum next iter abs".split()
-_MODELS = "Model Sequential load_model model_from_json model_from_yaml clone_model".split()
-_PLAIN_RESULTS = """int_shape ndim dtype eval get_value batch_get_value function count_params
-is_keras_tensor is_sparse get_variable_shape""".split()
-_MADE_BY = {
-    **dict.fromkeys(("Session", "InteractiveSession", "get_session"), Thing.SESSION),
-    **dict.fromkeys(("get_default_session",), Thing.SESSION),
-    **dict.fromkeys(("Graph", "get_default_graph"), Thing.GRAPH),
-    **dict.fromkeys(("ConfigProto", "GPUOptions"), Thing.SETTINGS),
-}
-OP_MODULES = ("backend.", "losses.", "metrics.", "activations.")
 
 
-def made_by(dotted: str) -> Thing | None:
-    """What calling a library's name gives, whatever the arguments."""
-    last = dotted.rpartition(".")[2]
-    if dotted.startswith(("tensorflow.", "keras.")) and last in _MADE_BY:
-        return _MADE_BY[last]
-    if dotted == "tf2_support.load_model":
-        return Thing.MODEL
-    if not (parts := table.split(dotted)):
-        return None
-    symbol = table.symbol_of(parts[1]) or parts[1]
-    package, last = symbol.partition(".")[0], symbol.rpartition(".")[2]
-    if last in ("Input", "placeholder"):
-        return Thing.TENSOR
-    if last in _MODELS or last == "multi_gpu_model":
-        return Thing.MODEL
-    if symbol == "backend.variable":
-        return Thing.VARIABLE
-    kinds = {"layers": Thing.LAYER, "optimizers": Thing.OPTIMIZER, "callbacks": Thing.CALLBACK}
-    is_class = last[:1].isupper() and "schedules" not in symbol
-    return (kinds | {"applications": Thing.MODEL}).get(package) if is_class else None
-
-
-class Flow:
+class Flow(Scopes):
     def __init__(self, editors: Mapping[str, Editor]) -> None:
         self.modules = {editor.source.tree: path for path, editor in editors.items()}
+        super().__init__(self.modules)
         self.cells: dict[Cell, set[Value]] = defaultdict(set)
-        self.scopes: dict[ast.AST, ast.AST] = {}  # Node: the function, class or module it is in.
-        self.bound: dict[ast.AST, set[str]] = defaultdict(set)
         self.imports: dict[Cell, list[ast.alias]] = defaultdict(list)
         self.stars: dict[ast.AST, list[tuple[Value, ast.alias]]] = defaultdict(list)
         self.parents = {n: p for editor in editors.values() for n, p in editor.parents.items()}
         self.model_readers: set[Definition] = set()  # Losses that use the model's other tensors.
         self._known: dict[ast.AST, Values] = {}
-        for tree in self.modules:
-            self._index(tree)
         for node in self.scopes:
             self._start(node)
         self._settle()
@@ -104,46 +60,7 @@ class Flow:
                 cell.update(() if cell else (Thing.MODEL, Thing.OTHER))
         self._settle()
 
-    # Scopes.
-
-    def _index(self, tree: ast.Module) -> None:
-        waiting: list[tuple[ast.AST, ast.AST]] = [(node, tree) for node in reversed(tree.body)]
-        outer: list[tuple[ast.AST, list[str]]] = []
-        while waiting:
-            node, scope = waiting.pop()
-            if isinstance(node, ast.expr_context | ast.operator):
-                continue
-            self.scopes[node] = scope
-            match node:
-                case ast.Name(name, ast.Store()) | ast.arg(name):
-                    self.bound[scope].add(name)
-                case ast.FunctionDef(name) | ast.AsyncFunctionDef(name) | ast.ClassDef(name):
-                    self.bound[scope].add(name)
-                case ast.alias(name, other):
-                    self.bound[scope].add(other or name.partition(".")[0])
-                case ast.Global(names) | ast.Nonlocal(names):
-                    outer.append((scope, names))
-                    self.bound[tree].update(names if isinstance(node, ast.Global) else ())
-            inner = node if isinstance(node, Definition | ast.ClassDef) else scope
-            waiting += [(child, inner) for child in reversed([*ast.iter_child_nodes(node)])]
-        for scope, names in outer:
-            self.bound[scope].difference_update(() if scope is tree else names)
-
-    def enclosing(self, node: ast.AST) -> Iterator[ast.AST]:
-        while node in self.scopes:
-            yield (node := self.scopes[node])
-
-    def cell_of(self, node: ast.AST, name: str) -> Cell:
-        own = scope = self.scopes[node]
-        while scope in self.scopes:
-            if name in self.bound[scope] and (scope is own or not isinstance(scope, ast.ClassDef)):
-                break
-            scope = self.scopes[scope]
-        return self._attribute_if_of_class(scope, name)
-
-    @staticmethod
-    def _attribute_if_of_class(scope: ast.AST, name: str) -> Cell:
-        return None if isinstance(scope, ast.ClassDef) else scope, name
+    # Imports.
 
     def _module(self, dotted: str) -> list[Value]:
         """The program's modules of this name, or else the library's."""
@@ -395,7 +312,7 @@ class Flow:
                 found.update(each for each in self._module(inner) if not isinstance(each, str))
             elif isinstance(owner, Instance):
                 continue
-            elif (own := _KERAS_MEMBERS.get((owner, name))) is not None:
+            elif (own := KERAS_MEMBERS.get((owner, name))) is not None:
                 found |= {own} | self.cells[None, name] if owner is Thing.CALLBACK else {own}
             elif owner in (Thing.TENSOR, Thing.VARIABLE):
                 found.add(Thing.OTHER)
@@ -428,7 +345,7 @@ class Flow:
             if name in ("items", "values", "get", "pop", "as_default", "copy"):
                 found |= {each for each in receiver if not isinstance(each, str)}
             elif not receiver.isdisjoint((Thing.MODEL, Thing.LAYER)):
-                found.add(_METHOD_RESULTS.get(name or "", Thing.OTHER))
+                found.add(METHOD_RESULTS.get(name or "", Thing.OTHER))
                 if any(isinstance(each, Definition) for each in self.of(call.func)):
                     found.discard(Thing.OTHER)
         applied = Thing.TENSOR if self.has_tensor_argument(call) else None
@@ -448,46 +365,9 @@ class Flow:
         return frozenset(found)
 
 
-_KERAS_MEMBERS: dict[tuple[Value, str], Thing] = {
-    **{
-        (owner, name): Thing.TENSOR
-        for owner in (Thing.MODEL, Thing.LAYER)
-        for name in ("input", "inputs", "output", "outputs")
-    },
-    (Thing.MODEL, "layers"): Thing.LAYER,
-    (Thing.LAYER, "layers"): Thing.LAYER,
-    (Thing.MODEL, "optimizer"): Thing.OPTIMIZER,
-    (Thing.CALLBACK, "model"): Thing.MODEL,
-    (Thing.SESSION, "graph"): Thing.GRAPH,
-    (Thing.SETTINGS, "gpu_options"): Thing.SETTINGS,
-    (Thing.SETTINGS, "graph_options"): Thing.SETTINGS,
-    (Thing.SETTINGS, "optimizer_options"): Thing.SETTINGS,
-}
-_METHOD_RESULTS = {
-    "get_layer": Thing.LAYER,
-    "get_output_at": Thing.TENSOR,
-    "get_input_at": Thing.TENSOR,
-}
-
-
-def is_op(callee: Value) -> bool:
-    """Whether a library's function gives a symbolic tensor for symbolic ones."""
-    if not isinstance(callee, str):
-        return False
-    if parts := table.split(callee):
-        symbol = table.symbol_of(parts[1]) or parts[1]
-        is_plain = symbol.rpartition(".")[2] in _PLAIN_RESULTS
-        return symbol.startswith((*OP_MODULES, "layers.", "ops.")) and not is_plain
-    return callee.startswith("tensorflow.")
-
-
 def is_partial(call: ast.Call) -> bool:
     name = getattr(call.func, "id", None) or getattr(call.func, "attr", None)
     return name == "partial" and bool(call.args)
-
-
-def bound_name(alias: ast.alias) -> str:
-    return alias.asname or alias.name.partition(".")[0]
 
 
 def methods_of(definition: ast.ClassDef, *names: str) -> list[ast.FunctionDef]:

@@ -5,10 +5,8 @@ import ast
 from tf2migrate.rule import Example, Rule
 from tf2migrate_rules.convert.keras.backend import GRAPH_ADVICE
 from tf2migrate_rules.convert.keras.calls import CallEdit
-from tf2migrate_rules.convert.keras.flow import (
-    Definition,
-)
 from tf2migrate_rules.convert.keras.program import KerasProgram, keras_check
+from tf2migrate_rules.convert.keras.scopes import Definition
 
 rule = Rule(
     "keras-function",

@@ -7,9 +7,11 @@ from collections.abc import Iterator
 from tf2migrate.rule import Example, Rule
 from tf2migrate_rules.convert.keras import evidence
 from tf2migrate_rules.convert.keras.calls import literal
-from tf2migrate_rules.convert.keras.flow import Definition, Thing, methods_of
+from tf2migrate_rules.convert.keras.flow import methods_of
 from tf2migrate_rules.convert.keras.program import KerasProgram, keras_check
+from tf2migrate_rules.convert.keras.scopes import Definition
 from tf2migrate_rules.convert.keras.table import Release
+from tf2migrate_rules.convert.keras.things import Thing
 
 rule = Rule(
     "keras-layer-numbers",

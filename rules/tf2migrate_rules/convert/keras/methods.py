@@ -7,12 +7,10 @@ from collections.abc import Iterator
 from tf2migrate.rule import Example, Rule, is_path
 from tf2migrate_rules.convert.keras import table
 from tf2migrate_rules.convert.keras.calls import CallEdit, literal
-from tf2migrate_rules.convert.keras.flow import (
-    Thing,
-)
 from tf2migrate_rules.convert.keras.program import KerasProgram, keras_check
 from tf2migrate_rules.convert.keras.signatures import adapt
 from tf2migrate_rules.convert.keras.table import Release
+from tf2migrate_rules.convert.keras.things import Thing
 
 rule = Rule(
     "keras-methods",

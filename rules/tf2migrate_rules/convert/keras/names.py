@@ -6,10 +6,8 @@ import re
 from tf2migrate.rule import Example, Lines, Rule
 from tf2migrate_rules.convert.keras import evidence, table
 from tf2migrate_rules.convert.keras.backend import GRAPH_ADVICE
-from tf2migrate_rules.convert.keras.flow import (
-    bound_name,
-)
 from tf2migrate_rules.convert.keras.program import KerasProgram, keras_check
+from tf2migrate_rules.convert.keras.scopes import bound_name
 from tf2migrate_rules.convert.keras.table import Release
 
 rule = Rule(

@@ -4,11 +4,9 @@ import ast
 import re
 
 from tf2migrate.rule import Example, Rule
-from tf2migrate_rules.convert.keras.flow import (
-    Thing,
-    methods_of,
-)
+from tf2migrate_rules.convert.keras.flow import methods_of
 from tf2migrate_rules.convert.keras.program import KerasProgram, keras_check
+from tf2migrate_rules.convert.keras.things import Thing
 
 rule = Rule(
     "keras-optimizer-subclasses",

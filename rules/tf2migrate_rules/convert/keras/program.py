@@ -9,8 +9,9 @@ from typing import TypeVar
 from tf2migrate.rule import Editor, Kind, Rule, Sources
 from tf2migrate_rules.convert.keras import table
 from tf2migrate_rules.convert.keras.calls import CallEdit, Part, text_of
-from tf2migrate_rules.convert.keras.flow import Flow, Instance, Thing, made_by
+from tf2migrate_rules.convert.keras.flow import Flow, Instance
 from tf2migrate_rules.convert.keras.table import Release
+from tf2migrate_rules.convert.keras.things import Thing, made_by
 
 N = TypeVar("N", bound=ast.AST)
 Check = Callable[["KerasProgram"], None]

@@ -7,11 +7,9 @@ from collections.abc import Iterable, Iterator
 from tf2migrate.rule import Example, Rule
 from tf2migrate_rules.convert.keras import evidence, table
 from tf2migrate_rules.convert.keras.calls import CallEdit
-from tf2migrate_rules.convert.keras.flow import (
-    Thing,
-)
 from tf2migrate_rules.convert.keras.program import KerasProgram, keras_check
 from tf2migrate_rules.convert.keras.table import Release
+from tf2migrate_rules.convert.keras.things import Thing
 
 rule = Rule(
     "keras-release",

@@ -8,11 +8,8 @@ from tf2migrate.rule import Example, Rule
 from tf2migrate_rules.convert.graph.device_settings import COUNTS, OF_GPUS
 from tf2migrate_rules.convert.keras.backend import GRAPH_ADVICE
 from tf2migrate_rules.convert.keras.calls import literal, text_of
-from tf2migrate_rules.convert.keras.flow import (
-    Thing,
-    made_by,
-)
 from tf2migrate_rules.convert.keras.program import KerasProgram, keras_check
+from tf2migrate_rules.convert.keras.things import Thing, made_by
 
 rule = Rule(
     "keras-session",

@@ -4,13 +4,9 @@ import ast
 
 from tf2migrate.rule import Example, Rule
 from tf2migrate_rules.convert.keras.calls import CallEdit, Text, literal, text_of
-from tf2migrate_rules.convert.keras.flow import (
-    Definition,
-    Thing,
-    is_op,
-    made_by,
-)
 from tf2migrate_rules.convert.keras.program import KerasProgram, keras_check
+from tf2migrate_rules.convert.keras.scopes import Definition
+from tf2migrate_rules.convert.keras.things import Thing, is_op, made_by
 
 rule = Rule(
     "keras-symbolic-ops",
