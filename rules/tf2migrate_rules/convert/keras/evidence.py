@@ -17,6 +17,19 @@ _GONE_OF_MODELS = "predict_classes predict_proba reset_states to_yaml"
 _TOLERATED = "input_shape input_dim input_length alpha implementation dtype name trainable".split()
 _LAYER_OPTIONS = ("activity_regularizer", "autocast")
 _GUARDS = re.compile(r"version|hasattr|backend\(\)|keras_?[23]", re.I)
+_RELEASE_TESTS = re.compile(r"keras\.(__)?version|keras_?(version|[23])", re.I)
+
+
+def _is_behind(program: KerasProgram, node: ast.AST, tests: re.Pattern[str]) -> bool:
+    return any(
+        isinstance(outer, ast.If | ast.IfExp) and tests.search(ast.unparse(outer.test))
+        for outer in program.editor(node).ancestry(node)
+    )
+
+
+def is_for_one_release(program: KerasProgram, node: ast.AST) -> bool:
+    """Whether it stands in a branch that a test of Keras' version chooses."""
+    return _is_behind(program, node, _RELEASE_TESTS)
 
 
 def _is_guarded(program: KerasProgram, node: ast.AST) -> bool:
@@ -27,9 +40,7 @@ def _is_guarded(program: KerasProgram, node: ast.AST) -> bool:
             is_import = isinstance(node, ast.alias)
             if is_import or re.search("AttributeError|ImportError|TypeError", caught):
                 return True
-        if isinstance(outer, ast.If | ast.IfExp) and _GUARDS.search(ast.unparse(outer.test)):
-            return True
-    return False
+    return _is_behind(program, node, _GUARDS)
 
 
 def imported_names(program: KerasProgram) -> Iterator[tuple[ast.alias, str, str]]:

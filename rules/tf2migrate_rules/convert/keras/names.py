@@ -93,6 +93,10 @@ class _Names:
     def _is_ours(self, name: str) -> bool:
         return not self.program.is_in_graph or name.startswith(_DATA)
 
+    def _is_for_keras_2(self, node: ast.AST) -> bool:
+        """A program for Keras 3 may keep a branch for the older one, with that one's names."""
+        return self.program.has_stray_names and evidence.is_for_one_release(self.program, node)
+
     def _aliases(self, node: ast.expr) -> list[ast.alias | None]:
         first = _suffix(node)[0]
         scope, _ = cell = self.flow.cell_of(first, first.id)
@@ -126,7 +130,7 @@ class _Names:
     def mend_mentions(self) -> None:
         for alias, nodes in self.users.items():
             for node in filter(self._is_live, nodes):
-                if self._is_valid(node, alias):
+                if self._is_for_keras_2(node) or self._is_valid(node, alias):
                     self.needed.update([alias] if alias else ())
                 else:
                     self._mend_mention(node)
@@ -179,6 +183,7 @@ class _Names:
             for alias in (a for a in old if not new[a] and not table.symbol_of(self.imports[a][1])):
                 if self.program.release in _NEWER_THAN_TABLE:
                     new[alias] = old[alias]
+            new |= {alias: old[alias] for alias in old if self._is_for_keras_2(alias)}
             if new != old or self._lends_numpy(statement):
                 self._rewrite(statement, new)
 

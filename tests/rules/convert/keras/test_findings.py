@@ -5,7 +5,7 @@ import textwrap
 
 import pytest
 
-from running import Refused, conversion_of, convert
+from running import Refused, conversion_of, convert, output_of
 from tf2migrate.findings import Kind
 from tf2migrate_rules.convert.keras import table
 
@@ -67,6 +67,22 @@ def test_code_for_keras_3_gets_no_finding(program):
 def test_a_stray_old_name_does_not_make_a_program_for_keras_3_old():
     text = "import keras\nx = keras.backend.shape(keras.ops.ones(1))\nkeras.optimizers.RMSprop()"
     assert [(f.span.line, f.rule) for f in conversion_of(text).findings] == [(2, "keras-names")]
+
+
+def test_a_stray_old_name_leaves_the_branches_for_keras_2_alone():
+    program = """
+        import keras
+        if keras.__version__ < "3":
+            from keras.engine import Layer
+            node, total = keras.engine.base_layer.Node, keras.backend.sum
+        size = keras.backend.shape(keras.ops.ones(2))
+        if hasattr(size, "numpy"):
+            print(int(keras.backend.sum(size)))
+    """
+    converted = convert(program)
+    assert "    from keras.engine import Layer\n" in converted["main.py"]
+    assert "keras.engine.base_layer.Node, keras.backend.sum" in converted["main.py"]
+    assert output_of(converted) == "2\n"
 
 
 REFUSED = {
