@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ast
 from bisect import bisect_right
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
@@ -10,8 +11,6 @@ from operator import itemgetter
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    import ast
-
     from tf2migrate.analysis.trace import Action, Frame
     from tf2migrate.analysis.values import Value
 
@@ -59,7 +58,9 @@ class Write:
     _origins: list[Write] | None = None
 
     def is_visible_to(self, frame: Frame) -> bool:
-        """Not so where another call sets a local of its own."""
+        """Not so where another call gets its parameters, or sets a local of its own."""
+        if type(self.target) is ast.arg:
+            return self.cell.owner is frame.scope
         return self.action.frame is frame or self.cell.owner is not self.action.frame.scope
 
     def origins(self) -> Sequence[Write]:

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import ast
-from bisect import bisect_right
-from collections.abc import Callable, Collection, Iterable, Iterator
+from bisect import bisect_left, bisect_right
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextvars import ContextVar
 from copy import copy
 from dataclasses import dataclass, field
@@ -218,6 +218,11 @@ class Trace:
         found = (read for node in nodes for read in self._reads_by_node.get(node, ()))
         return sorted(found, key=lambda read: read.site.time)
 
+    def reads_during(self, frame: Frame) -> Sequence[Read]:
+        """Its own, and those of all that it calls."""
+        start = frame.caller.time if frame.caller else 0
+        return between(self.reads, lambda read: read.site.time, start, frame.end or self.clock + 1)
+
     def writes_to(self, targets: Collection[object], since: int) -> list[Write]:
         """Those that some targets of assignments have made after a time."""
         if targets:
@@ -254,6 +259,10 @@ class Trace:
         """An empty trace that knows what this one does, for trying a rule out."""
         states = {kind: _copied(state) for kind, state in self._states.items()}
         return Trace(facts=_copied(self.facts), _states=states, _remembered=dict(self._remembered))
+
+
+def between(items: Sequence[T], time: Callable[[T], int], start: int, end: int) -> Sequence[T]:
+    return items[bisect_right(items, start, key=time) : bisect_left(items, end, key=time)]
 
 
 def _copied(record: T) -> T:

@@ -8,9 +8,9 @@ from collections.abc import Iterator
 
 from tf2migrate.analysis.call import Call
 from tf2migrate.analysis.graph import Node, Trait, ancestors
-from tf2migrate.analysis.trace import Site
+from tf2migrate.analysis.trace import Site, between
 from tf2migrate.analysis.values import Handle, Instance, Value
-from tf2migrate.plan.index import Index, between
+from tf2migrate.plan.index import Index
 from tf2migrate.plan.kinds import fetched
 from tf2migrate.plan.plan import RunSite
 

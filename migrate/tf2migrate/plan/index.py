@@ -3,24 +3,16 @@
 from __future__ import annotations
 
 import ast
-from bisect import bisect_left, bisect_right
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import takewhile
-from typing import TypeVar
 
 from tf2migrate.analysis.call import Call
 from tf2migrate.analysis.heap import Cell, Write
 from tf2migrate.analysis.syntax import blocks
-from tf2migrate.analysis.trace import Action, Frame, Read, Site, Trace
+from tf2migrate.analysis.trace import Action, Frame, Read, Site, Trace, between
 from tf2migrate.analysis.values import Scope
 from tf2migrate.source.parsing import children
-
-T = TypeVar("T")
-
-
-def between(items: Sequence[T], time: Callable[[T], int], start: int, end: int) -> Sequence[T]:
-    return items[bisect_right(items, start, key=time) : bisect_left(items, end, key=time)]
 
 
 def cells_behind(read: Read) -> list[Cell]:

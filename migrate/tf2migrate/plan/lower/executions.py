@@ -7,9 +7,9 @@ from bisect import bisect_right
 from collections.abc import Iterator, Sequence, Set
 
 from tf2migrate.analysis.syntax import COMPREHENSIONS, is_path
-from tf2migrate.analysis.trace import Action, Frame, Site
+from tf2migrate.analysis.trace import Action, Frame, Site, between
 from tf2migrate.analysis.values import Container, Value, either
-from tf2migrate.plan.index import Index, between, site_of
+from tf2migrate.plan.index import Index, site_of
 from tf2migrate.plan.lower.footprints import Footprints
 from tf2migrate.plan.plan import Block, Execution
 from tf2migrate.source.parsing import children

@@ -11,7 +11,7 @@ from itertools import chain
 from tf2migrate.analysis.call import Call
 from tf2migrate.analysis.graph import Node, Role, ancestors
 from tf2migrate.analysis.heap import Cell, Write
-from tf2migrate.analysis.trace import Frame, Read, Site
+from tf2migrate.analysis.trace import Frame, Read, Site, between
 from tf2migrate.analysis.values import (
     Const,
     External,
@@ -21,7 +21,7 @@ from tf2migrate.analysis.values import (
     content_cells,
     within,
 )
-from tf2migrate.plan.index import Index, between, cells_behind
+from tf2migrate.plan.index import Index, cells_behind
 from tf2migrate.plan.lower.needs import needs_of
 
 

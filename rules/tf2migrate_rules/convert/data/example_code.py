@@ -108,7 +108,7 @@ def _example_statements(
     sites = [node.site for node in per_example]
     sites += [
         read.site
-        for read in program.trace.reads
+        for read in program.trace.reads_during(stage.start.frame)
         if not per_example.isdisjoint(nodes_in(read.value, read.site.time))
     ]
     touched = {s.node for site in sites for s in site.callers() if s.frame is stage.start.frame}

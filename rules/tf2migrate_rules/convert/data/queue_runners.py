@@ -3,6 +3,7 @@
 import ast
 from dataclasses import dataclass, field, replace
 from functools import partial
+from itertools import takewhile
 
 from tf2migrate.rule import (
     NONE,
@@ -322,7 +323,8 @@ def _stages(call: Call) -> tuple[list[Stage], set[Node]]:
     if any(node.role in (Role.VARIABLE, Role.PLACEHOLDER) for node in ancestors(given)):
         raise NoFunctionForm("the batches depend on a variable or a placeholder")
     per_example: set[Node] = set()
-    for node in call.trace.nodes:
+    end = call.site.frame.end or call.trace.clock
+    for node in takewhile(lambda node: node.site.time <= end, call.trace.nodes):
         draws = node in needs and node.has(Trait.RANDOM | Trait.EFFECT)
         if draws and node.site.time < source.site.time:
             raise NoFunctionForm("each example makes a draw from before the read")
