@@ -64,7 +64,8 @@ from tf2migrate.analysis.values import (
     within,
 )
 from tf2migrate.emit.editor import Editor
-from tf2migrate.emit.text import GAP, Lines, View, indented
+from tf2migrate.emit.lines import GAP, Lines, indented
+from tf2migrate.emit.text import View
 from tf2migrate.findings import Finding, Kind
 
 __all__ = [

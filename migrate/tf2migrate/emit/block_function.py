@@ -8,7 +8,8 @@ from itertools import takewhile
 
 from tf2migrate.analysis.syntax import bound_names
 from tf2migrate.emit.block_text import BlockText, definition
-from tf2migrate.emit.text import GAP, Lines, View, indented, is_code
+from tf2migrate.emit.lines import GAP, Lines, indented, is_code
+from tf2migrate.emit.text import View
 from tf2migrate.plan.plan import Plan, Result, Slot, Style
 
 

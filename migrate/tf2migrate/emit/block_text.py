@@ -6,7 +6,8 @@ import ast
 from collections.abc import Mapping
 
 from tf2migrate.emit.editor import Editor
-from tf2migrate.emit.text import FIXED, Lines, View, as_written, indented, is_blank, is_code
+from tf2migrate.emit.lines import FIXED, Lines, as_written, indented, is_blank, is_code
+from tf2migrate.emit.text import View
 from tf2migrate.plan.index import Index
 from tf2migrate.plan.lower.builders import operands
 from tf2migrate.plan.plan import Block, Slot

@@ -8,9 +8,9 @@ from tf2migrate.emit.block_function import BlockFunction
 from tf2migrate.emit.block_text import BlockText
 from tf2migrate.emit.draft import Draft
 from tf2migrate.emit.kept_values import KeptValues
+from tf2migrate.emit.lines import WIDTH, Lines
 from tf2migrate.emit.naming import Naming
 from tf2migrate.emit.short_forms import ShortForm, short_form
-from tf2migrate.emit.text import WIDTH, Lines
 from tf2migrate.plan.plan import Block, Plan, Slot, Style
 
 _ROOM_FOR_TARGETS = 25

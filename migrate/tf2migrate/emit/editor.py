@@ -11,7 +11,8 @@ from functools import cache, cached_property
 from itertools import takewhile
 
 from tf2migrate.analysis.finder import SUPPORT_MODULE, imports_support
-from tf2migrate.emit.text import WIDTH, Lines, Text, indented
+from tf2migrate.emit.lines import WIDTH, Lines, indented
+from tf2migrate.emit.text import Text
 from tf2migrate.source import SourceFile
 
 _LIBRARIES = {"tf": "tensorflow", "np": "numpy", "copy": "copy"}

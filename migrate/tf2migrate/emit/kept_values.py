@@ -5,8 +5,8 @@ from __future__ import annotations
 import ast
 
 from tf2migrate.emit.block_text import BlockText
+from tf2migrate.emit.lines import Lines
 from tf2migrate.emit.naming import Naming
-from tf2migrate.emit.text import Lines
 from tf2migrate.plan.plan import Plan, Slot, Style
 
 

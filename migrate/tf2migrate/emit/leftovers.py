@@ -13,7 +13,8 @@ from tf2migrate.analysis.values import Handle, options
 from tf2migrate.emit.draft import Draft
 from tf2migrate.emit.editor import Editor
 from tf2migrate.emit.library_edits import LibraryEdits
-from tf2migrate.emit.text import Lines, View
+from tf2migrate.emit.lines import Lines
+from tf2migrate.emit.text import View
 from tf2migrate.plan.dropped import dead_methods, is_removed
 from tf2migrate.plan.plan import Plan, Style
 from tf2migrate.plan.unseen import only_takes_item, unseen_reads

@@ -16,10 +16,11 @@ from tf2migrate.analysis.trace import Refusal
 from tf2migrate.analysis.values import External
 from tf2migrate.emit.draft import Draft
 from tf2migrate.emit.editor import Editor
+from tf2migrate.emit.lines import Lines
 from tf2migrate.emit.spelling import agreed_spelling, apply_spelling
 from tf2migrate.emit.switched_off import switched_off
 from tf2migrate.emit.symbols import FileSymbols, Mention, Spellings, module_scope
-from tf2migrate.emit.text import Lines, View
+from tf2migrate.emit.text import View
 from tf2migrate.findings import UNREACHED_CODE, Finding, Kind
 from tf2migrate.source import SourceFile
 

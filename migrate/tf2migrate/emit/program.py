@@ -12,10 +12,11 @@ from tf2migrate.emit.editor import Editor
 from tf2migrate.emit.keys import References
 from tf2migrate.emit.leftovers import Leftovers
 from tf2migrate.emit.library_edits import LibraryEdits
+from tf2migrate.emit.lines import Lines, indented
 from tf2migrate.emit.naming import Naming
 from tf2migrate.emit.runs import RunWriter, fed_variables
 from tf2migrate.emit.steps import StepWriter
-from tf2migrate.emit.text import Lines, View, indented
+from tf2migrate.emit.text import View
 from tf2migrate.findings import Finding, Kind
 from tf2migrate.plan.plan import LocalTape, Plan
 

@@ -10,8 +10,9 @@ from tf2migrate.analysis.syntax import is_path
 from tf2migrate.analysis.values import options
 from tf2migrate.emit.draft import Draft
 from tf2migrate.emit.editor import Editor
+from tf2migrate.emit.lines import Lines
 from tf2migrate.emit.steps import StepWriter
-from tf2migrate.emit.text import Lines, View
+from tf2migrate.emit.text import View
 from tf2migrate.plan.plan import RunSite, Style
 from tf2migrate.plan.polish.results import FLAT, conversion
 from tf2migrate.plan.resets import FEED_INITIAL_VALUES

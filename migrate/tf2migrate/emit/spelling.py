@@ -11,7 +11,8 @@ from tf2migrate.analysis.call import Call, Spelling
 from tf2migrate.analysis.syntax import is_path
 from tf2migrate.emit.arguments import with_arguments
 from tf2migrate.emit.editor import Editor
-from tf2migrate.emit.text import Lines, View
+from tf2migrate.emit.lines import Lines
+from tf2migrate.emit.text import View
 from tf2migrate.plan.dropped import FIELD
 
 

@@ -9,7 +9,8 @@ from tf2migrate.analysis.graph import Trait
 from tf2migrate.emit.block_text import returning, trimmed
 from tf2migrate.emit.blocks import BlockWriter
 from tf2migrate.emit.editor import Editor, as_identifier
-from tf2migrate.emit.text import Lines, View, indented
+from tf2migrate.emit.lines import Lines, indented
+from tf2migrate.emit.text import View
 from tf2migrate.plan.plan import Block, Display, Fed, Outer, Result, Slot, Source, Step, leaves
 from tf2migrate.plan.polish.inlining import locals_of, outer_names
 from tf2migrate.plan.polish.parameters import label

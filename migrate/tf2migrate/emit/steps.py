@@ -8,9 +8,9 @@ from collections.abc import Iterator
 from tf2migrate.emit.block_text import definition
 from tf2migrate.emit.blocks import BlockWriter
 from tf2migrate.emit.draft import Draft
+from tf2migrate.emit.lines import GAP, Lines
 from tf2migrate.emit.naming import Naming
 from tf2migrate.emit.step_body import StepBody
-from tf2migrate.emit.text import GAP, Lines
 from tf2migrate.plan.plan import Block, Result, Step, Style, leaves
 
 _LONGEST_PAIR = 24

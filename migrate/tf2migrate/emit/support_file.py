@@ -5,6 +5,7 @@ import re
 import sys
 from collections.abc import Iterable, Iterator
 
+from tf2migrate.emit.lines import WIDTH
 from tf2migrate.emit.shaking.pieces import Piece, grouped, pieces_of
 from tf2migrate.emit.shaking.selection import Selection
 from tf2migrate.emit.shaking.snippet import Edit, Snippet
@@ -17,7 +18,6 @@ from tf2migrate.emit.support_parts import (
     last_line,
     load_parts,
 )
-from tf2migrate.emit.text import WIDTH
 
 FORMAT = 4  # Parts of one format work together. A change to how they do needs a new one.
 _STAMP = f"(support format {FORMAT})"

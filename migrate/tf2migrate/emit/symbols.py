@@ -12,7 +12,8 @@ from tf2migrate.analysis.syntax import FunctionNode, bindings, bound_by
 from tf2migrate.analysis.trace import Frame
 from tf2migrate.analysis.values import External, Scope, options
 from tf2migrate.emit.editor import Editor
-from tf2migrate.emit.text import Lines, View
+from tf2migrate.emit.lines import Lines
+from tf2migrate.emit.text import View
 from tf2migrate.source import SourceFile
 
 

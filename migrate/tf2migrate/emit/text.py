@@ -9,26 +9,26 @@ import ast
 import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property, lru_cache
+from functools import cached_property
 from itertools import accumulate
 
 from tf2migrate.analysis.syntax import blocks
 from tf2migrate.analysis.trace import Refusal
+from tf2migrate.emit.lines import (
+    Lines,
+    as_written,
+    dedented,
+    hide_string_breaks,
+    indented,
+    is_blank,
+    is_code,
+    origins_of,
+    settle_gaps,
+    with_origin,
+)
 from tf2migrate.source import SourceFile
 
-# Noncharacters, which no source text holds.
-_STRING_BREAK = "\ufdd0"  # A newline inside a string, hidden so that the string is never indented.
-FIXED = "\ufdd1"  # Starts a line whose indentation never changes.
-GAP = "\ufdd2"  # A line that stands for the blank lines around a definition.
-_ORIGIN = re.compile("\ufdd3([0-9]+)-([0-9]+)\ufdd3")  # The lines that a statement had.
-_COMMENT_OR_STRING = re.compile(  # The tokenizer is ten times slower.
-    r"""\#[^\n]* | ("{3}|'{3}) (?:\\.|[^\\])*? \1 | (["']) (?:\\.|[^\\\n])*? \2""",
-    re.VERBOSE | re.DOTALL,
-)
 _ABOUT_SESSIONS = re.compile(r"\b(sess(ion)?s?|init\w*|launch\w*)\b|会话|初始化", re.IGNORECASE)
-
-Lines = list[str]
-WIDTH = 100
 
 
 @dataclass
@@ -44,43 +44,8 @@ class View:
     renamed: dict[ast.AST, str] = field(default_factory=dict)  # Unlike `overlay`, keeps wrappers.
     has_origins: bool = True  # Not in blocks and steps, whose text is never analysed.
 
-
-def indented(lines: Iterable[str], prefix: str) -> Lines:
-    return [line if not line or line[0] == FIXED else prefix + line for line in lines]
-
-
-def is_code(line: str) -> bool:
-    return line.strip(f" \t\f{FIXED}{GAP}")[:1] not in ("", "#")
-
-
-def as_written(text: str) -> str:
-    """Without the marks that rendering uses."""
-    return _ORIGIN.sub("", text).replace(FIXED, "").replace(_STRING_BREAK, "\n")
-
-
-def _from(statement: ast.stmt, view: View, lines: Lines) -> Lines:
-    """Mark the first line of code as coming from `statement`."""
-    first = next((n for n, line in enumerate(lines) if view.has_origins and is_code(line)), None)
-    if first is None or _ORIGIN.match(lines[first].lstrip()):
-        return lines
-    start = min(node.lineno for node in (statement, *getattr(statement, "decorator_list", ())))
-    code = lines[first].lstrip(f" \t\f{FIXED}")
-    marked = f"{lines[first].removesuffix(code)}\ufdd3{start}-{statement.end_lineno}\ufdd3{code}"
-    return [*lines[:first], marked, *lines[first + 1 :]]
-
-
-def _origins(text: str) -> list[int]:
-    """For each line of rendered text, the line that it comes from."""
-    origins, line, last = [], 0, 1
-    for row in text.replace(_STRING_BREAK, "\n").split("\n"):
-        marks = _ORIGIN.findall(row)
-        line, last = map(int, marks[0]) if marks else (min(line + 1, last), last)
-        origins.append(line)
-    return origins
-
-
-def is_blank(line: str) -> bool:
-    return not line.strip(f" \t\f{FIXED}")
+    def marked(self, statement: ast.stmt, lines: Lines) -> Lines:
+        return with_origin(statement, lines) if self.has_origins else lines
 
 
 class Text:
@@ -114,7 +79,7 @@ class Text:
 
     @cached_property
     def text(self) -> str:
-        return _hide_string_breaks(self.source.text)
+        return hide_string_breaks(self.source.text)
 
     def extent(self, node: ast.AST) -> tuple[int, int]:
         if node not in self._extents:
@@ -272,16 +237,7 @@ class Text:
     def to_lines(self, text: str, statement: ast.AST) -> Lines:
         """Text that starts a statement, as lines without that statement's indentation."""
         first, *others = text.split("\n")
-        return [first, *self._dedent(others, self.margin(statement))]
-
-    @staticmethod
-    def _dedent(lines: Iterable[str], margin: str) -> Lines:
-        return [
-            line[len(margin) :]
-            if line.startswith(margin) and line.strip()
-            else line and FIXED + line
-            for line in lines
-        ]
+        return [first, *dedented(others, self.margin(statement))]
 
     def block(self, body: Sequence[ast.stmt], view: View) -> Lines:
         lines: Lines = []
@@ -298,12 +254,12 @@ class Text:
                 lines += indented([*own, header], self.indent * len(opened))
                 opened.append((last, len(lines)))
                 own = []
-            own += _from(statement, view, self._inserted(self.before, statement, view))
+            own += view.marked(statement, self._inserted(self.before, statement, view))
             if row:
-                own += _from(statement, view, self._simple(row, view))
+                own += view.marked(statement, self._simple(row, view))
             elif shown:
                 own += [make(view) for make in self.prefixed.get(statement, [])]
-                own += _from(statement, view, self.statement(statement, view))
+                own += view.marked(statement, self.statement(statement, view))
             own += self._inserted(self.after, statement, view)
             # Blank lines on both sides of a statement that went would add up.
             while vanished and lines and own and is_blank(lines[-1]) and is_blank(own[0]):
@@ -354,7 +310,7 @@ class Text:
         if not self._starts_line(statement):
             return []
         start, end = self._lead_start(statement), self._line_start(self.extent(statement)[0])
-        return self._dedent(self.text[start:end].split("\n")[:-1], self.margin(statement))
+        return dedented(self.text[start:end].split("\n")[:-1], self.margin(statement))
 
     def tail(self, statement: ast.stmt) -> str:
         """What follows a statement on its last line, unless that is another statement."""
@@ -404,9 +360,7 @@ class Text:
             inline = not self._starts_line(first)
             end = self.extent(first)[0] if inline else self._lead_start(first) - 1
             text = self._splice(position, end, children, view)
-            header = (
-                self._dedent(text.split("\n"), margin) if parts else self.to_lines(text, statement)
-            )
+            header = dedented(text.split("\n"), margin) if parts else self.to_lines(text, statement)
             lines, step = self.block(body, view), self.margin(first).removeprefix(margin)
             if inline and len(lines) == 1 and not any(self._is_restructured(s, view) for s in body):
                 header[-1], lines, step = header[-1] + lines[0], [], "inline"
@@ -461,7 +415,7 @@ class Text:
         if not body:
             return self.source.text
         end = self._line_end(self.extent(body[-1])[1]) + 1
-        lines = _settle_gaps(self.block(body, view))
+        lines = settle_gaps(self.block(body, view))
         text = "".join(line + "\n" for line in lines) + self.text[end:]
         self._rendered = text
         return as_written(text)
@@ -469,12 +423,7 @@ class Text:
     @property
     def origins(self) -> list[int]:
         """For each line of what `whole` gave last, the line of the source that it comes from."""
-        return _origins(self._rendered)
-
-
-@lru_cache(maxsize=256)  # Entries share their modules.
-def _hide_string_breaks(text: str) -> str:
-    return _COMMENT_OR_STRING.sub(lambda found: found[0].replace("\n", _STRING_BREAK), text)
+        return origins_of(self._rendered)
 
 
 def _placed_children(node: ast.AST) -> Iterable[ast.AST]:
@@ -488,7 +437,7 @@ def _placed_children(node: ast.AST) -> Iterable[ast.AST]:
 
 def _parses_as(text: str, node: ast.expr | None) -> bool:
     try:
-        parsed = ast.parse(text.replace(_STRING_BREAK, "\n"), mode="eval").body
+        parsed = ast.parse(as_written(text), mode="eval").body
     except SyntaxError:
         return False
     return node is None or ast.dump(parsed) == ast.dump(node)
@@ -496,21 +445,3 @@ def _parses_as(text: str, node: ast.expr | None) -> bool:
 
 def _closed(text: str) -> str:
     return f"({text})" if "\n" in text and not _parses_as(text, None) else text
-
-
-def _settle_gaps(lines: Lines) -> Lines:
-    """Turn each run of blank lines that holds a GAP into one blank line, or two at top level."""
-    settled: Lines = []
-    run: Lines = []
-    for line in [*lines, None]:
-        if line is not None and (is_blank(line) or line.strip() == GAP):
-            run.append(line)
-            continue
-        if any(GAP in blank for blank in run):
-            opens = not settled or (settled[-1].endswith(":") and is_code(settled[-1]))
-            run = (
-                [] if opens or line is None else [""] * (1 if line.lstrip(FIXED)[0] in " \t" else 2)
-            )
-        settled += run + ([] if line is None else [line])
-        run = []
-    return settled

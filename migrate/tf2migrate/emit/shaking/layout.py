@@ -6,7 +6,7 @@ import re
 import tokenize
 from collections.abc import Iterator
 
-from tf2migrate.emit.text import WIDTH
+from tf2migrate.emit.lines import WIDTH
 
 _MARKS = re.compile(r""""(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|#.*|[][(){},]""")
 _INDENT = "    "

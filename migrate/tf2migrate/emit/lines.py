@@ -1,0 +1,89 @@
+"""Rendered lines, and the marks in them that say how they are indented and where they come from."""
+
+from __future__ import annotations
+
+import ast
+import re
+from collections.abc import Iterable
+from functools import lru_cache
+
+# Noncharacters, which no source text holds.
+_STRING_BREAK = "\ufdd0"  # A newline inside a string, hidden so that the string is never indented.
+FIXED = "\ufdd1"  # Starts a line whose indentation never changes.
+GAP = "\ufdd2"  # A line that stands for the blank lines around a definition.
+_ORIGIN = re.compile("\ufdd3([0-9]+)-([0-9]+)\ufdd3")  # The lines that a statement had.
+_COMMENT_OR_STRING = re.compile(  # The tokenizer is ten times slower.
+    r"""\#[^\n]* | ("{3}|'{3}) (?:\\.|[^\\])*? \1 | (["']) (?:\\.|[^\\\n])*? \2""",
+    re.VERBOSE | re.DOTALL,
+)
+
+Lines = list[str]
+WIDTH = 100
+
+
+def indented(lines: Iterable[str], prefix: str) -> Lines:
+    return [line if not line or line[0] == FIXED else prefix + line for line in lines]
+
+
+def is_code(line: str) -> bool:
+    return line.strip(f" \t\f{FIXED}{GAP}")[:1] not in ("", "#")
+
+
+def as_written(text: str) -> str:
+    """Without the marks that rendering uses."""
+    return _ORIGIN.sub("", text).replace(FIXED, "").replace(_STRING_BREAK, "\n")
+
+
+def with_origin(statement: ast.stmt, lines: Lines) -> Lines:
+    """Mark the first line of code as coming from `statement`."""
+    first = next((n for n, line in enumerate(lines) if is_code(line)), None)
+    if first is None or _ORIGIN.match(lines[first].lstrip()):
+        return lines
+    start = min(node.lineno for node in (statement, *getattr(statement, "decorator_list", ())))
+    code = lines[first].lstrip(f" \t\f{FIXED}")
+    marked = f"{lines[first].removesuffix(code)}\ufdd3{start}-{statement.end_lineno}\ufdd3{code}"
+    return [*lines[:first], marked, *lines[first + 1 :]]
+
+
+def origins_of(text: str) -> list[int]:
+    """For each line of rendered text, the line that it comes from."""
+    origins, line, last = [], 0, 1
+    for row in text.replace(_STRING_BREAK, "\n").split("\n"):
+        marks = _ORIGIN.findall(row)
+        line, last = map(int, marks[0]) if marks else (min(line + 1, last), last)
+        origins.append(line)
+    return origins
+
+
+def is_blank(line: str) -> bool:
+    return not line.strip(f" \t\f{FIXED}")
+
+
+def dedented(lines: Iterable[str], margin: str) -> Lines:
+    return [
+        line[len(margin) :] if line.startswith(margin) and line.strip() else line and FIXED + line
+        for line in lines
+    ]
+
+
+@lru_cache(maxsize=256)  # Entries share their modules.
+def hide_string_breaks(text: str) -> str:
+    return _COMMENT_OR_STRING.sub(lambda found: found[0].replace("\n", _STRING_BREAK), text)
+
+
+def settle_gaps(lines: Lines) -> Lines:
+    """Turn each run of blank lines that holds a GAP into one blank line, or two at top level."""
+    settled: Lines = []
+    run: Lines = []
+    for line in [*lines, None]:
+        if line is not None and (is_blank(line) or line.strip() == GAP):
+            run.append(line)
+            continue
+        if any(GAP in blank for blank in run):
+            opens = not settled or (settled[-1].endswith(":") and is_code(settled[-1]))
+            run = (
+                [] if opens or line is None else [""] * (1 if line.lstrip(FIXED)[0] in " \t" else 2)
+            )
+        settled += run + ([] if line is None else [line])
+        run = []
+    return settled
