@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Mapping
-from itertools import takewhile
+from itertools import dropwhile, takewhile
 
 from tf2migrate.analysis.syntax import bound_names
 from tf2migrate.emit.block_text import BlockText, definition
@@ -41,12 +41,12 @@ class BlockFunction:
             for last, run in left
         )
 
-    def passed(self) -> list[Slot]:
+    def passed(self, as_lambda: bool = False) -> list[Slot]:
         """Its parameters. A nested function finds the locals that last by itself."""
         block = self.block
         if not self.by_names:
             return self.text.given()
-        takes_all = block.is_method or isinstance(block.builder, ast.Lambda)
+        takes_all = (block.is_method and not as_lambda) or isinstance(block.builder, ast.Lambda)
 
         def is_passed(slot: Slot) -> bool:
             is_hidden = (takes_all or slot.changes or slot.is_inner) and not slot.may_be_unset
@@ -62,8 +62,9 @@ class BlockFunction:
         return view, [f"{slot.name} = {text}" for slot, text in own.items() if text != slot.name]
 
     def code(self) -> Lines:
-        """Its statements, without comments."""
-        return list(filter(is_code, self.text.body(self.view({}, {})[0], self.results)))
+        """Its statements, without the comments above them."""
+        body = self.text.body(self.view({}, {})[0], self.results)
+        return list(dropwhile(lambda line: not is_code(line), body))
 
     def lines(self, name: str) -> Lines:
         block, editor = self.block, self.editor

@@ -6,7 +6,15 @@ import ast
 from collections.abc import Mapping
 
 from tf2migrate.emit.editor import Editor
-from tf2migrate.emit.lines import FIXED, Lines, as_written, indented, is_blank, is_code
+from tf2migrate.emit.lines import (
+    Lines,
+    as_written,
+    indented,
+    is_blank,
+    is_code,
+    realigned,
+    starts_statement,
+)
 from tf2migrate.emit.text import View
 from tf2migrate.plan.index import Index
 from tf2migrate.plan.lower.builders import operands
@@ -130,7 +138,7 @@ class BlockText:
             isinstance(scope := self.index.parent(statement), ast.With)
             and scope.body[0] is statement
         ):
-            if not self.editor.moves_away(scope, self.editor.setup):
+            if not self.editor.hands_on_lead(scope, self.editor.setup):
                 break
             found.append(statement := scope)
         return found
@@ -160,7 +168,9 @@ class BlockText:
         names = [self.editor.code("tf.no_op()") if slot.is_op else slot.name for slot in results]
         if not names or (len(results) == 1 and results[0].is_op):
             return lines
-        return returning(lines, ", ".join(names))
+        long = self.editor.bracketed("return (", names, used=len(self.editor.indent) * 2)
+        is_long = len(long) > 1 and len(names) > 1
+        return [*lines, *long] if is_long else returning(lines, ", ".join(names))
 
 
 def _is_target(node: ast.expr) -> bool:
@@ -169,13 +179,12 @@ def _is_target(node: ast.expr) -> bool:
 
 def returning(lines: Lines, result: str) -> Lines:
     """`lines`, then a `return`, which takes the place of a last `result = ...`."""
-    starts = (
-        i for i, line in enumerate(lines) if is_code(line) and line[0] not in f" \t)]}}{FIXED}"
-    )
+    starts = (number for number, line in enumerate(lines) if starts_statement(line))
     last, head = max(starts, default=len(lines)), f"{result} = "
     text = "\n".join(lines[last:])
     if text.startswith(head) and "(" not in result and _is_one_assignment(text):
-        return [*lines[:last], "return " + lines[last].removeprefix(head), *lines[last + 1 :]]
+        new = ["return " + lines[last].removeprefix(head), *lines[last + 1 :]]
+        return [*lines[:last], *realigned(lines[last:], new)]
     return [*lines, f"return {result}"]
 
 

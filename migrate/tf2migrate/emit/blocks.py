@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import ast
+from collections.abc import Iterable
 
+from tf2migrate.analysis.syntax import blocks
 from tf2migrate.emit.block_function import BlockFunction
 from tf2migrate.emit.block_text import BlockText
 from tf2migrate.emit.draft import Draft
 from tf2migrate.emit.kept_values import KeptValues
-from tf2migrate.emit.lines import WIDTH, Lines
+from tf2migrate.emit.lines import WIDTH, Lines, is_blank, on_one_line, starts_statement
 from tf2migrate.emit.naming import Naming
 from tf2migrate.emit.short_forms import ShortForm, short_form
 from tf2migrate.plan.plan import Block, Plan, Slot, Style
@@ -25,7 +27,7 @@ class BlockWriter:
         self.kept = KeptValues(self.text, plan, naming)
         self.by_names = plan.style is Style.NAMES
         self.statement = self.editor.statement_of(block.parts[-1])
-        self.name = ""
+        self.name, self.is_shared = "", False
 
     def choose_name(self) -> None:
         """It gets none if it needs no function."""
@@ -48,12 +50,15 @@ class BlockWriter:
         if self.name:
             place = editor.place_for(block.builder if block.is_method else block.parts[-1])
             is_before = bool(block.expression) and not block.is_method
-            editor.insert(place, lambda: self.function.lines(self.name), before=is_before)
+            editor.insert(place, self._definition, before=is_before)
         if block.expression:
             editor.stand_ins[block.expression] = self._stand_in
             editor.touch(block.expression)
         elif block.is_built:
             editor.insert(self.statement, self._setup)
+
+    def _definition(self) -> Lines:
+        return [] if self.is_shared else self.function.lines(self.name)
 
     def _argument(self, slot: Slot) -> str:
         editor, node = self.editor, slot.written
@@ -66,19 +71,22 @@ class BlockWriter:
         block, function = self.block, self.function
         if not self.by_names or block.gradient or block.reseeding or len(block.parts) > 1:
             return None
-        passed, code = function.passed(), function.code()
+        passed, code = function.passed(as_lambda=True), function.code()
         if block.groups and not code:
             return ShortForm("", [self._argument(slot) for slot in passed if slot.holds_names])
         has_comment = block.statements and self.editor.tail(self.statement).strip()
-        if len(code) != 1 or block.gives_op or has_comment:
+        is_simple = not blocks(block.parts[0]) and sum(map(starts_statement, code)) == 1
+        line = on_one_line(code) if is_simple else None
+        if not line or block.gives_op or has_comment:
             return None
         is_update = (
             block.acts and not function.results and not isinstance(block.parts[0], ast.Assign)
         )
-        if not code[0].startswith("return ") and not is_update:
+        if not line.startswith("return ") and not is_update:
             return None
         arguments = {slot.name: self._argument(slot) for slot in passed}
-        return short_form(code[0].removeprefix("return "), arguments)
+        plain = {slot.name for slot in passed if not slot.holds_names}
+        return short_form(line.removeprefix("return "), arguments, plain)
 
     def _builder(self) -> str:
         block = self.block
@@ -107,8 +115,22 @@ class BlockWriter:
         editor, slots = self.editor, self.function.results
         kept = [slot for slot in slots if self.by_names or slot.is_read_by_setup]
         targets = (self._argument(slot) if slot in kept else editor.throwaway for slot in slots)
-        left = f"{', '.join(targets)} = " if kept else ""
-        first, *others = self._call(len(editor.margin(self.statement)) + len(left))
+        margin, names = len(editor.margin(self.statement)), list(targets) if kept else []
+        *above, left = editor.unpacking(names, margin + len("build_training(")) if names else [""]
+        first, *others = self._call(margin + len(left))
         passing = (slot.key for slot in slots if slot.passes_gradient)
         marks = [f"{editor.code('support.passing_gradient')}({key})" for key in passing]
-        return [*([] if self.name else editor.lead(self.statement)), left + first, *others, *marks]
+        lead = editor.lead(self.block.statements[0])
+        if self.name:  # The comments are in the function.
+            lead = [""] * any(map(is_blank, lead))
+        return [*lead, *above, left + first, *others, *marks]
+
+
+def share_methods(writers: Iterable[BlockWriter]) -> None:
+    """By names, a method has no state of its own, so blocks that read the same need only one."""
+    firsts: dict[object, BlockWriter] = {}
+    for writer in writers:
+        if writer.by_names and writer.name and writer.block.is_method:
+            key = writer.index.parent(writer.block.builder), *writer.function.lines("")
+            first = firsts.setdefault(key, writer)
+            writer.name, writer.is_shared = first.name, first is not writer

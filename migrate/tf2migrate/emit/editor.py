@@ -160,7 +160,14 @@ class Editor(Text):
         if used + len(head + joined + tail) <= WIDTH or not items:
             return [head + joined + tail]
         fits = used + len(self.indent + joined) <= WIDTH
-        return [head, *indented([joined] if fits else [f"{i}," for i in items], self.indent), tail]
+        rows = [joined] if fits else [f"{item}," for item in items]
+        inner = (row.replace("\n", "\n" + self.indent) for row in rows)
+        return [head, *indented(inner, self.indent), tail]
+
+    def unpacking(self, targets: Sequence[str], used: int) -> Lines:
+        """The left side of an assignment."""
+        lines = self.bracketed("(", targets, ") = ", used)
+        return lines if len(lines) > 1 and len(targets) > 1 else [f"{', '.join(targets)} = "]
 
     def import_lines(self, idle: Collection[str] = ()) -> Lines:
         lines = [

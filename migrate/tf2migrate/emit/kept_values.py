@@ -41,7 +41,7 @@ class KeptValues:
     def _name_lifted(self, slot: Slot, is_passed: bool) -> None:
         block, naming = self.block, self.naming
         words = [*(s.removesuffix("_op") for s in naming.subjects(block)), *naming.contexts(block)]
-        words = [word for word in (*words, "given", "own") if word != slot.name]
+        words = [word for word in (*words, "given", "own") if word and word != slot.name]
         wishes = [slot.name, *(f"{word}_{slot.name}" for word in words)]
         is_member = self._in_object
         name = (
@@ -56,7 +56,7 @@ class KeptValues:
         editor, known = self.editor, self.editor.attributes.setdefault(self.block.builder, {})
         if slot.key in known and not slot.changes:
             return known[slot.key]
-        words = (*self.naming.contexts(self.block), "given", "own")
+        words = (*filter(None, self.naming.contexts(self.block)), "given", "own")
         path = self._member([slot.name, f"_{slot.name}", *(f"{w}_{slot.name}" for w in words)])
         if not slot.changes and (mentions := self._renameable(slot.key)):
             known[slot.key] = path

@@ -29,6 +29,10 @@ def is_code(line: str) -> bool:
     return line.strip(f" \t\f{FIXED}{GAP}")[:1] not in ("", "#")
 
 
+def starts_statement(line: str) -> bool:
+    return is_code(line) and line[0] not in f" \t)]}}{FIXED}"
+
+
 def as_written(text: str) -> str:
     """Without the marks that rendering uses."""
     return _ORIGIN.sub("", text).replace(FIXED, "").replace(_STRING_BREAK, "\n")
@@ -87,3 +91,41 @@ def settle_gaps(lines: Lines) -> Lines:
         settled += run + ([] if line is None else [line])
         run = []
     return settled
+
+
+def realigned(old: Lines, new: Lines) -> Lines:
+    """`new`, whose lines start under their open bracket wherever those of `old` did."""
+    if len(old) != len(new) or len(old) == 1:
+        return new
+    done = new[:1]
+    for number, line in enumerate(new[1:], 1):
+        was_aligned = _depth(old[number]) == _inside_bracket(old[:number])
+        column = _inside_bracket(done) if was_aligned and line[:1] == " " else None
+        done.append(" " * column + line.lstrip(" ") if column else line)
+    return done
+
+
+def _depth(line: str) -> int:
+    return len(line) - len(line.lstrip(" "))
+
+
+def _inside_bracket(lines: Lines) -> int | None:
+    """The column after the innermost open bracket, if code follows that on its line."""
+    columns: list[int | None] = []
+    for line in lines:
+        code = _COMMENT_OR_STRING.sub(lambda m: "" if m[0][0] == "#" else "_" * len(m[0]), line)
+        for bracket in re.finditer(r"([(\[{])|[)\]}]", code):
+            if bracket[1]:
+                columns.append(bracket.end() if code[bracket.end() :].strip() else None)
+            else:
+                del columns[-1:]
+    return columns[-1] if columns else None
+
+
+def on_one_line(lines: Lines) -> str | None:
+    """A simple statement without its line breaks, unless it has a comment or a long string."""
+    text = "\n".join(line.lstrip(FIXED) for line in lines)
+    if _STRING_BREAK in text or any(m[0][0] == "#" for m in _COMMENT_OR_STRING.finditer(text)):
+        return None
+    text = re.sub(r"(?<=[(\[{])\s*\n\s*|\s*\n\s*(?=[)\]}])", "", text)
+    return re.sub(r"\s*\\?\n\s*", " ", text)

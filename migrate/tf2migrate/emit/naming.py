@@ -6,7 +6,7 @@ import ast
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
-from itertools import count, islice
+from itertools import count, islice, pairwise, takewhile
 
 from tf2migrate.analysis.classes import foreign_base
 from tf2migrate.analysis.values import Class
@@ -17,6 +17,7 @@ from tf2migrate.plan.plan import Block
 # Base classes from libraries call these, or have them.
 _HOOKS = """apply_gradients compute_gradients compute_loss compute_mask compute_metrics predict_step
 test_step train train_step optimizer loss name run trainable update variables weights""".split()
+_TRAINING_WORDS = re.compile(r"(^|_)(train\w*|opt\w*|ops?|steps?|update)")
 _OP_ENDINGS = re.compile(r"_?(op|ops|step|steps)$")
 
 
@@ -77,27 +78,27 @@ class Naming:
         subjects = list(dict.fromkeys(self.subjects(block)))
         calls = [call for run in block.executions[:1] for call in run.calls]
         actions = [call.suggested_action for call in calls if call.suggested_action]
-        subject = subjects[0] if subjects else "result"
+        subject = subjects[0] if subjects else ""
+        inputs = [slot.name for slot in block.parameters if slot.holds_names]
         if not block.acts:
             verb = "compute" if subjects or not actions else actions[-1]
-            yield f"compute_{subject}" if verb == "compute" else verb
+            yield f"compute_{subject or 'result'}" if verb == "compute" else verb
         elif "apply_gradients" in actions:
-            verb, subject = (
-                "train",
-                re.sub(r"(^|_)(train\w*|opt\w*|ops?|steps?|update)", "", subject).strip("_"),
-            )
+            verb, subject = "train", _TRAINING_WORDS.sub("", subject).strip("_")
             yield f"train_{subject}".strip("_")
             yield f"apply_{subject}_gradients".replace("__", "_")
+            yield from (f"minimize_{name}" for name in inputs[:1] if block.gradient)
         else:
-            verb, subject = "run", (subjects and _OP_ENDINGS.sub("", subject)) or "update"
+            verb, subject = "run", _OP_ENDINGS.sub("", subject) or "update"
             yield from [subject] * (subject not in subjects) + [f"run_{subject}"]
         callees = (frame.node for run in block.executions[:1] for frame in islice(run.frames, 1))
         helpers = [_noun(getattr(callee, "name", "")) for callee in callees]
-        inputs = [slot.name for slot in block.parameters if slot.holds_names]
-        wishes = [f"{verb}_{context}_{subject}" for context in self.contexts(block)]
-        wishes += (f"{verb}_{other}" for other in (*self.contexts(block), *subjects[1:], *helpers))
-        wishes += (f"{verb}_{subject}_from_{name}" for name in inputs)
-        wishes += (f"{verb}_{word}_{subject}" for word in self.ORDINALS)
+        *inner, outer = self.contexts(block)
+        wishes = [f"{verb}_{word}{end}" for word in inner for end in (f"_{subject}", "")]
+        wishes += [f"{verb}_{outer}_{subject}"] * bool(outer and subject)
+        wishes += (f"{verb}_{other}" for other in (*subjects[1:], *helpers))
+        wishes += (f"{verb}_{subject}_{'from' if subject else 'for'}_{name}" for name in inputs)
+        wishes += (f"{verb}_{word}_{subject}" for word in (outer, *self.ORDINALS))
         rows = ([word for word in wish.split("_") if word] for wish in wishes)
         yield from ("_".join(words) for words in rows if 1 < len(words) == len(set(words)))
 
@@ -105,7 +106,8 @@ class Naming:
         """What the block's results are called, the most telling first."""
         results = [slot for slot in reversed(block.results) if slot.holds_names]
         for slot in sorted(results, key=lambda slot: not slot.is_read):
-            yield slot.name.strip("_") or "result"
+            if word := getattr(slot.written, "attr", slot.name).strip("_"):
+                yield word
         calls = self.index.calls_at.get(block.expression or block.builder, ())
         called = [call.suggested_name or call.name.rpartition(".")[2] for call in calls[:1]]
         if block.expression and isinstance(self.index.parent(block.expression), ast.Call):
@@ -122,17 +124,34 @@ class Naming:
                 break
         yield from called
 
-    def contexts(self, block: Block) -> Iterator[str]:
-        """The scopes and the function that the author has put around a block."""
-        for outer in self.index.ancestry(block.parts[-1]):
+    def contexts(self, block: Block) -> list[str]:
+        """The branches and scopes that the author has put around a block, and last its function."""
+        found = []
+        around = takewhile(lambda n: n is not block.builder, self.index.ancestry(block.parts[-1]))
+        for inner, outer in pairwise(around):
+            if isinstance(outer, ast.If) and inner in outer.body:
+                found += _case_of(outer.test)
             for item in getattr(outer, "items", ()):
-                given = getattr(item.context_expr, "args", ())
-                if given and isinstance(text := getattr(given[0], "value", None), str):
-                    yield as_identifier(text.lower())
-            if outer is block.builder:
-                if isinstance(outer, ast.FunctionDef) and not outer.name.startswith("__"):
-                    yield _noun(outer.name)
-                return
+                found += _text_of(*getattr(item.context_expr, "args", ())[:1])
+        name = getattr(block.builder, "name", "__")
+        return [*found, "" if name.startswith("__") else _noun(name)]
+
+
+def _text_of(node: ast.expr | None = None) -> list[str]:
+    text = node.value if isinstance(node, ast.Constant) else None
+    return [as_identifier(text.lower())] if isinstance(text, str) and text else []
+
+
+def _case_of(test: ast.expr) -> list[str]:
+    """A word for the branch that a test opens: `adam` for `kind == "adam"`."""
+    match test:
+        case ast.Compare(_, [ast.Eq()], [choice]) if _text_of(choice):
+            return _text_of(choice)
+        case ast.Compare(setting, [ast.Gt() | ast.IsNot()], [ast.Constant(0 | None)]):
+            return _case_of(setting)
+        case ast.Name(name) | ast.Attribute(attr=name):
+            return [re.sub(r"^_*(use|is|has|do)_", "", name).strip("_")]
+    return []
 
 
 def _noun(function: str) -> str:

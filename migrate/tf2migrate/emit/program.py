@@ -6,7 +6,7 @@ import ast
 from functools import partial
 
 from tf2migrate.analysis.graph import Trait, ancestors
-from tf2migrate.emit.blocks import BlockWriter
+from tf2migrate.emit.blocks import BlockWriter, share_methods
 from tf2migrate.emit.draft import Draft
 from tf2migrate.emit.editor import Editor
 from tf2migrate.emit.keys import References
@@ -41,14 +41,15 @@ def write_plan(plan: Plan, draft: Draft, library_edits: LibraryEdits) -> None:
     _write_tapes(plan, draft)
     _comment_out_idle(plan, draft)
 
-    _write_functions(plan, draft)
+    writers = _write_functions(plan, draft)
     for key, name in plan.feed_keys.items():
         editor = draft.editor_of(key)
         editor.replace(key, editor.string(name))
     leftovers.last()
+    share_methods(writers)
 
 
-def _write_functions(plan: Plan, draft: Draft) -> None:
+def _write_functions(plan: Plan, draft: Draft) -> list[BlockWriter]:
     naming = Naming(draft)
     blocks = {block: BlockWriter(block, plan, draft, naming) for block in plan.blocks}
     steps = {step: StepWriter(step, plan.style, draft, blocks) for step in plan.steps}
@@ -63,6 +64,7 @@ def _write_functions(plan: Plan, draft: Draft) -> None:
         lifted[slot].write(slot)
     for site in plan.sites:
         RunWriter(site, draft).write(steps[site.step] if site.step else None)
+    return list(blocks.values())
 
 
 def _end(node: ast.expr) -> tuple[int | None, ...]:

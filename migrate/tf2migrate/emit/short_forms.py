@@ -16,15 +16,16 @@ class ShortForm(NamedTuple):
         return len(", ".join([self.callee, *self.arguments])) * self.callee.startswith("lambda")
 
 
-def short_form(code: str, arguments: dict[str, str]) -> ShortForm | None:
-    """`arguments` has the text that setup gives for each of the code's parameters."""
+def short_form(code: str, arguments: dict[str, str], plain: set[str]) -> ShortForm | None:
+    """`arguments` has setup's text for each parameter of the code. The `plain` hold no names."""
     try:
         tree = ast.parse(code, mode="eval").body
     except SyntaxError:
         return None
-    if isinstance(tree, ast.Call) and _only_forwards(tree, set(arguments)):
-        callee, *given = (ast.get_source_segment(code, p) or "" for p in (tree.func, *tree.args))
-        return ShortForm(callee, [arguments.get(text, text) for text in given])
+    if isinstance(tree, ast.Call) and _only_forwards(tree, set(arguments), plain):
+        parts = (ast.get_source_segment(code, part) or "" for part in (tree.func, *tree.args))
+        callee, *given = (arguments.get(text, text) for text in parts)
+        return ShortForm(callee, given)
     if "super()" in code:
         return None
     head = " ".join(filter(None, ["lambda", ", ".join(arguments)]))
@@ -32,13 +33,15 @@ def short_form(code: str, arguments: dict[str, str]) -> ShortForm | None:
     return ShortForm(f"{head}: {body}", list(arguments.values()))
 
 
-def _only_forwards(call: ast.Call, parameters: set[str]) -> bool:
+def _only_forwards(call: ast.Call, parameters: set[str], plain: set[str]) -> bool:
     callee = list(ast.walk(call.func))
     if call.keywords or any(isinstance(node, ast.Call | ast.Lambda) for node in callee):
         return False
-    given = {part.id for part in call.args if isinstance(part, ast.Name)}
+    given = [part.id for part in call.args if isinstance(part, ast.Name)]
+    if isinstance(call.func, ast.Name) and call.func.id in plain - set(given):
+        parameters = parameters - {call.func.id}
     return (
         all(isinstance(part, ast.Name | ast.Constant) for part in call.args)
-        and parameters <= given
+        and all(given.count(name) == 1 for name in parameters)
         and parameters.isdisjoint(node.id for node in callee if isinstance(node, ast.Name))
     )

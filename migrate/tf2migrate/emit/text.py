@@ -23,6 +23,7 @@ from tf2migrate.emit.lines import (
     is_blank,
     is_code,
     origins_of,
+    realigned,
     settle_gaps,
     with_origin,
 )
@@ -247,7 +248,7 @@ class Text:
             statement, row = body[index], self._untouched_row(body, index, view)
             index += len(row) or 1
             shown = not view.hidden(statement)
-            own = self.lead(statement) if shown and not self.moves_away(statement, view) else []
+            own = self.lead(statement) if shown and not self.hands_on_lead(statement, view) else []
             while statement in self.obsolete and own and _ABOUT_SESSIONS.search(own[-1]):
                 del own[-1]
             for last, header in self.wrapped.get(statement, []) if shown else []:
@@ -270,13 +271,21 @@ class Text:
                 opened.pop()
         return lines
 
-    def moves_away(self, statement: ast.stmt, view: View) -> bool:
-        """Whether a block is left with nothing in this view, so that its comments go elsewhere."""
+    def hands_on_lead(self, statement: ast.stmt, view: View) -> bool:
+        """Whether it is a `with` that goes, so that its comments follow its first statement."""
+        return (
+            isinstance(statement, ast.With)
+            and self._is_emptied(statement, view)
+            and (view.hidden(first := statement.body[0]) or self.hands_on_lead(first, view))
+        )
+
+    def _is_emptied(self, statement: ast.stmt, view: View) -> bool:
         inner = [child for block in blocks(statement) for child in block]
         return (
             bool(inner)
             and statement in self.edited
-            and all(view.hidden(child) or self.moves_away(child, view) for child in inner)
+            and not any(self.before.get(child) or self.after.get(child) for child in inner)
+            and all(view.hidden(child) or self._is_emptied(child, view) for child in inner)
         )
 
     def _inserted(
@@ -346,7 +355,10 @@ class Text:
     def _simple(self, row: list[ast.stmt], view: View) -> Lines:
         start, end = self.extent(row[0])[0], self.extent(row[-1])[1]
         children = [child for statement in row for child in _placed_children(statement)]
-        return self.to_lines(self._splice(start, end, children, view) + self.tail(row[-1]), row[0])
+        lines = self.to_lines(self._splice(start, end, children, view) + self.tail(row[-1]), row[0])
+        if view.is_setup:  # Its other lines stay byte for byte.
+            return lines
+        return realigned(self.to_lines(self.text[start:end], row[0]), lines)
 
     def _compound(self, statement: ast.stmt, view: View) -> Lines:
         children = [c for c in _placed_children(statement) if not isinstance(c, ast.stmt)]

@@ -101,4 +101,6 @@ def receiver_of(block: Block, index: Index) -> str:
         return ""
     handed = {re.split(r"\W", slot.key)[0] for slot in block.parameters if not slot.may_be_unset}
     known = {first, *handed, *bound_names(block.parts), *_stored(code)}
-    return "" if (set(map(_name_of, code)) & bindings(method).local_names) - known else first
+    places = (place for slot in block.parameters if slot.holds_names for place in slot.places)
+    left = code - {part for place in places for part in ast.walk(place)}
+    return "" if (set(map(_name_of, left)) & bindings(method).local_names) - known else first

@@ -3,7 +3,7 @@
 import ast
 from dataclasses import dataclass, field
 
-from tf2migrate.rule import Call, Example, Role, Rule, Trait, Value
+from tf2migrate.rule import Call, Example, Node, Role, Rule, Trait, Value
 from tf2migrate_rules.convert.simplifying import apply_simplifications, evaluations
 from tf2migrate_rules.convert.written_out import Original, write_out
 
@@ -65,11 +65,22 @@ def group(call: Call) -> Value:
         for earlier in evaluations(call):
             earlier.keep()
     if call.builds_graph and call.site.node not in kept:
-        if call.name == "tf.no_op":
+        if call.name == "tf.no_op" or _only_initializes(call):
             call.remove()
         else:
             call.replace("[{positional}]")
     return call.node(Role.OP, Trait.GROUPING)
+
+
+def _only_initializes(group: Call) -> bool:
+    """Whether each member is a call such as `global_variables_initializer()`, written in place."""
+    return all(
+        isinstance(member := given.value, Node)
+        and member.expression is given.node
+        and member.has(Trait.INITIALIZER)
+        and not member.info.get("listed")
+        for given in group.arguments
+    )
 
 
 @rule.call("tf.control_dependencies", reference="tf.control_dependencies")
