@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 from functools import partial
 
-from tf2migrate.analysis.graph import Trait, ancestors
+from tf2migrate.analysis.graph import Role, Trait, ancestors, nodes_in
 from tf2migrate.emit.blocks import BlockWriter, share_methods
 from tf2migrate.emit.draft import Draft
 from tf2migrate.emit.editor import Editor
@@ -106,6 +106,9 @@ def _write_wrappers(plan: Plan, draft: Draft) -> None:
         editor = draft.editor_of(node)
         editor.wrap_in_setup(node, editor.code("support.run_step({})"))
     wrappers |= {key: "{}.ref()" for site in plan.sites for key in fed_variables(site)}
+    for run in draft.trace.runs:
+        if any(key.role is Role.VARIABLE for entry in run.feeds for key in nodes_in(entry.key)):
+            draft.editor(run.site.frame).support_paths.add("_fed_variables")
     for node, template in wrappers.items():
         editor = draft.editor_of(node)
         editor.wrap(node, editor.code(template))

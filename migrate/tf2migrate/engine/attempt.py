@@ -377,7 +377,7 @@ class _Attempt:
             )
         self.trace.facts.exported += (kept := kept_for_users(self.trace))
         if kept:
-            self.support.add("run_step.*")
+            self.support |= {"run_step.*", "_fed_variables"}
             message = "Nothing here runs this graph. Compute its results with `run_step`."
             draft.findings.append(Finding(kept[0].site.span, "sessions", Kind.REWRITE, message))
 

@@ -14,7 +14,7 @@ def once(make: Callable[[], Any]) -> Any:
     return make()
 
 
-def keeps_state(function: Any) -> Any:
+def _WithMemory(function: Any) -> Any:
     return function
 
 

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import tensorflow as tf
 
 from tf2migrate.support.rnn.rnn import transpose_batch_time
-from tf2migrate.support.runtime.memory import keeps_state, once
+from tf2migrate.support.runtime.memory import _WithMemory, once
 from tf2migrate.support.variables.store import store
 
 
@@ -347,7 +347,7 @@ def dynamic_decode(
 
     each = tf.nest.map_structure
     # However often the loop's body runs, only its first run may create variables.
-    remembering = once(lambda: keeps_state(lambda step: step()))
+    remembering = once(lambda: _WithMemory(lambda step: step()))
 
     def new_array(size: Any, dtype: Any) -> Any:
         batch = tf.get_static_value(tf.convert_to_tensor(decoder.batch_size))

@@ -4,7 +4,7 @@ from typing import Any
 
 import tensorflow as tf
 
-from tf2migrate.support.runtime.memory import keeps_state, once
+from tf2migrate.support.runtime.memory import _WithMemory, once
 from tf2migrate.support.variables.store import store
 
 
@@ -63,7 +63,7 @@ def dynamic_rnn(
         lambda x: tf.TensorArray(x.dtype, steps, element_shape=x.shape[1:]).unstack(x), inputs
     )
     # However often the loop's body runs, only its first run may create variables.
-    remembering = once(lambda: keeps_state(lambda step: step()))
+    remembering = once(lambda: _WithMemory(lambda step: step()))
 
     def advance(time: Any, outputs: Any, flat_state: Any) -> Any:
         old = tf.nest.pack_sequence_as(state, flat_state)
@@ -273,7 +273,7 @@ def raw_rnn(
     Gives the emitted outputs in TensorArrays, the last state, and the last loop state.
     """
     each = tf.nest.map_structure
-    remembering = once(lambda: keeps_state(lambda step: step()))
+    remembering = once(lambda: _WithMemory(lambda step: step()))
 
     def turn(time: Any, inputs: Any, state: Any, kept: Any) -> Any:
         output, state = cell(inputs, state)

@@ -11,8 +11,8 @@ from typing import Any
 
 import tensorflow as tf
 
-from tf2migrate.support.runtime.feeding import _Values, step_function
-from tf2migrate.support.runtime.memory import _block, keeps_state, once
+from tf2migrate.support.runtime.feeding import _FedStep, _Values
+from tf2migrate.support.runtime.memory import _block, _WithMemory, once
 from tf2migrate.support.runtime.names import Input, Name, _mapped, _step, value_of
 from tf2migrate.support.runtime.steps import to_numpy, with_gradient_of
 from tf2migrate.support.runtime.tracing import _scratch
@@ -47,12 +47,12 @@ class _Block:
     value_of = staticmethod(value_of)
 
     def __init__(self, function: Any, arguments: Any, acts: bool, has_tape: bool) -> None:
-        self.function, self.acts, self.has_tape = keeps_state(function), acts, has_tape
+        self.function, self.acts, self.has_tape = _WithMemory(function), acts, has_tape
         self.arguments = [_snapshot(argument) for argument in arguments]
         self.reads: dict[Name, None] = {}
         self.device = tf.identity(0.0).device
         self.names: list[Any] = []
-        self.steps: dict[Any, step_function] = {}
+        self.steps: dict[Any, _FedStep] = {}
         self.is_built = False
 
     def call(self) -> Any:
@@ -61,7 +61,7 @@ class _Block:
             given = self.arguments if self.has_tape else value_of(self.arguments)
             arguments = [iter(item) if isinstance(item, _Items) else item for item in given]
             with tf.device(self.device) if self.device != _usual_device() else _nothing:
-                result = self.function.run(*arguments)
+                result = self.function(*arguments)
         finally:
             _block.reset(token)
         return tf.no_op() or _Done if self.acts and result is None else result
@@ -258,14 +258,14 @@ def run_step(results: Any, feed: Any = None) -> Any:
     names = tuple(results if is_list else (n for n in _leaves(results) if isinstance(n, Name)))
     steps = next((name.block.steps for name in reversed(names) if name.block), _input_steps)
     if names not in steps:
-        steps[names] = step_function(functools.partial(_results, names))
-    values = iter(steps[names].run(feed) if names else ())
+        steps[names] = _FedStep(functools.partial(_results, names))
+    values = iter(steps[names](feed) if names else ())
     if is_list:
         return list(values)
     return _mapped(lambda item: next(values) if isinstance(item, Name) else to_numpy(item), results)
 
 
-_input_steps: dict[Any, step_function] = {}
+_input_steps: dict[Any, _FedStep] = {}
 
 
 def traced(inputs: list[Any], outputs: Any) -> Any:

@@ -36,20 +36,21 @@ def _fed_variables(feed: dict[Any, Any]) -> Iterator[None]:
             variable.assign(value)
 
 
-class step_function(PerObject):
-    """Decorates a step. It is called with a {name: value} dict, and returns numpy values."""
+class _FedStep:
+    """A step that is called with a {name: value} dict, and returns numpy values."""
 
-    def __init__(self, body: Callable[..., Any]) -> None:
-        super().__init__(body)
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self.function = function
         self.compiled: dict[Any, Any] = {}
 
-    def run(self, feed: Any = None) -> Any:
+    def __call__(self, feed: Any = None) -> Any:
         if feed and (step := self.compiled.get(tuple(feed))):
             return to_numpy(step(*[name.cast(value) for name, value in feed.items()]))
         values = dict(_feed_items(feed.items())) if feed else {}
+        # if-used: _fed_variables
         if variables := {key: item for key, item in values.items() if not isinstance(key, Name)}:
             with _fed_variables(variables):
-                return self.run({key: feed[key] for key in feed if key not in variables})
+                return self({key: feed[key] for key in feed if key not in variables})
         names = tuple(values)
         if names not in self.compiled:
             self.compiled[names] = self._compile(names)
@@ -65,6 +66,12 @@ class step_function(PerObject):
                     _step.reset(token)
 
         return _compiled(step, [tf.type_spec_from_value(name.traced) for name in names])
+
+
+class step_function(PerObject):
+    """Decorates a step. It is called with a {name: value} dict, and returns numpy values."""
+
+    wrapper = _FedStep
 
 
 class _Values(dict[Name, Any]):

@@ -11,20 +11,37 @@ from typing import Any
 
 import tensorflow as tf
 
-# The running `keeps_state` function, its frame, and how often it has come to each `once`.
+# The running function with a memory, its frame, and how often it has come to each `once`.
 _memory: contextvars.ContextVar[Any] = contextvars.ContextVar("memory", default=None)
 # The running function that was given to `build`, if there is one.
 _block: contextvars.ContextVar[Any] = contextvars.ContextVar("block", default=None)
 
 
+class _WithMemory:
+    """A function inside which `once` remembers its results."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self.function, self.has_run = function, False
+        self.made: dict[Any, list[Any]] = {}
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        token = _memory.set((self, sys._getframe(), collections.Counter()))
+        try:
+            result = self.function(*args, **kwargs)
+        finally:
+            _memory.reset(token)
+        self.has_run = True
+        return result
+
+
 class PerObject:
     """A decorator with state. On a method, each object gets its own."""
 
-    run: Callable[..., Any]
+    wrapper: Any
 
     def __init__(self, function: Callable[..., Any]) -> None:
         functools.update_wrapper(self, function, updated=())
-        self.function = function
+        self.function, self.run = function, self.wrapper(function)
         outer = getattr(function, "__qualname__", "").rpartition(".")[0]
         self.needs_object = bool(outer) and outer[-1] != ">" and not hasattr(function, "__self__")
 
@@ -43,19 +60,7 @@ class PerObject:
 class keeps_state(PerObject):
     """Decorates a function or method, so that `once` inside it remembers its results."""
 
-    def __init__(self, function: Callable[..., Any]) -> None:
-        super().__init__(function)
-        self.made: dict[Any, list[Any]] = {}
-        self.has_run = False
-
-    def run(self, *args: Any, **kwargs: Any) -> Any:
-        token = _memory.set((self, sys._getframe(), collections.Counter()))
-        try:
-            result = self.function(*args, **kwargs)
-        finally:
-            _memory.reset(token)
-        self.has_run = True
-        return result
+    wrapper = _WithMemory
 
 
 def _call_path(outermost: Any) -> tuple[Any, ...]:
@@ -70,14 +75,14 @@ def _call_path(outermost: Any) -> tuple[Any, ...]:
 
 def once(make: Callable[[], Any]) -> Any:
     """Call `make` eagerly the first time here; later calls get the same result, in order."""
-    # if-used: keeps_state
+    # if-used: _WithMemory
     if running := _memory.get():
         return _remembered(make, *running)
     with tf.init_scope():
         return make()
 
 
-def _remembered(make: Callable[[], Any], memory: keeps_state, frame: Any, counts: Any) -> Any:
+def _remembered(make: Callable[[], Any], memory: _WithMemory, frame: Any, counts: Any) -> Any:
     path = _call_path(frame)
     results, count = memory.made.setdefault(path, []), counts[path]
     counts[path] += 1
@@ -106,7 +111,7 @@ def items_once(make: Callable[[], Any]) -> Iterator[Any]:
 
 
 def first_call() -> bool:
-    """True only the first time that a `keeps_state` function comes here."""
+    """True only the first time that a function with a memory comes here."""
     calls = once(list)
     calls.append(None)
     return len(calls) == 1

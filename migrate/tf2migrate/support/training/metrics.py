@@ -7,7 +7,7 @@ from typing import Any
 
 import tensorflow as tf
 
-from tf2migrate.support.runtime.memory import keeps_state
+from tf2migrate.support.runtime.memory import _WithMemory
 from tf2migrate.support.training.losses import _without_last_axis
 from tf2migrate.support.variables.store import store
 
@@ -191,7 +191,7 @@ class RunningMetric:
     """Holds the totals of one of the `metric_` functions, as local variables."""
 
     def __init__(self, metric: Callable[..., Any], **settings: Any) -> None:
-        self._measure = keeps_state(functools.partial(metric, **settings))
+        self._measure = _WithMemory(functools.partial(metric, **settings))
         parameters = inspect.signature(metric).parameters.values()
         # Any batch will do for making and reading the totals, as long as it is not added.
         wanted = [each.name for each in parameters if each.default is each.empty]

@@ -158,6 +158,8 @@ def _track(optimizer: Any) -> None:
     ledger = store.slot_ledger = store.slot_ledger or _SlotLedger()
     if optimizer in ledger.scopes or not optimizer.slot_starts:
         return
+    ledger.scopes[optimizer] = ""
+    # if-used: variable_scope
     ledger.scopes[optimizer] = store.get_variable_scope().name
     optimizer.new_slots = functools.partial(ledger.new_slots, optimizer)
     for key in optimizer.powers:

@@ -75,7 +75,7 @@ class _Naming:
         if default_name and name is None:
             name = default_name
         prefix = self.unique_name(name) + "/" if name else ""
-        # if-used: keeps_state
+        # if-used: _WithMemory
         if not first_call():
             yield prefix
             return
@@ -87,9 +87,9 @@ class _Naming:
 
     def get_variable_scope(self) -> Any:
         """The innermost open variable scope."""
-        # if-used: keeps_state
+        # if-used: _WithMemory
         as_first_seen = once(lambda: dataclasses.replace(self._scope))
-        # if-used: keeps_state
+        # if-used: _WithMemory
         if not first_call():
             return dataclasses.replace(as_first_seen)
         return self._scope
@@ -139,7 +139,7 @@ class _Naming:
             scope.regularizer = regularizer
         if dtype:
             scope.dtype = dtype
-        # if-used: keeps_state
+        # if-used: _WithMemory
         if not first_call():
             yield scope
             return
