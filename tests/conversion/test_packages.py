@@ -56,6 +56,26 @@ def test_a_package_works_from_outside(tree, module):
     assert convert(converted) == converted
 
 
+@pytest.mark.parametrize("folder", ["", "src/"])
+def test_an_installed_package_works_without_the_scripts_it_was_converted_with(folder):
+    demo = "import tensorflow as tf\nfrom kit.model import Model\nm = Model()\n"
+    demo += "print(m.sess.run(m.loss, {m.x: 2.0}))\n"
+    tree = {folder + path: text for path, text in KIT.items()}
+    converted = convert(tree | {"setup.py": "", "examples/demo.py": demo})
+    installed = {p.removeprefix(folder): t for p, t in converted.items() if "kit/" in p}
+    user = {"main.py": f"from kit.model import Model\n{FIT}"}
+    assert_same_numbers(output_of(KIT | user, tf1=True), output_of(installed | user))
+    assert_same_numbers("16.0", output_of(installed | {"main.py": converted["examples/demo.py"]}))
+    assert convert(converted) == converted
+
+
+def test_a_script_that_extends_the_path_late_keeps_the_support_file():
+    demo = "import sys\nimport tensorflow as tf\nsys.path.append('src')\n"
+    demo += "from kit.model import Model\nm = Model()\nprint(m.sess.run(m.loss, {m.x: 2.0}))\n"
+    tree = {f"src/{path}": text for path, text in KIT.items()}
+    assert_same_numbers("16.0", output_of(convert(tree | {"setup.py": "", "main.py": demo})))
+
+
 def test_a_module_with_relative_imports_is_verified(tmp_path):
     write_tree(tmp_path / "old", TREES["-m, relative"][0])
     done = run("tf2migrate migrate old --out new", tmp_path)
@@ -71,7 +91,7 @@ def test_a_tree_that_is_the_package_itself():
 
 @pytest.mark.parametrize("train", [MODEL + FIT, f"from model import Model\n{FIT}"])
 def test_a_script_beside_a_stray_init_stays_a_script(train):
-    tree = KIT | {"kit/train.py": train}
+    tree = KIT | {"kit/train.py": train, "setup.py": ""}
     expected = output_of(tree, "kit/train.py", tf1=True)
     assert_same_numbers(expected, output_of(convert(tree), "kit/train.py"))
 
