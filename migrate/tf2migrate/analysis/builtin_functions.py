@@ -12,6 +12,7 @@ from dataclasses import replace
 
 from tf2migrate.analysis.classes import defines
 from tf2migrate.analysis.containers import concatenate, may_leave_out, set_item, single
+from tf2migrate.analysis.fetched import fetched_after
 from tf2migrate.analysis.graph import Node, Role, ancestors, nodes_in
 from tf2migrate.analysis.machine import Machine, PathEnd
 from tf2migrate.analysis.operators import fold, vague
@@ -290,6 +291,7 @@ def _scalar(name: str) -> Model:
         return fold(getattr(builtins, name), *values) or replace(
             vague(*values),
             array=False,
+            fetched=fetched_after(name, arguments, None),
             dimension=name in ("min", "max") and vague(*values).dimension,
         )
 

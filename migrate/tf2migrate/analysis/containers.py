@@ -69,8 +69,10 @@ def _made_under(value: Value) -> Guards:
 
 
 def _fetched_under(fetches: Iterable[Value], key: Value) -> Iterator[Value]:
-    for content in (fetch.content() for fetch in fetches if isinstance(fetch, Container)):
-        if isinstance(content, Entries):
+    for fetch in (option for given in fetches for option in options(given)):
+        if not isinstance(fetch, Container):
+            yield fetch  # A part of an array may still have an axis.
+        elif isinstance(content := fetch.content(), Entries):
             yield from (entry.value for entry in content.known if _may_match(entry.key, key))
         elif isinstance(key, Const) and isinstance(key.value, int) and not content.rest:
             yield from content.known[key.value :][:1]
@@ -277,8 +279,6 @@ def get_item(machine: Machine, owner: Value, key: Value) -> Value:
         part.item_of = None if owner.array else owner
         part.outside_object = owner.outside_object
         part.fetched = frozenset(_fetched_under(owner.fetched, key))
-        if part.fetched:
-            machine.trace.facts.fetched_items.append((machine.node, part))
         machine.look_into(owner)
         return view_of(machine, owner, part) if owner.array else part
     if isinstance(owner, Const) and isinstance(key, Const) and isinstance(owner.value, str):

@@ -115,7 +115,15 @@ def _evaluate_attribute(machine: Machine, node: ast.Attribute) -> Value:
 
 
 def _evaluate_subscript(machine: Machine, node: ast.Subscript) -> Value:
-    return get_item(machine, machine.evaluate(node.value), machine.evaluate(node.slice))
+    item = get_item(machine, machine.evaluate(node.value), machine.evaluate(node.slice))
+    return _noting_fetched(machine, node, item)
+
+
+def _noting_fetched(machine: Machine, node: ast.expr, value: Value) -> Value:
+    for option in value.options if type(value) is Choice else (value,):
+        if type(option) is Unknown and option.fetched:
+            machine.trace.facts.fetched_at.setdefault(node, set()).update(option.fetched)
+    return value
 
 
 def _evaluate_slice(machine: Machine, node: ast.Slice) -> Value:
@@ -373,7 +381,7 @@ def _evaluate_call(machine: Machine, node: ast.Call) -> Value:
             name = entry.key.value if named and isinstance(entry.key, Const) else "**"
             arguments.append(Argument(entry.value, name))
     machine.calling = arguments
-    return machine.call(callee, arguments)
+    return _noting_fetched(machine, node, machine.call(callee, arguments))
 
 
 def global_by_name(machine: Machine, node: ast.expr) -> Value | None:

@@ -43,7 +43,8 @@ class Facts:
     untracked_calls: list[tuple[Site, str]] = field(default_factory=list)  # Of unknown objects.
     unpicked: list[Function] = field(default_factory=list)  # Beside what a setting has looked up.
     hands_out_objects: bool = False  # Outside code gets a saver, a cell or the like.
-    fetched_items: list[tuple[ast.AST, Value]] = field(default_factory=list)  # Of a run's result.
+    # For a call or a subscript, the fetches that its value comes from.
+    fetched_at: dict[ast.AST, set[Value]] = field(default_factory=dict)
     numpy_sums: list[Site] = field(default_factory=list)
     tested_variables: list[Site] = field(default_factory=list)  # As in `if variable:`.
     augmented_variables: list[Action] = field(default_factory=list)  # As in `variable += 1`.

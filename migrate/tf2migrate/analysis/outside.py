@@ -8,6 +8,7 @@ import re
 from tf2migrate.analysis import collection_functions, reflection  # noqa: F401  (They add to MODELS.)
 from tf2migrate.analysis.builtin_functions import MODELS
 from tf2migrate.analysis.containers import set_by_name, view_of
+from tf2migrate.analysis.fetched import fetched_after
 from tf2migrate.analysis.graph import Node, Role, Trait
 from tf2migrate.analysis.machine import Machine
 from tf2migrate.analysis.operators import fold, is_shape, show, vague
@@ -127,6 +128,8 @@ def call_outside(
     )
     shown = f"`{last}()`" if name.startswith("object.") else f"{name}()"
     made = Unknown(f"the result of {shown}", is_array, result.dimension)
+    if machine.trace.runs:
+        made.fetched = fetched_after(name, arguments, receiver)
     if isinstance(receiver, Unknown) and receiver.untracked:
         machine.trace.facts.untracked_calls.append((machine.site(), last))
         made.untracked = last in ("__call__", "get")

@@ -3,33 +3,33 @@
 import ast
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 
 from tf2migrate.rule import (
     Editor,
     Example,
     Node,
     Program,
-    Role,
     Rule,
-    Unknown,
     View,
     is_path,
+    nodes_in,
     options,
 )
 from tf2migrate_rules.convert.libraries.library_uses import Uses, files_of
 from tf2migrate_rules.convert.libraries.provenance import Origin
+from tf2migrate_rules.convert.libraries.scalars import is_scalar
 
 rule = Rule(
     "one-element-array",
     "numpy no longer takes an array of one element for a number. `.item()` gives the number.",
     """
     `float(w)`, `int(w)` and `"%f" % w` now fail for an array of shape `[1]`. The rewrite is made
-    where the value was fetched from a variable or a constant made with such a shape, or from an op
-    that keeps an axis, such as `argmax(x, 1)` or `matmul`; and where numpy reduced along an axis or
-    drew one number; and for a row of a column. These are followed through arithmetic, arguments,
-    returns and containers. What may also be a Python number goes through `np.squeeze`. On a scalar
-    neither changes anything. Where such a value is stored in one cell of an array, `a[i]` becomes
-    `a[i, ...]`.
+    for whatever comes from a run, unless it is surely a scalar; and where numpy reduced along an
+    axis, drew one number, or made a column of which this is a row. These are followed through
+    arithmetic, arguments, returns and containers. What may also be a Python number or a string goes
+    through `np.squeeze`. On a scalar neither changes anything. Where such a value is stored in one
+    cell of an array, `a[i]` becomes `a[i, ...]`.
     """,
     examples=[
         Example(
@@ -58,16 +58,13 @@ _PLACE_OF_SIZE = {
     **dict.fromkeys(("choice", "poisson", "exponential"), 1),
     **dict.fromkeys(("randint", "uniform", "normal", "binomial", "beta", "gamma"), 2),
 }
+_KEEPING = re.compile(
+    r"(np|numpy)\.(around|ceil|clip|cos|floor|maximum|minimum|power|round|searchsorted|sin|tanh)"
+)
 _OF_SEQUENCES = ("fsum", "prod")
 _EMPTY = re.compile(r"(np|numpy)\.(zeros|ones|empty|full)")
 _SHAPING = re.compile(r"(np|numpy)\.(zeros|ones|empty|full|random\.\w+)|.*\.reshape", re.S)
 _SHAPES = ("shape", "size", "newshape")
-_SETTING_WIDTH = ("matmul", "dense", "fully_connected", "reshape")
-_ENDS_IN_ONE = re.compile(r"[ =]1[\]),]")
-_ACTIVATIONS = (".sigmoid", ".tanh", ".relu", ".softplus", ".identity", ".bias_add")
-_FILLED = (".constant", ".zeros", ".ones")
-_ELEMENT_WISE = (".add", ".subtract", ".multiply", ".divide", ".square", ".sqrt", ".abs", ".exp")
-_REDUCTIONS = ("reduce_", "argmax", "argmin")
 
 
 def _used_as_numbers(node: ast.AST) -> Iterator[ast.expr]:
@@ -83,7 +80,7 @@ def _used_as_numbers(node: ast.AST) -> Iterator[ast.expr]:
                 yield from (v for v, kind in zip(values, kinds, strict=True) if kind in "dieEfFgG")
 
 
-def _keeps_axis(node: ast.AST) -> bool:
+def _keeps_axis(node: Origin) -> bool:
     """Whether numpy makes an array here that may well have one element."""
     if not isinstance(node, ast.Call) or not (name := _NUMPY.fullmatch(ast.unparse(node.func))):
         return False
@@ -97,19 +94,6 @@ def _keeps_axis(node: ast.AST) -> bool:
 
 def _is_drawn(origin: Origin) -> bool:
     return isinstance(origin, ast.Call) and ".random." in ast.unparse(origin.func)
-
-
-def _has_axis(node: Origin, depth: int = 6) -> bool:
-    if not isinstance(node, Node) or not depth:
-        return isinstance(node, ast.AST) and _keeps_axis(node)
-    call = node.call
-    if call and (node.role is Role.VARIABLE or node.symbol.endswith(_FILLED)):
-        return bool(re.search(r"[\[(][^\[\](),]*\d\.?(, 1)*[\],]", _brackets(node)))
-    if not call or node.symbol.endswith(_ELEMENT_WISE):
-        return node.symbol != "piece" and any(_has_axis(part, depth - 1) for part in node.inputs)
-    if any(word in node.symbol for word in _REDUCTIONS):
-        return bool(call["axis"] or call["reduction_indices"])
-    return node.symbol.endswith(("matmul", "dense", "fully_connected"))
 
 
 def _sizes(origin: Origin) -> list[ast.expr]:
@@ -137,58 +121,51 @@ def _is_row(uses: Uses, number: ast.expr) -> bool:
             rest = _sizes(origin)[len(indices) :]
             if rest and all(getattr(size, "value", 1) == 1 or is_path(size) for size in rest):
                 return True
-            if isinstance(origin, Node) and len(indices) == 1 and _is_column(origin):
-                return True
     return False
 
 
-def _is_column(node: Node, depth: int = 6) -> bool:
-    """Whether a tensor may well have the shape `[n, 1]`."""
-    if node.call and (node.role is Role.PLACEHOLDER or node.symbol.endswith(_SETTING_WIDTH)):
-        return node.symbol.endswith("matmul") or bool(
-            _ENDS_IN_ONE.search(ast.unparse(node.expression))
-        )
-    keeps_shape = not node.call or node.symbol.endswith((*_ELEMENT_WISE, *_ACTIVATIONS))
-    is_open = bool(depth) and keeps_shape and node.symbol != "piece"
-    return is_open and any(_is_column(part, depth - 1) for part in node.inputs)
+def _may_be_array(uses: Uses, number: ast.expr, depth: int = 3) -> bool:
+    origins = uses.origins(number)
+    calls = (origin for origin in origins if depth and isinstance(origin, ast.Call))
+    operands = (a for c in calls if _KEEPING.fullmatch(ast.unparse(c.func)) for a in c.args)
+    return (
+        any(map(_keeps_axis, origins))
+        or any(_may_be_array(uses, operand, depth - 1) for operand in operands)
+        or _is_row(uses, number)
+        or not all(map(is_scalar, _fetches_behind(uses, number)))
+    )
 
 
-def _may_be_fetched(uses: Uses, number: ast.expr, origins: set[Origin]) -> bool:
-    """Where the source does not show what a container gives, the analysis may know."""
-    if all(isinstance(origin, Node | ast.Constant) for origin in origins):
-        return False
-    if isinstance(number, ast.BinOp):
-        return any(_may_be_fetched(uses, n, uses.origins(n)) for n in (number.left, number.right))
-    held = [o for read in uses.index.provenance.reads[number] for o in options(read.value)]
-    held += (item for node, item in uses.program.trace.facts.fetched_items if node is number)
-    fetched = (fetch for value in held if isinstance(value, Unknown) for fetch in value.fetched)
-    return any(_has_axis(option) for fetch in fetched for option in options(fetch))
-
-
-def _brackets(node: Node) -> str:
-    """The source that may show a node's shape: of a constant, only its lists."""
-    if node.role is Role.VARIABLE:
-        return ast.unparse(node.expression)
-    return "".join(ast.unparse(n) for n in ast.walk(node.expression) if isinstance(n, ast.List))
+def _fetches_behind(uses: Uses, number: ast.expr) -> Iterator[Node]:
+    if isinstance(number, ast.BinOp | ast.UnaryOp | ast.IfExp | ast.BoolOp):
+        for part in ast.iter_child_nodes(number):
+            if isinstance(part, ast.expr) and part is not getattr(number, "test", None):
+                yield from _fetches_behind(uses, part)
+        return
+    fetches = set(uses.program.trace.facts.fetched_at.get(number, ()))
+    for read in uses.index.provenance.reads[number] if is_path(number) else ():
+        fetches.update(*(getattr(option, "fetched", ()) for option in options(read.value)))
+    yield from (node for fetch in fetches for node in nodes_in(fetch))
 
 
 def _take_items(editor: Editor, parent: ast.AST, forms: dict[ast.AST, str]) -> None:
     """Edit the parent, since a run among its operands is yet to be rewritten."""
 
     def text(view: View) -> str:
-        parts = [part for part in ast.iter_child_nodes(parent) if isinstance(part, ast.expr)]
-        texts = [editor.code(forms.get(p, "{}")).format(editor.render(p, view)) for p in parts]
-        if isinstance(parent, ast.Tuple):
-            return f"({', '.join(texts)}{',' * (len(texts) == 1)})"
-        form = "{}({})" if isinstance(parent, ast.Call) else "{} % {}"
-        return form.format(editor.standalone(parts[0], texts[0]), texts[1])
+        taken = {n: editor.code(form).format(editor.render(n, view)) for n, form in forms.items()}
+        return editor.written(parent, replace(view, overlay=view.overlay | taken))
 
     editor.replace(parent, text)
+    for number in forms:
+        editor.touch(number)
 
 
 def _has_rank(origin: Origin, rank: int, is_counted: bool) -> bool:
-    """Whether this makes an array of numbers of that rank. A named shape could have any."""
-    if not isinstance(origin, ast.Call) or not _EMPTY.fullmatch(ast.unparse(origin.func)):
+    """Whether this may make an array of numbers of that rank. A named shape could have any."""
+    callee = ast.unparse(origin.func) if isinstance(origin, ast.Call) else ""
+    if isinstance(origin, Node) or callee.endswith("s_like"):
+        return True
+    if not isinstance(origin, ast.Call) or not _EMPTY.fullmatch(callee):
         return False
     shapes = [
         *origin.args,
@@ -225,7 +202,7 @@ def _fill_cells(uses: Uses) -> None:
         is_counted = all(map(_is_counter, uses.origins(indices[0])))
         if not all(_has_rank(made, len(indices), is_counted) for made in uses.origins(use.node)):
             continue
-        if any(map(_has_axis, uses.origins(statement.value))) or _is_row(uses, statement.value):
+        if _may_be_array(uses, statement.value):
             use.wrap(indices[-1], "{}, ...")
 
 
@@ -243,12 +220,15 @@ def take_items(program: Program) -> None:
             origins = uses.origins(number)
             if not program.has_old_libraries and not all(map(_is_drawn, origins)):
                 continue  # In newer code, only what is sure to fail.
-            is_array = any(map(_has_axis, origins)) or _is_row(uses, number)
-            if not is_array and not _may_be_fetched(uses, number, origins):
+            if not _may_be_array(uses, number):
                 continue
-            is_numpy = all(isinstance(origin, Node) or _has_axis(origin) for origin in origins)
-            is_atom = is_path(number) or isinstance(number, ast.Call | ast.Subscript)
             parent = editor.parents[number]
+            takes_text = isinstance(getattr(parent, "func", None), ast.Name)  # As `float` does.
+            is_numpy = all(
+                _keeps_axis(origin) or (isinstance(origin, Node) and not takes_text)
+                for origin in origins
+            )
+            is_atom = is_path(number) or isinstance(number, ast.Call | ast.Subscript)
             form = "{}.item()" if is_numpy and is_atom else "np.squeeze({})"
             forms.setdefault(parent, {})[number] = form
             _take_items(editor, parent, forms[parent])
