@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from tf2migrate.analysis import (
     access,
     calls,
+    container_methods,
     containers,
     exits,
     expressions,
@@ -44,7 +45,7 @@ class Interpreter(Machine):
     piece = containers.piece
     extend = containers.extend
     scramble = containers.scramble
-    container_method = containers.container_method
+    container_method = container_methods.container_method
     get_attribute = access.get_attribute
     set_attribute = access.set_attribute
     note_stored = access.note_stored
