@@ -5,16 +5,18 @@ from typing import Any
 import numpy as np
 
 
-def array_of_rows(rows: Any) -> Any:
+def array_of_rows(rows: Any, dtype: Any = None) -> Any:
     """`np.array(rows)`, holding objects if the rows or their items differ in shape."""
     try:
-        return np.array(rows)
+        return np.array(rows, dtype)
     except ValueError:
         sizes = {len(row) if hasattr(row, "__len__") else -1 for row in rows}
         is_table = len(sizes) == 1
         table = np.empty((len(rows), *sizes)[: 1 + is_table], dtype=object)
         for index in np.ndindex(table.shape):
             table[index] = rows[index[0]][index[1]] if is_table else rows[index[0]]
+        if dtype is not None:  # An array of one element counted as a number.
+            return np.vectorize(lambda item: np.asarray(item).item(), [dtype])(table)
         return table
 
 
@@ -45,8 +47,8 @@ def stored_value(holder: Any) -> Any:
 
 
 def widened(value: Any) -> Any:
-    """A small integer scalar as int64, which it became beside a Python integer."""
-    return np.int64(value) if isinstance(value, np.integer) and value.itemsize < 4 else value
+    """An integer scalar as int64, which it became beside a Python integer."""
+    return np.int64(value) if isinstance(value, np.integer) and value.itemsize < 8 else value
 
 
 def as_rows(rows: Any) -> Any:

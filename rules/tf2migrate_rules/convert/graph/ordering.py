@@ -74,7 +74,8 @@ def group(call: Call) -> Value:
 
 def _only_initializes(group: Call) -> bool:
     """Whether each member is a call such as `global_variables_initializer()`, written in place."""
-    return all(
+    is_written_out = len(getattr(group.site.node, "args", ())) == len(group.arguments)
+    return is_written_out and all(
         isinstance(member := given.value, Node)
         and member.expression is given.node
         and member.has(Trait.INITIALIZER)

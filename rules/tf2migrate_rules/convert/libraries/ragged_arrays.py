@@ -3,8 +3,19 @@
 import ast
 import re
 
-from tf2migrate.rule import Container, Example, Items, Program, Rule, Unknown, Value, options
+from tf2migrate.rule import (
+    Container,
+    Example,
+    Items,
+    Program,
+    Rule,
+    Unknown,
+    Value,
+    nodes_in,
+    options,
+)
 from tf2migrate_rules.convert.libraries.library_uses import Uses
+from tf2migrate_rules.convert.libraries.scalars import is_scalar
 
 rule = Rule(
     "ragged-array",
@@ -12,8 +23,9 @@ rule = Rule(
     """
     `np.array(list(zip(inputs, labels)))` gets there, as do a list of sentences or of graphs that
     the data fills, and `np.unique` of tuples of any length. The support file's `array_of_rows`
-    gives the same array as before, whether or not they differ. Lists of numbers, of fetched results
-    and of arrays that were given a shape stay as they are.
+    gives the same array as before, whether or not they differ. So it does for a list that has
+    both numbers and fetched arrays of one element. Lists of numbers, of fetched results and of
+    arrays that were given a shape stay as they are.
     """,
     examples=[
         Example(
@@ -53,6 +65,7 @@ EVEN = re.compile(
     r"|random|normal|rand|randn|time|math\.\w+|\w+_score)\b"
 )
 _TAKING_ROWS = ("array", "asarray", "save")
+_REDUCTIONS = ("argmax", "argmin", "average", "max", "mean", "median", "min", "std", "sum")
 
 
 def _is_zip(node: ast.AST | None) -> bool:
@@ -95,6 +108,16 @@ def _is_uneven(rows: object) -> bool:
     return len(set(sizes)) > 1 or sizes.count(None) > 1
 
 
+def _mixes_numbers_and_results(rows: object) -> bool:
+    """Like `[0.0, value]`, where the fetched value has the shape `[1]`."""
+    content = rows.content() if isinstance(rows, Container) else None
+    items = _options(content) if isinstance(content, Items) else []
+    fetches = (fetch for item in items if isinstance(item, Unknown) for fetch in item.fetched)
+    return not all(map(_is_array, items)) and not all(
+        is_scalar(node) for fetch in fetches for node in nodes_in(fetch)
+    )
+
+
 def _rows(value: object) -> list[Container]:
     content = value.content() if isinstance(value, Container) else None
     items = content.every() if isinstance(content, Items) else ()
@@ -126,9 +149,11 @@ def uneven_rows(program: Program) -> None:
         ):
             continue
         owner = read.write.cell.owner
-        if function in _TAKING_ROWS and not node.keywords:
-            if _is_uneven(owner):
+        if function in _TAKING_ROWS and all(given.arg == "dtype" for given in node.keywords):
+            if _mixes_numbers_and_results(owner) or (not node.keywords and _is_uneven(owner)):
                 found[node] = (function, read.site.frame)
+        elif function in _REDUCTIONS and _mixes_numbers_and_results(owner):
+            found[node] = (function, read.site.frame)
         elif function == "unique":
             if any(getattr(row.content(), "rest", None) for row in _rows(owner)):
                 found[node] = (function, read.site.frame)
@@ -137,7 +162,7 @@ def uneven_rows(program: Program) -> None:
             found[use.call] = (use.name, use.frame)
     for node, (function, frame) in found.items():
         editor = program.editor(frame)
-        if function in ("unique", "save"):
+        if function in ("unique", "save", *_REDUCTIONS):
             editor.wrap(node.args[-1], editor.code("support.array_of_rows({})"))
         else:
             editor.replace(node.func, editor.code("support.array_of_rows"))

@@ -5,8 +5,9 @@ import re
 from collections.abc import Iterator
 from functools import cached_property
 
-from tf2migrate.rule import Const, Example, Frame, Node, Program, Rule, is_path, options
+from tf2migrate.rule import Const, Example, Frame, Node, Program, Role, Rule, is_path, options
 from tf2migrate_rules.convert.libraries.library_uses import Uses, files_of
+from tf2migrate_rules.convert.libraries.possible_arrays import fetches_behind
 
 rule = Rule(
     "scalar-promotion",
@@ -15,7 +16,8 @@ rule = Rule(
     A running total of fetched losses now stays float32 and drifts, a float32 array times
     `np.sqrt(2.0)` becomes float64, and a sum with `np.uint8(200)` wraps around. The rewrite is made
     only where the source shows the types, or that an array comes from a file, also through
-    arguments and returns. An array's largest or least item is always widened.
+    arguments and returns. An array's largest or least item is always widened, and so is a fetched
+    step count in a product.
     """,
     examples=[
         Example(
@@ -47,13 +49,15 @@ _NARROW_TYPE = re.compile(
     r"(?<!tf\.)\bu?int(8|16)\b|(?<!json\.)\b(load|fromfile|imread|loadmat|load_data)\("
 )
 _SIZE = re.compile(r"(len|int|float)\([^()]*\)")
-_GROWING = (ast.Add, ast.Sub, ast.Mult, ast.Pow, ast.LShift)
+_MULTIPLYING = (ast.Mult, ast.Pow, ast.LShift)
+_GROWING = (ast.Add, ast.Sub, *_MULTIPLYING)
 _WHOLE_REDUCTIONS = ("reduce_mean", "reduce_sum")
 
 
 class _Scalars:
     def __init__(self, program: Program) -> None:
-        self.provenance = Uses(program).index.provenance
+        self.uses = Uses(program)
+        self.provenance = self.uses.index.provenance
         self.reads = self.provenance.reads
         self.program = program
 
@@ -143,6 +147,15 @@ class _Scalars:
         fetched = [origin for origin in origins if not isinstance(origin, ast.Constant)]
         return bool(fetched) and all(map(_is_whole_reduction, fetched))
 
+    def is_count(self, node: ast.expr) -> bool:
+        """Whether it may be fetched from a variable of 32 bits, such as `tf.Variable(0)`."""
+        starts = (
+            fetched.call["initial_value"]
+            for fetched in (fetches_behind(self.uses, node) if is_path(node) else ())
+            if fetched.role is Role.VARIABLE and fetched.call and not fetched.call["dtype"]
+        )
+        return any(isinstance(start, Const) and type(start.value) is int for start in starts)
+
     def starts_as_number(self, total: ast.expr) -> bool:
         """And is never asked for an attribute, which a Python float would lack."""
         reads = self.reads[total]
@@ -167,7 +180,9 @@ class _Scalars:
                         yield from [(one, "float({})")] * self.is_single(other)
                     elif _NARROW.fullmatch(called) and self.is_number(given):
                         yield from [(one, "int({})")] * self.is_number(other)
-                if isinstance(node.op, _GROWING) and self.is_integer(other):
+                if isinstance(node.op, _MULTIPLYING) and self.is_count(one):
+                    yield one, "support.widened({})"
+                elif isinstance(node.op, _GROWING) and self.is_integer(other):
                     if self.is_narrow(one) or self.is_extreme(one):
                         yield one, "support.widened({})"
                     elif self.is_beyond_a_byte(other) and self.is_narrow_array(one):
