@@ -2,7 +2,7 @@
 
 import pytest
 
-from running import convert, output_of
+from running import conversion_of, convert, output_of
 
 START = "import tensorflow as tf\ntf.Session().run(tf.constant(1))\n"
 CASES = {
@@ -132,3 +132,14 @@ def test_an_eager_program_saves_its_weights_in_one_array():
         print([each.shape for each in np.load("weights.npy", allow_pickle=True)])
     """
     assert output_of(convert(program)) == "[(3, 2), (2,)]\n"
+
+
+def test_an_op_that_tf2_renamed_does_not_make_a_program_old():
+    program = """
+        import numpy as np
+        import tensorflow as tf
+
+        noise = tf.random.uniform([2])
+        print(np.array(list(zip("ab", "cd"))))
+    """
+    assert not conversion_of(program).findings

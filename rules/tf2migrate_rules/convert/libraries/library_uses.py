@@ -71,8 +71,10 @@ class _Index:
 
     @cached_property
     def is_tf1(self) -> bool:
+        # TF2's `tf.random.uniform` is traced as the same op's first name, which is gone.
         return self.program.has_old_libraries or any(
-            call.entry.get("gone") or call.name.startswith("tf.contrib")
+            (call.entry.get("gone") and not call.entry.get("same"))
+            or call.name.startswith("tf.contrib")
             for call in self.program.trace.calls
         )
 
