@@ -187,6 +187,14 @@ def axes_of(figure: Any, projection: str, **options: Any) -> Any:
     return figure.add_subplot(projection=projection, **options)
 
 
+def remove_drawn(artists: Any, artist: Any) -> None:
+    """`axes.lines.remove(artist)`, and the like."""
+    if type(artists).__name__ == "ArtistList":
+        artist.remove()
+    else:
+        artists.remove(artist)
+
+
 def linear_assignment(costs: Any) -> Any:
     """The (row, column) pairs of the cheapest matching."""
     return np.transpose(scipy.optimize.linear_sum_assignment(np.atleast_2d(costs)))
@@ -199,16 +207,6 @@ def update_entries(matrix: Any, entries: Any) -> None:
             matrix[place] = value
     else:
         dict.update(matrix, entries)
-
-
-def clipped_log_loss(y_true: Any, y_pred: Any, *, eps: float, **options: Any) -> Any:
-    """scikit-learn's `log_loss`, with probabilities kept `eps` away from 0 and 1."""
-    from sklearn.metrics import log_loss  # type: ignore[import-untyped]
-
-    clipped = np.clip(y_pred, eps, 1 - eps)
-    if clipped.ndim == 2 and clipped.shape[1] > 1:
-        clipped = clipped / clipped.sum(1, keepdims=True)
-    return log_loss(y_true, clipped, **options)
 
 
 class ArgSpec(NamedTuple):

@@ -31,6 +31,56 @@ def append_rows(table: Any, *args: Any, **options: Any) -> Any:
     return joined if len(table) else joined.infer_objects()
 
 
+class _Widening:
+    """Stores in a table, or through its `loc` or `iloc`, and changes a column's type to fit."""
+
+    def __init__(self, table: Any, indexer: str | None) -> None:
+        self.table, self.indexer = table, indexer
+
+    def _cells(self, table: Any) -> Any:
+        return getattr(table, self.indexer) if self.indexer else table
+
+    def _is_whole_column(self, key: Any) -> bool:
+        """Among columns of several types, it was replaced rather than filled."""
+        is_pair = self.indexer and self.table.ndim == 2 and isinstance(key, tuple)
+        is_whole = is_pair and isinstance(key[0], slice) and key[0] == slice(None)
+        return bool(is_whole and np.isscalar(key[1]) and self.table.dtypes.nunique() > 1)
+
+    def __getitem__(self, key: Any) -> Any:
+        return self._cells(self.table)[key]
+
+    def __setitem__(self, key: Any, value: Any) -> None:
+        table = self.table
+        if not self._is_whole_column(key):
+            try:
+                self._cells(table)[key] = value
+            except TypeError:
+                self._widen(key, value)
+        elif self.indexer == "iloc":
+            table.isetitem(key[1], value.array if _is_pandas(value, "Series") else value)
+        else:
+            table[key[1]] = value
+
+    def _widen(self, key: Any, value: Any) -> None:
+        table, before = self.table, self.table.astype(object)
+        after = before.copy()
+        self._cells(after)[key] = value
+        if table.ndim == 1:
+            table._update_inplace(after.infer_objects())
+            return
+        for place in range(table.shape[1]):
+            if not after.iloc[:, place].equals(before.iloc[:, place]):
+                table.isetitem(place, after.iloc[:, place].infer_objects())
+
+
+def widening(cells: Any) -> Any:
+    """A table, or its `loc` or `iloc`, whose columns take values of any type."""
+    if _is_pandas(cells, "DataFrame", "Series"):
+        return _Widening(cells, None)
+    is_indexer = type(cells).__module__ == "pandas.core.indexing"
+    return _Widening(cells.obj, cells.name) if is_indexer else cells
+
+
 class by_label_or_position:
     """`table.ix`: integers are positions along an axis whose labels are not numbers."""
 
@@ -55,7 +105,7 @@ class by_label_or_position:
         return self.table.loc[self._labels(keys)]
 
     def __setitem__(self, keys: Any, value: Any) -> None:
-        self.table.loc[self._labels(keys)] = value
+        widening(self.table.loc)[self._labels(keys)] = value
 
 
 def get_value_at(table: Any, row: Any, column: Any) -> Any:
@@ -87,12 +137,7 @@ class _Column:
 
     def __setitem__(self, key: Any, value: Any) -> None:
         column = self._table[self._name].copy()
-        try:
-            self._cells(column, key)[key] = value
-        except TypeError:  # The column used to widen its type.
-            column = column.astype(object)
-            self._cells(column, key)[key] = value
-            column = column.infer_objects()
+        widening(self._cells(column, key))[key] = value
         self._table[self._name] = column
 
     def __getattr__(self, name: str) -> Any:
@@ -110,6 +155,12 @@ def column_of(table: Any, name: Any) -> Any:
     """`table[name]`, such that changing it changes the table."""
     is_column = _is_pandas(table, "DataFrame") and np.isscalar(name)
     return _Column(table, name) if is_column else table[name]
+
+
+def column_or_attribute(table: Any, name: str) -> Any:
+    """`table.name`, such that changing a column changes the table."""
+    is_column = _is_pandas(table, "DataFrame") and name in table and not hasattr(type(table), name)
+    return _Column(table, name) if is_column else getattr(table, name)
 
 
 def writable(values: Any) -> Any:
@@ -134,3 +185,55 @@ def apply_to_groups(groups: Any, *args: Any, **options: Any) -> Any:
     if type(groups).__name__ == "DataFrameGroupBy" and groups._selection is None:
         groups = groups[list(groups.obj.columns)]
     return groups.apply(*args, **options)
+
+
+def split_rows(split: Any, values: Any, parts: Any) -> Any:
+    """`np.split` or `np.array_split`, which gave tables for a table."""
+    if not _is_pandas(values, "DataFrame", "Series"):
+        return split(values, parts)
+    return [values.iloc[rows] for rows in split(np.arange(len(values)), parts)]
+
+
+def without_text(table: Any) -> Any:
+    """The columns of numbers, to which a table's statistics kept."""
+    if not _is_pandas(table, "DataFrame"):
+        return table
+    return table.infer_objects().select_dtypes(["number", "bool"])
+
+
+def sum_of_groups(groups: Any) -> Any:
+    """`groups.sum()`, which joined texts or lists only if there were no numbers to add."""
+    if type(groups).__name__ != "DataFrameGroupBy":
+        return groups.sum()
+    numbers = groups._obj_with_exclusions.select_dtypes(["number", "bool"])
+    return groups.sum(numeric_only=numbers.shape[1] > 0)
+
+
+def replace_cells(table: Any, *args: Any, **options: Any) -> Any:
+    """`table.replace`, after which a column that holds only numbers has their type."""
+    result = table.replace(*args, **options)
+    if not _is_pandas(table, "DataFrame", "Series"):
+        return result
+    if options.get("inplace"):
+        return table._update_inplace(table.infer_objects())
+    return result.infer_objects()
+
+
+def replace_text(texts: Any, pat: Any, *args: Any, **options: Any) -> Any:
+    """`column.str.replace`, for which all but a single character was a regular expression."""
+    if type(texts).__name__ == "StringMethods":
+        options["regex"] = not isinstance(pat, str) or len(pat) > 1 or any(map(callable, args))
+    return texts.replace(pat, *args, **options)
+
+
+def in_nanoseconds(times: Any) -> Any:
+    """Dates, or a table's columns and index of them, in the only unit that pandas had."""
+    if _is_pandas(times, "DatetimeIndex"):
+        return times.as_unit("ns")
+    if _is_pandas(times, "DataFrame"):
+        for name in times.select_dtypes(["datetime", "datetimetz"]):
+            times[name] = times[name].dt.as_unit("ns")
+    if _is_pandas(times, "DataFrame", "Series"):
+        times.index = in_nanoseconds(times.index)
+    is_column = _is_pandas(times, "Series") and times.dtype.kind == "M"
+    return times.dt.as_unit("ns") if is_column else times

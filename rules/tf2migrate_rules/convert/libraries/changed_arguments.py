@@ -67,15 +67,18 @@ _KEYWORDS = {
     },
     "pandas": {"read_csv read_table": "warn_bad_lines", "to_datetime": "infer_datetime_format"},
     "networkx": {"node_link_data node_link_graph": "link>edges"},
+    "json": {"load loads": "encoding"},
 }
 _LOST = {
     "SciPy": {"firls firwin firwin2": "nyq", "simpson": "even", "ttest_ind": "permutations"},
     "pandas": {"read_csv read_table": "date_parser"},
+    "sklearn": {"LinearRegression Ridge Lasso ElasticNet": "normalize"},
 }
 # The same for methods, and for the functions of pyplot that stand for them.
 _OF_METHODS = {
     "hist": "normed>density",
     "grid": "b>visible",
+    "stem": "use_line_collection",
     "savefig": "frameon papertype",
     "to_csv": "line_terminator>lineterminator",
 }
@@ -182,12 +185,7 @@ def _old_habits(uses: Uses, changes: _Changes) -> None:
     for use in uses.functions("sklearn", "mean_squared_error"):
         if use.constant("squared") is False:
             changes.note(use, drop="squared")
-            successor = "import:sklearn.metrics:root_mean_squared_error"
-            use.editor.replace(use.node, use.editor.code(successor))
-    for use in uses.functions("sklearn", "log_loss"):
-        if "eps" in use.keywords:
-            use.editor.replace(use.node, use.editor.code("support.clipped_log_loss"))
-            use.report()
+            use.redirect("import:sklearn.metrics:root_mean_squared_error")
     for use in uses.functions("sklearn", "LogisticRegression"):
         _one_against_rest(use, changes)
     for use in uses.functions("pandas", "read_csv", "read_table"):
@@ -230,13 +228,14 @@ def _sequences(uses: Uses) -> None:
 
 def _matrices(uses: Uses) -> None:
     """scikit-learn no longer takes an `np.matrix`, which `todense` gives."""
-    if not uses.imports("sklearn") or not uses.index.mentions.get("todense"):
+    makers = {use.parent for use in uses.named("todense")}
+    makers |= {use.parent for use in uses.functions("numpy", "mat", "matrix", "asmatrix")}
+    if not uses.imports("sklearn") or not makers:
         return
     methods = uses.methods("fit", "transform", "fit_transform", "predict", "predict_proba")
     for use in (*methods, *uses.functions("sklearn", "normalize", "scale", "cosine_similarity")):
         for given in use.args[:1]:
-            callees = [getattr(origin, "func", None) for origin in uses.origins(given)]
-            if callees and all(getattr(callee, "attr", "") == "todense" for callee in callees):
+            if (origins := uses.origins(given)) and origins <= makers:
                 use.wrap(given, "np.asarray({})")
 
 

@@ -4,14 +4,15 @@ import ast
 import re
 
 from tf2migrate.rule import Editor, Example, Kind, Program, Rule
-from tf2migrate_rules.convert.libraries.library_uses import Uses, files_of
+from tf2migrate_rules.convert.libraries.library_uses import Use, Uses, files_of
 
 rule = Rule(
     "changed-library-type",
     "This function now takes or gives another type. A conversion keeps the old one.",
     """
     `random.sample` no longer takes a set, which it used to turn into a tuple. networkx gives sparse
-    arrays where it gave matrices, so `*` would multiply element by element.
+    arrays where it gave matrices, so `*` would multiply element by element. `random.seed` no
+    longer hashes a date or one of numpy's integers.
     """,
     examples=[
         Example(
@@ -68,6 +69,14 @@ def _assigned(name: ast.expr, editor: Editor) -> list[ast.expr]:
     return [a.value for a in assignments if ast.unparse(a.targets[0]) == ast.unparse(name)]
 
 
+def _is_hashed(use: Use, seed: object) -> bool:
+    """Whether it is a date or comes from numpy. The hash of a small integer is that integer."""
+    made = seed.iter if isinstance(seed, ast.For) else seed
+    if not isinstance(made, ast.Call):
+        return False
+    return use.uses.dotted(use.frame, made.func).startswith(("numpy.", "datetime."))
+
+
 @rule.check
 def keep_types(program: Program) -> None:
     if not program.has_old_libraries:
@@ -77,6 +86,10 @@ def keep_types(program: Program) -> None:
         for given in use.args[:1]:
             if any(map(_is_set, (*uses.origins(given), *_assigned(given, use.editor)))):
                 use.wrap(given, "tuple({})")
+    for use in uses.functions("random", "seed"):
+        for given in use.args[:1]:
+            if (seeds := uses.origins(given)) and all(_is_hashed(use, seed) for seed in seeds):
+                use.wrap(given, "hash({})")
     for use in uses.functions("networkx", *_MATRICES):
         use.wrap(use.parent, "import:scipy.sparse:csr_matrix({})")
 

@@ -35,6 +35,7 @@ class _Index:
         for frame, _ in files_of(program):
             for node, parent in frame.source.parents.items():
                 self._note(frame, node, parent)
+        self.real_names = dict(self._aliased_calls())
 
     def _note(self, frame: Frame, node: ast.AST, parent: ast.AST) -> None:
         if type(node) is ast.Attribute:
@@ -59,6 +60,17 @@ class _Index:
             name = node.asname or node.name.partition(".")[0]
             self.imports[frame][name] = self.shared[name] = dotted if module or node.asname else top
             self.libraries.add(top)
+
+    def _aliased_calls(self) -> Iterator[tuple[ast.expr, str]]:
+        """Files the calls of `from library import name as alias` under the name."""
+        for frame, imports in self.imports.items():
+            for alias, dotted in imports.items():
+                name = dotted.rpartition(".")[2]
+                for owner, node in self.mentions.get(alias, [])[:] if name != alias else ():
+                    if owner is frame and type(node) is ast.Name and node.id == alias:
+                        self.mentions[name].append((frame, node))
+                        self.mentions[alias].remove((frame, node))
+                        yield node, name
 
     @staticmethod
     def _is_member(frame: Frame, statement: ast.AST) -> bool:
@@ -93,7 +105,8 @@ class Use:
 
     @property
     def name(self) -> str:
-        return getattr(self.node, "attr", None) or getattr(self.node, "id", "")
+        written = getattr(self.node, "attr", None) or getattr(self.node, "id", "")
+        return str(self.uses.index.real_names.get(self.node, written))
 
     @property
     def parent(self) -> ast.AST:
@@ -127,6 +140,11 @@ class Use:
     def rename(self, new: str) -> None:
         editor, node, old = self.editor, self.node, self.name
         editor.replace(node, lambda view: editor.written(node, view).removesuffix(old) + new)
+        self.report()
+
+    def redirect(self, callee: str) -> None:
+        """Call something else with the same arguments."""
+        self.editor.replace(self.node, self.editor.code(callee))
         self.report()
 
     def replace(self, template: str) -> None:

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from tf2migrate.rule import Example, Program, Rule
 from tf2migrate_rules.convert.libraries.library_uses import Use, Uses
+from tf2migrate_rules.convert.libraries.tables import is_column, is_grouped, is_table, owner_of
 
 rule = Rule(
     "old-pandas",
@@ -32,6 +33,8 @@ rule = Rule(
             import tensorflow as tf
             from tf2_support import append_rows, column_of
 
+            pd.set_option("future.infer_string", False)  # Text as objects.
+
             table = pd.DataFrame({"a": [1.0, None], "b": [3.0, 4.0]})
             column_of(table, "a").fillna(2, inplace=True)
             table = append_rows(table, {"a": 5, "b": 6}, ignore_index=True)
@@ -42,7 +45,6 @@ rule = Rule(
 )
 
 _IN_PLACE = "fillna replace clip interpolate where mask ffill bfill".split()
-_GIVING_TABLES = "copy drop dropna drop_duplicates fillna merge reset_index sort_values".split()
 _SUMMARIES = ("mean", "median", "std", "var")
 _BY_COLUMN = ("mean", "prod", "std", "var")
 _UNITS = {"H": "h", "T": "min", "S": "s", "L": "ms", "M": "ME", "Q": "QE", "A": "YE", "Y": "YE"}
@@ -71,6 +73,9 @@ def _removed(uses: Uses) -> None:
     for use in uses.functions("pandas", "value_counts"):
         if len(use.args) == 1 and not use.keywords:
             use.replace("import:pandas:Series({0}).value_counts()")
+    for use in uses.members("week", "weekofyear"):
+        if getattr(use.receiver, "attr", "") == "dt":
+            use.replace("{self}.isocalendar().week.astype(int)")
     for use in uses.methods("fillna"):
         method = {"ffill": "ffill", "pad": "ffill", "bfill": "bfill", "backfill": "bfill"}
         if new := method.get(str(use.constant("method"))):
@@ -82,17 +87,35 @@ def _removed(uses: Uses) -> None:
                 use.wrap(axis, "axis={}")
 
 
-def _rows_by_position(uses: Uses) -> None:
-    """`row[0]` used to be the first cell where no column is called 0."""
+def _named_rows(uses: Uses) -> Iterator[tuple[Use, str, ast.AST]]:
+    """The names that may hold a row, each with the code in which it does."""
     for use in uses.methods("iterrows"):
         loop = use.editor.parents[use.parent]
         match getattr(loop, "target", None):
             case ast.Tuple([_, ast.Name(row)]):
-                scope = loop if isinstance(loop, ast.For) else use.editor.parents[loop]
-                for node in ast.walk(scope):
-                    match node:
-                        case ast.Subscript(ast.Name(name), ast.Constant(int())) if name == row:
-                            use.wrap(node.value, "support.by_label_or_position({})")
+                yield use, row, loop if isinstance(loop, ast.For) else use.editor.parents[loop]
+    for use in uses.methods("apply"):
+        match use.args:
+            case [ast.Lambda(ast.arguments(args=[first])) as function] if use.constant("axis") == 1:
+                yield use, first.arg, function
+    for use in uses.members("iloc", "loc"):
+        match statement := use.editor.parents[use.parent]:
+            case ast.Assign([ast.Name(row)], ast.Subscript(_, index)):
+                if not isinstance(getattr(index, "elts", [index])[0], ast.Slice):
+                    yield use, row, use.editor.parents[statement]
+
+
+def _rows_by_position(uses: Uses) -> None:
+    """`row[0]` used to be the first cell where no column is called 0."""
+    rows = {
+        node.value: use
+        for use, row, scope in _named_rows(uses)
+        for node in ast.walk(scope)
+        if isinstance(node, ast.Subscript) and _is_integer(node.slice)
+        if isinstance(node.value, ast.Name) and node.value.id == row
+    }
+    for name, use in rows.items():
+        use.wrap(name, "support.cells_of({})")
 
 
 def _is_integer(node: ast.expr) -> bool:
@@ -104,7 +127,7 @@ def _cells_by_position(uses: Uses) -> None:
     """So were `table.iloc[row][0]` and `table.mean()[0]`."""
     rows = [(use, use.parent) for use in uses.members("iloc", "loc")]
     summaries = uses.methods(*_SUMMARIES, "min", "max", "value_counts")
-    rows += [(use, use.parent) for use in summaries if _is_table(use, _owner(use.receiver))]
+    rows += [(use, use.parent) for use in summaries if is_table(use, owner_of(use.receiver))]
     for use, row in rows:
         match use.editor.parents[row]:
             case ast.Subscript(value, index, ast.Load()) if value is row and _is_integer(index):
@@ -118,15 +141,23 @@ def _numpy_by_column(uses: Uses) -> None:
             continue
         user = use.editor.parents[use.parent]
         is_indexed = isinstance(user, ast.Subscript) and user.value is use.parent
-        if is_indexed or _is_table(use, use.args[0]):
+        values = use.args[0]
+        has_columns = isinstance(getattr(values, "slice", None), ast.List)
+        if is_indexed or is_table(use, owner_of(values) if has_columns else values):
             member = f".{use.name}" * isinstance(use.node, ast.Attribute)
             call = f"support.by_column({{self}}{member}, {{0}})"
             is_place = isinstance(user, ast.Subscript) and is_indexed and _is_integer(user.slice)
             use.replace(f"support.cells_of({call})" if is_place else call)
 
 
-def _owner(node: ast.expr) -> ast.expr:
-    return node.value if isinstance(node, ast.Subscript) else node
+def _splits(uses: Uses) -> None:
+    for use in uses.functions("numpy", "split", "array_split"):
+        if len(use.args) == 2 and not use.keywords:
+            callee = getattr(use.args[0], "func", None)
+            table = callee.value if isinstance(callee, ast.Attribute) else use.args[0]
+            if is_table(use, table):
+                member = f".{use.name}" * isinstance(use.node, ast.Attribute)
+                use.replace(f"support.split_rows({{self}}{member}, {{arguments}})")
 
 
 def _groups(uses: Uses) -> None:
@@ -141,18 +172,8 @@ def _groups(uses: Uses) -> None:
                     use.editor.replace(listed, use.editor.string(name))
                     use.report(listed)
     for use in uses.methods("apply"):
-        if _is_grouped(use) and not use.keywords.get("include_groups"):
+        if is_grouped(use) and not use.keywords.get("include_groups"):
             use.replace("support.apply_to_groups({self}, {arguments})")
-    for use in uses.methods(*_SUMMARIES):
-        # Columns of text used to be left out.
-        if _is_grouped(use) and not use.args and not use.keywords:
-            use.change_keywords(["numeric_only=True"], [])
-
-
-def _is_grouped(use: Use) -> bool:
-    callees = [getattr(origin, "func", None) for origin in use.uses.origins(use.receiver)]
-    callees.append(getattr(use.receiver, "func", None))
-    return any(getattr(callee, "attr", "") == "groupby" for callee in callees)
 
 
 def _frequencies(uses: Uses) -> None:
@@ -168,19 +189,9 @@ def _frequencies(uses: Uses) -> None:
                 use.report(given)
 
 
-def _is_table(use: Use, node: ast.expr) -> bool:
-    callees = [getattr(origin, "func", origin) for origin in use.uses.origins(node)]
-    return any(
-        use.uses.dotted(use.frame, callee).startswith("pandas.")
-        or getattr(callee, "attr", "") in (*_GIVING_TABLES, "read_csv", "DataFrame")
-        for callee in callees
-        if isinstance(callee, ast.AST)
-    )
-
-
-def _write_through(use: Use, column: ast.expr) -> None:
+def _write_through(use: Use, column: ast.expr, helper: str = "column_of") -> None:
     editor = use.editor
-    start = editor.code("support.column_of(")
+    start = editor.code(f"support.{helper}(")
     if isinstance(column, ast.Attribute):
         table, name = column.value, editor.string(column.attr)
         editor.replace(column, lambda view: f"{start}{editor.render(table, view)}, {name})")
@@ -192,26 +203,21 @@ def _write_through(use: Use, column: ast.expr) -> None:
     use.report(column)
 
 
-def _is_column(node: ast.expr) -> bool:
-    return isinstance(node, ast.Subscript) and not isinstance(node.slice, ast.Slice | ast.Tuple)
-
-
 def _lost_writes(uses: Uses) -> None:
     for use in uses.methods(*_IN_PLACE):
         column = use.receiver
-        is_named = isinstance(column, ast.Attribute) and _is_table(use, column.value)
-        if use.constant("inplace") is True and (is_named or _is_column(column)):
+        is_named = isinstance(column, ast.Attribute) and is_table(use, column.value)
+        if use.constant("inplace") is True and (is_named or is_column(column)):
             _write_through(use, column)
     for use in uses.item_writes():
         column = use.node
         if isinstance(column, ast.Attribute) and column.attr in _INDEXERS:
             column = column.value
-        if (
-            isinstance(column, ast.Subscript)
-            and _is_column(column)
-            and _is_table(use, column.value)
-        ):
+        if is_column(column) and is_table(use, owner_of(column)):
             _write_through(use, column)
+        elif isinstance(column, ast.Attribute) and column.attr not in ("ix", "values"):
+            if is_table(use, column.value):
+                _write_through(use, column, "column_or_attribute")
 
 
 def _changed_arrays(uses: Uses) -> Iterator[ast.expr]:
@@ -244,6 +250,7 @@ def keep_pandas(program: Program) -> None:
             _groups(uses)
             _cells_by_position(uses)
             _numpy_by_column(uses)
+            _splits(uses)
             _frequencies(uses)
             _lost_writes(uses)
             _read_only_values(uses)

@@ -4,7 +4,7 @@ import ast
 import re
 import sys
 
-from tf2migrate.rule import Example, Kind, Program, Rule
+from tf2migrate.rule import Example, Kind, Program, Rule, is_path
 from tf2migrate_rules.convert.libraries.library_uses import Use, Uses, files_of
 
 rule = Rule(
@@ -116,6 +116,15 @@ def _figures(uses: Uses) -> None:
             use.replace("support.axes_of(import:matplotlib.pyplot:gcf(), {arguments})")
         elif "projection" in use.keywords:
             use.replace("support.axes_of({self}, {arguments})")
+    for use in uses.functions("mpl_toolkits", "Axes3D"):
+        # They no longer add themselves to their figure, which would stay blank.
+        if use.args and is_path(use.args[0]) and "auto_add_to_figure" not in use.keywords:
+            use.wrap(use.parent, f"{ast.unparse(use.args[0])}.add_axes({{}})")
+    for use in uses.named("remove"):
+        drawn = getattr(use.receiver, "attr", "")
+        if drawn in ("lines", "collections", "patches") and drawn not in uses.index.defined:
+            if len(use.args) == 1:
+                use.replace("support.remove_drawn({self}, {0})")
     for use in uses.methods("set_window_title"):
         if getattr(use.receiver, "attr", "") == "canvas":
             use.rename("manager.set_window_title")
