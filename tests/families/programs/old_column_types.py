@@ -14,6 +14,7 @@ print([table.c.str.replace(old, "").map(len).sum() for old in (".", "x.|z")])
 days = pd.to_datetime(table.d)
 print(days.astype("int64").values // 10**15, days.dt.week.values)
 print(pd.read_csv(io.StringIO(CELLS), index_col="d", parse_dates=True).index.asi8[0] // 10**15)
+print(table[["a", "b"]].stack().values, table.a.pct_change().values[1:])
 row = table.iloc[0]
 print(row[1], table.apply(lambda cells: cells[-3], axis=1).values)
 print(np.array_split(table, 3)[0].b.values, table.pivot("b", "c", "a").shape)

@@ -78,6 +78,7 @@ _LOST = {
 _OF_METHODS = {
     "hist": "normed>density",
     "grid": "b>visible",
+    "boxplot": "labels>tick_labels",
     "stem": "use_line_collection",
     "savefig": "frameon papertype",
     "to_csv": "line_terminator>lineterminator",

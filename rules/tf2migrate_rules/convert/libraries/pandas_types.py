@@ -14,7 +14,7 @@ rule = Rule(
     Text was kept in arrays of objects, which pandas' option `future.infer_string` brings back until
     pandas 4. A column changed its type to hold what was stored in it or what `replace` left.
     Statistics passed over columns of text, `str.replace` took a regular expression, and dates
-    counted nanoseconds.
+    counted nanoseconds. `stack` dropped missing values, and `pct_change` filled them.
     """,
     examples=[
         Example(
@@ -133,6 +133,20 @@ def _statistics(uses: Uses) -> None:
                 use.wrap(use.receiver, "support.without_text({})")
 
 
+def _gaps(uses: Uses) -> None:
+    """`stack` left missing values out, and `pct_change` filled them first."""
+    for use in uses.methods("stack", "pct_change"):
+        table = getattr(use.receiver, "value", use.receiver)
+        if not (is_table(use, use.receiver) or is_table(use, table)):
+            continue
+        if use.name == "pct_change" and "fill_method" not in use.keywords and len(use.args) < 2:
+            if getattr(getattr(use.receiver, "func", None), "attr", "") != "ffill":
+                use.rename("ffill().pct_change")
+        elif use.name == "stack" and "dropna" not in use.keywords:
+            if getattr(use.editor.parents[use.parent], "attr", "") != "dropna":
+                use.wrap(use.parent, '{}.dropna(how="all")')
+
+
 def _dates(uses: Uses) -> None:
     """Their unit shows only once they are taken for integers."""
     casts = (given for use in uses.named("astype", "view") for given in use.args[:1])
@@ -154,4 +168,5 @@ def keep_column_types(program: Program) -> None:
         _stores(uses)
         _replacements(uses)
         _statistics(uses)
+        _gaps(uses)
         _dates(uses)
