@@ -18,6 +18,7 @@ from tf2migrate.analysis.values import (
     Unknown,
     Value,
     options,
+    within,
 )
 from tf2migrate.plan.index import Index
 from tf2migrate.plan.kinds import Kinds
@@ -180,11 +181,25 @@ def _without(step: Step, defaults: dict[str, Outer]) -> Step:
 
 
 def _needs_cast(key: Node, value: Value) -> bool:
-    """A signature turns anything into floats, but only arrays into integers or booleans."""
+    """A signature takes any array, and any numbers for floats. It does not parse a list of text."""
     if key.role is not Role.PLACEHOLDER:
         return True  # It is no spec, but a traced tensor.
     kind = key.info.get("kind", "unknown")
-    return kind != "float" and not all(_fits(option, kind) for option in options(value))
+    if kind == "float":
+        return _may_list_text(value)
+    return not all(_fits(option, kind) for option in options(value))
+
+
+def _may_list_text(value: Value) -> bool:
+    """As the rows of a CSV file do, whose fields a feed took for numbers."""
+    parts = list(within(value))
+    is_listed = any(isinstance(part, Container) for part in parts)
+    return any(
+        not isinstance(part.value, int | float)
+        if isinstance(part, Const)
+        else isinstance(part, Unknown) and not part.array and (is_listed or "split" in part.reason)
+        for part in parts
+    )
 
 
 def _fits(value: Value, kind: str) -> bool:
