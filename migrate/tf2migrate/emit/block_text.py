@@ -80,7 +80,7 @@ class BlockText:
             if slot.is_op and all(self.index.is_gone(p) or _is_target(p) for p in slot.places)
         }
         view.keeps_target = lambda statement: not (idle | ops).issuperset(statement.targets)
-        view.hidden = lambda statement: statement in block.idle
+        view.statements = {statement: [] for statement in block.idle}
         return view
 
     def _shares_brackets(self, generator: ast.GeneratorExp) -> bool:

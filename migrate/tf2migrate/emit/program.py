@@ -23,7 +23,7 @@ from tf2migrate.plan.plan import LocalTape, Plan
 
 def write_plan(plan: Plan, draft: Draft, library_edits: LibraryEdits) -> None:
     leftovers = Leftovers(plan, draft)
-    moved = {statement for block in plan.blocks for statement in block.statements} | plan.removed
+    moved = {statement for block in plan.blocks for statement in block.statements}
     for editor in draft.editors.values():
         editor.setup.hidden = moved.__contains__
         editor.block_roots = {block.expression for block in plan.blocks if block.expression}
@@ -42,6 +42,8 @@ def write_plan(plan: Plan, draft: Draft, library_edits: LibraryEdits) -> None:
     _comment_out_idle(plan, draft)
 
     writers = _write_functions(plan, draft)
+    for statement in plan.removed - moved:
+        draft.editor_of(statement).remove(statement)
     for key, name in plan.feed_keys.items():
         editor = draft.editor_of(key)
         editor.replace(key, editor.string(name))
