@@ -81,3 +81,14 @@ def test_a_schedule_reads_the_step_before_it_is_raised():
     """
     files = {"main.py": main, "tf1_bridge.py": render_bridge(["tensorflow.Session"])}
     assert output_of(files) == "[5, 6] True\n" * 2
+
+
+def test_a_fetched_step_count_does_not_overflow():
+    main = """
+        from tf1_bridge import tf
+
+        step = tf.Session().run(tf.constant(30000))
+        print(step * 512 * 256, [step])
+    """
+    files = {"main.py": main, "tf1_bridge.py": render_bridge(["tensorflow.Session"])}
+    assert output_of(files) == "3932160000 [30000]\n"

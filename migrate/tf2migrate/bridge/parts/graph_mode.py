@@ -53,9 +53,36 @@ class _Float32(np.float32):
         return np.float32(float(self)).__reduce_ex__(protocol)
 
 
+def _widening(method: str) -> Any:
+    def compute(self: Any, other: Any) -> Any:
+        kind = np.int64 if type(other) is int else np.int32
+        return getattr(kind(int(self)), method)(other)
+
+    return compute
+
+
+class _Int32(np.int32):
+    """As before numpy 2, it gives int64 with a Python integer, so step counts do not overflow."""
+
+    __module__ = "numpy"
+
+    __add__, __radd__ = _widening("__add__"), _widening("__radd__")
+    __sub__, __rsub__ = _widening("__sub__"), _widening("__rsub__")
+    __mul__, __rmul__ = _widening("__mul__"), _widening("__rmul__")
+    __pow__, __rpow__ = _widening("__pow__"), _widening("__rpow__")
+
+    def __repr__(self) -> str:
+        return str(self)
+
+    def __reduce_ex__(self, protocol: Any) -> Any:
+        return np.int32(int(self)).__reduce_ex__(protocol)
+
+
 def as_old_array(value: Any) -> Any:
     if type(value) is np.float32:
         return _Float32(value)
+    if type(value) is np.int32:
+        return _Int32(value)
     return value.view(_Column) if type(value) is np.ndarray and value.shape[-1:] == (1,) else value
 
 
