@@ -145,17 +145,21 @@ def _fill_cells(uses: Uses) -> None:
     for use in uses.item_writes():
         target, editor = use.parent, use.editor
         assert isinstance(target, ast.Subscript)
-        statement, (array, indices) = editor.statement_of(target), indexed(target)
-        if not isinstance(statement, ast.Assign | ast.AugAssign) or any(map(_is_many, indices)):
+        statement, own = editor.statement_of(target), getattr(target.slice, "elts", [target.slice])
+        if not isinstance(statement, ast.Assign | ast.AugAssign):
             continue
-        if not (made := uses.origins(array)) or not may_be_array(uses, statement.value):
-            continue
-        if all(_may_have_rank(uses, origin, len(indices)) for origin in made):
+        is_cell = _is_cell(uses, target.value, own) or _is_cell(uses, *indexed(target))
+        if is_cell and may_be_array(uses, statement.value):
             if isinstance(statement, ast.Assign):
-                use.wrap(indices[-1], "{}, ...")
+                use.wrap(own[-1], "{}, ...")
             elif type(statement.op) in _OPERATORS and is_path(target):
                 editor.rewrite(statement, partial(_updated_cell, editor, statement))
                 use.report(target)
+
+
+def _is_cell(uses: Uses, array: ast.expr, indices: list[ast.expr]) -> bool:
+    made = set() if any(map(_is_many, indices)) or not indices else uses.origins(array)
+    return bool(made) and all(_may_have_rank(uses, origin, len(indices)) for origin in made)
 
 
 def _is_many(index: ast.expr) -> bool:
