@@ -42,6 +42,7 @@ def refusal_of(code):
         ("out = x\ntf.train.import_meta_graph('model.meta')", 5, "saved graph"),
         ("import elsewhere\nout = elsewhere.network(x)", 5, "elsewhere"),
         ("out = tf.contrib.nothing.like_it(x)", 4, "tf.contrib.nothing.like_it"),
+        ("def f():\n global out\n out = x * w\n return x * 2\nout = x\nout += f()", 9, "replaces"),
     ],
 )
 def test_a_refusal_names_the_line_and_the_reason(code, line, reason):

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import ast
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
 from tf2migrate.analysis.call import Call
+from tf2migrate.analysis.heap import Place
 from tf2migrate.analysis.syntax import COMPREHENSIONS, blocks, own_nodes
-from tf2migrate.analysis.trace import Frame
+from tf2migrate.analysis.trace import Frame, Read
 from tf2migrate.plan.lower.affinity import Affinities, Affinity
 from tf2migrate.plan.lower.builders import Builders, is_trivial, leaves_early, operands
 from tf2migrate.plan.lower.footprints import Footprints
@@ -77,11 +78,16 @@ class Cutting:
         is_whole = isinstance(node, ast.ListComp) and self._is_step(node) and not is_open
         parts = list(operands(node))
         if is_whole or node in self.builders.ops:
-            parts = list(filter(self._is_worked_out, parts)) if is_open else self._lifted(node)
+            parts = self._worked_out(parts) if is_open else self._lifted(node)
             block = self._add(node)
             block.lifted, block.gradient = parts, self._gradient(node, parts)
         for part in parts:
             self._expression(part)
+
+    def _worked_out(self, parts: list[ast.expr]) -> list[ast.expr]:
+        found = list(filter(self._is_worked_out, parts))
+        early = self._changed_by(found)
+        return [p for p in parts if p in found or not early.isdisjoint(ast.walk(p))]
 
     def _is_worked_out(self, part: ast.expr) -> bool:
         return not isinstance(part, ast.Lambda) and (
@@ -97,14 +103,40 @@ class Cutting:
         calls = (call for part in _evaluated(node) for call in calls_at.get(part, ()))
         is_training = any(call.needs_own_statement or call.whole_arguments for call in calls)
 
-        def inside(outer: ast.AST) -> Iterator[ast.expr]:
+        def inside(outer: ast.AST, early: Collection[ast.AST] = ()) -> Iterator[ast.expr]:
             for part in operands(outer) if not isinstance(outer, _LAZY) else ():
                 is_setup = any(c.belongs_to_setup and c.written for c in calls_at.get(part, ()))
                 is_better = is_training and is_setup and part not in builders.ops
                 if not self.index.is_gone(part):
-                    yield from [part] if part in builders.in_setup or is_better else inside(part)
+                    is_lifted = part in builders.in_setup or is_better or part in early
+                    yield from [part] if is_lifted else inside(part, early)
 
-        return list(inside(node))
+        lifted = list(inside(node))
+        early = self._changed_by(lifted)
+        return list(inside(node, early)) if early else lifted
+
+    def _overtaken(self, lifted: list[ast.expr]) -> Iterator[Read]:
+        """What their statement reads, and the functions that they call change."""
+        inner = {node for part in lifted for node in ast.walk(part)}
+        for frame in (frame for node in inner for frame in self.builders.called.get(node, ())):
+            assert frame.caller
+            start, action = frame.caller.time, frame.caller.action
+            writes = (write for write in self.index.writes(start, frame.end) if write.target)
+            cells = {write.cell for write in writes if write.cell.history[0][0] < start}
+            for read in self.footprints.reads(action.frame, action.start, action.end):
+                if read.site.action is action and read.write.cell in cells:
+                    yield from [read] * (read.site.node not in inner)
+
+    def _changed_by(self, lifted: list[ast.expr]) -> set[ast.AST]:
+        """The parts that setup must evaluate as well, to keep them in their order."""
+        nodes = (read.site.node for read in self._overtaken(lifted))
+        found = {node for node in nodes if type(getattr(node, "ctx", None)) is not ast.Store}
+        around = {outer for part in lifted for outer in self.index.ancestry(part)}
+        return found - around - self.builders.stepping
+
+    def _is_replaced(self, target: ast.expr, lifted: list[ast.expr]) -> bool:
+        reads = (read for read in self._overtaken(lifted) if read.site.node is target)
+        return any(read.write.cell.place is not Place.CONTENT for read in reads)
 
     # Statements.
 
@@ -188,6 +220,11 @@ class Cutting:
         lifted = [] if blocks(statement) else self._lifted(statement)
         if isinstance(statement, ast.AugAssign) and statement in builders.opened:
             lifted = [statement.value]
+        if isinstance(statement, ast.AugAssign) and self._is_replaced(statement.target, lifted):
+            raise self.index.actions_of[statement][0].refuse(
+                "This goes on from a value that its right side replaces. Give the old value a name "
+                "first, and add to that."
+            )
         gradient = self._gradient(statement, lifted)
         home = next((o for o in waiting if self._suits(o, statement, affinity, gradient)), None)
         if not home or not home.is_in_reach(statement, own, scopes):

@@ -168,8 +168,19 @@ class Flow:
             if node not in self.code or ast.unparse(node) != stored[read.write.cell].key:
                 if any(origin in run.writes for origin in read.write.origins()):
                     self._obstruct("sets a name that other code in it reads")
+        self._check_other_writes(run, stored)
         if run.value:
             self._check_result(run.value, run)
+
+    def _check_other_writes(self, run: Execution, stored: dict[Cell, Slot]) -> None:
+        """A result becomes a local of the block, which a helper's writes would pass by."""
+        writes = (write for write in run.changes if write.cell in stored and write.target)
+        spelt = {write: self._slot_target(write, run) for write in writes}
+        others = {w for w, to in spelt.items() if not to or ast.unparse(to) != stored[w.cell].key}
+        if others:
+            seen = [read.write for read in run.reads] + [cell.at(run.end) for cell in stored]
+            if any(write and not others.isdisjoint(write.origins()) for write in seen):
+                self._obstruct("sets a name that other code in it sets too")
 
     def _is_kept(self, slot: Slot) -> bool:
         runs = (run for run in self.block.executions if slot in run.left)

@@ -53,7 +53,7 @@ def label_slots(block: Block, index: Index) -> None:
     chosen: dict[object, str] = {}
     for slot in slots:
         key = slot if slot.is_lifted else slot.key
-        if isinstance(slot.written, ast.Name) or key in chosen:
+        if (isinstance(slot.written, ast.Name) and not slot.is_lifted) or key in chosen:
             slot.name = chosen.get(key, slot.key)
         else:
             free = (w for w in _wishes(slot, slot in block.results, index) if w not in taken)
