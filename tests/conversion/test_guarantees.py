@@ -42,7 +42,12 @@ def refusal_of(code):
         ("out = x\ntf.train.import_meta_graph('model.meta')", 5, "saved graph"),
         ("import elsewhere\nout = elsewhere.network(x)", 5, "elsewhere"),
         ("out = tf.contrib.nothing.like_it(x)", 4, "tf.contrib.nothing.like_it"),
-        ("def f():\n global out\n out = x * w\n return x * 2\nout = x\nout += f()", 9, "replaces"),
+        ("def f():\n global out\n out = x * w\n return x * 2\nout = x\nout += f()", 9, "replace"),
+        (
+            "def f():\n c[0] = 4.0\n return x * 2\nc = {0: x * w}\nc[0] += f()\nout = c[0]",
+            8,
+            "replace",
+        ),
     ],
 )
 def test_a_refusal_names_the_line_and_the_reason(code, line, reason):

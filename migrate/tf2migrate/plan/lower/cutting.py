@@ -7,7 +7,6 @@ from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 
 from tf2migrate.analysis.call import Call
-from tf2migrate.analysis.heap import Place
 from tf2migrate.analysis.syntax import COMPREHENSIONS, blocks, own_nodes
 from tf2migrate.analysis.trace import Frame, Read
 from tf2migrate.plan.lower.affinity import Affinities, Affinity
@@ -135,8 +134,7 @@ class Cutting:
         return found - around - self.builders.stepping
 
     def _is_replaced(self, target: ast.expr, lifted: list[ast.expr]) -> bool:
-        reads = (read for read in self._overtaken(lifted) if read.site.node is target)
-        return any(read.write.cell.place is not Place.CONTENT for read in reads)
+        return any(read.site.node is target for read in self._overtaken(lifted))
 
     # Statements.
 
@@ -222,8 +220,8 @@ class Cutting:
             lifted = [statement.value]
         if isinstance(statement, ast.AugAssign) and self._is_replaced(statement.target, lifted):
             raise self.index.actions_of[statement][0].refuse(
-                "This goes on from a value that its right side replaces. Give the old value a name "
-                "first, and add to that."
+                "This goes on from a value that its right side may replace. Give the old value a "
+                "name first, and add to that."
             )
         gradient = self._gradient(statement, lifted)
         home = next((o for o in waiting if self._suits(o, statement, affinity, gradient)), None)
