@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, TypeVar, cast
 
-from tf2migrate.analysis.call import Call
+from tf2migrate.analysis.call import Call, maker_of
 from tf2migrate.analysis.eager.records import (
     EagerTrace,
     Event,
@@ -122,6 +122,7 @@ __all__ = [
     "is_path",
     "names_of",
     "in_order",
+    "maker_of",
     "nodes_in",
     "options",
     "within",

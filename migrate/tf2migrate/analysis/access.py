@@ -94,7 +94,7 @@ def _has_own(owner: Value, name: str) -> bool:
 
 def _is_one_tensor(value: Value) -> bool:
     is_plain = isinstance(value, Node) and not value.has(Trait.STRUCTURED | Trait.GROUPING)
-    return is_plain and "attributes" not in getattr(value, "info", ())
+    return is_plain and not getattr(value, "attributes", None)
 
 
 def _is_inherited(cls: Class | None, name: str) -> bool:
@@ -181,7 +181,7 @@ def get_attribute(machine: Machine, owner: Value, name: str) -> Value:
         name = f"_{cls.node.name.lstrip('_')}{name}"
     if isinstance(owner, Instance | Class | Super):
         return _member(machine, owner, name)
-    if isinstance(owner, Node) and (cell := owner.info.get("attributes", {}).get(name)):
+    if isinstance(owner, Node) and (cell := owner.attributes.get(name)):
         machine.inspect(owner, "identity")
         return machine.read(cell)
     if isinstance(owner, Node | Handle):
@@ -491,8 +491,8 @@ def set_attribute(machine: Machine, owner: Value, name: str, value: Value, targe
                     "pass `var_list` to the optimizer."
                 )
             machine.inspect(owner, "identity")
-            cells = owner.info.setdefault("attributes", {})
-            machine.write(cells.setdefault(name, Cell(Place.ATTRIBUTE, name, owner)), value, target)
+            cell = owner.attributes.setdefault(name, Cell(Place.ATTRIBUTE, name, owner))
+            machine.write(cell, value, target)
         if isinstance(owner, External):
             machine.touch(External(f"{owner.name}.{name}"))
             change_content(machine, Unknown(owner.name), value)

@@ -219,8 +219,23 @@ class Call:
         """A tensor computed from `inputs`, by default from all arguments."""
         return self.node(Role.TENSOR, traits, inputs)
 
-    def handle(self, kind: str, **info: Any) -> Handle:
-        return Handle(kind, self.site.action, {"call": self, **info})
+    def handle(
+        self,
+        kind: str,
+        *,
+        enter: Callable[[], Value | None] | None = None,
+        stays_in_project: bool = False,
+        **info: Any,
+    ) -> Handle:
+        made = Handle(kind, self.site.action, info, (), enter, stays_in_project)
+        made.call = self
+        return made
+
+    @property
+    def owner(self) -> Handle:
+        """For a method of a library object, that object."""
+        assert isinstance(self.receiver, Handle)
+        return self.receiver
 
     def list_of(self, items: Iterable[Value] = (), rest: Value | None = None) -> Value:
         return self._machine.sequence("list", Items(tuple(items), rest))
@@ -387,3 +402,8 @@ class Call:
     def later(self, decide: Callable[[], None]) -> None:
         """Choose the spelling once the whole program is known."""
         self.deferred.append(decide)
+
+
+def maker_of(value: Value | None) -> Call | None:
+    """The call that made a library object."""
+    return getattr(value, "call", None) if isinstance(value, Handle) else None

@@ -65,7 +65,7 @@ def _made_under(value: Value) -> Guards:
     owner = value.receiver if isinstance(value, Method) else value
     if isinstance(owner, Instance):
         return owner.guards
-    return tuple(owner.info["guards"]) if isinstance(owner, Node) else ()
+    return owner.guards if isinstance(owner, Node) else ()
 
 
 def _fetched_under(fetches: Iterable[Value], key: Value) -> Iterator[Value]:
@@ -191,7 +191,11 @@ def single(machine: Machine, rest: Value) -> Value:
         return machine.sequence("tuple", Items(known, items.rest), rest.fields)
     if isinstance(rest, Node) and rest.role is Role.VARIABLE:
         one = machine.make(Role.VARIABLE, rest.symbol, traits=rest.traits & ~Trait.ANY_ITEM)
-        one.call, one.info = rest.call, rest.info
+        one.call, one.graph, one.guards = rest.call, rest.graph, rest.guards
+        one.attributes = rest.attributes
+        one.is_collected, one.top_scope = rest.is_collected, rest.top_scope
+        if not machine.must_follow_tensors:
+            one.eager = rest.eager
         return one
     return machine.piece(rest) if isinstance(rest, Node) else picked(rest)
 
@@ -299,7 +303,7 @@ def view_of(machine: Machine, array: Unknown, view: Unknown) -> Unknown:
 
 def may_leave_out(machine: Machine, value: Value) -> None:
     for node in nodes_in(value):
-        node.info["maybe left out"] = True
+        node.may_be_left_out = True
 
 
 def sequence_item(machine: Machine, sequence: Container, key: Value) -> Value:

@@ -227,7 +227,7 @@ def _evaluate_manager(
 def _enter(machine: Machine, manager: Value) -> Value:
     if isinstance(manager, Handle):
         machine.trace.facts.entered.append((machine.site(), manager))
-        enter: Callable[[], Value | None] = manager.info.get("enter", lambda: None)
+        enter = manager.enter or (lambda: None)
         return enter() or manager
     if isinstance(manager, Instance):
         return machine.call(machine.get_attribute(manager, "__enter__"), [])

@@ -25,8 +25,8 @@ _LONGEST_PATH = 7
 
 def cut_of(node: Node) -> str:
     """Why no gradient passes a node: "op", "numpy", "assign" or "meant". Empty where one does."""
-    if "tapes" in node.info:
-        return str(node.info.get("cut", ""))
+    if node.eager.is_recorded:
+        return node.eager.cut
     if node.has(Trait.NO_GRADIENT):
         return "meant" if node.symbol.endswith(_NOT_EXPECTED) else "op"
     dtype = node.call["dtype"] if node.call and node.symbol == "tf.cast" else None
@@ -50,10 +50,10 @@ class Flow:
                 break
 
     def _is_under_tape(self, cut: Node) -> bool:
-        return self.tape is None or self.tape in cut.info["tapes"]
+        return self.tape is None or self.tape in cut.eager.tapes
 
     def _are_sources_vague(self) -> bool:
-        if any(source.info.get("guessed") or source.info.get("opaque") for source in self.sources):
+        if any(source.eager.is_guessed or source.eager.is_opaque for source in self.sources):
             return True
         # Unknown code may be what connects them to the target.
         behind = ancestors(self.gradient.targets, control=False)
@@ -75,8 +75,8 @@ class Flow:
         return (
             self.tape is not None
             and node.role is Role.TENSOR
-            and self.tape not in node.info["tapes"]
-            and (self.tape.is_new or not node.info.get("opaque"))
+            and self.tape not in node.eager.tapes
+            and (self.tape.is_new or not node.eager.is_opaque)
         )
 
     def _breaks(self, node: Node) -> bool:
@@ -127,9 +127,7 @@ class Flow:
             seen.add(node)
             if not self._reached_from([node]) & self.sources:
                 # One from another tape is a running total, or a constant by design.
-                if not any(
-                    t is not self.tape and not _is_open(t, self) for t in node.info.get("tapes", ())
-                ):
+                if not any(t is not self.tape and not _is_open(t, self) for t in node.eager.tapes):
                     found.append(node)
             elif node.symbol.endswith(("Add", ".add", ".add_n")) or (
                 node.symbol.endswith(_SUMS + _SCALINGS) and len(node.inputs) == 1
@@ -153,7 +151,7 @@ class Flow:
         stand_ins = [
             node
             for node in self.reached - self.sources
-            if (bare := self.sources.intersection(node.info.get("in place of", ())))
+            if (bare := self.sources.intersection(node.eager.in_place_of))
             if self.is_unrecorded(node) and bare & ancestors([node], self._ends_search)
         ]
         return ancestors([*self.idle_terms, *stand_ins], self._ends_search, control=False)
@@ -208,13 +206,13 @@ def _any_cut(cut: Node) -> bool:
 
 
 def _is_open(tape: object, flow: Flow) -> bool:
-    return any(tape in target.info["tapes"] for target in flow.gradient.targets)
+    return any(tape in target.eager.tapes for target in flow.gradient.targets)
 
 
 def names_of(variables: Iterable[Node]) -> str:
     names = list(
         dict.fromkeys(
-            "the model's weights" if node.info.get("guessed") else f"`{written_name(node)}`"
+            "the model's weights" if node.eager.is_guessed else f"`{written_name(node)}`"
             for node in variables
         )
     )

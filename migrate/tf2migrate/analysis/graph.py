@@ -3,17 +3,18 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, Flag, auto
-from functools import cache
+from functools import cache, cached_property
 from typing import TYPE_CHECKING, Any
 
-from tf2migrate.analysis.values import Value, objects_within
+from tf2migrate.analysis.heap import Cell
+from tf2migrate.analysis.values import Argument, Value, objects_within
 
 if TYPE_CHECKING:
     from tf2migrate.analysis.call import Call
-    from tf2migrate.analysis.trace import Site
+    from tf2migrate.analysis.trace import Guards, Site
 
 
 class Role(Enum):
@@ -30,7 +31,7 @@ class Trait(Flag):
     EFFECT = auto()  # Changes state, so it must run exactly when it is fetched.
     GROUPING = auto()  # Only names other ops.
     INITIALIZER = auto()
-    GRADIENT = auto()  # info: "targets" and "sources".
+    GRADIENT = auto()
     NO_GRADIENT = auto()
     STRUCTURED = auto()  # May be a list, a tuple or a sparse value rather than one dense tensor.
     MAYBE_NONE = auto()
@@ -44,6 +45,24 @@ class Trait(Flag):
 
 
 _ACTING = Trait.EFFECT | Trait.GROUPING
+
+
+@dataclass(eq=False)
+class EagerFacts:
+    """What is known of a value in a TF2 program."""
+
+    tapes: tuple[Value, ...] = ()  # Those that were open when it was made.
+    is_recorded: bool = False  # `tapes` is known, so `cut` decides whether a gradient passes.
+    cut: str = ""  # Why none does.
+    from_gradient: bool = False
+    from_model: bool = False
+    is_array: bool = False
+    is_opaque: bool = False  # It may as well be one of its inputs.
+    is_guessed: bool = False  # It stands for variables that are not in sight.
+    depth: int | None = None  # How deep lists of outputs may nest in it.
+    arguments: Sequence[Argument] | None = None  # Of the call that made a variable.
+    assigned: Node | None = None  # A variable's last assignment.
+    in_place_of: Sequence[Node] = ()  # The variables whose name it has taken.
 
 
 @dataclass(eq=False)
@@ -63,7 +82,50 @@ class Node(Value):
     initial: tuple[Node, ...] = ()
     given: tuple[Value, ...] = ()  # The values that `inputs` were found in.
     loops: int = 0  # How many loops of unknown length are around it.
-    info: dict[str, Any] = field(default_factory=dict)
+    graph: Value | None = None  # None for the first.
+    guards: Guards = ()
+    attributes: dict[str, Cell] = field(default_factory=dict)  # Those that the program gives it.
+
+    is_traced: bool = False  # Made in a function that a `cond`, a loop or a dataset traces.
+    on_some_paths: bool = False  # An op that only some paths put in a list or a name.
+    may_be_left_out: bool = False  # Of the container that a run fetches.
+    refined_by: tuple[Node, ...] = ()  # Its `set_shape` ops.
+    is_collected: bool = False
+    top_scope: str | None = None  # Of one that is collected, if that is certain.
+    if_never_run: str = ""  # The message for an op that no run needs.
+
+    # Of a placeholder.
+    dtype_kind: str = "unknown"  # Or "float", "int" or "bool".
+    default: Value | None = None
+    needs_input: bool = False  # A parameter cannot stand for it.
+
+    # Of a gradient, each with the parameter that gave it.
+    targets: Sequence[Node] = ()
+    target_parameter: str = ""
+    sources: Sequence[Node] = ()
+    source_parameter: str = ""
+
+    # Of an optimizer's update.
+    trains: bool = False
+    rate: Value | None = None
+    is_sparse: bool = False
+    watches: bool = False  # Its variables are those that its tape sees.
+
+    # Of a variable, and of an initializer.
+    is_local_state: bool = False  # A metric's totals.
+    starts_from_feed: bool = False
+    covers: str | list[Node] = ""  # "global", "local", "tables", or the variables themselves.
+    listed: str = ""  # The spelling of those.
+
+    # Of a dataset, and of what is drawn from one or from a queue.
+    layout: Any = None  # How its elements nest.
+    is_seeded: bool = False
+    iterator: Value | None = None
+    read_by: Call | None = None
+
+    @cached_property
+    def eager(self) -> EagerFacts:
+        return EagerFacts()
 
     def has(self, trait: Trait) -> bool:
         return bool(self.traits._value_ & trait._value_)  # Flag's own `&` is slow.

@@ -351,12 +351,11 @@ class Machine(ABC):
         self.meetings += 1
         control = self.state.control if role in (Role.TENSOR, Role.OP) else ()
         needs = dict.fromkeys(inputs)
-        control += tuple(op for need in needs for op in need.info.get("refined by", ()))
+        control += tuple(op for need in needs for op in need.refined_by)
         node = Node(role, symbol, self.site(), tuple(needs), control, traits)
         node.given, node.loops = getattr(inputs, "values", node.inputs), self.repeating
-        node.info.update(graph=self.state.graph, guards=self.guards)
-        if self.state.in_branch or self.state.in_pipeline:
-            node.info["is traced"] = True
+        node.graph, node.guards = self.state.graph, self.guards
+        node.is_traced = self.state.in_branch or self.state.in_pipeline
         if node.has(Trait.RANDOM) and self.state.in_branch:
             self.trace.facts.draws_in_branches.append(node)
         self.trace.nodes.append(node)
@@ -402,7 +401,7 @@ class Machine(ABC):
             held = [{node for node in nodes_in(value) if node.is_op} for value in values.values()]
             for node in set.union(*held) - set.intersection(*held):
                 if node.site.time < junction.time:
-                    node.info["on some paths"] = True
+                    node.on_some_paths = True
 
     @contextmanager
     def guarded(self, fork: int, branch: int) -> Iterator[None]:

@@ -260,7 +260,7 @@ def _check_escapes(
         for part in within(value):
             if isinstance(part, Container):
                 machine.read(part.cell)
-            elif isinstance(part, Handle) and part.info.get("stays_in_project"):
+            elif isinstance(part, Handle) and part.stays_in_project:
                 raise machine.refuse(
                     f"A {part.kind} goes into {where}, and TF2 has none to give it. Use the "
                     f"{part.kind} only in calls that the project's own code makes.",

@@ -293,7 +293,7 @@ def _hasattr(machine: Machine, arguments: list[Argument]) -> Value:
     if len(given) == len(options(owner)) and isinstance(name, Const):
         known = (
             *_OF_PLACEHOLDERS,
-            *(key for one in given for key in one.info.get("attributes", ())),
+            *(key for one in given for key in one.attributes),
         )
         return Unknown() if name.value in known or name.value[:1] == "_" else Const(False)
     if not (isinstance(owner, Instance) and isinstance(name, Const)):

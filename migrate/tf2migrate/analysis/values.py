@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 from tf2migrate.analysis.heap import Cell, Place
 
 if TYPE_CHECKING:
+    from tf2migrate.analysis.call import Call
     from tf2migrate.analysis.trace import Action, Frame, Guards
     from tf2migrate.source import SourceFile
 
@@ -260,8 +261,11 @@ class Handle(Composite):
 
     kind: str
     born: Action
-    info: dict[str, Any] = field(default_factory=dict)
+    info: dict[str, Any] = field(default_factory=dict)  # For the rules of its kind alone.
     holds: tuple[Value, ...] = ()  # Graph values that the converted object keeps too.
+    enter: Callable[[], Value | None] | None = None  # What a `with` does.
+    stays_in_project: bool = False  # Outside code could not use what it becomes.
+    call: Call = field(init=False, repr=False)  # The one that made it. TF2 programs have none.
 
 
 MOST_OPTIONS = 8

@@ -157,7 +157,7 @@ class Leftovers:
         for write in self.trace.writes:
             if not isinstance(write.value, Handle) or not is_removed(write.value):
                 continue
-            made, editor = write.value.info["call"].site.node, self.draft.editor(write.action.frame)
+            made, editor = write.value.call.site.node, self.draft.editor(write.action.frame)
             statement = write.action.statement
             item = self.index.parent(write.target or statement)
             text = "object()" if write.value in tested else "None"

@@ -165,7 +165,7 @@ def _watch(tape: LocalTape, editor: Editor, view: View) -> str:
 
 def _comment_out_idle(plan: Plan, draft: Draft) -> None:
     for node in plan.idle:
-        if message := node.info.get("if never run"):
+        if message := node.if_never_run:
             draft.findings.append(Finding(node.site.span, "assign-never-run", Kind.FAULT, message))
     for statement in plan.idle_statements:
         editor = draft.editor_of(statement)

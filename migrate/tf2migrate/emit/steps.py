@@ -79,4 +79,4 @@ class StepWriter:
 
 
 def _trains(block: Block) -> bool:
-    return any(node.info.get("trains") for run in block.executions for node in run.nodes)
+    return any(node.trains for run in block.executions for node in run.nodes)

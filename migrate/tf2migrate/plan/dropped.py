@@ -6,10 +6,10 @@ import ast
 import re
 from collections.abc import Iterator
 
-from tf2migrate.analysis.call import Call
+from tf2migrate.analysis.call import Call, maker_of
 from tf2migrate.analysis.graph import Node, Trait, ancestors
 from tf2migrate.analysis.trace import Site, between
-from tf2migrate.analysis.values import Handle, Instance, Value
+from tf2migrate.analysis.values import Instance, Value
 from tf2migrate.plan.index import Index
 from tf2migrate.plan.kinds import fetched
 from tf2migrate.plan.plan import RunSite
@@ -18,7 +18,7 @@ FIELD = re.compile(r"\{(\w+)\}")
 
 
 def is_removed(value: Value) -> bool:
-    call = value.info.get("call") if isinstance(value, Handle) else None
+    call = maker_of(value)
     return bool(call and call.spelling.removed)
 
 

@@ -19,7 +19,7 @@ _CHECKING = """
 
 
 def waiting_for_runs(trace: Trace) -> set[Node]:
-    fallible = [node for node in trace.nodes if _may_fail(node) and "is traced" not in node.info]
+    fallible = [node for node in trace.nodes if _may_fail(node) and not node.is_traced]
     if not fallible:
         return set()
     in_setup = [start for node in trace.nodes for start in node.initial]

@@ -150,7 +150,7 @@ class Kinds:
         trace = self.trace
         gradients = [node for node in trace.nodes if node.has(Trait.GRADIENT)]
         changing = _changing(trace, self._waiting | self._forced)
-        watched = {s for node in gradients if node in changing for s in node.info["sources"]}
+        watched = {s for node in gradients if node in changing for s in node.sources}
         changing = _changing(trace, watched | self._waiting | self._forced)
         by_site: dict[ast.AST, list[Run]] = defaultdict(list)
         for run in trace.runs:

@@ -50,17 +50,17 @@ class Resets:
 
     def _state(self, runs: list[Run], graph: object) -> set[Node]:
         nodes = set[Node]().union(*map(self.needs, runs))
-        return {node for node in nodes if _is_state(node) and node.info["graph"] is graph}
+        return {node for node in nodes if _is_state(node) and node.graph is graph}
 
     def starts_again(self, run: Run, initializer: Node) -> bool:
         """Whether the variables may have been used before this run resets them."""
-        covers, graph = initializer.info["covers"], initializer.info["graph"]
+        covers, graph = initializer.covers, initializer.graph
         earlier = [other for other in self.trace.runs if _precedes(other.site, run.site)]
         used = self._state(earlier, graph)
         restores = self.trace.facts.restores
         restored = any(_precedes(site, run.site) for site, of in restores if of is graph)
         if covers == "local":
-            return any(node.info.get("local state") for node in used)
+            return any(node.is_local_state for node in used)
         if isinstance(covers, list):
             vague = bool(used) and any(node.has(Trait.VARYING) for node in (*covers, *used))
             return bool(covers) and (restored or vague or not used.isdisjoint(covers))
@@ -96,7 +96,7 @@ class Resets:
 
     def _set_apart(self, session: object) -> bool:
         """Have a `with` session put the variables back afterwards, if no other runs in it."""
-        call = session.info["call"] if isinstance(session, Handle) else None
+        call = session.call if isinstance(session, Handle) else None
         block = call.site.action if call and call.written and not call["graph"] else None
         if not call or not block or not isinstance(block.statement, ast.With):
             return False
@@ -159,7 +159,7 @@ class Resets:
 
     def of_site(self, runs: list[Run]) -> list[str] | None:
         """What replaces a run site, if it does nothing but initialize."""
-        starts_from_feed = any("starts from" in node.info for node in self.trace.nodes)
+        starts_from_feed = any(node.starts_from_feed for node in self.trace.nodes)
         if all(map(self.only_initializes, runs)):
             is_fed = bool(runs[0].feed_node and starts_from_feed)
             return self.calls_for(runs) + [FEED_INITIAL_VALUES] * is_fed
@@ -186,7 +186,7 @@ class Resets:
         return list(texts)
 
     def _call_for(self, run: Run, initializer: Node) -> str:
-        covers = initializer.info["covers"]
+        covers = initializer.covers
         if not isinstance(covers, list):
             return f"support.store.initialize{'_local' * (covers == 'local')}()"
         is_at_run = initializer.expression is run.fetch_node
@@ -194,13 +194,13 @@ class Resets:
         start = f"{callee}(" if is_at_run else f"import:functools:partial({callee}, "
         for call in self.trace.calls:
             if call.site.node is initializer.expression:
-                call.replace(f"{start}{initializer.info['listed']})")
+                call.replace(f"{start}{initializer.listed})")
         return "{}" if is_at_run else "{}()"
 
     def _check(self, run: Run, initializer: Node) -> None:
-        covers, graph = initializer.info["covers"], initializer.info["graph"]
+        covers, graph = initializer.covers, initializer.graph
         misses_newer = covers == "global" and any(
-            _is_state(node) and node.info["graph"] is graph and node.call and node.call.keeps_state
+            _is_state(node) and node.graph is graph and node.call and node.call.keeps_state
             for node in self.trace.nodes
             if initializer.site.time < node.site.time < run.site.time
             and not node.has(Trait.STEP_COLLECTION)

@@ -69,11 +69,7 @@ def _check_variables_start(plan: Plan, kinds: Kinds, block_of: dict[Node, Block]
 def _check_tensor_attributes(kinds: Kinds, block_of: dict[Node, Block]) -> None:
     """An attribute that setup gives to a name does not reach the tensor of a step."""
     executions = {run for block in block_of.values() for run in block.executions}
-    cells = (
-        cell
-        for node in kinds.per_step | kinds.inputs
-        for cell in node.info.get("attributes", {}).values()
-    )
+    cells = (cell for node in kinds.per_step | kinds.inputs for cell in node.attributes.values())
     for write in (write for cell in cells for _, write in cell.history):
         reads = kinds.index.readers[write]
         is_in_step = any(read in run.reads for run in executions for read in reads)
@@ -99,7 +95,7 @@ def _check_needs_are_seen(block: Block, run: Execution, kinds: Kinds) -> None:
     seen = {node for value, time in run.received() for node in nodes_in(value, time)}
     own = set(run.nodes)
     for node in run.nodes if not run.is_nested else ():
-        if node.has(Trait.STEP_COLLECTION) or node.info.get("trains") or node not in kinds.per_step:
+        if node.has(Trait.STEP_COLLECTION) or node.trains or node not in kinds.per_step:
             continue
         for need in node.inputs:
             is_named = need in kinds.per_step or need in kinds.inputs
@@ -157,9 +153,9 @@ def _effects_behind_gradients(wanted: list[Node]) -> list[Node]:
     if not behind:
         return []
     gradients = [node for node in needed if node.has(Trait.GRADIENT)]
-    sources = {source for node in gradients for source in node.info["sources"]}
+    sources = {source for node in gradients for source in node.sources}
     live: set[Node] = set()
-    for node in in_order(differentiable_ancestors(t for n in gradients for t in n.info["targets"])):
+    for node in in_order(differentiable_ancestors(t for n in gradients for t in n.targets)):
         is_source = node in sources or node.role is Role.VARIABLE or node.has(Trait.VARYING)
         if not node.has(Trait.NO_GRADIENT) and (is_source or not live.isdisjoint(node.inputs)):
             live.add(node)
@@ -180,7 +176,7 @@ def _check_fed_variables(run: Run) -> None:
 
 
 def _may_change(effect: Node, variable: Node) -> bool:
-    if effect.info.get("trains"):
+    if effect.trains:
         step = effect.call["global_step"] if effect.call else None
         return not variable.has(Trait.UNTRAINABLE) or variable in nodes_in(step)
     return not effect.inputs or effect.inputs[0] is variable or effect.has(Trait.VARYING)
@@ -191,10 +187,10 @@ def fed_but_trained(run: Run, kinds: Kinds) -> Iterator[tuple[Node, Node]]:
     fed = {node for entry in run.feeds for node in nodes_in(entry.key)} & kinds.fed
     needed = ancestors(fetched(run), stop=fed.__contains__) if fed else ()
     for gradient in (node for node in needed if node.has(Trait.GRADIENT)):
-        sources = set(gradient.info["sources"])
+        sources = set(gradient.sources)
         is_any = any(source.has(Trait.VARYING) for source in sources)
         of_variables = any(source.role is Role.VARIABLE for source in sources)
-        for node in in_order(fed & differentiable_ancestors(gradient.info["targets"]) - sources):
+        for node in in_order(fed & differentiable_ancestors(gradient.targets) - sources):
             behind = differentiable_ancestors([node])
             weights = any(n.role is Role.VARIABLE or n.has(Trait.VARYING) for n in behind)
             has_layers = any(n.role is Role.TENSOR and n.has(Trait.VARYING) for n in behind)

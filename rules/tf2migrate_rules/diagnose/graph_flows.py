@@ -24,8 +24,8 @@ def _flows(trace: Trace) -> list[Flow]:
 
 def _flow(results: list[Node]) -> Flow:
     first = results[0]
-    targets = first.info["targets"]
-    sources = [source for node in results for source in node.info["sources"]]
+    targets = list(first.targets)
+    sources = [source for node in results for source in node.sources]
     if any(source.call is first.call for source in sources):
         sources = in_order(filter(has_weights, ancestors(targets, control=False)))
     return Flow(Gradient(first.site, targets, sources, None, results))

@@ -44,7 +44,7 @@ rule = Rule(
 
 
 def holds_integers(variable: Node) -> bool:
-    arguments = variable.call.arguments if variable.call else variable.info.get("arguments", [])
+    arguments = variable.call.arguments if variable.call else variable.eager.arguments or ()
     given: dict[str | None, Value] = {a.keyword: a.value for a in reversed(arguments)}
     if dtype := given.get("dtype"):
         return "int" in str(getattr(dtype, "name", None) or getattr(dtype, "value", ""))
@@ -61,7 +61,7 @@ def _report(program: Program, flows: list[Flow]) -> None:
         for flow in flows
         for source in in_order(flow.sources & flow.reached)
         if source.role is Role.VARIABLE and not source.has(Trait.UNTRAINABLE)
-        if holds_integers(source) and "assigned" not in source.info
+        if holds_integers(source) and not source.eager.assigned
     }
     updated = {need for n in program.trace.nodes if n.has(Trait.EFFECT) for need in n.inputs}
     for variable in found.values():

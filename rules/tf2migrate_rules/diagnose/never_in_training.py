@@ -38,11 +38,11 @@ rule = Rule(
 
 
 def _is_trained(call: LayerCall, flow: Flow) -> bool:
-    if flow.tape not in call.output.info["tapes"] or call.output not in flow.reached:
+    if flow.tape not in call.output.eager.tapes or call.output not in flow.reached:
         return False
     if call.weights:
         return not flow.sources.isdisjoint(call.weights)
-    return call.output in flow.between(s for s in flow.sources if "arguments" in s.info)
+    return call.output in flow.between(s for s in flow.sources if s.eager.arguments is not None)
 
 
 def _effect(call: LayerCall) -> str:

@@ -72,7 +72,7 @@ rule = Rule(
 def report(program: Program) -> None:
     trace = program.trace
     ran = ancestors(node for run in trace.runs for node in nodes_in(run.fetches, run.site.time))
-    if not any(node.info.get("trains") for node in ran):
+    if not any(node.trains for node in ran):
         return
     updates = [member for key, member in trace.facts.collected if key == "update_ops"]
     if not ran.intersection(updates):

@@ -69,8 +69,8 @@ def _first_cuts(flow: Flow, *kinds: str) -> list[Node]:
     """The breaks nearest to the loss; for a stretch of numpy, where it begins."""
     cuts, found = flow.cuts(*kinds), []
     for cut in [cut for cut in cuts if cut in flow.reached] or cuts[-1:]:
-        stretch = ancestors([cut], lambda node: not node.info.get("array"))
-        found.append(next((c for c in cuts if c in stretch and c.info.get("array")), cut))
+        stretch = ancestors([cut], lambda node: not node.eager.is_array)
+        found.append(next((c for c in cuts if c in stretch and c.eager.is_array), cut))
     return list(dict.fromkeys(found))
 
 

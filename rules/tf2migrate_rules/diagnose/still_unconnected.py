@@ -35,7 +35,7 @@ def report(program: EagerProgram) -> None:
     used = ancestors(targets, control=False)
     # With reuse or in a loop, several nodes are one variable.
     places = {node.expression for node in used}
-    if any(node.info.get("guessed") for node in used):
+    if any(node.eager.is_guessed for node in used):
         return
     for flow in program.flows():
         # A layer that is never called has no weights.

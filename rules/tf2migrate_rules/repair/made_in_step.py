@@ -103,7 +103,7 @@ def _faults(program: EagerProgram) -> Iterator[tuple[Site, str, bool]]:
         elif _step_loop(program, optimizer):
             yield optimizer.site, _FORGETS, False
     for node in program.trace.nodes:
-        if node.role is Role.VARIABLE and not node.info.get("guessed"):
+        if node.role is Role.VARIABLE and not node.eager.is_guessed:
             if _is_traced(program, node.site):
                 yield node.site, f"This makes variables {_TRACED}", True
 

@@ -88,16 +88,16 @@ def _has_twin(node: Node) -> bool:
 
 def _only_feeds_tensorflow(program: EagerProgram, flow: Flow, cuts: list[Node]) -> bool:
     """What was an array becomes a tensor, which numpy's methods would not accept."""
-    changed = {node.expression for node in flow.lost if node.info.get("array")}
+    changed = {node.expression for node in flow.lost if node.eager.is_array}
     for user in program.trace.nodes:
         if user.expression not in changed and any(n.expression in changed for n in user.inputs):
             is_method = cut_of(user) == "numpy" and "." not in user.symbol
             if is_method or isinstance(user.expression, ast.Attribute):
                 return False
-    arrays = (node for node in flow.lost if node.info.get("array") and node not in cuts)
-    constants = (n for n in flow.lost if n.symbol == "tf.constant" or n.info.get("opaque"))
+    arrays = (node for node in flow.lost if node.eager.is_array and node not in cuts)
+    constants = (n for n in flow.lost if n.symbol == "tf.constant" or n.eager.is_opaque)
     return not any(node.symbol == "piece" for node in arrays) and not any(
-        need.info.get("array") for node in constants for need in node.inputs
+        need.eager.is_array for node in constants for need in node.inputs
     )
 
 

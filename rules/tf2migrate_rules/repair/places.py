@@ -152,7 +152,7 @@ def made_during(program: EagerProgram, action: Action) -> Iterator[Node]:
 def is_repeatable(program: EagerProgram, action: Action) -> bool:
     """Whether running a statement again would compute the same function of the variables."""
     return not any(during(action, event.site) for event in program.trace.events) and not any(
-        ("arguments" in node.info and not node.info.get("guessed"))
+        (node.eager.arguments is not None and not node.eager.is_guessed)
         or "random" in node.symbol
         or node.symbol.startswith("assign")
         for node in made_during(program, action)

@@ -55,10 +55,7 @@ def _sets(program: EagerProgram, optimizer: Optimizer) -> list[Use]:
             or use.guards != use.site.action.guards
         ):
             continue
-        if any(
-            variable.info.get("guessed") or variable.info.get("opaque")
-            for variable in use.variables
-        ):
+        if any(variable.eager.is_guessed or variable.eager.is_opaque for variable in use.variables):
             return []
         known = {variable for other in found for variable in other.variables}
         taken = dict(found[0].guards) if found else {}

@@ -54,9 +54,9 @@ def _is_followed(tape: Tape, node: Node) -> bool:
     if node.role is Role.VARIABLE:
         return node in tape.watched or (tape.watches_variables and not node.has(Trait.UNTRAINABLE))
     # The result of unknown code may be a variable, and one made under the tape may hide some.
-    is_vague = node.info.get("opaque") or node.symbol in ("a model", "a layer")
+    is_vague = node.eager.is_opaque or node.symbol in ("a model", "a layer")
     return node in tape.watched or bool(
-        is_vague and (tape in node.info["tapes"] or not _is_data(node))
+        is_vague and (tape in node.eager.tapes or not _is_data(node))
     )
 
 
@@ -72,13 +72,13 @@ def unwatched(flow: Flow) -> list[Node]:
     found = []
     for source in flow.gradient.sources:
         users = [user for user in flow.reached if source in user.inputs]
-        if not users or source.info.get("array") or source.info.get("guessed"):
+        if not users or source.eager.is_array or source.eager.is_guessed:
             continue
         if source in tape.watched:
             if all(user.site.time < tape.watched[source] for user in users):
                 found.append(source)
             continue
-        behind = ancestors([source], lambda node: tape not in node.info["tapes"])
+        behind = ancestors([source], lambda node: tape not in node.eager.tapes)
         if not any(_is_followed(tape, node) for node in behind):
             found.append(source)
     return found

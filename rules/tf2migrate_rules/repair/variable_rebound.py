@@ -64,7 +64,7 @@ def assign_instead(program: EagerProgram) -> None:
     target: ast.expr
     for action, variable, tensor in program.trace.rebindings:
         statement, editor = action.statement, program.editor(action.frame)
-        if statement in done or tensor.info["tapes"] or not places.during(action, tensor.site):
+        if statement in done or tensor.eager.tapes or not places.during(action, tensor.site):
             continue
         if isinstance(statement, ast.AugAssign) and type(statement.op) in _METHODS:
             target, method, value = statement.target, _METHODS[type(statement.op)], statement.value

@@ -11,7 +11,7 @@ _DATASET_METHODS = "batch padded_batch shuffle map filter take skip repeat cache
 def is_surely_tensor(value: Value) -> bool:
     if not isinstance(value, Node) or value.has(Trait.STRUCTURED):
         return False
-    if any(value.info.get(doubt) for doubt in ("array", "opaque", "guessed")):
+    if value.eager.is_array or value.eager.is_opaque or value.eager.is_guessed:
         return False
     is_operator = "." not in value.symbol and bool(value.inputs)
     return not is_operator or any(map(is_surely_tensor, value.inputs))

@@ -100,7 +100,7 @@ def _execute_if(machine: Machine, statement: ast.If) -> None:
         held = options(write.value) if write and write.joined else ()
         nodes = [option for option in held if isinstance(option, Node)]
         for node in nodes:
-            node.info["in place of"] = [n for n in nodes if n.role is Role.VARIABLE]
+            node.eager.in_place_of = [n for n in nodes if n.role is Role.VARIABLE]
 
 
 class EagerInterpreter(Interpreter):
@@ -182,7 +182,7 @@ class EagerInterpreter(Interpreter):
             self._call_blindly(self.get_attribute(instance, name))
 
     def assign(self, target: ast.expr, value: Value) -> None:
-        if isinstance(value, Node) and value.info["from gradient"] and is_path(target):
+        if isinstance(value, Node) and value.eager.from_gradient and is_path(target):
             reads = len(self.trace.reads)
             for old in options(self.evaluate(target)):
                 if isinstance(old, Node) and old.role is Role.VARIABLE and old is not value:
@@ -203,9 +203,9 @@ class EagerInterpreter(Interpreter):
         piece = super().piece(tensor, *indices)
         has_axes = any(isinstance(i, Container) and i.kind == "tuple" for i in indices)
         if has_axes:  # No list takes `[:, 0]`, so this is an op.
-            piece.info["opaque"] = False
-        if depth := tensor.info.get("depth"):
-            piece.info["depth"] = depth - 1
+            piece.eager.is_opaque = False
+        if depth := tensor.eager.depth:
+            piece.eager.depth = depth - 1
         if has_axes or depth == 1:
             piece.traits &= ~Trait.STRUCTURED
         return piece
@@ -240,7 +240,7 @@ class EagerInterpreter(Interpreter):
     def _event(self, kind: str, *values: Value) -> None:
         tensors = [node for value in values for node in nodes_in(value)]
         if kind == "value":  # An opaque result may be a number already.
-            tensors = [n for n in tensors if not (n.info.get("array") or n.info.get("opaque"))]
+            tensors = [n for n in tensors if not (n.eager.is_array or n.eager.is_opaque)]
         self.trace.events.append(Event(self.site(), kind, tensors))
 
     def get_attribute(self, owner: Value, name: str) -> Value:
@@ -277,7 +277,7 @@ class EagerInterpreter(Interpreter):
     def _unknown_weights(self, model: Unknown) -> Node:
         if model not in self._weights_of:
             self._weights_of[model] = self.keras.variable("the weights of a model", [])
-            self._weights_of[model].info["guessed"] = True
+            self._weights_of[model].eager.is_guessed = True
         return self._weights_of[model]
 
     def call(self, callee: Value, arguments: list[Argument]) -> Value:
@@ -335,7 +335,7 @@ class EagerInterpreter(Interpreter):
 
     def _as_python(self, symbol: str, *values: Value) -> Node:
         node = self.keras.derived(symbol, *values, cut="numpy")
-        node.info["array"] = True
+        node.eager.is_array = True
         if symbol not in ("builtins.float", "builtins.int"):  # AutoGraph makes casts of these.
             self._event("value", *values)
         return node
@@ -360,7 +360,7 @@ class EagerInterpreter(Interpreter):
             ):
                 node = self.keras.derived("a model", *values, self._unknown_weights(receiver))
                 node.traits |= Trait.STRUCTURED
-                node.info["depth"] = DEEPEST_OUTPUTS
+                node.eager.depth = DEEPEST_OUTPUTS
                 return node
         if isinstance(receiver, Node) and name == "object.__call__":
             node = self.keras.derived("a model", *values, receiver, self.keras.elsewhere)
@@ -368,8 +368,8 @@ class EagerInterpreter(Interpreter):
             return node
         result = call_outside(self, name, arguments, receiver)
         if isinstance(result, Node):
-            result.info["opaque"] = True
-            if self.training.open_tapes() or not result.info["from model"]:
+            result.eager.is_opaque = True
+            if self.training.open_tapes() or not result.eager.from_model:
                 result.inputs += (self.keras.elsewhere,)
         return result
 
@@ -392,7 +392,7 @@ class EagerInterpreter(Interpreter):
             return NONE
         if name.startswith(("assign", "scatter_")):
             return self.keras.assigned([tensor], name, arguments)
-        if name == "numpy" or tensor.info.get("array"):
+        if name == "numpy" or tensor.eager.is_array:
             return self._as_python(name, tensor, *values)
         if any(map(_is_function, values)):
             return self._calls_back(name, [tensor, *values])

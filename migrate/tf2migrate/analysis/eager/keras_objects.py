@@ -64,7 +64,7 @@ class KerasObjects:
     def elsewhere(self) -> Node:
         """Stands for the variables behind every value that the analysis knows nothing about."""
         node = self.variable("anything", [])
-        node.info["guessed"] = True
+        node.eager.is_guessed = True
         return node
 
     def needs(self, *values: Value | None) -> list[Node]:
@@ -80,9 +80,9 @@ class KerasObjects:
         node = self.machine.make(
             Role.TENSOR, symbol, inputs, Trait.STRUCTURED if opaque else Trait.NONE
         )
-        node.info["opaque"] = opaque
+        node.eager.is_opaque = opaque
         if cut:
-            node.info["cut"] = cut
+            node.eager.cut = cut
         return node
 
     def variable(self, symbol: str, arguments: list[Argument]) -> Node:
@@ -90,7 +90,7 @@ class KerasObjects:
         node = self.machine.make(
             Role.VARIABLE, symbol, (), Trait.UNTRAINABLE if frozen else Trait.NONE
         )
-        node.info["arguments"] = arguments
+        node.eager.arguments = arguments
         return node
 
     def layer(self, name: str, arguments: list[Argument]) -> Handle:
@@ -143,8 +143,8 @@ class KerasObjects:
                 )
             return self.machine.call(self.machine.get_attribute(owner, "call"), arguments)
         output = self.derived("a layer", *(a.value for a in arguments), *self.weights(owner))
-        output.info["depth"] = owner.info.get("depth") if isinstance(owner, Handle) else None
-        if output.info["depth"] != 0:
+        output.eager.depth = owner.info.get("depth") if isinstance(owner, Handle) else None
+        if output.eager.depth != 0:
             output.traits |= Trait.STRUCTURED
         if isinstance(owner, Handle) and (layers := list(layers_with_modes(owner))):
             (site, model, _), mode = self._open_layers[0], self._open_layers[-1][2]
@@ -177,13 +177,13 @@ class KerasObjects:
         node = self.derived(symbol, *(argument.value for argument in arguments), cut="assign")
         node.traits |= Trait.EFFECT
         for variable in variables:
-            variable.info["assigned"] = node
+            variable.eager.assigned = node
         return self.derived(symbol, *variables, opaque=True)
 
     def _as_arrays(self, owner: Value, name: str, arguments: list[Argument]) -> Node:
         given = [argument.value for argument in arguments]
         node = self.derived(name, *given, *self.weights(owner), cut="numpy")
-        node.info["array"] = True
+        node.eager.is_array = True
         return node
 
     def _add(self, owner: Handle | Instance, name: str, arguments: list[Argument]) -> Value:

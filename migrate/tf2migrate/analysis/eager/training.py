@@ -43,24 +43,24 @@ class Training:
     def record(self, node: Node) -> Node:
         """Note what the open tapes see of a new node."""
         tapes, needs, symbol = self.open_tapes(), node.inputs, node.symbol
-        writes = [need.info["assigned"] for need in needs if "assigned" in need.info]
-        writes = [write for write in writes if {*write.info["tapes"]} & {*tapes}]
+        writes = [need.eager.assigned for need in needs if need.eager.assigned]
+        writes = [write for write in writes if {*write.eager.tapes} & {*tapes}]
         node.inputs = tuple(dict.fromkeys([*needs, *writes]))
-        node.info["tapes"] = tapes
-        node.info["from gradient"] = any(need.info["from gradient"] for need in needs)
-        node.info["from model"] = symbol in ("a model", "a layer") or any(
-            need.info["from model"] for need in needs
+        node.eager.tapes, node.eager.is_recorded = tapes, True
+        node.eager.from_gradient = any(need.eager.from_gradient for need in needs)
+        node.eager.from_model = symbol in ("a model", "a layer") or any(
+            need.eager.from_model for need in needs
         )
         if symbol in ("FloorDiv", "Lt", "LtE", "Gt", "GtE"):
-            node.info["cut"] = "op" if symbol == "FloorDiv" else "meant"
+            node.eager.cut = "op" if symbol == "FloorDiv" else "meant"
         if any(
             isinstance(manager, Handle) and manager.kind == "Pause"
             for manager in self.machine.state.contexts
         ):
-            node.info["cut"] = "meant"
+            node.eager.cut = "meant"
         if not isinstance(self.machine.node, ast.Call) and needs:  # An operator or an index.
-            node.info["array"] = all(need.info.get("array") for need in needs)
-            node.info["opaque"] = symbol == "piece" and needs[0].has(Trait.STRUCTURED)
+            node.eager.is_array = all(need.eager.is_array for need in needs)
+            node.eager.is_opaque = symbol == "piece" and needs[0].has(Trait.STRUCTURED)
         return node
 
     def tape(self, arguments: list[Argument]) -> Tape:
@@ -76,7 +76,7 @@ class Training:
             if any(isinstance(node, ast.Yield) for node in ast.walk(self.machine.action.statement)):
                 tape.is_followed = False
 
-        tape.info["enter"] = enter
+        tape.enter = enter
         return tape
 
     def call_tape(self, tape: Tape, name: str, arguments: list[Argument]) -> Value:
@@ -108,7 +108,7 @@ class Training:
             node = self.keras.derived("gradient", target, source)
             node.traits |= Trait.GRADIENT | Trait.MAYBE_NONE
             node.traits |= Trait.NONE if isinstance(source, Node) else Trait.STRUCTURED
-            node.info["from gradient"] = True
+            node.eager.from_gradient = True
             request.results.append(node)
             return node
 
@@ -136,7 +136,7 @@ class Training:
         use = Use(self.machine.site(), optimizer, name, self.machine.guards, given)
         held = self.machine.consume(*given.values())
         use.variables = [node for node in held if node.role is Role.VARIABLE]
-        use.variables += [n for n in held if n.info.get("opaque") and not n.info["from gradient"]]
+        use.variables += [n for n in held if n.eager.is_opaque and not n.eager.from_gradient]
         optimizer.is_built |= name == "build"
         self.trace.uses.append(use)
         loss = given.get("loss", NONE)

@@ -98,4 +98,4 @@ def _only_notes(nodes: list[Node]) -> bool:
     """Whether the last op only puts a tensor into a collection, or sets its shape."""
     if not nodes or any(node.has(Trait.EFFECT | Trait.GRADIENT) for node in nodes):
         return False
-    return "top scope" in nodes[-1].info or nodes[-1].symbol.endswith("set_shape")
+    return nodes[-1].is_collected or nodes[-1].symbol.endswith("set_shape")

@@ -35,7 +35,7 @@ def needs_of(node: Node) -> tuple[Node, ...]:
 
 def changes_state(node: Node) -> bool:
     """Drawing the next input is an effect too, but belongs to the forward pass."""
-    return node.has(Trait.EFFECT) and "iterator" not in node.info
+    return node.has(Trait.EFFECT) and not node.iterator
 
 
 class Needs:
@@ -52,20 +52,14 @@ class Needs:
     def _forward(self) -> None:
         kinds, places, firsts = self.kinds, dict[object, int](), dict[object, Node]()
         for node in (n for n in self.trace.nodes if n in kinds.per_step or n in kinds.inputs):
-            is_input = node.role is Role.PLACEHOLDER and "default" not in node.info
+            is_input = node.role is Role.PLACEHOLDER and not node.default
             acts = node.has(Trait.EFFECT) and not kinds.index.is_gone(node.site.action.statement)
             if is_input or acts or node in kinds.fed:
                 # The passes through a loop of unknown length all stand for the same things.
                 # So do the nodes that one call makes for each thing that its callee may be.
-                place, guards = (node.expression, node.site.frame.path), node.info["guards"]
+                place, guards = (node.expression, node.site.frame.path), node.guards
                 first = firsts.setdefault((place, node.site.action), node)
-                key = (
-                    place
-                    if node.loops
-                    else first
-                    if conflict(first.info["guards"], guards)
-                    else node
-                )
+                key = place if node.loops else first if conflict(first.guards, guards) else node
                 self.bits[node] = places.setdefault(key, 1 << len(places))
                 self.effects |= self.bits[node] * node.has(Trait.EFFECT)
             phases = [self.phases[need] for need in needs_of(node) if need in self.phases]
@@ -76,14 +70,13 @@ class Needs:
             masks = (self._through(value, node.site.time) for value in (*given, *later))
             mask = self.bits.get(node, 0) | _union(masks) | self._awaited(node.control)
             self.surely[node] = mask
-            mask &= ~self.effects if "maybe left out" in node.info else _ANY
+            mask &= ~self.effects if node.may_be_left_out else _ANY
             self._passed_on[node] = self.bits[node] if node in kinds.fed else mask
 
     def _awaited(self, ops: Iterable[Node]) -> int:
         """What some ops need. Those that may be missing are marked."""
         return _union(
-            self._passed_on.get(op, 0) & (~self.effects if "on some paths" in op.info else _ANY)
-            for op in ops
+            self._passed_on.get(op, 0) & (~self.effects if op.on_some_paths else _ANY) for op in ops
         )
 
     def _through(self, value: Value, time: int, depth: int = 8) -> int:
@@ -109,11 +102,9 @@ class Needs:
         rows = [self.kinds.named(option, time) for option in value.options]
         for option, row in zip(value.options, rows, strict=True):
             common &= (mask := self._through(option, time, depth - 1))
-            others = [
-                {*node.info["guards"]} for other in rows if other is not row for node in other
-            ]
+            others = [{*node.guards} for other in rows if other is not row for node in other]
             # What a branch builds exists only where it is also chosen.
-            is_built = any(not set().union(*others).issuperset(n.info["guards"]) for n in row)
+            is_built = any(not set().union(*others).issuperset(n.guards) for n in row)
             own |= mask * ((is_built or any(n.loops for n in row)) and not value.is_pick)
         return common | own
 
@@ -195,8 +186,8 @@ class Needs:
         used: dict[Guards, int] = defaultdict(int)
         offered: dict[Guards, int] = defaultdict(lambda: _ANY)
         for node in nodes:
-            used[node.info["guards"]] |= self.surely.get(node, 0)
-            offered[node.info["guards"]] &= given.get(node, _ANY)
+            used[node.guards] |= self.surely.get(node, 0)
+            offered[node.guards] &= given.get(node, _ANY)
         found = 0
         for other, context in offered.items():
             for own, needed in used.items() if context != _ANY else ():

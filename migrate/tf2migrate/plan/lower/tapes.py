@@ -34,10 +34,10 @@ def taped_gradients(builders: Builders) -> dict[ast.AST, Call]:
     """Those of variables, in a builder. Each starts a block, whose tape sees the forward pass."""
     gradients = _gradients(builders.index)
     every = [node for calls in gradients.values() for nodes in calls.values() for node in nodes]
-    differentiated = ancestors(target for node in every for target in node.info["targets"])
+    differentiated = ancestors(target for node in every for target in node.targets)
 
     def suits(call: Call, node: Node) -> bool:
-        sources, given = node.info["sources"], call.source_of(node.info["source parameter"])
+        sources, given = node.sources, call.source_of(node.source_parameter)
         must_watch = any(source.has(Trait.UNTRAINABLE) for source in sources)
         return (
             node in builders.kinds.per_step
@@ -45,7 +45,7 @@ def taped_gradients(builders: Builders) -> dict[ast.AST, Call]:
             and not call.needs_graph
             and call.site.frame.node in builders.functions
             and builders.can_reach(call.site)
-            and call.source_of(node.info["target parameter"]) is not None
+            and call.source_of(node.target_parameter) is not None
             and all(source.role is Role.VARIABLE for source in sources)
             and (not must_watch or _is_listing(given))
         )
@@ -59,12 +59,10 @@ def taped_gradients(builders: Builders) -> dict[ast.AST, Call]:
     for place, call in found.items():
         builders.open_around(call.site, whole=counts[call.site.action.statement] > 1)
         node = gradients[place][call][0]
-        call.target = call.source_of(node.info["target parameter"])
-        sources = (
-            s for nodes in gradients[place].values() for n in nodes for s in n.info["sources"]
-        )
+        call.target = call.source_of(node.target_parameter)
+        sources = (s for nodes in gradients[place].values() for n in nodes for s in n.sources)
         if any(source.has(Trait.UNTRAINABLE) for source in sources):
-            call.watched = call.source_of(node.info["source parameter"])
+            call.watched = call.source_of(node.source_parameter)
         for other in gradients[place]:
             other.tape = "tape"
     for call in (call for calls in gradients.values() for call in calls):
@@ -114,10 +112,10 @@ def local_tapes(builders: Builders, blocks: Iterable[Block]) -> list[LocalTape]:
 
 def _own_tape(index: Index, call: Call, nodes: list[Node], is_eager: bool) -> LocalTape | None:
     node, frame = nodes[0], call.site.frame
-    sources = {source for each in nodes for source in each.info["sources"]}
+    sources = {source for each in nodes for source in each.sources}
     of_variables = any(source.role is Role.VARIABLE for source in sources)
     passed: set[Node] = set()
-    for other in in_order(ancestors(node.info["targets"], stop=sources.__contains__) - sources):
+    for other in in_order(ancestors(node.targets, stop=sources.__contains__) - sources):
         if any(
             i in sources or i in passed or (of_variables and i.role is Role.VARIABLE)
             for i in other.inputs
@@ -139,12 +137,12 @@ def _own_tape(index: Index, call: Call, nodes: list[Node], is_eager: bool) -> Lo
         repeated = len({peer.statement for peer in found}) < len(set(found))
         if (persistent and not is_eager) or first > own or repeated:
             return None
-        watched = call.source_of(node.info["source parameter"])
+        watched = call.source_of(node.source_parameter)
         automatic = all(s.role is Role.VARIABLE and not s.has(Trait.UNTRAINABLE) for s in sources)
         if not automatic and not _is_known_by(index, watched, earliest.start):
             return None
         last = own if persistent else own - 1
-        target = call.source_of(node.info["target parameter"])
+        target = call.source_of(node.target_parameter)
         name = f"{target.id}_tape" if isinstance(target, ast.Name) else "inner_tape"
         kept = None if automatic else watched
         return LocalTape(frame.node, name, body, first, last, action.statement, kept, persistent)
@@ -170,12 +168,7 @@ def taken_in_branches(kinds: Kinds) -> dict[Node, Node]:
     inner = [node for node in inner if not _is_vectorized(node, kinds.index)]
     for user, outer in (pair for gradient in inner for pair in _ways_out(gradient)):
         varies = (n.has(Trait.RANDOM | Trait.EFFECT) or n in kinds.fed for n in ancestors([outer]))
-        if (
-            any(varies)
-            or user not in inner
-            or user.info["targets"] != [outer]
-            or not target_of(user)
-        ):
+        if any(varies) or user not in inner or user.targets != [outer] or not target_of(user):
             raise user.site.refuse(
                 "Inside a branch, TF2 cannot take the gradient of what is computed outside it. "
                 "Compute the gradients before the branch, and apply them inside.",
@@ -192,12 +185,12 @@ def _is_vectorized(node: Node, index: Index) -> bool:
 
 
 def _is_in_branch(node: Node) -> bool:
-    return bool(node.info.get("is traced"))
+    return bool(node.is_traced)
 
 
 def _ways_out(gradient: Node) -> Iterator[tuple[Node, Node]]:
     """Where a gradient would leave its branch on the way to a source: from a node to its input."""
-    sources = set(gradient.info["sources"])
+    sources = set(gradient.sources)
     of_variables = any(source.role is Role.VARIABLE for source in sources)
     reached = ancestors([gradient], lambda n: n in sources or not _is_in_branch(n), control=False)
     for user in filter(_is_in_branch, reached - sources):
@@ -210,4 +203,4 @@ def _ways_out(gradient: Node) -> Iterator[tuple[Node, Node]]:
 
 
 def target_of(gradient: Node) -> ast.expr | None:
-    return gradient.call.source_of(gradient.info["target parameter"]) if gradient.call else None
+    return gradient.call.source_of(gradient.target_parameter) if gradient.call else None

@@ -48,7 +48,7 @@ def _check_program(plan: Plan, kinds: Kinds) -> None:
     require(not trace.facts.exported and not plan.computed_again)
     require(not any(any(fed_but_trained(run, kinds)) for run in trace.runs))
     require(all(named.isdisjoint(node.initial) for node in trace.nodes))
-    require(not any(node.info.get("maybe left out") for node in kinds.per_step))
+    require(not any(node.may_be_left_out for node in kinds.per_step))
     in_blocks = {call for run in plan.block_of for call in run.calls}
     for call in trace.calls:
         values = [given.value for given in call.arguments]

@@ -61,7 +61,7 @@ def label(path: str) -> str:
 def _inputs_are_plain(kinds: Kinds) -> bool:
     """Specs of one shape are equal, so only feeds that go straight to runs may be keyed by them."""
     trace = kinds.trace
-    if any(node.info.get("needs Input") for node in kinds.inputs):
+    if any(node.needs_input for node in kinds.inputs):
         return False
     for look in trace.inspections:
         if look.how.endswith(("identity", "type", "name")) and not kinds.inputs.isdisjoint(
@@ -135,7 +135,7 @@ def _with_parameters(
             casts |= {path} if _needs_cast(entry.key, entry.value) else set()
         for node, path in paths.items():
             if path in used and path not in dict(row):
-                if not isinstance(default := node.info.get("default"), Const):
+                if not isinstance(default := node.default, Const):
                     return None
                 defaults[path] = Outer(f"tf.constant({default.value!r})")
         rows.add(tuple(row if is_literal else sorted(row, key=lambda pair: pair[0])))
@@ -184,7 +184,7 @@ def _needs_cast(key: Node, value: Value) -> bool:
     """A signature takes any array, and any numbers for floats. It does not parse a list of text."""
     if key.role is not Role.PLACEHOLDER:
         return True  # It is no spec, but a traced tensor.
-    kind = key.info.get("kind", "unknown")
+    kind = key.dtype_kind
     if kind == "float":
         return _may_list_text(value)
     return not all(_fits(option, kind) for option in options(value))

@@ -44,7 +44,7 @@ class Wiring:
         needed = self._needed(fetched(run))
         taking = {execution for execution in needed if plan.block_of[execution].gradient}
         gradients = (node for e in taking for node in e.nodes if node.has(Trait.GRADIENT))
-        self.taped = self._needed(t for node in gradients for t in node.info["targets"]) - taking
+        self.taped = self._needed(t for node in gradients for t in node.targets) - taking
         self.order = {e: plan.block_of[e] for e in sorted(needed, key=self._phase)}
         self.home = choose_home(run, self.order, self.fed, kinds)
         self.step = self._step()
@@ -133,8 +133,8 @@ class Wiring:
     def _rates(self, run: Execution) -> list[Value]:
         """The learning rate that a step computes for a block's update, if there is one."""
         seen = {*run.nodes, *(node for pair in run.received() for node in nodes_in(*pair))}
-        updates = [node for node in run.nodes if node.info.get("trains")]
-        rates = [node.info["rate"] for node in updates if self.kinds.named(node.info.get("rate"))]
+        updates = [node for node in run.nodes if node.trains]
+        rates = [node.rate for node in updates if node.rate and self.kinds.named(node.rate)]
         seen.update(node for rate in rates for node in nodes_in(rate))
         unseen = (need for node in updates for need in node.inputs if need not in seen)
         require(len(rates) <= 1 and not any(map(self.kinds.named, unseen)))

@@ -7,6 +7,7 @@ from tf2migrate.rule import (
     Argument,
     Call,
     Example,
+    Handle,
     Node,
     Role,
     Rule,
@@ -64,7 +65,7 @@ def _apply(call: Call, function: Value | None, windows: bool = False) -> tuple[V
     given = element(call, layout, lambda traits: call.tensor(traits, ()))
     if windows:
         key, window = call.tensor(inputs=()), call.tensor(inputs=())
-        window.info["layout"] = layout
+        window.layout = layout
         arguments = [Argument(key), Argument(window)]
     elif isinstance(layout, tuple):
         arguments = [Argument(item) for item in call.items(given).known]
@@ -141,7 +142,7 @@ def same_layout(call: Call) -> Value:
     node = dataset(call, layout_of(call.receiver, call))
     if call.name == "Tensor.shuffle":
         call.bind("buffer_size, seed, reshuffle_each_iteration, name")
-        node.info["seeded"] = bool(call["seed"])
+        node.is_seeded = bool(call["seed"])
     return node
 
 
@@ -195,10 +196,10 @@ for _name, (_parameters, _text) in _TRANSFORMATIONS.items():
 @_method("apply")
 def apply(call: Call) -> Value:
     given, layout = _first(call) or NONE, layout_of(call.receiver, call)
-    if getattr(given, "kind", "") != "Transformation":
+    if not isinstance(given, Handle) or given.kind != "Transformation":
         result = call.invoke(given, call.receiver or NONE)
         return dataset(call, layout_of(result, call), result)
-    made: Call = getattr(given, "info", {})["call"]
+    made = given.call
     captured: list[Node] = []
     if made["map_func"]:
         result, captured = _apply(call, made["map_func"])
@@ -228,4 +229,5 @@ def description(call: Call) -> Value:
 def describe(call: Call) -> Value:
     given = call["dataset_or_iterator"] or NONE
     call.inspect(given, "shape")
-    return described(call, getattr(given, "info", {}).get("layout", UNSURE))
+    layout = given.layout if isinstance(given, Node) else getattr(given, "info", {}).get("layout")
+    return described(call, UNSURE if layout is None else layout)

@@ -2,6 +2,7 @@
 
 import ast
 from dataclasses import dataclass, field
+from typing import Any
 
 from tf2migrate.rule import (
     NONE,
@@ -84,7 +85,7 @@ class _Initializers:
     named: list[ast.AST] = field(default_factory=list)  # The iterators that have one.
 
 
-def _iterator(call: Call, layout: object, **info: object) -> Handle:
+def _iterator(call: Call, layout: object, **info: Any) -> Handle:
     stays_in_setup(call)
     call.suggested_name = "iterator"
     return call.handle("Iterator", layout=layout, **info)
@@ -143,7 +144,7 @@ def from_structure(call: Call) -> Value:
 
 def _start(call: Call, dataset: Value) -> Node:
     for node in ancestors(nodes_in(dataset)):
-        if node.info.get("seeded"):
+        if node.is_seeded:
             node.traits |= Trait.VARYING  # Built anew, it repeats its order, as it did in TF1.
     call.suggested_name, call.suggested_action = "restart", "restart_input"
     return call.node(Role.OP, Trait.EFFECT, [dataset])
@@ -154,7 +155,7 @@ def initializer(call: Call) -> Value:
     if not (dataset := getattr(call.receiver, "info", {}).get("dataset")):
         raise call.refuse("This iterator has no dataset of its own. Use `make_initializer`.")
 
-    made = getattr(call.receiver, "info", {})["call"]
+    made = call.owner.call
     is_fed = any(node.role is Role.PLACEHOLDER for node in ancestors(nodes_in(dataset)))
     source = made.source_of("self" if made.receiver else "dataset")
     if is_fed and source and is_path(source) and is_read_from(call, made):
@@ -199,14 +200,14 @@ def get_next(call: Call) -> Value:
     nests = isinstance(layout, tuple | dict)
     unsure = Trait.STRUCTURED if layout == UNSURE else Trait.NONE
     drawn = call.tensor(Trait.EFFECT | Trait.NO_GRADIENT | unsure, [call.receiver])
-    drawn.info["iterator"] = call.receiver
+    drawn.iterator = call.receiver
     return element(call, layout, lambda traits: call.tensor(traits, [drawn])) if nests else drawn
 
 
 @rule.attribute("Iterator.output_types", "Iterator.output_shapes")
 def description(call: Call) -> Value:
     call.replace(f"support.element_{call.name.rpartition('_')[2]}({{self}})")
-    return described(call, getattr(call.receiver, "info", {})["layout"])
+    return described(call, call.owner.info["layout"])
 
 
 @rule.call("Iterator.string_handle", parameters="name")
@@ -222,7 +223,7 @@ def string_handle(call: Call) -> Value:
 )
 def from_string_handle(call: Call) -> Value:
     chosen = call.tensor(Trait.VARYING, [call["string_handle"]])
-    chosen.info["layout"] = layout_of(call["output_types"], call)
+    chosen.layout = layout_of(call["output_types"], call)
     return chosen
 
 
@@ -230,15 +231,15 @@ def from_string_handle(call: Call) -> Value:
 def one_session_each(program: Program) -> None:
     """In TF1 a one-shot iterator began again in each session."""
     readers: dict[Handle, Handle] = {}
-    if not any("iterator" in node.info for node in program.trace.nodes):
+    if not any(node.iterator for node in program.trace.nodes):
         return
     for run in program.trace.runs:
         session = run.call.receiver
         for node in ancestors(nodes_in(run.fetches, run.site.time)):
-            iterator = node.info.get("iterator")
+            iterator = node.iterator
             if not isinstance(session, Handle) or not isinstance(iterator, Handle):
                 continue
-            if session.info["call"].name == "tf.get_default_session":
+            if session.call.name == "tf.get_default_session":
                 continue
             first = readers.setdefault(iterator, session)
             taken = dict(first.born.guards)

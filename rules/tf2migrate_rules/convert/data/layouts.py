@@ -35,7 +35,8 @@ def layout_of(value: Value | None, call: Call, lists_nest: bool = False) -> Layo
         found = [layout_of(option, call, lists_nest) for option in options(value)] if value else []
         return found[0] if found and all(other == found[0] for other in found) else UNSURE
     if isinstance(value, Node):
-        return value.info.get("layout", UNSURE if value.has(Trait.STRUCTURED) else DENSE)
+        usual = UNSURE if value.has(Trait.STRUCTURED) else DENSE
+        return usual if value.layout is None else value.layout
     if isinstance(value, Unknown):
         return DENSE if value.array else UNSURE
     if not isinstance(value, Container) or (value.kind == "list" and not lists_nest):
@@ -79,20 +80,20 @@ def stays_in_setup(call: Call, node: Node | None = None) -> None:
 
 def _returns_elements(result: Value | None) -> bool:
     """Steps call a function like this again, so it must remember its pipeline."""
-    return any("iterator" in node.info for node in ancestors(nodes_in(result)))
+    return any(node.iterator for node in ancestors(nodes_in(result)))
 
 
 def dataset(call: Call, layout: Layout, *more: Value | None) -> Node:
     given = (argument.value for argument in call.arguments)
     node = call.tensor(Trait.NO_GRADIENT, [call.receiver, *given, *more])
-    node.info["layout"] = layout
+    node.layout = layout
     call.suggested_name = "dataset"
     stays_in_setup(call, node)
     return node
 
 
 def is_dataset(value: Value | None) -> bool:
-    return isinstance(value, Node) and "layout" in value.info
+    return isinstance(value, Node) and value.layout is not None
 
 
 def described(call: Call, layout: Layout) -> Value:

@@ -79,5 +79,5 @@ def look_up(call: Call) -> Value:
 def initializer(call: Call) -> Value:
     call.remove()
     node = call.node(Role.OP, Trait.INITIALIZER, inputs=())
-    node.info.update(covers="tables", again="")
+    node.covers = "tables"
     return node

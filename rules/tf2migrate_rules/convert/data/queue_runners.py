@@ -177,7 +177,7 @@ def _example(call: Call, layout: object, queue: Value | None = None) -> Value:
             _needs_real_queue(call)
         pipelines.queues_read.append(queue)
     drawn = call.tensor(Trait.EFFECT, ())
-    drawn.info["read by"] = call
+    drawn.read_by = call
     return element(call, layout, lambda traits: call.tensor(traits, [drawn]))
 
 
@@ -201,7 +201,7 @@ def slices(call: Call) -> Value:
 
 def _batched_from(call: Call) -> list[Call]:
     needs = ancestors(nodes_in(call["tensors"], call.site.time))
-    return [node.info["read by"] for node in in_order(needs) if "read by" in node.info]
+    return [node.read_by for node in in_order(needs) if node.read_by]
 
 
 @rule.call(*(f"tf.train.{name}{join}" for name in _BATCHERS for join in ("", "_join")))
@@ -316,8 +316,8 @@ def _twins(program: Program, call: Call) -> list[ast.Call]:
 def _stages(call: Call) -> tuple[list[Stage], set[Node]]:
     """One stage for each function from the read out to the batching, and the nodes in them."""
     needs = ancestors(nodes_in(call["tensors"], call.site.time))
-    inputs = [node for node in needs if "iterator" in node.info or "read by" in node.info]
-    if len(inputs) != 1 or not (source := inputs[0].info.get("read by")):
+    inputs = [node for node in needs if node.iterator or node.read_by]
+    if len(inputs) != 1 or not (source := inputs[0].read_by):
         raise NoFunctionForm("the examples do not come from exactly one read")
     given = [node for each in call.arguments for node in nodes_in(each.value, call.site.time)]
     if any(node.role in (Role.VARIABLE, Role.PLACEHOLDER) for node in ancestors(given)):

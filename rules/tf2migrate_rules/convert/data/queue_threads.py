@@ -198,7 +198,7 @@ def create_threads(call: Call) -> Value:
 
 @rule.attribute("Runner.queue")
 def queue_of_runner(call: Call) -> Value | None:
-    return getattr(call.receiver, "info", {})["queue"]  # type: ignore[no-any-return]
+    return call.owner.info["queue"]  # type: ignore[no-any-return]
 
 
 @rule.call("tf.train.start_queue_runners", parameters="sess, coord, daemon, start")
@@ -241,7 +241,7 @@ def require_start(program: Program) -> None:
         if runner in runners.started:
             continue
         if trace.facts.steps_by_rule or takers & ancestors(fetched):
-            raise runner.info["call"].refuse(
+            raise runner.call.refuse(
                 "No call of `tf.train.start_queue_runners` starts the threads that fill this "
                 "queue. Call it after the session is made, or write the input with tf.data."
             )
@@ -307,7 +307,7 @@ def batch_queue(call: Call) -> Value:
 
 @rule.call("BatchQueue.enqueue", parameters="tensors")
 def add_example(call: Call) -> Value:
-    getattr(call.receiver, "info", {})["layout"] = example_layout(call, call["tensors"])
+    call.owner.info["layout"] = example_layout(call, call["tensors"])
     call.keeps_state = True  # Its first trace makes the queue.
     return queues.enqueue(call)
 

@@ -141,7 +141,7 @@ def taken(call: Call, source: Value | None, layout: Layout) -> Value:
     unsure = Trait.STRUCTURED if layout == UNSURE else Trait.NONE
     drawn = call.tensor(Trait.EFFECT | Trait.NO_GRADIENT | unsure)
     call.trace.state(_Uses).taking[drawn] = source
-    drawn.info["iterator"] = source
+    drawn.iterator = source
     if not isinstance(layout, tuple | dict):
         return drawn
     parts = element(call, layout, lambda traits: call.tensor(traits, [drawn]))
@@ -151,7 +151,7 @@ def taken(call: Call, source: Value | None, layout: Layout) -> Value:
 @rule.call("Queue.dequeue", parameters="name")
 @rule.call("Queue.dequeue_many", "Queue.dequeue_up_to", parameters="n, name")
 def dequeue(call: Call) -> Value:
-    return taken(call, call.receiver, getattr(call.receiver, "info", {})["layout"])
+    return taken(call, call.receiver, call.owner.info["layout"])
 
 
 @rule.call("Queue.close", parameters="cancel_pending_enqueues, name")
@@ -171,7 +171,7 @@ def description(call: Call) -> Value:
 
 
 def read_from_queue(call: Call) -> Value:
-    getattr(call.receiver, "info", {})["call"].does_setup = True  # It keeps its place in a file.
+    call.owner.call.does_setup = True  # It keeps its place in a file.
     count = ", {num_records}" if call["num_records"] else ""
     call.replace(f"support.read_records({{self}}, {{queue}}{count})")
     return call.tuple_of(call.items(taken(call, call["queue"], (DENSE, DENSE))).known)

@@ -169,7 +169,7 @@ def get(call: Call) -> Value:
         raise give_up(call, "These items belong to an earlier `get`. Ask for all in one `get`.")
     asked.append(call.receiver)
     drawn = call.tensor(Trait.EFFECT, ())
-    drawn.info["read by"] = call
+    drawn.read_by = call
     simplify(call, _write_source)
     return element(call, _layout(call), lambda traits: call.tensor(traits, [drawn]))
 

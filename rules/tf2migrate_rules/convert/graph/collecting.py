@@ -41,7 +41,7 @@ class Collections:
 def collect(call: Call, key: object, member: Node) -> None:
     """Note that a call puts a tensor in a collection. It must then remember its place there."""
     call.trace.facts.collected.append((key, member))
-    member.info["top scope"] = _top_scope(call)
+    member.is_collected, member.top_scope = True, _top_scope(call)
 
     def decide() -> None:
         read = call.trace.state(Collections).keys_read
@@ -57,7 +57,7 @@ def _top_scope(call: Call) -> str | None:
         if not isinstance(context, Handle | Unknown):
             return None  # The program's own manager may have opened a scope.
         if isinstance(context, Handle) and context.kind in ("Scope", "NameScope"):
-            opened: Call = context.info["call"]
+            opened = context.call
             name = opened.constant("name_or_scope") or opened.constant("name")
             is_plain = isinstance(name, str) and not name.endswith("/")
             if not is_plain or "auxiliary_name_scope" in opened.bound:
@@ -70,7 +70,7 @@ def _in_scope(members: list[Node], scope: object) -> list[Node]:
     """Leave out the members that are under a scope which the pattern `scope` cannot match."""
     if not isinstance(scope, str) or not re.fullmatch(r"[\w/]+", scope):
         return members
-    wanted, tops = scope.partition("/")[0], [member.info["top scope"] for member in members]
+    wanted, tops = scope.partition("/")[0], [member.top_scope for member in members]
     if wanted not in tops:
         return members
     return [
@@ -91,7 +91,7 @@ def collected(call: Call, *keys: object, scope: object = None) -> list[Node]:
     members = [
         member
         for key, member in call.trace.facts.collected
-        if member.info["graph"] is call.default_graph and any(may_equal(key, k) for k in keys)
+        if member.graph is call.default_graph and any(may_equal(key, k) for k in keys)
         if not conflict(member.site.action.guards, call.guards)
     ]
     known = len(call.trace.facts.collected)

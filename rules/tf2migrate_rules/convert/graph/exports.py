@@ -135,7 +135,7 @@ def export_meta_graph(call: Call) -> None:
 
 @rule.support({"tf.train.init_from_checkpoint": "init_from_checkpoint"})
 def init_from_checkpoint(call: Call) -> None:
-    ours = (node for node in call.trace.nodes if node.info["graph"] is call.default_graph)
+    ours = (node for node in call.trace.nodes if node.graph is call.default_graph)
     restored = any(graph is call.default_graph for _, graph in call.trace.facts.restores)
     if restored or any(node.has(Trait.INITIALIZER) for node in ours):
         raise call.refuse(
@@ -158,7 +158,7 @@ def restore(call: Call) -> None:
     if call.written:
         call.drop("session")
     call.acts()
-    made = getattr(call.receiver, "info", {})["call"]
+    made = call.owner.call
     call.trace.facts.restores.append((call.site, made.default_graph))
 
 

@@ -3,7 +3,7 @@
 import ast
 from dataclasses import dataclass, field
 
-from tf2migrate.rule import NONE, Call, Const, Example, Handle, Program, Rule, Unknown, Value
+from tf2migrate.rule import NONE, Call, Const, Example, Handle, Node, Program, Rule, Unknown, Value
 from tf2migrate_rules.convert.saved.imported import saved_collection
 from tf2migrate_rules.convert.simplifying import (
     apply_simplifications,
@@ -99,7 +99,7 @@ def get_collection(call: Call) -> Value:
     key = call.constant("name")
     if saved := saved_collection(call, key, "{name}"):
         return saved
-    made = getattr(call.receiver, "info", {})["call"]
+    made = call.owner.call
     if made.name == "tf.Graph" and key in _OF_VARIABLES:  # It is a store of its own.
         call.change("name", keyword="key" if call.bound["name"].keyword else None)
         return _variables(call, key)
@@ -129,8 +129,8 @@ def nested_options(call: Call) -> Value | None:
 
 @rule.attribute("Tensor.graph", "Operation.graph")
 def graph_of_tensor(call: Call) -> Value:
-    info = getattr(call.receiver, "info", {})
-    graph = getattr(info["of"], "info", {}).get("graph") if "of" in info else info["graph"]
+    tensor = call.receiver if isinstance(call.receiver, Node) else call.owner.info["of"]
+    graph = getattr(tensor, "graph", None)
     if graph is not call.default_graph:
         raise call.refuse("TF2's tensors belong to no graph. Keep the graph in a name of its own.")
     _respell(call, call.site.node, "tf.get_default_graph()")
@@ -178,7 +178,7 @@ def set_placement(call: Call) -> None:
 )
 def learning_rate(call: Call) -> Value:
     assert isinstance(call.receiver, Handle)
-    rate = call.receiver.info["call"]["learning_rate"]
+    rate = call.owner.call["learning_rate"]
     text = repr(rate.value) if isinstance(rate, Const) else rate and name_for(call, rate)
     if not rate or not text:
         raise call.refuse(

@@ -41,10 +41,10 @@ def _last_op(made: Call) -> list[str | None]:
 
 def tf1_name(call: Call, node: Node) -> str | None:
     """The name of a node's op, if the source shows it."""
-    graph, name = node.info["graph"], full_name(node)
+    graph, name = node.graph, full_name(node)
     if name or node.symbol != "tf.placeholder":
         return name if name and node_named(call, name, graph) is node else None
-    alike = [n for n in call.trace.nodes if n.symbol == node.symbol and n.info["graph"] is graph]
+    alike = [n for n in call.trace.nodes if n.symbol == node.symbol and n.graph is graph]
     earlier = [n for n in alike[: alike.index(node) + 1] if n.call and not n.call["name"]]
     blocks = {action for n in earlier for action in n.site.action.chain()}
     is_scoped = any(c.name in _SCOPES and c.site.action in blocks for c in call.trace.calls)
@@ -61,7 +61,7 @@ def node_named(call: Call, text: str, graph: object) -> Node | None:
     nodes = (
         node
         for node in call.trace.nodes
-        if node.info["graph"] is graph and node.call and isinstance(node.call["name"], Const)
+        if node.graph is graph and node.call and isinstance(node.call["name"], Const)
         if str(node.call.constant("name")) in text  # Working out a full name is slow.
     )
     return next((node for node in nodes if full_name(node) == text.removesuffix(":0")), None)

@@ -79,7 +79,7 @@ def _only_initializes(group: Call) -> bool:
         isinstance(member := given.value, Node)
         and member.expression is given.node
         and member.has(Trait.INITIALIZER)
-        and not member.info.get("listed")
+        and not member.listed
         for given in group.arguments
     )
 

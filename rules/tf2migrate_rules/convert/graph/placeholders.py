@@ -66,16 +66,16 @@ def kind_of(dtype: Value | None) -> str:
 def _placeholder(call: Call, traits: Trait = Trait.NONE) -> Node:
     call.suggested_name = str(call.constant("name")) if isinstance(call["name"], Const) else "given"
     node = call.node(Role.PLACEHOLDER, traits, inputs=())
-    node.info["kind"] = kind_of(call["dtype"])
+    node.dtype_kind = kind_of(call["dtype"])
     if any(argument.node is None for argument in call.arguments):
-        node.info["needs Input"] = True
+        node.needs_input = True
     return node
 
 
 @rule.call("tf.placeholder", reference="support.Input", parameters="dtype, shape, name")
 def placeholder(call: Call) -> Value:
     node = _placeholder(call)
-    node.info["needs Input"] = node.info.get("needs Input") or not call.is_named_at_call
+    node.needs_input = node.needs_input or not call.is_named_at_call
 
     def spell() -> None:
         if call.trace.facts.through_input:
@@ -93,7 +93,7 @@ def sparse(call: Call) -> Value:
     call.rename("support.Input")
     call.add("sparse", "True")
     node = _placeholder(call, Trait.STRUCTURED)
-    node.info["needs Input"] = True
+    node.needs_input = True
     return node
 
 
@@ -105,10 +105,10 @@ def with_default(call: Call) -> Value:
         call.replace("tf.ensure_shape({input}, {shape})")
         return call.tensor()
     node = _placeholder(call)
-    node.info["default"] = default
+    node.default = default
     dtype = _SCALAR_TYPES.get(type(default.value)) if isinstance(default, Const) else None
-    node.info["kind"] = kind_of(Const(dtype))
-    node.info["needs Input"] = dtype is None
+    node.dtype_kind = kind_of(Const(dtype))
+    node.needs_input = dtype is None
 
     def spell() -> None:
         if not dtype:

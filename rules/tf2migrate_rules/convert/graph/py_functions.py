@@ -171,7 +171,7 @@ def custom_gradient(call: Call) -> Value:
 
 @rule.call("CustomGradient.__call__")
 def call_with_custom_gradient(call: Call) -> Value:
-    function = getattr(call.receiver, "info", {})["call"]["f"] or NONE
+    function = call.owner.call["f"] or NONE
     if isinstance(function, Function) and function.owner is None and function.closure.is_class:
         if call.builds_graph:
             raise call.refuse("The custom gradient is on a method. Make it a plain function.")

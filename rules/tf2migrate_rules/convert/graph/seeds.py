@@ -126,7 +126,7 @@ def _may_draw(node: Node) -> bool:
 def _repeats_draws(program: Program, opened: Call, earlier: list[Call]) -> bool:
     """Whether a session takes over, on a finished graph, from one that has drawn from it."""
     trace, graph = program.trace, getattr(opened.result, "info", {}).get("graph")
-    nodes = [node for node in trace.nodes if node.info["graph"] is graph]
+    nodes = [node for node in trace.nodes if node.graph is graph]
     first = min(call.site.time for call in (opened, *earlier))
     if any(_may_draw(node) and node.site.time > first for node in nodes):
         return False

@@ -106,7 +106,7 @@ def default_session(call: Call) -> Value:
 def _ask_at_run_time(call: Call) -> None:
     """Where one line finds no session at first and one later, the output must know which."""
     found = [getattr(other.result, "info", {}).get("identity") for other in evaluations(call)]
-    openers = [session.info["call"] for session in found if isinstance(session, Handle)]
+    openers = [session.call for session in found if isinstance(session, Handle)]
     entered = {site.node for site, _ in call.trace.facts.entered}
     lasting = (opener for opener in openers if opener["graph"] or opener.site.node not in entered)
     if any(opener.name != "tf.InteractiveSession" for opener in lasting):
@@ -241,7 +241,7 @@ def run_operation(call: Call) -> Value:
     if not isinstance(operation, ast.Attribute) or not is_dropped:
         raise call.refuse("This runs the op behind a tensor. Run the tensor itself.")
     call.bound["tensor"] = call.argument(operation.value)
-    return _record(call, getattr(call.receiver, "info", {})["of"], "tensor")
+    return _record(call, call.owner.info["of"], "tensor")
 
 
 @rule.call("object.run", "object.eval", parameters="*args, **kwargs")

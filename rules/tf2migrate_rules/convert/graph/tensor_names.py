@@ -226,7 +226,8 @@ def drop_name_of_feed_key(call: Call) -> bool:
 def resolve_names(call: Call, fetch_parameter: str) -> None:
     """Replace the strings among a run's written fetches and feed keys."""
     waiting = [call.source_of(fetch_parameter), *getattr(call.source_of("feed_dict"), "keys", [])]
-    graph = getattr(call.receiver, "info", {}).get("graph")
+    owner = call.receiver
+    graph = owner.graph if isinstance(owner, Node) else getattr(owner, "info", {}).get("graph")
     found: dict[ast.expr, _Lookup] = {}
     for item in waiting:
         waiting += getattr(item, "elts", None) or getattr(item, "values", [])

@@ -21,6 +21,7 @@ from tf2migrate.rule import (
     Value,
     ancestors,
     is_path,
+    maker_of,
     nodes_in,
     options,
 )
@@ -114,7 +115,7 @@ def dimension(call: Call) -> Value:
         return Unknown("a dimension", dimension=True)
     call.trace.state(Shapes).dimensions.append(call.site)
     size = Unknown("a dimension", dimension=True)
-    asked = getattr(call.receiver, "info", {}).get("call")
+    asked = maker_of(call.receiver)
     if asked and isinstance(asked.receiver, Node):
         call.trace.facts.axes[size] = asked.receiver, call.constant("index")
     return size
@@ -166,7 +167,7 @@ def _is_open(tensor: Node | None, axis: object) -> bool:
 
 
 def _sets_shape(node: Node) -> bool:
-    return "refined by" in node.info or any(word in node.symbol for word in _SETTING_SHAPES)
+    return bool(node.refined_by) or any(word in node.symbol for word in _SETTING_SHAPES)
 
 
 def _refuse_open_product(call: Call) -> Refusal:
@@ -178,7 +179,7 @@ def _refuse_open_product(call: Call) -> Refusal:
 
 @rule.call("Shape.__arithmetic__", parameters="")
 def total_of_shape(call: Call) -> None:
-    tensor = getattr(getattr(call.receiver, "info", {}).get("call"), "receiver", None)
+    tensor = getattr(maker_of(call.receiver), "receiver", None)
     if isinstance(tensor, Node) and _is_open(tensor, None):
         raise _refuse_open_product(call)
 
@@ -274,7 +275,7 @@ def set_shape(call: Call) -> None:
     assert isinstance(receiver, Node)
     if receiver.role is Role.PLACEHOLDER:
         raise call.refuse("Give the placeholder this shape where it is made.")
-    receiver.info.setdefault("refined by", []).append(call.node(Role.OP))
+    receiver.refined_by += (call.node(Role.OP),)
 
 
 @rule.attribute(*(f"Tensor.{name}" for name in "values indices c h audio sample_rate".split()))

@@ -66,11 +66,11 @@ rule.check(apply_simplifications)
 
 def _metadata_in(value: Value | None) -> set[Handle]:
     handles = (one for one in options(value or NONE) if isinstance(one, Handle))
-    return {one for one in handles if one.info["call"].name.endswith(".RunMetadata")}
+    return {one for one in handles if one.call.name.endswith(".RunMetadata")}
 
 
 def _places(value: Value | None) -> set[ast.AST]:
-    return {one.info["call"].site.node for one in _metadata_in(value)}
+    return {one.call.site.node for one in _metadata_in(value)}
 
 
 def _runs_with(call: Call, places: set[ast.AST]) -> list[Run]:
@@ -99,9 +99,9 @@ def _write(program: Program, call: Call) -> None:
     shown = [each for each in call.trace.calls if each.name == call.name]
     shown = [each for each in shown if _runs_with(call, _places(each["step_stats"]))]
     made = {one for each in shown for one in _metadata_in(each["step_stats"])}
-    runs = _runs_with(call, {one.info["call"].site.node for one in made})
+    runs = _runs_with(call, {one.call.site.node for one in made})
     made |= {one for run in runs for one in _metadata_in(run.call["run_metadata"])}
-    for site in (one.info["call"].site for one in made):
+    for site in (one.call.site for one in made):
         editor = program.editor(site.frame)
         editor.replace(site.node, editor.code("support.RunMetadata()"))
     for run in runs:

@@ -126,7 +126,7 @@ def keras_layer(call: Call) -> Value:
         call.add("autocast", "False")
         made = call.handle("KerasFunction")
     made.holds = tuple(call.inputs())
-    made.info["stays_in_project"] = True
+    made.stays_in_project = True
     return made
 
 

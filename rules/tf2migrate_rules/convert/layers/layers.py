@@ -210,7 +210,7 @@ rule.rename({"tf.layers.InputSpec": "tf.keras.layers.InputSpec"})
 def call_layer(call: Call) -> Value:
     assert isinstance(call.receiver, Handle)
     uses_store(call)
-    made: Call = call.receiver.info["call"]
+    made = call.owner.call
     if made.name.endswith("Dropout"):
         return dropout(call)
     if made.name.endswith("BatchNormalization"):
@@ -227,7 +227,7 @@ _WEIGHTS = "kernel bias depthwise_kernel pointwise_kernel gamma beta moving_mean
 def weight(call: Call) -> Value:
     assert isinstance(call.receiver, Handle)
     name = call.name.partition(".")[2]
-    if not call.receiver.info["call"].name.endswith("Dense"):
+    if not call.owner.call.name.endswith("Dense"):
         uses_store(call)
         call.replace(f'{{self}}.variable_named("{name}")')
     return some_variable(call, name.startswith("moving"))

@@ -99,7 +99,7 @@ def softmax_cross_entropy(call: Call) -> Value:
         marked.append(call.site.node)
 
     def spell() -> None:
-        sources = {s for n in call.trace.nodes if n.has(Trait.GRADIENT) for s in n.info["sources"]}
+        sources = {s for n in call.trace.nodes if n.has(Trait.GRADIENT) for s in n.sources}
         if behind & sources:
             marked.append(call.site.node)
         if call.site.node in marked:

@@ -117,7 +117,7 @@ for _name in _MEMBERS:
 def _check_pair(call: Call, first: Value | None, second: Value | None) -> None:
     """The support file knows the divergence only within a class, and from a full normal one."""
     sides = [
-        {option.info["call"].name for option in options(side or NONE) if isinstance(option, Handle)}
+        {option.call.name for option in options(side or NONE) if isinstance(option, Handle)}
         for side in (first, second)
     ]
     if any(isinstance(one, Instance) for side in (first, second) for one in options(side or NONE)):
@@ -132,7 +132,7 @@ def _check_pair(call: Call, first: Value | None, second: Value | None) -> None:
 @rule.call(*(f"Distribution.{name}" for name in sorted(_METHODS.difference(_ATTRIBUTES))))
 def member(call: Call) -> Value:
     assert isinstance(call.receiver, Handle)
-    kind, name = call.receiver.info["call"].name, call.name.partition(".")[2]
+    kind, name = call.owner.call.name, call.name.partition(".")[2]
     # TF1 took the density of a relaxed sample from a cache of what it was made of.
     shared = "sample" if ".Relaxed" in kind else _SHARED
     if name not in f"{shared} {_MEMBERS[kind]}".split():

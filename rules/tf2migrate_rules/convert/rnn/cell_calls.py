@@ -35,7 +35,7 @@ LSTMS = (
 
 def state_of(call: Call, cell: Value | None, like: list[Value | None]) -> Value:
     """New tensors in the structure of a cell's state, where that is known."""
-    found = _structure(call, cell.info["call"], like) if isinstance(cell, Handle) else None
+    found = _structure(call, cell.call, like) if isinstance(cell, Handle) else None
     return found or call.tensor(Trait.STRUCTURED, like)
 
 
@@ -70,7 +70,7 @@ def _parts(call: Call, cell: Value | None) -> Iterator[Value]:
     for option in [each for each in given if not isinstance(each, Container)] or given:
         yield option
         if isinstance(option, Handle):
-            made: Call = option.info["call"]
+            made = option.call
             for inner in call.items(made["cells"]).every() if made["cells"] else [made["cell"]]:
                 yield from _parts(call, inner)
 
@@ -86,7 +86,7 @@ def cell_output(call: Call, *cells: Value | None, traits: Trait = Trait.NONE) ->
     """What running `cells` gives, after following whatever code of the user's they call."""
     uses_store(call)
     parts = [part for cell in cells for part in _parts(call, cell) if part != NONE]
-    made = [part.info["call"] for part in parts if isinstance(part, Handle)]
+    made = [part.call for part in parts if isinstance(part, Handle)]
     drops = any(m.name.endswith("DropoutWrapper") or m["dropout_keep_prob"] for m in made)
     start = call.tensor(Trait.VARYING | (Trait.RANDOM if drops else Trait.NONE))
     results: list[Value] = [through(call, m["activation"], start) for m in made]

@@ -114,7 +114,7 @@ def _each(call: Call, parameter: str) -> list[Value]:
 def _require(call: Call, parameter: str, kind: str, what: str) -> list[Call]:
     """The calls that made an argument, which must be one of the support file's own."""
     given = _each(call, parameter)
-    made = [o.info["call"] for o in given if isinstance(o, Handle) and o.kind == kind]
+    made = [o.call for o in given if isinstance(o, Handle) and o.kind == kind]
     if len(made) < len(given) and not call.is_dry_run:
         raise call.refuse(
             f"`{parameter}` must be {what}. Write anything else as a cell of your own."
@@ -253,7 +253,7 @@ def _follow_decoder(call: Call, made: Call, start: Value) -> list[Value]:
     results = _follow(call, made, start)
     for given in _each(made, "helper"):
         if isinstance(given, Handle):
-            results += _follow(call, given.info["call"], start)
+            results += _follow(call, given.call, start)
         else:
             methods = {name: own_method(call, given, name) for name in _OF_HELPERS}
             results += _follow_helper(call, methods, start)

@@ -6,6 +6,7 @@ from tf2migrate.rule import (
     Const,
     Entry,
     Example,
+    Handle,
     Role,
     Rule,
     Value,
@@ -135,9 +136,9 @@ def _features(call: Call) -> Value:
         return layout or element(call, UNSURE, lambda traits: call.tensor(traits, ()))
     first = len(call.trace.nodes)
     made, *others = options(offer(call, function))
-    if others or getattr(made, "kind", "") != "Receiver":
+    if others or not isinstance(made, Handle) or made.kind != "Receiver":
         raise call.refuse("End the receiving function with `return ServingInputReceiver(...)`.")
-    info = getattr(made, "info", {})
+    info = made.info
     own = [node for node in call.trace.nodes[first:] if node.role is Role.PLACEHOLDER]
     needed = {
         node for node in ancestors(nodes_in(info["features"])) if node.role is Role.PLACEHOLDER
@@ -150,9 +151,7 @@ def _features(call: Call) -> Value:
     for node in own:
         _respell(node.call or call)
     features: Value = info["features"]
-    is_wrapped = info["call"].name.endswith(f".{_RECEIVERS[0]}") and nodes_in(features) == [
-        features
-    ]
+    is_wrapped = made.call.name.endswith(f".{_RECEIVERS[0]}") and nodes_in(features) == [features]
     return call.dict_of([Entry(Const("feature"), features)]) if is_wrapped else features
 
 
@@ -163,7 +162,7 @@ def _features(call: Call) -> Value:
     "strip_default_attrs",
 )
 def export(call: Call) -> Value:
-    model_fn = getattr(call.receiver, "info", {})["call"]["model_fn"]
+    model_fn = call.owner.call["model_fn"]
     settings, first = settings_for(call, "infer"), len(call.trace.nodes)
     with call.in_new_graph():
         features = _features(call)

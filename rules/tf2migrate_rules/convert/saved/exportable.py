@@ -33,7 +33,7 @@ def export(call: Call, inputs: Value, outputs: Value, names: Iterable[str]) -> N
     if any(node.role is not Role.PLACEHOLDER and not node.inputs for node in given):
         raise call.refuse("An input of this export is a variable or a constant. Use a placeholder.")
     for node in needed_inputs(outputs, given):
-        if "default" not in node.info:
+        if not node.default:
             raise call.refuse(
                 f"This export needs the placeholder of line {node.site.span.line}, which is not "
                 "among its inputs. List it there, or give it a default."

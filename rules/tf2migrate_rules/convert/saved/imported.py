@@ -51,7 +51,7 @@ def imports_into(trace: Trace, graph: object) -> list[Import]:
 
 
 def own_nodes(trace: Trace, graph: object) -> list[Node]:
-    return [node for node in trace.nodes if graph_of(node.info["graph"]) is graph]
+    return [node for node in trace.nodes if graph_of(node.graph) is graph]
 
 
 def own_model(trace: Trace, graph: object) -> list[Node]:
@@ -164,7 +164,7 @@ def _initialize(call: Call, fetches: Node, graph: object) -> bool:
     imports = imports_into(call.trace, graph)
     if not any(each.has_variables and each.call.site.time < fetches.site.time for each in imports):
         return False
-    kind = _INITIALIZED.get(str(fetches.info["covers"]))
+    kind = _INITIALIZED.get(str(fetches.covers))
     if not kind or own_model(call.trace, graph) or call.name != "Session.run":
         raise call.site.refuse(
             "This also initializes the variables of a saved graph. Give the saved graph a "

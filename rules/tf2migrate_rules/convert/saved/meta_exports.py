@@ -7,7 +7,7 @@ from tf2migrate_rules.convert.saved.exportable import export
 
 
 def _calls_before(call: Call, name: str) -> list[Call]:
-    graph = getattr(call.receiver, "info", {})["call"].default_graph
+    graph = call.owner.call.default_graph
     return [
         other
         for other in call.trace.calls
@@ -29,15 +29,15 @@ def export_listed_tensors(call: Call) -> bool:
     if call.name != "Saver.export_meta_graph" or len(call.arguments) != 1 or call.is_dry_run:
         return False
     call.bind("filename, **kwargs")
-    saver = getattr(call.receiver, "info", {})["call"]
+    saver = call.owner.call
     if (
         not call.source_of("filename")
         or saver["var_list"]
         or saver.default_graph is not call.default_graph
     ):
         return False
-    nodes = [n for n in call.trace.nodes if n.info["graph"] is call.default_graph]
-    if any(n.info.get("trains") for n in nodes if not conflict(n.info["guards"], call.guards)):
+    nodes = [n for n in call.trace.nodes if n.graph is call.default_graph]
+    if any(n.trains for n in nodes if not conflict(n.guards, call.guards)):
         return False
     looks = _calls_before(call, "Tensor.name")
     listed = [look.receiver for look in looks if isinstance(look.receiver, Node)]

@@ -174,7 +174,7 @@ def restore(call: Call) -> None:
 
 @rule.call("GraphRestorer.save", parameters="*args, **kwargs")
 def save(call: Call) -> None:
-    raise refuse_training(getattr(call.receiver, "info", {})["origin"], call)
+    raise refuse_training(call.owner.info["origin"], call)
 
 
 @rule.call("tf.saved_model.load", parameters="sess, tags, export_dir")
@@ -220,7 +220,7 @@ def operations(call: Call) -> Value:
 
 
 def _related(call: Call, kind: str) -> Handle:
-    return element(call, getattr(call.receiver, "info", {})["origin"], kind)
+    return element(call, call.owner.info["origin"], kind)
 
 
 @rule.attribute("SavedOperation.outputs")
@@ -248,7 +248,7 @@ def plain_property(call: Call) -> Value:
 
 @rule.call("SavedTensor.eval", "SavedOperation.run", parameters="feed_dict, session")
 def evaluate(call: Call) -> Value:
-    check_run(call, getattr(call.receiver, "info", {})["origin"], call.receiver or NONE)
+    check_run(call, call.owner.info["origin"], call.receiver or NONE)
     runner = "{session}" if call["session"] else "support.default_runner()"
     call.replace(f"{runner}.run({{self}}{', {feed_dict}' if call['feed_dict'] else ''})")
     call.acts()
@@ -309,10 +309,10 @@ def _check_gradients(program: Program) -> None:
     nodes = program.trace.nodes
     applied = {n for n in nodes if n.symbol == "tf.import_graph_def" and n.has(Trait.VARYING)}
     asked = [n for n in nodes if n.has(Trait.GRADIENT) or n.symbol.startswith("Optimizer.")]
-    sources = {source for node in asked for source in node.info.get("sources", ())}
+    sources = {source for node in asked for source in node.sources}
     for node in in_order(applied and applied & differentiable_ancestors(asked)):
         for one in differentiable_ancestors(node.inputs) - applied:
-            has_weights = one.has(Trait.VARYING) and "iterator" not in one.info
+            has_weights = one.has(Trait.VARYING) and not one.iterator
             if one in sources or one.role is Role.VARIABLE or has_weights:
                 raise node.site.refuse(
                     "A gradient may go through this saved graph. Build that model from its code, "

@@ -97,7 +97,7 @@ def gradient_function(call: Call) -> Value:
 
 @rule.call("GradientFunction.__call__", parameters="*args, **kwargs")
 def gradients(call: Call) -> Value:
-    function = getattr(call.receiver, "info", {})["function"] or NONE
+    function = call.owner.info["function"] or NONE
     result = call.forward(function, [a for a in call.arguments if a.keyword != "dy"])
     return call.tensor(Trait.STRUCTURED | Trait.VARYING, [result])
 

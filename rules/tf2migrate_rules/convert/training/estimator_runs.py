@@ -1,6 +1,6 @@
 """`tf.estimator.train_and_evaluate`, in one process."""
 
-from tf2migrate.rule import NONE, Call, Example, Rule, Value, options
+from tf2migrate.rule import NONE, Call, Example, Handle, Rule, Value, options
 from tf2migrate_rules.convert.training.model_functions import follow
 
 rule = Rule(
@@ -82,5 +82,6 @@ def train_and_evaluate(call: Call) -> Value:
                     raise call.refuse(
                         "Give this an Estimator with a `model_fn`, a TrainSpec and an EvalSpec."
                     )
-                follow(call, mode, estimator, getattr(given, "info", {})["call"])
+                assert isinstance(given, Handle)
+                follow(call, mode, estimator, given.call)
     return call.opaque()

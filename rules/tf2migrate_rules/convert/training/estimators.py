@@ -122,7 +122,7 @@ def run_config(call: Call) -> Value:
     if call.receiver and "session_config" in call.bound:  # The copy takes the original's place.
         users, original = (
             call.trace.state(Devices).users,
-            getattr(call.receiver, "info", {})["call"],
+            call.owner.call,
         )
         users[:] = [user for user in users if user[0] is not original.site]
     if not call.receiver or "session_config" in call.bound:

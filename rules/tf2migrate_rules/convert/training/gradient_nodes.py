@@ -16,9 +16,9 @@ class BatchNorms:
 def gradient(call: Call, target: str, source: str, sources: Value, *more: Value | None) -> Node:
     """The gradient of the argument `target` with respect to `sources`."""
     node = call.tensor(_RESULT, [call[target], sources, *more])
-    node.info["targets"] = call.consume(call[target])
-    node.info["sources"] = call.consume(sources)
-    node.info["target parameter"], node.info["source parameter"] = target, source
+    node.targets = call.consume(call[target])
+    node.sources = call.consume(sources)
+    node.target_parameter, node.source_parameter = target, source
     return node
 
 
@@ -30,6 +30,6 @@ def differentiated_twice(trace: Trace) -> set[Node]:
 def _differentiated_twice(trace: Trace) -> set[Node]:
     def behind(nodes: Iterable[Node]) -> set[Node]:
         gradients = (node for node in nodes if node.has(Trait.GRADIENT))
-        return differentiable_ancestors(t for node in gradients for t in node.info["targets"])
+        return differentiable_ancestors(t for node in gradients for t in node.targets)
 
     return behind(behind(trace.nodes))

@@ -100,7 +100,7 @@ def _may_be(first: Value | None, second: Value | None) -> bool:
 
 @rule.call("Registration.__call__", parameters="f")
 def registered(call: Call) -> Value | None:
-    name = getattr(call.receiver, "info", {})["name"]
+    name = call.owner.info["name"]
     call.trace.state(_Overrides).registered.append((name, call["f"] or NONE))
     return call["f"]
 
@@ -183,5 +183,5 @@ def with_gradient(call: Call) -> Value:
 
 @rule.attribute("AppliedOp.inputs", "AppliedOp.outputs")
 def op_tensors(call: Call) -> Value | None:
-    found: Value = getattr(call.receiver, "info", {})[call.name.rpartition(".")[2]]
+    found: Value = call.owner.info[call.name.rpartition(".")[2]]
     return call.list_of([call.tensor(inputs=[part]) for part in call.items(found).every()])

@@ -2,7 +2,19 @@
 
 import ast
 
-from tf2migrate.rule import Call, Example, Node, Program, Role, Rule, Trait, Value, View, is_path
+from tf2migrate.rule import (
+    NONE,
+    Call,
+    Example,
+    Node,
+    Program,
+    Role,
+    Rule,
+    Trait,
+    Value,
+    View,
+    is_path,
+)
 from tf2migrate_rules.convert.simplifying import (
     apply_simplifications,
     editor_at,
@@ -103,8 +115,8 @@ def _write_construction(program: Program, call: Call) -> None:
 
 @rule.call("ContribKMeans.training_graph", parameters="")
 def training_graph(call: Call) -> Value:
-    made = getattr(call.receiver, "info", {})["call"]
-    rows, owner = name_for(call, made["inputs"]), written(call, "self")
+    made = call.owner.call
+    rows, owner = name_for(call, made["inputs"] or NONE), written(call, "self")
     if not rows or not is_path(owner) or made.site.frame is not call.site.frame:
         raise give_up(call, "Give the KMeans a name, and call `training_graph` beside it.")
 

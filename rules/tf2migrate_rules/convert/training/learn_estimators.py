@@ -19,6 +19,7 @@ from tf2migrate.rule import (
     Value,
     ancestors,
     either,
+    maker_of,
     nodes_in,
     options,
 )
@@ -183,7 +184,7 @@ def network(call: Call) -> Value:
 
 
 def _settings_of(optimizer: Value | None) -> list[Node]:
-    made = getattr(optimizer, "info", {}).get("call")
+    made = maker_of(optimizer)
     return nodes_in(made["learning_rate"]) if made else []
 
 
@@ -229,7 +230,7 @@ def _as_spec(call: Call, result: Value) -> Value:
 
 
 def _build(call: Call, mode: str) -> Value:
-    made: Call = getattr(call.receiver, "info", {})["call"]
+    made = call.owner.call
     with call.in_new_graph():
         features, labels = batch_of(call, _input_layout(call, mode))
         if not made["model_fn"]:

@@ -123,7 +123,7 @@ def running_metric(call: Call) -> Value:
     uses_store(call)
     call.does_setup = call.belongs_to_setup = True
     totals = call.node(Role.VARIABLE, Trait.UNTRAINABLE, inputs=())
-    totals.info["local state"] = True
+    totals.is_local_state = True
     return call.handle("RunningMetric", totals=totals)
 
 

@@ -140,9 +140,9 @@ def _update(
 ) -> Node:
     optimizer = call.receiver
     assert isinstance(optimizer, Handle)
-    rate = optimizer.info["call"]["learning_rate"]
+    rate = optimizer.call["learning_rate"]
     node = call.node(Role.OP, Trait.EFFECT, [gradients, call["global_step"], rate])
-    node.info.update(trains=True, rate=rate, sparse=has_slices(gradients), watches=False)
+    node.trains, node.rate, node.is_sparse = True, rate, has_slices(gradients)
     optimizer.info["uses"].append(node)
     call.suggested_name, call.suggested_action = "train_op", "apply_gradients"
 
@@ -191,7 +191,7 @@ def minimize(call: Call) -> Value:
         return before, _pairs(call, variables)
 
     node = _update(call, _gradient(call, call["var_list"] or some_variable(call)), pairs)
-    node.info["watches"] = not call["var_list"]
+    node.watches = not call["var_list"]
     return node
 
 

@@ -12,6 +12,7 @@ from tf2migrate.rule import (
     Container,
     Entry,
     Function,
+    Handle,
     Lines,
     Node,
     Program,
@@ -20,6 +21,7 @@ from tf2migrate.rule import (
     Value,
     View,
     ancestors,
+    maker_of,
     nodes_in,
     options,
 )
@@ -70,16 +72,18 @@ def _input_layout(call: Call, given: Value | None, settings: dict[str, Value]) -
 
 def return_the_dataset(call: Call, result: Value) -> None:
     """An `input_fn` that ends by drawing from a one-shot iterator returns its dataset instead."""
-    draws = [node.call for node in ancestors(nodes_in(result)) if "iterator" in node.info]
+    draws = [node.call for node in ancestors(nodes_in(result)) if node.iterator]
     draw = draws[0] if len(draws) == 1 else None
-    iterator = getattr(draw and draw.receiver, "info", {})
-    is_plain = draw and iterator.get("one_shot") and iterator["call"].receiver
+    iterator = draw.receiver if draw else None
+    is_plain = (
+        isinstance(iterator, Handle) and iterator.info.get("one_shot") and iterator.call.receiver
+    )
     if not draw or not is_plain or draw.site.frame.result is not result or not _is_returned(draw):
         raise call.refuse("This `input_fn` returns tensors. Make it return a `tf.data.Dataset`.")
 
     def write(program: Program, _: Call) -> None:
         editor, statement = program.editor(draw.site.frame), draw.site.action.statement
-        for each in (iterator["call"], draw):
+        for each in (draw.owner.call, draw):
             editor.replace(each.site.node, partial(editor.render, written(each, "self")))
         if isinstance(statement, ast.Assign) and statement.value is draw.site.node:
 
@@ -110,7 +114,8 @@ def _is_returned(draw: Call) -> bool:
 
 def follow(call: Call, mode: str, estimator: Value | None, asked: Call) -> Value:
     """Follow one mode of an estimator, with the `input_fn` and the `hooks` of `asked`."""
-    made = getattr(estimator, "info", {})["call"]
+    assert isinstance(estimator, Handle)
+    made = estimator.call
     settings, first = settings_for(call, mode, estimator), len(call.trace.nodes)
     with call.in_new_graph():
         features, labels = batch_of(call, _input_layout(call, asked["input_fn"], settings))
@@ -131,7 +136,7 @@ def _check_hooks(asked: Call, mode: str, nodes: list[Node]) -> None:
     lists = (asked.items(one) for one in options(asked["hooks"] or NONE) if one != NONE)
     for hook in (one for items in lists for item in items.every() for one in options(item)):
         info = getattr(hook, "info", {})
-        made = info["call"].name if "call" in info else ""
+        made = getattr(maker_of(hook), "name", "")
         is_of_training = "names" in info or made.endswith("AtStepHook")
         if not made.endswith("DebugHook") and not (is_of_training and mode == "train"):
             raise asked.refuse(
@@ -148,8 +153,8 @@ def _check_hooks(asked: Call, mode: str, nodes: list[Node]) -> None:
 
 def settings_for(call: Call, mode: str, estimator: Value | None = None) -> dict[str, Value]:
     """What an estimator offers to its `input_fn` and its `model_fn`."""
-    info = getattr(estimator or call.receiver, "info", {})
-    params = info["call"]["params"] or call.dict_of()
+    owner = estimator if isinstance(estimator, Handle) else call.owner
+    info, params = owner.info, owner.call["params"] or call.dict_of()
     if info["added_params"] and isinstance(params, Container):
         added = (Entry(Const(name), Unknown(scalar=True)) for name in info["added_params"])
         params = call.dict_of((*entries_of(params), *added))

@@ -188,8 +188,8 @@ def _effects(nodes: list[Node]) -> set[Node]:
 
 @rule.call("Monitored.run", parameters="fetches, feed_dict")
 def run(call: Call) -> Value:
-    info = getattr(call.receiver, "info", {})
-    asked = tell_hooks(call, info["call"]["hooks"], "before_run", call.handle("HookContext"))
+    info, made = call.owner.info, call.owner.call
+    asked = tell_hooks(call, made["hooks"], "before_run", call.handle("HookContext"))
     wants = [
         hook.info["wants"] for hook in asked if isinstance(hook, Handle) and "wants" in hook.info
     ]
@@ -202,7 +202,7 @@ def run(call: Call) -> Value:
             "The hooks or summaries make this run draw input or change state that it does not "
             "fetch itself, or one hook class serves several tensors. Fetch those tensors here.",
         )
-    if info["summaries"] and info["call"].site.frame is not call.site.frame:
+    if info["summaries"] and made.site.frame is not call.site.frame:
         raise give_up(call, "Summaries are saved from this run. Run it where the session is made.")
     call.trace.state(_Monitors).hook_values.append((call.site.node, extra))
     simplify(call, lambda program, _: _write_step(program, call, extra))
@@ -216,7 +216,7 @@ def _write_step(program: Program, call: Call, extra: dict[str, str]) -> None:
             raise give_up(
                 call, "Hooks want different tensors from this run. Write it once for each."
             )
-    if any(getattr(each.receiver, "info", {})["summaries"] for each in evaluations(call)):
+    if any(each.owner.info["summaries"] for each in evaluations(call)):
         extra["summaries"] = editor.local("summary_op")
     values = ", ".join(f"{editor.string(key)}: {text}" for key, text in extra.items())
 
@@ -254,7 +254,7 @@ def _keeps_checkpoints(call: Call) -> None:
 
 @rule.call("Monitor.step", parameters="compute")
 def step(call: Call) -> Value:
-    hooks, context = getattr(call.receiver, "info", {})["call"]["hooks"], call.handle("HookContext")
+    hooks, context = call.owner.call["hooks"], call.handle("HookContext")
     call.acts()
     tell_hooks(call, hooks, "before_run", context)
     call.invoke(call["compute"] or NONE)
@@ -330,7 +330,7 @@ def start(call: Call) -> Value:
     call.replace("{self}.start()")
     call.splits_function = True
     call.acts()
-    graph = getattr(call.receiver, "info", {})["graph"]
+    graph = call.owner.info["graph"]
 
     def enter() -> None:
         call.state.graph = graph
@@ -341,7 +341,7 @@ def start(call: Call) -> Value:
 
     session = call.handle("Session", graph=graph, enter=enter, stays_in_project=True)
     call.state.session = session
-    call.each(getattr(call.receiver, "info", {})["call"]["init_fn"] or NONE, initialize)
+    call.each(call.owner.call["init_fn"] or NONE, initialize)
     return session
 
 
@@ -363,7 +363,7 @@ def part(call: Call) -> Value:
 
 def _keep_summary_op(program: Program, call: Call) -> None:
     """Name it where the Supervisor merged the summaries."""
-    made = getattr(call.receiver, "info", {})["call"]
+    made = call.owner.call
     editor = editor_at(program, made.site)
     name = companion(editor, written(call, "self"), "summary_op")
     given = made.source_text("summary_op") or editor.code("tf.summary.merge_all()")
@@ -375,7 +375,7 @@ def _keep_summary_op(program: Program, call: Call) -> None:
 
 @rule.attribute("Supervisor.summary_op")
 def summary_op(call: Call) -> Value:
-    made = getattr(call.receiver, "info", {})["call"]
+    made = call.owner.call
     given = made.source_of("summary_op")
     is_plain = is_path(given) if given else not made["graph"]
     if not is_plain or not is_read_from(call, made):
@@ -391,4 +391,4 @@ def plain_attribute(call: Call) -> Value:
 
 @rule.attribute("Supervisor.global_step")
 def global_step(call: Call) -> Value:
-    return getattr(call.receiver, "info", {})["call"]["global_step"] or some_variable(call, True)
+    return call.owner.call["global_step"] or some_variable(call, True)

@@ -11,6 +11,7 @@ from tf2migrate.rule import (
     Node,
     Trace,
     Value,
+    maker_of,
     nodes_in,
     within,
 )
@@ -37,7 +38,7 @@ class Optimizers:
 
 def step_rate(optimizer: Handle) -> Value | None:
     """The learning rate, if each step computes it and hands it to the update."""
-    made: Call = optimizer.info["call"]
+    made = optimizer.call
     return made["learning_rate"] if has_step_rate(made) and not made.trace.facts.by_names else None
 
 
@@ -47,18 +48,18 @@ def has_step_rate(made: Call) -> bool:
 
 def is_tracked_by_update(optimizer: Value | None) -> bool:
     """Whether its state enters the store where it updates, rather than where it is made."""
-    made: Call | None = getattr(optimizer, "info", {}).get("call")
+    made = maker_of(optimizer)
     return bool(made and made.site.node in made.trace.state(Optimizers).tracked_by_update)
 
 
 def has_listed_slots(optimizer: Handle, update: Node) -> bool:
     """Whether the program's own code goes through all variables, which then include the slots."""
-    made: Call = optimizer.info["call"]
+    made = optimizer.call
     listings = (
         call
         for call in made.trace.state(Listings).with_slots
         if call.site.time > update.site.time
-        and any(node.info["graph"] is update.info["graph"] for node in nodes_in(call.result))
+        and any(node.graph is update.graph for node in nodes_in(call.result))
     )
     return any(map(_is_looked_into, listings)) and may_have_state(made)
 

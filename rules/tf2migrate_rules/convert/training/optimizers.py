@@ -182,7 +182,7 @@ def _suits_keras(call: Call, made: Handle) -> bool:
         return False
     if len(uses) != 1 or uses[0].site.action.repeated and not made.born.repeated:
         return False
-    if uses[0].info.get("is traced") or any(argument.node is None for argument in call.arguments):
+    if uses[0].is_traced or any(argument.node is None for argument in call.arguments):
         return False
     if is_also_own_method(uses[0].call):
         return False
@@ -191,9 +191,9 @@ def _suits_keras(call: Call, made: Handle) -> bool:
     if not all(isinstance(beta, int | float) and beta <= _HIGHEST_BETA for beta in betas):
         return False
     needs = ancestors([uses[0]])
-    if uses[0].info["watches"] and _shares_tape(uses[0]):  # Its variables may differ by step.
+    if uses[0].watches and _shares_tape(uses[0]):  # Its variables may differ by step.
         return False
-    sparse = uses[0].info["sparse"] or any(node.has(Trait.GATHERS) for node in needs)
+    sparse = uses[0].is_sparse or any(node.has(Trait.GATHERS) for node in needs)
     return not sparse or call.name == "tf.train.GradientDescentOptimizer"
 
 

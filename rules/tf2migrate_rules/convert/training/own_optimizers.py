@@ -278,7 +278,7 @@ def inherited_update(call: Call) -> Value:
             if part.site.time > call.site.time:
                 part.traits &= ~Trait.EFFECT
     node = call.node(Role.OP, Trait.EFFECT, needs)
-    node.info["trains"] = True
+    node.trains = True
     return node
 
 

@@ -131,7 +131,7 @@ def _write_interface(program: Program, call: Call) -> None:
     parameters="session, feed_dict, fetches, step_callback, loss_callback",
 )
 def minimize(call: Call) -> None:
-    made = getattr(call.receiver, "info", {})["call"]
+    made = call.owner.call
     if not is_read_from(call, made) or not isinstance(call.site.action.statement, ast.Expr):
         raise give_up(call, "Call `minimize` on the name that the optimizer was first assigned to.")
     simplify(call, _write_minimize)

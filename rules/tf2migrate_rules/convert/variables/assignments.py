@@ -60,7 +60,7 @@ _NEVER_RUN = (
 def _differentiated(trace: Trace) -> set[Node]:
     """The nodes that some gradient passes through."""
     gradients = (node for node in trace.nodes if node.has(Trait.GRADIENT))
-    return differentiable_ancestors(t for g in gradients for t in g.info["targets"])
+    return differentiable_ancestors(t for g in gradients for t in g.targets)
 
 
 def _is_asked_for_type(update: Node) -> bool:
@@ -72,7 +72,7 @@ def _is_asked_for_type(update: Node) -> bool:
 
 def _effect(call: Call, spelling: str, scatter: str = "") -> Node:
     node = call.tensor(Trait.EFFECT)
-    node.info["if never run"] = _NEVER_RUN
+    node.if_never_run = _NEVER_RUN
     call.suggested_name, call.suggested_action = "update", "run_update"
     if not call.builds_graph and call.receiver:
         return node

@@ -38,7 +38,7 @@ rule = Rule(
 def _initializer(call: Call, covers: str | list[Node], listed: str = "") -> Value:
     call.remove()
     node = call.node(Role.OP, Trait.INITIALIZER, inputs=())
-    node.info.update(covers=covers, listed=listed)
+    node.covers, node.listed = covers, listed
     return node
 
 

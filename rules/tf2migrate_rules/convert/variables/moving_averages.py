@@ -80,7 +80,7 @@ def averager(call: Call) -> Value:
 def _of_variables(call: Call) -> None:
     """An object that each step makes again knows only the shadows that this step applied."""
     if isinstance(call.receiver, Handle) and call.receiver.holds:
-        raise call.receiver.info["call"].refuse(_PER_STEP)
+        raise call.owner.call.refuse(_PER_STEP)
 
 
 def _is_discarded(call: Call) -> bool:

@@ -85,9 +85,7 @@ def save(call: Call) -> Value:
 def restore(call: Call) -> None:
     call.drop("sess")
     call.acts()
-    call.trace.facts.restores.append(
-        (call.site, getattr(call.receiver, "info", {})["call"].default_graph)
-    )
+    call.trace.facts.restores.append((call.site, call.owner.call.default_graph))
 
 
 @rule.attribute("Saver.last_checkpoints")

@@ -198,7 +198,7 @@ def session_graph(call: Call) -> Value:
             call.remove()
 
     call.later(spell)
-    return call.handle("Graph", same_as=getattr(call.receiver, "info", {})["graph"])
+    return call.handle("Graph", same_as=call.owner.info["graph"])
 
 
 @rule.call("Graph.as_default", parameters="")

@@ -122,7 +122,7 @@ def report_gradients_after_assigns(program: Program) -> None:
         list(_assigns(program)) if program.builds_graph and not trace.facts.to_simplify else ()
     )
     gradients = [node for node in trace.nodes if node.has(Trait.GRADIENT)] if assigns else []
-    targets = [target for gradient in gradients for target in gradient.info["targets"]]
+    targets = [target for gradient in gradients for target in gradient.targets]
     needed, passed = ancestors(targets), differentiable_ancestors(targets)
     assigned = {variable: assign for variable, assign in assigns if assign in needed}
     found = {

@@ -80,8 +80,8 @@ def _start_from_feed(call: Call, node: Node, parameter: str) -> None:
     source, (placeholder,) = call.source_of(parameter), node.initial
     if not source or not is_path(source) or placeholder.has(Trait.STRUCTURED):
         return
-    node.initial, node.info["starts from"] = (), placeholder
-    placeholder.info["needs Input"] = True
+    node.initial, node.starts_from_feed = (), True
+    placeholder.needs_input = True
     text = ast.unparse(source)
     call.change(parameter, f"tf.zeros({{}}.shape, {text}.dtype)")
     call.wrap(f"support.started_by({text}, {{}})")
@@ -238,7 +238,7 @@ def _could_be_plain(call: Call) -> bool:
     if not (isinstance(start, Handle) and start.kind == "Initializer"):
         return start is None
     is_callable_as_written = isinstance(call.source_of("initializer"), ast.Call | ast.Name)
-    return is_callable_as_written and not start.holds and "dtype" not in start.info["call"].bound
+    return is_callable_as_written and not start.holds and "dtype" not in start.call.bound
 
 
 def _spell_plain(call: Call) -> None:
@@ -272,10 +272,7 @@ def global_step(call: Call) -> Value:
     call.drop("graph")
     call.belongs_to_setup, call.suggested_name = True, "global_step"
     maybe = Trait.MAYBE_NONE if call.name.endswith(".get_global_step") else Trait.NONE
-    node = call.node(Role.VARIABLE, Trait.UNTRAINABLE | maybe, inputs=())
-    if maybe:
-        node.info["found anywhere by"] = "support.store.get_global_step()"
-    return node
+    return call.node(Role.VARIABLE, Trait.UNTRAINABLE | maybe, inputs=())
 
 
 for _method, _names in {
@@ -338,7 +335,7 @@ def name(call: Call) -> Value:
 @rule.attribute("Operation.name")
 def operation_name(call: Call) -> Value:
     call.trace.facts.uses_store = True
-    call.inspect(getattr(call.receiver, "info", {})["of"], "name")
+    call.inspect(call.owner.info["of"], "name")
     node = call.site.node
     if not isinstance(node, ast.Attribute) or not isinstance(node.value, ast.Attribute):
         raise call.refuse("TF2 variables have no `op`. Use `variable.name`.")

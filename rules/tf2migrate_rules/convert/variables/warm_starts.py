@@ -52,5 +52,5 @@ def run_assignment(call: Call, fetches: Value) -> bool:
     if not call.source_of("feed_dict"):
         raise call.refuse("This op needs the feed that came with it. Pass that.")
     call.acts()
-    call.trace.facts.restores.append((call.site, fetches.info["call"].default_graph))
+    call.trace.facts.restores.append((call.site, fetches.call.default_graph))
     return True
