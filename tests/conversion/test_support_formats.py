@@ -18,7 +18,7 @@ print(sess.run(w * 2.0))
 FROZEN = PROGRAM.replace("3.0", "4.0, trainable=False")
 
 
-HEADS = ["", *(f'"""Written by tf2migrate (support format {n})."""\n' for n in (1, 3, 5, 40))]
+HEADS = ["", *(f'"""Written by tf2migrate (support format {n})."""\n' for n in (1, 3, 4, 50))]
 
 
 @pytest.mark.parametrize("head", HEADS)

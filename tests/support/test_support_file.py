@@ -9,13 +9,15 @@ import textwrap
 import types
 
 import pytest
+import tensorflow as tf
 
 from tf2migrate import support
 from tf2migrate.emit.shaking.cutting import conditions
+from tf2migrate.emit.shaking.features import FEATURES
 from tf2migrate.emit.shaking.folding import folded
 from tf2migrate.emit.shaking.layout import laid_out
 from tf2migrate.emit.shaking.pieces import pieces_of
-from tf2migrate.emit.shaking.uses import Use, uses_in
+from tf2migrate.emit.shaking.uses import Use, asked_for, uses_in
 from tf2migrate.emit.support_file import CannotExtend, render_support, support_names, support_text
 from tf2migrate.emit.support_parts import find_part, imports_of, load_parts
 from tf2migrate.emit.support_signatures import support_parameters
@@ -134,7 +136,7 @@ def test_every_definition_is_whole_and_clean_with_its_fewest_options(tmp_path):
 
 
 def test_markers_name_what_exists():
-    known = {piece.label for piece in PIECES}
+    known = {piece.label for piece in PIECES} | FEATURES.keys()
     known |= {f"{piece.label}({name})" for piece in PIECES for name in piece.optional}
     markers = (marker for piece in PIECES for marker in piece.markers)
     assert {condition for marker in markers for condition in conditions(marker)} <= known
@@ -151,6 +153,49 @@ def test_methods_and_options_that_nothing_reaches_are_left_out():
     assert "def restore" in text and "def save" not in text and "num_proj" not in text
     with pytest.raises(TypeError):  # No argument slips into the place of another.
         load(text).LSTMCell(3, True)
+
+
+@pytest.mark.parametrize(
+    ("program", "more", "definition"),
+    [
+        ("build", "with tf.device('/cpu:0'): pass", "def _on_open_device"),
+        (
+            "run_step\ntf.nn.sparse_softmax_cross_entropy",
+            "tf.io.VarLenFeature",
+            "class SparseValue",
+        ),
+        (
+            "run_step\nadam.apply_gradients(zip(tape.gradient(loss, weights), weights))",
+            "slopes = tape.gradient(loss, weights)",
+            "class SlicesValue",
+        ),
+        ("slim_conv2d", "from tf2_support import arg_scope", "@add_arg_scope\ndef slim_conv2d"),
+        ("Saver\nSaver().save('a')\nif step % args.save: pass", "f(x.save)", "latest_filename"),
+        (
+            "Saver\nSaver().save('a')\nclass A:\n  def save(self): f(self.save)",
+            "class B:\n  def run(self): f(self.save)",
+            "latest_filename",
+        ),
+        ("mean_squared_error", "mean_squared_error(a, b, reduction=c)", "Reduction.MEAN"),
+        ("AdamOptimizer", "AdamOptimizer(name=c)", "super().__init__(name,"),
+        ("store, trace_once, keeps_state", "store.reset(), graph.as_default()", "def reset"),
+    ],
+)
+@pytest.mark.parametrize("edit", ["", "\n\nMINE = 1\n"])
+def test_a_feature_comes_with_the_program_that_needs_it(program, more, definition, edit):
+    small = support_text(uses(program)) + edit
+    grown = support_text(uses(f"{program}\n{more}"), small)
+    assert definition not in small and definition in grown and grown.endswith(edit)
+    assert support_text(uses(program), grown) == grown
+    assert definition in support_text(uses("div"), grown)
+    assert hasattr(load(grown), re.match(r"\w+", program)[0])
+
+
+def test_code_that_is_out_of_sight_may_fetch_anything():
+    module = load(support_text(uses("to_numpy") | asked_for(["*"])))
+    rows = tf.IndexedSlices(tf.ones([1]), tf.constant([2]), tf.constant([3]))
+    fetched = module.to_numpy([rows, tf.sparse.from_dense([0, 5])])
+    assert [each.values.tolist() for each in fetched] == [[1.0], [5]]
 
 
 def test_a_class_that_is_mixed_into_a_librarys_keeps_the_methods_that_the_library_calls():

@@ -19,7 +19,7 @@ from tf2migrate.emit.support_parts import (
     load_parts,
 )
 
-FORMAT = 4  # Parts of one format work together. A change to how they do needs a new one.
+FORMAT = 5  # Parts of one format work together. A change to how they do needs a new one.
 _STAMP = f"(support format {FORMAT})"
 HEADER = f'''\
 """What this program used in TensorFlow 1 and TensorFlow 2 lacks, with the same numbers.

@@ -13,6 +13,8 @@ from pathlib import Path
 MARKER = re.compile(r"(?m)^ *# if-used: (.*)\n")
 # Above a class whose objects go where the analysis does not follow them, as into a pickle.
 KEPT_WHOLE = re.compile(r"(?m)^# kept-whole: .*\n")
+# Above a function whose result is a library's object, so that its methods are none of ours.
+FOREIGN = re.compile(r"(?m)^# foreign: .*\n")
 
 
 @dataclass(frozen=True)
@@ -44,7 +46,7 @@ class Part:
 
 
 def without_markers(text: str) -> str:
-    return MARKER.sub("", KEPT_WHOLE.sub("", text))
+    return MARKER.sub("", KEPT_WHOLE.sub("", FOREIGN.sub("", text)))
 
 
 def last_line(node: ast.stmt) -> int:

@@ -11,9 +11,10 @@ from dataclasses import dataclass
 from tf2migrate.emit.shaking.folding import folded, function_in
 from tf2migrate.emit.shaking.layout import laid_out
 from tf2migrate.emit.shaking.pieces import CLASS_LINE, Piece, owner_of, pieces_of
-from tf2migrate.emit.shaking.snippet import Edit, Snippet, blocks_in
+from tf2migrate.emit.shaking.snippet import Edit, Snippet, blocks_in, dedented
 from tf2migrate.emit.shaking.uses import ANY_CLASS, Use, mentions, with_arguments
 from tf2migrate.emit.support_parts import (
+    FOREIGN,
     MARKER,
     Import,
     definition_of,
@@ -41,12 +42,17 @@ def cut(piece: Piece, constants: frozenset[tuple[str, str]], unmet: frozenset[st
 
 
 def _without_marked(code: Snippet, line: int) -> str:
+    if code.lines[line - 1].startswith("@"):
+        return code.edited([code.replace_rows(range(line - 2, line))])
     for block in blocks_in(code.tree):
         for statement in block:
             if line - 1 in (rows := code.rows([statement])) and statement.lineno >= line:
                 if isinstance(statement, ast.If):  # Its `else` stays.
                     marker = code.replace_rows(range(rows.start, statement.lineno - 1))
                     return code.edited([marker, code.replace(statement.test, "False")])
+                if isinstance(statement, ast.With):  # Its body stays.
+                    body = dedented(code.rows_text(code.rows(statement.body)))
+                    return code.edited([code.replace_rows(rows, body)])
                 return code.edited([code.remove(statement, block)])
     raise ValueError(f"No statement follows the marker in line {line - 1} of:\n{code.text}")
 
@@ -92,6 +98,15 @@ class Cut:
                 return meant.pop() if len(meant) == 1 else None
         return None
 
+    def _is_foreign(self, node: ast.expr) -> bool:
+        """Whether it is a library's object, as in `_step.reset(token)`."""
+        match node:
+            case ast.Name(name) if name in self.parts:
+                return f"\n{name}: contextvars.ContextVar[" in "\n" + load_parts()[name].text()
+            case ast.Call(ast.Name(name)) if name in self.parts:
+                return bool(FOREIGN.search("".join(load_parts()[name].lines)))
+        return False
+
     @functools.cached_property
     def passed(self) -> set[tuple[Piece, str]]:
         """The parameters that it needs, and those to which `calls` give another value."""
@@ -101,7 +116,7 @@ class Cut:
             (callee, name)
             for call, callee in self.calls.items()
             for name, value, _ in _arguments(call, callee)
-            if name and self.code.source(value) != callee.options.get(name)
+            if name and self.code.source(value) != callee.defaults.get(name)
         }
 
     @functools.cached_property
@@ -114,6 +129,9 @@ class Cut:
             uses |= {Use(name, is_open=True, is_member=True) for name in siblings}
             names["cls"] = [owner.node.name for owner in (piece.owner, *piece.owner.heirs)]
         settled: set[ast.AST] = {call.func for call in self.calls}
+        settled.update(
+            n for n in nodes if isinstance(n, ast.Attribute) and self._is_foreign(n.value)
+        )
         # With several bases `super()` may mean any of them, so those count as passed around.
         if isinstance(node := self.code.tree.body[0], ast.ClassDef) and len(node.bases) == 1:
             settled.update(node.bases)

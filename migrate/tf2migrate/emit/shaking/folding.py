@@ -15,6 +15,24 @@ def is_option_value(node: ast.AST | None) -> bool:
     return isinstance(node, ast.Constant) and isinstance(node.value, bool | None)
 
 
+def reads_well_in_place(default: ast.expr, name: str, function: ast.AST) -> bool:
+    """Whether it is a word or a named constant that the function only hands on or compares."""
+    is_word = isinstance(default, ast.Constant) and isinstance(default.value, str)
+    if not (is_word or isinstance(default, ast.Attribute | ast.Name)):
+        return False
+    plain: set[ast.AST] = set()
+    quoted: set[ast.AST] = set()
+    for node in ast.walk(function):
+        match node:
+            case ast.Call(_, arguments, keywords):
+                plain.update(arguments, (keyword.value for keyword in keywords))
+            case ast.Compare(left, [ast.Eq() | ast.NotEq()], [ast.Constant()]) if is_word:
+                plain.add(left)
+            case ast.JoinedStr():
+                quoted.update(ast.walk(node))
+    return set(_reads(name, *getattr(function, "body", ()))) <= plain - quoted
+
+
 def function_in(tree: ast.Module) -> ast.FunctionDef | None:
     """The function or method that a snippet defines."""
     body = tree.body[0].body if isinstance(tree.body[0], ast.ClassDef) else tree.body
@@ -179,9 +197,12 @@ def _locals(code: Snippet, function: ast.FunctionDef | None) -> Iterator[Edit]:
 
 def _returned_at_once(code: Snippet, function: ast.FunctionDef | None) -> Iterator[Edit]:
     """`x = f()` and `return x`, between which nothing is left."""
-    match function.body if function else []:
-        case [*before, ast.Assign([ast.Name(name)], value) as given, ast.Return(ast.Name(same))]:
-            if name == same and not _reads(name, *before, given):
+    whole = body = function.body if function else []
+    while body and isinstance(body[-1], ast.With):
+        body = body[-1].body
+    match body:
+        case [*_, ast.Assign([ast.Name(name)], value) as given, ast.Return(ast.Name(same))]:
+            if name == same and not any(name in _names(s).read_later for s in whole):
                 yield code.replace(given, f"return {bracketed(code.source(value))}")
 
 

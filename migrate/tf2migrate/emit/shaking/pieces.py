@@ -7,7 +7,7 @@ import functools
 from dataclasses import dataclass, field
 from itertools import groupby
 
-from tf2migrate.emit.shaking.folding import assigned_pairs, is_option_value
+from tf2migrate.emit.shaking.folding import assigned_pairs, is_option_value, reads_well_in_place
 from tf2migrate.emit.support_parts import (
     KEPT_WHOLE,
     MARKER,
@@ -25,6 +25,9 @@ from tf2migrate.emit.support_parts import (
 CLASS_LINE = "class _:\n"  # Stands above a member, to make it a module.
 # Decorators that call a function with the arguments that they are given.
 _PLAIN = {"contextmanager", "staticmethod", "classmethod", "cache", "add_arg_scope", "dataclass"}
+# Without a scope to give it defaults, a layer needs no decorator that looks for them.
+_SCOPED = "@add_arg_scope\n"
+_IF_SCOPED = f"# if-used: add_arg_scope, _opened_arg_scope\n{_SCOPED}"
 
 
 @dataclass(eq=False)
@@ -73,9 +76,12 @@ class Piece:
 
     @property
     def comes_with_class(self) -> bool:
-        is_named = bool(self.names) and isinstance(self.nodes[0], ast.FunctionDef | ast.Assign)
+        if not self.owner or self.owner.is_open or not self.names:
+            return True
+        if isinstance(self.nodes[0], ast.AnnAssign):
+            return "dataclass" in decorators(self.owner.node)
         is_special = any(name.endswith("__") for name in self.names)
-        return not self.owner or self.owner.is_open or not is_named or is_special
+        return is_special or not isinstance(self.nodes[0], ast.FunctionDef | ast.Assign)
 
     @functools.cached_property
     def positional(self) -> list[str]:
@@ -100,9 +106,17 @@ class Piece:
         return found | {argument.arg: default for argument, default in named if default}
 
     @functools.cached_property
+    def defaults(self) -> dict[str, str]:
+        return {name: ast.unparse(v).replace("'", '"') for name, v in self.optional.items()}
+
+    @functools.cached_property
     def options(self) -> dict[str, str]:
-        """Those that switch something on. Numbers and the like stay, for the user to change."""
-        return {name: ast.unparse(v) for name, v in self.optional.items() if is_option_value(v)}
+        """Those that their default can replace. Numbers stay, since only the name explains them."""
+        return {
+            name: self.defaults[name]
+            for name, value in self.optional.items()
+            if is_option_value(value) or reads_well_in_place(value, name, self.nodes[0])
+        }
 
 
 @dataclass(eq=False)
@@ -138,7 +152,7 @@ class Owner:
             for pair in pairs:
                 match pair:
                     case ast.Attribute(ast.Name("self"), attribute), ast.Name(option):
-                        if option in init.options:
+                        if is_option_value(init.optional.get(option)):
                             kept[attribute] = init, option
         return kept
 
@@ -184,7 +198,7 @@ def pieces_of(part: Part) -> list[Piece]:
 @functools.cache
 def _split(part: Part) -> tuple[Owner | None, list[Piece]]:
     if not isinstance(part.node, ast.ClassDef):
-        return None, [Piece(part, [part.node], "".join(part.lines))]
+        return None, [Piece(part, [part.node], "".join(part.lines).replace(_SCOPED, _IF_SCOPED))]
     owner = Owner(part.node)
     done = last_line(part.node.body[0]) + 1 - part.first_line
     head = Piece(part, [part.node], "".join(part.lines[:done]))

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from tf2migrate.emit.shaking.cutting import Cut, conditions, cut
+from tf2migrate.emit.shaking.features import FEATURES
 from tf2migrate.emit.shaking.pieces import Piece, owner_of, pieces_of
 from tf2migrate.emit.shaking.uses import ANY_CLASS, ANY_MEMBER, Use
 from tf2migrate.emit.support_parts import Import, load_parts
@@ -33,7 +34,8 @@ class Selection:
         return cut(piece, frozenset(constants), frozenset(unmet))
 
     def _holds(self, condition: str) -> bool:
-        if self.is_complete or (condition.startswith("_") and condition in self.asked_for):
+        is_hidden = condition.startswith("_") or condition in FEATURES
+        if self.is_complete or (is_hidden and condition in self.asked_for):
             return True
         label, _, parameter = condition.removesuffix(")").partition("(")
         named = (passed for piece, passed in self.passed.items() if piece.label == label)
@@ -53,7 +55,9 @@ class Selection:
         """With all that these uses need."""
         known = set(uses)
         passed = {piece: set(names) for piece, names in self.passed.items()}
-        wider = Selection(passed, {u.name for u in known if not u.is_member}, self.is_complete)
+        asked_for = {use.name for use in known if not use.is_member}
+        asked_for.update(FEATURES if any(use.name == ANY_MEMBER for use in known) else ())
+        wider = Selection(passed, asked_for, self.is_complete)
         size = None
         while size != (size := (len(known), len(passed), sum(map(len, passed.values())))):
             index: _Index = {}

@@ -6,6 +6,7 @@ from collections.abc import Container, Iterable, Iterator, Mapping
 from typing import NamedTuple
 
 from tf2migrate.analysis.finder import is_support_module
+from tf2migrate.emit.shaking.features import features_in
 from tf2migrate.emit.support_parts import find_part
 from tf2migrate.source import SourceFile
 
@@ -34,27 +35,24 @@ class Use(NamedTuple):
 
 
 def asked_for(names: Iterable[str]) -> set[Use]:
-    """The uses behind spellings such as "Saver" and "store.variable".
+    """The definitions behind spellings such as "store.variable". The text shows which methods.
 
     Programs import no private name. Asking for one switches on the statements that it marks.
     With "run_step.*", code that is out of sight calls it.
     """
-    words = ((*pair, name) for name in names for pair in enumerate(name.split(".")))
-    return {
-        Use(word, is_open=True, is_member=True)
-        if word == ANY_MEMBER
-        else Use(
-            word,
-            is_open=name.endswith(ANY_MEMBER),
-            is_member=index > 0,
-            is_import=not (index or word.startswith("_")),
-        )
-        for index, word, name in words
-    }
+    uses: set[Use] = set()
+    for name in names:
+        first, is_open = name.partition(".")[0], name.endswith(ANY_MEMBER)
+        if is_open:
+            uses.add(Use(ANY_MEMBER, is_open=True, is_member=True))
+        if first != ANY_MEMBER:
+            uses.add(Use(first, is_open=is_open, is_import=not first.startswith("_")))
+    return uses
 
 
-def uses_in(sources: Iterable[SourceFile]) -> set[Use]:
+def uses_in(files: Iterable[SourceFile]) -> set[Use]:
     """Of a program's files. One may get a name from another, so all share their imports."""
+    sources = list(files)
     nodes = [node for source in sources for node in source.parents]
     froms = [node for node in nodes if isinstance(node, ast.ImportFrom)]
     aliases = [(node, alias) for node in froms for alias in node.names]
@@ -72,8 +70,19 @@ def uses_in(sources: Iterable[SourceFile]) -> set[Use]:
     imported = filter(find_part, set[str]().union(*names.values()))  # Users add their own, too.
     return {
         *(Use(name, is_import=True) for name in imported),
-        *mentions(nodes, names, names, modules),
+        *(Use(feature) for source in sources for feature in features_in(source.text)),
+        *mentions(nodes, names, names, modules, not_ours=_own_methods(nodes)),
     }
+
+
+def _own_methods(nodes: list[ast.AST]) -> set[ast.AST]:
+    """Each `self.name` for a method that the class around it defines."""
+    found: set[ast.AST] = set()
+    for node in (node for node in nodes if isinstance(node, ast.ClassDef)):
+        own = {("self", each.name) for each in node.body if isinstance(each, ast.FunctionDef)}
+        reads = (each for each in ast.walk(node) if isinstance(each, ast.Attribute))
+        found.update(read for read in reads if (getattr(read.value, "id", ""), read.attr) in own)
+    return found
 
 
 def mentions(
@@ -82,10 +91,12 @@ def mentions(
     exported: Mapping[str, Iterable[str]],
     modules: Container[str],
     settled: Container[ast.AST] = (),
+    not_ours: Iterable[ast.AST] = (),
 ) -> Iterator[Use]:
     """`names` says what bare names stand for, and `exported` what a module's attributes may.
 
-    The nodes in `settled` are passed over.
+    The nodes in `settled` are passed over. Those in `not_ours` can be ours only through a
+    subclass, which keeps all options anyway.
     """
     calls = {node.func: node for node in nodes if isinstance(node, ast.Call)}
     typed = (node for node in nodes if type(node) in _WITH_TYPES)
@@ -93,6 +104,7 @@ def mentions(
     # Reading an attribute of a class or a function does not call it.
     attributes = (node for node in nodes if isinstance(node, ast.Attribute))
     only_named = types | {node.value for node in attributes if node.attr not in _CALLABLE_PARTS}
+    only_named.update(not_ours, *map(_plain_operands, nodes))
     for node in (node for node in nodes if node not in settled):
         if isinstance(node, ast.Name):
             meant = [Use(name) for name in names.get(node.id, ())]
@@ -109,6 +121,18 @@ def mentions(
                 yield use._replace(is_open=node not in only_named and use.name != ANY_CLASS)
     for word in _quoted([node for node in nodes if node not in types]):
         yield from (use._replace(is_open=True) for use in _attribute(word, exported))
+
+
+def _plain_operands(node: ast.AST) -> list[ast.expr]:
+    """What is computed with or tested, as in `step % args.save`, and so is not passed around."""
+    match node:
+        case ast.BinOp(left, ast.Mod() | ast.Add() | ast.Sub() | ast.Mult() | ast.Div(), right):
+            return [left, right]
+        case ast.Compare(left, _, others):
+            return [left, *others]
+        case ast.If(one) | ast.IfExp(one) | ast.UnaryOp(_, one) | ast.FormattedValue(one):
+            return [one]
+    return []
 
 
 def _attribute(word: str, exported: Mapping[str, Iterable[str]]) -> list[Use]:

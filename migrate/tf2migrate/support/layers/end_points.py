@@ -41,8 +41,8 @@ def _keys_for(variables_collections: Any, name: str) -> list[str]:
     return list((given.get(name) if isinstance(given, dict) else given) or ())
 
 
-def _in_collections(variable: Any, variables_collections: Any, name: str) -> Any:
-    """`variable`, after adding it to those of the collections that lack it."""
+def _in_collections(variable: Any, variables_collections: Any, name: str) -> None:
+    """Add `variable` to those of the collections that lack it."""
 
     def add(key: str) -> None:
         if not any(member is variable for member in store.get_collection(key)):
@@ -50,4 +50,3 @@ def _in_collections(variable: Any, variables_collections: Any, name: str) -> Any
 
     if keys := _keys_for(variables_collections, name):
         once(lambda: list(map(add, keys)))
-    return variable

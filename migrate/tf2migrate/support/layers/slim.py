@@ -1,11 +1,10 @@
 """Layers with slim's defaults (a ReLU, "SAME" padding) and its names for their variables."""
 
-import contextlib
 from typing import Any
 
 import tensorflow as tf
 
-from tf2migrate.support.layers.arg_scopes import _scoped_arguments, add_arg_scope
+from tf2migrate.support.layers.arg_scopes import add_arg_scope
 from tf2migrate.support.layers.convolutions import (
     _channels_last,
     _convolve,
@@ -16,47 +15,16 @@ from tf2migrate.support.layers.convolutions import (
     max_pooling,
 )
 from tf2migrate.support.layers.end_points import _in_collections, _keys_for, collect_named_outputs
-from tf2migrate.support.layers.layer_parts import _activated, _weight
+from tf2migrate.support.layers.layer_parts import _activated
 from tf2migrate.support.layers.layers import _project, dropout, flatten
 from tf2migrate.support.layers.normalization import _batch_norm, _weight_dtype, moments
+from tf2migrate.support.layers.slim_parts import _bias_or_normalize, _model_weight
 from tf2migrate.support.runtime.memory import once
 from tf2migrate.support.variables.initializers import xavier_initializer
 from tf2migrate.support.variables.store import store
 
 # What slim's layers start their weights from.
 _XAVIER = xavier_initializer()
-
-
-def _on_model_device() -> Any:
-    """Where an `arg_scope` for `model_variable` puts the variables of layers."""
-    scopes = (_scoped_arguments.get() or {}).items()
-    device = next((own.get("device") for f, own in scopes if f.__name__ == "model_variable"), None)
-    return tf.device(device) if device else contextlib.nullcontext()
-
-
-def _model_weight(*options: Any) -> Any:
-    """A layer's variable that is also listed in "model_variables"."""
-    with _on_model_device():
-        return _weight(*options, collections=["variables", "model_variables"])  # type: ignore[misc]
-
-
-def _bias_or_normalize(
-    x: Any,
-    restore: Any,
-    normalizer: Any,
-    params: Any,
-    initializer: Any,
-    regularizer: Any,
-    trainable: bool,
-    collections: Any = None,
-) -> Any:
-    """Finish a layer: a normalizer takes the place of the biases."""
-    if normalizer:
-        return normalizer(restore(x), **(params or {}))
-    if initializer is not None:
-        biases = _model_weight("biases", x.shape[-1:], x.dtype, initializer, regularizer, trainable)
-        x = tf.nn.bias_add(x, _in_collections(biases, collections, "biases"))
-    return restore(x)
 
 
 @add_arg_scope
@@ -80,16 +48,31 @@ def fully_connected(
     """A fully connected layer, followed by a ReLU unless told otherwise."""
     x = tf.convert_to_tensor(inputs)
     with store.variable_scope(scope, "fully_connected", reuse=reuse) as own:
-        options = x.dtype, weights_initializer, weights_regularizer, trainable
-        weights = _in_collections(
-            _model_weight("weights", [x.shape[-1], num_outputs], *options),
-            variables_collections,
+        shape = [x.shape[-1], num_outputs]
+        weights = _model_weight(
             "weights",
+            shape,
+            x.dtype,
+            weights_initializer,
+            weights_regularizer,
+            trainable,
+            variables_collections,
         )
         x = _project(x, weights)
-        bias = biases_initializer, biases_regularizer, trainable, variables_collections
-        x = _bias_or_normalize(x, lambda y: y, normalizer_fn, normalizer_params, *bias)
-        return collect_named_outputs(outputs_collections, own.name, _activated(x, activation_fn))
+        x = _bias_or_normalize(
+            x,
+            None,
+            normalizer_fn,
+            normalizer_params,
+            biases_initializer,
+            biases_regularizer,
+            trainable,
+            variables_collections,
+        )
+        x = _activated(x, activation_fn)
+        if outputs_collections:
+            collect_named_outputs(outputs_collections, own.name, x)
+        return x
 
 
 @add_arg_scope
@@ -119,14 +102,30 @@ def slim_conv2d(
     x, restore = _channels_last(inputs, data_format)
     with store.variable_scope(scope, "Conv", reuse=reuse) as own:
         shape = [*_per_axis(kernel_size, x), x.shape[-1], int(num_outputs)]
-        options = x.dtype, weights_initializer, weights_regularizer, trainable
-        weights = _in_collections(
-            _model_weight("weights", shape, *options), variables_collections, "weights"
+        weights = _model_weight(
+            "weights",
+            shape,
+            x.dtype,
+            weights_initializer,
+            weights_regularizer,
+            trainable,
+            variables_collections,
         )
         x = _convolve(x, weights, stride, padding, rate)
-        bias = biases_initializer, biases_regularizer, trainable, variables_collections
-        x = _bias_or_normalize(x, restore, normalizer_fn, normalizer_params, *bias)
-        return collect_named_outputs(outputs_collections, own.name, _activated(x, activation_fn))
+        x = _bias_or_normalize(
+            x,
+            restore,
+            normalizer_fn,
+            normalizer_params,
+            biases_initializer,
+            biases_regularizer,
+            trainable,
+            variables_collections,
+        )
+        x = _activated(x, activation_fn)
+        if outputs_collections:
+            collect_named_outputs(outputs_collections, own.name, x)
+        return x
 
 
 # The same layer for other ranks, each with `arg_scope` defaults of its own.
@@ -161,14 +160,30 @@ def slim_conv2d_transpose(
     x, restore = _channels_last(inputs, data_format)
     with store.variable_scope(scope, f"Conv{x.shape.rank - 2}d_transpose", reuse=reuse) as own:
         shape = [*_per_axis(kernel_size, x), int(num_outputs), x.shape[-1]]
-        options = x.dtype, weights_initializer, weights_regularizer, trainable
-        weights = _in_collections(
-            _model_weight("weights", shape, *options), variables_collections, "weights"
+        weights = _model_weight(
+            "weights",
+            shape,
+            x.dtype,
+            weights_initializer,
+            weights_regularizer,
+            trainable,
+            variables_collections,
         )
         x = _convolve_transposed(x, weights, stride, padding)
-        bias = biases_initializer, biases_regularizer, trainable, variables_collections
-        x = _bias_or_normalize(x, restore, normalizer_fn, normalizer_params, *bias)
-        return collect_named_outputs(outputs_collections, own.name, _activated(x, activation_fn))
+        x = _bias_or_normalize(
+            x,
+            restore,
+            normalizer_fn,
+            normalizer_params,
+            biases_initializer,
+            biases_regularizer,
+            trainable,
+            variables_collections,
+        )
+        x = _activated(x, activation_fn)
+        if outputs_collections:
+            collect_named_outputs(outputs_collections, own.name, x)
+        return x
 
 
 @add_arg_scope
@@ -199,16 +214,30 @@ def slim_separable_conv2d(
     x, restore = _channels_last(inputs, data_format)
     with store.variable_scope(scope, "SeparableConv2d", reuse=reuse) as own:
         shape = [*_per_axis(kernel_size, x), x.shape[-1], int(depth_multiplier)]
-        options = x.dtype, weights_initializer, weights_regularizer, trainable
-        depthwise, pointwise = _model_weight("depthwise_weights", shape, *options), None
+        depthwise = _model_weight(
+            "depthwise_weights", shape, x.dtype, weights_initializer, weights_regularizer, trainable
+        )
+        pointwise = None
         if num_outputs is not None:
             shape = [1, 1, shape[-2] * shape[-1], int(num_outputs)]
-            options = x.dtype, pointwise_initializer or weights_initializer, *options[2:]
-            pointwise = _model_weight("pointwise_weights", shape, *options)
+            start = pointwise_initializer or weights_initializer
+            pointwise = _model_weight(
+                "pointwise_weights", shape, x.dtype, start, weights_regularizer, trainable
+            )
         x = _convolve_separably(x, depthwise, pointwise, stride, padding, rate)
-        bias = biases_initializer, biases_regularizer, trainable
-        x = _bias_or_normalize(x, restore, normalizer_fn, normalizer_params, *bias)
-        return collect_named_outputs(outputs_collections, own.name, _activated(x, activation_fn))
+        x = _bias_or_normalize(
+            x,
+            restore,
+            normalizer_fn,
+            normalizer_params,
+            biases_initializer,
+            biases_regularizer,
+            trainable,
+        )
+        x = _activated(x, activation_fn)
+        if outputs_collections:
+            collect_named_outputs(outputs_collections, own.name, x)
+        return x
 
 
 def _pool_name(kind: str, inputs: Any) -> str:
@@ -229,7 +258,9 @@ def slim_max_pool2d(
     """Max pooling whose stride is 2 by default, whatever the window."""
     with store.name_scope(scope, _pool_name("Max", inputs)) as own:
         outputs = max_pooling(inputs, kernel_size, stride, padding, data_format)
-        return collect_named_outputs(outputs_collections, own, outputs)
+        if outputs_collections:
+            collect_named_outputs(outputs_collections, own, outputs)
+        return outputs
 
 
 @add_arg_scope
@@ -246,7 +277,9 @@ def slim_avg_pool2d(
     """Average pooling whose stride is 2 by default, whatever the window."""
     with store.name_scope(scope, _pool_name("Avg", inputs)) as own:
         outputs = average_pooling(inputs, kernel_size, stride, padding, data_format)
-        return collect_named_outputs(outputs_collections, own, outputs)
+        if outputs_collections:
+            collect_named_outputs(outputs_collections, own, outputs)
+        return outputs
 
 
 slim_max_pool3d = add_arg_scope(vars(slim_max_pool2d)["__wrapped__"])
@@ -282,27 +315,36 @@ def slim_batch_norm(
     fused = fused in (None, True) and x.shape.rank in (2, 4)
     # slim had an older code path, which differs in order, regularizers and frozen layers.
     older = updates_collections != "update_ops" or (fused and x.shape.rank == 2)
-    older |= zero_debias_moving_mean
-    regularizers = (param_regularizers or {}) if fused or not older else {}
+    if zero_debias_moving_mean:
+        older = True
     learned = ([("gamma", tf.ones)] if scale else []) + ([("beta", tf.zeros)] if center else [])
     moving = [("moving_mean", tf.zeros), ("moving_variance", tf.ones)]
     collections = None if updates_collections is None else tf.nest.flatten(updates_collections)
     with store.variable_scope(scope, "BatchNorm", reuse=reuse) as own:
         weights, dtype = {}, x.dtype if older and not fused else _weight_dtype(x)
         for key, default in (learned[::-1] if older else learned) + moving:
-            start = (param_initializers or {}).get(key, default)
-            is_asked = "trainable_variables" in _keys_for(variables_collections, key)
-            options = regularizers.get(key), is_asked or (trainable and key in ("beta", "gamma"))
-            weights[key] = _model_weight(key, [x.shape[axis]], dtype, start, *options)
-        for key in weights if older else sorted(weights, key=lambda key: (key[0] != "m", key)):
-            _in_collections(weights[key], variables_collections, key)
+            start = param_initializers.get(key, default) if param_initializers else default
+            learns = trainable and key in ("beta", "gamma")
+            if variables_collections:
+                learns = learns or "trainable_variables" in _keys_for(variables_collections, key)
+            penalty = (
+                param_regularizers.get(key) if param_regularizers and (fused or not older) else None
+            )
+            weights[key] = _model_weight(key, [x.shape[axis]], dtype, start, penalty, learns)
+        if variables_collections:
+            for key in weights if older else sorted(weights, key=lambda key: (key[0] != "m", key)):
+                _in_collections(weights[key], variables_collections, key)
         if zero_debias_moving_mean and once(lambda: tf.is_tensor(is_training) or is_training):
             with store.variable_scope(weights["moving_mean"].name.partition(":")[0]):
                 for key, shape in (("biased", [x.shape[axis]]), ("local_step", [])):
                     weights[key] = store.get_variable(key, shape, dtype, tf.zeros, trainable=False)
-        collections = collections if trainable or older else []
+        if not (trainable or older):
+            collections = []
         x = _batch_norm(x, axis, weights, decay, epsilon, fused, is_training, collections)
-        return collect_named_outputs(outputs_collections, own.name, _activated(x, activation_fn))
+        x = _activated(x, activation_fn)
+        if outputs_collections:
+            collect_named_outputs(outputs_collections, own.name, x)
+        return x
 
 
 @add_arg_scope
@@ -322,13 +364,16 @@ def layer_norm(
     """Normalize each example, by default over all its axes and not just the last."""
     x = tf.convert_to_tensor(inputs)
     with store.variable_scope(scope, "LayerNorm", reuse=reuse) as own:
-        like = x.shape[begin_params_axis:], x.dtype
-        beta = _model_weight("beta", *like, tf.zeros, None, trainable) if center else None
-        gamma = _model_weight("gamma", *like, tf.ones, None, trainable) if scale else None
+        shape = x.shape[begin_params_axis:]
+        beta = _model_weight("beta", shape, x.dtype, tf.zeros, None, trainable) if center else None
+        gamma = _model_weight("gamma", shape, x.dtype, tf.ones, None, trainable) if scale else None
         mean, variance = moments(x, list(range(len(x.shape)))[begin_norm_axis:], keepdims=True)
         epsilon = 1e-3 if x.dtype == tf.float16 else 1e-12
         x = tf.nn.batch_normalization(x, mean, variance, beta, gamma, epsilon)
-        return collect_named_outputs(outputs_collections, own.name, _activated(x, activation_fn))
+        x = _activated(x, activation_fn)
+        if outputs_collections:
+            collect_named_outputs(outputs_collections, own.name, x)
+        return x
 
 
 @add_arg_scope
@@ -357,7 +402,10 @@ def instance_norm(
         gamma = weight("gamma", tf.ones) if scale else None
         mean, variance = moments(x, list(range(1, len(x.shape) - 1)), keepdims=True)
         x = tf.nn.batch_normalization(x, mean, variance, beta, gamma, epsilon)
-        return collect_named_outputs(outputs_collections, own.name, _activated(x, activation_fn))
+        x = _activated(x, activation_fn)
+        if outputs_collections:
+            collect_named_outputs(outputs_collections, own.name, x)
+        return x
 
 
 @add_arg_scope
@@ -374,7 +422,9 @@ def slim_dropout(
     """Dropout that is on by default, given the share to keep."""
     with store.variable_scope(scope, "Dropout") as own:
         outputs = dropout(inputs, 1 - keep_prob, noise_shape, seed, is_training)
-        return collect_named_outputs(outputs_collections, own.name, outputs)
+        if outputs_collections:
+            collect_named_outputs(outputs_collections, own.name, outputs)
+        return outputs
 
 
 @add_arg_scope
@@ -382,7 +432,9 @@ def slim_flatten(inputs: Any, *, outputs_collections: Any = None, scope: str | N
     """Merge all axes but the first."""
     with store.name_scope(scope, "Flatten") as own:
         outputs = flatten(inputs)
-        return collect_named_outputs(outputs_collections, own, outputs)
+        if outputs_collections:
+            collect_named_outputs(outputs_collections, own, outputs)
+        return outputs
 
 
 @add_arg_scope
@@ -404,4 +456,6 @@ def one_hot_encoding(
     """One-hot rows for integer labels."""
     with store.name_scope(scope, "OneHotEncoding") as own:
         outputs = tf.one_hot(labels, num_classes, on_value, off_value)
-        return collect_named_outputs(outputs_collections, own, outputs)
+        if outputs_collections:
+            collect_named_outputs(outputs_collections, own, outputs)
+        return outputs

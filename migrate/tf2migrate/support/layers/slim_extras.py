@@ -7,7 +7,7 @@ import tensorflow as tf
 from tf2migrate.support.layers.arg_scopes import add_arg_scope
 from tf2migrate.support.layers.layer_parts import _activated
 from tf2migrate.support.layers.normalization import moments
-from tf2migrate.support.layers.slim import _on_model_device
+from tf2migrate.support.layers.slim_parts import _on_model_device
 from tf2migrate.support.variables.store import store
 
 
@@ -42,6 +42,7 @@ def model_variable(
 
 def _own_variable(name: str, *options: Any) -> Any:
     """A model variable of a layer, whose own arguments overrule those of an `arg_scope`."""
+    # if-used: model_variable
     with _on_model_device():
         return store.get_variable(name, *options, collections=["variables", "model_variables"])  # type: ignore[misc]
 

@@ -28,7 +28,10 @@ class _Distribution:
 
     def sample(self, sample_shape: Any = (), seed: int | None = None, name: str = "sample") -> Any:
         """Draws of shape `sample_shape` + the shape of the batch of distributions."""
-        return shaped_sample(self._draw, sample_shape, seed)
+        # if-used: sample(sample_shape)
+        if not isinstance(sample_shape, tuple) or sample_shape:
+            return shaped_sample(self._draw, sample_shape, seed)
+        return self._draw(1, seed)[0]
 
     def prob(self, value: Any, name: str = "prob") -> Any:
         """The density or probability of the value."""

@@ -170,28 +170,31 @@ class LSTMCell(LayerRNNCell):
         shape = [input_shape[-1] + self.output_size, 4 * units]
         self._kernel = self.add_variable("kernel", shape, None, start)
         self._bias = self.add_variable("bias", shape[1:], None, tf.zeros)
-        gates = self._peephole_order if self._use_peepholes else ""
-        self._peepholes = {g: self.add_variable(f"w_{g}_diag", [units], None, start) for g in gates}
+        if self._use_peepholes:
+            names = {gate: f"w_{gate}_diag" for gate in self._peephole_order}
+            self._peepholes = {g: self.add_variable(names[g], [units], None, start) for g in names}
         if self._num_proj:
             shape = [units, self._num_proj]
             self._proj_kernel = self.add_variable("projection/kernel", shape, None, start)
 
     def call(self, inputs: Any, state: Any) -> Any:
-        def gate(name: str, value: Any, memory: Any) -> Any:
-            return tf.sigmoid(value + self._peepholes[name] * memory if self._peepholes else value)
-
-        def clip(value: Any, limit: float | None) -> Any:
-            return value if limit is None else tf.clip_by_value(value, -limit, limit)
-
         if not self._state_is_tuple:
             state = tf.split(state, [self._num_units, self.output_size], 1)
         c, h = state
         i, j, f, o = tf.split(_gates(inputs, h, self._kernel, self._bias), 4, 1)
-        kept = gate("f", f + self._forget_bias, c) * c
-        c = clip(kept + gate("i", i, c) * _activated(j, self._activation), self._cell_clip)
-        h = gate("o", o, c) * _activated(c, self._activation)
+        f += self._forget_bias
+        if self._use_peepholes:
+            i, f = i + self._peepholes["i"] * c, f + self._peepholes["f"] * c
+        c = tf.sigmoid(f) * c + tf.sigmoid(i) * _activated(j, self._activation)
+        if self._cell_clip is not None:
+            c = tf.clip_by_value(c, -self._cell_clip, self._cell_clip)
+        if self._use_peepholes:
+            o += self._peepholes["o"] * c
+        h = tf.sigmoid(o) * _activated(c, self._activation)
         if self._num_proj:
-            h = clip(tf.matmul(h, self._proj_kernel), self._proj_clip)
+            h = tf.matmul(h, self._proj_kernel)
+            if self._proj_clip is not None:
+                h = tf.clip_by_value(h, -self._proj_clip, self._proj_clip)
         return h, LSTMStateTuple(c, h) if self._state_is_tuple else tf.concat([c, h], 1)
 
 
@@ -234,7 +237,7 @@ class LSTMBlockCell(BasicLSTMCell):
         if self._limit <= 0:
             return super().call(inputs, state)
         c, h = state
-        peep = {gate: self._peepholes.get(gate, 0.0) for gate in "ifo"}
+        peep = {gate: self._peepholes[gate] if self._use_peepholes else 0.0 for gate in "ifo"}
         i, j, f, o = tf.split(_gates(inputs, h, self._kernel, self._bias), 4, 1)
         kept = tf.sigmoid(f + self._forget_bias + peep["f"] * c) * c
         c = kept + tf.sigmoid(i + peep["i"] * c) * tf.tanh(j)

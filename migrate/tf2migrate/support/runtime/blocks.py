@@ -48,9 +48,10 @@ class _Block:
 
     def __init__(self, function: Any, arguments: Any, acts: bool, has_tape: bool) -> None:
         self.function, self.acts, self.has_tape = _WithMemory(function), acts, has_tape
+        # if-used: <devices>, _on_open_device
+        self.function = _on_open_device(self.function)
         self.arguments = [_snapshot(argument) for argument in arguments]
         self.reads: dict[Name, None] = {}
-        self.device = tf.identity(0.0).device
         self.names: list[Any] = []
         self.steps: dict[Any, _FedStep] = {}
         self.is_built = False
@@ -60,8 +61,7 @@ class _Block:
         try:
             given = self.arguments if self.has_tape else value_of(self.arguments)
             arguments = [iter(item) if isinstance(item, _Items) else item for item in given]
-            with tf.device(self.device) if self.device != _usual_device() else _nothing:
-                result = self.function(*arguments)
+            result = self.function(*arguments)
         finally:
             _block.reset(token)
         return tf.no_op() or _Done if self.acts and result is None else result
@@ -117,13 +117,18 @@ class _Done:
     """Stands for an update that has run eagerly."""
 
 
-_nothing = contextlib.nullcontext()
-
-
-@functools.cache
-def _usual_device() -> str:
+def _on_open_device(function: Any) -> Any:
+    """`function`, which later calls place where a `tf.device` that is open now would."""
+    device = tf.identity(0.0).device
     with tf.init_scope(), tf.device(None):
-        return str(tf.identity(0.0).device)
+        if device == tf.identity(0.0).device:
+            return function
+
+    def placed(*arguments: Any) -> Any:
+        with tf.device(device):
+            return function(*arguments)
+
+    return placed
 
 
 def _snapshot(argument: Any) -> Any:
@@ -222,7 +227,9 @@ def after(updates: Any) -> Iterator[None]:
     names = [name for name in _leaves(updates) if isinstance(name, Name)]
     token = _awaited.set(() if updates is None else (*_awaited.get(), *names))
     try:
-        with tf.control_dependencies(value_of(updates)) if _block.get() else _nothing:
+        with (
+            tf.control_dependencies(value_of(updates)) if _block.get() else contextlib.nullcontext()
+        ):
             yield
     finally:
         _awaited.reset(token)

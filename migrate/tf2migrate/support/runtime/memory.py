@@ -89,20 +89,17 @@ def _remembered(make: Callable[[], Any], memory: _WithMemory, frame: Any, counts
     if memory.has_run and not results:
         raise RuntimeError(f"{memory.function} has gone another way than at its first call")
     if not memory.has_run and count == len(results):
+        forgetful = contextvars.copy_context()
+        forgetful.run(_memory.set, None)
         try:
             with tf.init_scope():
-                results.append(contextvars.copy_context().run(_without_memory, make))
+                results.append(forgetful.run(make))
         except Exception as error:
             results.append(error)  # The caller may catch it, and must go the same way each time.
     result = results[count % len(results)]  # A loop's body may be traced again, or run eagerly.
     if isinstance(result, Exception):
         raise result
     return result
-
-
-def _without_memory(make: Callable[[], Any]) -> Any:
-    _memory.set(None)
-    return make()
 
 
 def items_once(make: Callable[[], Any]) -> Iterator[Any]:

@@ -42,11 +42,11 @@ class Name:
 
     def cast(self, value: Any) -> Any:
         """`value` in the form in which a step takes it."""
-        if isinstance(self.traced, tf.Tensor):
-            return cast_feed(value, self.traced.dtype)
+        # if-used: SparseValue, Input(sparse)
         if isinstance(self.traced, tf.SparseTensor):
             types = tf.int64, self.dtype, tf.int64
             return tf.SparseTensor(*map(cast_feed, value, types))
+        # if-used: SlicesValue
         if isinstance(self.traced, tf.IndexedSlices):
             return tf.IndexedSlices(*map(tf.constant, value))
         return cast_feed(value, self.traced.dtype)

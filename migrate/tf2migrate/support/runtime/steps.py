@@ -33,8 +33,10 @@ def to_numpy(results: Any) -> Any:
     """`results` in the same structure, with numpy values for tensors and variables."""
 
     def convert(item: Any) -> Any:
+        # if-used: <gradients>, SlicesValue
         if isinstance(item, tf.IndexedSlices):
             return SlicesValue(*map(convert, (item.values, item.indices, item.dense_shape)))
+        # if-used: <sparse tensors>, SparseValue
         if isinstance(item, tf.SparseTensor):
             return SparseValue(*map(convert, (item.indices, item.values, item.dense_shape)))
         return item.numpy() if tf.is_tensor(item) else item

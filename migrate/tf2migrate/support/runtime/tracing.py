@@ -7,6 +7,7 @@ from typing import Any
 import tensorflow as tf
 
 
+# foreign: TensorFlow's graph
 @functools.cache
 def _scratch() -> Any:
     """The one trace that setup adds to. It never runs."""

@@ -32,17 +32,17 @@ def compute_weighted_loss(
 ) -> Any:
     """Weigh and reduce `losses`; by default, their sum over the number of non-zero weights."""
     losses, weights = tf.convert_to_tensor(losses), tf.cast(weights, tf.float32)
-    loss = weighted = tf.cast(losses, tf.float32) * weights
-    if reduction != Reduction.NONE:
-        loss = tf.reduce_sum(weighted)
-    if reduction not in (Reduction.NONE, Reduction.SUM):
-        counts = {
-            Reduction.MEAN: weights,
-            Reduction.SUM_OVER_BATCH_SIZE: 1.0,
-            Reduction.SUM_BY_NONZERO_WEIGHTS: tf.cast(tf.not_equal(weights, 0), tf.float32),
-        }
-        count = tf.reduce_sum(tf.ones_like(losses, tf.float32) * counts[reduction])
-        loss = tf.math.divide_no_nan(loss, count)
+    loss = tf.cast(losses, tf.float32) * weights
+    counted = tf.cast(tf.not_equal(weights, 0), tf.float32)
+    # if-used: compute_weighted_loss(reduction)
+    if reduction in (Reduction.NONE, Reduction.SUM):
+        loss = loss if reduction == Reduction.NONE else tf.reduce_sum(loss)
+    else:
+        # if-used: compute_weighted_loss(reduction)
+        if reduction != Reduction.SUM_BY_NONZERO_WEIGHTS:
+            counted = {Reduction.MEAN: weights, Reduction.SUM_OVER_BATCH_SIZE: 1.0}[reduction]
+        count = tf.reduce_sum(tf.ones_like(losses, tf.float32) * counted)
+        loss = tf.math.divide_no_nan(tf.reduce_sum(loss), count)
     loss = tf.cast(loss, losses.dtype)
     with store.name_scope(scope, "weighted_loss"):
         add_loss(loss, loss_collection)

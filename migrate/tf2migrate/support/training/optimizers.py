@@ -104,6 +104,7 @@ class Optimizer:
         settings = self.settings | self.powers
         if learning_rate is not None:
             settings["lr"] = learning_rate
+        # if-used: apply_gradients(learning_rate)
         if settings["lr"] is None:
             raise ValueError(f"{self.name} has no learning rate; pass one to apply_gradients")
         values = {key: _current(value) for key, value in settings.items()}

@@ -1,6 +1,6 @@
 """Puts optimizers' state into the store, so that it is initialized, saved and restored."""
 
-import contextvars
+import copy
 import functools
 import itertools
 from collections.abc import Iterable
@@ -35,7 +35,7 @@ class _SlotLedger:
     UNUSED = "tf2_support/v1/optimizers_without_slots"
 
     def __init__(self) -> None:
-        self.store = store.current()
+        self.store = copy.copy(store)  # `store` may stand for another by the first step.
         self.scopes: dict[Any, str] = {}
         # if-used: track_optimizer
         self.waiting: Any = None
@@ -49,14 +49,11 @@ class _SlotLedger:
     def new_slots(self, optimizer: Any, variable: Any) -> dict[str, Any]:
         """Create one variable's slots in the store."""
 
-        def create(start: float) -> Any:
-            path = self.path(optimizer, variable)
-            with self.store.as_default():
-                return _state_variable(path, lambda: start + tf.zeros_like(variable))
+        def create(start: float) -> Any:  # In one trace only, so not through `once`.
+            name = self.store._claim(self.path(optimizer, variable))
+            return self.store._create(name, lambda: start + tf.zeros_like(variable), None, False)
 
-        # An empty context, because this happens in one trace only and `once` must not count it.
-        starts = optimizer.slot_starts
-        slots = {key: contextvars.Context().run(create, start) for key, start in starts.items()}
+        slots = {key: create(start) for key, start in optimizer.slot_starts.items()}
         # if-used: track_optimizer
         if self.waiting:
             self.waiting.load(optimizer, variable, slots)
@@ -167,19 +164,20 @@ def _track(optimizer: Any) -> None:
         optimizer.powers[key] = store.variable(start, trainable=False, name=key)
 
 
+def _create_slots(optimizer: Any, variables: Iterable[Any]) -> None:
+    for variable in variables:
+        optimizer.slots_of(variable)
+        optimizer.has_been_applied = True
+
+
 def track_optimizer(optimizer: Any, var_list: Iterable[Any] | None = None) -> Any:
     """Keep the optimizer's state in the store, under TF1's names, and return the optimizer.
 
     Call it where TF1 built the step. Slots appear at the first step. Those of `var_list` do now.
     """
-
-    def track() -> None:
-        _track(optimizer)
-        for variable in var_list or ():
-            optimizer.slots_of(variable)
-            optimizer.has_been_applied = True
-
-    once(track)
+    once(lambda: _track(optimizer))
+    if var_list is not None:
+        once(lambda: _create_slots(optimizer, var_list))
     return optimizer
 
 

@@ -172,9 +172,7 @@ class FileWriter:
         self.add_event(Event(wall_time=_now(), step=step, summary=summary))
 
     def flush(self) -> None:
-        """Make sure that everything is in the file."""
-        if self._file is not None:
-            self._file.flush()
+        """Does nothing, since each event is flushed as it is added."""
 
     def close(self) -> None:
         """Close the event file."""

@@ -1,14 +1,13 @@
 """Reads and writes checkpoints in TF1's format, in which variables go by name."""
 
+import json
 import os
 import re
 from time import time as _now
 from typing import Any
 
 import tensorflow as tf
-from google.protobuf import text_format
 
-from tf2migrate.support.libraries.messages import _message_class
 from tf2migrate.support.variables.store import store
 
 
@@ -42,27 +41,29 @@ class Saver:
         # By default the slots of tracked optimizers go in too, even those yet to be created.
         # if-used: _SlotLedger
         self._ledger = store.slot_ledger if var_list is None else None
-        var_list = store.global_variables() if var_list is None else var_list
+        variables = store.global_variables() if var_list is None else list(var_list)
         # if-used: _SlotLedger
         if self._ledger:
             self._optimizers = list(self._ledger.scopes)
             groups = (group for each in self._optimizers for group in each.slots.values())
             slots = {slot.ref() for group in groups for slot in group.values()}
-            var_list = [variable for variable in var_list if variable.ref() not in slots]
-        if not isinstance(var_list, dict):
-            named = [(variable.name.partition(":")[0], variable) for variable in var_list]
-            var_list = dict(named)
-            if clashes := [key for key, variable in named if var_list[key] is not variable]:
-                raise ValueError(f"At least two variables have the same name: {clashes[0]}")
-        if not var_list and not allow_empty:
+            variables = [variable for variable in variables if variable.ref() not in slots]
+        if not variables and not allow_empty:
             raise ValueError("No variables to save")
-        self._variables = dict(var_list)
+        if isinstance(var_list, dict):
+            self._variables = dict(var_list)
+        else:
+            self._variables = {variable.name.partition(":")[0]: variable for variable in variables}
+            # if-used: Saver(var_list), add_to_collection
+            for variable in variables:
+                if self._variables[key := variable.name.partition(":")[0]] is not variable:
+                    raise ValueError(f"At least two variables have the same name: {key}")
         self._max_to_keep = max_to_keep
         # if-used: Saver(keep_checkpoint_every_n_hours)
         self._keep_every = keep_checkpoint_every_n_hours * 3600
         # if-used: Saver(keep_checkpoint_every_n_hours)
         self._keep_after = _now() + self._keep_every
-        self._step_format = "{}-{:08d}" if pad_step_number else "{}-{}"
+        self._pads = pad_step_number
         self._relative = save_relative_paths
         self._kept: dict[str, float] = {}
 
@@ -86,11 +87,12 @@ class Saver:
         write_state: bool = True,
     ) -> str | None:
         """Write a checkpoint and return its path."""
+        # if-used: Saver(allow_empty)
         if not self._variables:
             return None
         path: str = os.fspath(save_path)
         if global_step is not None:
-            path = self._step_format.format(path, int(global_step))
+            path += f"-{int(global_step):08d}" if self._pads else f"-{int(global_step)}"
         state_file = os.path.join(os.path.dirname(path), latest_filename or "checkpoint")
         if path == state_file:
             raise ValueError(f"{path} is the name of the file that lists the checkpoints")
@@ -120,11 +122,10 @@ class Saver:
         folder, paths = os.path.dirname(path), list(self._kept) or [path]
         if self._relative or not (os.path.isabs(folder) or "://" in folder):
             paths = [os.path.relpath(each, folder or ".") for each in paths]
-        state = _message_class("CheckpointState")(
-            model_checkpoint_path=paths[-1], all_model_checkpoint_paths=paths
-        )
+        quoted = [json.dumps(each, ensure_ascii=False) for each in paths]
+        listed = "".join(f"all_model_checkpoint_paths: {each}\n" for each in quoted)
         with tf.io.gfile.GFile(state_file + ".tmp", "w") as file:
-            file.write(text_format.MessageToString(state))
+            file.write(f"model_checkpoint_path: {quoted[-1]}\n{listed}")
         tf.io.gfile.rename(state_file + ".tmp", state_file, overwrite=True)
         for old in expired:
             # if-used: Saver(keep_checkpoint_every_n_hours)
@@ -136,6 +137,7 @@ class Saver:
 
     def restore(self, save_path: Any) -> None:
         """Give the variables their values from a checkpoint, which TF1 may have written."""
+        # if-used: Saver(allow_empty)
         if not self._variables:
             return
         if save_path is None:

@@ -1,16 +1,18 @@
 """Keeps the program's variables under their TF1 names, in their TF1 order."""
 
 import contextlib
+import dataclasses
 import functools
 import inspect
+import re
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import tensorflow as tf
 
-from tf2migrate.support.runtime.memory import once
-from tf2migrate.support.variables.collection import _Collections, _Entry
+from tf2migrate.support.runtime.memory import _block, first_call, once
 from tf2migrate.support.variables.initializers import glorot_uniform_initializer
+from tf2migrate.support.variables.scopes import VariableScope, _numbered
 
 
 def _starting_value(initializer: Any, shape: Any, dtype: Any) -> Any:
@@ -30,11 +32,27 @@ def _starting_value(initializer: Any, shape: Any, dtype: Any) -> Any:
     return lambda: tf.convert_to_tensor(initializer(sizes, dtype=dtype, **extra), dtype)
 
 
-class VariableStore(_Collections):
-    """Creates, names, shares and lists variables."""
+@dataclasses.dataclass(eq=False)
+class _Entry:
+    """One place in a collection. A tensor there holds only in the step that has set it."""
+
+    key: str
+    name: str
+    value: Any = None
+    compute: Callable[[], Any] | None = None
+
+
+class VariableStore:
+    """Creates, names, shares and lists variables. Only a function's first call changes it."""
 
     def __init__(self) -> None:
-        super().__init__()
+        self._prefix = ""
+        # if-used: get_variable_scope, variable_scope
+        self._scope = VariableScope()
+        self._names: set[str] = set()
+        # if-used: variable_scope(default_name)
+        self._opened: set[str] = set()
+        self._entries: list[_Entry] = []
         # if-used: get_variable, init_from_checkpoint
         self._shared: dict[str, tf.Variable] = {}
         # if-used: initialize, init_from_checkpoint
@@ -44,8 +62,145 @@ class VariableStore(_Collections):
         # if-used: _SlotLedger
         self.slot_ledger: Any = None
 
+    def _claim(self, name: str) -> str:
+        unique = next(free for free in _numbered(name) if free.lower() not in self._names)
+        self._names.add(unique.lower())
+        return unique
+
+    def unique_name(self, name: str) -> Any:
+        """`name` under the open name scopes, numbered if taken. A final "/" means "as it is"."""
+        return once(lambda: name[:-1] if name.endswith("/") else self._claim(self._prefix + name))
+
+    @contextlib.contextmanager
+    def name_scope(
+        self, name: str | None, default_name: str | None = None, values: Any = None
+    ) -> Iterator[str]:
+        """Prefix the names of `variable`s and summaries. An empty name goes back to the top."""
+        if default_name and name is None:
+            name = default_name
+        prefix = self.unique_name(name) + "/" if name else ""
+        # if-used: _WithMemory
+        if not first_call():
+            yield prefix
+            return
+        outer, self._prefix = self._prefix, prefix
+        try:
+            yield prefix
+        finally:
+            self._prefix = outer
+
+    def get_variable_scope(self) -> Any:
+        """The innermost open variable scope."""
+        # if-used: _WithMemory
+        as_first_seen = once(lambda: dataclasses.replace(self._scope))
+        # if-used: _WithMemory
+        if not first_call():
+            return dataclasses.replace(as_first_seen)
+        return self._scope
+
+    def _inner_scope(self, name: Any, default_name: str | None, own_prefix: bool = True) -> Any:
+        """The scope that `variable_scope` opens, and the name prefix inside it."""
+        reopened = isinstance(name, VariableScope)
+        label = name.name.split("/")[-1] if reopened else name
+        if default_name is not None and name is None:
+            label = default_name
+        if label is None:
+            raise TypeError("variable_scope needs a name or a default_name")
+        prefix = self.unique_name(label) + "/" if label and own_prefix else self._prefix
+        if reopened:
+            return dataclasses.replace(name), prefix
+        path = f"{self._scope.name}/{label}" if self._scope.name else label
+        # if-used: variable_scope(default_name)
+        if name is None:
+            path = next(free for free in _numbered(path) if free not in self._opened)
+        return dataclasses.replace(self._scope, name=path, original_name_scope=prefix), prefix
+
+    @contextlib.contextmanager
+    def variable_scope(
+        self,
+        name_or_scope: Any,
+        default_name: str | None = None,
+        values: Any = None,
+        initializer: Any = None,
+        regularizer: Any = None,
+        *,
+        reuse: Any = None,
+        dtype: Any = None,
+        auxiliary_name_scope: bool = True,
+    ) -> Iterator[VariableScope]:
+        """Prefix the names of all variables, and set the defaults of `get_variable`."""
+        if reuse and name_or_scope is None:
+            raise ValueError("reuse needs a named variable scope")
+        scope, prefix = once(
+            lambda: self._inner_scope(name_or_scope, default_name, auxiliary_name_scope)
+        )
+        scope = dataclasses.replace(scope)
+        if reuse:
+            scope.reuse = reuse
+        if initializer is not None:
+            scope.initializer = initializer
+        if regularizer:
+            scope.regularizer = regularizer
+        if dtype:
+            scope.dtype = dtype
+        # if-used: _WithMemory
+        if not first_call():
+            yield scope
+            return
+        # if-used: variable_scope(default_name)
+        opened = self._opened = self._opened | {scope.name}
+        outer = self._scope, self._prefix
+        self._scope, self._prefix = scope, prefix
+        try:
+            yield scope
+        finally:
+            self._scope, self._prefix = outer
+            # Default names inside start afresh, so that a second visit finds the same variables.
+            # if-used: variable_scope(default_name)
+            self._opened = (
+                opened
+                if isinstance(name_or_scope, VariableScope)
+                else {path for path in self._opened if not path.startswith(scope.name + "/")}
+            )
+
+    def _add(self, entry: _Entry) -> _Entry:
+        self._entries.append(entry)
+        return entry
+
+    def add_to_collection(self, name: str, value: Any) -> None:
+        """Append `value`. Each step renews traced tensors and updates (callables)."""
+        label = value.name if isinstance(value, tf.Variable) else self._prefix + name
+        entry = once(lambda: self._add(_Entry(name, label)))
+        # if-used: _Block
+        if block := _block.get():
+            value = block.share(value)
+        entry.value = value
+
+    def get_collection(self, key: str, scope: str | None = None) -> list[Any]:
+        """What `key` held when the program first came here. Names must match `scope`."""
+        named = (e for e in self._entries if re.match(scope, e.name)) if scope else self._entries
+        entries = once(lambda: [entry for entry in named if entry.key == key])
+        values = [entry.compute() if entry.compute else entry.value for entry in entries]
+        # if-used: _Block
+        # if-used: add_to_collection, regularize
+        if block := _block.get():
+            values = block.value_of(values)
+        return [value for value in values if value is not None]
+
+    def run_updates(self, scope: str | None = None) -> list[Any]:
+        """Perform the "update_ops", such as those of batch norm's moving averages."""
+        for update in filter(callable, tf.nest.flatten(self.get_collection("update_ops", scope))):
+            update()
+        return [tf.no_op()]
+
     def _create(
-        self, name: str, start: Any, dtype: Any, trainable: Any, collections: Any, constraint: Any
+        self,
+        name: str,
+        start: Any,
+        dtype: Any,
+        trainable: Any,
+        collections: Any = None,
+        constraint: Any = None,
     ) -> Any:
         if tf.is_symbolic_tensor(start):
             start = tf.get_static_value(start)
