@@ -143,3 +143,85 @@ def test_an_op_that_tf2_renamed_does_not_make_a_program_old():
         print(np.array(list(zip("ab", "cd"))))
     """
     assert not conversion_of(program).findings
+
+
+FETCH = """
+import numpy as np
+import tensorflow as tf
+x = tf.placeholder(tf.float32, [None])
+fetches = [tf.reduce_mean(x), x * 2, tf.Variable(0), tf.argmax(x)]
+sess = tf.Session()
+sess.run(tf.global_variables_initializer())
+loss, rows, step, best = sess.run(fetches, {x: [1, 2]})
+"""
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        "a = int(np.ceil(len(rows) // 2)), np.floor(len(rows) / 2), np.fix(rows).astype(int)",
+        "a = np.float64(3), np.float64([1]), np.unique(rows, axis=0), np.unique(rows.argmax(0))",
+        "a = np.unique(rows.astype(np.int32)), np.setdiff1d(np.arange(4), rows)",
+        "a = np.argsort(rows, kind='mergesort'), np.argsort(np.random.permutation(4))",
+        "print(loss * 100, '%.2f' % (loss / 3), f'{1 - loss}')",
+        "a = loss > 0.5, loss < 3, loss + loss, step + 1, rows * 255, sum(rows == 2)",
+        "a = np.ones(2, np.float32) * (loss / 2)",
+        "import pandas\na = rows[:, None], rows.ravel(), float(pandas.Series([1]).max())",
+        "import pandas\na = pandas.read_csv('a').sort_values(['b', 'c']).b.value_counts().max()",
+    ],
+)
+def test_a_line_stays_where_the_change_cannot_matter(lines):
+    assert lines in convert(f"{FETCH}{lines}\n")["main.py"]
+
+
+def test_python_2s_quotients_keep_their_types():
+    program = """
+        import numpy as np
+        import tensorflow as tf
+
+        one, total = tf.constant(1.0), 1e8
+        for n in 2, 2:
+            total += tf.Session().run(one) / n
+        print total - 1e8, np.ceil(7 / n)
+    """
+    assert output_of(convert(program)) == "1.0 3.0\n"
+
+
+TEXT = """
+import pandas as pd
+words = pd.Series(["a"])
+import tensorflow as tf
+print(words.dtype == object, tf.Session().run(tf.constant(1)))
+"""
+
+
+@pytest.mark.parametrize(
+    ("first", "expected"),
+    [
+        ("pass", "True 1\n"),
+        ("pandas.set_option = without_the_option", "warned\nFalse 1\n"),
+    ],
+)
+def test_text_is_held_as_objects_while_pandas_can(first, expected):
+    pytest.importorskip("pandas")
+    driver = f"""
+        import warnings, pandas
+        warnings.showwarning = lambda *_: print("warned")
+        warnings.filterwarnings("always", "Columns")
+        def without_the_option(name, value):
+            raise pandas.errors.OptionError(name)
+        {first}
+        import main
+    """
+    assert output_of(convert(TEXT) | {"driver.py": driver}, "driver.py") == expected
+
+
+def test_large_integers_sort_right_where_long_doubles_are_short():
+    program = """
+        import numpy as np
+        import tensorflow as tf
+
+        np.longdouble = np.float64
+        print(np.argsort(tf.Session().run(tf.constant([2**60 + 1, 2**60], tf.int64))))
+    """
+    assert output_of(convert(program)) == "[1 0]\n"

@@ -29,4 +29,6 @@ def fetched_after(name: str, arguments: list[Argument], receiver: Value | None) 
             return frozenset()
         if last in _REDUCTIONS and len(arguments) + is_method == 1:
             return frozenset()
+        if last == "choice" and all(given.keyword == "p" for given in arguments[1:]):
+            return frozenset()
     return fetched_in([*filter(None, [receiver]), *(argument.value for argument in arguments)])

@@ -62,3 +62,45 @@ def wide_enough(array: Any, number: int) -> Any:
         return widened(array)
     least = np.min_scalar_type(-abs(number) if array.dtype.kind == "i" else number)
     return array.astype(np.promote_types(array.dtype, least), copy=False)
+
+
+def promoted(value: Any) -> Any:
+    """A numpy scalar with the 64 bits that it got beside a Python number."""
+    return np.float64(value) if isinstance(value, np.floating) else widened(value)
+
+
+def as_floats(values: Any) -> Any:
+    """Integers as floats, which `floor`, `ceil` and `trunc` made of them."""
+    return np.rint(values) if np.asarray(values).dtype.kind in "biu" else values
+
+
+def number_if_single(values: Any) -> Any:
+    """The element of an array that has only one, as `np.float64` took it."""
+    return np.asarray(values).item() if getattr(values, "size", 0) == 1 else values
+
+
+def with_old_ties(values: Any) -> Any:
+    """Numbers in a type that numpy still sorts the old way, so that equal ones keep their order."""
+    values = values if hasattr(values, "argsort") else np.asarray(values)
+    dtype = getattr(values, "dtype", None)
+    if not isinstance(dtype, np.dtype) or dtype.kind not in "fiu":
+        return values
+    is_exact = dtype.kind == "f" or np.finfo(np.longdouble).nmant >= 63
+    return values.astype(np.longdouble if is_exact else object)
+
+
+def old_partition(a: Any, *args: Any, **options: Any) -> Any:
+    """`np.partition`, with each side in the order that it had."""
+    return np.partition(with_old_ties(a), *args, **options).astype(np.asarray(a).dtype)
+
+
+def evened(rows: Any) -> Any:
+    """A list as an array, in which an array of one element counts as a number beside numbers."""
+    if isinstance(rows, np.ndarray) and rows.dtype == object:
+        rows = rows.tolist()
+    try:
+        return np.asarray(rows) if isinstance(rows, list | tuple) else rows
+    except ValueError:
+        items = [np.asarray(evened(row)) for row in rows]
+        shape = min(items, key=np.ndim).shape
+        return np.array([item.reshape(shape) for item in items])

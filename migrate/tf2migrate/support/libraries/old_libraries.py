@@ -221,3 +221,16 @@ class ArgSpec(NamedTuple):
 def getargspec(func: Any) -> ArgSpec:
     """What `inspect.getargspec` gave."""
     return ArgSpec(*inspect.getfullargspec(func)[:4])
+
+
+def fit_tsne(fit: Any, X: Any, y: Any = None) -> Any:
+    """Call a `TSNE`'s `fit` or `fit_transform`, which took fewer samples than its perplexity."""
+    tsne = fit.__self__
+    asked = getattr(tsne, "perplexity", 0)
+    if asked < np.shape(X)[0]:
+        return fit(X, y)
+    tsne.perplexity = np.shape(X)[0] - 1  # All that it could reach.
+    try:
+        return fit(X, y)
+    finally:
+        tsne.perplexity = asked

@@ -1,14 +1,29 @@
 """What pandas had, and has dropped. Anything that is not a table is treated as it asks."""
 
+import warnings
 from typing import Any
 
 import numpy as np
+
+from tf2migrate.support.libraries.arrays import with_old_ties
 
 
 def _is_pandas(value: Any, *kinds: str) -> bool:
     import pandas as pd
 
     return isinstance(value, tuple(getattr(pd, kind) for kind in kinds))
+
+
+def keep_text_as_objects() -> None:
+    """Have pandas hold text in arrays of objects, or warn if it no longer can."""
+    import pandas as pd
+
+    try:
+        with warnings.catch_warnings(action="ignore"):  # That the option will go.
+            pd.set_option("future.infer_string", False)
+    except KeyError:
+        message = "Columns of text are now `str`, not `object`. Check dtype tests, or use pandas<4."
+        warnings.warn(message, stacklevel=2)
 
 
 def append_rows(table: Any, *args: Any, **options: Any) -> Any:
@@ -237,3 +252,45 @@ def in_nanoseconds(times: Any) -> Any:
         times.index = in_nanoseconds(times.index)
     is_column = _is_pandas(times, "Series") and times.dtype.kind == "M"
     return times.dt.as_unit("ns") if is_column else times
+
+
+def without_labels(values: Any) -> Any:
+    """The array of a series or an index, which gave it for `[:, None]` and `ravel`."""
+    return writable(values.to_numpy()) if _is_pandas(values, "Series", "Index") else values
+
+
+def counts_of(values: Any, *args: Any, **options: Any) -> Any:
+    """`values.value_counts()`, with the names and the order of ties that it had."""
+    if not _is_pandas(values, "Series", "Index"):
+        counts, column = values.value_counts(*args, **options), getattr(values, "obj", None)
+        name = column.name if column is not None and column.ndim == 1 else None
+        return counts.rename(name) if _is_pandas(counts, "Series") else counts
+    options |= zip(("normalize", "sort", "ascending", "bins", "dropna"), args, strict=False)
+    counts = values.value_counts(**options | {"sort": False})
+    if options.get("sort", True):
+        counts = counts.sort_values(ascending=options.get("ascending", False), key=with_old_ties)
+    return counts.rename(values.name).rename_axis(None)
+
+
+def by_level(table: Any, statistic: str, axis: Any = 0, *, level: Any, **options: Any) -> Any:
+    """`table.sum(level=level)` and the like: one row for each label of that level."""
+    if not _is_pandas(table, "DataFrame", "Series"):
+        return getattr(table, statistic)(*[axis] * bool(axis), level=level, **options)
+    if level is None:
+        return getattr(table, statistic)(**options | ({"axis": axis} if axis else {}))
+    if axis in (1, "columns"):
+        return by_level(table.T, statistic, level=level, **options).T
+    table = table if statistic in ("count", "min", "max") else without_text(table)
+    return getattr(table.groupby(level=level, sort=statistic == "count"), statistic)(**options)
+
+
+def mean_deviation(table: Any, axis: Any = 0, skipna: bool = True, level: Any = None) -> Any:
+    """`table.mad()`: the mean distance from the mean."""
+    if level is not None:
+        table = table.groupby(level=level, sort=False)
+    if type(table).__name__.endswith("GroupBy"):
+        return table.apply(mean_deviation, 0, skipna)
+    if not _is_pandas(table, "DataFrame", "Series"):
+        return table.mad()
+    numbers = without_text(table).T if axis in (1, "columns") else without_text(table)
+    return (numbers - numbers.mean()).abs().mean(skipna=skipna)

@@ -23,8 +23,9 @@ rule = Rule(
             import io
             import pandas as pd
             import tensorflow as tf
+            from tf2_support import keep_text_as_objects
 
-            pd.set_option("future.infer_string", False)  # Text as objects.
+            keep_text_as_objects()
 
             table = pd.read_csv(io.StringIO("1;2"), sep=";", header=None)
             print(tf.reduce_sum(table.values).numpy())

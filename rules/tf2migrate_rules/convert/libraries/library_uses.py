@@ -4,8 +4,8 @@ import ast
 import re
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 
 from tf2migrate.rule import Editor, Frame, Program, View
 from tf2migrate_rules.convert.libraries.provenance import Origin, Provenance
@@ -20,6 +20,30 @@ def files_of(program: Program) -> Iterator[tuple[Frame, Editor]]:
     """Each file that the program runs, once."""
     for frame in {frame.source.path: frame for frame in program.trace.modules}.values():
         yield frame, program.editor(frame)
+
+
+def enclose(editor: Editor, node: ast.AST, template: str) -> None:
+    """Wrap a node that may yet be replaced, as a run is. What holds it applies the template."""
+    holder = editor.parents[node]
+    while _is_quotient(holder):
+        holder = editor.parents[holder]
+
+    def wrapping(view: View) -> View:
+        text = editor.code(template).replace("{}", editor.render(node, view))
+        return replace(view, overlay=view.overlay | {node: text})
+
+    if isinstance(holder, ast.stmt):
+        lines = editor.statements.get(holder) or partial(editor.unchanged, holder)
+        editor.rewrite(holder, lambda view: lines(wrapping(view)))
+    else:
+        text = editor.expressions.get(holder) or partial(editor.written, holder)
+        editor.replace(holder, lambda view: text(wrapping(view)))
+    editor.touch(node)
+
+
+def _is_quotient(node: ast.AST) -> bool:
+    """The rule for Python 2 replaces these."""
+    return isinstance(node, ast.BinOp) and isinstance(node.op, ast.Div)
 
 
 class _Index:
@@ -80,6 +104,10 @@ class _Index:
     def provenance(self) -> Provenance:
         is_analysed = bool(self.program.trace.actions)
         return (Provenance if is_analysed else ProvenanceByName)(self.program)
+
+    @cached_property
+    def runs(self) -> set[ast.AST]:
+        return {run.site.node for run in self.program.trace.runs}
 
     @cached_property
     def is_tf1(self) -> bool:
@@ -167,14 +195,26 @@ class Use:
 
     def wrap(self, node: ast.AST, template: str) -> None:
         """Unless it is wrapped so already, as it is in a program that was bridged."""
-        wrapper, callee = (
-            _WRAPPER.search(template),
-            getattr(self.editor.parents[node], "func", None),
-        )
-        if wrapper and callee and callee is not node and ast.unparse(callee).endswith(wrapper[1]):
+        wrapper, parent = _WRAPPER.search(template), self.editor.parents[node]
+        calls = [] if getattr(parent, "func", None) is node else [parent]
+        calls += [node] if "support." in template else []
+        if wrapper and any(called_name(call).endswith(wrapper[1]) for call in calls):
             return
-        self.editor.wrap(node, self.editor.code(template))
+        run = node.value if isinstance(node, ast.Subscript) else node
+        if run in self.uses.index.runs or _is_quotient(node):
+            enclose(self.editor, node, template)
+        else:
+            self.editor.wrap(node, self.editor.code(template))
         self.report(node)
+
+    def wrap_receiver(self, helper: str) -> None:
+        """Unlike `wrap`, this drops the brackets in `(-x).name`."""
+        editor, owner, start = self.editor, self.receiver, self.editor.code(f"support.{helper}(")
+        if called_name(owner) != helper:
+            editor.replace(
+                self.node, lambda view: f"{start}{editor.render(owner, view)}).{self.name}"
+            )
+            self.report(owner)
 
     def rename_keyword(self, old: str, new: str) -> None:
         editor, node = self.editor, self.keywords[old]
@@ -252,6 +292,12 @@ class Uses:
     def origins(self, node: ast.expr) -> set[Origin]:
         found: set[Origin] = self.index.provenance.of(node)
         return found
+
+
+def called_name(node: object) -> str:
+    """The last name of what a call calls; empty for anything else."""
+    callee = node.func if isinstance(node, ast.Call) else None
+    return getattr(callee, "attr", "") or getattr(callee, "id", "")
 
 
 def _has_star(frame: Frame) -> bool:

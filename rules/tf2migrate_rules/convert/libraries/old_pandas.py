@@ -5,8 +5,14 @@ import re
 from collections.abc import Iterator
 
 from tf2migrate.rule import Example, Program, Rule
-from tf2migrate_rules.convert.libraries.library_uses import Use, Uses
-from tf2migrate_rules.convert.libraries.tables import is_column, is_grouped, is_table, owner_of
+from tf2migrate_rules.convert.libraries.library_uses import Use, Uses, called_name, files_of
+from tf2migrate_rules.convert.libraries.tables import (
+    is_column,
+    is_grouped,
+    is_table,
+    owner_of,
+    ranks_of,
+)
 
 rule = Rule(
     "old-pandas",
@@ -15,7 +21,8 @@ rule = Rule(
     `append`, `ix`, `as_matrix` and an axis given by position are gone. `table[column][row] = x` and
     `table[column].fillna(x, inplace=True)` no longer change the table, and `values` is read-only.
     Groups have other keys and columns, and an integer is no longer a position among labels.
-    The support file's helpers leave objects that are not pandas' as they are.
+    A series took `[:, None]` and `ravel`, statistics took a `level`, and `value_counts` gave other
+    names. The support file's helpers leave objects that are not pandas' as they are.
     """,
     examples=[
         Example(
@@ -31,9 +38,9 @@ rule = Rule(
             """
             import pandas as pd
             import tensorflow as tf
-            from tf2_support import append_rows, column_of
+            from tf2_support import append_rows, column_of, keep_text_as_objects
 
-            pd.set_option("future.infer_string", False)  # Text as objects.
+            keep_text_as_objects()
 
             table = pd.DataFrame({"a": [1.0, None], "b": [3.0, 4.0]})
             column_of(table, "a").fillna(2, inplace=True)
@@ -49,6 +56,9 @@ _SUMMARIES = ("mean", "median", "std", "var")
 _BY_COLUMN = ("mean", "prod", "std", "var")
 _UNITS = {"H": "h", "T": "min", "S": "s", "L": "ms", "M": "ME", "Q": "QE", "A": "YE", "Y": "YE"}
 _INDEXERS = ("loc", "iloc", "at", "iat")
+_BY_LEVEL = (*_SUMMARIES, "all", "any", "count", "max", "min", "prod", "sem", "skew", "sum")
+# What sees neither the names of counts nor the order of equal ones.
+_BLIND = (*_SUMMARIES, "count", "get", "max", "min", "shape", "size", "sum", "tolist", "values")
 
 
 def _removed(uses: Uses) -> None:
@@ -72,7 +82,7 @@ def _removed(uses: Uses) -> None:
             use.replace(f"support.{use.name}_at({{self}}, {{arguments}})")
     for use in uses.functions("pandas", "value_counts"):
         if len(use.args) == 1 and not use.keywords:
-            use.replace("import:pandas:Series({0}).value_counts()")
+            use.replace("support.counts_of(import:pandas:Series({0}))")
     for use in uses.members("week", "weekofyear"):
         if getattr(use.receiver, "attr", "") == "dt":
             use.replace("{self}.isocalendar().week.astype(int)")
@@ -85,6 +95,34 @@ def _removed(uses: Uses) -> None:
         match use.args:
             case [_, ast.Constant(0 | 1 | "columns" | "index") as axis]:
                 use.wrap(axis, "axis={}")
+
+
+def _statistics(uses: Uses) -> None:
+    for use in uses.methods("mad"):
+        use.replace("support.mean_deviation({self}, {arguments})")
+    for use in uses.methods(*_BY_LEVEL):
+        if "level" in use.keywords:
+            use.replace(f'support.by_level({{self}}, "{use.name}", {{arguments}})')
+    for use in uses.methods("value_counts"):
+        user = use.editor.parents[use.parent]
+        is_one = isinstance(getattr(user, "slice", None), ast.Constant)
+        if not is_one and getattr(user, "attr", "") not in _BLIND and called_name(user) != "len":
+            use.replace("support.counts_of({self}, {arguments})")
+
+
+def _adds_axis(index: ast.expr) -> bool:
+    parts = index.elts if isinstance(index, ast.Tuple) else []
+    return any(ast.unparse(part).endswith(("None", "newaxis")) for part in parts)
+
+
+def _series_as_arrays(uses: Uses) -> None:
+    found = [(use, use.receiver) for use in uses.methods("ravel")]
+    for frame, editor in files_of(uses.program):
+        items = (item for item in editor.source.nodes(ast.Subscript) if _adds_axis(item.slice))
+        found += [(Use(uses, frame, item), item.value) for item in items]
+    for use, series in found:
+        if 1 in ranks_of(use, series):
+            use.wrap(series, "support.without_labels({})")
 
 
 def _named_rows(uses: Uses) -> Iterator[tuple[Use, str, ast.AST]]:
@@ -246,6 +284,8 @@ def keep_pandas(program: Program) -> None:
     if uses.imports("pandas"):
         _removed(uses)
         if uses.is_tf1:
+            _statistics(uses)
+            _series_as_arrays(uses)
             _rows_by_position(uses)
             _groups(uses)
             _cells_by_position(uses)

@@ -3,7 +3,6 @@
 import ast
 import re
 from collections.abc import Iterator
-from dataclasses import replace
 from functools import partial
 
 from tf2migrate.rule import (
@@ -17,7 +16,13 @@ from tf2migrate.rule import (
     View,
     is_path,
 )
-from tf2migrate_rules.convert.libraries.library_uses import Uses, files_of
+from tf2migrate_rules.convert.libraries.library_uses import (
+    Use,
+    Uses,
+    called_name,
+    enclose,
+    files_of,
+)
 from tf2migrate_rules.convert.libraries.possible_arrays import (
     PLACE_OF_SIZE,
     indexed,
@@ -25,6 +30,7 @@ from tf2migrate_rules.convert.libraries.possible_arrays import (
     may_be_array,
 )
 from tf2migrate_rules.convert.libraries.provenance import Origin
+from tf2migrate_rules.convert.libraries.tables import ranks_of
 
 rule = Rule(
     "one-element-array",
@@ -35,7 +41,8 @@ rule = Rule(
     axis, drew one number, or made a column of which this is a row. These are followed through
     arithmetic, arguments, returns and containers. What may also be a Python number or a string goes
     through `np.squeeze`. On a scalar neither changes anything. Where such a value is stored in one
-    cell of an array, `a[i]` becomes `a[i, ...]`.
+    cell of an array, `a[i]` becomes `a[i, ...]`. A pandas series of one element counts as such an
+    array. In a list that is fed, these may stand beside numbers; `evened` makes them numbers too.
     """,
     examples=[
         Example(
@@ -105,20 +112,23 @@ def _kinds(uses: Uses, text: Origin) -> list[str]:
     return []
 
 
+def is_only_shown(uses: Uses, editor: Editor, number: ast.expr) -> bool:
+    """Whether it goes straight into a text, and is not cut off to an integer for that."""
+    user = editor.parents[number]
+    fields, holder = (user.elts, user) if isinstance(user, ast.Tuple) else ([number], number)
+    match editor.parents[holder]:
+        case ast.BinOp(text, ast.Mod(), right) if right is holder:
+            return {"d", "i"}.isdisjoint(_kinds(uses, text)[fields.index(number) :][:1])
+    is_written = called_name(user) in ("print", "str", "format", *_LOGGING)
+    return is_written or isinstance(user, ast.FormattedValue)
+
+
 def _is_drawn(origin: Origin) -> bool:
     return isinstance(origin, ast.Call) and ".random." in ast.unparse(origin.func)
 
 
-def _take_items(editor: Editor, parent: ast.AST, forms: dict[ast.AST, str]) -> None:
-    """Edit the parent, since a run among its operands is yet to be rewritten."""
-
-    def text(view: View) -> str:
-        taken = {n: editor.code(form).format(editor.render(n, view)) for n, form in forms.items()}
-        return editor.written(parent, replace(view, overlay=view.overlay | taken))
-
-    editor.replace(parent, text)
-    for number in forms:
-        editor.touch(number)
+def _is_series(uses: Uses, frame: Frame, number: ast.expr) -> bool:
+    return any(ranks_of(Use(uses, frame, number), number, with_values=True))
 
 
 def _may_have_rank(uses: Uses, origin: Origin, rank: int, depth: int = 3) -> bool:
@@ -194,13 +204,10 @@ def take_items(program: Program) -> None:
     elif not any(uses.functions("numpy.random", *PLACE_OF_SIZE)):
         return
     for frame, editor in files_of(program):
-        forms: dict[ast.AST, dict[ast.AST, str]] = {}
         for user in (*editor.source.nodes(ast.Call), *editor.source.nodes(ast.BinOp)):
             for number, form in _used_as_numbers(uses, frame, user):
                 # In newer code, only what is sure to fail.
                 is_due = program.has_old_libraries or all(map(_is_drawn, uses.origins(number)))
-                if is_due and may_be_array(uses, number):
-                    own = forms.setdefault(parent := editor.parents[number], {})
-                    own[number] = form or _form_for(uses, number, user)
-                    _take_items(editor, parent, own)
+                if is_due and (may_be_array(uses, number) or _is_series(uses, frame, number)):
+                    enclose(editor, number, form or _form_for(uses, number, user))
                     program.report(frame, number, rule.message)

@@ -3,7 +3,7 @@
 import ast
 import re
 
-from tf2migrate.rule import Example, Program, Rule
+from tf2migrate.rule import Editor, Example, Program, Rule
 from tf2migrate_rules.convert.libraries.library_uses import Use, Uses, files_of
 from tf2migrate_rules.convert.libraries.tables import is_column, is_grouped, is_table, owner_of
 
@@ -11,8 +11,8 @@ rule = Rule(
     "old-pandas-types",
     "pandas now gives or demands another type here. The rewrite gives the old result.",
     """
-    Text was kept in arrays of objects, which pandas' option `future.infer_string` brings back until
-    pandas 4. A column changed its type to hold what was stored in it or what `replace` left.
+    Text was kept in arrays of objects. pandas 3 has an option for that; without it the program
+    warns and goes on. A column changed its type to hold what was stored in it or `replace` left.
     Statistics passed over columns of text, `str.replace` took a regular expression, and dates
     counted nanoseconds. `stack` dropped missing values, and `pct_change` filled them.
     """,
@@ -29,9 +29,9 @@ rule = Rule(
             """
             import pandas as pd
             import tensorflow as tf
-            from tf2_support import widening, without_text
+            from tf2_support import keep_text_as_objects, widening, without_text
 
-            pd.set_option("future.infer_string", False)  # Text as objects.
+            keep_text_as_objects()
 
             table = pd.DataFrame({"count": [1, 2], "word": ["a", "b"]})
             widening(table.loc)[0, "count"] = 0.5
@@ -41,7 +41,7 @@ rule = Rule(
     ],
 )
 
-_OPTION = "future.infer_string"
+_SETTING = re.compile(r"future\.infer_string|keep_text_as_objects")
 # What shows that text is no longer held as objects, or stores something else among it.
 _SEEING_TEXT = "dtype dtypes select_dtypes astype unique values loc iloc ix at iat replace fillna"
 _OF_GROUPS = ("mean", "median", "std", "var")
@@ -54,31 +54,31 @@ def _text_as_objects(uses: Uses) -> None:
     if not any(uses.named(*_SEEING_TEXT.split())):
         return
     for frame, editor in files_of(uses.program):
-        if "pandas" not in editor.source.text or _OPTION in editor.source.text:
+        if "pandas" not in editor.source.text or _SETTING.search(editor.source.text):
             continue
-        for alias in editor.source.nodes(ast.alias):
-            statement = editor.statement_of(alias)
-            if (getattr(statement, "module", None) or alias.name) != "pandas":
-                continue
-            if isinstance(statement, ast.Import):
-                name, lines = alias.asname or alias.name, [""]
-            elif isinstance(statement, ast.ImportFrom) and alias is statement.names[0]:
-                name = editor.local("pandas")
-                lines = ["import pandas" + f" as {name}" * (name != "pandas"), ""]
-            else:
-                continue
-            lines.append(f"{name}.set_option({editor.string(_OPTION)}, False)  # Text as objects.")
-            editor.insert(_last_import(editor.siblings(statement), statement), lines.copy)
+        imports = {
+            editor.statement_of(alias): None
+            for alias in editor.source.nodes(ast.alias)
+            if (getattr(editor.parents[alias], "module", None) or alias.name) == "pandas"
+        }
+        for statement in imports:
+            line = f"{editor.code('support.keep_text_as_objects')}()"
+            editor.insert(_last_import(editor, statement), ["", line].copy)
             uses.program.report(frame, statement, rule.message)
             if editor.parents[statement] is editor.source.tree:
                 break
 
 
-def _last_import(block: list[ast.stmt], statement: ast.stmt) -> ast.stmt:
+def _last_import(editor: Editor, statement: ast.stmt) -> ast.stmt:
+    """The last before the first use of what `statement` imports."""
+    names = {alias.asname or alias.name for alias in getattr(statement, "names", ())}
+    block = editor.siblings(statement)
     for following in block[block.index(statement) + 1 :]:
-        if not isinstance(following, ast.Import | ast.ImportFrom):
+        if isinstance(following, ast.Import | ast.ImportFrom):
+            statement = following
+        elif "*" in names or any(getattr(n, "id", "") in names for n in ast.walk(following)):
+            editor.touch(following)  # So the support file is imported before it.
             break
-        statement = following
     return statement
 
 

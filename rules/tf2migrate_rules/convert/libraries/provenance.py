@@ -50,23 +50,32 @@ class Provenance:
 
     def of(self, expression: ast.expr) -> set[Origin]:
         """All that may go into an expression, element by element."""
-        return set(self._search(expression)[0])
+        return {ast.Pass() if indices else end for end, indices in self._search(expression)[0]}
 
     def items_in(self, expression: ast.expr) -> list[ast.Subscript]:
         """The subscripts whose results go into an expression."""
         steps = self._search(expression)[1]
         return [node for node, indices in steps if isinstance(node, ast.Subscript) and not indices]
 
-    def _search(self, expression: ast.expr) -> tuple[set[Origin], set[Step]]:
-        found: set[Origin] = set()
+    def sources(self, expression: ast.expr, *whole: type[ast.AST]) -> set[Step]:
+        """What an expression may stand for. Arithmetic is not taken apart, nor is `whole`."""
+        return self._search(expression, (ast.BinOp, ast.AugAssign, *whole))[0]
+
+    def _search(
+        self, expression: ast.expr, whole: tuple[type[ast.AST], ...] = ()
+    ) -> tuple[set[Step], set[Step]]:
+        found: set[Step] = set()
         waiting: list[Step] = [(expression, ())]
         seen = set(waiting)
         while waiting:
             node, indices = last = waiting.pop()
+            if isinstance(node, whole) and not indices:
+                found.add(last)
+                continue
             if isinstance(node, ast.AST) and last not in self._steps:
                 self._steps[last] = list(dict.fromkeys(self._earlier(node, indices)))
             if not (earlier := self._steps.get(last, [])):
-                found.add(ast.Pass() if indices else node)
+                found.add(last)
             waiting += [step for step in earlier if step not in seen]
             seen.update(earlier)
         return found, seen
@@ -97,6 +106,8 @@ class Provenance:
                 yield node.elts[indices[0]], indices[1:]
         elif isinstance(node, ast.IfExp):
             yield from ((node.body, indices), (node.orelse, indices))
+        elif isinstance(node, ast.AugAssign):
+            yield from ((node.target, indices), (node.value, indices))
         elif not indices:
             yield from ((operand, ()) for operand in _operands(node))
 
@@ -131,7 +142,7 @@ class Provenance:
         if isinstance(target, ast.arg):
             yield _argument(getattr(write.cell.owner, "frame", None), target), indices
         elif isinstance(statement, ast.AugAssign) and statement.target is target:
-            yield from ((statement.target, indices), (statement.value, indices))
+            yield statement, indices
         elif isinstance(statement, ast.Assign) and target in statement.targets:
             yield statement.value, indices
         elif isinstance(statement, ast.Assign) and len(indices) < DEEPEST:

@@ -119,7 +119,7 @@ class ProvenanceByName(Provenance):
             given: list[ast.AST] = [*self._arguments(binding)]
             yield from ((value, indices) for value in given or [binding])
         elif isinstance(parent, ast.Assign | ast.AugAssign):
-            yield parent.value, indices
+            yield parent.value if isinstance(parent, ast.Assign) else parent, indices
         elif isinstance(parent, ast.Tuple | ast.List) and len(indices) < DEEPEST:
             yield from self._bound_to(parent, (parent.elts.index(binding), *indices))  # type: ignore[arg-type]
         else:

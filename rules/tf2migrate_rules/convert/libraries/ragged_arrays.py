@@ -6,6 +6,7 @@ import re
 from tf2migrate.rule import (
     Container,
     Example,
+    Frame,
     Items,
     Program,
     Rule,
@@ -66,6 +67,7 @@ EVEN = re.compile(
 )
 _TAKING_ROWS = ("array", "asarray", "save")
 _REDUCTIONS = ("argmax", "argmin", "average", "max", "mean", "median", "min", "std", "sum")
+ARRANGING = ("expand_dims", "ravel", "reshape", "resize", "squeeze", "transpose")
 
 
 def _is_zip(node: ast.AST | None) -> bool:
@@ -108,14 +110,32 @@ def _is_uneven(rows: object) -> bool:
     return len(set(sizes)) > 1 or sizes.count(None) > 1
 
 
-def _mixes_numbers_and_results(rows: object) -> bool:
-    """Like `[0.0, value]`, where the fetched value has the shape `[1]`."""
+def _results_among_numbers(rows: object) -> set[Value]:
+    """What was fetched for a list like `[0.0, value]`, where the value may have the shape `[1]`."""
     content = rows.content() if isinstance(rows, Container) else None
     items = _options(content) if isinstance(content, Items) else []
     fetches = (fetch for item in items if isinstance(item, Unknown) for fetch in item.fetched)
-    return not all(map(_is_array, items)) and not all(
-        is_scalar(node) for fetch in fetches for node in nodes_in(fetch)
-    )
+    if all(map(_is_array, items)):
+        return set()
+    return {fetch for fetch in fetches if not all(map(is_scalar, nodes_in(fetch)))}
+
+
+def _lists_given_to_numpy(program: Program) -> list[tuple[ast.Call, str, Frame, object]]:
+    """Each call with the function's name, and what it read."""
+    found = []
+    for read in program.trace.reads:
+        match read.site.node:
+            case ast.Call(ast.Attribute(ast.Name("np" | "numpy"), function), given) as call:
+                if len(given) == 1 + (function == "save") or (given and function in ARRANGING):
+                    found.append((call, function, read.site.frame, read.write.cell.owner))
+    return found
+
+
+def results_held_as_objects(program: Program) -> set[Value]:
+    """What was fetched for the lists of which numpy made arrays of objects."""
+    calls = program.cached(_lists_given_to_numpy)
+    lists = {rows for _, function, _, rows in calls if function in (*_TAKING_ROWS, *ARRANGING)}
+    return set[Value]().union(*map(_results_among_numbers, lists))
 
 
 def _rows(value: object) -> list[Container]:
@@ -136,34 +156,24 @@ def uneven_rows(program: Program) -> None:
     if not Uses(program).is_tf1 or not program.trace.actions:
         return
     found = {}
-    for read in program.trace.reads:
-        node = read.site.node
-        if not isinstance(node, ast.Call):
+    for node, function, frame, owner in program.cached(_lists_given_to_numpy):
+        if node in found:
             continue
-        module = getattr(getattr(node.func, "value", None), "id", "")
-        function = getattr(node.func, "attr", "")
-        if (
-            module not in ("np", "numpy")
-            or node in found
-            or len(node.args) != 1 + (function == "save")
-        ):
-            continue
-        owner = read.write.cell.owner
         if function in _TAKING_ROWS and all(given.arg == "dtype" for given in node.keywords):
-            if _mixes_numbers_and_results(owner) or (not node.keywords and _is_uneven(owner)):
-                found[node] = (function, read.site.frame)
-        elif function in _REDUCTIONS and _mixes_numbers_and_results(owner):
-            found[node] = (function, read.site.frame)
+            if _results_among_numbers(owner) or (not node.keywords and _is_uneven(owner)):
+                found[node] = (function, frame)
+        elif function in (*_REDUCTIONS, *ARRANGING) and _results_among_numbers(owner):
+            found[node] = (function, frame)
         elif function == "unique":
             if any(getattr(row.content(), "rest", None) for row in _rows(owner)):
-                found[node] = (function, read.site.frame)
+                found[node] = (function, frame)
     for use in Uses(program).functions("numpy", *_TAKING_ROWS):
         if use.call and not use.keywords and _lists_weights(use.call, use.name == "save"):
             found[use.call] = (use.name, use.frame)
     for node, (function, frame) in found.items():
         editor = program.editor(frame)
-        if function in ("unique", "save", *_REDUCTIONS):
-            editor.wrap(node.args[-1], editor.code("support.array_of_rows({})"))
+        if function not in ("array", "asarray"):
+            editor.wrap(node.args[function == "save"], editor.code("support.array_of_rows({})"))
         else:
             editor.replace(node.func, editor.code("support.array_of_rows"))
         program.report(frame, node, rule.message)

@@ -34,6 +34,15 @@ class _Rows:
         """Whether this may be a list whose items have different shapes."""
         return any(map(self._may_differ, self.provenance.of(rows)))
 
+    def mixes_results(self, rows: ast.expr) -> bool:
+        """Whether this may be a list of results, and of numbers that were not fetched."""
+        for made in (origin for origin in self.provenance.of(rows) if type(origin) is ast.List):
+            items = (*made.elts, *self.provenance.added_to(made))
+            origins = set[Origin]().union(*map(self.provenance.of, items))
+            if Fetched() in origins and len(origins) > 1:
+                return True
+        return False
+
     def _may_differ(self, origin: Origin) -> bool:
         match origin:
             case Fetched() | ast.Constant() | ast.Compare():
@@ -63,12 +72,16 @@ class _Rows:
 @ragged_arrays.rule.check
 def rows(program: Program) -> None:
     uses = Uses(program)
-    if program.trace.actions or not isinstance(found := uses.index.provenance, ProvenanceByName):
+    if program.trace.actions or not isinstance(names := uses.index.provenance, ProvenanceByName):
         return
-    judge = _Rows(found)
+    judge, found = _Rows(names), {}
     takers = [(use, 0) for use in uses.functions("numpy", *_FIRST_TAKES_ROWS.split())]
     for use, place in (*takers, *((use, 1) for use in uses.functions("numpy", "save"))):
         has_type = "dtype" in use.keywords or (use.name.endswith("array") and len(use.args) > 1)
         for given in use.args[place : place + 1] if not has_type else ():
             if not isinstance(given, ast.Starred | ast.GeneratorExp) and judge.may_differ(given):
-                use.wrap(given, "support.as_rows({})")
+                found[given] = use
+    for use in uses.functions("numpy", "array", "asarray", *ragged_arrays.ARRANGING):
+        found |= {given: use for given in use.args[:1] if judge.mixes_results(given)}
+    for given, use in found.items():
+        use.wrap(given, "support.as_rows({})")

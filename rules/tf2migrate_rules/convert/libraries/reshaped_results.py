@@ -3,7 +3,7 @@
 import ast
 
 from tf2migrate.rule import Example, Program, Rule
-from tf2migrate_rules.convert.libraries.library_uses import Use, Uses, files_of
+from tf2migrate_rules.convert.libraries.library_uses import Use, Uses, called_name, files_of
 from tf2migrate_rules.convert.libraries.provenance import Origin
 
 rule = Rule(
@@ -43,10 +43,6 @@ def _gives_inverse(use: Use) -> bool:
     return is_asked and 0 < len(use.args) < 5 and {None, "axis"}.isdisjoint(use.keywords)
 
 
-def _is_call_of(node: ast.AST, name: str) -> bool:
-    return isinstance(node, ast.Call) and ast.unparse(node.func).rpartition(".")[2] == name
-
-
 def _is_kept_as_list(use: Use) -> bool:
     match use.editor.parents[use.parent]:
         case ast.Assign([ast.Tuple() | ast.List()]):
@@ -58,7 +54,7 @@ def _is_kept_as_list(use: Use) -> bool:
 def _lists_slices(origin: Origin) -> bool:
     items = [origin.elt] if isinstance(origin, ast.ListComp) else getattr(origin, "elts", [])
     is_list = isinstance(origin, ast.List | ast.ListComp)
-    return is_list and any(_is_call_of(node, "slice") for i in items for node in ast.walk(i))
+    return is_list and any(called_name(node) == "slice" for i in items for node in ast.walk(i))
 
 
 def _indices(uses: Uses) -> None:
@@ -75,7 +71,7 @@ def keep_shapes(program: Program) -> None:
     if not uses.is_tf1:
         return
     for use in filter(_gives_inverse, uses.functions("numpy", "unique")):
-        if not _is_call_of(use.args[0], "ravel") and not isinstance(use.args[0], ast.Starred):
+        if called_name(use.args[0]) != "ravel" and not isinstance(use.args[0], ast.Starred):
             use.wrap(use.args[0], "np.ravel({})")
     for use in uses.functions("numpy.linalg", "solve"):
         use.replace("support.solve_each({arguments})")

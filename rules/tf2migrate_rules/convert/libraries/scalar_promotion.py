@@ -5,9 +5,21 @@ import re
 from collections.abc import Iterator
 from functools import cached_property
 
-from tf2migrate.rule import Const, Example, Frame, Node, Program, Role, Rule, is_path, options
-from tf2migrate_rules.convert.libraries.library_uses import Uses, files_of
+from tf2migrate.rule import (
+    Const,
+    Editor,
+    Example,
+    Frame,
+    Node,
+    Program,
+    Rule,
+    is_path,
+    options,
+)
+from tf2migrate_rules.convert.libraries.library_uses import Use, Uses, files_of
+from tf2migrate_rules.convert.libraries.narrow_scalars import NarrowScalars
 from tf2migrate_rules.convert.libraries.possible_arrays import fetches_behind
+from tf2migrate_rules.convert.libraries.scalars import is_small_counter
 
 rule = Rule(
     "scalar-promotion",
@@ -17,7 +29,8 @@ rule = Rule(
     `np.sqrt(2.0)` becomes float64, and a sum with `np.uint8(200)` wraps around. The rewrite is made
     only where the source shows the types, or that an array comes from a file, also through
     arguments and returns. An array's largest or least item is always widened, and so is a fetched
-    step count in a product.
+    step count in a product. So is a fetched scalar that meets a Python number, in `sum` or in a
+    test such as `accuracy >= 0.9` too, unless the result is only printed.
     """,
     examples=[
         Example(
@@ -51,7 +64,6 @@ _NARROW_TYPE = re.compile(
 _SIZE = re.compile(r"(len|int|float)\([^()]*\)")
 _MULTIPLYING = (ast.Mult, ast.Pow, ast.LShift)
 _GROWING = (ast.Add, ast.Sub, *_MULTIPLYING)
-_WHOLE_REDUCTIONS = ("reduce_mean", "reduce_sum")
 
 
 class _Scalars:
@@ -142,19 +154,22 @@ class _Scalars:
         return any(isinstance(m, ast.Call) and _NARROW_TYPE.search(ast.unparse(m)) for m in made)
 
     def is_loss(self, node: ast.expr) -> bool:
-        """Whether a name only ever holds fetched scalars, or plain arithmetic on them."""
-        origins = self.provenance.of(node) if is_path(node) else set()
-        fetched = [origin for origin in origins if not isinstance(origin, ast.Constant)]
-        return bool(fetched) and all(map(_is_whole_reduction, fetched))
+        """Whether it only ever holds fetched means, or plain arithmetic on them."""
+        fetched = [o for o in self.provenance.of(node) if not isinstance(o, ast.Constant)]
+        return bool(fetched) and all(map(_is_whole_mean, fetched))
+
+    def promotion(self, editor: Editor, operand: ast.expr) -> str:
+        """A term of a plain total needs no helper."""
+        user = editor.parents[operand]
+        if isinstance(user, ast.BinOp) and user.left is operand:
+            user = editor.parents[user] if isinstance(user.op, ast.Mult | ast.Div) else user
+        is_term = isinstance(user, ast.AugAssign) and isinstance(user.op, ast.Add)
+        if is_term and self.is_loss(operand) and self.starts_as_number(user.target):  # type: ignore[attr-defined]
+            return "float({})"
+        return "support.promoted({})"
 
     def is_count(self, node: ast.expr) -> bool:
-        """Whether it may be fetched from a variable of 32 bits, such as `tf.Variable(0)`."""
-        starts = (
-            fetched.call["initial_value"]
-            for fetched in (fetches_behind(self.uses, node) if is_path(node) else ())
-            if fetched.role is Role.VARIABLE and fetched.call and not fetched.call["dtype"]
-        )
-        return any(isinstance(start, Const) and type(start.value) is int for start in starts)
+        return is_path(node) and any(map(is_small_counter, fetches_behind(self.uses, node)))
 
     def starts_as_number(self, total: ast.expr) -> bool:
         """And is never asked for an attribute, which a Python float would lack."""
@@ -168,9 +183,7 @@ class _Scalars:
     def casts(self, node: ast.AST) -> Iterator[tuple[ast.expr, str]]:
         if isinstance(node, ast.AugAssign) and isinstance(node.op, ast.Add):
             term = node.value.left if isinstance(node.value, ast.BinOp) else node.value
-            if self.is_loss(term) and self.starts_as_number(node.target):
-                yield term, "float({})"
-            elif self.is_narrow(term) and self.starts_as_number(node.target):
+            if self.is_narrow(term) and self.starts_as_number(node.target):
                 yield term, "support.widened({})"
         elif isinstance(node, ast.BinOp):
             for one, other in ((node.left, node.right), (node.right, node.left)):
@@ -196,26 +209,30 @@ def _is_whole_extreme(call: object) -> bool:
     return False
 
 
-def _is_whole_reduction(node: object) -> bool:
+def _is_whole_mean(node: object) -> bool:
     call = node.call if isinstance(node, Node) else None
-    return bool(call and call.name.endswith(_WHOLE_REDUCTIONS) and len(call.arguments) == 1)
+    return bool(call and call.name.endswith("reduce_mean") and len(call.arguments) == 1)
 
 
-def _casts(program: Program) -> list[tuple[Frame, ast.expr, str]]:
+def _casts(program: Program) -> dict[ast.expr, tuple[Frame, str]]:
     scalars = _Scalars(program)
-    nodes = (
-        (frame, node)
-        for frame, _ in files_of(program)
-        for node in (*frame.source.nodes(ast.AugAssign), *frame.source.nodes(ast.BinOp))
-    )
-    return [(frame, *cast) for frame, node in nodes for cast in scalars.casts(node)]
+    narrow = NarrowScalars(scalars.uses)
+    found: dict[ast.expr, tuple[Frame, str]] = {}
+    for frame, editor in files_of(program):
+        nodes = frame.source.nodes
+        for node in (*nodes(ast.AugAssign), *nodes(ast.BinOp), *nodes(ast.Compare)):
+            found |= {operand: (frame, form) for operand, form in scalars.casts(node)}
+            for operand in narrow.operands(editor, node):
+                found.setdefault(operand, (frame, scalars.promotion(editor, operand)))
+    for use, terms in narrow.sums():
+        is_list = terms is use.args[0]
+        found[terms] = use.frame, "map(support.promoted, {})" if is_list else "support.promoted({})"
+    return found
 
 
 @rule.check
 def keep_types(program: Program) -> None:
     if not program.has_old_libraries:
         return
-    for frame, operand, template in program.cached(_casts):
-        editor = program.editor(frame)
-        editor.wrap(operand, editor.code(template))
-        program.report(frame, operand, rule.message)
+    for operand, (frame, template) in program.cached(_casts).items():
+        Use(Uses(program), frame, operand).wrap(operand, template)

@@ -11,6 +11,7 @@ _SCALARS = re.compile(
     re.IGNORECASE,
 )
 _REDUCTIONS = re.compile(r"\.(reduce_\w+|norm|count_nonzero)$")
+_INTEGER = re.compile(r"global_step|\.int(32|64)\b")
 _AXES = ("axis", "reduction_indices", "keepdims", "keep_dims")
 _ELEMENT_WISE = re.compile(
     r"\.(abs|add|add_n|assign\w*|cast|clip_by_value|cond|div|divide|exp|identity|log|maximum|minimum"
@@ -26,6 +27,22 @@ def is_scalar(fetched: Node) -> bool:
         waiting += (source for source in sources if source not in seen)
         seen.update(sources)
     return True
+
+
+def is_small_counter(node: Node) -> bool:
+    """Whether it is a variable of 32 bits, such as `tf.Variable(0)`."""
+    call = node.call if node.role is Role.VARIABLE else None
+    start = call["initial_value"] if call and not call["dtype"] else None
+    return isinstance(start, Const) and type(start.value) is int
+
+
+def counts_steps(node: Node) -> bool:
+    """Whether it is an integer variable, or one plus or less a number."""
+    if node.role is not Role.VARIABLE and len(node.inputs) == 1:
+        is_same = not node.call or node.symbol.endswith(("assign", "assign_add", "add", "identity"))
+        return is_same and counts_steps(node.inputs[0])
+    written = ast.unparse(node.expression) if node.role is Role.VARIABLE and node.expression else ""
+    return is_small_counter(node) or bool(_INTEGER.search(f"{node.symbol} {written}"))
 
 
 def _shaped_like(node: Node) -> tuple[Node, ...] | None:

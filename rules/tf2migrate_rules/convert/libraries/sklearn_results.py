@@ -3,7 +3,7 @@
 import ast
 
 from tf2migrate.rule import Example, Program, Rule
-from tf2migrate_rules.convert.libraries.library_uses import Use, Uses
+from tf2migrate_rules.convert.libraries.library_uses import Use, Uses, called_name
 
 rule = Rule(
     "changed-sklearn-result",
@@ -11,7 +11,8 @@ rule = Rule(
     """
     `PCA` chose other signs, `log_loss` clipped at 1e-15, `precision_recall_curve` stopped at full
     recall, and the first threshold of `roc_curve` was finite. `roc_auc_score` raised `ValueError`
-    for labels of one class, which is kept where the program may catch it.
+    for labels of one class, which is kept where the program may catch it. `TSNE` took fewer samples
+    than its perplexity.
     """,
     examples=[
         Example(
@@ -62,6 +63,16 @@ def _drops_thresholds(use: Use) -> bool:
     return False
 
 
+def _embeddings(uses: Uses) -> None:
+    users = [use.editor.parents[use.parent] for use in uses.functions("sklearn", "TSNE")]
+    assigned = {ast.unparse(node.targets[0]) for node in users if isinstance(node, ast.Assign)}
+    for use in uses.named("fit", "fit_transform"):
+        makers = map(called_name, uses.origins(use.receiver))
+        # By name too, since plots are often made where no entry leads.
+        if use.call and ("TSNE" in makers or ast.unparse(use.receiver) in assigned):
+            use.replace(f"support.fit_tsne({{self}}.{use.name}, {{arguments}})")
+
+
 @rule.check
 def keep_results(program: Program) -> None:
     uses = Uses(program)
@@ -74,3 +85,5 @@ def keep_results(program: Program) -> None:
     for use in uses.functions("sklearn", "roc_curve"):
         if not _drops_thresholds(use):
             use.redirect("support.finite_roc_curve")
+    if any(uses.functions("sklearn", "TSNE")):
+        _embeddings(uses)

@@ -4,7 +4,7 @@ import ast
 
 from tf2migrate.rule import Call, Editor, Example, Lines, Program, Rule, Value, View
 from tf2migrate_rules.convert.libraries.library_uses import files_of
-from tf2migrate_rules.convert.python2.evidence import ran_on_python2
+from tf2migrate_rules.convert.python2.evidence import rounds_quotients
 
 rule = Rule(
     "python2-division",
@@ -76,17 +76,10 @@ def _divide_in_place(editor: Editor, node: ast.AugAssign) -> None:
     editor.rewrite(node, lines)
 
 
-def _has_true_division(module: ast.Module) -> bool:
-    futures = (s for s in module.body if isinstance(s, ast.ImportFrom) and s.module == "__future__")
-    return any(alias.name == "division" for statement in futures for alias in statement.names)
-
-
 @rule.check
 def keep_rounding(program: Program) -> None:
-    is_python2 = ran_on_python2(program)
     for frame, editor in files_of(program):
-        is_classic = is_python2 and not _has_true_division(frame.source.tree)
-        for node in editor.parents if is_classic or frame.source.classic_division else ():
+        for node in editor.parents if rounds_quotients(program, frame) else ():
             match node:
                 case ast.BinOp(op=ast.Div()) if not _is_float(node):
                     _divide(editor, node)

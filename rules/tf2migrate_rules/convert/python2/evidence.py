@@ -35,3 +35,14 @@ def _is_always_imported(module: Frame) -> bool:
 
 def ran_on_python2(program: Program) -> bool:
     return any(_fails_on_python3(one) and _is_always_imported(one) for one in program.trace.modules)
+
+
+def _has_true_division(module: ast.Module) -> bool:
+    futures = (s for s in module.body if isinstance(s, ast.ImportFrom) and s.module == "__future__")
+    return any(alias.name == "division" for statement in futures for alias in statement.names)
+
+
+def rounds_quotients(program: Program, module: Frame) -> bool:
+    """Whether `/` gave an integer for two integers in this file."""
+    is_classic = program.cached(ran_on_python2) and not _has_true_division(module.source.tree)
+    return is_classic or module.source.classic_division
