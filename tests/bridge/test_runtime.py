@@ -92,3 +92,17 @@ def test_a_fetched_step_count_does_not_overflow():
     """
     files = {"main.py": main, "tf1_bridge.py": render_bridge(["tensorflow.Session"])}
     assert output_of(files) == "3932160000 [30000]\n"
+
+
+def test_a_fetched_scalar_is_still_a_key_and_pickles_as_numpys():
+    main = """
+        import pickle
+        import numpy as np
+        from tf1_bridge import tf
+
+        label, share = tf.Session().run([tf.constant(1), tf.constant(0.9)])
+        print({1: "one"}[label], "ab"[label], share == 0.9, share == share, label != "a")
+        print(type(pickle.loads(pickle.dumps(share))) is np.float32)
+    """
+    files = {"main.py": main, "tf1_bridge.py": render_bridge(["tensorflow.Session"])}
+    assert output_of(files) == "one b False True True\nTrue\n"

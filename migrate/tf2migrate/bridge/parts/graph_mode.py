@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from tf2migrate.bridge.parts.namespaces import once_per_process, private, v1, wrap
+from tf2migrate.support.libraries.arrays import evened
 
 
 class _Column(np.ndarray[Any, Any]):
@@ -30,59 +31,42 @@ class _Column(np.ndarray[Any, Any]):
 
 def _promoting(method: str) -> Any:
     def compute(self: Any, other: Any) -> Any:
-        kind = np.float64 if type(other) in (int, float) else np.float32
-        return as_old_array(getattr(kind(float(self)), method)(other))
+        plain = np.array(self.item(), None if type(other) in (int, float) else self.dtype)[()]
+        return as_old_array(getattr(plain, method)(other))
 
     return compute
 
 
-class _Float32(np.float32):
-    """As before numpy 2, it gives float64 with a Python number, so running totals stay exact."""
+def _old_scalar(kind: Any) -> Any:
+    """As before numpy 2, it has 64 bits beside a Python number, and prints without its type."""
 
-    __module__ = "numpy"
+    class Scalar(kind):
+        __module__ = "numpy"
 
-    __add__, __radd__ = _promoting("__add__"), _promoting("__radd__")
-    __sub__, __rsub__ = _promoting("__sub__"), _promoting("__rsub__")
-    __mul__, __rmul__ = _promoting("__mul__"), _promoting("__rmul__")
-    __truediv__, __rtruediv__ = _promoting("__truediv__"), _promoting("__rtruediv__")
+        def __repr__(self) -> str:
+            return str(self)
 
-    def __repr__(self) -> str:
-        return str(self)
+        def __neg__(self) -> Any:
+            return Scalar(-self.item())
 
-    def __reduce_ex__(self, protocol: Any) -> Any:
-        return np.float32(float(self)).__reduce_ex__(protocol)
+        def __abs__(self) -> Any:
+            return Scalar(abs(self.item()))
 
+        def __reduce_ex__(self, protocol: Any) -> Any:
+            return kind(self.item()).__reduce_ex__(protocol)
 
-def _widening(method: str) -> Any:
-    def compute(self: Any, other: Any) -> Any:
-        kind = np.int64 if type(other) is int else np.int32
-        return getattr(kind(int(self)), method)(other)
-
-    return compute
+    arithmetic = "add sub mul truediv floordiv mod pow".split()
+    for name in (*arithmetic, *(f"r{name}" for name in arithmetic), *"lt le eq ne ge gt".split()):
+        setattr(Scalar, f"__{name}__", _promoting(f"__{name}__"))
+    return Scalar
 
 
-class _Int32(np.int32):
-    """As before numpy 2, it gives int64 with a Python integer, so step counts do not overflow."""
-
-    __module__ = "numpy"
-
-    __add__, __radd__ = _widening("__add__"), _widening("__radd__")
-    __sub__, __rsub__ = _widening("__sub__"), _widening("__rsub__")
-    __mul__, __rmul__ = _widening("__mul__"), _widening("__rmul__")
-    __pow__, __rpow__ = _widening("__pow__"), _widening("__rpow__")
-
-    def __repr__(self) -> str:
-        return str(self)
-
-    def __reduce_ex__(self, protocol: Any) -> Any:
-        return np.int32(int(self)).__reduce_ex__(protocol)
+_SCALARS = {kind: _old_scalar(kind) for kind in (np.float32, np.int32)}
 
 
 def as_old_array(value: Any) -> Any:
-    if type(value) is np.float32:
-        return _Float32(value)
-    if type(value) is np.int32:
-        return _Int32(value)
+    if type(value) in _SCALARS:
+        return _SCALARS[type(value)](value)
     return value.view(_Column) if type(value) is np.ndarray and value.shape[-1:] == (1,) else value
 
 
@@ -94,6 +78,16 @@ def _behave_as_tf1() -> None:
     @wrap(private("client.session")._ElementFetchMapper, "build_results")
     def fetched(original: Any, self: Any, values: Any) -> Any:
         return as_old_array(original(self, values))
+
+    @wrap(private("client.session").BaseSession, "_run")
+    def fed(original: Any, self: Any, handle: Any, fetches: Any, feed: Any, *others: Any) -> Any:
+        try:
+            return original(self, handle, fetches, feed, *others)
+        except ValueError as error:  # It comes before anything has run.
+            if "with a sequence" not in str(error):
+                raise
+        dense = {key: evened(feed[key]) for key in feed if isinstance(key, v1.Tensor | str)}
+        return original(self, handle, fetches, {**feed, **dense}, *others)
 
 
 _behave_as_tf1()
