@@ -1,8 +1,8 @@
-"""A support file that cannot grow stays as it is, beside the one that new programs get."""
+"""What a program's support file holds, and what becomes of one that cannot grow."""
 
 import pytest
 
-from running import Refused, assert_same_numbers, convert, output_of
+from running import Refused, assert_converts, assert_same_numbers, convert, output_of
 
 FOREIGN = {
     "tf2_support.py": "def store():\n    return 1.5\n",
@@ -47,3 +47,34 @@ def test_a_later_program_gets_its_options_without_undoing_edits(is_edited):
     assert ("tf2_support_2.py" in both) == is_edited
     assert_same_numbers("6.0", output_of(both))
     assert_same_numbers("8.0", output_of(both, "later.py"))
+
+
+TWO_ADAMS = """\
+import tensorflow as tf
+a, b = tf.Variable(1.0, name="a"), tf.Variable(2.0, name="b")
+x = tf.placeholder(tf.float32, [])
+first = tf.train.AdamOptimizer(0.1).minimize(tf.square(a * b - x))
+second = tf.train.AdamOptimizer(0.2).minimize(tf.square(b + x))
+saver = tf.train.Saver()
+sess = tf.Session()
+sess.run(tf.global_variables_initializer())
+def train(value):
+{}
+    print(sess.run([a, b]))
+train(5.0)
+saver.save(sess, "./model")
+train(-9.0)
+saver.restore(sess, "./model")
+train(3.0)
+"""
+RUNS = {
+    True: "    sess.run(first, {x: value})\n    sess.run(second, {x: value})",
+    False: "    for i in range(2):\n        sess.run([first, second][int(str(i))], {x: value})",
+}
+
+
+@pytest.mark.parametrize("is_late", RUNS)
+def test_restored_slots_wait_for_their_owner_only_where_steps_make_them(is_late):
+    converted = assert_converts(TWO_ADAMS.format(RUNS[is_late]))
+    assert ("build_training" not in converted["main.py"]) == is_late
+    assert ("class _WaitingSlots" in converted["tf2_support.py"]) == is_late

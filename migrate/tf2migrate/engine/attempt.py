@@ -399,6 +399,8 @@ class _Attempt:
     def _write(self, draft: Draft) -> Outcome:
         found = map(self.placed, (*draft.findings, *self.trace.findings))
         outcome = Outcome({}, self.support, [*self.settled, *found])
+        if not self.trace.facts.by_names:  # With names, all slots exist before any restore.
+            outcome.support.add("_wait_for_owners")
         for path, editor in draft.editors.items():
             text = editor.result() if editor.edited else editor.source.text
             if text != editor.source.text:

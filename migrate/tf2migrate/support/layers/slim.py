@@ -322,8 +322,9 @@ def slim_batch_norm(
     collections = None if updates_collections is None else tf.nest.flatten(updates_collections)
     with store.variable_scope(scope, "BatchNorm", reuse=reuse) as own:
         weights, dtype = {}, x.dtype if older and not fused else _weight_dtype(x)
-        for key, default in (learned[::-1] if older else learned) + moving:
-            start = param_initializers.get(key, default) if param_initializers else default
+        for key, start in (learned[::-1] if older else learned) + moving:
+            if param_initializers:
+                start = param_initializers.get(key, start)
             learns = trainable and key in ("beta", "gamma")
             if variables_collections:
                 learns = learns or "trainable_variables" in _keys_for(variables_collections, key)

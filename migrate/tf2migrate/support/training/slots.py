@@ -37,9 +37,9 @@ class _SlotLedger:
     def __init__(self) -> None:
         self.store = copy.copy(store)  # `store` may stand for another by the first step.
         self.scopes: dict[Any, str] = {}
-        # if-used: track_optimizer
+        # if-used: _WaitingSlots
         self.waiting: Any = None
-        # if-used: track_optimizer
+        # if-used: _WaitingSlots
         store.on_initialize(lambda: setattr(self, "waiting", None))
 
     def path(self, optimizer: Any, variable: Any) -> str:
@@ -54,7 +54,7 @@ class _SlotLedger:
             return self.store._create(name, lambda: start + tf.zeros_like(variable), None, False)
 
         slots = {key: create(start) for key, start in optimizer.slot_starts.items()}
-        # if-used: track_optimizer
+        # if-used: _WaitingSlots
         if self.waiting:
             self.waiting.load(optimizer, variable, slots)
         return slots
@@ -63,7 +63,7 @@ class _SlotLedger:
         """What a checkpoint must hold for these optimizers."""
         named: dict[str, Any] = {}
         unused = [index for index, optimizer in enumerate(optimizers) if not optimizer.slots]
-        # if-used: track_optimizer
+        # if-used: _WaitingSlots
         if self.waiting:
             named |= self.waiting.values
             unused = [index for index in unused if optimizers[index] not in self.waiting.owners]
@@ -85,18 +85,23 @@ class _SlotLedger:
             for key, slot in (item for slots in optimizer.slots.values() for item in slots.items()):
                 slot.assign(optimizer.slot_starts[key] + tf.zeros_like(slot))
         # if-used: track_optimizer
+        # if-used: _wait_for_owners
+        if self._wait_for_owners(owners, variables, reader):
+            return
+        for variable in variables if len(owners) == 1 else ():
+            if reader.has_tensor(self.path(owners[0], variable)):
+                owners[0].slots_of(variable)
+        for name, slot in self.checkpoint_items(owners).items():
+            if name != self.UNUSED and reader.has_tensor(name):
+                slot.assign(reader.get_tensor(name))
+
+    def _wait_for_owners(self, owners: list[Any], variables: list[Any], reader: Any) -> bool:
+        """Of several optimizers that have yet to make their slots, any may own a saved one."""
         self.waiting = None
-        # if-used: track_optimizer
         if len(owners) > 1:
             self.waiting = _WaitingSlots(self.path, owners, variables, reader)
             self.waiting.hand_out(variables)
-            return
-        for variable in variables if owners else ():
-            (optimizer,) = owners
-            if reader.has_tensor(path := self.path(optimizer, variable)):
-                slots = optimizer.slots_of(variable).values()
-                for slot, name in zip(slots, _numbered(path), strict=False):
-                    slot.assign(reader.get_tensor(name))
+        return bool(self.waiting)
 
 
 class _WaitingSlots:
