@@ -25,6 +25,7 @@ class Meter:
 
 
 n, meter, history, totals = 7, Meter(), [], {"loss": 0.0}
+sums = [0.0]
 total = direct = spelt = smooth = of_axis = of_items = of_means = seen = 0
 for step in range(300):
     batch = [step / 11.0, 0.3]
@@ -39,10 +40,11 @@ for step in range(300):
     of_means += mean
     seen += positive
     totals["loss"] += value
+    sums[0] += value
     meter.add(value, 3)
     history.append(value)
 show(total, direct, spelt, smooth, of_axis, of_items, of_means, totals["loss"], meter.total)
-show(sum(history), sum(each for each in history), history[-1] / 3, -value / 3, value**2)
+show(sums[0], sum(history), sum(each for each in history), history[-1] / 3, -value / 3, value**2)
 print(len(range(seen)), json.loads(json.dumps(value / n)), int(np.isfinite(np.exp(value * 9))))
 
 accuracy = sess.run(loss, {x: [0.9]})

@@ -12,6 +12,9 @@ centred = table.b - table.b.mean()
 print(table["a"][:, None].shape, centred[np.newaxis, :].shape, table.index[:, None].shape)
 print(labels.ravel(), table.iloc[:, 0].ravel())
 
+for key, group in table.groupby("a"):
+    print(int(key), group["b"][:, None].shape, group.copy().pop("a").ravel())
+
 row = table[table.a == 2]
 print(float(row["b"]), int(table.loc[table.a == 5, "b"]), math.sqrt(row.b), float(row.b.values))
 print("%.2f" % table[["b"]].mean(), np.ndim(np.float64(row.b)))  # noqa: UP031
@@ -21,6 +24,7 @@ print([value for _, value in table.a.iteritems()])
 
 nested = table.set_index(["c", "a"])
 print(nested.sum(level=0).values, nested.b.mean(level="a").values, nested.count(level=0).values)
+print(nested.index.sort_values().codes[1].tolist())
 print(nested.T.max(axis=1, level=0).values, nested.b.std(level=0, ddof=0).values)
 
 counts = table.c.value_counts().reset_index()

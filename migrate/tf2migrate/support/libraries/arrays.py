@@ -83,8 +83,8 @@ def with_old_ties(values: Any) -> Any:
     """Numbers in a type that numpy still sorts the old way, so that equal ones keep their order."""
     values = values if hasattr(values, "argsort") else np.asarray(values)
     dtype = getattr(values, "dtype", None)
-    if not isinstance(dtype, np.dtype) or dtype.kind not in "fiu":
-        return values
+    if not isinstance(dtype, np.dtype) or dtype.kind not in "fiu" or hasattr(values, "nlevels"):
+        return values  # pandas' indexes, which have levels, cannot hold that type.
     is_exact = dtype.kind == "f" or np.finfo(np.longdouble).nmant >= 63
     return values.astype(np.longdouble if is_exact else object)
 

@@ -68,18 +68,19 @@ class NarrowScalars:
             isinstance(part, Unknown) and part.fetched for part in held
         )
 
-    @staticmethod
-    def _is_fetched_by_name(provenance: ProvenanceByName, node: ast.expr) -> bool:
+    def _is_fetched_by_name(self, provenance: ProvenanceByName, node: ast.expr) -> bool:
         origins = provenance.of(node.value if isinstance(node, ast.Subscript) else node)
         lists = [origin for origin in origins if isinstance(origin, ast.List)]
-        added = (provenance.of(item) for made in lists for item in provenance.added_to(made))
-        return Fetched() in origins.union(*added)
+        added = (item for made in lists for item in provenance.added_to(made))
+        return Fetched() in origins or any(map(self._is_fetched, added))
 
     def kind(self, node: ast.expr) -> Is:
         if node not in self.known:
             self.known[node] = found = Is(0)
             if is_path(node) and any(nodes_in(read.value) for read in self.provenance.reads[node]):
                 found = Is.OTHER
+            elif self._is_item_total(node):
+                found = Is.NUMBER
             for source, indices in () if found else self.provenance.sources(node):
                 is_item = bool(indices) and isinstance(source, Node)
                 found |= Is.RESULT if is_item else self._kind(source, node)
@@ -107,8 +108,6 @@ class NarrowScalars:
                 return Is.NUMBER
             case ast.Call() if (whole := _reduced(source)) and self._holds_floats(whole):
                 return Is.SCALAR
-            case ast.Subscript(owner, _, ast.Store()):
-                return Is.OTHER if any(map(_is_array, self.provenance.of(owner))) else Is.NUMBER
             case ast.Compare() | ast.JoinedStr() | ast.List() | ast.Tuple() | Fetched():
                 return Is.OTHER  # The bridge gives what it fetches the old promotion itself.
         if self._is_fetched(node):
@@ -116,6 +115,13 @@ class NarrowScalars:
             fetches = list(fetches_behind(self.uses, node))
             return _of_fetches(fetches) if is_item and fetches else Is.RESULT
         return Is.OTHER if _is_array(source) else Is.NUMBER
+
+    def _is_item_total(self, node: ast.expr) -> bool:
+        """As in `totals[key] += x`. Those in a list or a dict start as Python's numbers."""
+        if not isinstance(node, ast.Subscript) or not isinstance(node.ctx, ast.Store):
+            return False
+        origins = self.provenance.of(node.value)
+        return not any(_is_array(one) or isinstance(one, Node | Fetched) for one in origins)
 
     def _holds_floats(self, values: ast.expr) -> bool:
         """Whether they are fetched, and no mere count of matches."""
@@ -136,7 +142,8 @@ class NarrowScalars:
                 parts = (part for part in ast.walk(value) if isinstance(part, type(target)))
                 totals = [part for part in parts if ast.unparse(part) == ast.unparse(target)]
         starts = (start for total in totals for start, _ in self.provenance.sources(total))
-        return any(isinstance(start, ast.Constant) for start in starts)
+        is_item = any(map(self._is_item_total, totals))
+        return is_item or any(isinstance(start, ast.Constant) for start in starts)
 
     def operands(self, editor: Editor, node: ast.AST) -> Iterator[ast.expr]:
         """Those of an operation that numpy used to widen, where that may show."""

@@ -97,7 +97,9 @@ class ProvenanceByName(Provenance):
             case ast.Name() | ast.Attribute():
                 for binding in self.bindings(node):
                     yield from self._bound_to(binding, indices)
-            case ast.Call(ast.Attribute(_, name)) if name in _RUNS - self._functions.keys():
+            case ast.Call(ast.Attribute(owner, name)) if name in _RUNS and (
+                name not in self._functions or "sess" in _key(owner).lower()
+            ):
                 yield Fetched(), ()
             case ast.Call(ast.Name() | ast.Attribute() as callee):
                 functions = self._functions.get(_key(callee).lstrip("."), ())

@@ -121,7 +121,8 @@ def _ties(uses: Uses) -> None:
             use.wrap_receiver("with_old_ties")
     for use in uses.methods("sort_values") if uses.imports("pandas") else ():
         # Several keys have always been sorted stably.
-        is_single = all(len(getattr(by, "elts", ())) < 2 for by in _first(use, "by"))
+        keys = [origin for by in _first(use, "by") for origin in uses.origins(by)]
+        is_single = not keys or any(len(getattr(by, "elts", ())) < 2 for by in keys)
         if is_single and _is_quicksort(use, 4) and {None, "key"}.isdisjoint(use.keywords):
             use.change_keywords(["key=support.with_old_ties"], [])
 

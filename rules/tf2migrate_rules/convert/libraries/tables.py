@@ -7,9 +7,9 @@ from tf2migrate_rules.convert.libraries.provenance import Step
 
 _GIVING_TABLES = "copy drop dropna drop_duplicates fillna merge reset_index sort_values".split()
 _GIVING_SERIES = ("Series", "Index", "date_range", "to_datetime", "to_numeric", "cut", "qcut")
-_REDUCING = """all any count first idxmax idxmin last mad max mean median min nunique prod quantile
-size std sum var""".split()
-_LEAVING = "argmax argmin corr dot item items pop squeeze to_dict to_list tolist".split()
+_REDUCING = """all any count first idxmax idxmin last mad max mean median min nunique pop prod
+quantile size std sum var""".split()
+_LEAVING = "argmax argmin corr dot item items squeeze to_dict to_list tolist".split()
 _GIVING_VALUES = ("values", "to_numpy", "as_matrix", "unique")
 _PICKING_MANY = "arange between contains isin isna isnull list notna notnull range where".split()
 
@@ -43,6 +43,15 @@ def ranks_of(use: Use, node: ast.expr, with_values: bool = False) -> set[int]:
     return _Ranks(use, with_values).of(node) if use.uses.imports("pandas") else set()
 
 
+def _group(source: Step, name: ast.expr) -> Step:
+    """In `for key, group in table.groupby(...)`, a group is like the table."""
+    match source[0]:
+        case ast.For(ast.Tuple([_, group]), ast.Call(ast.Attribute(table, "groupby"))):
+            if ast.unparse(group) == ast.unparse(name):
+                return ast.Subscript(table, ast.Slice()), ()
+    return source
+
+
 class _Ranks:
     def __init__(self, use: Use, with_values: bool) -> None:
         self.use, self.with_values = use, with_values  # Whether their arrays count too.
@@ -52,7 +61,7 @@ class _Ranks:
     def of(self, node: ast.expr) -> set[int]:
         if node not in self.known:
             self.known[node] = set()
-            sources = self.provenance.sources(node, ast.Subscript)
+            sources = {_group(one, node) for one in self.provenance.sources(node, ast.Subscript)}
             self.known[node] = {rank for one in sources for rank in self._of(one) if rank >= 0}
         return self.known[node]
 
