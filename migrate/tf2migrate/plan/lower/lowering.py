@@ -45,9 +45,7 @@ class Lowering:
             studies = [self._study(block) for block in self.cutting.cut(self.width.needs)]
             plan = Plan(blocks=[study.block for study in studies])
             _note_handed_on(plan)
-            if not self._include_constants(plan) and not self._clear(
-                self._obstacles(studies, plan)
-            ):
+            if not self._include_constants(plan) and not self._refine(studies, plan):
                 break
         plan.tapes = local_tapes(self.builders, plan.blocks)
         plan.computed_again = set(filter(None, map(target_of, self.width.in_branches)))
@@ -87,16 +85,23 @@ class Lowering:
         self._known.clear()
         return True
 
-    def _obstacles(self, studies: list[Repeatable], plan: Plan) -> list[Obstacle]:
+    def _refine(self, studies: list[Repeatable], plan: Plan) -> bool:
+        """Cut finer where there are obstacles. False if there is nothing left to do."""
         inner = {frame for run in plan.block_of for frame in run.frames}
         for run in plan.block_of:
             run.is_nested = run.frame in inner
         outermost = {run: block for run, block in plan.block_of.items() if not run.is_nested}
-        own = (found for study in studies for found in (*study.flow.obstacles, *study.obstacles))
-        return [*own, *self.width.obstacles(outermost)]
+        own = [found for study in studies for found in (*study.flow.obstacles, *study.obstacles)]
+        for is_final in (False, True):
+            obstacles = [*own, *self.width.obstacles(outermost, is_final)]
+            if not obstacles or self._clear(obstacles):
+                return bool(obstacles)
+        if stuck := next((obstacle for obstacle in obstacles if obstacle.message), None):
+            raise stuck.refusal()
+        return False
 
     def _clear(self, obstacles: list[Obstacle]) -> bool:
-        """Narrow each block that has an obstacle. False if there is nothing left to do."""
+        """Narrow each block that has an obstacle, if it can be."""
         changed: set[Block] = set()
         for obstacle in obstacles:
             is_opened = obstacle.site and self.builders.open_towards(obstacle.site)
@@ -104,8 +109,6 @@ class Lowering:
                 changed.add(obstacle.block)
         if changed:
             self.builders.find_ops()
-        elif stuck := next((obstacle for obstacle in obstacles if obstacle.message), None):
-            raise stuck.refusal()
         return bool(changed)
 
     def _narrow(self, obstacle: Obstacle) -> bool:

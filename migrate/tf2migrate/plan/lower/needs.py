@@ -146,8 +146,11 @@ class Needs:
         keys = (entry.key for entry in run.feeds if entry.certain and len(options(entry.key)) == 1)
         return _union(self.bits.get(node, 0) for key in keys for node in nodes_in(key))
 
-    def excess(self, executions: Sequence[Execution]) -> dict[Execution, int]:
-        """What each execution may need, beyond what the run that it serves feeds or does."""
+    def excess(self, executions: Sequence[Execution], is_final: bool) -> dict[Execution, int]:
+        """What each execution may need, beyond what the run that it serves feeds or does.
+
+        Unless the cuts are final, one that is too wide asks of earlier ones what its parts will.
+        """
         given: dict[Node, int] = {}
 
         def demand(node: Node, context: int) -> None:
@@ -172,13 +175,18 @@ class Needs:
             outer = {need for node in nodes for need in needs_of(node)} - set(nodes)
             # An input that it is handed and leaves alone is free, but a result must be computed.
             idle = set[Node]().union(*(self.kinds.computed(*pair) for pair in handed)) - outer
-            for need in outer | idle:
-                demand(need, context)
             sure = _union(self._through(*pair) for pair in handed if self.kinds.computed(*pair))
             used = sure & _union(self._passed_on.get(need, 0) for need in outer - self.kinds.inputs)
             extra = (used | _union(self._passed_on[node] for node in idle)) & ~context
             if execution and (extra := extra | self._own_excess(nodes, given)):
                 found[execution] |= extra
+            if execution and extra and not is_final:
+                for node in (node for node in reversed(nodes) if node in given):
+                    for need in needs_of(node):
+                        demand(need, given[node])
+            else:
+                for need in outer | idle:
+                    demand(need, context)
         return found
 
     def _own_excess(self, nodes: list[Node], given: dict[Node, int]) -> int:

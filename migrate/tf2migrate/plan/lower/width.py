@@ -26,8 +26,8 @@ class Width:
         self.in_branches = taken_in_branches(self.kinds)
         self._of_loops = sum({bit for node, bit in needs.bits.items() if node.loops})
 
-    def obstacles(self, block_of: dict[Execution, Block]) -> Iterator[Obstacle]:
-        for run, excess in self.needs.excess(list(block_of)).items():
+    def obstacles(self, block_of: dict[Execution, Block], is_final: bool) -> Iterator[Obstacle]:
+        for run, excess in self.needs.excess(list(block_of), is_final).items():
             message = _TOO_WIDE if excess & self.needs.effects else ""
             yield Obstacle(block_of[run], message, is_in_operand=True)
         for run, block in block_of.items():
