@@ -103,8 +103,15 @@ class Lowering:
     def _clear(self, obstacles: list[Obstacle]) -> bool:
         """Narrow each block that has an obstacle, if it can be."""
         changed: set[Block] = set()
+        builders, known = self.builders, set(self.builders.functions)
         for obstacle in obstacles:
-            is_opened = obstacle.site and self.builders.open_towards(obstacle.site)
+            site = obstacle.site
+            if site and site.frame.node not in known and builders.can_reach(site):
+                # Once its function is a builder, the statement may well fit into a block.
+                builders.add(site.frame.node)
+                changed.add(obstacle.block)
+                continue
+            is_opened = site and builders.open_towards(site)
             if is_opened or (obstacle.block not in changed and self._narrow(obstacle)):
                 changed.add(obstacle.block)
         if changed:
