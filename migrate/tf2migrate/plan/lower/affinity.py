@@ -11,12 +11,14 @@ from tf2migrate.analysis.syntax import is_path
 from tf2migrate.plan.lower.footprints import Footprints
 from tf2migrate.plan.lower.needs import Needs
 
-ALONE = 2  # How often a statement's block may turn out too wide, before it gets its own.
+# The more often a statement's block has been too wide, the more its fellows must share with it:
+# what its runs offer, then what it needs. At last it stands alone.
+_BY_OFFER, _BY_NEED, ALONE = 1, 2, 3
 
 
 class Affinity(NamedTuple):
     users: int  # The run sites that may need it.
-    needed: int  # Its inputs and effects, once a block of it has been too wide.
+    needed: int  # Inputs and effects, once a block of it has been too wide.
     follows_update: bool
     follows_gradient: bool
     loner: ast.stmt | None
@@ -71,11 +73,14 @@ class Affinities:
         return found
 
     def _own(self, statement: ast.stmt, nodes: list[Node]) -> Affinity:
-        users, needed, narrowed = 0, 0, self.narrowed[statement]
+        needs, users, needed, narrowed = self.needs, 0, 0, self.narrowed[statement]
         for node in nodes:
-            users |= self.needs.users.get(node, 0)
-            needed |= self.needs.surely[node] if narrowed else 0
-        phase = max((self.needs.phases[node] for node in nodes), default=(False, False))
+            users |= needs.users.get(node, 0)
+            if narrowed == _BY_OFFER:
+                needed |= ~needs.offered.get(node, -1)
+            elif narrowed >= _BY_NEED:
+                needed |= needs.surely[node]
+        phase = max((needs.phases[node] for node in nodes), default=(False, False))
         return Affinity(users, needed, *phase, statement if narrowed >= ALONE else None)
 
     def _only_names(self, statement: ast.stmt) -> bool:

@@ -58,7 +58,7 @@ class Flow:
             self._check_results(run)
         for slot in (s for s in self._parameters.values() if isinstance(s.written, ast.Subscript)):
             if any(slot not in run.given for run in block.executions):
-                self._obstruct("reads an item that may not exist")
+                self._obstruct("reads an item that may not exist", at=slot.written)
         if any(self._results[key].may_be_unset for key in self._results.keys() & self._parameters):
             self._obstruct("goes on from a name that may not be set")
         self._check_callbacks()
@@ -67,8 +67,8 @@ class Flow:
         self._add_lifted()
         block.parameters, block.results = [*self._parameters.values()], [*self._results.values()]
 
-    def _obstruct(self, message: str, site: Site | None = None) -> None:
-        self.obstacles.append(Obstacle(self.block, message, site))
+    def _obstruct(self, message: str, site: Site | None = None, at: ast.AST | None = None) -> None:
+        self.obstacles.append(Obstacle(self.block, message, site, at))
 
     # Out.
 
@@ -150,8 +150,9 @@ class Flow:
             slot.is_read |= bool(outside)
             slot.holds_names |= bool(self.kinds.named(last.value, run.end))
             slot.is_op |= is_bare_op(last.value)
+            target = own[-1].target if own else None
             if outside:
-                self._check_result(last.value, run)
+                self._check_result(last.value, run, target)
             is_kept = outside or not isinstance(slot.written, ast.Name)
             passed = next((write for write in last.origins() if write not in run.writes), None)
             if is_kept and passed:
@@ -161,7 +162,7 @@ class Flow:
             if is_kept and not last.on_every_path:
                 slot.may_be_unset = True
                 if passed or not isinstance(slot.written, ast.Name):
-                    self._obstruct("sets a name on only some paths")
+                    self._obstruct("sets a name on only some paths", at=target)
         stored = {w.cell: slot for slot, w in run.left.items() if w.cell.place is not Place.CONTENT}
         for read in (read for read in run.reads if read.write.cell in stored):
             node = read.site.node
@@ -215,9 +216,9 @@ class Flow:
                     if read.write is not cell.at(run.end):
                         self._obstruct("uses a name that a function inside the graph reads later")
 
-    def _check_result(self, value: Value, run: Execution) -> None:
+    def _check_result(self, value: Value, run: Execution, at: ast.AST | None = None) -> None:
         if self._hides_graph(value, run.end, run):
-            self._obstruct("gives an object or a function that holds tensors")
+            self._obstruct("gives an object or a function that holds tensors", at=at)
         for part in objects_within(value, run.end):
             if (
                 isinstance(part, Container)
@@ -228,7 +229,7 @@ class Flow:
                     self._obstruct("gives another name to a list or dict that is changed later")
         own = (node for node in self.kinds.computed(value, run.end) if node.site.time > run.start)
         if any(map(is_bare_op, own)) and not is_bare_op(value):
-            self._obstruct("gives an op among other things")
+            self._obstruct("gives an op among other things", at=at)
 
     # In.
 
@@ -377,7 +378,7 @@ class Flow:
             if not reads[0].write.joined
         )
         if is_unsure and (not isinstance(node, ast.Name) or self._is_named(reads)):
-            self._obstruct("reads a tensor that may not exist")
+            self._obstruct("reads a tensor that may not exist", at=node)
 
     def _add_unseen_parameters(self) -> None:
         """A branch that the program's constants switch off must still find its names."""

@@ -121,6 +121,12 @@ class Lowering:
     def _narrow(self, obstacle: Obstacle) -> bool:
         block, builders, narrowed = obstacle.block, self.builders, self.cutting.narrowed
         if len(block.statements) > 1:
+            sites = obstacle.site.callers() if obstacle.site else ()
+            blamed = (obstacle.culprit, *(site.node for site in sites))
+            around = {outer for node in blamed for outer in self.index.ancestry(node)}
+            if culprits := [s for s in block.statements if s in around and narrowed[s] < ALONE]:
+                narrowed[culprits[0]] = ALONE
+                return True
             level = min(narrowed[statement] for statement in block.statements) + 1
             for statement in block.statements:
                 narrowed[statement] = max(narrowed[statement], min(level, ALONE))

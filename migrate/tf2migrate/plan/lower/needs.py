@@ -9,6 +9,7 @@ import ast
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 from tf2migrate.analysis.graph import Node, Role, Trait, nodes_in
@@ -151,6 +152,16 @@ class Needs:
 
         Unless the cuts are final, one that is too wide asks of earlier ones what its parts will.
         """
+        return self._demands(executions, is_final)[1]
+
+    @cached_property
+    def offered(self) -> dict[Node, int]:
+        """What each run that needs a node feeds or does, if all is cut as finely as can be."""
+        return self._demands([], is_final=True)[0]
+
+    def _demands(
+        self, executions: Sequence[Execution], is_final: bool
+    ) -> tuple[dict[Node, int], dict[Execution, int]]:
         given: dict[Node, int] = {}
 
         def demand(node: Node, context: int) -> None:
@@ -187,7 +198,7 @@ class Needs:
             else:
                 for need in outer | idle:
                     demand(need, context)
-        return found
+        return given, found
 
     def _own_excess(self, nodes: list[Node], given: dict[Node, int]) -> int:
         """What a branch needs is no burden to the results of another."""

@@ -1,5 +1,6 @@
 """Why a block cannot run as it is cut."""
 
+import ast
 from dataclasses import dataclass
 
 from tf2migrate.analysis.trace import Refusal, Site
@@ -13,6 +14,7 @@ class Obstacle:
     block: Block
     message: str
     site: Site | None = None
+    culprit: ast.AST | None = None  # The part of the block's own code that is to blame.
     is_in_operand: bool = False  # It may lie in what the block is handed, rather than in its ops.
 
     def refusal(self) -> Refusal:
