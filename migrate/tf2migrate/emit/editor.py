@@ -91,10 +91,23 @@ class Editor(Text):
         """The attributes and methods that the file mentions."""
         return self.source.cached(_identifiers_by_membership)[True]
 
-    def fresh(self, name: str) -> str:
+    def fresh(self, name: str, beside: ast.AST | None = None) -> str:
+        """A name that is taken gets the words of what the statement around `beside` assigns."""
+        if name in self.variables and beside:
+            words = [*self.assigned_at(beside)[:1], name]
+            name = "_".join(dict.fromkeys("_".join(words).split("_")))
         name = unused(name, self.variables)
         self.variables.add(name)
         return name
+
+    def assigned_at(self, node: ast.AST) -> list[str]:
+        """What the statement around a node calls its values, or the list that it adds them to."""
+        match self.statement_of(node):
+            case ast.Assign([target, *_]) | ast.Expr(ast.Call(ast.Attribute(target, "append"))):
+                text = re.sub(r"\[[^'\]]*\]", "", ast.unparse(target))
+                words = (re.findall(r"\w+", f"_ {part}")[-1] for part in text.split(","))
+                return [as_identifier(word.lstrip("_")) for word in words if word.strip("_")]
+        return []
 
     def local(self, name: str) -> str:
         """A name for a short-lived local, the same throughout the file."""

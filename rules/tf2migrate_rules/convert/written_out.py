@@ -30,12 +30,15 @@ class Original:
         written = self.editor.source.text[start:end]
         return ast.unparse(node) if "\n" in written else written
 
+    def fresh(self, name: str) -> str:
+        return self.editor.fresh(name, self.statement)
+
     def named(self, parameter: str, lines: list[str]) -> str:
         """An argument that can be mentioned twice; `lines` gains its assignment if it needs one."""
         text = self.text(parameter)
         if not text or isinstance(self.call.source_of(parameter), ast.Name | ast.Attribute):
             return text
-        name = self.editor.fresh(parameter)
+        name = self.fresh(parameter)
         lines.append(f"{name} = {text}")
         return name
 

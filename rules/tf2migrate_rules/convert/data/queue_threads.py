@@ -66,13 +66,7 @@ rule = Rule(
 
             count = tf.Variable(0)
             queue = FIFOQueue(2, tf.int32)
-
-
-            def run_enqueue():
-                queue.enqueue(count.assign_add(1) * 2)
-
-
-            enqueue = build_update(run_enqueue)
+            enqueue = build_update(lambda: queue.enqueue(count.assign_add(1) * 2))
             runner = QueueRunner(queue, [lambda op=enqueue: run_step(op)])
             number = build(queue.dequeue)
             coord = tf.train.Coordinator()
@@ -255,8 +249,8 @@ def write_batcher(program: Program, call: Call) -> None:
     is_join = "tensors_list" in call.positional
     given = written(call, "tensors_list" if is_join else "tensors")
     examples = _written_items(given) if is_join else [given]
-    queue = editor.fresh("examples")
-    ops = [editor.fresh("enqueue") for _ in examples] or [editor.fresh("enqueues")]
+    queue = editor.fresh("examples", given)
+    ops = [editor.fresh("enqueue", given) for _ in examples] or [editor.fresh("enqueues", given)]
 
     def lines(view: View) -> list[str]:
         settings = ", ".join(keywords(editor, call, _OPTIONS, view))

@@ -92,7 +92,7 @@ rule.check(apply_simplifications)
 def _separate(site: Original) -> None:
     editor, node = site.editor, site.call.site.node
     kind = site.call.name.rpartition(".")[2].removeprefix("streaming_")
-    name = editor.fresh(f"running_{kind}")
+    name = editor.fresh(f"running_{kind}", node)
 
     def keywords(names: tuple[str, ...]) -> list[str]:
         return [f"{each}={text}" for each in names if (text := site.text(each))]
@@ -112,7 +112,7 @@ def _separate(site: Original) -> None:
         editor.replace(targets, update)
         editor.replace(node, parts[1])
     else:
-        names = editor.fresh(f"{kind}_value"), editor.fresh(f"{kind}_update")
+        names = editor.fresh(f"{kind}_value", node), editor.fresh(f"{kind}_update", node)
         lines += [f"{each} = {part}" for each, part in zip(names, parts, strict=True)]
         editor.replace(node, f"({', '.join(names)})")
     site.precede(lines)

@@ -232,7 +232,7 @@ def _write_halves(program: Program, call: Call, needed: list[str]) -> None:
     elif not is_path(receiver):
         if not is_whole:
             raise call.refuse("Keep this optimizer in a name, and call `minimize` on that.")
-        owner, is_named = editor.fresh("optimizer"), False
+        owner, is_named = editor.fresh("optimizer", receiver), False
 
     def given(names: list[str], view: View) -> list[str]:
         absent = [f"{name}=None" for name in names if name in needed and name not in call.bound]

@@ -100,9 +100,9 @@ rule.check(apply_simplifications)
 
 def _finish(site: Original, lines: list[str], optimizer: str, pairs: str, step: str) -> str:
     """Add the update to `lines`, and return the header of a block that follows it."""
-    tf, applied = site.tf, site.editor.fresh("applied")
+    tf, applied = site.tf, site.fresh("applied")
     updates = site.text("update_ops") or f"{tf}.get_collection({tf}.GraphKeys.UPDATE_OPS)"
-    moved = site.editor.fresh("update_ops")
+    moved = site.fresh("update_ops")
     counted = f", global_step={step}" if step else ""
     lines += [f"{moved} = {updates}", f"{applied} = {optimizer}.apply_gradients({pairs}{counted})"]
     return f"with {tf}.control_dependencies([{applied}, *{moved}]):"
@@ -114,9 +114,9 @@ def _create_train_op(site: Original) -> None:
     loss, optimizer = site.named("total_loss", lines), site.named("optimizer", lines)
     step = site.text("global_step")
     if "global_step" not in call.bound:
-        step = editor.fresh("global_step")
+        step = site.fresh("global_step")
         lines.append(f"{step} = {tf}.train.get_or_create_global_step()")
-    pairs = editor.fresh("grads_and_vars")
+    pairs = site.fresh("grads_and_vars")
     given = ", ".join(filter(None, (loss, site.text("variables_to_train"))))
     lines.append(f"{pairs} = {optimizer}.compute_gradients({given})")
     if call.constant("clip_gradient_norm", 0) != 0:
@@ -159,7 +159,7 @@ def _optimize_loss(site: Original) -> None:
     lines: list[str] = []
     loss, step = site.named("loss", lines), site.named("global_step", lines)
     if not step:
-        step = editor.fresh("global_step")
+        step = site.fresh("global_step")
         lines.append(f"{step} = {tf}.train.get_global_step()")
     wanted: list[object] = ["loss", "learning_rate", "global_gradient_norm"]
     if summaries := call["summaries"]:
@@ -175,17 +175,17 @@ def _optimize_loss(site: Original) -> None:
     def summarize(kind: str, tag: str, value: str) -> None:
         inner.extend([f"{tf}.summary.scalar({editor.string(tag)}, {value})"] * (kind in wanted))
 
-    rate, optimizer = site.text("learning_rate"), editor.fresh("optimizer")
+    rate, optimizer = site.text("learning_rate"), site.fresh("optimizer")
     if rate and not isinstance(call["learning_rate"], Node):
         start = f"initializer={tf}.constant_initializer({rate})"
-        rate = editor.fresh("learning_rate")
+        rate = site.fresh("learning_rate")
         name = editor.string("learning_rate")
         inner.append(f"{rate} = {tf}.get_variable({name}, [], trainable=False, {start})")
     if rate and (decay := site.named("learning_rate_decay_fn", lines)):
-        decayed = editor.fresh("decayed_rate")
+        decayed = site.fresh("decayed_rate")
         inner.append(f"{decayed} = {decay}({rate}, {step})")
         summarize("learning_rate", "learning_rate", rate := decayed)
-    pairs = editor.fresh("grads_and_vars")
+    pairs = site.fresh("grads_and_vars")
     given = ", ".join(filter(None, (loss, site.text("variables"))))
     inner.append(f"{optimizer} = {_optimizer_for(site, rate)}")
     inner.append(f"{pairs} = {optimizer}.compute_gradients({given})")
