@@ -7,17 +7,26 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from itertools import count, islice, pairwise, takewhile
+from pathlib import PurePath
 
 from tf2migrate.analysis.classes import foreign_base
+from tf2migrate.analysis.syntax import is_path
 from tf2migrate.analysis.values import Class
 from tf2migrate.emit.draft import Draft
 from tf2migrate.emit.editor import Editor, as_identifier
-from tf2migrate.plan.plan import Block
+from tf2migrate.plan.plan import Block, Slot
 
 # Base classes from libraries call these, or have them.
 _HOOKS = """apply_gradients compute_gradients compute_loss compute_mask compute_metrics predict_step
 test_step train train_step optimizer loss name run trainable update variables weights""".split()
-_TRAINING_WORDS = re.compile(r"(^|_)(train\w*|opt\w*|ops?|steps?|update)")
+_TRAINING_WORDS = re.compile(
+    r"(^|_)(train[a-z]*|opt[a-z]*|steps?|ops?|updates?|minimize|appl[a-z]*|expr|grad[a-z]*)(?![a-z])"
+)
+_BLAND = re.compile(
+    r"graph|model|net(work)?|main|build|\w*[cg]pu_\d+|reduce_\w+|\w+_scope|cast|range|len|format"
+)
+_SHORT = 12
+_VERBS = "reshape stack unstack concat split slice squeeze transpose tile gather pad".split()
 _OP_ENDINGS = re.compile(r"_?(op|ops|step|steps)$")
 
 
@@ -28,16 +37,19 @@ class Naming:
         self.draft, self.index = draft, draft.index
         self._members = {name for editor in draft.editors.values() for name in editor.members}
         self._given: dict[object, set[str]] = defaultdict(set)
-        self._is_shared = len(draft.editors) > 1 and any(
-            alias.name == "*"
-            for editor in draft.editors.values()
-            for alias in editor.source.nodes(ast.alias)
-        )
+        self._sharing = {  # The modules on either side of an `import *`.
+            name
+            for path, editor in draft.editors.items()
+            for statement in editor.source.nodes(ast.ImportFrom)
+            if statement.names[0].name == "*"
+            for name in (PurePath(path).stem, (statement.module or "").rpartition(".")[2])
+        }
 
     def local(self, editor: Editor, scope: ast.AST, wishes: Iterable[str]) -> str:
         """A name in a function or a module. Two functions may use the same one."""
-        is_module = isinstance(scope, ast.Module)
-        key = None if is_module and self._is_shared else scope
+        stem = PurePath(editor.source.path).stem
+        is_shared = stem in self._sharing or (stem == "__init__" and self._sharing)
+        key = None if isinstance(scope, ast.Module) and is_shared else scope
         inner = (
             names
             for place, names in list(self._given.items())
@@ -79,24 +91,41 @@ class Naming:
         calls = [call for run in block.executions[:1] for call in run.calls]
         actions = [call.suggested_action for call in calls if call.suggested_action]
         subject = subjects[0] if subjects else ""
-        inputs = [slot.name for slot in block.parameters if slot.holds_names]
-        if not block.acts:
-            verb = "compute" if subjects or not actions else actions[-1]
-            yield f"compute_{subject or 'result'}" if verb == "compute" else verb
-        elif "apply_gradients" in actions:
-            verb, subject = "train", _TRAINING_WORDS.sub("", subject).strip("_")
+        given = [slot for slot in block.parameters if slot.holds_names]
+        inputs = [slot.name for slot in given if slot.name.strip("_")]
+        operations = _operations(block.parts[-1])
+        ops = [slot for slot in block.results if slot.is_op]
+        ends_in_tensor = not (ops or block.gives_op or any(c.suggested_action for c in calls[-1:]))
+        if block.acts and "apply_gradients" in actions:
+            updates = [word for word in subjects if re.search("train|opt|step|update", word)]
+            named = [*updates, *map(_word, ops), subject * bool(block.expression)][0]
+            verb, subject = "train", _TRAINING_WORDS.sub("", named).strip("_")
             yield f"train_{subject}".strip("_")
             yield f"apply_{subject}_gradients".replace("__", "_")
-            yield from (f"minimize_{name}" for name in inputs[:1] if block.gradient)
-        else:
+            yield from (f"{'minimize' if block.gradient else 'apply'}_{n}" for n in inputs[:1])
+        elif block.acts and not (subject and ends_in_tensor):
             verb, subject = "run", _OP_ENDINGS.sub("", subject) or "update"
             yield from [subject] * (subject not in subjects) + [f"run_{subject}"]
+        elif actions and not subjects:
+            verb = actions[-1]
+            of_inputs = [f"summarize_{_word(slot)}" for slot in given if verb == "add_summaries"]
+            yield from [*of_inputs, verb] if len(of_inputs) == 1 else [verb, *of_inputs]
+        else:
+            verb = "compute"
+            yield from _added_terms(block, operations)
+            losses = [_word(s) for s in block.results if s.is_read and s.name in ("loss", "cost")]
+            if losses and subject not in losses:
+                yield f"compute_{losses[0]}" + f"_and_{subject}" * (len(subject) <= _SHORT)
+            yield f"compute_{subject or next(iter(operations), 'result')}"
         callees = (frame.node for run in block.executions[:1] for frame in islice(run.frames, 1))
         helpers = [_noun(getattr(callee, "name", "")) for callee in callees]
         *inner, outer = self.contexts(block)
         wishes = [f"{verb}_{word}{end}" for word in inner for end in (f"_{subject}", "")]
+        wishes += (f"{word}_{subject}" for word in operations[:1] if word in _VERBS)
         wishes += [f"{verb}_{outer}_{subject}"] * bool(outer and subject)
         wishes += (f"{verb}_{other}" for other in (*subjects[1:], *helpers))
+        wishes += (f"{verb}_{subject}_without_{word}" for word in self._switched_off(block))
+        wishes += (f"{verb}_{word}" for word in operations[:1] if verb == "compute")
         wishes += (f"{verb}_{subject}_{'from' if subject else 'for'}_{name}" for name in inputs)
         wishes += (f"{verb}_{word}_{subject}" for word in (outer, *self.ORDINALS))
         rows = ([word for word in wish.split("_") if word] for wish in wishes)
@@ -104,24 +133,22 @@ class Naming:
 
     def subjects(self, block: Block) -> Iterator[str]:
         """What the block's results are called, the most telling first."""
-        results = [slot for slot in reversed(block.results) if slot.holds_names]
-        for slot in sorted(results, key=lambda slot: not slot.is_read):
-            if word := getattr(slot.written, "attr", slot.name).strip("_"):
-                yield word
-        calls = self.index.calls_at.get(block.expression or block.builder, ())
+        results = [slot for slot in block.results if slot.holds_names]
+        yield from filter(_tells, map(_word, sorted(results, key=_rank)))
+        if not (node := block.expression):
+            return
+        calls = self.index.calls_at.get(node, ())
         called = [call.suggested_name or call.name.rpartition(".")[2] for call in calls[:1]]
-        if block.expression and isinstance(self.index.parent(block.expression), ast.Call):
+        user = self.index.parent(node)
+        if isinstance(user, ast.Call) and not isinstance(self.index.parent(user), ast.Expr):
             yield from called
-        for outer in self.index.ancestry(block.expression):
-            if isinstance(outer, ast.keyword) and outer.arg:
-                yield outer.arg
-            elif isinstance(outer, ast.Assign):
-                without_indices = re.sub(r"\[[^'\]]*\]", "", ast.unparse(outer.targets[0]))
-                yield as_identifier(re.findall(r"\w+", f"value {without_indices}")[-1].lstrip("_"))
-            elif isinstance(outer, ast.Return) and isinstance(block.builder, ast.FunctionDef):
-                yield _noun(block.builder.name)
-            if isinstance(outer, ast.stmt):
-                break
+        editor = self.draft.editors[block.source.path]
+        statement = editor.statement_of(node)
+        around = takewhile(lambda outer: outer is not statement, editor.ancestry(node))
+        yield from (outer.arg for outer in around if isinstance(outer, ast.keyword) and outer.arg)
+        yield from filter(_tells, editor.assigned_at(node))
+        if isinstance(statement, ast.Return) and isinstance(block.builder, ast.FunctionDef):
+            yield _noun(block.builder.name)
         yield from called
 
     def contexts(self, block: Block) -> list[str]:
@@ -134,7 +161,47 @@ class Naming:
             for item in getattr(outer, "items", ()):
                 found += _text_of(*getattr(item.context_expr, "args", ())[:1])
         name = getattr(block.builder, "name", "__")
-        return [*found, "" if name.startswith("__") else _noun(name)]
+        own = "" if name.startswith("__") or _BLAND.fullmatch(_noun(name)) else _noun(name)
+        return [*(word for word in found if not _BLAND.fullmatch(word)), own]
+
+    def _switched_off(self, block: Block) -> Iterator[str]:
+        """The setting in whose `else` a block stands."""
+        outer = self.index.parent(self.draft.editor_of(block.parts[0]).statement_of(block.parts[0]))
+        if isinstance(outer, ast.If) and is_path(outer.test):
+            yield from _case_of(outer.test) if block.line > outer.body[-1].lineno else ()
+
+
+def _word(slot: Slot) -> str:
+    written = slot.written
+    while isinstance(written, ast.Subscript) and isinstance(written.slice, ast.Name):
+        written = written.value
+    return str(getattr(written, "attr", getattr(written, "id", slot.name))).strip("_")
+
+
+def _tells(word: str) -> bool:
+    return word not in ("", "i", "j", "k", "result", "unused")
+
+
+def _rank(slot: Slot) -> tuple[bool, int, int]:
+    """What is read, then what is set last, and of a tuple, the first."""
+    stores = [p for p in slot.places if isinstance(getattr(p, "ctx", None), ast.Store)]
+    line, column = max(((p.lineno, p.col_offset) for p in stores), default=(0, 0))
+    return not slot.is_read, -line, column
+
+
+def _operations(code: ast.AST) -> list[str]:
+    """The functions that some code calls, the outermost first, without those that say little."""
+    callees = (node.func for node in ast.walk(code) if isinstance(node, ast.Call))
+    names = (getattr(callee, "attr", getattr(callee, "id", "")).strip("_") for callee in callees)
+    return [n.partition("_with_")[0] for n in names if n and not _BLAND.fullmatch(n)]
+
+
+def _added_terms(block: Block, operations: list[str]) -> list[str]:
+    """`add_l2_loss` for `loss += l2_loss(w)`."""
+    match block.statements:
+        case [ast.AugAssign(op=ast.Add())]:
+            return [f"add_{word}" for word in operations[:1] if "_" in word]
+    return []
 
 
 def _text_of(node: ast.expr | None = None) -> list[str]:
@@ -155,10 +222,8 @@ def _case_of(test: ast.expr) -> list[str]:
 
 
 def _noun(function: str) -> str:
-    return (
-        re.sub(r"^_*((build|create|make|add|get|define|init|setup|compute)_)?", "", function)
-        or function
-    )
+    verbs = "build|create|construct|make|add|get|define|init|setup|compute"
+    return re.sub(rf"^_*(({verbs})_)?|_op$", "", function) or function
 
 
 def _first_free(wishes: Iterable[str], is_free: Callable[[str], bool]) -> str:

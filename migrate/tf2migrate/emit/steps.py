@@ -46,7 +46,9 @@ class StepWriter:
         results = [self.body.label(leaf) for leaf in returned if isinstance(leaf, Result)]
         training = [block for block in blocks if _trains(block)]
         subjects = (next(naming.subjects(b), "update") for b in training or blocks if b.acts)
-        stems = [re.sub(r"_?(op|ops|step)$", "", subject) or "train" for subject in subjects]
+        stems = [
+            re.sub(r"_?(op|ops|step)$|_step(?=_)", "", subject) or "train" for subject in subjects
+        ]
         stems[:0] = ["train"] * (bool(training) and stems[0] in _JUST_TRAINING)
         last = (subject for block in blocks[:1] for subject in naming.subjects(block))
         both = "_and_".join(results[:2])
