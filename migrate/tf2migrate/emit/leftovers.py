@@ -86,6 +86,8 @@ class Leftovers:
         for call in self.trace.calls:
             editor, statement = self.draft.editor(call.site.frame), call.site.action.statement
             is_made = call.spelling.removed and call.name.endswith(_OF_SESSIONS)
+            if call.spelling.removed or call.site.node in idle:
+                editor.idled.add(statement)
             if is_made and isinstance(statement, ast.With):
                 editor.obsolete.add(statement)
             elif call.site.node in idle or (is_made and statement in editor.statements):

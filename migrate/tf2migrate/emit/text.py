@@ -30,6 +30,11 @@ from tf2migrate.emit.lines import (
 from tf2migrate.source import SourceFile
 
 _ABOUT_SESSIONS = re.compile(r"\b(sess(ion)?s?|init\w*|launch\w*)\b|会话|初始化", re.IGNORECASE)
+_SESSION_WORDS = re.compile(
+    r"(\W|\b(creat\w*|start\w*|open\w*|clos\w*|launch\w*|init\w*|run|set|up|an?|the|new|all|global"
+    r"|graph|tf|tensorflow|sess(ion)?|variables|op(eration)?|to|and|config\w*)\b)+",
+    re.IGNORECASE,
+)
 
 
 @dataclass
@@ -62,6 +67,7 @@ class Text:
         self.prefixed: dict[ast.stmt, list[Callable[[View], str]]] = {}
         self.acting_headers: set[ast.stmt] = set()  # Blocks that stay even when emptied.
         self.obsolete: set[ast.stmt] = set()  # They only served sessions, as may their comments.
+        self.idled: set[ast.stmt] = set()  # A comment that speaks only of sessions goes here.
         self.edited: set[ast.AST] = set()
         self.setup = View(is_setup=True)
         self.everywhere: dict[ast.AST, str] = {}  # Renamed in every view.
@@ -249,7 +255,7 @@ class Text:
             index += len(row) or 1
             shown = not view.hidden(statement)
             own = self.lead(statement) if shown and not self.hands_on_lead(statement, view) else []
-            while statement in self.obsolete and own and _ABOUT_SESSIONS.search(own[-1]):
+            while own and self._is_stale(own[-1], statement):
                 del own[-1]
             for last, header in self.wrapped.get(statement, []) if shown else []:
                 lines += indented([*own, header], self.indent * len(opened))
@@ -270,6 +276,10 @@ class Text:
             while opened and opened[-1][0] is statement:
                 opened.pop()
         return lines
+
+    def _is_stale(self, comment: str, statement: ast.stmt) -> bool:
+        is_bare = statement in self.idled and _SESSION_WORDS.fullmatch(comment)
+        return bool((is_bare or statement in self.obsolete) and _ABOUT_SESSIONS.search(comment))
 
     def hands_on_lead(self, statement: ast.stmt, view: View) -> bool:
         """Whether it is a `with` that goes, so that its comments follow its first statement."""
