@@ -66,13 +66,12 @@ class BlockFunction:
         body = self.text.body(self.view({}, {})[0], self.results)
         return list(dropwhile(lambda line: not is_code(line), body))
 
-    def lines(self, name: str) -> Lines:
+    def lines(self, name: str, is_in_place: bool = False) -> Lines:
         block, editor = self.block, self.editor
         view, head = self.view({}, {})
         head += self._forward_pass(view) if block.gradient else []
         body = self.text.reseeding() + head + self.text.body(view, self.results)
-        is_in_place = not (block.expression or block.is_method or head)
-        comments = list(takewhile(lambda line: is_in_place and not is_code(line), body))
+        comments = [*takewhile(lambda line: is_in_place and not head and not is_code(line), body)]
         decorators = [editor.code("@support.keeps_state")] * (block.remembers and not self.by_names)
         own = definition(editor, name, self._parameters(), body[len(comments) :], decorators)
         return [GAP, *comments, *own, GAP]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Iterable
+from itertools import takewhile
 
 from tf2migrate.analysis.syntax import blocks
 from tf2migrate.emit.block_function import BlockFunction
@@ -48,8 +49,7 @@ class BlockWriter:
     def write(self) -> None:
         block, editor = self.block, self.editor
         if self.name:
-            place = editor.place_for(block.builder if block.is_method else block.parts[-1])
-            is_before = bool(block.expression) and not block.is_method
+            place, is_before = self._place()
             editor.insert(place, self._definition, before=is_before)
         if block.expression:
             editor.stand_ins[block.expression] = self._stand_in
@@ -57,8 +57,22 @@ class BlockWriter:
         elif block.is_built:
             editor.insert(self.statement, self._setup)
 
+    def _place(self) -> tuple[ast.stmt, bool]:
+        """The statement that its function follows, or with True, goes before."""
+        block, editor = self.block, self.editor
+        if block.is_method:
+            return editor.place_for(block.builder), False
+        around = editor.ancestry(editor.parents[self.statement])
+        own = takewhile(lambda node: not isinstance(node, ast.FunctionDef | ast.ClassDef), around)
+        loops = [node for node in own if isinstance(node, ast.For | ast.While)]
+        if not (loops and self.by_names):  # By names, it is handed all that a turn changes.
+            return editor.place_for(self.statement), bool(block.expression)
+        above = [*takewhile(lambda other: other is not loops[-1], editor.siblings(loops[-1]))]
+        return (above[-1], False) if above else (loops[-1], True)
+
     def _definition(self) -> Lines:
-        return [] if self.is_shared else self.function.lines(self.name)
+        is_in_place = bool(self.block.statements) and self._place()[0] is self.statement
+        return [] if self.is_shared else self.function.lines(self.name, is_in_place)
 
     def _argument(self, slot: Slot) -> str:
         editor, node = self.editor, slot.written
@@ -74,19 +88,29 @@ class BlockWriter:
         passed, code = function.passed(as_lambda=True), function.code()
         if block.groups and not code:
             return ShortForm("", [self._argument(slot) for slot in passed if slot.holds_names])
-        has_comment = block.statements and self.editor.tail(self.statement).strip()
+        code[-1:] = (line.removesuffix(self._comment()) for line in code[-1:])
         is_simple = not blocks(block.parts[0]) and sum(map(starts_statement, code)) == 1
         line = on_one_line(code) if is_simple else None
-        if not line or block.gives_op or has_comment:
-            return None
-        is_update = (
-            block.acts and not function.results and not isinstance(block.parts[0], ast.Assign)
-        )
-        if not line.startswith("return ") and not is_update:
+        is_unnamed = not (function.results or block.gives_op or type(block.parts[0]) is ast.Assign)
+        is_update = block.acts and (is_unnamed or self._is_library_update())
+        if not line or not (is_update or (line.startswith("return ") and not block.gives_op)):
             return None
         arguments = {slot.name: self._argument(slot) for slot in passed}
         plain = {slot.name for slot in passed if not slot.holds_names}
         return short_form(line.removeprefix("return "), arguments, plain)
+
+    def _is_library_update(self) -> bool:
+        """Whether its TF2 form returns None or an op, so that `build_update` gives a name."""
+        block, part = self.block, self.block.parts[0]
+        node = part.value if isinstance(part, ast.Assign | ast.Expr) else part
+        actions = {call.suggested_action for call in self.index.calls_at.get(node, ())}
+        is_helper = any(run.frames for run in block.executions)
+        is_op = block.gives_op or [slot.is_op for slot in block.results] == [True]
+        return is_op and not is_helper and actions in ({"apply_gradients"}, {"enqueue"})
+
+    def _comment(self) -> str:
+        """What follows its last statement on the line."""
+        return self.editor.tail(self.statement) if self.block.statements else ""
 
     def _builder(self) -> str:
         block = self.block
@@ -123,7 +147,9 @@ class BlockWriter:
         lead = editor.lead(self.block.statements[0])
         if self.name:  # The comments are in the function.
             lead = [""] * any(map(is_blank, lead))
-        return [*lead, *above, left + first, *others, *marks]
+        call = [left + first, *others]
+        call[-1] += "" if self.name else self._comment()
+        return [*lead, *above, *call, *marks]
 
 
 def share_methods(writers: Iterable[BlockWriter]) -> None:

@@ -103,7 +103,9 @@ def _write_wrappers(plan: Plan, draft: Draft) -> None:
         if not is_guarded and plan.once.keys().isdisjoint(outer):
             editor = draft.editor_of(node)
             editor.wrap(node, editor.code(template))
-    wrappers = dict.fromkeys(plan.looked_up, "support.value_of({})")
+    users = {node: getattr(index.parent(node), "func", None) for node in plan.looked_up}
+    valued = (node for node, callee in users.items() if getattr(callee, "id", "") != "len")
+    wrappers = dict.fromkeys(valued, "support.value_of({})")
     for node in plan.computed_in_setup:
         editor = draft.editor_of(node)
         editor.wrap_in_setup(node, editor.code("support.run_step({})"))

@@ -74,7 +74,7 @@ def _stored(nodes: Iterable[ast.AST]) -> set[str]:
 
 
 def _alias_of(slot: Slot, block: Block) -> str | None:
-    """For `self.loss = loss`, where nothing sets either again. That statement is then idle."""
+    """For `self.loss = loss` or `x = self.x`, where one name can serve. That statement is idle."""
     for place, statement in enumerate(block.statements):
         match statement:
             case ast.Assign(targets, ast.Name(name)) if (
@@ -82,6 +82,13 @@ def _alias_of(slot: Slot, block: Block) -> str | None:
             ):
                 later = (n for other in block.statements[place + 1 :] for n in ast.walk(other))
                 if name not in _stored(later):
+                    block.idle.append(statement)
+                    return name
+            case ast.Assign([ast.Name(name)], value) if [value] == slot.places and slot.holds_names:
+                earlier = (n for other in block.statements[:place] for n in ast.walk(other))
+                slots = (*block.parameters, *(r for r in block.results if r.may_be_unset))
+                is_free = name not in {*map(_name_of, earlier), *(other.key for other in slots)}
+                if is_free and not slot.is_lifted and block.statements[place + 1 :]:
                     block.idle.append(statement)
                     return name
     return None
