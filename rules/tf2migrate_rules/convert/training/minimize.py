@@ -115,7 +115,9 @@ def _variables(call: Call) -> tuple[list[str], str]:
 
 
 def _may_make_variables(call: Call) -> bool:
-    made = nodes_in(call.result)
+    """A listing makes none, nor does what has no gradient, such as a summary."""
+    made = () if call.suggested_name == "variables" else nodes_in(call.result)
+    made = [node for node in made if not node.has(Trait.NO_GRADIENT)]
     return any(node.role is Role.VARIABLE or node.has(Trait.VARYING) for node in made)
 
 
