@@ -33,7 +33,8 @@ def _identifiers_by_membership(source: SourceFile) -> dict[bool, set[str]]:
     found: dict[bool, set[str]] = {False: set(), True: set()}
     for name, node in identifiers(source.parents):
         is_defined = isinstance(source.parents[node], ast.ClassDef) and isinstance(node, ast.stmt)
-        found[is_defined or isinstance(node, ast.Attribute)].add(name)
+        if getattr(getattr(node, "value", None), "id", "") != "FLAGS":  # No object of a class.
+            found[is_defined or isinstance(node, ast.Attribute)].add(name)
     return found
 
 
@@ -68,7 +69,8 @@ class Editor(Text):
         self.support_paths: set[str] = set()
         self.generated: set[str] = set()  # Names that new functions have, each in some scope.
         self.labels: set[str] = set()  # What new functions call their values.
-        self.attributes: dict[ast.AST, dict[str, str]] = {}  # What a builder's locals became.
+        # What a builder's locals became, and where, unless that holds throughout.
+        self.attributes: dict[ast.AST, dict[str, tuple[str, ast.stmt | None]]] = {}
         self._locals: dict[str, str] = {}
         self._support_imports = [
             statement

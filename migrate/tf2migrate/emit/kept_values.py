@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 
+from tf2migrate.analysis.syntax import bound_names
 from tf2migrate.emit.block_text import BlockText
 from tf2migrate.emit.lines import Lines
 from tf2migrate.emit.naming import Naming
@@ -54,19 +55,28 @@ class KeptValues:
     def _attribute_for(self, slot: Slot) -> str:
         """A step calls the method long after the builder has returned."""
         editor, known = self.editor, self.editor.attributes.setdefault(self.block.builder, {})
+        place = editor.place_for(self.block.parts[-1])
         if slot.key in known and not slot.changes:
-            return known[slot.key]
+            path, set_at = known[slot.key]
+            if not set_at or self._has_passed(set_at, place):
+                return path
         words = (*filter(None, self.naming.contexts(self.block)), "given", "own")
         path = self._member([slot.name, f"_{slot.name}", *(f"{w}_{slot.name}" for w in words)])
         if not slot.changes and (mentions := self._renameable(slot.key)):
-            known[slot.key] = path
+            known[slot.key] = path, None
             editor.everywhere |= dict.fromkeys(mentions, path)
             for node in mentions:
                 editor.touch(node)
         else:
-            place = editor.place_for(self.block.parts[-1])
             editor.insert(place, lambda: [f"{path} = {slot.key}"], before=True)
+            if slot.key not in bound_names(getattr(self.block.builder, "body", [])):
+                known[slot.key] = path, place  # A parameter that keeps its value.
         return path
+
+    def _has_passed(self, earlier: ast.stmt, place: ast.stmt) -> bool:
+        """Whether setup comes to `place` only by way of `earlier`."""
+        suite = self.editor.siblings(earlier)
+        return any(outer in suite[suite.index(earlier) :] for outer in self.index.ancestry(place))
 
     def _renameable(self, name: str) -> list[ast.AST]:
         """The mentions of a local that is set once, by a plain assignment in setup."""

@@ -53,7 +53,8 @@ def write_plan(plan: Plan, draft: Draft, library_edits: LibraryEdits) -> None:
 
 def _write_functions(plan: Plan, draft: Draft) -> list[BlockWriter]:
     naming = Naming(draft)
-    blocks = {block: BlockWriter(block, plan, draft, naming) for block in plan.blocks}
+    as_built = sorted(plan.blocks, key=lambda block: (block.source.path, block.parts[-1].lineno))
+    blocks = {block: BlockWriter(block, plan, draft, naming) for block in as_built}
     steps = {step: StepWriter(step, plan.style, draft, blocks) for step in plan.steps}
     for step in steps.values():
         step.choose_name(naming)

@@ -44,6 +44,7 @@ class StepWriter:
         step, blocks = self.step, [call.block for call in reversed(self.step.calls)]
         returned = leaves(step.result) if step.result else ()
         results = [self.body.label(leaf) for leaf in returned if isinstance(leaf, Result)]
+        results.sort(key=lambda name: bool(re.search("summ|merged", name)))  # They say least.
         training = [block for block in blocks if _trains(block)]
         subjects = (next(naming.subjects(b), "update") for b in training or blocks if b.acts)
         stems = [

@@ -6,7 +6,7 @@ import ast
 import keyword
 import re
 from collections.abc import Iterable, Iterator
-from itertools import count, takewhile
+from itertools import count, islice, takewhile
 
 from tf2migrate.analysis.syntax import bindings, bound_names
 from tf2migrate.analysis.values import Instance
@@ -19,7 +19,8 @@ def _words(node: ast.expr, index: Index) -> list[str]:
     """Names for a value in the author's own words, the best first."""
     if isinstance(node, ast.Call):
         suggested = [call.suggested_name for call in index.calls_at.get(node, ())]
-        return [*filter(None, suggested[:1]), *_words(node.func, index)[:1]]
+        callees = (re.sub("(?<=[a-z])(?=[A-Z])", "_", w).lower() for w in _words(node.func, index))
+        return [*filter(None, suggested[:1]), *islice(callees, 1)]
     if isinstance(node, ast.Attribute):
         short = node.attr.lstrip("_")
         owners = [f"{owner}_{short}" for owner in _words(node.value, index)[:1] if owner != "self"]

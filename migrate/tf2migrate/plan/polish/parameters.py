@@ -14,6 +14,7 @@ from tf2migrate.analysis.values import (
     Const,
     Container,
     Entries,
+    Entry,
     Items,
     Unknown,
     Value,
@@ -120,7 +121,7 @@ def _with_parameters(
         paths, row = plan.inputs[run], []
         if not _keys_are_known(run) or (is_literal and len(values) != len(run.feeds)):
             return None
-        for entry in run.feeds:
+        for entry in run.feeds if is_literal else _as_declared(run, paths):
             assert isinstance(entry.key, Node)
             path, value = paths.get(entry.key), values.get(entry.spelt[0]) if is_literal else None
             is_idle = value and not index.has_call(value)
@@ -138,7 +139,7 @@ def _with_parameters(
                 if not isinstance(default := node.default, Const):
                     return None
                 defaults[path] = Outer(f"tf.constant({default.value!r})")
-        rows.add(tuple(row if is_literal else sorted(row, key=lambda pair: pair[0])))
+        rows.add(tuple(row))
     arguments = list(next(iter(rows)))
     labels = [label(path) for path, _ in arguments]
     if (
@@ -151,6 +152,16 @@ def _with_parameters(
     return replace(
         site, step=_without(replace(step, parameters=parameters), defaults), arguments=arguments
     )
+
+
+def _as_declared(run: Run, paths: dict[Node, str]) -> list[Entry]:
+    """A run's feeds, in an order that does not depend on how its dict was filled."""
+
+    def place(entry: Entry) -> tuple[int, str]:
+        assert isinstance(entry.key, Node)
+        return entry.key.site.span.line, paths.get(entry.key, "")
+
+    return sorted(run.feeds, key=place)
 
 
 def _keys_are_known(run: Run) -> bool:
