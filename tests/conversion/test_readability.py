@@ -2,6 +2,7 @@
 
 import ast
 import re
+import textwrap
 
 import pytest
 
@@ -62,3 +63,100 @@ def test_no_function_forwards_or_stands_twice():
     assert "build(error, self.out, self.y)" in text
     assert text.count("GradientTape") == 1
     assert "self.start" not in text
+
+
+def checked(code, style):
+    """The converted text, which prints what the original does."""
+    code = textwrap.dedent(code)
+    with trials.polished_up_to(style):
+        converted = convert(code)
+    assert_same_numbers(output_of(code, tf1=True), output_of(converted))
+    return converted["main.py"]
+
+
+def new_functions(code, text):
+    return [name for name in re.findall(r"def (\w+)", text) if f"def {name}(" not in code]
+
+
+CUT_ONCE = {
+    "a method that stores tensors": """
+        import tensorflow as tf
+        class Model:
+            def __init__(self):
+                self.x, self.y = tf.placeholder(tf.float32, []), tf.placeholder(tf.float32, [])
+                self.add_loss()
+            def add_loss(self):
+                self.doubled = self.x * 2.0
+                self.out = tf.tanh(self.doubled)
+                self.loss = tf.square(self.out - self.y)
+                self.accuracy = 1.0 - tf.abs(self.out - self.y)
+        model = Model()
+        print(tf.Session().run([model.loss, model.accuracy], {model.x: 0.5, model.y: 1})[0])
+    """,
+    "a later block that is too wide": """
+        import tensorflow as tf
+        def both(first, second):
+            return first * 2.0, second * 3.0
+        x, y, z = (tf.placeholder(tf.float32, []) for _ in range(3))
+        left = tf.tanh(x)
+        right = tf.tanh(y)
+        loss = left * right
+        accuracy = 1.0 - loss
+        one, other = both(accuracy + loss, z)
+        sess = tf.Session()
+        print(sess.run(one, {x: 1, y: 2}), sess.run(other, {z: 3}))
+    """,
+}
+
+
+@pytest.mark.parametrize("name", CUT_ONCE)
+def test_statements_that_runs_need_alike_stay_together(name):
+    text = checked(CUT_ONCE[name], Style.NAMES)
+    assert new_functions(CUT_ONCE[name], text) == ["compute_loss_and_accuracy"]
+
+
+LOOP = """
+    import tensorflow as tf
+    w = tf.Variable(1.0)
+    inputs, outputs = [], []
+    for scale in (1.0, 2.0):
+        inputs.append(tf.placeholder(tf.float32, []))
+        hidden = tf.tanh(inputs[-1] * w)
+        out = hidden * scale  # Scaled.
+        outputs.append(out)
+    optimizer = tf.train.GradientDescentOptimizer(0.1)
+    pairs = optimizer.compute_gradients(outputs[1], [w])
+    step = optimizer.apply_gradients(pairs)
+    # Create a session
+    sess = tf.Session()
+    sess.run(tf.global_variables_initializer())
+    print(sess.run(pairs[0][0], {inputs[1]: 0.5}))
+    sess.run(step, {inputs[1]: 0.5})
+    print([sess.run(out, {x: 0.5}) for x, out in zip(inputs, outputs)])
+    # Close the session
+    sess.close()
+"""
+
+
+def test_a_loop_defines_no_function_and_no_comment_outlives_its_session():
+    text = checked(LOOP, Style.NAMES)
+    assert text.index("def compute_out(") < text.index("for scale")
+    assert "build_update(optimizer.apply_gradients, pairs)" in text
+    assert "session" not in text
+
+
+def test_blocks_find_a_parameter_in_one_attribute():
+    text = checked(
+        """
+        import tensorflow as tf
+        class Model:
+            def __init__(self, scale):
+                self.x, self.y = tf.placeholder(tf.float32, []), tf.placeholder(tf.float32, [])
+                self.out = tf.tanh(self.x) * scale
+                self.loss = tf.square(self.out - self.y) / scale
+        model, sess = Model(2.0), tf.Session()
+        print(sess.run(model.out, {model.x: 1}), sess.run(model.loss, {model.x: 1, model.y: 3}))
+        """,
+        Style.PARAMETERS,
+    )
+    assert re.findall(r"self\.(\w+) = scale", text) == ["scale"]
