@@ -117,7 +117,7 @@ def test_a_branch_that_is_switched_off_and_not_converted_is_reported():
     (program,) = conversion_of(text, ["main.py"]).programs
     (finding,) = (f for f in program.findings if f.kind == "manual")
     assert (program.status, finding.span.line) == ("partial", 9)
-    assert finding.message.endswith("Only the branches in force were converted.")
+    assert finding.message.endswith("A branch that leads here was not converted.")
 
 
 def test_a_script_whose_run_is_out_of_sight_is_told_where():

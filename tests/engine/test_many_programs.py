@@ -3,6 +3,7 @@
 import os
 import signal
 import sys
+import textwrap
 from multiprocessing import get_context
 from subprocess import PIPE, Popen
 
@@ -98,3 +99,32 @@ def test_a_daemon_process_converts_without_workers():
     with get_context("fork").Pool(1) as pool:
         conversion = pool.apply(conversion_of, [MANY])
     assert sum(program.status is Status.CONVERTED for program in conversion.programs) == 7
+
+
+def test_helpers_count_as_part_of_a_block_in_each_entry_of_a_joint_analysis():
+    model = textwrap.dedent("""
+        import tensorflow as tf
+
+        def linear(x, name):
+            w = tf.get_variable(name, initializer=2.0)
+            return x * w, w
+
+        class Model:
+            def __init__(self):
+                self.x = tf.placeholder(tf.float32, [])
+                layers = [self.x, None, None]
+                for i in range(1, 3):
+                    layers[i], _ = linear(layers[i - 1], f"w{i}")
+                _, self.hidden, self.out = layers
+                self.sess = tf.Session()
+                self.sess.run(tf.global_variables_initializer())
+    """)
+    start = "from model import Model\nm = Model()\n"
+    files = {
+        "model.py": model,
+        "first.py": f"{start}print(m.sess.run(m.out, {{m.x: 1}}))\n",
+        "second.py": f"{start}print(m.sess.run(m.out, {{m.hidden: 5}}))\n",
+    }
+    converted = convert(files)
+    assert converted.keys() == {*files, "tf2_support.py"}
+    assert [output_of(converted, e).strip() for e in ("first.py", "second.py")] == ["4.0", "10.0"]

@@ -1,14 +1,11 @@
 """What lowering and each polish make of small programs, as printed plans."""
 
 import textwrap
-from unittest import mock
 
 import pytest
 
 from fuzz import trials
-from idioms import SUPPORTED
 from running import assert_same_numbers, conversion_of, convert, output_of
-from tf2migrate.engine import attempt
 from tf2migrate.plan.plan import Style
 
 REGRESSION = """
@@ -91,27 +88,6 @@ def test_polish_gives_each_run_a_step_with_parameters():
 )
 def test_a_pass_whose_condition_fails_leaves_the_plan(old, new, style):
     assert plan_of(REGRESSION.replace(old, new)).startswith(f"style {style}\n")
-
-
-# In these, code that does not run is refused, and the program is tried again without it.
-RETRIED = {
-    "structure-branch_that_only_a_later_object_can_take",
-    "variables-uninitialized_found_by_failing",
-}
-
-
-@pytest.mark.parametrize("name", [name for name in SUPPORTED if name not in RETRIED][::15])
-def test_a_program_is_planned_once_and_analysed_again_only_if_a_rule_simplifies_it(name):
-    def counted(owner, member):
-        return mock.patch.object(owner, member, autospec=True, side_effect=getattr(owner, member))
-
-    with (
-        counted(attempt, "make_plan") as plans,
-        counted(attempt._Attempt, "_interpret") as analyses,
-        counted(attempt._Attempt, "_take") as simplifications,
-    ):
-        convert(SUPPORTED[name])
-    assert (plans.call_count, analyses.call_count) == (1, 1 + simplifications.call_count)
 
 
 def test_a_library_converts_without_an_entry():

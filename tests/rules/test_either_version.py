@@ -44,3 +44,24 @@ def test_a_call_that_looks_written_for_tf1_is_refused(call):
 )
 def test_a_call_with_one_meaning_converts(call, total):
     assert_same_numbers(total, output_of(convert(PROGRAM.format(call))))
+
+
+def with_code(code):
+    """Its sum is 10 where the second argument of `dropout` is the share to keep."""
+    return PROGRAM.format("tf.nn.dropout(x, 1.0)").replace("y = ", f"{code}\ny = ")
+
+
+def test_a_name_that_only_tf1_has_decides_where_the_program_comes_to_it():
+    text = with_code("class Net:\n    def __init__(self):\n        tf.log(2.0)\nNet()")
+    assert_same_numbers("10.0", output_of(convert(text)))
+
+
+def test_a_name_that_only_tf1_has_decides_nothing_in_dead_code():
+    text = with_code("def unused():\n    return tf.log(2.0)").replace("x, 1.0", "x, 0.0")
+    assert_same_numbers("10.0", output_of(convert(text)))
+
+
+def test_it_is_refused_where_the_text_and_the_analysis_disagree_about_such_a_name():
+    conversion = conversion_of(with_code("def unused():\n    return tf.log(2.0)\nkept = [unused]"))
+    refusals = [(f.rule, f.span.line) for f in conversion.findings if f.kind == "manual"]
+    assert refusals == [("either-version", 8)]

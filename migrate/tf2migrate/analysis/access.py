@@ -142,7 +142,6 @@ def _setting_hook(owner: Value) -> Function | None:
 
 def external(machine: Machine, dotted: str) -> Value:
     name = machine.library.resolve(dotted)
-    machine.trace.outside_names.add(dotted)
     return _library_attribute(machine, name, None) or External(name)
 
 

@@ -74,6 +74,7 @@ class Call:
     leftover = "None"  # What stands for a removed call whose value is still used.
     suggested_action = ""  # For a function that does nothing else.
     splits_function = False  # The function around it cannot just be called again.
+    checks: tuple[Callable[[], None], ...] = ()
     tape: str | None = None  # Set by the planner, where a tape can give its gradients.
     whole_arguments: tuple[str, ...] = ()  # If they compute, they get their own statement.
     needs_graph = False  # No tape can take this gradient.
@@ -91,6 +92,7 @@ class Call:
         self.state = machine.state
         self.default_graph = machine.state.graph
         self.may_be_later = machine.deferring > 0
+        self.is_hypothetical = machine.is_speculating or machine.is_dry_run  # No entry calls it.
         self.bound: dict[str, Argument] = {}
         self.positional: list[str] = []
         self.spelling = Spelling()
@@ -187,11 +189,6 @@ class Call:
         return self._machine.is_dry_run
 
     @property
-    def is_hypothetical(self) -> bool:
-        """Whether it stands in code that no entry calls."""
-        return self._machine.is_speculating or self._machine.is_dry_run
-
-    @property
     def guards(self) -> Guards:
         return self._machine.guards
 
@@ -229,6 +226,7 @@ class Call:
     ) -> Handle:
         made = Handle(kind, self.site.action, info, (), enter, stays_in_project)
         made.call = self
+        self.trace.handles.append(made)
         return made
 
     @property
@@ -402,6 +400,11 @@ class Call:
     def later(self, decide: Callable[[], None]) -> None:
         """Choose the spelling once the whole program is known."""
         self.deferred.append(decide)
+
+    def check_later(self, check: Callable[[], None]) -> None:
+        """As `later`, for what only refuses. Uncalled code is asked while it can be left out."""
+        self.checks += (check,)
+        self.later(check)
 
 
 def maker_of(value: Value | None) -> Call | None:

@@ -156,7 +156,8 @@ def _call_function(machine: Machine, function: Function, arguments: list[Argumen
     if function.node not in machine.known_bindings:
         machine.known_bindings[function.node] = bindings(function.node)
     names = machine.known_bindings[function.node]
-    frame = Frame(function.node, function.source, machine.site(), function)
+    site = machine.site()
+    frame = Frame(function.node, function.source, site, function, start=site.time)
     frame.scope = Scope(frame, function.closure, names.local_names, names.global_names)
     if function.owner and function.flavour != "staticmethod" and arguments:
         frame.receiver = arguments[0].value

@@ -1,14 +1,16 @@
-"""Which of the branches that the program's constants switch off are followed all the same."""
+"""Follows code that the program does not run, and takes it back if it has no sound rewrite."""
 
 import ast
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 
+from tf2migrate.analysis.checkpoint import Checkpoint
 from tf2migrate.analysis.graph import Role, nodes_in
-from tf2migrate.analysis.machine import Machine
+from tf2migrate.analysis.machine import MOST_EFFORT, Machine, PathEnd
 from tf2migrate.analysis.session_code import is_choice_of_author, is_setup_code, uses_session
 from tf2migrate.analysis.syntax import own_nodes
 from tf2migrate.analysis.trace import Refusal
-from tf2migrate.analysis.tries import Extra
+from tf2migrate.analysis.tries import Extra, Failure
 from tf2migrate.analysis.values import External, Instance, Value
 
 
@@ -21,24 +23,7 @@ def explores(machine: Machine, test: ast.expr, truth: bool) -> bool:
     skipped = statement.orelse if truth else statement.body
     if not skipped or skipped[0] in machine.executed or not is_choice_of_author(statement):
         return False
-    if machine.tries.spared and branches_on(machine, test) in machine.tries.spared:
-        return False
     return _is_needed(machine, skipped)
-
-
-def explore(machine: Machine, extra: Extra, branch: Callable[[], Value | None]) -> Value | None:
-    """Take such a branch. The innermost one is to blame for a refusal."""
-    try:
-        return branch()
-    except Refusal as refusal:
-        if not machine.tries.refused:
-            machine.tries.refused[extra] = refusal
-        raise
-
-
-def branches_on(machine: Machine, test: ast.expr) -> Extra:
-    """Those of a file that have the same test are spared together."""
-    return Extra(machine.frame.source.path, "", ast.unparse(test).removeprefix("not "))
 
 
 def explores_loop(machine: Machine, loop: ast.For) -> bool:
@@ -47,11 +32,56 @@ def explores_loop(machine: Machine, loop: ast.For) -> bool:
     return is_open and _is_needed(machine, loop.body)
 
 
+def branches_at(machine: Machine, test: ast.expr) -> tuple[Sequence[ast.AST], Sequence[ast.AST]]:
+    """The code that follows a test if it fails, and if it passes."""
+    match machine.frame.source.parents.get(test):
+        case ast.If(_, body, orelse):
+            return orelse, body
+        case ast.IfExp(_, body, orelse):
+            return [orelse], [body]
+    return (), ()
+
+
+def is_untried(machine: Machine, code: Sequence[ast.AST]) -> bool:
+    """Code that has run once is rewritten, and so cannot be left out at a later time."""
+    return bool(code) and code[0] not in machine.executed
+
+
+def tentatively(
+    machine: Machine, extra: Extra, code: Sequence[ast.AST], follow: Callable[[], Value | None]
+) -> Value | None:
+    """Follow `code`. If it is refused, no trace of it stays and its path ends, as at a `raise`."""
+    tries, facts, source = machine.tries, machine.trace.facts, machine.frame.source
+    can_be_left_out = extra is Extra.UNCALLED or is_untried(machine, code)
+    if not (can_be_left_out and machine.can_go_back) or machine.trace.refusals:
+        return follow()
+    if code[0] in tries.given_up:
+        raise PathEnd
+    checkpoint, to_simplify = Checkpoint(machine), len(facts.to_simplify)
+    span = replace(source.span(code[0]), end_line=source.span(code[-1]).end_line)
+    tries.kept.append((extra, span))
+    tries.depth += 1
+    machine.executed.add(code[0])
+    machine.effort += (wasted := tries.wasted)  # Or many tries could each go to the limit.
+    effort = machine.effort
+    try:
+        return follow()
+    except Refusal as refusal:
+        if len(facts.to_simplify) > to_simplify and refusal not in facts.final_refusals:
+            raise  # The plainer form may do.
+        failure, spent = Failure(extra, refusal.finding), machine.effort - effort
+    finally:
+        tries.depth -= 1
+        machine.effort -= wasted
+    checkpoint.restore()
+    tries.given_up[code[0]], tries.wasted = failure, min(wasted + spent, MOST_EFFORT)
+    raise PathEnd
+
+
 def _is_needed(machine: Machine, skipped: list[ast.stmt]) -> bool:
-    tree = machine.frame.source.tree
-    is_needed = uses_session(skipped, tree) or _goes_on_with_graph(machine, skipped)
-    machine.trace.explored_settings |= is_needed
-    return is_needed
+    if skipped[0] in machine.tries.given_up:
+        return False
+    return uses_session(skipped, machine.frame.source.tree) or _goes_on_with_graph(machine, skipped)
 
 
 def _goes_on_with_graph(machine: Machine, skipped: list[ast.stmt]) -> bool:

@@ -19,7 +19,7 @@ from tf2migrate.analysis.containers import (
     set_item,
     with_entry,
 )
-from tf2migrate.analysis.exploring import branches_on, explore, explores
+from tf2migrate.analysis.exploring import branches_at, explores, is_untried, tentatively
 from tf2migrate.analysis.graph import Role, nodes_in
 from tf2migrate.analysis.heap import Cell, Write
 from tf2migrate.analysis.machine import Evaluators, Machine
@@ -27,6 +27,7 @@ from tf2migrate.analysis.operators import compare, show, unary
 from tf2migrate.analysis.settings import Domain, Setting, condition
 from tf2migrate.analysis.syntax import FunctionNode, bound_by, bound_names, is_path
 from tf2migrate.analysis.trace import Read
+from tf2migrate.analysis.tries import Extra
 from tf2migrate.analysis.values import (
     NONE,
     Argument,
@@ -219,15 +220,17 @@ def branch(
     other: Callable[[], Value | None],
 ) -> Value:
     first_read, first_frame = len(machine.trace.reads), len(machine.trace.frames)
-    truth = machine.truth(tested(machine, test))
+    acts, met = _acts_so_far(machine), machine.settings_met
+    truth, extra = machine.truth(tested(machine, test)), Extra.ARGUMENT
     setting, passing = _setting_in(machine, test, first_read)
     if truth is not None:
         if not (setting and setting.forks) and not explores(machine, test, truth):
             return (then() if truth else other()) or NONE
-        extra = (setting and setting.opened_by) or branches_on(machine, test)
-        if setting:
-            setting.opened_by = extra
-        skipped = partial(explore, machine, extra, other if truth else then)
+    elif machine.can_go_back and machine.settings_met > met and _acts_so_far(machine) == acts:
+        truth, extra = _as_set(machine, test), Extra.SETTING
+    if truth is not None:
+        code = branches_at(machine, test)[not truth]
+        skipped = partial(tentatively, machine, extra, code, other if truth else then)
         then, other = (then, skipped) if truth else (skipped, other)
     is_inert = len(machine.trace.frames) == first_frame
     reads = machine.trace.reads[first_read:] if is_inert else []
@@ -249,6 +252,21 @@ def branch(
 
     both = [partial(taken, *pair) for pair in zip(sides, branches, strict=True)]
     return machine.fork(both)
+
+
+def _acts_so_far(machine: Machine) -> int:
+    trace = machine.trace
+    return len(trace.frames) + len(trace.nodes) + len(trace.runs) + len(trace.side_effects)
+
+
+def _as_set(machine: Machine, test: ast.expr) -> bool | None:
+    """How a test on settings comes out with the values that they have now, if that matters."""
+    if not any(is_untried(machine, code) for code in branches_at(machine, test)):
+        return None
+    machine.explore_settings = False
+    truth = machine.truth(tested(machine, test))
+    machine.explore_settings = not machine.trace.refusals
+    return truth
 
 
 def _setting_in(machine: Machine, test: ast.expr, first_read: int) -> tuple[Setting | None, Domain]:

@@ -41,6 +41,7 @@ class Facts:
     dynamic_code: list[Site] = field(default_factory=list)  # Calls of `eval` and `exec`.
     computed_symbols: list[tuple[Site, str]] = field(default_factory=list)  # Got by `getattr`.
     untracked_calls: list[tuple[Site, str]] = field(default_factory=list)  # Of unknown objects.
+    speculative_calls: list[Site] = field(default_factory=list)  # Of what no entry calls.
     unpicked: list[Function] = field(default_factory=list)  # Beside what a setting has looked up.
     hands_out_objects: bool = False  # Outside code gets a saver, a cell or the like.
     # For a call or a subscript, the fetches that its value comes from.

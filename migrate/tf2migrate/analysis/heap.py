@@ -83,6 +83,23 @@ Outcome = dict[Cell, Write | None]
 class Journal:
     def __init__(self) -> None:
         self._undo: list[tuple[Cell, Write | None]] = []
+        self._written: list[Cell] = []  # One for each item of a history, on all paths.
+
+    def moment(self) -> tuple[int, int]:
+        return self.mark(), len(self._written)
+
+    def go_back(self, moment: tuple[int, int]) -> None:
+        """Unlike `roll_back`, this leaves no sign that the cells were written since."""
+        mark, written = moment
+        self.roll_back(mark)
+        for cell in self._written[written:]:
+            cell.history.pop()
+            # An array's content has its cell before any write, since its views share that.
+            if not cell.history and cell.place is not Place.CONTENT:
+                cells = getattr(cell.owner, "cells", None) or getattr(cell.owner, "attributes", {})
+                if cells.get(cell.name) is cell:
+                    del cells[cell.name]
+        del self._written[written:]
 
     def mark(self) -> int:
         return len(self._undo)
@@ -92,6 +109,7 @@ class Journal:
         cell.current = write
         if write:
             cell.history.append((time, write))
+            self._written.append(cell)
 
     def changes_since(self, mark: int) -> Outcome:
         return {cell: cell.current for cell, _ in self._undo[mark:]}

@@ -30,7 +30,8 @@ def run_module(machine: Machine, path: str, name: str) -> Module:
         return module
     source = machine.trace.sources[path] = machine.modules.load(path)
     machine.modules.edits_path |= "sys.path" in source.text
-    frame = Frame(source.tree, source, machine.site() if importing else None)
+    site = machine.site() if importing else None
+    frame = Frame(source.tree, source, site, start=machine.trace.clock)
     module.scope = frame.scope = Scope(frame)
     machine.trace.modules.append(frame)
     machine.trace.frames.append(frame)

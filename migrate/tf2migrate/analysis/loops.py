@@ -4,13 +4,15 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 
 from tf2migrate.analysis.containers import loop_over
-from tf2migrate.analysis.exploring import explores_loop
+from tf2migrate.analysis.exploring import explores_loop, tentatively
 from tf2migrate.analysis.graph import Node, nodes_in
 from tf2migrate.analysis.machine import Executors, Machine, PathEnd
 from tf2migrate.analysis.passes import Loop
+from tf2migrate.analysis.tries import Extra
 from tf2migrate.analysis.values import (
     Const,
     Handle,
@@ -33,7 +35,14 @@ def _execute_for(machine: Machine, statement: ast.For) -> None:
     iterable = machine.evaluate(statement.iter)
     items = loop_over(machine, statement.iter, iterable)
     if isinstance(iterable, Const) and not items.every() and explores_loop(machine, statement):
-        items = Items((), Unknown())
+        some_turns = partial(_loop_over, machine, statement, iterable, Items((), Unknown()))
+        with suppress(PathEnd):
+            tentatively(machine, Extra.ARGUMENT, statement.body, some_turns)
+            return
+    _loop_over(machine, statement, iterable, items)
+
+
+def _loop_over(machine: Machine, statement: ast.For, iterable: Value, items: Items) -> None:
     loop, bind = machine.loop_here(), partial(machine.assign, statement.target)
 
     def turns(turn: Callable[[Callable[[], object]], None]) -> None:

@@ -141,6 +141,8 @@ class Machine(ABC):
         trace.bare_is_tf1 = library.bare_is_tf1
         self.must_follow_tensors = True  # Not in a TF2 program, which needs no slicing.
         self.is_speculating, self.tries = False, Tries()
+        self.can_go_back = True  # All of its state is where a `Checkpoint` looks.
+        self.settings_met = 0  # How often a setting has left a test open.
         self.may_go_on: Callable[[], bool] = lambda: False  # Past a refusal, to find the others.
         self.settings: dict[tuple[int, bool], Setting] = {}  # By identity, and the kind of test.
         self.meetings = 0  # With the graph.
@@ -149,11 +151,11 @@ class Machine(ABC):
         self.journal = Journal()
         self.guards: Guards = ()
         self.repeating = 0
-        self.executed: set[ast.stmt] = set()
+        self.executed: set[ast.AST] = set()
         self.deferring = 0  # In generators and callbacks, which really run later.
         self.effort = 0
         self.unrolled: dict[ast.stmt, int] = {}  # The ticks that each long loop has taken.
-        self._loops: dict[object, Loop] = {}
+        self.loops: dict[object, Loop] = {}
         self.is_decorating = False
         self.calling: list[Argument] = []  # The arguments of the latest call in the source.
         self.callees: set[ast.AST] = set()  # Expressions that stand before a call's brackets.
@@ -250,7 +252,8 @@ class Machine(ABC):
     def go_past(self, refusal: Refusal) -> Unknown:
         """Note a refusal, unless it follows from an earlier one, and give a value to go on with."""
         trace, start = self.trace, self.action.start
-        if refusal.finding.rule == "limit" or not (trace.refusals or self.may_go_on()):
+        may_go_on = trace.refusals or (not self.tries.depth and self.may_go_on())
+        if refusal.finding.rule == "limit" or not may_go_on:
             raise refusal
         reads = takewhile(lambda read: read.site.time > start, reversed(trace.reads))
         follows = trace.last_refused > start or any(holds_refused(read.value) for read in reads)
@@ -481,9 +484,9 @@ class Machine(ABC):
     def loop_here(self) -> Loop:
         """What is known of the loop at hand. One that only builds starts afresh in each layer."""
         place = self.node, self.frame.path
-        if place not in self._loops or not (self.repeating or self._loops[place].runs):
-            self._loops[place] = Loop()
-        return self._loops[place]
+        if place not in self.loops or not (self.repeating or self.loops[place].runs):
+            self.loops[place] = Loop()
+        return self.loops[place]
 
     def repeat(
         self, turn: Callable[[], Value | None], loop: Loop | None = None, is_sure: bool = False

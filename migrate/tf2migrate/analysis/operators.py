@@ -232,7 +232,7 @@ def _equality(machine: Machine, op: ast.cmpop, left: Value, right: Value) -> Val
 
 def _is_explored(machine: Machine, value: Value) -> bool:
     explored = isinstance(value, Const) and value.setting and machine.explore_settings
-    machine.trace.explored_settings |= explored
+    machine.settings_met += explored
     return explored
 
 

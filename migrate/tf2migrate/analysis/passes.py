@@ -152,7 +152,7 @@ class Passes:
             is_private = not owner.is_class and (owner.local_names or not owner.frame.caller)
             if is_private and cell.name not in owner.missed:
                 return False  # Each turn sets it before it reads it.
-            born = owner.frame.caller.time if owner.frame.caller else 0
+            born = owner.frame.start
         is_new = born is None or born > self._start
         return not is_new and any(
             not isinstance(part, Container | Choice) for part in objects_within(cell.current.value)

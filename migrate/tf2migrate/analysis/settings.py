@@ -8,7 +8,6 @@ from dataclasses import dataclass, field
 from tf2migrate.analysis.heap import Cell, Place
 from tf2migrate.analysis.syntax import is_path
 from tf2migrate.analysis.trace import Guards
-from tf2migrate.analysis.tries import Extra
 from tf2migrate.analysis.values import Const, Unknown, Value, options
 
 
@@ -41,7 +40,6 @@ class Setting:
     value: Value
     known: Cell = field(default_factory=lambda: Cell(Place.ATTRIBUTE, "<domain>", None))
     forks: dict[Domain, dict[int, None]] = field(default_factory=dict)  # By what takes branch 0.
-    opened_by: Extra | None = None  # For a constant: the test at which both ways were first taken.
 
     def possible(self) -> Domain:
         write, excluded = self.known.current, ~Domain()

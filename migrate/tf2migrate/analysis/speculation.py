@@ -8,11 +8,12 @@ from contextlib import suppress
 from functools import partial
 
 from tf2migrate.analysis.classes import find_in_class
+from tf2migrate.analysis.exploring import tentatively
 from tf2migrate.analysis.interpreter import Interpreter
 from tf2migrate.analysis.machine import PathEnd
 from tf2migrate.analysis.session_code import is_graph_method, makes_input
 from tf2migrate.analysis.syntax import own_nodes, parameters
-from tf2migrate.analysis.trace import Action, Frame, Refusal, Run
+from tf2migrate.analysis.trace import Action, Frame, Run
 from tf2migrate.analysis.tries import Extra
 from tf2migrate.analysis.values import (
     NONE,
@@ -57,16 +58,11 @@ class Speculation:
         self._is_telling: Callable[[ast.AST], bool] = is_graph_method
 
     def run(self) -> None:
-        """A refusal spoils the trace, but is raised last, so that one pass finds them all."""
         self.machine.is_speculating = True
-        try:
+        self._try_all()
+        if not self.trace.runs and not self.tries.left_some:
+            self._is_telling = makes_input  # A library, whose users will run what it builds.
             self._try_all()
-            if not self.trace.runs and not self.tries.left_some:
-                self._is_telling = makes_input  # A library, whose users will run what it builds.
-                self._try_all()
-        finally:
-            for refusal in self.tries.refused.values():
-                raise refusal
 
     def _try_all(self) -> None:
         for cls in list(self.trace.facts.classes):
@@ -135,27 +131,31 @@ class Speculation:
         module: Frame = (
             (target.scope if isinstance(target, Class) else target.closure).module().frame
         )
-        names = (getattr(n, "name", "") for n in (module.source.parents[target.node], target.node))
-        definition = Extra(module.source.path, *names)
         self.tries.left_some = self.defers
-        if self.defers or definition in self.tries.spared:
+        if self.defers:
             return None
-        self.tries.made[definition] = target.node
         machine.frame, machine.scope = module, module.scope
         machine.node = statement = ast.copy_location(ast.Pass(), target.node)
         machine.action = action = Action(statement, module, None, machine.tick(), (), False)
-        call = partial(machine.call, callee, self._arguments(callee))
-        junction, result, runs = machine.junction(), None, len(self.trace.runs)
-        try:
-            with suppress(PathEnd):
-                result = call() if surely else machine.fork([call, lambda: None])
-            for run in self.trace.runs[runs:]:
-                _check_feeds(run)
-        except Refusal as refusal:
-            self.tries.refused[definition] = refusal
+        mark, result = machine.journal.mark(), None
+        with suppress(PathEnd):
+            follow = partial(self._call, callee, surely)
+            result = tentatively(machine, Extra.UNCALLED, [target.node], follow)
         if result is None:
-            machine.journal.roll_back(junction.mark)
+            machine.journal.roll_back(mark)
         action.end = machine.tick()
+        return result
+
+    def _call(self, callee: Value, surely: bool) -> Value | None:
+        call = partial(self.machine.call, callee, self._arguments(callee))
+        result, runs, calls = None, len(self.trace.runs), len(self.trace.calls)
+        self.trace.facts.speculative_calls.append(self.machine.site())
+        with suppress(PathEnd):
+            result = call() if surely else self.machine.fork([call, lambda: None])
+        for run in self.trace.runs[runs:]:
+            _check_feeds(run)
+        for check in (check for made in self.trace.calls[calls:] for check in made.checks):
+            check()
         return result
 
     def _arguments(self, callee: Value) -> list[Argument]:

@@ -10,7 +10,7 @@ from tf2migrate.analysis.graph import Node
 from tf2migrate.analysis.values import Value
 
 
-@dataclass(slots=True)
+@dataclass
 class State:
     graph: Value | None = None  # The default graph, or None for the first.
     session: Value | None = None  # The one that was last made or entered.

@@ -19,7 +19,7 @@ from tf2migrate.findings import Finding, Kind, Span, Tf2MigrateError
 if TYPE_CHECKING:
     from tf2migrate.analysis.call import Call
     from tf2migrate.analysis.graph import Node
-    from tf2migrate.analysis.values import Entry, Function, Scope, Value
+    from tf2migrate.analysis.values import Entry, Function, Handle, Scope, Value
     from tf2migrate.source import SourceFile
 
 T = TypeVar("T")
@@ -57,6 +57,7 @@ class Frame:
     function: Function | None = None
     receiver: Value | None = None
     result: Value | None = None
+    start: int = 0
     end: int = 0
     scope: Scope = field(init=False)
 
@@ -174,6 +175,7 @@ class Trace:
     writes: list[Write] = field(default_factory=list)
     nodes: list[Node] = field(default_factory=list)
     calls: list[Call] = field(default_factory=list)
+    handles: list[Handle] = field(default_factory=list)
     runs: list[Run] = field(default_factory=list)
     inspections: list[Inspection] = field(default_factory=list)
     side_effects: list[Site] = field(default_factory=list)  # Calls that may act on the world.
@@ -183,9 +185,7 @@ class Trace:
     refusals: list[Finding] = field(default_factory=list)  # What the interpreter went past.
     last_refused: int = 0  # When it last did, also for what only followed from those.
     facts: Facts = field(default_factory=Facts)
-    outside_names: set[str] = field(default_factory=set)  # The dotted names that were evaluated.
     builtins_used: dict[ast.Name, Frame] = field(default_factory=dict)
-    explored_settings: bool = False
     bare_is_tf1: bool = False
     clock: int = 0
     _reads_by_node: dict[ast.AST, list[Read]] = field(default_factory=dict)
@@ -210,6 +210,21 @@ class Trace:
         for record in (*self.frames, *self.calls, *self.nodes, self):
             vars(record).clear()
 
+    def logs(self) -> list[list[Any]]:
+        """The records that only grow at their end."""
+        return [value for value in vars(self).values() if isinstance(value, list)]
+
+    def tables(self) -> list[Collection[Any]]:
+        """The other records. Indexes are not among them."""
+        return [self.sources, self.last_touched, self.builtins_used, self._states, self._remembered]
+
+    def states(self) -> Collection[object]:
+        return self._states.values()
+
+    def drop_indexes(self) -> None:
+        self._reads_by_node, self._calls_by_node, self._writes_by_target = {}, {}, {}
+        self._indexed = self._calls_indexed = self._writes_indexed = 0
+
     def reads_at(self, nodes: Iterable[ast.AST]) -> list[Read]:
         """The reads that these expressions made."""
         for read in self.reads[self._indexed :]:
@@ -218,10 +233,13 @@ class Trace:
         found = (read for node in nodes for read in self._reads_by_node.get(node, ()))
         return sorted(found, key=lambda read: read.site.time)
 
+    def frames_between(self, start: int, end: int) -> Sequence[Frame]:
+        return between(self.frames, attrgetter("start"), start, end)
+
     def reads_during(self, frame: Frame) -> Sequence[Read]:
         """Its own, and those of all that it calls."""
-        start = frame.caller.time if frame.caller else 0
-        return between(self.reads, lambda read: read.site.time, start, frame.end or self.clock + 1)
+        end = frame.end or self.clock + 1
+        return between(self.reads, lambda read: read.site.time, frame.start, end)
 
     def writes_to(self, targets: Collection[object], since: int) -> list[Write]:
         """Those that some targets of assignments have made after a time."""

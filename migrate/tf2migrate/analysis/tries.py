@@ -4,30 +4,39 @@ from __future__ import annotations
 
 import ast
 from dataclasses import dataclass, field
+from enum import Enum, auto
 from typing import NamedTuple
 
-from tf2migrate.analysis.trace import Refusal
-from tf2migrate.findings import Span
+from tf2migrate.findings import Finding, Span
 
 
-class Extra(NamedTuple):
-    """An uncalled definition or a switched-off branch, in terms that simplifying leaves alone."""
+class Extra(Enum):
+    """Why the program does not run some code."""
 
-    path: str
-    owner: str  # For a method, the name of its class.
-    label: str  # Its own name, or its test.
+    UNCALLED = auto()  # Nothing calls this definition.
+    ARGUMENT = auto()  # A constant that the code passes rules this branch out.
+    SETTING = auto()  # One that people edit does.
+
+
+class Failure(NamedTuple):
+    extra: Extra
+    refusal: Finding
 
 
 @dataclass
 class Tries:
-    spared: frozenset[Extra] = frozenset()  # These are not to be tried.
-    made: dict[Extra, ast.stmt] = field(default_factory=dict)  # The definitions that were called.
-    refused: dict[Extra, Refusal] = field(default_factory=dict)
+    kept: list[tuple[Extra, Span]] = field(default_factory=list)
+    given_up: dict[ast.AST, Failure] = field(default_factory=dict)
+    depth: int = 0  # How many are under way.
+    wasted: int = 0  # The effort of those that were given up.
     left_some: bool = False  # To a joint analysis.
 
-    def to_blame(self, span: Span) -> set[Extra]:
-        return set(self.refused) or {
-            extra
-            for extra, node in self.made.items()
-            if extra.path == span.path and node.lineno <= span.line <= (node.end_lineno or 0)
-        }
+    def refusals(self, extra: Extra) -> list[Finding]:
+        return [failure.refusal for failure in self.given_up.values() if failure.extra is extra]
+
+    def around(self, span: Span) -> Extra | None:
+        """Why a place is not run, if it lies in code that was followed all the same."""
+        for extra, kept in self.kept:
+            if kept.path == span.path and kept.line <= span.line <= kept.end_line:
+                return extra
+        return None

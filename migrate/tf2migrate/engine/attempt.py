@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ast
 import os
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 from tf2migrate.analysis.call import Call
@@ -24,7 +24,8 @@ from tf2migrate.engine.blockers import (
     unreached_run,
 )
 from tf2migrate.engine.catalog import Catalog
-from tf2migrate.engine.dialect import Dialect, detect, needs_tf1
+from tf2migrate.engine.dialect import Dialect, detect
+from tf2migrate.engine.mixed_versions import check_agrees
 from tf2migrate.engine.positions import moved_to
 from tf2migrate.engine.programs import Programs
 from tf2migrate.engine.validation import validate
@@ -37,8 +38,12 @@ from tf2migrate.rule import Program, Rule
 from tf2migrate.source import SourceError, SourceFile
 
 _MOST_ANALYSES = 24
-_MOST_SPARINGS = 3
 _TRACEBACK = "TF2MIGRATE_TRACEBACK"
+_NOT_RUN = {
+    Extra.UNCALLED: "Nothing calls this code, so removing it would also do.",
+    Extra.ARGUMENT: "The arguments in force switch this code off, so removing it would also do.",
+    Extra.SETTING: "The settings in force switch this code off, so removing it would also do.",
+}
 
 
 @dataclass(frozen=True)
@@ -46,10 +51,6 @@ class Terms:
     """How far to go with some entries."""
 
     lists_all: bool = True  # Without it, a refused program is left at its first blocker.
-    explores: bool = True  # The branches that the program's constants switch off.
-    speculates: bool = True
-    retreats: bool = True  # If it is refused with those, it is tried without.
-    spared: frozenset[Extra] = frozenset()  # These are known to be refused.
     defers: bool = False  # It imports other entries, which may call what it does not.
 
 
@@ -64,7 +65,6 @@ class Outcome:
     uses_input: bool = False
     origins: dict[str, list[int]] = field(default_factory=dict)  # Of the lines of `texts`.
     plan: str = ""
-    spared: frozenset[Extra] = frozenset()
     is_provisional: bool = False  # The texts are not complete, since speculating was deferred.
 
     def limited_to(self, paths: Collection[str]) -> Outcome:
@@ -76,14 +76,6 @@ class Outcome:
 
 def _refused(entries: Sequence[str], rule: str, message: str) -> Outcome:
     return Outcome(refusal=Finding(Span(entries[0], 1, 1, 1, 1), rule, Kind.MANUAL, message))
-
-
-def _note_skipped_branch(outcome: Outcome, refusal: Finding) -> None:
-    """Say what stopped the attempt at all branches, if only one at fewer has converted."""
-    said = {(f.span.path, f.span.line) for f in outcome.findings if f.kind is Kind.MANUAL}
-    if not outcome.refusal and (refusal.span.path, refusal.span.line) not in said:
-        message = f"{refusal.message} Only the branches in force were converted."
-        outcome.findings.append(replace(refusal, message=message))
 
 
 class Converter:
@@ -104,11 +96,8 @@ class Converter:
         return self._catalogs[bare_is_tf1]
 
     def convert(self, entries: Sequence[str], terms: Terms) -> Outcome:
-        """Try for all that the code could do, then settle for what these entries really do."""
         try:
-            outcome, last = self._retreating(entries, terms)
-            if outcome.refusal and terms.lists_all:
-                outcome.findings += last.blockers_beside(outcome.refusal)
+            return _Attempt(self, entries, terms).outcome()
         except SourceError as error:
             return Outcome(refusal=Finding(error.span, "unreadable", Kind.MANUAL, error.message))
         except RecursionError:
@@ -122,73 +111,24 @@ class Converter:
                 f"this, with what {_TRACEBACK}=1 shows."
             )
             return _refused(entries, "unsupported", message)
-        return outcome
 
     def alone(self, entry: str, lists_all: bool = True) -> Outcome:
-        return self.convert([entry], Terms(lists_all, defers=self.programs.imports_script([entry])))
+        return self.convert([entry], Terms(lists_all, self.programs.imports_script([entry])))
 
     def at_first_try(self, entries: list[str]) -> dict[str, Outcome]:
         """Each entry's part of a joint outcome, or nothing if one of them stands in the way."""
-        joint = self.convert(entries, Terms(lists_all=False, retreats=False))
+        joint = self.convert(entries, Terms(lists_all=False))
         return (
             {} if joint.refusal else {e: joint.limited_to(self.programs.files(e)) for e in entries}
         )
-
-    def _retreating(self, entries: Sequence[str], terms: Terms) -> tuple[Outcome, _Attempt]:
-        """Give up uncalled code, switched-off branches or both, if that saves the program."""
-        first, attempt = self._sparing(entries, terms)
-        made, explored = attempt.tries.made, attempt.trace.explored_settings
-        if not first.refusal or attempt.blockers or not (terms.retreats and (made or explored)):
-            return first, attempt
-        called = replace(attempt.terms, spared=attempt.terms.spared.union(made), speculates=False)
-        plainest = self._sparing(entries, replace(called, explores=False))
-        is_same = plainest[0].refusal and plainest[0].refusal.span == first.refusal.span
-        is_hopeless = is_same or (plainest[0].refusal and attempt.failed_as_before)
-        halfway = [called, replace(terms, explores=False)] if made and explored else []
-        tried = (self._sparing(entries, each) for each in halfway if not is_hopeless)
-        outcome, last = next((each for each in tried if not each[0].refusal), plainest)
-        if explored and not last.terms.explores:
-            _note_skipped_branch(outcome, first.refusal)
-        # In a library, what stopped the speculation is the real reason.
-        return first if made and last.runs_nothing else outcome, last
-
-    def _sparing(self, entries: Sequence[str], terms: Terms) -> tuple[Outcome, _Attempt]:
-        """Do without each uncalled function or switched-off branch in which a refusal lies."""
-        sparings, in_branches = 0, list[tuple[Span, Finding]]()
-        first: Outcome | None = None
-        before: Span | None = None
-        while True:
-            attempt = _Attempt(self, entries, terms)
-            try:
-                outcome, left_some = attempt.run(), attempt.tries.left_some
-                for span, finding in in_branches if losses(outcome.findings) else ():
-                    if not attempt.has_run(span):
-                        _note_skipped_branch(outcome, finding)
-                return replace(outcome, spared=terms.spared, is_provisional=left_some), attempt
-            except Refusal as refusal:
-                span, finding = refusal.finding.span, attempt.placed(refusal.finding)
-                outcome = Outcome(findings=attempt.diagnoses(), refusal=finding)
-            tries, attempt.failed_as_before, before = attempt.tries, span == before, span
-            if (culprits := tries.to_blame(span)) and sparings < _MOST_SPARINGS:
-                terms, sparings = replace(terms, spared=terms.spared | culprits), sparings + 1
-                if culprits.isdisjoint(tries.made):
-                    in_branches.append((span, finding))
-                else:
-                    first = first or outcome
-            elif tries.left_some:
-                terms = replace(terms, defers=False)
-            else:
-                return first if first and attempt.runs_nothing else outcome, attempt
 
 
 class _Attempt:
     def __init__(self, converter: Converter, entries: Sequence[str], terms: Terms) -> None:
         self.converter, self.programs = converter, converter.programs
-        self.entries, self.terms = entries, terms
-        self.is_surely_tf1 = False
+        self.entries, self.lists_all, self.defers = entries, terms.lists_all, terms.defers
         self.sources: dict[str, SourceFile] = {}
-        self.trace, self.runs_nothing = Trace(), False
-        self.tries, self.failed_as_before = Tries(), False
+        self.trace, self.tries, self.dialect = Trace(), Tries(), Dialect(False, False)
         self.findings: list[Finding] = []
         self.settled: list[Finding] = []  # By simplifying, before the present trace.
         self.support: set[str] = set()
@@ -200,9 +140,33 @@ class _Attempt:
             self.sources[path] = self.programs.project.load(path)
         return self.sources[path]
 
-    def has_run(self, span: Span) -> bool:
-        places = ((a.frame.source.path, a.statement.lineno) for a in self.trace.actions)
-        return (span.path, span.line) in places
+    def outcome(self) -> Outcome:
+        try:
+            outcome = self.run()
+        except Refusal as refusal:
+            finding = self.placed(refusal.finding)
+            runs_by_itself = any(not run.call.is_hypothetical for run in self.trace.runs)
+            if runs_by_itself and (extra := self.tries.around(refusal.finding.span)):
+                finding = replace(finding, message=f"{finding.message} {_NOT_RUN[extra]}")
+            outcome = Outcome(findings=self.diagnoses(), refusal=finding)
+        if not outcome.refusal:
+            outcome.findings += self._branches_given_up(outcome.findings)
+            outcome.is_provisional = self.tries.left_some
+        elif self.lists_all:
+            outcome.findings += self.blockers_beside(outcome.refusal)
+        return outcome
+
+    def _branches_given_up(self, found: list[Finding]) -> Iterator[Finding]:
+        """What stopped them. An argument's branch only matters if code had to be disabled."""
+        refusals = self.tries.refusals(Extra.SETTING)
+        if losses(found) and (others := self.tries.refusals(Extra.ARGUMENT)):
+            run = {(a.frame.source.path, a.statement.lineno) for a in self.trace.actions}
+            refusals += (one for one in others if (one.span.path, one.span.line) not in run)
+        said = {(f.span.path, f.span.line) for f in found if f.kind is Kind.MANUAL}
+        for refusal in one_for_each_place(map(self.placed, refusals)):
+            if (refusal.span.path, refusal.span.line) not in said:
+                message = f"{refusal.message} A branch that leads here was not converted."
+                yield replace(refusal, message=message)
 
     def diagnoses(self) -> list[Finding]:
         found = (*self.findings, *self.trace.findings)
@@ -223,6 +187,7 @@ class _Attempt:
                 continue
             if self.blockers:
                 return Outcome(findings=self.diagnoses(), refusal=self.blockers[0])
+            check_agrees(self.dialect.deciding, self.dialect.bare_is_tf1, self.trace)
             return self._rewrite()
         raise Refusal(
             Span(self.entries[0], 1, 1, 1, 1),
@@ -241,52 +206,32 @@ class _Attempt:
                 raise
         return one_for_each_place([refusal, *self.blockers, *map(self.placed, found)])[1:]
 
-    def _is_last_try(self) -> bool:
-        """Whether a refusal would stand, since no retry can spare a function or skip a branch."""
-        may_retry = self.trace.explored_settings or self.tries.made or self.tries.left_some
-        return bool(self.blockers) or (self.terms.lists_all and not may_retry)
-
     def _may_go_on(self) -> bool:
-        return bool(self.blockers) or (self._is_last_try() and not self.trace.facts.to_simplify)
+        return bool(self.blockers) or (self.lists_all and not self.trace.facts.to_simplify)
 
     def _analyse(self, paths: Collection[str]) -> None:
-        while True:
-            try:
-                self._interpret(paths)
-            except Refusal:
-                if self._turns_out_tf1():
-                    continue
-                if not self._is_blocked():
-                    raise
-                return
-            except Exception:
-                if not self._is_blocked() or os.environ.get(_TRACEBACK):
-                    raise
-            if not self._turns_out_tf1():
-                return
+        try:
+            self._interpret(paths)
+        except Refusal:
+            if not self._is_blocked():
+                raise
+        except Exception:  # A rule may trip over the gaps that a refusal has left.
+            if not self._is_blocked() or os.environ.get(_TRACEBACK):
+                raise
 
     def _is_blocked(self) -> bool:
         return bool(self.blockers or self.trace.refusals)
 
-    def _turns_out_tf1(self) -> bool:
-        is_open = self.dialect.builds_graph and not self.dialect.bare_is_tf1
-        if not is_open or not needs_tf1(self.trace.outside_names, self.catalog):
-            return False
-        self.is_surely_tf1 = True
-        self._detect(list(self.sources.values()))
-        return True
-
     def _interpret(self, paths: Collection[str]) -> None:
-        self.trace, self.tries = Trace(), Tries(self.terms.spared)
+        self.trace, self.tries = Trace(), Tries()
         self.trace.facts.fast = self.converter.fast
         for entry in self.entries:
-            explores = self.terms.explores and not self.blockers
-            interpreter = Interpreter(self.catalog, self._load, self.trace, explores)
+            interpreter = Interpreter(self.catalog, self._load, self.trace, not self.blockers)
             interpreter.may_go_on, interpreter.tries = self._may_go_on, self.tries
             interpreter.must_follow_tensors = self.dialect.builds_graph
             interpreter.run(entry, self.programs.finder(entry))
-        if self.terms.speculates and self.dialect.builds_graph and not self._is_blocked():
-            Speculation(interpreter, self.terms.defers).run()
+        if self.dialect.builds_graph and not self._is_blocked():
+            Speculation(interpreter, self.defers).run()
         # A module that is only imported on a path never taken still gets its names converted.
         self.trace.sources.update({path: self._load(path) for path in paths})
 
@@ -300,7 +245,7 @@ class _Attempt:
             return False
         editors = {path: Editor(source) for path, source in self.trace.sources.items()}
         findings: list[Finding] = []
-        if self._is_last_try():
+        if self.lists_all:
             self.blockers += [self.placed(r.finding) for r in self.trace.facts.final_refusals]
             self.trace.facts.final_refusals.clear()
         simplifying = {call.rule for call in self.trace.facts.to_simplify}
@@ -309,7 +254,7 @@ class _Attempt:
             try:
                 self._check(rule, editors, findings)
             except Refusal as refusal:
-                if not self._is_last_try():
+                if not self.lists_all:
                     raise
                 self.blockers.append(self.placed(refusal.finding))
                 self.unsimplified.add(rule)
@@ -331,8 +276,10 @@ class _Attempt:
         self._detect(list(self.sources.values()))
 
     def _detect(self, sources: list[SourceFile]) -> None:
-        found = detect(sources, self.converter.catalog(True))
-        self.dialect = Dialect(found.bare_is_tf1 or self.is_surely_tf1, found.builds_graph)
+        found, before = detect(sources, self.converter.catalog(True)), self.dialect
+        # Simplifying may take out the name that had decided.
+        is_decided = before.bare_is_tf1 and before.deciding
+        self.dialect = Dialect(True, found.builds_graph) if is_decided else found
         self.catalog = self.converter.catalog(self.dialect.bare_is_tf1)
 
     def placed(self, finding: Finding) -> Finding:
@@ -367,7 +314,8 @@ class _Attempt:
     def _open_to_users(self, draft: Draft) -> None:
         """Nothing here runs the graph, so whatever it keeps may be wanted by itself."""
         if not self.tries.left_some and (unreached := unreached_run(self.trace)):
-            self.runs_nothing = True
+            for first in self.tries.refusals(Extra.UNCALLED):  # In a library, the real reason.
+                raise Refusal(first.span, first.message, first.rule)
             raise Refusal(
                 unreached,
                 f"No call that tf2migrate can follow leads from {self.entries[0]} to this run. "

@@ -177,8 +177,7 @@ class Cluster:
         if not merged.is_provisional and all(len(texts) == 1 for texts in forms.values()):
             return merged
         if tuple(entries) not in self._joint:
-            terms = Terms(lists_all=False, spared=merged.spared)
-            self._joint[tuple(entries)] = self.converter.convert(entries, terms)
+            self._joint[tuple(entries)] = self.converter.convert(entries, Terms(lists_all=False))
         return self._joint[tuple(entries)]
 
     def _merged(self, entries: list[str]) -> Outcome:
@@ -189,7 +188,6 @@ class Cluster:
             [finding for outcome in outcomes for finding in outcome.findings],
             uses_input=any(outcome.uses_input for outcome in outcomes),
             plan="".join(dict.fromkeys(outcome.plan for outcome in outcomes)),
-            spared=frozenset(each for outcome in outcomes for each in outcome.spared),
             is_provisional=any(outcome.is_provisional for outcome in outcomes),
         )
 

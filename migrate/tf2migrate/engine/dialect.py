@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from tf2migrate.engine.catalog import Catalog
+from tf2migrate.engine.mixed_versions import Use, may_reach
 from tf2migrate.source import SourceFile
 
 _GRAPH_NAMES = frozenset(
@@ -31,17 +32,19 @@ _TF2_SWITCHES = frozenset({"disable_eager_execution", "disable_v2_behavior", "se
 class Dialect:
     bare_is_tf1: bool
     builds_graph: bool
+    deciding: tuple[Use, ...] = ()  # With signs of both versions, whether these run decides.
 
 
-def _tensorflow_names(source: SourceFile, roots: dict[str, str]) -> Iterable[str]:
+def _tensorflow_names(source: SourceFile, roots: dict[str, str]) -> Iterable[tuple[str, ast.AST]]:
     parents = source.parents
     for alias in source.nodes(ast.alias):
         parent = parents[alias]
-        yield f"{parent.module}.{alias.name}" if type(parent) is ast.ImportFrom else alias.name
+        is_member = isinstance(parent, ast.ImportFrom)
+        yield (f"{getattr(parent, 'module', '')}.{alias.name}" if is_member else alias.name), alias
     for name in [name for name in source.nodes(ast.Name) if name.id in roots]:
         dotted, parent = roots[name.id], parents[name]
         while isinstance(parent, ast.Attribute):
-            yield (dotted := f"{dotted}.{parent.attr}")
+            yield (dotted := f"{dotted}.{parent.attr}"), parent
             parent = parents[parent]
 
 
@@ -84,21 +87,16 @@ def _switches_eager_on(source: SourceFile) -> bool:
     )
 
 
-def needs_tf1(evaluated: Iterable[str], catalog: Catalog) -> bool:
-    """Whether code that was taken for TF2's reaches a name under plain `tf` that only TF1 has."""
-    bare = (name.replace("tf2", "tf", 1) for name in evaluated if name.startswith("tf2."))
-    return any(catalog.table.get(name, {}).get("gone") for name in bare if "contrib" not in name)
-
-
 def detect(sources: list[SourceFile], catalog: Catalog) -> Dialect:
     roots = [_roots(source) for source in sources]
     shared = {name: dotted for own in roots for name, dotted in own.items()}
-    names = {
-        name.replace("tensorflow", "tf", 1)
+    written = [
+        (name.replace("tensorflow", "tf", 1), source, node)
         for source, own in zip(sources, roots, strict=True)
-        for name in _tensorflow_names(source, shared | own)
+        for name, node in _tensorflow_names(source, shared | own)
         if name.startswith("tensorflow.")
-    }
+    ]
+    names = {name for name, _, _ in written}
     lasts = {name.rpartition(".")[2] for name in names if ".keras." not in name}
     bare = {name for name in names if not name.startswith("tf.compat.")}
     gone = {n for n in bare if catalog.table.get(n, {}).get("gone") or n.startswith("tf.contrib")}
@@ -117,4 +115,9 @@ def detect(sources: list[SourceFile], catalog: Catalog) -> Dialect:
         # `tf_upgrade_v2` renames this too, and TF2 has no placeholders outside a `Graph`.
         is_old |= "tf.where" in bare and "placeholder" in lasts and "Graph" not in lasts
         is_old = is_old and not lasts & _TF2_SWITCHES
-    return Dialect(graph_is_bare or is_tf1_eager or (is_old and not eager), builds_graph)
+    is_tf1 = graph_is_bare or is_tf1_eager or (is_old and not eager)
+    if is_tf1 or not builds_graph:
+        return Dialect(is_tf1, builds_graph)
+    uses = (Use(s, node) for name, s, node in written if name in gone and "contrib" not in name)
+    deciding = tuple(use for use in uses if not use.is_under_version_test())
+    return Dialect(bool(deciding) and may_reach(sources, deciding), True, deciding)

@@ -36,7 +36,10 @@ class Resets:
         )
 
     def needs(self, run: Run) -> set[Node]:
-        fetched = tuple(nodes_in(run.fetches, run.site.time))
+        # Where a flag picks a model, its session never meets the tensors of the others.
+        opened = run.session.born.guards if isinstance(run.session, Handle) else ()
+        given = nodes_in(run.fetches, run.site.time)
+        fetched = tuple(node for node in given if not conflict(node.guards, opened))
         if fetched not in self._needs:
             self._needs[fetched] = ancestors(fetched)
         return self._needs[fetched]

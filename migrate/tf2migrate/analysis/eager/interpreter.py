@@ -112,6 +112,7 @@ class EagerInterpreter(Interpreter):
     ) -> None:
         super().__init__(Names(), load, trace)
         self.must_follow_tensors, self.no_gradient = False, no_gradient
+        self.can_go_back = False
         self.keras = KerasObjects(self, trace)
         self.training = Training(self.keras)
         self._weights_of: dict[Unknown, Node] = {}

@@ -73,6 +73,7 @@ class Builders:
         trace = self.trace
         yield from (node.site for node in trace.nodes if node.role is Role.PLACEHOLDER)
         yield from (run.site for run in trace.runs)
+        yield from trace.facts.speculative_calls
         for call in trace.calls:
             has_input = any(self.kinds.named(given.value) for given in call.arguments)
             is_handed_names = call.does_setup and has_input and not call.needs_own_statement

@@ -51,7 +51,7 @@ def executions_of(block: Block, footprints: Footprints) -> list[Execution]:
         if isinstance(block.builder, ast.Lambda) and frame.caller:
             spans = [(frame.caller.time, frame.end)]
         for span in spans:
-            made.frames |= dict.fromkeys(between(index.trace.frames, _start_of, *span))
+            made.frames |= dict.fromkeys(index.trace.frames_between(*span))
             made.reads |= dict.fromkeys(footprints.reads(frame, *span))
             made.writes |= dict.fromkeys(index.writes(*span))
             made.nodes |= dict.fromkeys(footprints.nodes(*span))
@@ -77,7 +77,7 @@ def _turn_ends(root: ast.expr, run: Execution, index: Index) -> list[int]:
 def value_at(node: ast.expr, run: Execution, index: Index) -> Value | None:
     """What an expression gave in one execution, as far as the trace has kept it."""
     is_lambda = isinstance(run.frame.node, ast.Lambda)
-    span = (_start_of(run.frame), run.frame.end) if is_lambda else (run.start, run.end)
+    span = (run.frame.start, run.frame.end) if is_lambda else (run.start, run.end)
     found = next(filter(None, _values(node, run.frame, span, index)), None)
     return either(found) if found else None
 
@@ -88,7 +88,7 @@ def _values(
     """Those that it gave as a library call, an own call, a display, an operator or a path."""
     calls = (call for call in index.calls_at.get(node, ()) if span[0] < call.site.time < span[1])
     yield [call.result for call in calls if call.written]
-    frames = between(index.trace.frames, _start_of, *span)
+    frames = index.trace.frames_between(*span)
     called = (f for f in frames if f.caller and (f.caller.node, f.caller.frame) == (node, frame))
     results = (
         f.receiver if getattr(f.receiver, "made_by", None) is node else f.result for f in called
@@ -101,17 +101,13 @@ def _values(
     yield [read.value for read in index.reads(*span) if read.site.node is node and is_path(node)]
 
 
-def _start_of(frame: Frame) -> int:
-    return frame.caller.time if frame.caller else 0
-
-
 def _keep_own(made: Execution, code: Set[ast.AST]) -> None:
     called = [
         frame
         for frame in made.frames
         if frame.caller and frame.caller.frame is made.frame and frame.caller.node in code
     ]
-    starts = [_start_of(frame) for frame in called]
+    starts = [frame.start for frame in called]
 
     def is_own(site: Site) -> bool:
         place = bisect_right(starts, site.time)

@@ -148,7 +148,7 @@ def _stop_if_missing(call: Call, fetches: Value | None) -> None:
         if not any(run.site.node is call.site.node for run in call.trace.runs):
             raise call.refuse(f"This fetches {missing[0].reason}. Fetch the tensor itself.")
 
-    call.later(check)
+    call.check_later(check)
     call.stop()
 
 

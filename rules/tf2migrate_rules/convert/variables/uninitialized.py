@@ -58,6 +58,7 @@ def _check_only_initializes(site: Site, trace: Trace) -> None:
     used = {getattr(node, "attr", "") for node in ast.walk(site.frame.node)}
     # Each new session began without values, so the idiom started its variables again.
     opened = [call for call in trace.calls if call.name.endswith("Session")]
+    opened = [call for call in opened if not call.is_hypothetical] or opened
     starts_again = len(opened) > 1 or any(call.site.action.repeated for call in opened)
     if used.isdisjoint(_INITIALIZING) or not used.isdisjoint(_LOADING) or starts_again:
         raise site.refuse(_ADVICE, rule.id)
@@ -79,7 +80,7 @@ def ask_by_failing(program: Program) -> None:
 @rule.call("tf.is_variable_initialized", "tf.report_uninitialized_variables")
 def ask(call: Call) -> Value:
     _check_only_initializes(call.site, call.trace)
-    call.later(lambda: _check_only_initializes(call.site, call.trace))
+    call.check_later(lambda: _check_only_initializes(call.site, call.trace))
     is_report = "report" in call.name
     call.replace("tf.constant([], tf.string)" if is_report else "tf.constant(True)")
     return call.tensor(Trait.NO_GRADIENT, inputs=())
