@@ -145,3 +145,19 @@ def test_a_module_is_not_said_to_be_blocked_by_itself():
     )
     (note,) = (f for f in manual_findings(files) if f.rule == "shared-module")
     assert note.message.startswith("This file was converted as a module of main.py.")
+
+
+@pytest.mark.parametrize(
+    ("header", "name"), [("class Case(tf.test.TestCase):", "test_y"), ("class Commands:", "show")]
+)
+def test_disabled_code_that_a_framework_calls_makes_its_program_partial(header, name):
+    net = "import tensorflow as tf\nx = tf.placeholder(tf.float32, [])\ny = x + 1\n"
+    start = "import tensorflow as tf\nimport net\n"
+    other = f"{header}\n    def {name}(self):\n        with self.session() as sess:\n"
+    files = {
+        "net.py": net,
+        "main.py": f"{start}print(tf.Session().run(net.y, {{net.x: 2}}))\n",
+        "other.py": f"{start}{other}            sess.run(net.y, {{net.x: 1}})\n",
+    }
+    statuses = {program.entry: program.status for program in conversion_of(files).programs}
+    assert statuses == {"main.py": "converted", "other.py": "partial"}

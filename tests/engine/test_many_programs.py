@@ -31,13 +31,13 @@ needs_cores = pytest.mark.skipif(
 
 @pytest.fixture
 def never_together(monkeypatch):
-    """Refuse every joint analysis, and list those that were tried."""
-    tried, original = [], attempt.Converter.convert
+    """Refuse every joint analysis, and note those that were tried."""
+    tried, original = set(), attempt.Converter.convert
 
     def alone_only(converter, entries, terms):
         if len(entries) == 1:
             return original(converter, entries, terms)
-        tried.append(list(entries))
+        tried.add(tuple(entries))
         span = Span(entries[0], 1, 1, 1, 1)
         return attempt.Outcome(refusal=Finding(span, "sessions", Kind.MANUAL, "They clash."))
 
@@ -47,7 +47,7 @@ def never_together(monkeypatch):
 
 def test_programs_that_clash_each_get_a_form_of_their_module(never_together):
     converted = convert({path: MANY[path] for path in ("net.py", "a.py", "b.py")})
-    assert never_together == [["a.py", "b.py"]]
+    assert never_together == {("a.py", "b.py")}
     assert [output_of(converted, entry) for entry in ("a.py", "b.py")] == ["3.0\n", "6.0\n"]
     assert convert(converted) == converted
 
@@ -55,7 +55,7 @@ def test_programs_that_clash_each_get_a_form_of_their_module(never_together):
 def test_a_module_that_stays_as_it_is_ties_no_programs_together(never_together):
     files = {path: f"import tools\n{MANY[path]}" for path in ("net.py", "a.py", "b.py")}
     conversion_of(files | {"tools.py": "", "c.py": f"import tools\n{PROGRAM}"})
-    assert never_together == [["a.py", "b.py"]]
+    assert never_together == {("a.py", "b.py")}
 
 
 @pytest.mark.parametrize(

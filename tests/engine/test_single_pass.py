@@ -38,11 +38,12 @@ NOT_RUN = {
 }
 
 
+def counted(owner, member):
+    return mock.patch.object(owner, member, autospec=True, side_effect=getattr(owner, member))
+
+
 @contextmanager
 def single_pass():
-    def counted(owner, member):
-        return mock.patch.object(owner, member, autospec=True, side_effect=getattr(owner, member))
-
     with (
         counted(attempt, "make_plan") as plans,
         counted(attempt._Attempt, "_interpret") as analyses,
@@ -95,3 +96,30 @@ def test_a_refusal_that_only_the_whole_program_shows_says_that_the_code_does_not
     with single_pass():
         (finding,) = (f for f in conversion_of(text).findings if f.kind == "manual")
     assert finding.message.endswith("Nothing calls this code, so removing it would also do.")
+
+
+def test_entries_on_one_model_are_analysed_together_although_one_is_refused():
+    net = "import tensorflow as tf\nx = tf.placeholder(tf.float32, [])\ny = x + 1\nz = y * 3\n"
+    user = "import tensorflow as tf\nimport net\nprint(tf.Session().run({}))\n"
+    files = {
+        "net.py": net,
+        "a.py": user.format("net.z, {net.x: 2}"),
+        "b.py": user.format("tf.contrib.nothing.like_it(net.y), {net.x: 2}"),
+        "c.py": user.format("net.z, {net.y: 2}"),
+    }
+    with counted(attempt._Attempt, "_follow") as followed, counted(attempt, "make_plan") as plans:
+        conversion = conversion_of(files)
+    assert sorted(call.args[1] for call in followed.call_args_list) == [
+        "a.py",
+        "b.py",
+        "b.py",
+        "c.py",
+    ]
+    assert plans.call_count == 1
+    assert [program.status for program in conversion.programs] == [
+        "converted",
+        "refused",
+        "converted",
+    ]
+    files |= {e.path: e.after.decode() for change in conversion.changes for e in change.edits}
+    assert [output_of(files, entry).strip() for entry in ("a.py", "c.py")] == ["9.0", "6.0"]

@@ -57,6 +57,6 @@ from numpy.lib.function_base import average
 sizes = {"one": 1, "two": 2}
 for place in range(2):
     print(tf.Session().run(tf.constant(sizes.values()[place])))
-print(distutils.util.strtobool("no"), average(np.lib.shape_base.tile([1, 2], 2)))
+print(int(distutils.util.strtobool("no")), average(np.lib.shape_base.tile([1, 2], 2)))
 """
     assert_same_numbers("1\n2\n0 1.5\n", output_of(convert(old)))

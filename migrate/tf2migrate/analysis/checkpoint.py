@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Callable, Iterable
+from typing import Any, TypeVar
 
 from tf2migrate.analysis.machine import Machine
+from tf2migrate.analysis.trace import Refusal
 
+T = TypeVar("T")
 _MUTABLE = (list, dict, set)
 
 
@@ -49,3 +51,20 @@ class Checkpoint:
             container.clear()
             (container.extend if isinstance(container, list) else container.update)(content)
         self._machine.trace.drop_indexes()
+
+
+def taken_back_if_refused(machine: Machine, work: Callable[[], T]) -> T | Refusal:
+    facts, tries = machine.trace.facts, machine.tries
+    checkpoint, to_simplify = Checkpoint(machine), len(facts.to_simplify)
+    tries.depth += 1
+    try:
+        return work()
+    except Refusal as refusal:
+        if len(facts.to_simplify) > to_simplify and refusal not in facts.final_refusals:
+            raise  # The plainer form may do.
+        failure, effort = refusal, machine.effort
+    finally:
+        tries.depth -= 1
+    checkpoint.restore()
+    tries.wasted += effort - machine.effort
+    return failure

@@ -4,7 +4,7 @@ import ast
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from tf2migrate.analysis.checkpoint import Checkpoint
+from tf2migrate.analysis.checkpoint import taken_back_if_refused
 from tf2migrate.analysis.graph import Role, nodes_in
 from tf2migrate.analysis.machine import MOST_EFFORT, Machine, PathEnd
 from tf2migrate.analysis.session_code import is_choice_of_author, is_setup_code, uses_session
@@ -51,31 +51,26 @@ def tentatively(
     machine: Machine, extra: Extra, code: Sequence[ast.AST], follow: Callable[[], Value | None]
 ) -> Value | None:
     """Follow `code`. If it is refused, no trace of it stays and its path ends, as at a `raise`."""
-    tries, facts, source = machine.tries, machine.trace.facts, machine.frame.source
+    tries, source = machine.tries, machine.frame.source
     can_be_left_out = extra is Extra.UNCALLED or is_untried(machine, code)
     if not (can_be_left_out and machine.can_go_back) or machine.trace.refusals:
         return follow()
     if code[0] in tries.given_up:
         raise PathEnd
-    checkpoint, to_simplify = Checkpoint(machine), len(facts.to_simplify)
-    span = replace(source.span(code[0]), end_line=source.span(code[-1]).end_line)
-    tries.kept.append((extra, span))
-    tries.depth += 1
-    machine.executed.add(code[0])
-    machine.effort += (wasted := tries.wasted)  # Or many tries could each go to the limit.
-    effort = machine.effort
-    try:
+
+    def noted() -> Value | None:
+        span = replace(source.span(code[0]), end_line=source.span(code[-1]).end_line)
+        tries.kept.append((extra, span))
+        machine.executed.add(code[0])
+        if tries.wasted > MOST_EFFORT:  # Or many tries could each go to the limit.
+            machine.effort = MOST_EFFORT
         return follow()
-    except Refusal as refusal:
-        if len(facts.to_simplify) > to_simplify and refusal not in facts.final_refusals:
-            raise  # The plainer form may do.
-        failure, spent = Failure(extra, refusal.finding), machine.effort - effort
-    finally:
-        tries.depth -= 1
-        machine.effort -= wasted
-    checkpoint.restore()
-    tries.given_up[code[0]], tries.wasted = failure, min(wasted + spent, MOST_EFFORT)
-    raise PathEnd
+
+    result = taken_back_if_refused(machine, noted)
+    if isinstance(result, Refusal):
+        tries.given_up[code[0]] = Failure(extra, result.finding)
+        raise PathEnd
+    return result
 
 
 def _is_needed(machine: Machine, skipped: list[ast.stmt]) -> bool:

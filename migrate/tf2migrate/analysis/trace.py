@@ -233,6 +233,13 @@ class Trace:
         found = (read for node in nodes for read in self._reads_by_node.get(node, ()))
         return sorted(found, key=lambda read: read.site.time)
 
+    def idle_entries(self) -> list[Frame]:
+        """Those that nothing imports, and from which no run was reached."""
+        runs = {site.frame for site in (*(r.site for r in self.runs), *self.facts.steps_by_rule)}
+        used = {outer.source.path for frame in runs for outer in frame.stack()}
+        used.update(frame.source.path for frame in self.modules if frame.caller)
+        return [frame for frame in self.modules if frame.source.path not in used]
+
     def frames_between(self, start: int, end: int) -> Sequence[Frame]:
         return between(self.frames, attrgetter("start"), start, end)
 

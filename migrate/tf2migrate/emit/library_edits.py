@@ -18,7 +18,7 @@ from tf2migrate.emit.draft import Draft
 from tf2migrate.emit.editor import Editor
 from tf2migrate.emit.lines import Lines
 from tf2migrate.emit.spelling import agreed_spelling, apply_spelling
-from tf2migrate.emit.switched_off import switched_off
+from tf2migrate.emit.switched_off import left_to_frameworks, switched_off
 from tf2migrate.emit.symbols import FileSymbols, Mention, Spellings, module_scope
 from tf2migrate.emit.text import View
 from tf2migrate.findings import UNREACHED_CODE, Finding, Kind
@@ -26,8 +26,16 @@ from tf2migrate.source import SourceFile
 
 DryRun = Callable[[Editor, ast.expr, str], Call]
 _REGISTERING = ("automain", "main", "command", "route", "task", "register", "get", "post")
-_SWITCHED_OFF = "tf2migrate: this code was switched off, and was left in its TF1 form."
-_UNREACHED = "tf2migrate: no entry reaches this code, so it was left in its TF1 form."
+# Who comes to disabled code, and the error that it raises.
+_SWITCHED_OFF = (
+    "Another value of a flag or setting",
+    "tf2migrate: this code was switched off, and was left in its TF1 form.",
+)
+_LEFT_TO_FRAMEWORK = (
+    "A test runner or another framework",
+    "tf2migrate: only a framework calls this code, and it was left in its TF1 form.",
+)
+_UNREACHED = "No entry", "tf2migrate: no entry reaches this code, so it was left in its TF1 form."
 
 
 class LibraryEdits:
@@ -48,8 +56,10 @@ class LibraryEdits:
         return FileSymbols(editor, scope, self.spellings)
 
     @cached_property
-    def _switched_off(self) -> set[ast.stmt]:
-        return switched_off(self.draft.index)
+    def _reached_by(self) -> dict[ast.stmt, tuple[str, str]]:
+        index = self.draft.index
+        found = dict.fromkeys(left_to_frameworks(index), _LEFT_TO_FRAMEWORK)
+        return found | dict.fromkeys(switched_off(index), _SWITCHED_OFF)
 
     @cached_property
     def _modules_read(self) -> dict[str, dict[ast.AST, str]]:
@@ -85,7 +95,7 @@ class LibraryEdits:
                 self._report(editor, statement, "import")
             for mention in [*symbols.mentions(), *self._through_values(editor, symbols)]:
                 self._guarded(editor, mention.node, lambda: self._rewrite(editor, symbols, mention))  # noqa: B023
-            if draft.trace.runs:
+            if draft.trace.runs or draft.trace.facts.steps_by_rule:
                 self._unreached_methods(editor)
 
     def _through_values(self, editor: Editor, symbols: FileSymbols) -> Iterator[Mention]:
@@ -155,12 +165,11 @@ class LibraryEdits:
             return
         self.left_behind[block[0]] = refusal
         finding = refusal.finding
-        is_reachable = statement in self._switched_off
-        who = "Another value of a flag or setting" if is_reachable else "No entry"
+        who, why = self._reached_by.get(statement, _UNREACHED)
         message = f"{finding.message} {who} reaches it, and it now raises NotImplementedError."
-        rule = finding.rule if is_reachable else UNREACHED_CODE
+        rule = finding.rule if statement in self._reached_by else UNREACHED_CODE
         self.draft.findings.append(Finding(finding.span, rule, Kind.MANUAL, message))
-        error = editor.string(_SWITCHED_OFF if is_reachable else _UNREACHED)
+        error = editor.string(why)
 
         def commented(own: ast.stmt, view: View) -> Lines:
             start, end = editor.extent(own)

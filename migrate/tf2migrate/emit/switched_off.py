@@ -1,4 +1,4 @@
-"""Tells the code that another value of a flag or setting would run from code that nothing runs."""
+"""Tells the code that a framework or another setting would run from code that nothing runs."""
 
 from __future__ import annotations
 
@@ -19,11 +19,26 @@ _ANY_NAME = "*"
 
 
 def switched_off(index: Index) -> set[ast.stmt]:
-    """The statements that never ran, but that a skipped branch or a table of choices leads to.
-
-    Calls are matched by name, so this errs toward too many.
-    """
+    """The statements that never ran, but that a skipped branch or a table of choices leads to."""
     trees = [source.tree for source in index.trace.sources.values()]
+    unpicked = [getattr(function.node, "name", "") for function in index.trace.facts.unpicked]
+    return _reached(index, [statement for tree in trees for statement in tree.body], unpicked)
+
+
+def left_to_frameworks(index: Index) -> set[ast.stmt]:
+    """Those that tests lead to, or the functions of an entry that by itself runs nothing."""
+    idle = {frame.source.path for frame in index.trace.idle_entries()}
+    roots: list[ast.stmt] = []
+    for path, source in index.trace.sources.items():
+        has_tests = "TestCase" in source.text or "pytest" in source.text
+        for function in source.nodes(ast.FunctionDef) if has_tests or path in idle else ():
+            if path in idle or function.name.startswith(("test", "setUp", "tearDown")):
+                roots += function.body
+    return _reached(index, roots, ())
+
+
+def _reached(index: Index, waiting: list[ast.stmt], called: Iterable[str]) -> set[ast.stmt]:
+    """Calls are matched by name, so this errs toward too many."""
     uncalled: dict[str, list[ast.stmt]] = defaultdict(list)
     for source in index.trace.sources.values():
         for node in source.nodes(ast.FunctionDef):
@@ -34,9 +49,8 @@ def switched_off(index: Index) -> set[ast.stmt]:
                 is_implicit = isinstance(parent, ast.ClassDef) and node.name.endswith("__")
                 uncalled[getattr(parent, "name", "") if is_implicit else node.name] += node.body
     found: set[ast.stmt] = set()
-    waiting = [statement for tree in trees for statement in tree.body]
-    for function in index.trace.facts.unpicked:
-        waiting += uncalled.pop(getattr(function.node, "name", ""), ())
+    for name in called:
+        waiting += uncalled.pop(name, ())
     while waiting:
         statement = waiting.pop()
         has_run = bool(index.actions_of.get(statement))

@@ -6,8 +6,10 @@ import ast
 import os
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 from tf2migrate.analysis.call import Call
+from tf2migrate.analysis.checkpoint import taken_back_if_refused
 from tf2migrate.analysis.graph import Role
 from tf2migrate.analysis.interpreter import Interpreter
 from tf2migrate.analysis.speculation import Speculation
@@ -52,6 +54,7 @@ class Terms:
 
     lists_all: bool = True  # Without it, a refused program is left at its first blocker.
     defers: bool = False  # It imports other entries, which may call what it does not.
+    drops: bool = False  # An entry that the analysis refuses is taken back, and the others go on.
 
 
 @dataclass
@@ -65,6 +68,7 @@ class Outcome:
     uses_input: bool = False
     origins: dict[str, list[int]] = field(default_factory=dict)  # Of the lines of `texts`.
     plan: str = ""
+    dropped: frozenset[str] = frozenset()  # The entries that it does not cover.
     is_provisional: bool = False  # The texts are not complete, since speculating was deferred.
 
     def limited_to(self, paths: Collection[str]) -> Outcome:
@@ -116,17 +120,16 @@ class Converter:
         return self.convert([entry], Terms(lists_all, self.programs.imports_script([entry])))
 
     def at_first_try(self, entries: list[str]) -> dict[str, Outcome]:
-        """Each entry's part of a joint outcome, or nothing if one of them stands in the way."""
-        joint = self.convert(entries, Terms(lists_all=False))
-        return (
-            {} if joint.refusal else {e: joint.limited_to(self.programs.files(e)) for e in entries}
-        )
+        """Each entry's part of a joint outcome, for those that are in it."""
+        joint = self.convert(entries, Terms(lists_all=False, drops=True))
+        kept = () if joint.refusal else (entry for entry in entries if entry not in joint.dropped)
+        return {entry: joint.limited_to(self.programs.files(entry)) for entry in kept}
 
 
 class _Attempt:
     def __init__(self, converter: Converter, entries: Sequence[str], terms: Terms) -> None:
         self.converter, self.programs = converter, converter.programs
-        self.entries, self.lists_all, self.defers = entries, terms.lists_all, terms.defers
+        self.asked, self.entries, self.terms = entries, list(entries), terms
         self.sources: dict[str, SourceFile] = {}
         self.trace, self.tries, self.dialect = Trace(), Tries(), Dialect(False, False)
         self.findings: list[Finding] = []
@@ -140,6 +143,10 @@ class _Attempt:
             self.sources[path] = self.programs.project.load(path)
         return self.sources[path]
 
+    def _files(self, entries: Sequence[str]) -> dict[str, SourceFile]:
+        paths = (path for entry in entries for path in self.programs.files(entry))
+        return {path: self._load(path) for path in paths}
+
     def outcome(self) -> Outcome:
         try:
             outcome = self.run()
@@ -152,9 +159,18 @@ class _Attempt:
         if not outcome.refusal:
             outcome.findings += self._branches_given_up(outcome.findings)
             outcome.is_provisional = self.tries.left_some
-        elif self.lists_all:
+            outcome.dropped = frozenset(self.asked).difference(self.entries) | self._libraries()
+        elif self.terms.lists_all:
             outcome.findings += self.blockers_beside(outcome.refusal)
         return outcome
+
+    def _libraries(self) -> set[str]:
+        """The entries that only build. Beside others' runs, nothing was kept for their users."""
+        if not self.terms.drops or not (self.trace.runs or self.trace.facts.steps_by_rule):
+            return set()
+        frames = {node.site.frame for node in self.trace.nodes}
+        building = {next(f for f in frame.stack() if not f.function) for frame in frames}
+        return {frame.source.path for frame in self.trace.idle_entries() if frame in building}
 
     def _branches_given_up(self, found: list[Finding]) -> Iterator[Finding]:
         """What stopped them. An argument's branch only matters if code had to be disabled."""
@@ -173,11 +189,14 @@ class _Attempt:
         return [self.placed(finding) for finding in found if finding.kind is Kind.FAULT]
 
     def run(self) -> Outcome:
-        paths = dict.fromkeys(path for entry in self.entries for path in self.programs.files(entry))
-        self._detect([self._load(path) for path in paths])
+        if self.terms.drops:
+            whole = self._dialect_of(self.entries)
+            alike = [entry for entry in self.entries if self._dialect_of([entry]).goes_with(whole)]
+            self.entries = alike or self.entries[:1]
+        self._detect()
         for _ in range(_MOST_ANALYSES):
             try:
-                self._analyse(paths)
+                self._analyse()
             except Refusal:
                 if not self._simplify() and not self.blockers:
                     raise
@@ -207,11 +226,11 @@ class _Attempt:
         return one_for_each_place([refusal, *self.blockers, *map(self.placed, found)])[1:]
 
     def _may_go_on(self) -> bool:
-        return bool(self.blockers) or (self.lists_all and not self.trace.facts.to_simplify)
+        return bool(self.blockers) or (self.terms.lists_all and not self.trace.facts.to_simplify)
 
-    def _analyse(self, paths: Collection[str]) -> None:
+    def _analyse(self) -> None:
         try:
-            self._interpret(paths)
+            self._interpret()
         except Refusal:
             if not self._is_blocked():
                 raise
@@ -222,18 +241,26 @@ class _Attempt:
     def _is_blocked(self) -> bool:
         return bool(self.blockers or self.trace.refusals)
 
-    def _interpret(self, paths: Collection[str]) -> None:
+    def _interpret(self) -> None:
         self.trace, self.tries = Trace(), Tries()
         self.trace.facts.fast = self.converter.fast
-        for entry in self.entries:
-            interpreter = Interpreter(self.catalog, self._load, self.trace, not self.blockers)
-            interpreter.may_go_on, interpreter.tries = self._may_go_on, self.tries
-            interpreter.must_follow_tensors = self.dialect.builds_graph
-            interpreter.run(entry, self.programs.finder(entry))
+        *_, last = filter(None, map(self._follow, list(self.entries)))
         if self.dialect.builds_graph and not self._is_blocked():
-            Speculation(interpreter, self.defers).run()
+            Speculation(last, self.terms.defers).run()
         # A module that is only imported on a path never taken still gets its names converted.
-        self.trace.sources.update({path: self._load(path) for path in paths})
+        self.trace.sources.update(self._files(self.entries))
+
+    def _follow(self, entry: str) -> Interpreter | None:
+        interpreter = Interpreter(self.catalog, self._load, self.trace, not self.blockers)
+        interpreter.may_go_on, interpreter.tries = self._may_go_on, self.tries
+        interpreter.must_follow_tensors = self.dialect.builds_graph
+        run = partial(interpreter.run, entry, self.programs.finder(entry))
+        if not self.terms.drops or len(self.entries) == 1:
+            run()
+        elif taken_back_if_refused(interpreter, run):
+            self.entries.remove(entry)
+            return None
+        return interpreter
 
     def _check(self, rule: Rule, editors: dict[str, Editor], findings: list[Finding]) -> None:
         for check in rule.checks if rule.id not in self.converter.disabled else ():
@@ -245,7 +272,7 @@ class _Attempt:
             return False
         editors = {path: Editor(source) for path, source in self.trace.sources.items()}
         findings: list[Finding] = []
-        if self.lists_all:
+        if self.terms.lists_all:
             self.blockers += [self.placed(r.finding) for r in self.trace.facts.final_refusals]
             self.trace.facts.final_refusals.clear()
         simplifying = {call.rule for call in self.trace.facts.to_simplify}
@@ -254,7 +281,7 @@ class _Attempt:
             try:
                 self._check(rule, editors, findings)
             except Refusal as refusal:
-                if not self.lists_all:
+                if not self.terms.lists_all:
                     raise
                 self.blockers.append(self.placed(refusal.finding))
                 self.unsimplified.add(rule)
@@ -273,10 +300,13 @@ class _Attempt:
                 validate(editor.source, text)
                 self.sources[path] = editor.source.with_text(text, editor.origins)
                 self.support |= editor.support_paths
-        self._detect(list(self.sources.values()))
+        self._detect()
 
-    def _detect(self, sources: list[SourceFile]) -> None:
-        found, before = detect(sources, self.converter.catalog(True)), self.dialect
+    def _dialect_of(self, entries: Sequence[str]) -> Dialect:
+        return detect(list(self._files(entries).values()), self.converter.catalog(True))
+
+    def _detect(self) -> None:
+        found, before = self._dialect_of(self.entries), self.dialect
         # Simplifying may take out the name that had decided.
         is_decided = before.bare_is_tf1 and before.deciding
         self.dialect = Dialect(True, found.builds_graph) if is_decided else found

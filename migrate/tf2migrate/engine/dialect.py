@@ -32,7 +32,14 @@ _TF2_SWITCHES = frozenset({"disable_eager_execution", "disable_v2_behavior", "se
 class Dialect:
     bare_is_tf1: bool
     builds_graph: bool
+    is_eager: bool = False
     deciding: tuple[Use, ...] = ()  # With signs of both versions, whether these run decides.
+
+    def goes_with(self, whole: Dialect) -> bool:
+        """Whether a program means the same when it is read as part of a larger one."""
+        if self.builds_graph == whole.builds_graph:
+            return self.bare_is_tf1 == whole.bare_is_tf1
+        return self.bare_is_tf1 and not self.is_eager
 
 
 def _tensorflow_names(source: SourceFile, roots: dict[str, str]) -> Iterable[tuple[str, ast.AST]]:
@@ -117,7 +124,7 @@ def detect(sources: list[SourceFile], catalog: Catalog) -> Dialect:
         is_old = is_old and not lasts & _TF2_SWITCHES
     is_tf1 = graph_is_bare or is_tf1_eager or (is_old and not eager)
     if is_tf1 or not builds_graph:
-        return Dialect(is_tf1, builds_graph)
+        return Dialect(is_tf1, builds_graph, eager)
     uses = (Use(s, node) for name, s, node in written if name in gone and "contrib" not in name)
     deciding = tuple(use for use in uses if not use.is_under_version_test())
-    return Dialect(bool(deciding) and may_reach(sources, deciding), True, deciding)
+    return Dialect(bool(deciding) and may_reach(sources, deciding), True, eager, deciding)

@@ -21,7 +21,8 @@ _TENSORFLOW = re.compile(
     r"(?:^|[;:])[ \t]*(?:import[^\n#]*|from[ \t]+)\b(tensorflow|keras)\b", re.M
 )
 _MAIN_GUARD = re.compile(r"^if\b.*__name__.*__main__|^if\b.*__main__.*__name__", re.M)
-_LARGEST_GROUP = 5  # Of more entries, one is usually refused.
+_PART_OF_MODEL = re.compile(r"placeholder\(|sess(ion)?\.run\(|\.minimize\(|gradients\(")
+_LARGEST_GROUP = 16  # The plan for more entries is usually refused for one of them.
 
 
 class Import(NamedTuple):
@@ -60,7 +61,7 @@ def _outline(text: str) -> Outline:
         "sys.path" in text,
         "__import__" in text or "import_module" in text,
         "import_meta_graph" in text,
-        "placeholder(" in text and "class " in text,
+        bool(_PART_OF_MODEL.search(text)),
     )
 
 
