@@ -114,7 +114,7 @@ class Editor(Text):
     def local(self, name: str) -> str:
         """A name for a short-lived local, the same throughout the file."""
         if name not in self._locals:
-            self._locals[name] = self.fresh(name)
+            self._locals[name] = self.fresh(f"own_{name}" if name in self.variables else name)
         return self._locals[name]
 
     @cached_property

@@ -27,7 +27,7 @@ def _words(node: ast.expr, index: Index) -> list[str]:
         return [short, *owners]
     if isinstance(node, ast.Subscript):
         key, whole = ast.unparse(node.slice), (_words(node.value, index) or ["item"])[0]
-        words = {"0": "first", "1": "second", "-1": "last"}
+        words = {"0": "first", "1": "second", "2": "third", "3": "fourth", "-1": "last"}
         word = words.get(key) or re.sub(r"\W+", "_", key).strip("_")
         is_text = isinstance(getattr(node.slice, "value", None), str)
         return [word] * is_text + [f"{word}_{whole}" if key in words else f"{whole}_{word}"]
