@@ -126,7 +126,7 @@ class Naming:
         wishes += (f"{verb}_{other}" for other in (*subjects[1:], *helpers))
         wishes += (f"{verb}_{subject}_without_{word}" for word in self._switched_off(block))
         wishes += (f"{verb}_{word}" for word in operations[:1] if verb == "compute")
-        wishes += (f"{verb}_{subject}_{'from' if subject else 'for'}_{name}" for name in inputs)
+        wishes += (f"{verb}_{subject}_{'from' if subject else 'on'}_{name}" for name in inputs)
         wishes += (f"{verb}_{word}_{subject}" for word in (outer, *self.ORDINALS))
         rows = ([word for word in wish.split("_") if word] for wish in wishes)
         yield from ("_".join(words) for words in rows if 1 < len(words) == len(set(words)))
@@ -148,7 +148,7 @@ class Naming:
         yield from (outer.arg for outer in around if isinstance(outer, ast.keyword) and outer.arg)
         yield from filter(_tells, editor.assigned_at(node))
         if isinstance(statement, ast.Return) and isinstance(block.builder, ast.FunctionDef):
-            yield _noun(block.builder.name)
+            yield "output" if block.builder.name == "__call__" else _noun(block.builder.name)
         yield from called
 
     def contexts(self, block: Block) -> list[str]:
