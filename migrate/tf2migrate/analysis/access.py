@@ -8,11 +8,12 @@ from itertools import takewhile
 
 from tf2migrate.analysis.call import Call
 from tf2migrate.analysis.classes import defines, find_in_class, foreign_base
-from tf2migrate.analysis.containers import any_result, change_content, get_item, set_item, view_of
+from tf2migrate.analysis.containers import any_result, get_item, set_item
 from tf2migrate.analysis.graph import Node, Role, Trait, nodes_in
 from tf2migrate.analysis.heap import Cell, Place, Write
 from tf2migrate.analysis.machine import Machine
 from tf2migrate.analysis.purity import WITH_FIXED_CONSTANTS, words
+from tf2migrate.analysis.sharing import change_content, same_objects, sharing
 from tf2migrate.analysis.trace import Read
 from tf2migrate.analysis.values import (
     NONE,
@@ -50,6 +51,7 @@ _OF_GRAPH_VALUES = words("""
     read read_value run scatter set_shape shape size split stack to_proto trainable type unstack
     value values write
 """)
+_VIEWING = words("A T at data flat iat iloc imag loc real values")  # Of arrays and data frames.
 _DICT_METHODS = ("__init__", "update", "__getitem__", "__setitem__")
 _CHANGING_ITEMS = words("""
     __delitem__ __setitem__ add append appendleft clear discard extend insert pop popitem popleft
@@ -230,12 +232,18 @@ def _opaque_attribute(machine: Machine, owner: Unknown, name: str) -> Value:
     if name in ("run", "eval") or _is_called(machine):
         return Method(External(f"object.{name}"), owner)
     machine.look_into(owner)
+    value = _first_attribute(machine, owner, name)
+    others = [_first_attribute(machine, one, name) for one in same_objects(owner)[1:]]
+    return sharing(value, *others) if others and isinstance(value, Unknown) else value
+
+
+def _first_attribute(machine: Machine, owner: Unknown, name: str) -> Value:
     cell = machine.cell_of(owner, name)
     if not cell.history:
         # The value that it had before the program touched it, on every path.
         array = owner.array and name not in ("shape", "size", "ndim")
         value = Unknown(owner.reason, array=array, is_flag=owner.holds_flags)
-        value = view_of(machine, owner, value) if array and name in ("T", "flat") else value
+        value = sharing(value, owner) if name in _VIEWING else value
         value.outside_object = owner.outside_object
         value.attributes_of = owner if name == "__dict__" else None
         value.holds_flags = owner.holds_flags and name == "FLAGS"
@@ -500,7 +508,9 @@ def set_attribute(machine: Machine, owner: Value, name: str, value: Value, targe
         if isinstance(owner, Unknown):
             if isinstance(earlier := _opaque_attribute(machine, owner, name), Unknown):
                 earlier.is_flag = False
-            machine.write(machine.cell_of(owner, name), value, target)
+                sharing(earlier, value)  # Each read gives this value, whatever was set.
+            for one in same_objects(owner) or [owner]:
+                machine.write(machine.cell_of(one, name), value, target)
             if whole := (owner.cells or {}).get("__dict__"):
                 machine.write(whole, whole.history[0][1].value, target)
             if owner.array and name == "shape":

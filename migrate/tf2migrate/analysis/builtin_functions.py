@@ -16,6 +16,7 @@ from tf2migrate.analysis.fetched import fetched_after
 from tf2migrate.analysis.graph import Node, Role, ancestors, nodes_in
 from tf2migrate.analysis.machine import Machine, PathEnd
 from tf2migrate.analysis.operators import fold, vague
+from tf2migrate.analysis.sharing import picked_from
 from tf2migrate.analysis.values import (
     NONE,
     Argument,
@@ -302,7 +303,8 @@ def _extreme(name: str) -> Model:
     def pick(machine: Machine, arguments: list[Argument]) -> Value | None:
         given, keys = plain(arguments), [a.value for a in arguments if a.keyword == "key"]
         if not keys or len(given) != 1 or not isinstance(given[0], Container):
-            return _scalar(name)(machine, arguments)
+            made = _scalar(name)(machine, arguments)
+            return picked_from(made, *given) if isinstance(made, Unknown) else made
         item = picked(either(machine.iterate(given[0]).every(), widen=True))
         machine.call(keys[0], [Argument(item)])
         return either([item, *(a.value for a in arguments if a.keyword == "default")])

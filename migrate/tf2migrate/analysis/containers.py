@@ -10,9 +10,9 @@ from functools import partial
 from tf2migrate.analysis.classes import defines
 from tf2migrate.analysis.graph import Node, Role, Trait, nodes_in
 from tf2migrate.analysis.machine import Machine, PathEnd
+from tf2migrate.analysis.sharing import change_content, item_of, keep_in
 from tf2migrate.analysis.trace import Frame, Guards, conflict
 from tf2migrate.analysis.values import (
-    CHANGED_INSIDE,
     NONE,
     PLAIN,
     Argument,
@@ -280,11 +280,10 @@ def get_item(machine: Machine, owner: Value, key: Value) -> Value:
     if isinstance(owner, Unknown):
         part = Unknown(owner.reason, owner.array, owner.dimension, untracked=owner.untracked)
         part.holds_flags = owner.holds_flags  # Of the pair that `parse_known_args` gives.
-        part.item_of = None if owner.array else owner
         part.outside_object = owner.outside_object
         part.fetched = frozenset(_fetched_under(owner.fetched, key))
         machine.look_into(owner)
-        return view_of(machine, owner, part) if owner.array else part
+        return item_of(part, owner, key)
     if isinstance(owner, Const) and isinstance(key, Const) and isinstance(owner.value, str):
         try:
             return Const(owner.value[key.value])
@@ -293,12 +292,6 @@ def get_item(machine: Machine, owner: Value, key: Value) -> Value:
     if isinstance(owner, External):
         machine.look_at(owner)
     return Unknown()
-
-
-def view_of(machine: Machine, array: Unknown, view: Unknown) -> Unknown:
-    """Make a change to either of two arrays count as a change to both."""
-    view.cells = {"": machine.cell_of(array)}
-    return view
 
 
 def may_leave_out(machine: Machine, value: Value) -> None:
@@ -366,18 +359,12 @@ def set_item(
             machine.forbid_graph_values(stored, f"a container that is {owner.reason}")
         set_by_name(machine, owner if owner.holds_flags else owner.attributes_of)
         change_content(machine, owner, value)
+        keep_in(owner, value, key)
     elif isinstance(owner, External):
         for stored in (key, value):
             machine.forbid_graph_values(stored, owner.name)
         machine.touch(owner)
         change_content(machine, Unknown(owner.name), value)
-
-
-def change_content(machine: Machine, changed: Unknown, value: Value) -> None:
-    machine.write(machine.cell_of(changed), value, machine.node)
-    while changed.item_of:
-        changed = changed.item_of
-        machine.write(machine.cell_of(changed), CHANGED_INSIDE, machine.node)
 
 
 def delete_item(machine: Machine, owner: Value, key: Value) -> None:

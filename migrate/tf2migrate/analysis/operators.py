@@ -10,6 +10,7 @@ from typing import Any
 from tf2migrate.analysis.containers import concatenate, contains
 from tf2migrate.analysis.graph import Node, Role, Trait, nodes_in
 from tf2migrate.analysis.machine import Machine
+from tf2migrate.analysis.sharing import holding
 from tf2migrate.analysis.values import (
     NONE,
     PLAIN,
@@ -151,8 +152,11 @@ def _on_plain_values(machine: Machine, op: ast.operator, left: Value, right: Val
     # Python 2 may have divided integers, so a quotient is never trusted.
     python2 = isinstance(op, ast.Div) and machine.frame.source.was_python2
     if type(op) in _OPERATORS and not python2 and not _too_big(op, left, right):
-        return fold(_OPERATORS[type(op)], left, right) or vague(left, right)
-    return vague(left, right)
+        if folded := fold(_OPERATORS[type(op)], left, right):
+            return folded
+    made = vague(left, right)
+    may_join = isinstance(op, ast.Add | ast.Mult | ast.BitOr) and not made.array
+    return holding(made, left, right) if may_join else made
 
 
 def _on_sequences(machine: Machine, op: ast.operator, left: Value, right: Value) -> Value | None:

@@ -7,7 +7,7 @@ import re
 
 from tf2migrate.analysis import collection_functions, reflection  # noqa: F401  (They add to MODELS.)
 from tf2migrate.analysis.builtin_functions import MODELS
-from tf2migrate.analysis.containers import set_by_name, view_of
+from tf2migrate.analysis.containers import set_by_name
 from tf2migrate.analysis.fetched import fetched_after
 from tf2migrate.analysis.graph import Node, Role, Trait
 from tf2migrate.analysis.machine import Machine
@@ -22,6 +22,7 @@ from tf2migrate.analysis.purity import (
     is_pure_function,
     words,
 )
+from tf2migrate.analysis.sharing import holding, item_of, keep_in, picked_from, sharing
 from tf2migrate.analysis.values import (
     NONE,
     REFUSED,
@@ -57,7 +58,16 @@ _GIVING_OWN_OBJECTS = words("""
     cPickle.load copy.copy copy.deepcopy dill.load joblib.load pickle.load pickle.loads pydoc.locate
 """)
 _READING_SETTINGS = words("json.load json.loads yaml.full_load yaml.load yaml.safe_load")
-_VIEWS = words("asarray ravel reshape squeeze transpose")
+# Of numpy's functions and methods, those whose result may share memory with their operands.
+_VIEWS = words("""
+    array_split as_strided asanyarray asarray ascontiguousarray asfarray asfortranarray asmatrix
+    atleast_1d atleast_2d atleast_3d broadcast_arrays broadcast_to diag diagonal dsplit
+    expand_dims flip fliplr flipud float32 float64 frombuffer hsplit imag int32 int64 mat moveaxis
+    nditer ravel real require reshape rollaxis rot90 split squeeze swapaxes transpose view vsplit
+""")
+_PICKING = words("choice next reduce")
+_KEEPING = words("add append appendleft extend insert put setdefault update")
+_COPYING = words("deepcopy dumps format item join load loads read readline readlines tolist")
 _ARRAY_METHODS = words("""
     argmax argmin astype choice clip copy dot flatten normal permutation rand randint randn
     ravel reshape squeeze transpose uniform
@@ -137,11 +147,43 @@ def call_outside(
     if not is_pure and not is_array and not made.holds_flags:
         made.outside_object = getattr(receiver, "outside_object", None) or made
     made.untracked |= name in _GIVING_OWN_OBJECTS
+    _note_sharing(made, name, arguments, receiver)
     if name in _FINITE_ITERATORS:
         return machine.sequence("iterator", Items((), made))
-    base = receiver or (values[0] if values else None)
-    is_view = last in _VIEWS and isinstance(base, Unknown) and base.array
-    return view_of(machine, base, made) if is_view and isinstance(base, Unknown) else made
+    return made
+
+
+def _note_sharing(
+    made: Unknown, name: str, arguments: list[Argument], receiver: Value | None
+) -> None:
+    """The result of a call may be, hold or be a part of what the call was given."""
+    last, values = name.rpartition(".")[2], [argument.value for argument in arguments]
+    if name.startswith("numpy.") or getattr(receiver, "array", False):
+        spares_copy = (a.keyword == "copy" and a.value != Const(True) for a in arguments)
+        if last in _VIEWS or any(spares_copy):
+            first = [receiver] if receiver else values[: None if "_arrays" in last else 1]
+            sharing(made, *(one for one in first if not isinstance(one, Container)))
+        sharing(made, *(argument.value for argument in arguments if argument.keyword == "out"))
+    elif last in _PICKING:
+        picked_from(made, *values)
+    elif last in _COPYING or last in SHOWING:
+        return
+    elif isinstance(receiver, Unknown):
+        key = values[0] if values and last in ("get", "pop", "setdefault") else None
+        for value in values if last in _KEEPING else _arrays_in(values):
+            keep_in(receiver, picked_from(Unknown(), value), key)
+        if last in ("copy", "items", "values"):
+            holding(made, receiver)
+        else:
+            sharing(item_of(made, receiver, key), *(values[1:] if key else ()))
+    elif is_pure_function(name):
+        holding(made, *values)
+    else:
+        sharing(made, *_arrays_in(values))
+
+
+def _arrays_in(values: list[Value]) -> list[Value]:
+    return [part for value in values for part in within(value) if getattr(part, "array", False)]
 
 
 def _thread(machine: Machine, arguments: list[Argument]) -> Value | None:

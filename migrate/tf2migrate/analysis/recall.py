@@ -12,10 +12,10 @@ from collections.abc import Callable, Hashable
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
-from tf2migrate.analysis.containers import change_content, view_of
 from tf2migrate.analysis.heap import Cell, Place, Write
 from tf2migrate.analysis.machine import Machine
 from tf2migrate.analysis.outlines import NotPlain, Outline, Route
+from tf2migrate.analysis.sharing import change_content, sharing
 from tf2migrate.analysis.trace import Read, Site
 from tf2migrate.analysis.values import (
     Argument,
@@ -244,16 +244,15 @@ class _Replay:
     def _made_again(self, value: Container | Instance | Unknown) -> Value:
         machine = self.machine
         if isinstance(value, Unknown):
-            made = replace(value, cells=None, number=Unknown().number)
+            made = replace(value, cells=None, shares=(), slots=None, number=Unknown().number)
+            self._copies[value] = made  # What it shares may lead back to it.
             if value.outside_object is value:
                 made.outside_object = made
-            if value.item_of and isinstance(whole := self._copy(value.item_of), Unknown):
-                made.item_of = whole
-            base = value.cells[""].owner if value.cells and "" in value.cells else value
-            if base is not value and isinstance(base, Unknown):
-                if isinstance(base := self._copy(base), Unknown):
-                    view_of(machine, base, made)
-            return made
+            if value.slots:
+                made.slots = {
+                    key: sharing(Unknown(), self._copy(slot)) for key, slot in value.slots.items()
+                }
+            return sharing(made, *map(self._copy, value.shares))
         assert isinstance(value, Container)
         copy = Container(value.kind, machine.action, value.fields)
         copy.of, copy.factory, copy.has_limit = value.of, value.factory, value.has_limit

@@ -15,7 +15,6 @@ from tf2migrate.analysis.containers import (
     set_item,
     single,
     unpack,
-    view_of,
 )
 from tf2migrate.analysis.expressions import (
     branch,
@@ -26,6 +25,7 @@ from tf2migrate.analysis.expressions import (
 )
 from tf2migrate.analysis.graph import Node, Role, Trait, nodes_in
 from tf2migrate.analysis.machine import Executors, Machine, PathEnd
+from tf2migrate.analysis.sharing import change_content, sharing
 from tf2migrate.analysis.syntax import blocks
 from tf2migrate.analysis.values import (
     NONE,
@@ -196,8 +196,8 @@ def _execute_aug_assign(machine: Machine, statement: ast.AugAssign) -> None:
         machine.trace.facts.augmented_variables.append(machine.action)
     if isinstance(old, Unknown) and not old.scalar and not isinstance(new, Node):
         # An array changes in place.
-        machine.write(machine.cell_of(old), new, statement)
-        new = view_of(machine, old, replace(new)) if isinstance(new, Unknown) else new
+        change_content(machine, old, new, statement)
+        new = sharing(replace(new), old) if isinstance(new, Unknown) else new
     machine.assign(statement.target, new)
 
 

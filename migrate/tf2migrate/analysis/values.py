@@ -77,13 +77,14 @@ class Unknown(Value):
     attributes_of: Unknown | None = None  # For the dict that `vars` gives.
     untracked: bool = False  # May be one of the project's own classes, functions or objects.
     is_missing: bool = False  # Asking for it raises an AttributeError or an IndexError.
-    item_of: Unknown | None = None  # The container that it was taken from.
+    shares: tuple[Unknown | Container, ...] = ()  # What it may be, or be a part or a view of.
+    slots: dict[str, Unknown] | None = None  # What stands for its items, by their keys.
     outside_object: Value | None = None  # The library's object that it is, or is a part of.
     fetched: frozenset[Value] = frozenset()  # What runs fetched for it, or for its operands.
     number: int = field(default_factory=count().__next__)  # Those made later have higher ones.
 
 
-CHANGED_INSIDE = Unknown("a container of which an item has changed")
+CHANGED_INSIDE = Unknown("changed through another object")
 PLAIN = (Const, Unknown)
 REFUSED = "the result of refused code"  # As a reason, it passes to all that is computed from it.
 
@@ -287,10 +288,37 @@ def is_function(value: Value) -> bool:
 def content_cells(value: Value) -> Iterator[Cell]:
     """Where a change in place to a container or an array would be written."""
     for option in options(value):
-        if isinstance(option, Container):
-            yield option.cell
-        elif isinstance(option, Unknown | Instance) and option.cells and "" in option.cells:
-            yield option.cells[""]
+        for one in (option, *overlapping(option)):
+            if isinstance(one, Container):
+                yield one.cell
+            elif isinstance(one, Unknown | Instance) and one.cells and "" in one.cells:
+                yield one.cells[""]
+
+
+def sharers(value: Value) -> list[Unknown | Container]:
+    """The other objects that may change with an opaque one."""
+    return linked(value, lambda one: one.shares)
+
+
+def overlapping(value: Value) -> list[Unknown | Container]:
+    """The other objects whose changes an opaque one may show."""
+    return linked(value, lambda one: (*one.shares, *(one.slots or {}).values()))
+
+
+def linked(
+    value: Value, links: Callable[[Unknown], tuple[Unknown | Container, ...]]
+) -> list[Unknown | Container]:
+    """All that `links` lead to from `value`, at any remove."""
+    if type(value) is not Unknown or not links(value):
+        return []
+    found: list[Unknown | Container] = [value]
+    seen = set(found)
+    for one in found:
+        for other in links(one) if type(one) is Unknown else ():
+            if other not in seen:
+                seen.add(other)
+                found.append(other)
+    return found[1:]
 
 
 def either(values: Iterable[Value], widen: bool = False) -> Value:
@@ -325,6 +353,7 @@ def _vague(unknown: list[Unknown], with_constants: bool) -> Unknown:
     first = unknown[0]
     vague = Unknown(first.reason, not with_constants, cells=first.cells, scalar=True)
     vague.is_missing = not with_constants
+    vague.shares = tuple(one for one in unknown if not one.scalar)
     for one in unknown:
         vague.array &= one.array
         vague.scalar &= one.scalar

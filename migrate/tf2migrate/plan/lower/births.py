@@ -6,7 +6,7 @@ import ast
 
 from tf2migrate.analysis.heap import Cell, Write
 from tf2migrate.analysis.trace import Site
-from tf2migrate.analysis.values import Container, Instance, Scope, Unknown
+from tf2migrate.analysis.values import Container, Instance, Scope, Unknown, sharers
 from tf2migrate.plan.index import Index, site_of
 from tf2migrate.plan.plan import Execution
 
@@ -27,9 +27,15 @@ class Births:
             return self._of_scope(owner, first, run)
         if isinstance(owner, Instance):
             return self._of_object(owner, run)
-        write = first if isinstance(owner, Container) else self._first_holders.get(id(owner))
+        write = first if isinstance(owner, Container) else self._first_holder(owner)
         is_made = write and write in run.writes and not isinstance(write.target, ast.arg)
         return site_of(write) if write and is_made else None
+
+    def _first_holder(self, owner: object) -> Write | None:
+        """A value that nothing holds, like `m[0]` in `m[0][1] = 2`, is as old as its source."""
+        sources = sharers(owner) if isinstance(owner, Unknown) else ()
+        holders = (self._first_holders.get(id(one)) for one in (owner, *sources))
+        return next(filter(None, holders), None)
 
     def _of_scope(self, scope: Scope, first: Write | None, run: Execution) -> Site | None:
         definitions = self._definitions.get(scope, ())

@@ -11,10 +11,10 @@ from tf2migrate.analysis.trace import Read
 from tf2migrate.analysis.values import (
     CHANGED_INSIDE,
     Const,
-    Container,
     Entries,
     content_cells,
     is_data,
+    options,
     within,
 )
 from tf2migrate.plan.index import cells_behind
@@ -93,7 +93,7 @@ class Captures:
         changed = [write for read in reads if is_whole for write in self._changed_content(read)]
         if any(write in self.run.writes for write in changed) and not self._only_looks(parent):
             study.obstruct("hands on a list or array that it changes", site)
-        elif not all(_is_rebinding(write, reads[0]) for write in changed):
+        elif changed:
             self._copy(node, reads[0], changed)
         elif not any(node in slot.places for slot in self.run.given):
             if any(
@@ -104,8 +104,9 @@ class Captures:
                 study.once.setdefault(node, ONCE)
 
     def _copy(self, node: ast.AST, read: Read, changed: list[Write]) -> None:
-        own = set(content_cells(read.value))
-        is_nested = any(w.cell not in own or w.value is CHANGED_INSIDE for w in changed)
+        own = options(read.value)
+        is_nested = any(w.cell.owner not in own or w.value is CHANGED_INSIDE for w in changed)
+        is_nested &= not all(getattr(option, "array", False) for option in own)
         copy = "deepcopy" if is_nested and is_data(read.value) else "copy"
         parent = self.index.parent(node)
         is_item = parent and _is_item(parent, node) and parent not in self.study.stepping
@@ -143,14 +144,6 @@ def _takes_all_attributes(read: Read) -> bool:
     callee = getattr(node, "func", node)
     name = getattr(callee, "attr", None) or getattr(callee, "id", "")
     return name != read.write.cell.name and name in ("__dict__", "copy", "deepcopy", "vars")
-
-
-def _is_rebinding(change: Write, read: Read) -> bool:
-    """`n += 1` on an unknown value, which is only a change in place if that is an array."""
-    values = read.value, *(write.value for _, write in read.write.cell.history)
-    held = (part for value in values for part in within(value))
-    is_mutable = any(type(o) is Container or getattr(o, "array", False) for o in held)
-    return isinstance(change.target, ast.AugAssign) and not is_mutable
 
 
 def _keeps_item(read: Read, later: Write) -> bool:

@@ -19,6 +19,7 @@ from tf2migrate.analysis.values import (
     Scope,
     Unknown,
     Value,
+    content_cells,
     options,
     within,
 )
@@ -42,6 +43,7 @@ class Repeatable:
         self.once: dict[ast.AST, str] = {}
         self.guarded: set[ast.stmt] = set()
         self._remembered: dict[object, bool] = {}
+        self._changing_new_objects: dict[Execution, set[object]] = {}
         self.leaves_state = False  # It sets something that setup reads.
         self.obstacles: list[Obstacle] = []
         self.stepping = stepping | self._handing_on_tensors()
@@ -209,6 +211,9 @@ class Repeatable:
             return
         if born and cell.history[0][1] is write and cell.place is Place.CONTENT:
             return
+        if self._is_through_new_object(write, run):
+            self.obstruct("changes a value that other code may share", site)
+            return
         is_traced = self.kinds.named(write.value, write.time) or self.flow.has_tensors(
             write.value, write.time, run
         )
@@ -244,6 +249,17 @@ class Repeatable:
         else:
             self.obstruct("changes a value that other code shares", site)
 
+    def _is_through_new_object(self, write: Write, run: Execution) -> bool:
+        """Such an object may be a view of a lasting one, or a copy that each trace must change."""
+        if run not in self._changing_new_objects:
+            self._changing_new_objects[run] = {
+                (change.target, change.action)
+                for change in run.changes
+                if type(change.cell.owner) is Unknown and not self.lasts(change.cell, run)
+            }
+        is_content = write.cell.place is not Place.NAME
+        return is_content and (write.target, write.action) in self._changing_new_objects[run]
+
     def is_made_once(self, born: Site, run: Execution) -> bool:
         value = getattr(born.action.statement, "value", None)
         is_target = isinstance(getattr(born.node, "ctx", None), ast.Store) and value
@@ -275,6 +291,7 @@ def _cells_of(value: Value) -> Iterator[Cell]:
             yield part.cell
         elif isinstance(part, Instance | Unknown):
             yield from (part.cells or {}).values()
+            yield from content_cells(part)
         elif isinstance(part, Function) and part.closure.parent:
             yield from part.closure.cells.values()
 
