@@ -9,8 +9,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from tf2migrate.emit.support_file import render_support
 from tf2migrate.engine.catalog import Catalog, load_rules
+from whole_parts import render_support
 
 ROOT = Path(__file__).parents[2]
 REFERENCE = SimpleNamespace(**runpy.run_path(str(ROOT / "tools/rule_reference.py")))

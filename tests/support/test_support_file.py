@@ -12,16 +12,16 @@ import pytest
 import tensorflow as tf
 
 from tf2migrate import support
-from tf2migrate.emit.shaking.cutting import conditions
 from tf2migrate.emit.shaking.features import FEATURES
 from tf2migrate.emit.shaking.folding import folded
 from tf2migrate.emit.shaking.layout import laid_out
 from tf2migrate.emit.shaking.pieces import pieces_of
 from tf2migrate.emit.shaking.uses import Use, asked_for, uses_in
-from tf2migrate.emit.support_file import CannotExtend, render_support, support_names, support_text
+from tf2migrate.emit.support_file import CannotExtend, support_text
 from tf2migrate.emit.support_parts import find_part, imports_of, load_parts
 from tf2migrate.emit.support_signatures import support_parameters
 from tf2migrate.source import SourceFile
+from whole_parts import PIECES, render_support
 
 FORBIDDEN = r"compat\.v1|tf\.Graph\b|tensorflow\.(python|core)|tf_keras|tf_slim|class \w*Session"
 
@@ -40,11 +40,11 @@ def test_every_part_is_found_without_reading_the_others():
 
 
 def test_every_name_renders_to_a_clean_file_that_imports(tmp_path):
-    for index, name in enumerate(sorted(support_names())):
+    for index, name in enumerate(sorted(load_parts())):
         text = render_support([name])
         assert hasattr(load(text), name)
         (tmp_path / f"part_{index}_{name}.py").write_text(text)
-    whole = render_support(support_names())
+    whole = render_support(load_parts())
     (tmp_path / "whole.py").write_text(whole)
     assert not re.search(FORBIDDEN, whole)
     assert not any("tf2migrate" in found.module for found in imports_of(ast.parse(whole)))
@@ -53,21 +53,29 @@ def test_every_name_renders_to_a_clean_file_that_imports(tmp_path):
     assert done.returncode == 0, done.stdout[:3000]
 
 
+def test_each_piece_is_one_statement_with_names_of_its_own():
+    names = [(piece.owner, name) for piece in PIECES for name in piece.names]
+    assert len(names) == len(set(names)) and all(piece.names for piece in PIECES)
+    for part in load_parts().values():
+        assert "".join(piece.text for piece in pieces_of(part)).endswith(part.lines[-1])
+        assert all(found.module != "__future__" for found in part.imports)
+
+
 def test_no_import_shadows_a_part_or_another_import():
     meanings = {}
     for part in load_parts().values():
         for found in part.imports:
             meaning = found.module.partition(".")[0], found.member
             assert meanings.setdefault(found.bound, meaning) == meaning
-    assert not meanings.keys() & support_names()
+    assert not meanings.keys() & load_parts().keys()
 
 
 def test_parameters_agree_with_python():
     for info in pkgutil.walk_packages(support.__path__, f"{support.__name__}."):
         module = importlib.import_module(info.name)
-        for name in vars(module).keys() & support_names():
+        for name in vars(module).keys() & load_parts().keys():
             if (parameters := support_parameters(name)) is not None:
-                found = [text.strip("*").partition("=")[0] for text in parameters if text != "*"]
+                found = [text.strip("*") for text in parameters if text != "*"]
                 real = inspect.signature(getattr(module, name)).parameters
                 assert found == list(real), name
 
@@ -75,8 +83,8 @@ def test_parameters_agree_with_python():
 def test_parameters_of_methods():
     assert support_parameters("Saver.restore") == ["save_path"]
     assert support_parameters("store.unique_name") == ["name"]
-    assert support_parameters("NadamOptimizer")[:2] == ["learning_rate=0.001", "beta1=0.9"]
-    assert support_parameters("AdamOptimizer.apply_gradients")[-2:] == ["*", "learning_rate=None"]
+    assert support_parameters("NadamOptimizer")[:2] == ["learning_rate", "beta1"]
+    assert support_parameters("AdamOptimizer.apply_gradients")[-2:] == ["*", "learning_rate"]
     assert support_parameters("DatasetIterator.from_structure")[0] == "output_types"
     for name in ("absent", "Saver.absent", "Saver.last_checkpoints", "store", "Summary.Value"):
         assert support_parameters(name) is None
@@ -88,9 +96,6 @@ def test_only_what_is_used_is_written():
     assert "class AdamOptimizer" not in text and "store" not in text
     with pytest.raises(ValueError, match="absent"):
         render_support(["absent"])
-
-
-PIECES = [piece for part in dict.fromkeys(load_parts().values()) for piece in pieces_of(part)]
 
 
 def uses(*files):
@@ -112,7 +117,7 @@ def private_attributes(text, context):
 
 def test_every_definition_is_whole_and_clean_with_its_fewest_options(tmp_path):
     stored = private_attributes("\n".join(p.text() for p in load_parts().values()), ast.Store)
-    for index, name in enumerate(sorted(n for n in support_names() if not n.startswith("_"))):
+    for index, name in enumerate(sorted(n for n in load_parts() if not n.startswith("_"))):
         members = (word for piece in pieces_of(load_parts()[name]) for word in piece.names)
         called = {Use(word, is_member=True) for word in members if not word.startswith("_")}
         text = support_text({Use(name, is_import=True), *called})
@@ -139,7 +144,7 @@ def test_markers_name_what_exists():
     known = {piece.label for piece in PIECES} | FEATURES.keys()
     known |= {f"{piece.label}({name})" for piece in PIECES for name in piece.optional}
     markers = (marker for piece in PIECES for marker in piece.markers)
-    assert {condition for marker in markers for condition in conditions(marker)} <= known
+    assert {condition for marker in markers for condition in marker.split(", ")} <= known
 
 
 def test_methods_and_options_that_nothing_reaches_are_left_out():
@@ -289,8 +294,8 @@ def test_an_edited_file_keeps_its_edits_and_grows(newline):
 
 def test_everything_can_be_added_to_an_edited_file():
     edited = support_text(uses(FIRST)) + "\n\nMINE = 1\n"
-    wanted = {Use(name, is_open=True, is_import=True) for name in support_names()}
-    assert support_names() | {"MINE"} <= vars(load(support_text(wanted, edited))).keys()
+    wanted = {Use(name, is_open=True, is_import=True) for name in load_parts()}
+    assert load_parts().keys() | {"MINE"} <= vars(load(support_text(wanted, edited))).keys()
 
 
 @pytest.mark.parametrize("new", ['"Weight")', '"Variable")  # Mine.'])

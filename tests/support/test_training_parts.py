@@ -9,7 +9,6 @@ import tensorflow as tf
 from tensorboard.backend.event_processing.event_file_loader import LegacyEventFileLoader
 
 from support import training_programs as programs
-from tf2migrate.emit.support_file import render_support
 from tf2migrate.support.data.iterators import DatasetIterator
 from tf2migrate.support.data.mnist import read_data_sets
 from tf2migrate.support.data.vocabulary import VocabularyProcessor
@@ -21,6 +20,7 @@ from tf2migrate.support.training import schedules, summaries
 from tf2migrate.support.training.scipy_optimizer import ScipyOptimizerInterface
 from tf2migrate.support.variables.averages import ExponentialMovingAverage
 from tf2migrate.support.variables.store import store
+from whole_parts import render_support
 
 
 @pytest.fixture(autouse=True)

@@ -1,7 +1,7 @@
 """Applies the rules for other libraries and for Python 2 by names alone, with no analysis."""
 
 import ast
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
 from tf2migrate.analysis.syntax import bound_names
 from tf2migrate.analysis.trace import Frame, Refusal, Trace
@@ -62,11 +62,8 @@ class _Edits(LibraryEdits):
     def _symbols(self, editor: Editor) -> FileSymbols:
         return self.unanalysed.symbols(editor, self.spellings)
 
-    def _guarded(self, editor: Editor, node: ast.AST, edit: Callable[[], None]) -> None:
-        try:
-            edit()
-        except Refusal as refusal:
-            self.refusals.append(refusal)
+    def _give_up(self, editor: Editor, node: ast.AST, refusal: Refusal) -> None:
+        self.refusals.append(refusal)
 
 
 def _star_imports(editor: Editor) -> list[str]:

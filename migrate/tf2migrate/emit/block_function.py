@@ -27,19 +27,15 @@ class BlockFunction:
         return read or [s for s in results if s.holds_names and s.places[-1] in last][-1:]
 
     def _wanted_results(self) -> list[Slot]:
-        block, steps = self.block, self.plan.steps
+        block, steps = self.block, self.plan.steps_calling(self.block)
         used = {leaf.slot for step in steps for leaf in step.leaves() if isinstance(leaf, Result)}
-        is_idle = not any(call.block is block for step in steps for call in step.calls)
         named = [slot for slot in block.results if not slot.is_op]
-        found = [s for s in named if s in used or s.is_read_by_setup or (is_idle and s.is_read)]
-        return found or (list(filter(self._is_always_set, named))[-1:] if is_idle else [])
+        found = [s for s in named if s in used or s.is_read_by_setup or (s.is_read and not steps)]
+        return found if found or steps else list(filter(self._is_always_set, named))[-1:]
 
     def _is_always_set(self, slot: Slot) -> bool:
         left = [(run.left.get(slot), run) for run in self.block.executions]
-        return all(
-            last and last.on_every_path and all(write in run.writes for write in last.origins())
-            for last, run in left
-        )
+        return all(last and last.on_every_path and not run.inherited(last) for last, run in left)
 
     def passed(self, as_lambda: bool = False) -> list[Slot]:
         """Its parameters. A nested function finds the locals that last by itself."""
@@ -73,16 +69,15 @@ class BlockFunction:
         body = self.text.reseeding() + head + self.text.body(view, self.results)
         comments = [*takewhile(lambda line: is_in_place and not head and not is_code(line), body)]
         decorators = [editor.code("@support.keeps_state")] * (block.remembers and not self.by_names)
-        own = definition(editor, name, self._parameters(), body[len(comments) :], decorators)
-        return [GAP, *comments, *own, GAP]
+        own = definition(editor, name, self._parameters(), body[len(comments) :])
+        return [GAP, *comments, *decorators, *own, GAP]
 
     def _parameters(self) -> list[str]:
         block, local = self.block, self.editor.local
         found = [block.receiver] * block.is_method
         found += [local("tape")] if block.gradient and not self.by_names else []
         found += (slot.name for slot in self.passed())
-        calls = (call for run in block.executions for call in run.calls)
-        found += map(local, dict.fromkeys(name for call in calls for name in call.extra_inputs))
+        found += map(local, {name: None for call in block.calls for name in call.extra_inputs})
         if not self.by_names and not block.is_method:
             plain = (s for s in block.parameters if not s.holds_names and not s.is_lifted)
             found += (f"{s.name}={s.key}" for s in plain if s.changes or s.key in self._rebound)

@@ -4,47 +4,41 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Mapping
+from itertools import dropwhile
 
 from tf2migrate.emit.editor import Editor
 from tf2migrate.emit.lines import (
     Lines,
-    as_written,
-    indented,
     is_blank,
-    is_code,
+    parsed,
     realigned,
     starts_statement,
 )
-from tf2migrate.emit.text import View
+from tf2migrate.emit.text import Clause, View
 from tf2migrate.plan.index import Index
 from tf2migrate.plan.lower.builders import operands
 from tf2migrate.plan.plan import Block, Slot
+from tf2migrate.plan.tree import is_target
 
 
 def trimmed(lines: Lines) -> Lines:
-    while lines and is_blank(lines[0]):
-        lines = lines[1:]
-    return lines
+    return list(dropwhile(is_blank, lines))
 
 
 class BlockText:
     def __init__(self, block: Block, editor: Editor, index: Index) -> None:
         self.block, self.editor, self.index = block, editor, index
         self.kept: dict[Slot, str] = {}  # The builder's locals that a method finds in attributes.
-        for slot in (*block.parameters, *block.results):
-            for place in slot.places if slot.is_lifted or slot.name != slot.key else ():
-                editor.touch(place)
         for statement in block.statements:
             editor.before.setdefault(statement, [])  # It can share no line with another.
-            editor.touch(statement)
         target = block.gradient.target if block.gradient else None
         is_plain = any(target in slot.places for slot in block.parameters)
         self.target = None if is_plain else target  # Must be computed under the tape.
-        if self.target:
-            editor.touch(self.target)
+        renamed = (slot for slot in block.slots if slot.is_lifted or slot.name != slot.key)
+        editor.touch(self.target, *block.statements, *(p for slot in renamed for p in slot.places))
 
     def is_used(self, slot: Slot) -> bool:
-        return not slot.places or not all(map(self.index.is_gone, slot.places))
+        return not slot.places or not self.index.gone.issuperset(slot.places)
 
     def given(self) -> list[Slot]:
         """The names that its code still uses."""
@@ -52,61 +46,39 @@ class BlockText:
 
     def watching(self, view: View) -> Lines:
         editor, watched = self.editor, self.block.gradient and self.block.gradient.watched
-        return [f"{editor.local('tape')}.watch({editor.render(watched, view)})"] if watched else []
+        return [watching(editor, editor.local("tape"), watched, view)] if watched else []
 
     def view(self, names: Mapping[Slot, str], wanted: set[Slot], extras: Mapping[str, str]) -> View:
         """`names` overrides what parameters are called; other results than `wanted` may go."""
-        block, view = (
-            self.block,
-            View(has_origins=False, inputs={self.editor.local(k): v for k, v in extras.items()}),
-        )
+        block, editor = self.block, self.editor
+        view = View(has_origins=False, inputs={editor.local(k): v for k, v in extras.items()})
         for slot in (*block.results, *block.parameters):
             name = names.get(slot) or self.kept.get(slot) or slot.name
+            table = view.overlay if slot.is_lifted else view.renamed
             for place in slot.places if slot.is_lifted or name != slot.key else ():
-                is_bare = isinstance(place, ast.GeneratorExp) and self._shares_brackets(place)
-                (view.overlay if slot.is_lifted else view.renamed)[place] = (
-                    f"({name})" if is_bare else name
-                )
-                self.editor.touch(place)
-        idle = {
-            slot.places[0]
-            for slot in block.results
-            if len(slot.places) == 1
-            and (slot.is_op or slot not in wanted and self._is_effect(slot))
-        }
-        ops = {
-            slot.places[0]
-            for slot in block.results
-            if slot.is_op and all(self.index.is_gone(p) or _is_target(p) for p in slot.places)
-        }
-        view.keeps_target = lambda statement: not (idle | ops).issuperset(statement.targets)
+                table[place] = editor.in_place_of(place, name)
+                editor.touch(place)
+        view.idle_targets = {s.places[0] for s in block.results if self._is_idle(s, s in wanted)}
         view.statements = {statement: [] for statement in block.idle}
         return view
 
-    def _shares_brackets(self, generator: ast.GeneratorExp) -> bool:
-        call = self.index.parent(generator)
-        return (
-            isinstance(call, ast.Call)
-            and self.editor.extent(call)[1] == self.editor.extent(generator)[1]
-        )
-
-    def _is_effect(self, slot: Slot) -> bool:
-        statement = self.index.parent(slot.places[0])
-        calls = self.index.calls_at.get(getattr(statement, "value", slot.written), ())
-        return self.block.acts and any(getattr(call.result, "is_op", False) for call in calls)
-
-    def target_name(self) -> str:
-        return self.editor.local("objective")
+    def _is_idle(self, result: Slot, is_wanted: bool) -> bool:
+        """Whether it only names an op, or an effect that nobody wants the value of."""
+        if result.is_op:
+            return all(self.index.is_gone(place) or is_target(place) for place in result.places)
+        if is_wanted or len(result.places) != 1 or not self.block.acts:
+            return False
+        statement = self.index.parent(result.places[0])
+        calls = self.index.calls_at.get(getattr(statement, "value", result.written), ())
+        return any(getattr(call.result, "is_op", False) for call in calls)
 
     def under_tape(self, view: View) -> Lines:
         """Computes what the gradient is taken of, if that is written in its call."""
         if not self.target:
             return []
         text = self.editor.value(self.target, view)
-        view.overlay[self.target] = self.target_name()
-        return self.editor.to_lines(
-            f"{self.target_name()} = {text}", self.editor.statement_of(self.target)
-        )
+        name = view.overlay[self.target] = self.editor.local("objective")
+        return self.editor.to_lines(f"{name} = {text}", self.target)
 
     def expression(self, view: View) -> tuple[Lines, Lines]:
         """The statements that must come first, and the expression."""
@@ -116,42 +88,31 @@ class BlockText:
             return self._members(node, view), []
         before = editor.preludes[node](view) if node in editor.preludes else []
         text = editor.standalone(node, editor.inner_value(node, view))
-        return before, editor.to_lines(text, editor.statement_of(node))
+        return before, editor.to_lines(text, node)
 
     def statements(self, view: View) -> Lines:
         editor, lines = self.editor, list[str]()
         for group in self.block.groups:  # Its members become statements, unless it is used.
             statement = editor.statement_of(group)
-            if not (isinstance(statement, ast.Assign) and view.keeps_target(statement)):
+            if not isinstance(statement, ast.Assign) or view.drops_targets(statement):
                 view.statements[statement] = self._members(group, view)
                 editor.touch(statement)
         for statement in self.block.statements:
-            for scope in reversed(self._scopes_begun_by(statement)):
-                lines += editor.lead(scope)
-            lines += editor.block([statement], view)
+            lines += self._handed_on_lead(statement) + editor.block([statement], view)
         return trimmed(lines)
 
-    def _scopes_begun_by(self, statement: ast.stmt) -> list[ast.stmt]:
-        """The `with` blocks that are emptied, and whose comments go with their first statement."""
-        found: list[ast.stmt] = []
-        while (
-            isinstance(scope := self.index.parent(statement), ast.With)
-            and scope.body[0] is statement
-        ):
-            if not self.editor.hands_on_lead(scope, self.editor.setup):
-                break
-            found.append(statement := scope)
-        return found
+    def _handed_on_lead(self, statement: ast.stmt) -> Lines:
+        """The comments of the emptied `with` blocks that a statement begins."""
+        editor, scope = self.editor, self.index.parent(statement)
+        if isinstance(scope, ast.With) and scope.body[0] is statement:
+            if editor.hands_on_lead(scope, editor.setup):
+                return self._handed_on_lead(scope) + editor.lead(scope)
+        return []
 
     def _members(self, group: ast.Call, view: View) -> Lines:
-        editor, statement = self.editor, self.editor.statement_of(group)
-        parts = (
-            part for part in operands(group) if part not in view.overlay and part is not group.func
-        )
-        own = [part for part in parts if self.index.has_call(part)]
-        return [
-            line for part in own for line in editor.to_lines(editor.value(part, view), statement)
-        ]
+        parts = (part for part in operands(group) if part not in view.overlay)
+        texts = [self.editor.value(part, view) for part in parts if self.index.has_call(part)]
+        return [line for text in texts for line in self.editor.to_lines(text, group)]
 
     def reseeding(self) -> Lines:
         return [self.editor.code(self.block.reseeding)] if self.block.reseeding else []
@@ -173,8 +134,8 @@ class BlockText:
         return [*lines, *long] if is_long else returning(lines, ", ".join(names))
 
 
-def _is_target(node: ast.expr) -> bool:
-    return isinstance(getattr(node, "ctx", None), ast.Store)
+def watching(editor: Editor, tape: str, watched: ast.expr, view: View) -> str:
+    return f"{tape}.watch({editor.render(watched, view)})"
 
 
 def returning(lines: Lines, result: str) -> Lines:
@@ -182,26 +143,11 @@ def returning(lines: Lines, result: str) -> Lines:
     starts = (number for number, line in enumerate(lines) if starts_statement(line))
     last, head = max(starts, default=len(lines)), f"{result} = "
     text = "\n".join(lines[last:])
-    if text.startswith(head) and "(" not in result and _is_one_assignment(text):
+    if text.startswith(head) and "(" not in result and parsed(f"({text.removeprefix(head)}\n)"):
         new = ["return " + lines[last].removeprefix(head), *lines[last + 1 :]]
         return [*lines[:last], *realigned(lines[last:], new)]
     return [*lines, f"return {result}"]
 
 
-def _is_one_assignment(text: str) -> bool:
-    try:
-        body = ast.parse(as_written(text)).body
-    except SyntaxError:
-        return False
-    return len(body) == 1 and len(getattr(body[0], "targets", ())) == 1
-
-
-def definition(
-    editor: Editor, name: str, parameters: list[str], body: Lines, decorators: Lines
-) -> Lines:
-    filler = [] if any(map(is_code, body)) else ["pass"]
-    return [
-        *decorators,
-        *editor.bracketed(f"def {name}(", parameters, "):"),
-        *indented(body + filler, editor.indent),
-    ]
+def definition(editor: Editor, name: str, parameters: list[str], body: Lines) -> Lines:
+    return Clause(editor.bracketed(f"def {name}(", parameters, "):"), body, editor.indent).lines()

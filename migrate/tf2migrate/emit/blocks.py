@@ -38,13 +38,9 @@ class BlockWriter:
             return
         if short and (short.length <= room or isinstance(block.builder, ast.Lambda)):
             return
-        wishes = self.naming.for_block(block)
-        if block.is_method:
-            self.name = self.naming.member(self.index.parent(block.builder), wishes)
-        else:
-            around = self.index.ancestry(block.builder)
-            scope = next(node for node in around if isinstance(node, ast.FunctionDef | ast.Module))
-            self.name = self.naming.local(self.editor, scope, wishes)
+        kinds = ast.ClassDef if block.is_method else ast.FunctionDef | ast.Module
+        scope = next(node for node in self.index.ancestry(block.builder) if isinstance(node, kinds))
+        self.name = self.naming.name_in(scope, self.naming.for_block(block))
 
     def write(self) -> None:
         block, editor = self.block, self.editor

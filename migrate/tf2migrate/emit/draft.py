@@ -19,5 +19,9 @@ class Draft:
     def editor(self, frame: Frame) -> Editor:
         return self.editors[frame.source.path]
 
+    def wrap(self, node: ast.AST, template: str) -> None:
+        editor = self.editor_of(node)
+        editor.wrap(node, editor.code(template))
+
     def editor_of(self, node: ast.AST) -> Editor:
-        return next(editor for editor in self.editors.values() if node in editor.parents)
+        return next(e for e in self.editors.values() if node in e.parents or node is e.source.tree)

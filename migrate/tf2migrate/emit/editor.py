@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 import ast
-import keyword
 import re
 import sys
 from collections.abc import Collection, Iterable, Sequence
 from functools import cache, cached_property
-from itertools import takewhile
+from itertools import groupby, takewhile
 
 from tf2migrate.analysis.finder import SUPPORT_MODULE, imports_support
 from tf2migrate.emit.lines import WIDTH, Lines, indented
 from tf2migrate.emit.text import Text
+from tf2migrate.plan.lower.labels import as_identifier, first_free
 from tf2migrate.source import SourceFile
 
 _LIBRARIES = {"tf": "tensorflow", "np": "numpy", "copy": "copy"}
@@ -43,28 +43,27 @@ def _naming_fields(fields: tuple[str, ...]) -> list[str]:
     return [field for field in ("id", "attr", "asname", "name", "arg") if field in fields]
 
 
-def as_identifier(text: str, fallback: str = "value") -> str:
-    name = re.sub(r"\W+", "_", text).strip("_") if not text.isidentifier() else text
-    if not name.isidentifier():
-        return f"{fallback}_{name}".strip("_")
-    return f"{name}_" if keyword.iskeyword(name) else name
+def aliased(name: str, local: str) -> str:
+    return name if name == local else f"{name} as {local}"
 
 
-def unused(name: str, taken: Collection[str]) -> str:
-    numbered = (f"{name}_{number}" for number in range(2, len(taken) + 3))
-    return name if name not in taken else next(n for n in numbered if n not in taken)
+def is_import_or_text(statement: ast.stmt) -> bool:
+    return is_text(statement) or _is_import(statement)
 
 
-def _is_import_or_text(statement: ast.stmt) -> bool:
-    is_text = isinstance(statement, ast.Expr) and isinstance(statement.value, ast.Constant)
-    return is_text or isinstance(statement, ast.Import | ast.ImportFrom)
+def is_text(statement: ast.stmt) -> bool:
+    return isinstance(statement, ast.Expr) and isinstance(statement.value, ast.Constant)
+
+
+def _is_import(statement: ast.stmt) -> bool:
+    return isinstance(statement, ast.Import | ast.ImportFrom)
 
 
 class Editor(Text):
     def __init__(self, source: SourceFile) -> None:
         super().__init__(source)
         self.aliases: dict[str, str] = {}  # Module: the name that the file already has for it.
-        self.new_imports: dict[str, str] = {}
+        self._new_imports: dict[str, str] = {}
         self.support: dict[str, str] = {}  # Part of the support file: its name here.
         self.support_paths: set[str] = set()
         self.generated: set[str] = set()  # Names that new functions have, each in some scope.
@@ -72,11 +71,8 @@ class Editor(Text):
         # What a builder's locals became, and where, unless that holds throughout.
         self.attributes: dict[ast.AST, dict[str, tuple[str, ast.stmt | None]]] = {}
         self._locals: dict[str, str] = {}
-        self._support_imports = [
-            statement
-            for statement in source.tree.body
-            if isinstance(statement, ast.ImportFrom) and imports_support(statement)
-        ]
+        imports = (node for node in source.tree.body if isinstance(node, ast.ImportFrom))
+        self._support_imports = list(filter(imports_support, imports))
         for alias in (alias for statement in self._support_imports for alias in statement.names):
             self.support[alias.name] = alias.asname or alias.name
         self._imported = set(self.support)
@@ -98,7 +94,7 @@ class Editor(Text):
         if name in self.variables and beside:
             words = [*self.assigned_at(beside)[:1], name]
             name = "_".join(dict.fromkeys("_".join(words).split("_")))
-        name = unused(name, self.variables)
+        name = first_free([name], self.variables)
         self.variables.add(name)
         return name
 
@@ -125,19 +121,17 @@ class Editor(Text):
 
     def module(self, module: str, preferred: str) -> str:
         if module not in self.aliases:
-            name = self._standard_import(module)
+            name = self._standard_import(module) if module in sys.stdlib_module_names else None
             if not name:
-                name = self.new_imports[module] = self.fresh(preferred)
+                name = self._new_imports[module] = self.fresh(preferred)
             self.aliases[module] = name
         return self.aliases[module]
 
     def _standard_import(self, module: str) -> str | None:
         """The name under which the file's head imports a standard module, if nothing hides it."""
-        head = takewhile(_is_import_or_text, self.source.tree.body)
+        head = takewhile(is_import_or_text, self.source.tree.body)
         imported = (alias for s in head if isinstance(s, ast.Import) for alias in s.names)
         name = next((alias.asname or module for alias in imported if alias.name == module), None)
-        if module not in sys.stdlib_module_names:
-            return None
         binders = [
             node
             for found, node in identifiers(self.parents)
@@ -155,9 +149,8 @@ class Editor(Text):
             name, dot, member = match[2].partition(".")
             self.support_paths.add(match[2])
             if name not in self.support:
-                self.support[name] = self.fresh(
-                    f"tf2_{name}" if name in self.variables or name in self.labels else name
-                )
+                is_taken = name in self.variables or name in self.labels
+                self.support[name] = self.fresh(f"tf2_{name}" if is_taken else name)
             return self.support[name] + dot + member
 
         def other(match: re.Match[str]) -> str:
@@ -185,15 +178,8 @@ class Editor(Text):
         return lines if len(lines) > 1 and len(targets) > 1 else [f"{', '.join(targets)} = "]
 
     def import_lines(self, idle: Collection[str] = ()) -> Lines:
-        lines = [
-            f"import {module}" if name == module else f"import {module} as {name}"
-            for module, name in sorted(self.new_imports.items())
-        ]
-        names = [
-            name if name == local else f"{name} as {local}"
-            for name, local in sorted(self.support.items())
-            if name not in idle
-        ]
+        lines = [f"import {aliased(*pair)}" for pair in sorted(self._new_imports.items())]
+        names = [aliased(name, self.support[name]) for name in sorted(self.support.keys() - idle)]
         earlier = ("." * s.level + str(s.module) for s in self._support_imports)
         head = f"from {next(earlier, SUPPORT_MODULE)} import "
         line = head + ", ".join(names)
@@ -205,7 +191,7 @@ class Editor(Text):
         view = self.setup
         words = set(re.findall(r"\w+", self.whole(view)))  # Rendering is what asks for imports.
         idle = {name for name, local in self.support.items() if local not in words}
-        if self.new_imports or self.support.keys() - idle != self._imported:
+        if self._new_imports or self.support.keys() - idle != self._imported:
             self._add_imports(idle)
         text = self.whole(view)
         self.support_paths = {p for p in self.support_paths if p.partition(".")[0] not in idle}
@@ -222,16 +208,9 @@ class Editor(Text):
     def _place_for_imports(self) -> tuple[ast.stmt, bool]:
         """After the imports around TensorFlow's, since what precedes them may configure it."""
         body = self.source.tree.body
-        runs: list[list[ast.stmt]] = [[]]
-        for statement in body:
-            if isinstance(statement, ast.Import | ast.ImportFrom):
-                runs[-1].append(statement)
-            elif runs[-1]:
-                runs.append([])
-        first_use = next(
-            (s for s in body if s in self.edited and not any(s in run for run in runs)), body[-1]
-        )
-        early = [run for run in runs if run and run[0].lineno <= first_use.lineno]
+        first_use = next((s for s in body if s in self.edited and not _is_import(s)), body[-1])
+        runs = (list(run) for are_imports, run in groupby(body, _is_import) if are_imports)
+        early = [run for run in runs if run[0].lineno <= first_use.lineno]
         ours = [run for run in early if any("tensorflow" in ast.unparse(s) for s in run)]
         if early:
             return (ours or early)[0][-1], False

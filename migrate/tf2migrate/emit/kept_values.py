@@ -30,13 +30,13 @@ class KeptValues:
         editor, value = self.editor, slot.written
 
         def lines() -> Lines:
-            text = f"{self.lifted[slot]} = {editor.value(value, editor.setup)}"
-            return editor.to_lines(text, editor.statement_of(value))
+            text = editor.value(value, editor.setup)
+            return editor.to_lines(f"{self.lifted[slot]} = {text}", value)
 
         editor.insert(editor.place_for(value), lines, before=True)
 
     def _member(self, wishes: list[str]) -> str:
-        name = self.naming.member(self.index.parent(self.block.builder), wishes)
+        name = self.naming.name_in(self.index.parents[self.block.builder], wishes)
         return f"{self.block.receiver}.{name}"
 
     def _name_lifted(self, slot: Slot, is_passed: bool) -> None:
@@ -44,10 +44,7 @@ class KeptValues:
         words = [*(s.removesuffix("_op") for s in naming.subjects(block)), *naming.contexts(block)]
         words = [word for word in (*words, "given", "own") if word and word != slot.name]
         wishes = [slot.name, *(f"{word}_{slot.name}" for word in words)]
-        is_member = self._in_object
-        name = (
-            self._member(wishes) if is_member else naming.local(self.editor, block.builder, wishes)
-        )
+        name = self._member(wishes) if self._in_object else naming.name_in(block.builder, wishes)
         self.lifted[slot] = name
         if not is_passed:
             self.text.kept[slot] = name
@@ -65,8 +62,7 @@ class KeptValues:
         if not slot.changes and (mentions := self._renameable(slot.key)):
             known[slot.key] = path, None
             editor.everywhere |= dict.fromkeys(mentions, path)
-            for node in mentions:
-                editor.touch(node)
+            editor.touch(*mentions)
         else:
             editor.insert(place, lambda: [f"{path} = {slot.key}"], before=True)
             if slot.key not in bound_names(getattr(self.block.builder, "body", [])):
@@ -86,8 +82,6 @@ class KeptValues:
         stores = [node for node in mentions if not isinstance(node.ctx, ast.Load)]
         if len(stores) != 1 or name in parameters or parameters.count(self.block.receiver) > 1:
             return []
-        moved = {statement for block in self.plan.blocks for statement in block.statements}
         is_assigned = isinstance(self.index.parent(stores[0]), ast.Assign)
-        return (
-            [*mentions] if is_assigned and moved.isdisjoint(self.index.ancestry(stores[0])) else []
-        )
+        is_in_setup = self.plan.moved.isdisjoint(self.index.ancestry(stores[0]))
+        return [*mentions] if is_assigned and is_in_setup else []

@@ -17,6 +17,7 @@ from tf2migrate.emit.lines import Lines
 from tf2migrate.emit.text import View
 from tf2migrate.plan.dropped import dead_methods, is_removed
 from tf2migrate.plan.plan import Plan, Style
+from tf2migrate.plan.tree import is_target, last_name
 from tf2migrate.plan.unseen import only_takes_item, unseen_reads
 
 _OPERATORS = {ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.Div: "/", ast.Pow: "**"}
@@ -214,15 +215,10 @@ class Leftovers:
     def _is_mentioned_unseen(self, names: set[str]) -> bool:
         index = self.index
         return any(
-            (
-                getattr(node, "id", None)
-                or getattr(node, "attr", None)
-                or getattr(node, "name", None)
-            )
-            in names
-            and not isinstance(getattr(node, "ctx", None), ast.Store)
+            (last_name(node) or getattr(node, "name", None)) in names
+            and not is_target(node)
             and not index.is_gone(node)
-            and (isinstance(node, ast.alias) or not index.actions_of.get(editor.statement_of(node)))
+            and (isinstance(node, ast.alias) or not index.has_run(editor.statement_of(node)))
             for editor in self.draft.editors.values()
             for node in editor.parents
             if isinstance(node, ast.Name | ast.Attribute | ast.alias)

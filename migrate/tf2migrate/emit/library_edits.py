@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 import ast
-import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import pairwise
 
 from tf2migrate.analysis.call import Call
@@ -15,13 +14,13 @@ from tf2migrate.analysis.syntax import FunctionNode, is_path
 from tf2migrate.analysis.trace import Refusal
 from tf2migrate.analysis.values import External
 from tf2migrate.emit.draft import Draft
-from tf2migrate.emit.editor import Editor
-from tf2migrate.emit.lines import Lines
+from tf2migrate.emit.editor import Editor, is_text
+from tf2migrate.emit.lines import FIXED
 from tf2migrate.emit.spelling import agreed_spelling, apply_spelling
 from tf2migrate.emit.switched_off import left_to_frameworks, switched_off
-from tf2migrate.emit.symbols import FileSymbols, Mention, Spellings, module_scope
-from tf2migrate.emit.text import View
+from tf2migrate.emit.symbols import FileSymbols, Mention, Spellings, in_full, module_scope
 from tf2migrate.findings import UNREACHED_CODE, Finding, Kind
+from tf2migrate.plan.tree import is_target
 from tf2migrate.source import SourceFile
 
 DryRun = Callable[[Editor, ast.expr, str], Call]
@@ -41,15 +40,16 @@ _UNREACHED = "No entry", "tf2migrate: no entry reaches this code, so it was left
 class LibraryEdits:
     def __init__(self, draft: Draft, spellings: Spellings, dry_run: DryRun) -> None:
         self.draft, self.spellings, self.dry_run = draft, spellings, dry_run
+        self.index = index = draft.index
         self.files = {editor: self._symbols(editor) for editor in draft.editors.values()}
-        self.left_behind: dict[ast.stmt, Refusal] = {}
+        self._left_behind: set[ast.stmt] = set()
         for statement, name in (n for file in self.files.values() for n in file.dropped_names()):
-            for action in draft.index.actions_of.get(statement, ()):
+            for action in index.actions_of.get(statement, ()):
                 cell = action.frame.scope.cells.get(name)
                 write = cell.at(action.end) if cell and action.frame.function else None
-                for read in draft.index.readers[write] if write else ():
-                    if isinstance(draft.index.parent(read.site.node), ast.Attribute):
-                        draft.index.spelt_out.add(read.site.node)
+                for read in index.readers[write] if write else ():
+                    if isinstance(index.parent(read.site.node), ast.Attribute):
+                        index.spelt_out.add(read.site.node)
 
     def _symbols(self, editor: Editor) -> FileSymbols:
         scope = module_scope(self.draft.trace.modules, editor.source.path)
@@ -57,9 +57,8 @@ class LibraryEdits:
 
     @cached_property
     def _reached_by(self) -> dict[ast.stmt, tuple[str, str]]:
-        index = self.draft.index
-        found = dict.fromkeys(left_to_frameworks(index), _LEFT_TO_FRAMEWORK)
-        return found | dict.fromkeys(switched_off(index), _SWITCHED_OFF)
+        found = dict.fromkeys(left_to_frameworks(self.index), _LEFT_TO_FRAMEWORK)
+        return found | dict.fromkeys(switched_off(self.index), _SWITCHED_OFF)
 
     @cached_property
     def _modules_read(self) -> dict[str, dict[ast.AST, str]]:
@@ -71,9 +70,14 @@ class LibraryEdits:
 
     def _report(self, editor: Editor, node: ast.AST, name: str, rule: str | None = None) -> None:
         found, message = self.spellings.rule_of(name)
-        self.draft.findings.append(
-            Finding(editor.source.span(node), rule or found, Kind.REWRITE, message)
-        )
+        span = editor.source.span(node)
+        self.draft.findings.append(Finding(span, rule or found, Kind.REWRITE, message))
+
+    def _spell(self, node: ast.AST, calls: list[Call]) -> None:
+        if spelling := agreed_spelling(calls, self.spellings.reference):
+            call, editor = next(call for call in calls if call.written), self.draft.editor_of(node)
+            apply_spelling(editor, call, spelling)
+            self._report(editor, node, call.name, call.rule)
 
     def apply(self) -> None:
         draft = self.draft
@@ -83,60 +87,49 @@ class LibraryEdits:
                     f"{name} is looked up by a string, and TF2 lacks it. Name it directly."
                 )
         for node, calls in draft.index.calls_at.items():
-            if spelling := agreed_spelling(calls, self.spellings.reference):
-                call = next(call for call in calls if call.written)
-                editor = draft.editor(call.site.frame)
-                apply_spelling(editor, call, spelling)
-                self._report(editor, node, call.name, call.rule)
+            self._spell(node, calls)
         for node, call in {run.site.node: run.call for run in draft.trace.runs}.items():
             self._report(draft.editor(call.site.frame), node, call.name, call.rule)
         for editor, symbols in self.files.items():
             for statement in symbols.rewrite_imports():
                 self._report(editor, statement, "import")
             for mention in [*symbols.mentions(), *self._through_values(editor, symbols)]:
-                self._guarded(editor, mention.node, lambda: self._rewrite(editor, symbols, mention))  # noqa: B023
+                try:
+                    self._rewrite(editor, symbols, mention)
+                except Refusal as refusal:
+                    self._give_up(editor, mention.node, refusal)
             if draft.trace.runs or draft.trace.facts.steps_by_rule:
                 self._unreached_methods(editor)
 
     def _through_values(self, editor: Editor, symbols: FileSymbols) -> Iterator[Mention]:
         """The symbols that are reached from a module in an attribute or a parameter."""
         for node, module in self._modules_read[editor.source.path].items():
-            is_start = isinstance(editor.parents.get(node), ast.Attribute) and not symbols.dotted(
-                node
-            )
+            is_start = isinstance(editor.parent(node), ast.Attribute) and not symbols.dotted(node)
             if is_start and isinstance(node, ast.expr) and self.spellings.is_module(module):
-                found = symbols.mention_from(node, re.sub(r"^tf\b", "tensorflow", module))
+                found = symbols.mention_from(node, in_full(module))
                 yield from (m for m in found if self.spellings.reference(m.name) != m.name)
 
-    def _is_reached(self, editor: Editor, node: ast.AST) -> bool:
-        for outer in editor.ancestry(node):
-            if isinstance(outer, ast.Lambda) and not self.draft.index.frames_of.get(outer):
-                return False
-            if isinstance(outer, ast.stmt):
-                return bool(self.draft.index.actions_of.get(outer))
-        return True
+    def _is_reached(self, node: ast.AST) -> bool:
+        index, statement = self.index, self.index.statement_of(node)
+        lambdas = (n for n in index.ancestry(node, statement) if isinstance(n, ast.Lambda))
+        return index.has_run(statement) and all(map(index.frames_of.get, lambdas))
 
-    def _guarded(self, editor: Editor, node: ast.AST, edit: Callable[[], None]) -> None:
+    def _give_up(self, editor: Editor, node: ast.AST, refusal: Refusal) -> None:
         """What cannot be converted blocks the program, unless the program never gets there."""
-        try:
-            edit()
-        except Refusal as refusal:
-            statement = editor.statement_of(node)
-            if self.draft.index.actions_of.get(statement):
-                raise
-            self._check_unreachable(editor, statement)
-            while (outer := editor.parents[statement]) and not isinstance(outer, FunctionNode):
-                if not isinstance(outer, ast.stmt) or self.draft.index.actions_of.get(outer):
-                    break
-                statement = outer
-            self._leave(editor, statement, refusal)
+        statement = editor.statement_of(node)
+        if self.index.has_run(statement):
+            raise refusal
+        self._check_unreachable(editor, statement)
+        while isinstance(outer := editor.parents[statement], ast.stmt):
+            if isinstance(outer, FunctionNode) or self.index.has_run(outer):
+                break
+            statement = outer
+        self._leave(editor, statement, refusal)
 
     def _check_unreachable(self, editor: Editor, statement: ast.stmt) -> None:
         """A call on something that the analysis lost sight of may reach code all the same."""
         for function in editor.ancestry(statement):
-            if not isinstance(function, ast.FunctionDef) or self.draft.index.frames_of.get(
-                function
-            ):
+            if not isinstance(function, ast.FunctionDef) or self.index.frames_of.get(function):
                 continue
             is_method = isinstance(editor.parents[function], ast.ClassDef)
             if not is_method and any(map(_registers, function.decorator_list)):
@@ -159,59 +152,42 @@ class LibraryEdits:
 
     def _leave(self, editor: Editor, statement: ast.stmt, refusal: Refusal) -> None:
         """Keep the unreached rest of a block as a comment, behind an error that explains it."""
-        block = [s for s in editor.siblings(statement) if not self.draft.index.actions_of.get(s)]
-        block = [s for s in block if not _is_docstring(s)]
-        if block[0] in self.left_behind:
+        block = [s for s in editor.siblings(statement) if not (self.index.has_run(s) or is_text(s))]
+        if block[0] in self._left_behind:
             return
-        self.left_behind[block[0]] = refusal
+        self._left_behind.add(block[0])
         finding = refusal.finding
         who, why = self._reached_by.get(statement, _UNREACHED)
         message = f"{finding.message} {who} reaches it, and it now raises NotImplementedError."
         rule = finding.rule if statement in self._reached_by else UNREACHED_CODE
         self.draft.findings.append(Finding(finding.span, rule, Kind.MANUAL, message))
-        error = editor.string(why)
-
-        def commented(own: ast.stmt, view: View) -> Lines:
-            start, end = editor.extent(own)
-            lines = editor.to_lines(editor.source.text[start:end] + editor.tail(own), own)
-            head = [f"raise NotImplementedError({error})"] if own is block[0] else []
-            return head + [f"# {line.lstrip(chr(0xFDD1))}".rstrip() for line in lines]
-
         for own in block:
-            self.draft.index.discard(own)
-            editor.rewrite(own, lambda view, own=own: commented(own, view))  # type: ignore[misc]
+            head = [f"raise NotImplementedError({editor.string(why)})"] if own is block[0] else []
+            lines = editor.original(own, editor.tail(own))
+            editor.rewrite(own, head + [f"# {line.lstrip(FIXED)}".rstrip() for line in lines])
+            self.index.discard(own)
 
     def _rewrite(self, editor: Editor, symbols: FileSymbols, mention: Mention) -> None:
-        node, name, draft = mention.node, mention.name, self.draft
+        node, name, calls_at = mention.node, mention.name, self.index.calls_at
         parent = editor.parents[node]
-        is_called = isinstance(parent, ast.Call) and parent.func is node
-        use = parent if is_called and self.spellings.handler(name) else node
-        if draft.index.is_gone(node) or node in editor.expressions:
+        call = parent if isinstance(parent, ast.Call) and parent.func is node else None
+        use = call if call and self.spellings.handler(name) else node
+        if self.index.is_gone(node) or node in editor.expressions:
             return
-        if not is_called and _is_annotation(editor, node) and not symbols.is_as_written(mention):
+        if not call and _is_annotation(editor, node) and not symbols.is_as_written(mention):
             kept = self.spellings.reference(name) or ""
             is_class = kept.startswith("tf.") and kept.rpartition(".")[2][0].isupper()
             editor.replace(node, lambda _: editor.code(kept) if is_class else "object")
             self._report(editor, node, name)
             return
-        if not any(call.written for call in draft.index.calls_at.get(use, [])):
-            if (use is not node or self.spellings.attribute(name)) and isinstance(use, ast.expr):
-                call = self.dry_run(editor, use, name)
-                if spelling := agreed_spelling([call], self.spellings.reference):
-                    apply_spelling(editor, call, spelling)
-                    self._report(editor, use, name, call.rule)
-                draft.index.calls_at[use].append(call)
-        spellings = [call.spelling for call in draft.index.calls_at.get(use, []) if call.written]
-        if (
-            any(s.removed or s.expression is not None for s in spellings)
-            or node in editor.expressions
-        ):
+        calls = [call for call in calls_at.get(use, []) if call.written]
+        if not calls and (use is not node or self.spellings.attribute(name)):
+            self._spell(use, calls := [self.dry_run(editor, use, name)])
+            calls_at[use] += calls
+        is_replaced = any(c.spelling.removed or c.spelling.expression is not None for c in calls)
+        if is_replaced or node in editor.expressions or symbols.is_as_written(mention):
             return
-        if (
-            symbols.is_as_written(mention)
-            or symbols.moved_import(mention.written)
-            and isinstance(node, ast.Name)
-        ):
+        if isinstance(node, ast.Name) and symbols.moved_import(mention.written):
             return
         if (reference := self.spellings.reference(name)) is None:
             rule, advice = self.spellings.rule_of(name)
@@ -231,11 +207,7 @@ class LibraryEdits:
         statement, name = editor.parents[node], reference.removeprefix("support.")
         if not isinstance(statement, ast.Assign) or statement not in editor.source.tree.body:
             return False
-        bindings = [
-            other
-            for other in editor.parents
-            if isinstance(other, ast.Name) and other.id == name and isinstance(other.ctx, ast.Store)
-        ]
+        bindings = [n for n in editor.source.nodes(ast.Name) if n.id == name and is_target(n)]
         if name == reference or bindings != statement.targets:
             return False
         editor.support[name] = name
@@ -246,20 +218,19 @@ class LibraryEdits:
     def _unreached_methods(self, editor: Editor) -> None:
         """Methods of sessions and tensors can only be told by their names where nothing ran."""
         for node, uses_graph in editor.source.cached(_telling_attributes).items():
-            if self.draft.index.is_gone(node) or self._is_reached(editor, node):
+            if self.index.is_gone(node) or self._is_reached(node):
                 continue
             owner = ast.unparse(node.value).lower()
             if node.attr == "value" and "shape" in owner:
-                editor.replace(node, lambda view, inner=node.value: editor.render(inner, view))  # type: ignore[misc]
+                editor.replace(node, partial(editor.render, node.value))
             elif uses_graph:
                 shown = node.attr if "sess" in node.attr else f"{node.attr}()"
                 reason = f"`.{shown}` uses the graph, and no call shows on what."
                 self.leave_unreached(node, reason)
 
     def leave_unreached(self, node: ast.AST, reason: str) -> None:
-        editor = next(editor for editor in self.files if node in editor.parents)
-        refusal = Refusal(editor.source.span(node), reason, "sessions")
-        self._guarded(editor, node, lambda: _raise(refusal))
+        editor = self.draft.editor_of(node)
+        self._give_up(editor, node, Refusal(editor.source.span(node), reason, "sessions"))
 
 
 def _telling_attributes(source: SourceFile) -> dict[ast.Attribute, bool]:
@@ -288,11 +259,3 @@ def _registers(decorator: ast.expr) -> bool:
     """Whether it hands the function to a framework, like `@app.route(...)` or `@ex.automain`."""
     name = ast.unparse(getattr(decorator, "func", decorator))
     return "." in name and name.rpartition(".")[2] in _REGISTERING
-
-
-def _is_docstring(statement: ast.stmt) -> bool:
-    return isinstance(statement, ast.Expr) and isinstance(statement.value, ast.Constant)
-
-
-def _raise(refusal: Refusal) -> None:
-    raise refusal

@@ -6,6 +6,7 @@ import ast
 import re
 from collections.abc import Iterable
 from functools import lru_cache
+from itertools import groupby
 
 # Noncharacters, which no source text holds.
 _STRING_BREAK = "\ufdd0"  # A newline inside a string, hidden so that the string is never indented.
@@ -38,13 +39,24 @@ def as_written(text: str) -> str:
     return _ORIGIN.sub("", text).replace(FIXED, "").replace(_STRING_BREAK, "\n")
 
 
+def parsed(text: str) -> ast.expr | None:
+    """The tree of rendered text, if that is an expression."""
+    try:
+        return ast.parse(as_written(text), mode="eval").body
+    except SyntaxError:
+        return None
+
+
+def first_line(statement: ast.stmt) -> int:
+    return min(node.lineno for node in (statement, *getattr(statement, "decorator_list", ())))
+
+
 def with_origin(statement: ast.stmt, lines: Lines) -> Lines:
     """Mark the first line of code as coming from `statement`."""
     first = next((n for n, line in enumerate(lines) if is_code(line)), None)
     if first is None or _ORIGIN.match(lines[first].lstrip()):
         return lines
-    start = min(node.lineno for node in (statement, *getattr(statement, "decorator_list", ())))
-    code = lines[first].lstrip(f" \t\f{FIXED}")
+    start, code = first_line(statement), lines[first].lstrip(f" \t\f{FIXED}")
     marked = f"{lines[first].removesuffix(code)}\ufdd3{start}-{statement.end_lineno}\ufdd3{code}"
     return [*lines[:first], marked, *lines[first + 1 :]]
 
@@ -77,20 +89,15 @@ def hide_string_breaks(text: str) -> str:
 
 def settle_gaps(lines: Lines) -> Lines:
     """Turn each run of blank lines that holds a GAP into one blank line, or two at top level."""
-    settled: Lines = []
-    run: Lines = []
-    for line in [*lines, None]:
-        if line is not None and (is_blank(line) or line.strip() == GAP):
-            run.append(line)
-            continue
-        if any(GAP in blank for blank in run):
-            opens = not settled or (settled[-1].endswith(":") and is_code(settled[-1]))
-            run = (
-                [] if opens or line is None else [""] * (1 if line.lstrip(FIXED)[0] in " \t" else 2)
-            )
-        settled += run + ([] if line is None else [line])
-        run = []
-    return settled
+    runs = [list(run) for _, run in groupby(lines, lambda line: is_blank(line.replace(GAP, "")))]
+    for place, run in enumerate(runs):
+        if GAP in map(str.strip, run):
+            above = runs[place - 1][-1]
+            opens = above.endswith(":") and is_code(above)
+            run.clear()
+            if 0 < place < len(runs) - 1 and not opens:
+                run += [""] * (1 if runs[place + 1][0].lstrip(FIXED)[0] in " \t" else 2)
+    return [line for run in runs for line in run]
 
 
 def realigned(old: Lines, new: Lines) -> Lines:

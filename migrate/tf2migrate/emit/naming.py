@@ -5,16 +5,17 @@ from __future__ import annotations
 import ast
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
-from itertools import count, islice, pairwise, takewhile
+from collections.abc import Iterable, Iterator
+from itertools import islice, pairwise
 from pathlib import PurePath
 
 from tf2migrate.analysis.classes import foreign_base
 from tf2migrate.analysis.syntax import is_path
 from tf2migrate.analysis.values import Class
 from tf2migrate.emit.draft import Draft
-from tf2migrate.emit.editor import Editor, as_identifier
+from tf2migrate.plan.lower.labels import as_identifier, first_free
 from tf2migrate.plan.plan import Block, Slot
+from tf2migrate.plan.tree import callee_name, is_target, last_name
 
 # Base classes from libraries call these, or have them.
 _HOOKS = """apply_gradients compute_gradients compute_loss compute_mask compute_metrics predict_step
@@ -35,8 +36,9 @@ class Naming:
 
     def __init__(self, draft: Draft) -> None:
         self.draft, self.index = draft, draft.index
-        self._members = {name for editor in draft.editors.values() for name in editor.members}
-        self._given: dict[object, set[str]] = defaultdict(set)
+        self._written = {name for editor in draft.editors.values() for name in editor.members}
+        self._locals: dict[ast.AST | None, set[str]] = defaultdict(set)
+        self._members: dict[ast.AST, set[str]] = defaultdict(set)
         self._sharing = {  # The modules on either side of an `import *`.
             name
             for path, editor in draft.editors.items()
@@ -45,46 +47,36 @@ class Naming:
             for name in (PurePath(path).stem, (statement.module or "").rpartition(".")[2])
         }
 
-    def local(self, editor: Editor, scope: ast.AST, wishes: Iterable[str]) -> str:
+    def name_in(self, scope: ast.AST, wishes: Iterable[str]) -> str:
+        choose = self._member if isinstance(scope, ast.ClassDef) else self._local
+        return choose(scope, map(as_identifier, wishes))
+
+    def _local(self, scope: ast.AST, wishes: Iterable[str]) -> str:
         """A name in a function or a module. Two functions may use the same one."""
+        editor = self.draft.editor_of(scope)
         stem = PurePath(editor.source.path).stem
         is_shared = stem in self._sharing or (stem == "__init__" and self._sharing)
         key = None if isinstance(scope, ast.Module) and is_shared else scope
-        inner = (
-            names
-            for place, names in list(self._given.items())
-            if isinstance(place, ast.AST)
-            and (self.index.is_inside(place, scope) or self.index.is_inside(scope, place))
-        )
-        taken = set().union(self._given[key], *inner)
-        name = _first_free(
-            wishes,
-            lambda n: (
-                n not in taken
-                and n != "run_step"
-                and (n not in editor.variables or n in editor.generated)
-            ),
-        )
-        self._given[key].add(name)
+        taken = {"run_step", *self._locals[key], *(editor.variables - editor.generated)}
+        for place, names in self._locals.items():
+            if place and (self.index.is_inside(place, scope) or self.index.is_inside(scope, place)):
+                taken |= names
+        name = first_free(wishes, taken)
+        self._locals[key].add(name)
         editor.variables.add(name)
         editor.generated.add(name)
         return name
 
-    def member(self, owner: ast.AST | None, wishes: Iterable[str]) -> str:
+    def _member(self, owner: ast.AST, wishes: Iterable[str]) -> str:
         """A name in a class. It is free in every class that shares an object with that one."""
-        related = {owner}
-        for cls in self.draft.trace.facts.classes:
+        related, classes = {owner}, self.draft.trace.facts.classes
+        for cls in classes:
             lineage = {base.node for base in cls.ancestry if isinstance(base, Class)}
             related |= lineage if owner in lineage else set()
-        taken = self._members.union(_HOOKS if self._has_foreign_base(related) else ())
-        taken = taken.union(*(self._given["member", other] for other in related))
-        name = _first_free(wishes, lambda n: n not in taken)
-        self._given["member", owner].add(name)
+        hooks = _HOOKS if any(foreign_base(cls) for cls in classes if cls.node in related) else ()
+        name = first_free(wishes, self._written.union(hooks, *(self._members[c] for c in related)))
+        self._members[owner].add(name)
         return name
-
-    def _has_foreign_base(self, related: set[ast.AST | None]) -> bool:
-        classes = self.draft.trace.facts.classes
-        return any(foreign_base(cls) for cls in classes if cls.node in related)
 
     def for_block(self, block: Block) -> Iterator[str]:
         subjects = list(dict.fromkeys(self.subjects(block)))
@@ -142,9 +134,8 @@ class Naming:
         user = self.index.parent(node)
         if isinstance(user, ast.Call) and not isinstance(self.index.parent(user), ast.Expr):
             yield from called
-        editor = self.draft.editors[block.source.path]
-        statement = editor.statement_of(node)
-        around = takewhile(lambda outer: outer is not statement, editor.ancestry(node))
+        editor, statement = self.draft.editors[block.source.path], self.index.statement_of(node)
+        around = self.index.ancestry(node, statement)
         yield from (outer.arg for outer in around if isinstance(outer, ast.keyword) and outer.arg)
         yield from filter(_tells, editor.assigned_at(node))
         if isinstance(statement, ast.Return) and isinstance(block.builder, ast.FunctionDef):
@@ -154,8 +145,7 @@ class Naming:
     def contexts(self, block: Block) -> list[str]:
         """The branches and scopes that the author has put around a block, and last its function."""
         found = []
-        around = takewhile(lambda n: n is not block.builder, self.index.ancestry(block.parts[-1]))
-        for inner, outer in pairwise(around):
+        for inner, outer in pairwise(self.index.ancestry(block.parts[-1], block.builder)):
             if isinstance(outer, ast.If) and inner in outer.body:
                 found += _case_of(outer.test)
             for item in getattr(outer, "items", ()):
@@ -166,7 +156,7 @@ class Naming:
 
     def _switched_off(self, block: Block) -> Iterator[str]:
         """The setting in whose `else` a block stands."""
-        outer = self.index.parent(self.draft.editor_of(block.parts[0]).statement_of(block.parts[0]))
+        outer = self.index.parent(self.index.statement_of(block.parts[0]))
         if isinstance(outer, ast.If) and is_path(outer.test):
             yield from _case_of(outer.test) if block.line > outer.body[-1].lineno else ()
 
@@ -175,7 +165,7 @@ def _word(slot: Slot) -> str:
     written = slot.written
     while isinstance(written, ast.Subscript) and isinstance(written.slice, ast.Name):
         written = written.value
-    return str(getattr(written, "attr", getattr(written, "id", slot.name))).strip("_")
+    return (last_name(written) or slot.name).strip("_")
 
 
 def _tells(word: str) -> bool:
@@ -184,15 +174,14 @@ def _tells(word: str) -> bool:
 
 def _rank(slot: Slot) -> tuple[bool, int, int]:
     """What is read, then what is set last, and of a tuple, the first."""
-    stores = [p for p in slot.places if isinstance(getattr(p, "ctx", None), ast.Store)]
+    stores = filter(is_target, slot.places)
     line, column = max(((p.lineno, p.col_offset) for p in stores), default=(0, 0))
     return not slot.is_read, -line, column
 
 
 def _operations(code: ast.AST) -> list[str]:
     """The functions that some code calls, the outermost first, without those that say little."""
-    callees = (node.func for node in ast.walk(code) if isinstance(node, ast.Call))
-    names = (getattr(callee, "attr", getattr(callee, "id", "")).strip("_") for callee in callees)
+    names = (callee_name(node).strip("_") for node in ast.walk(code))
     return [n.partition("_with_")[0] for n in names if n and not _BLAND.fullmatch(n)]
 
 
@@ -224,13 +213,3 @@ def _case_of(test: ast.expr) -> list[str]:
 def _noun(function: str) -> str:
     verbs = "build|create|construct|make|add|get|define|init|setup|compute"
     return re.sub(rf"^_*(({verbs})_)?|_op$", "", function) or function
-
-
-def _first_free(wishes: Iterable[str], is_free: Callable[[str], bool]) -> str:
-    first = ""
-    for wish in wishes:
-        first = first or wish
-        if wish.isidentifier() and is_free(as_identifier(wish)):
-            return as_identifier(wish)
-    base = as_identifier(first)
-    return next(name for name in (f"{base}_{number}" for number in count(2)) if is_free(name))

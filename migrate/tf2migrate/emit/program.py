@@ -5,7 +5,8 @@ from __future__ import annotations
 import ast
 from functools import partial
 
-from tf2migrate.analysis.graph import Role, Trait, ancestors, nodes_in
+from tf2migrate.analysis.graph import Role, Trait, ancestors
+from tf2migrate.emit.block_text import watching
 from tf2migrate.emit.blocks import BlockWriter, share_methods
 from tf2migrate.emit.draft import Draft
 from tf2migrate.emit.editor import Editor
@@ -18,31 +19,30 @@ from tf2migrate.emit.runs import RunWriter, fed_variables
 from tf2migrate.emit.steps import StepWriter
 from tf2migrate.emit.text import View
 from tf2migrate.findings import Finding, Kind
-from tf2migrate.plan.plan import LocalTape, Plan
+from tf2migrate.plan.kinds import feed_keys
+from tf2migrate.plan.plan import Plan
+from tf2migrate.plan.tree import callee_name
 
 
 def write_plan(plan: Plan, draft: Draft, library_edits: LibraryEdits) -> None:
     leftovers = Leftovers(plan, draft)
-    moved = {statement for block in plan.blocks for statement in block.statements}
     for editor in draft.editors.values():
-        editor.setup.hidden = moved.__contains__
-        editor.block_roots = {block.expression for block in plan.blocks if block.expression}
+        editor.setup.hidden, editor.block_roots = plan.moved, plan.roots
     for block in plan.blocks:
-        draft.editors[block.source.path].labels.update(
-            s.name for s in (*block.parameters, *block.results)
-        )
+        draft.editors[block.source.path].labels.update(slot.name for slot in block.slots)
     _name_tapes(plan, draft)
-    references = References(draft)
+    references = References(draft).templates
     leftovers.before_spellings(library_edits)
     library_edits.apply()
     leftovers.after_spellings()
-    references.apply()
+    for node, template in references.items():
+        draft.editor_of(node).wrap(node, template)
     _write_wrappers(plan, draft)
     _write_tapes(plan, draft)
     _comment_out_idle(plan, draft)
 
     writers = _write_functions(plan, draft)
-    for statement in plan.removed - moved:
+    for statement in plan.removed - plan.moved:
         draft.editor_of(statement).remove(statement)
     for key, name in plan.feed_keys.items():
         editor = draft.editor_of(key)
@@ -60,8 +60,8 @@ def _write_functions(plan: Plan, draft: Draft) -> list[BlockWriter]:
         step.choose_name(naming)
     for block in blocks.values():
         block.choose_name()
-    for write in (*(b.write for b in blocks.values()), *(step.write for step in steps.values())):
-        write()
+    for writer in list[BlockWriter | StepWriter]([*blocks.values(), *steps.values()]):
+        writer.write()
     lifted = {slot: block.kept for block in blocks.values() for slot in block.kept.lifted}
     for slot in sorted(lifted, key=lambda slot: _end(slot.written)):
         lifted[slot].write(slot)
@@ -102,24 +102,21 @@ def _write_wrappers(plan: Plan, draft: Draft) -> None:
         outer = list(index.ancestry(node))[1:]
         is_guarded = node not in making and not plan.guarded.isdisjoint(outer)
         if not is_guarded and plan.once.keys().isdisjoint(outer):
-            editor = draft.editor_of(node)
-            editor.wrap(node, editor.code(template))
-    users = {node: getattr(index.parent(node), "func", None) for node in plan.looked_up}
-    valued = (node for node, callee in users.items() if getattr(callee, "id", "") != "len")
-    wrappers = dict.fromkeys(valued, "support.value_of({})")
+            draft.wrap(node, template)
     for node in plan.computed_in_setup:
         editor = draft.editor_of(node)
         editor.wrap_in_setup(node, editor.code("support.run_step({})"))
-    wrappers |= {key: "{}.ref()" for site in plan.sites for key in fed_variables(site)}
+    keys = {key for site in plan.sites for key in fed_variables(site)}
+    for node in plan.looked_up:
+        if node not in keys and callee_name(index.parent(node)) != "len":
+            draft.wrap(node, "support.value_of({})")
+    for node in keys:
+        draft.wrap(node, "{}.ref()")
     for run in draft.trace.runs:
-        if any(key.role is Role.VARIABLE for entry in run.feeds for key in nodes_in(entry.key)):
+        if any(key.role is Role.VARIABLE for key in feed_keys(run)):
             draft.editor(run.site.frame).support_paths.add("_fed_variables")
-    for node, template in wrappers.items():
-        editor = draft.editor_of(node)
-        editor.wrap(node, editor.code(template))
     for node in plan.computed_again:
-        editor = draft.editor_of(node)
-        editor.wrap(node, editor.code("support.computed_again({})"))
+        draft.wrap(node, "support.computed_again({})")
     for statement in plan.guarded:
         editor = draft.editor_of(statement)
         editor.rewrite(statement, partial(_first_call, statement, editor))
@@ -133,8 +130,7 @@ def _part_draws_in_branches(draft: Draft) -> None:
         # Under a global seed, each branch of a cond would draw the same numbers as the others.
         is_unseeded = node.call and node.call.written and not node.call["seed"]
         if node in facts.per_step and node.has(Trait.RANDOM) and is_unseeded:
-            editor = draft.editor(node.site.frame)
-            editor.wrap(node.expression, editor.code("(support.use_own_random_stream() or {})"))
+            draft.wrap(node.expression, "(support.use_own_random_stream() or {})")
 
 
 def _first_call(statement: ast.stmt, editor: Editor, view: View) -> Lines:
@@ -157,13 +153,9 @@ def _write_tapes(plan: Plan, draft: Draft) -> None:
         editor.wrapped.setdefault(first, []).append((tape.body[tape.last], header))
         editor.touch(first)
         if tape.watched:
-            editor.prefixed.setdefault(watcher, []).append(partial(_watch, tape, editor))
+            watch = partial(watching, editor, tape.name, tape.watched)
+            editor.prefixed.setdefault(watcher, []).append(watch)
             editor.touch(watcher)
-
-
-def _watch(tape: LocalTape, editor: Editor, view: View) -> str:
-    assert tape.watched
-    return f"{tape.name}.watch({editor.render(tape.watched, view)})"
 
 
 def _comment_out_idle(plan: Plan, draft: Draft) -> None:
@@ -172,11 +164,5 @@ def _comment_out_idle(plan: Plan, draft: Draft) -> None:
             draft.findings.append(Finding(node.site.span, "assign-never-run", Kind.FAULT, message))
     for statement in plan.idle_statements:
         editor = draft.editor_of(statement)
-        start, end = editor.extent(statement)
-        first, *others = editor.to_lines(editor.source.text[start:end], statement)
-        lines = [f"# Never ran in TF1: {first}", *(f"# {line}" for line in others)]
-        editor.rewrite(statement, partial(_fixed, lines))
-
-
-def _fixed(lines: Lines, _: View) -> Lines:
-    return lines
+        first, *others = editor.original(statement)
+        editor.rewrite(statement, [f"# Never ran in TF1: {first}", *(f"# {row}" for row in others)])

@@ -5,6 +5,8 @@ from __future__ import annotations
 import ast
 from typing import NamedTuple
 
+from tf2migrate.emit.lines import parsed
+
 
 class ShortForm(NamedTuple):
     callee: str
@@ -18,15 +20,12 @@ class ShortForm(NamedTuple):
 
 def short_form(code: str, arguments: dict[str, str], plain: set[str]) -> ShortForm | None:
     """`arguments` has setup's text for each parameter of the code. The `plain` hold no names."""
-    try:
-        tree = ast.parse(code, mode="eval").body
-    except SyntaxError:
-        return None
+    tree = parsed(code)
     if isinstance(tree, ast.Call) and _only_forwards(tree, set(arguments), plain):
         parts = (ast.get_source_segment(code, part) or "" for part in (tree.func, *tree.args))
         callee, *given = (arguments.get(text, text) for text in parts)
         return ShortForm(callee, given)
-    if "super()" in code:
+    if not tree or "super()" in code:
         return None
     head = " ".join(filter(None, ["lambda", ", ".join(arguments)]))
     body = f"({code})" if isinstance(tree, ast.Tuple) else code

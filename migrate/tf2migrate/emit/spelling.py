@@ -6,6 +6,7 @@ import ast
 import re
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 from tf2migrate.analysis.call import Call, Spelling
 from tf2migrate.analysis.syntax import is_path
@@ -93,46 +94,36 @@ def apply_spelling(editor: Editor, call: Call, spelling: Spelling) -> None:
             isinstance(parent, ast.Call) and parent.func is not node
         )
         form = f"({expression})" if compound and not loose else expression
-        editor.replace(node, lambda view: fill(editor, call, form, view))
+        editor.replace(node, partial(fill, editor, call, form))
         if call.takes_first_item:
-            editor.replace(parent, lambda view: editor.render(node, view))
-        statement = editor.statement_of(node)
+            editor.replace(parent, partial(editor.render, node))
+        statement, before = editor.statement_of(node), partial(_before, editor, call)
         if spelling.statements and node in editor.block_roots:
-            editor.preludes[node] = lambda view: _before(editor, call, statement, view)
+            editor.preludes[node] = before
         elif spelling.statements:
-            editor.rewrite(
-                statement,
-                lambda view: (
-                    _before(editor, call, statement, view) + editor.unchanged(statement, view)
-                ),
-            )
+            editor.rewrite(statement, lambda view: before(view) + editor.unchanged(statement, view))
     elif isinstance(node, ast.Call):
         if spelling.callee:
-            editor.replace(node.func, lambda view: fill(editor, call, spelling.callee or "", view))
+            editor.replace(node.func, partial(fill, editor, call, spelling.callee))
         if spelling.arguments:
-            editor.replace(node, lambda view: _edit_arguments(editor, call, node, view))
+            editor.replace(node, partial(_edit_arguments, editor, call, node))
     if spelling.wrapper:
-        editor.wrap(node, editor.code(spelling.wrapper))
+        editor.wrap(node, editor.code(spelling.wrapper), is_innermost=True)
 
 
-def _before(editor: Editor, call: Call, statement: ast.stmt, view: View) -> Lines:
-    return [
-        line
-        for template in call.spelling.statements
-        for line in editor.to_lines(fill(editor, call, template, view), statement)
-    ]
+def _before(editor: Editor, call: Call, view: View) -> Lines:
+    texts = (fill(editor, call, template, view) for template in call.spelling.statements)
+    return [line for text in texts for line in editor.to_lines(text, call.site.node)]
 
 
 def _edit_arguments(editor: Editor, call: Call, node: ast.Call, view: View) -> str:
     written = sorted([*node.args, *(keyword.value for keyword in node.keywords)], key=editor.extent)
     # Only the frame of the call is edited; each part is a name that stands for its text.
-    stand_ins = {part: f"part_{index}_" for index, part in enumerate([*written, node.func])}
+    parts = list[ast.AST]([*written, node.func])
+    stand_ins = {part: f"part_{index}_" for index, part in enumerate(parts)}
     for part in stand_ins:
         editor.touch(part)
-    bare: dict[ast.AST, str] = {
-        p: f"({n})" if isinstance(p, ast.GeneratorExp) and len(written) == 1 else n
-        for p, n in stand_ins.items()
-    }
+    bare = {part: editor.in_place_of(part, name) for part, name in stand_ins.items()}
     frame = editor.written(node, View(bare))
     texts = {name: editor.render(part, view) for part, name in stand_ins.items()}
     edits = {edit.node: edit for edit in call.spelling.arguments if edit.node}
@@ -144,9 +135,7 @@ def _edit_arguments(editor: Editor, call: Call, node: ast.Call, view: View) -> s
         if edit and edit.template:
             left, found, right = edit.template.partition("{}")
             inner = _inserted(editor, part, view, left, right) if found else ""
-            texts[stand_ins[part]] = (
-                fill(editor, call, left, view) + inner + fill(editor, call, right, view)
-            )
+            texts[stand_ins[part]] = inner.join(fill(editor, call, t, view) for t in (left, right))
         kept[index] = edit.keyword if edit else None
     added = {}
     for index, edit in enumerate(e for e in call.spelling.arguments if not e.node):

@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 import re
-from itertools import chain, count
+from itertools import chain
 
 from tf2migrate.analysis.graph import Trait
 from tf2migrate.emit.block_text import returning, trimmed
 from tf2migrate.emit.blocks import BlockWriter
-from tf2migrate.emit.editor import Editor, as_identifier
+from tf2migrate.emit.editor import Editor
 from tf2migrate.emit.lines import Lines, indented
 from tf2migrate.emit.text import View
+from tf2migrate.plan.lower.labels import as_identifier, first_free
 from tf2migrate.plan.plan import Block, Display, Fed, Outer, Result, Slot, Source, Step, leaves
 from tf2migrate.plan.polish.inlining import locals_of, outer_names
 from tf2migrate.plan.polish.parameters import label
@@ -24,8 +25,8 @@ class StepBody:
         self.step, self.editor = step, editor
         self.writers = [blocks[call.block] for call in step.calls]
         self._reads = [*map(self._read_by, range(len(step.calls))), [*filter(None, [step.result])]]
-        specs = [parameter.spec for parameter in step.parameters]
-        paths = [g.path for g in self._leaves_from(0) if not isinstance(g, Result)]
+        specs = step.parameters
+        paths = [g.path for g in leaves(*chain(*self._reads)) if not isinstance(g, Result)]
         paths = [path for path in paths if path not in specs] + [c.owner for c in step.calls]
         inlined = (call.block for call in step.calls if call.block.is_inlined)
         self._outer = {step.receiver, *(re.split(r"\W", path)[0] for path in paths)}
@@ -83,12 +84,9 @@ class StepBody:
         given = dict(call.arguments)
         return [*(given[s] for s in self.writers[number].text.given()), *dict(call.extras).values()]
 
-    def _leaves_from(self, number: int) -> list[Fed | Result | Outer]:
-        return [leaf for row in self._reads[number:] for given in row for leaf in leaves(given)]
-
     def _needed_from(self, number: int) -> dict[_Value, None]:
-        held = (leaf for leaf in self._leaves_from(number) if not isinstance(leaf, Outer))
-        return dict.fromkeys(map(_value, held))
+        found = leaves(*chain(*self._reads[number:]))
+        return {_value(leaf): None for leaf in found if not isinstance(leaf, Outer)}
 
     def _text(self, source: Source) -> str:
         editor = self.editor
@@ -107,15 +105,13 @@ class StepBody:
     def _free(self, wish: str, after: int, *more: str) -> str:
         """A name for a result, which hides nothing that the calls from `after` on still need."""
         calls = self.step.calls
-        taken = {self._held.get(value) for value in self._needed_from(after)}
+        taken = {self._held.get(value, "") for value in self._needed_from(after)}
         taken |= {*self._outer, *more, *(writer.name for writer in self.writers)}
         later = (locals_of(call.block) for call in calls[after:] if call.block.is_inlined)
         taken |= set[str]().union(*later) - {wish}
         owner = calls[after - 1].owner.rpartition(".")[2] if after else ""
         words = [as_identifier(owner)] * bool(owner) + ["new", "other", "last"]
-        numbered = (f"{wish}_{number}" for number in count(2))
-        wishes = chain([wish], (f"{word}_{wish}" for word in words), numbered)
-        return next(name for name in wishes if name not in taken)
+        return first_free([wish, *(f"{word}_{wish}" for word in words)], taken)
 
     def _hold(self, number: int, slot: Slot | None, *taken: str) -> str | None:
         """Give a result a name, if the step goes on to use it."""

@@ -28,13 +28,7 @@ class StepWriter:
         self.name = ""
 
     def choose_name(self, naming: Naming) -> None:
-        step, wishes = self.step, self._wishes(naming)
-        is_method = bool(step.receiver)
-        self.name = (
-            naming.member(step.home, wishes)
-            if is_method
-            else naming.local(self.editor, step.home, wishes)
-        )
+        self.name = naming.name_in(self.step.home, self._wishes(naming))
 
     def write(self) -> None:
         self.editor.insert(self.step.anchor, self._lines, before=self.step.is_before)
@@ -42,14 +36,11 @@ class StepWriter:
     def _wishes(self, naming: Naming) -> Iterator[str]:
         """After what it trains or changes, or else after what it returns."""
         step, blocks = self.step, [call.block for call in reversed(self.step.calls)]
-        returned = leaves(step.result) if step.result else ()
-        results = [self.body.label(leaf) for leaf in returned if isinstance(leaf, Result)]
+        results = [self.body.label(r) for r in leaves(step.result) if isinstance(r, Result)]
         results.sort(key=lambda name: bool(re.search("summ|merged", name)))  # They say least.
-        training = [block for block in blocks if _trains(block)]
+        training = [block for block in blocks if any(node.trains for node in block.nodes)]
         subjects = (next(naming.subjects(b), "update") for b in training or blocks if b.acts)
-        stems = [
-            re.sub(r"_?(op|ops|step)$|_step(?=_)", "", subject) or "train" for subject in subjects
-        ]
+        stems = [re.sub(r"_?(op|ops|step)$|_step(?=_)", "", word) or "train" for word in subjects]
         stems[:0] = ["train"] * (bool(training) and stems[0] in _JUST_TRAINING)
         last = (subject for block in blocks[:1] for subject in naming.subjects(block))
         both = "_and_".join(results[:2])
@@ -63,23 +54,18 @@ class StepWriter:
         yield from (f"{word}_{head}_step" for word in ("other", *naming.ORDINALS[1:]))
 
     def _decorator(self) -> Lines:
-        step, editor = self.step, self.editor
-        specs = [parameter.spec for parameter in step.parameters]
+        step, editor, specs = self.step, self.editor, self.step.parameters
         if self.style is Style.FEEDS:
             return [editor.code("@support.step_function")]
         if step.receiver:
             names = [editor.string(spec.partition(".")[2]) for spec in specs]
             return editor.bracketed(editor.code("@support.method_taking("), names)
-        if self.is_fast or any(parameter.needs_cast for parameter in step.parameters):
+        if self.is_fast or step.needs_cast:
             return editor.bracketed(editor.code("@support.step_taking("), specs)
         signature = [f"input_signature=[{', '.join(specs)}]"] * bool(specs)
         return editor.bracketed(editor.code("@tf.function("), [*signature, "autograph=False"])
 
     def _lines(self) -> Lines:
         parameters = [*filter(None, [self.step.receiver]), *self.parameters.values()]
-        own = definition(self.editor, self.name, parameters, self.body.lines(), self._decorator())
-        return [GAP, *own, GAP]
-
-
-def _trains(block: Block) -> bool:
-    return any(node.trains for run in block.executions for node in run.nodes)
+        own = definition(self.editor, self.name, parameters, self.body.lines())
+        return [GAP, *self._decorator(), *own, GAP]

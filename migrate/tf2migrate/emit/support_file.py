@@ -4,9 +4,11 @@ import ast
 import re
 import sys
 from collections.abc import Iterable, Iterator
+from itertools import takewhile
 
+from tf2migrate.emit.editor import is_import_or_text
 from tf2migrate.emit.lines import WIDTH
-from tf2migrate.emit.shaking.pieces import Piece, grouped, pieces_of
+from tf2migrate.emit.shaking.pieces import Piece, pieces_of
 from tf2migrate.emit.shaking.selection import Selection
 from tf2migrate.emit.shaking.snippet import Edit, Snippet
 from tf2migrate.emit.shaking.uses import Use
@@ -32,17 +34,6 @@ to edit: later conversions add what they need, and keep your changes.
 
 class CannotExtend(Exception):
     """Another version wrote this support file, or its user has changed what would have to grow."""
-
-
-def support_names() -> frozenset[str]:
-    """The top-level names that the support file can hold."""
-    return frozenset(load_parts())
-
-
-def render_support(names: Iterable[str]) -> str:
-    """A support file with these definitions, and all their methods and options."""
-    uses = (Use(name.partition(".")[0], is_import=True) for name in names)
-    return _whole(Selection(is_complete=True).widened(uses))
 
 
 def support_text(uses: Iterable[Use], existing: str | None = None) -> str:
@@ -86,24 +77,23 @@ class _ExistingFile:
 
     def __init__(self, text: str) -> None:
         self.code = Snippet(text)
-        self.places: dict[Piece, list[ast.stmt]] = {}
+        self.places: dict[Piece, ast.stmt] = {}
         defined = {name: node for node in self.code.tree.body for name in bound_names(node)}
         for part in dict.fromkeys(load_parts()[name] for name in defined.keys() & load_parts()):
             head, *members = pieces_of(part)
-            node = next(defined[name] for name in part.names if name in defined)
-            self.places[head] = [node]
-            body = grouped(node.body) if isinstance(node, ast.ClassDef) else []
-            groups = {bound_names(nodes[0]): nodes for nodes in body}
-            self.places |= {p: groups[p.names] for p in members if p.names and p.names in groups}
+            node = self.places[head] = next(defined[name] for name in part.names if name in defined)
+            own = {bound_names(member): member for member in getattr(node, "body", ())}
+            self.places |= {piece: own[piece.names] for piece in members if piece.names in own}
         parts = {piece.part for piece in self.places}
         given = {p: set[str]() for part in parts for p in pieces_of(part) if p.comes_with_class}
-        for piece, (node, *_) in self.places.items():
+        for piece, node in self.places.items():
             arguments = ast.walk(node.args) if isinstance(node, ast.FunctionDef) else ()
             given[piece] = {each.arg for each in arguments if isinstance(each, ast.arg)}
         self.selection = Selection(given).widened(())
 
     def edits(self, wider: Selection) -> Iterator[Edit]:
-        yield from self._imports(wider.imports() - set(imports_of(self.code.tree)))
+        if missing := wider.imports() - set(imports_of(self.code.tree)):
+            yield self._insert(_end_of_head(self.code.tree), f"\n{import_block(missing)}\n")
         waiting = ""
         for part in _parts(wider):
             head, *members = pieces_of(part)
@@ -111,11 +101,11 @@ class _ExistingFile:
                 waiting += _part_text(wider, part) + "\n\n"
                 continue
             if waiting:
-                yield self._insert(self.code.rows(self.places[head]).start, waiting)
+                yield self._insert(self.code.rows([self.places[head]]).start, waiting)
                 waiting = ""
             yield from self._replace(head, wider)
-            if isinstance(node := self.places[head][0], ast.ClassDef):
-                yield from self._members(node, [piece for piece in members if piece.owner], wider)
+            if isinstance(node := self.places[head], ast.ClassDef):
+                yield from self._members(node, members, wider)
         if waiting:
             yield self._insert(len(self.code.lines), "\n\n" + waiting[:-2])
 
@@ -124,30 +114,20 @@ class _ExistingFile:
         for piece in pieces:
             if piece in self.places:
                 yield from self._replace(piece, wider)
-                row = last_line(self.places[piece][-1])
-            elif piece.names and piece.names != bound_names(node.body[0]):
+                row = last_line(self.places[piece])
+            elif piece.names != bound_names(node.body[0]):
                 yield self._insert(row, wider.text(piece))
 
     def _replace(self, piece: Piece, wider: Selection) -> Iterator[Edit]:
         old, new = (each.text(piece).lstrip("\n") for each in (self.selection, wider))
         if old != new:
-            rows = self.code.rows(self.places[piece])
+            rows = self.code.rows([self.places[piece]])
             if _content(piece, self.code.rows_text(rows)) != _content(piece, old):
                 raise CannotExtend
             yield self.code.replace_rows(rows, new)
 
     def _insert(self, row: int, text: str) -> Edit:
         return self.code.replace_rows(range(row, row), text)
-
-    def _imports(self, missing: set[Import]) -> Iterator[Edit]:
-        tree = self.code.tree
-        future = {found for found in missing if found.module == "__future__"}
-        for group, row in (
-            (future, _end_of_head(tree, ())),
-            (missing - future, _end_of_head(tree)),
-        ):
-            if group:
-                yield self._insert(row, "\n" + import_block(group) + "\n")
 
 
 def _content(piece: Piece, text: str) -> tuple[str, list[str]]:
@@ -156,16 +136,9 @@ def _content(piece: Piece, text: str) -> tuple[str, list[str]]:
     return ast.dump(tree), re.findall(r"# .*", text)
 
 
-def _end_of_head(
-    tree: ast.Module, kinds: tuple[type[ast.stmt], ...] = (ast.Import, ast.ImportFrom)
-) -> int:
-    """The last line of the docstring and of the statements of these kinds that follow it."""
-    line = 0
-    for index, node in enumerate(tree.body):
-        if not (isinstance(node, kinds) or (index == 0 and ast.get_docstring(tree) is not None)):
-            break
-        line = last_line(node)
-    return line
+def _end_of_head(tree: ast.Module) -> int:
+    """The last line of the docstring and of the imports that follow it."""
+    return max(map(last_line, takewhile(is_import_or_text, tree.body)), default=0)
 
 
 def import_block(imports: set[Import]) -> str:

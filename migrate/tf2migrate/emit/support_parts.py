@@ -59,10 +59,8 @@ def bound_names(node: ast.stmt) -> tuple[str, ...]:
         return (node.name,)
     if isinstance(node, ast.Assign | ast.AnnAssign):
         targets = node.targets if isinstance(node, ast.Assign) else [node.target]
-        stored = (inner for target in targets for inner in ast.walk(target))
-        return tuple(
-            n.id for n in stored if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store)
-        )
+        names = (n for target in targets for n in ast.walk(target) if isinstance(n, ast.Name))
+        return tuple(name.id for name in names if isinstance(name.ctx, ast.Store))
     inner = (child for child in ast.iter_child_nodes(node) if isinstance(child, ast.stmt))
     return tuple(name for child in inner for name in bound_names(child))
 
@@ -155,8 +153,7 @@ def _quoted_names(tree: ast.AST) -> Iterator[str]:
         annotation = getattr(node, "annotation", None) or getattr(node, "returns", None)
         for inner in ast.walk(annotation) if annotation else ():
             if isinstance(inner, ast.Constant) and isinstance(inner.value, str):
-                words = "".join(c if c.isalnum() or c in "_." else " " for c in inner.value)
-                yield from (word.partition(".")[0] for word in words.split())
+                yield from re.findall(r"(?<![\w.])\w+", inner.value)
 
 
 @functools.cache

@@ -15,39 +15,23 @@ def support_parameters(name: str) -> list[str] | None:
         node, is_instance = _member(node, attribute), False
     if isinstance(node, ast.FunctionDef):
         takes_self = bool(attributes) and "staticmethod" not in decorators(node)
-        return None if "property" in decorators(node) else _signature(node)[takes_self:]
-    if not isinstance(node, ast.ClassDef):
+        return None if "property" in decorators(node) else _names(node.args)[takes_self:]
+    if not isinstance(node, ast.ClassDef) or is_instance:
         return None
-    for special in ("__call__",) if is_instance else ("__init__", "__new__"):
-        if isinstance(method := _member(node, special), ast.FunctionDef):
-            return _signature(method)[1:]
-    return None if is_instance else _fields(node)
+    method = _member(node, "__init__") or _member(node, "__new__")
+    return _names(method.args)[1:] if isinstance(method, ast.FunctionDef) else _fields(node)
 
 
 def _member(node: ast.stmt | None, name: str) -> ast.stmt | None:
-    for owner in lineage(node):
-        for statement in owner.body:
-            if name in bound_names(statement):
-                match statement:
-                    case ast.Assign(value=ast.Name(id=other)) if other != name:
-                        return _member(owner, other) or definition_of(other)[0]
-                return statement
-    return None
+    members = (statement for owner in lineage(node) for statement in owner.body)
+    return next((statement for statement in members if name in bound_names(statement)), None)
 
 
-def _parameter(name: str, default: ast.expr | None) -> str:
-    return f"{name}={ast.unparse(default)}" if default else name
-
-
-def _signature(node: ast.FunctionDef) -> list[str]:
-    args = node.args
-    positional = [*args.posonlyargs, *args.args]
-    defaults = [None] * (len(positional) - len(args.defaults)) + [*args.defaults]
-    texts = [_parameter(a.arg, d) for a, d in zip(positional, defaults, strict=True)]
-    if args.vararg or args.kwonlyargs:
-        texts.append("*" + (args.vararg.arg if args.vararg else ""))
-    texts += [_parameter(a.arg, d) for a, d in zip(args.kwonlyargs, args.kw_defaults, strict=True)]
-    return [*texts, "**" + args.kwarg.arg] if args.kwarg else texts
+def _names(given: ast.arguments) -> list[str]:
+    names = [each.arg for each in (*given.posonlyargs, *given.args)]
+    names += [f"*{given.vararg.arg}"] if given.vararg else ["*"] * bool(given.kwonlyargs)
+    names += (each.arg for each in given.kwonlyargs)
+    return [*names, f"**{given.kwarg.arg}"] if given.kwarg else names
 
 
 def _fields(node: ast.ClassDef) -> list[str] | None:
@@ -56,9 +40,5 @@ def _fields(node: ast.ClassDef) -> list[str] | None:
     outside = {ast.unparse(b) for c in classes for b in c.bases} - {c.name for c in classes}
     if "dataclass" not in decorators(node) and not any("NamedTuple" in b for b in outside):
         return None if outside else []
-    return [
-        _parameter(ast.unparse(statement.target), statement.value)
-        for owner in reversed(classes)
-        for statement in owner.body
-        if isinstance(statement, ast.AnnAssign)
-    ]
+    members = (statement for owner in reversed(classes) for statement in owner.body)
+    return [ast.unparse(each.target) for each in members if isinstance(each, ast.AnnAssign)]

@@ -11,6 +11,7 @@ from tf2migrate.analysis.syntax import blocks, is_main_guard
 from tf2migrate.analysis.trace import Trace
 from tf2migrate.analysis.values import Const, Entries
 from tf2migrate.plan.index import Index
+from tf2migrate.plan.tree import last_name
 from tf2migrate.source.parsing import children
 
 _DEFINITIONS = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
@@ -43,9 +44,8 @@ def _reached(index: Index, waiting: list[ast.stmt], called: Iterable[str]) -> se
     for source in index.trace.sources.values():
         for node in source.nodes(ast.FunctionDef):
             parent = source.parents[node]
-            if not index.frames_of.get(node):
-                if isinstance(parent, ast.FunctionDef) and not index.frames_of.get(parent):
-                    continue  # It stands or falls with the function around it.
+            # One in an uncalled function stands or falls with that.
+            if not index.frames_of.get(node) and not _is_in_uncalled(node, index):
                 is_implicit = isinstance(parent, ast.ClassDef) and node.name.endswith("__")
                 uncalled[getattr(parent, "name", "") if is_implicit else node.name] += node.body
     found: set[ast.stmt] = set()
@@ -53,15 +53,12 @@ def _reached(index: Index, waiting: list[ast.stmt], called: Iterable[str]) -> se
         waiting += uncalled.pop(name, ())
     while waiting:
         statement = waiting.pop()
-        has_run = bool(index.actions_of.get(statement))
-        if not has_run:
+        if not (has_run := index.has_run(statement)):
             found.add(statement)
         is_entered = index.frames_of.get(statement) or _is_in_uncalled(statement, index)
         if not isinstance(statement, ast.FunctionDef) or is_entered:
             for block in _open_blocks(statement, index):
-                waiting += takewhile(
-                    lambda inner: inner not in index.trace.facts.name_errors, block
-                )
+                waiting += takewhile(lambda s: s not in index.trace.facts.name_errors, block)
         for name in _leads(statement, has_run):
             for each in list(uncalled) if name == _ANY_NAME else [name]:
                 waiting += uncalled.pop(each, ())
@@ -75,29 +72,20 @@ def _is_in_uncalled(statement: ast.stmt, index: Index) -> bool:
 
 def _open_blocks(statement: ast.stmt, index: Index) -> Iterable[list[ast.stmt]]:
     """Without the branches that no setting opens."""
-    test = statement.test if isinstance(statement, ast.If) else None
-    is_fixed = test is not None and (
-        is_main_guard(statement)
-        or isinstance(test, ast.Constant)
-        or any(word in ast.unparse(test) for word in _ABOUT_LIBRARIES)
-    )
-    is_fixed |= _tests_for_parameter(statement, index)
-    is_fixed = is_fixed and bool(index.actions_of.get(statement))
-    return (b for b in blocks(statement) if not is_fixed or index.actions_of.get(b[0]))
+    if isinstance(statement, ast.If) and index.has_run(statement) and _is_fixed(statement, index):
+        return (block for block in blocks(statement) if index.has_run(block[0]))
+    return blocks(statement)
 
 
-def _tests_for_parameter(statement: ast.stmt, index: Index) -> bool:
-    """Like `if bias is not None:`, where the calls themselves spell out what is passed."""
-    match statement:
-        case ast.If(
-            ast.Compare(ast.Name() as name, [ast.Is() | ast.IsNot()], [ast.Constant(None)])
-        ):
-            reads = index.trace.reads_at([name])
-            kept = index.trace.cached(_kept_nones)
-            return all(
-                isinstance(r.write.target, ast.arg) and id(r.value) not in kept for r in reads
-            )
-    return False
+def _is_fixed(branch: ast.If, index: Index) -> bool:
+    if is_main_guard(branch) or any(word in ast.unparse(branch.test) for word in _ABOUT_LIBRARIES):
+        return True
+    match branch.test:
+        # Like `if bias is not None:`, where the calls themselves spell out what is passed.
+        case ast.Compare(ast.Name() as name, [ast.Is() | ast.IsNot()], [ast.Constant(None)]):
+            reads, kept = index.trace.reads_at([name]), index.trace.cached(_kept_nones)
+            return all(type(r.write.target) is ast.arg and id(r.value) not in kept for r in reads)
+    return isinstance(branch.test, ast.Constant)
 
 
 def _kept_nones(trace: Trace) -> set[int]:
@@ -115,8 +103,7 @@ def _leads(statement: ast.stmt, has_run: bool) -> Iterator[str]:
     while waiting:
         node, is_unseen = waiting.pop()
         is_unseen |= isinstance(node, ast.IfExp | ast.BoolOp | ast.Lambda)
-        callee = getattr(node, "func", None)
-        if isinstance(callee, ast.Call | ast.Subscript) and _looks_up_by_name(callee):
+        if _looks_up_by_name(callee := getattr(node, "func", None)):
             yield _ANY_NAME
         for child in children(node):
             if isinstance(child, ast.stmt):
@@ -125,10 +112,10 @@ def _leads(statement: ast.stmt, has_run: bool) -> Iterator[str]:
             is_handed_on = child is not callee and not isinstance(node, ast.Attribute)
             if isinstance(child, ast.Name | ast.Attribute) and isinstance(child.ctx, ast.Load):
                 if is_unseen or is_handed_on:
-                    yield child.id if isinstance(child, ast.Name) else child.attr
+                    yield last_name(child)
 
 
-def _looks_up_by_name(callee: ast.expr) -> bool:
+def _looks_up_by_name(callee: ast.expr | None) -> bool:
     match callee:
         case ast.Call(ast.Name("getattr"), [_, name, *_]):
             return not isinstance(name, ast.Constant)

@@ -3,18 +3,21 @@
 from __future__ import annotations
 
 import ast
+import re
 from collections.abc import Iterator, Mapping
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from tf2migrate.analysis.finder import imports_support
 from tf2migrate.analysis.machine import Library
-from tf2migrate.analysis.syntax import FunctionNode, bindings, bound_by
+from tf2migrate.analysis.syntax import FunctionNode, bindings, bound_by, bound_names
 from tf2migrate.analysis.trace import Frame
 from tf2migrate.analysis.values import External, Scope, options
-from tf2migrate.emit.editor import Editor
+from tf2migrate.emit.editor import Editor, aliased
 from tf2migrate.emit.lines import Lines
-from tf2migrate.emit.text import View
+from tf2migrate.plan.tree import first_name
 from tf2migrate.source import SourceFile
+
+_Import = ast.Import | ast.ImportFrom
 
 
 class Spellings(Library, Protocol):
@@ -33,11 +36,12 @@ class Spellings(Library, Protocol):
         """The id of the rule for a symbol, and its message: advice, if it has no rewrite."""
 
 
-class Mention:
+class Mention(NamedTuple):
     """The longest dotted name that stands for one outside symbol."""
 
-    def __init__(self, node: ast.expr, written: str, name: str) -> None:
-        self.node, self.written, self.name = node, written, name
+    node: ast.expr
+    written: str
+    name: str
 
 
 class FileSymbols:
@@ -52,19 +56,17 @@ class FileSymbols:
         self.editor, self.spellings = editor, spellings
         self.roots = dict(inherited or {})  # Name in the file: the dotted name, as imported.
         self.stars: list[str] = list(scope.star_imports) if scope else []
-        self.imports: list[ast.Import | ast.ImportFrom] = []
-        self.module_aliases: list[ast.Assign] = []
+        self.imports = editor.source.cached(_outside_imports)
+        self.module_aliases: dict[ast.Assign, str] = {}  # Like `slim = tf.contrib.slim`.
         self._locals: dict[ast.AST, frozenset[str]] = {}
         self._bound = set(scope.cells) if scope else set()
         if scope:
             self._inherit(scope)
-        statements = editor.source.cached(_giving_names)
-        for node in statements:
-            if isinstance(node, ast.Import | ast.ImportFrom) and not getattr(node, "level", 0):
-                if not imports_support(node):
-                    self._note_import(node)
-        for node in statements:
-            if isinstance(node, ast.Assign) and isinstance(node.targets[0], ast.Name):
+        for statement in self.imports:
+            named = (alias for alias in statement.names if alias.name != "*")
+            self.roots |= {_bound(alias): _imported(statement, alias) for alias in named}
+        for node in editor.source.nodes(ast.Assign):
+            if isinstance(node.targets[0], ast.Name):
                 self._note_alias(node, node.targets[0].id)
         self._locals.clear()  # They were worked out before the aliases were known.
         for module in ("tensorflow", "numpy", "copy"):
@@ -75,7 +77,7 @@ class FileSymbols:
     def _assigned_aliases(self) -> list[str]:
         """But for a module's `tf = tensorflow.compat.v1`, which becomes an import."""
         top = self.editor.source.tree.body
-        names = {ast.unparse(each.targets[0]): each in top for each in self.module_aliases}
+        names = {name: statement in top for statement, name in self.module_aliases.items()}
         return [n for n, is_top in names.items() if not (is_top and _is_compat(self.roots[n]))]
 
     def _inherit(self, scope: Scope) -> None:
@@ -84,24 +86,12 @@ class FileSymbols:
             for _, write in cell.history[-1:]:
                 if write.action.frame is scope.frame or write.target is None:
                     continue
-                alias, statement = write.target, write.action.statement
-                if isinstance(alias, ast.alias) and isinstance(
-                    statement, ast.Import | ast.ImportFrom
-                ):
-                    if any(isinstance(option, External) for option in options(write.value)):
+                alias, statement, value = write.target, write.action.statement, write.value
+                if isinstance(alias, ast.alias) and isinstance(statement, _Import):
+                    if any(isinstance(option, External) for option in options(value)):
                         self.roots[name] = _imported(statement, alias)
-                elif isinstance(write.value, External) and self.spellings.is_module(
-                    write.value.name
-                ):
-                    self.roots[name] = write.value.name.replace("tf", "tensorflow", 1)
-
-    def _note_import(self, statement: ast.Import | ast.ImportFrom) -> None:
-        self.imports.append(statement)
-        for alias in statement.names:
-            if alias.name != "*":
-                self.roots[alias.asname or alias.name.partition(".")[0]] = _imported(
-                    statement, alias
-                )
+                elif isinstance(value, External) and self.spellings.is_module(value.name):
+                    self.roots[name] = in_full(value.name)
 
     def _note_alias(self, statement: ast.Assign, name: str) -> None:
         written = self.dotted(statement.value)
@@ -109,7 +99,7 @@ class FileSymbols:
         if written and self.spellings.governs(resolved) and self.spellings.is_module(resolved):
             if not self.spellings.attribute(resolved):
                 self.roots[name] = written
-                self.module_aliases.append(statement)
+                self.module_aliases[statement] = name
 
     def dotted(self, node: ast.AST) -> str | None:
         if isinstance(node, ast.Attribute):
@@ -120,9 +110,7 @@ class FileSymbols:
             return None if self._is_shadowed(node) else self.roots[node.id]
         if self.stars and node.id not in self._bound and not self._is_shadowed(node):
             found = (star for star in reversed(self.stars) if self.spellings.exports(star, node.id))
-            return next(
-                (f"{star.replace('tf', 'tensorflow', 1)}.{node.id}" for star in found), None
-            )
+            return next((f"{in_full(star)}.{node.id}" for star in found), None)
         return None
 
     def _is_shadowed(self, name: ast.Name) -> bool:
@@ -132,9 +120,8 @@ class FileSymbols:
             if isinstance(outer, FunctionNode):
                 if outer not in self._locals:
                     ours = (*self.imports, *self.module_aliases)
-                    inside = [s for s in ours if outer in self.editor.ancestry(s)]
-                    imported = {n for n in self.roots if any(n in _binds(s) for s in inside)}
-                    self._locals[outer] = bindings(outer).local_names - imported
+                    inside = bound_names(s for s in ours if self.editor.is_inside(s, outer))
+                    self._locals[outer] = bindings(outer).local_names - inside
                 if name.id in self._locals[outer]:
                     return True
         return False
@@ -151,13 +138,11 @@ class FileSymbols:
         while isinstance(parent := self.editor.parents[node], ast.Attribute):
             name = spellings.resolve(written)
             longer = spellings.resolve(f"{written}.{parent.attr}")
-            is_value = spellings.attribute(name) or (
-                spellings.reference(name) and not spellings.is_module(name)
-            )
-            if spellings.governs(name) and is_value and not spellings.claims(longer):
-                break
-            if spellings.governs(name) and not spellings.governs(longer):
-                break
+            if spellings.governs(name):
+                is_symbol = spellings.reference(name) and not spellings.is_module(name)
+                is_whole = (is_symbol or spellings.attribute(name)) and not spellings.claims(longer)
+                if is_whole or not spellings.governs(longer):
+                    break
             node, written = parent, f"{written}.{parent.attr}"
         if spellings.governs(name := spellings.resolve(written)):
             if self.editor.statement_of(node) not in self.module_aliases:
@@ -165,10 +150,7 @@ class FileSymbols:
 
     def is_as_written(self, mention: Mention) -> bool:
         """Whether a mention can stay, given what becomes of the import that it starts from."""
-        root = mention.node
-        while isinstance(root, ast.Attribute):
-            root = root.value
-        imported = self.roots.get(getattr(root, "id", ""), "")
+        imported = self.roots.get(first_name(mention.node), "")
         today = _native(imported) + mention.written.removeprefix(imported)
         if not imported or not self._survives(imported):
             return False
@@ -188,87 +170,79 @@ class FileSymbols:
         module, _, name = new.removeprefix("import:").partition(":")
         return module if new.startswith("import:") and dotted.endswith(f".{name}") else None
 
-    def dropped_aliases(self) -> Iterator[ast.Assign]:
-        for statement in self.module_aliases:
-            written = self.roots[ast.unparse(statement.targets[0])]
-            if not self.spellings.is_unchanged(written, written) and not _is_compat(written):
-                yield statement
+    def _is_dropped(self, alias: str) -> bool:
+        written = self.roots[alias]
+        return not self.spellings.is_unchanged(written, written) and not _is_compat(written)
 
     def dropped_names(self) -> Iterator[tuple[ast.stmt, str]]:
         """The names for modules that are gone, each with the statement that gave it."""
-        yield from ((alias, ast.unparse(alias.targets[0])) for alias in self.dropped_aliases())
+        yield from (pair for pair in self.module_aliases.items() if self._is_dropped(pair[1]))
         for statement in self.imports:
-            for alias, name in zip(statement.names, _binds(statement), strict=True):
+            for alias in statement.names:
                 dotted = _imported(statement, alias)
                 is_kept = _native(dotted) == "tensorflow" or self._is_fine(statement, alias)
                 if not is_kept and not self.moved_import(dotted):
-                    yield statement, name
+                    yield statement, _bound(alias)
 
     def rewrite_imports(self) -> Iterator[ast.stmt]:
         """Drop or repair the imports of what is gone, and yield those that changed."""
-        for statement in self.dropped_aliases():
-            self.editor.remove(statement)
-            yield statement
-        for statement in self.module_aliases:
-            if _is_compat(self.roots[name := ast.unparse(statement.targets[0])]):
+        for statement, name in self.module_aliases.items():
+            if (is_compat := _is_compat(self.roots[name])) or self._is_dropped(name):
                 line = f"import tensorflow as {name}{self.editor.tail(statement)}"
-                self.editor.rewrite(statement, lambda _, line=line: [line])  # type: ignore[misc]
+                self.editor.rewrite(statement, [line] if is_compat else [])
                 yield statement
         for imported in self.imports:
             if not all(self._is_fine(imported, alias) for alias in imported.names):
-                self.editor.rewrite(imported, lambda view, s=imported: self._import_lines(s, view))  # type: ignore[misc]
+                self.editor.rewrite(imported, self._import_lines(imported))
                 yield imported
 
-    def _is_fine(self, statement: ast.Import | ast.ImportFrom, alias: ast.alias) -> bool:
+    def _is_fine(self, statement: _Import, alias: ast.alias) -> bool:
         dotted = _full(statement, alias)
         if alias.name == "*":
             return not self.spellings.governs(self.spellings.resolve(dotted.removesuffix(".*")))
         is_ours = self.spellings.governs(self.spellings.resolve(dotted))
         return self._survives(dotted) and (_native(dotted) == dotted or not is_ours)
 
-    def _import_lines(self, statement: ast.Import | ast.ImportFrom, view: View) -> Lines:
+    def _import_lines(self, statement: _Import) -> Lines:
         kept = [alias for alias in statement.names if self._is_fine(statement, alias)]
         head = "import" if isinstance(statement, ast.Import) else f"from {statement.module} import"
         lines = [f"{head} {', '.join(map(ast.unparse, kept))}"] if kept else []
         for alias in statement.names:
-            dotted, name = _imported(statement, alias), alias.asname or alias.name.partition(".")[0]
+            dotted = _imported(statement, alias)
             if alias in kept or alias.name == "*":
                 continue
             if _native(dotted) == "tensorflow":
-                lines.append("import tensorflow" + f" as {name}" * (name != "tensorflow"))
+                lines.append(f"import {aliased('tensorflow', _bound(alias))}")
             elif module := self.moved_import(dotted):
                 lines.append(f"from {module} import {ast.unparse(alias)}")
         return [*lines[:-1], lines[-1] + self.editor.tail(statement)] if lines else []
 
 
-def _giving_names(source: SourceFile) -> list[ast.AST]:
-    kinds = ast.Import, ast.ImportFrom, ast.Assign
-    return [node for node in source.parents if type(node) in kinds]
+def _outside_imports(source: SourceFile) -> list[_Import]:
+    found = (node for node in source.parents if isinstance(node, _Import))
+    return [node for node in found if not getattr(node, "level", 0) and not imports_support(node)]
 
 
 def _bound_otherwise(source: SourceFile) -> set[str]:
     """Than by an import of a module outside the package."""
-    plain: list[ast.Import | ast.ImportFrom] = [*source.nodes(ast.Import)]
-    plain += source.nodes(ast.ImportFrom)
-    outer = (s for s in plain if not getattr(s, "level", 0) and not imports_support(s))
-    ours = {alias for statement in outer for alias in statement.names}
+    ours = {alias for statement in source.cached(_outside_imports) for alias in statement.names}
     others = [n for n in source.parents if type(getattr(n, "ctx", None)) is not ast.Load]
     return bound_by(n for n in others if n not in ours) | {a.arg for a in source.nodes(ast.arg)}
 
 
-def _binds(statement: ast.stmt) -> list[str]:
-    if isinstance(statement, ast.Assign):
-        return [ast.unparse(statement.targets[0])]
-    return [
-        alias.asname or alias.name.partition(".")[0] for alias in getattr(statement, "names", [])
-    ]
+def _bound(alias: ast.alias) -> str:
+    return alias.asname or alias.name.partition(".")[0]
 
 
-def _full(statement: ast.Import | ast.ImportFrom, alias: ast.alias) -> str:
+def in_full(dotted: str) -> str:
+    return re.sub(r"^tf\b", "tensorflow", dotted)
+
+
+def _full(statement: _Import, alias: ast.alias) -> str:
     return alias.name if isinstance(statement, ast.Import) else f"{statement.module}.{alias.name}"
 
 
-def _imported(statement: ast.Import | ast.ImportFrom, alias: ast.alias) -> str:
+def _imported(statement: _Import, alias: ast.alias) -> str:
     """What the name that an import binds stands for."""
     plain = isinstance(statement, ast.Import) and not alias.asname
     return alias.name.partition(".")[0] if plain else _full(statement, alias)

@@ -7,10 +7,11 @@ from __future__ import annotations
 
 import ast
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence, Set
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import accumulate
+from typing import NamedTuple
 
 from tf2migrate.analysis.syntax import blocks
 from tf2migrate.analysis.trace import Refusal
@@ -23,11 +24,14 @@ from tf2migrate.emit.lines import (
     is_blank,
     is_code,
     origins_of,
+    parsed,
     realigned,
     settle_gaps,
     with_origin,
 )
+from tf2migrate.plan.tree import Tree
 from tf2migrate.source import SourceFile
+from tf2migrate.source.parsing import children
 
 _ABOUT_SESSIONS = re.compile(r"\b(sess(ion)?s?|init\w*|launch\w*)\b|会话|初始化", re.IGNORECASE)
 _SESSION_WORDS = re.compile(
@@ -42,23 +46,46 @@ class View:
     """One way to render: a statement can read differently in setup and in a step."""
 
     overlay: dict[ast.AST, str] = field(default_factory=dict)
-    hidden: Callable[[ast.stmt], bool] = lambda _: False
-    keeps_target: Callable[[ast.Assign], bool] = lambda _: True
+    hidden: Set[ast.stmt] = frozenset()
+    idle_targets: Set[ast.AST] = frozenset()
     inputs: dict[str, str] = field(default_factory=dict)  # What rules asked for, by name.
     statements: dict[ast.stmt, Lines] = field(default_factory=dict)  # In place of the author's.
     is_setup: bool = False
     renamed: dict[ast.AST, str] = field(default_factory=dict)  # Unlike `overlay`, keeps wrappers.
     has_origins: bool = True  # Not in blocks and steps, whose text is never analysed.
 
+    def drops_targets(self, statement: ast.Assign) -> bool:
+        return self.idle_targets >= set(statement.targets)
+
     def marked(self, statement: ast.stmt, lines: Lines) -> Lines:
         return with_origin(statement, lines) if self.has_origins else lines
 
 
-class Text:
+class Clause(NamedTuple):
+    """Of a compound statement. One without a head is a whole `elif`."""
+
+    head: Lines
+    body: Lines
+    step: str  # The body's indentation.
+    is_inline: bool = False  # The body follows the colon.
+
+    @property
+    def is_empty(self) -> bool:
+        return not any(map(is_code, self.body))
+
+    def lines(self) -> Lines:
+        if self.is_inline:
+            return [*self.head[:-1], self.head[-1] + self.body[0]]
+        filler = ["pass"] if self.head and self.is_empty else []
+        return self.head + indented(self.body + filler, self.step)
+
+
+class Text(Tree):
     def __init__(self, source: SourceFile) -> None:
+        super().__init__(source.parents)
         self.source, self.indent = source, source.indent
-        self.parents = source.parents
         self.expressions: dict[ast.AST, Callable[[View], str]] = {}
+        self.wrappers: dict[ast.AST, list[str]] = {}  # From the inside out.
         self.statements: dict[ast.stmt, Callable[[View], Lines]] = {}
         self.before: dict[ast.stmt, list[Callable[[], Lines]]] = {}
         self.after: dict[ast.stmt, list[Callable[[], Lines]]] = {}
@@ -121,15 +148,6 @@ class Text:
             start = above
         return start
 
-    def ancestry(self, node: ast.AST) -> Iterable[ast.AST]:
-        current: ast.AST | None = node
-        while current:
-            yield current
-            current = self.parents.get(current)
-
-    def statement_of(self, node: ast.AST) -> ast.stmt:
-        return next(found for found in self.ancestry(node) if isinstance(found, ast.stmt))
-
     def place_for(self, node: ast.AST) -> ast.stmt:
         """The nearest statement beside which a new one can stand."""
         statement = self.statement_of(node)
@@ -137,27 +155,20 @@ class Text:
             statement = self.statement_of(self.parents[statement])
         return statement
 
-    def siblings(self, statement: ast.stmt) -> list[ast.stmt]:
-        return next(block for block in blocks(self.parents[statement]) if statement in block)
-
-    def is_elif(self, statement: ast.stmt) -> bool:
-        start = self.extent(statement)[0]
-        return isinstance(statement, ast.If) and self.text.startswith("elif", start)
-
     # Edits.
 
-    def touch(self, node: ast.AST) -> None:
-        self.edited.update(self.ancestry(node))
+    def touch(self, *nodes: ast.AST | None) -> None:
+        self.edited.update(*map(self.ancestry, nodes))
 
     def replace(self, node: ast.AST, new: str | Callable[[View], str]) -> None:
         self.expressions[node] = (lambda _: new) if isinstance(new, str) else new
         self.touch(node)
 
-    def wrap(self, node: ast.AST, template: str) -> None:
-        """Put `template` around whatever `node` becomes; `{}` marks the place."""
-        inner = self.expressions.get(node) or (lambda view: self.written(node, view))
-        left, _, right = template.partition("{}")
-        self.replace(node, lambda view: left + self.standalone(node, inner(view)) + right)
+    def wrap(self, node: ast.AST, template: str, is_innermost: bool = False) -> None:
+        """Put `template` around whatever `node` becomes, also later; `{}` marks the place."""
+        others = self.wrappers.get(node, [])
+        self.wrappers[node] = [template, *others] if is_innermost else [*others, template]
+        self.touch(node)
 
     def wrap_in_setup(self, node: ast.AST, template: str) -> None:
         """`wrap`, but for a block's expression, around what takes its place."""
@@ -170,12 +181,18 @@ class Text:
         bare_tuple = isinstance(node, ast.Tuple) and not text.startswith("(")
         return f"({text})" if bare_tuple else text
 
-    def rewrite(self, statement: ast.stmt, new: Callable[[View], Lines]) -> None:
-        self.statements[statement] = new
+    def in_place_of(self, node: ast.AST, text: str) -> str:
+        """A generator that is the only argument takes the call's brackets with it."""
+        call = self.parents[node] if isinstance(node, ast.GeneratorExp) else None
+        is_shared = isinstance(call, ast.Call) and self.extent(call)[1] == self.extent(node)[1]
+        return f"({text})" if is_shared else text
+
+    def rewrite(self, statement: ast.stmt, new: Lines | Callable[[View], Lines]) -> None:
+        self.statements[statement] = new if callable(new) else lambda _: new
         self.touch(statement)
 
     def remove(self, statement: ast.stmt) -> None:
-        self.rewrite(statement, lambda _: [])
+        self.rewrite(statement, [])
 
     def insert(self, statement: ast.stmt, new: Callable[[], Lines], before: bool = False) -> None:
         """Add setup code beside a statement."""
@@ -196,9 +213,11 @@ class Text:
         return self._spelt(node, view)
 
     def _spelt(self, node: ast.AST, view: View) -> str:
-        if node in self.expressions:
-            return self.expressions[node](view)
-        return self.written(node, view)
+        own = self.expressions.get(node)
+        text = own(view) if own else self.written(node, view)
+        for template in self.wrappers.get(node, ()):
+            text = template.replace("{}", self.standalone(node, text), 1)
+        return text
 
     def written(self, node: ast.AST, view: View) -> str:
         """`node` as the author wrote it, with the edits inside it."""
@@ -211,10 +230,10 @@ class Text:
             return self._formatted_string(node, view)
         return self._splice(start, end, _placed_children(node), view)
 
-    def _splice(self, start: int, end: int, children: Iterable[ast.AST], view: View) -> str:
+    def _splice(self, start: int, end: int, parts: Iterable[ast.AST], view: View) -> str:
         pieces = []
-        edited = [(self.extent(child), child) for child in children if child in self.edited]
-        for (first, last), child in sorted(edited, key=lambda pair: pair[0]):
+        for child in sorted(filter(self.edited.__contains__, parts), key=self.extent):
+            first, last = self.extent(child)
             if start <= first and last <= end:
                 pieces += [self.text[start:first], self.render(child, view)]
                 start = last
@@ -228,7 +247,7 @@ class Text:
         pieces = []
         for value in sorted((f for f in fields if f in self.edited), key=self.extent):
             first, last = self.extent(value)
-            if not _parses_as(self.text[first:last], value):
+            if not (found := parsed(self.text[first:last])) or ast.dump(found) != ast.dump(value):
                 raise Refusal(
                     self.source.span(node),
                     "This f-string needs an edit, but Python does not say where its fields are. "
@@ -241,39 +260,39 @@ class Text:
 
     # Statements.
 
-    def to_lines(self, text: str, statement: ast.AST) -> Lines:
-        """Text that starts a statement, as lines without that statement's indentation."""
+    def to_lines(self, text: str, node: ast.AST) -> Lines:
+        """Text from the statement around `node`, as lines without that statement's indentation."""
         first, *others = text.split("\n")
-        return [first, *dedented(others, self.margin(statement))]
+        return [first, *dedented(others, self.margin(self.statement_of(node)))]
 
     def block(self, body: Sequence[ast.stmt], view: View) -> Lines:
         lines: Lines = []
-        opened: list[tuple[ast.stmt, int]] = []
+        opened: list[ast.stmt] = []  # The last statement of each `with` that was put in.
         index, vanished = 0, False
         while index < len(body):
             statement, row = body[index], self._untouched_row(body, index, view)
             index += len(row) or 1
-            shown = not view.hidden(statement)
+            shown = statement not in view.hidden
             own = self.lead(statement) if shown and not self.hands_on_lead(statement, view) else []
             while own and self._is_stale(own[-1], statement):
                 del own[-1]
             for last, header in self.wrapped.get(statement, []) if shown else []:
                 lines += indented([*own, header], self.indent * len(opened))
-                opened.append((last, len(lines)))
+                opened.append(last)
                 own = []
-            own += view.marked(statement, self._inserted(self.before, statement, view))
+            own += view.marked(statement, _made(self.before.get(statement, []), view))
             if row:
                 own += view.marked(statement, self._simple(row, view))
             elif shown:
                 own += [make(view) for make in self.prefixed.get(statement, [])]
                 own += view.marked(statement, self.statement(statement, view))
-            own += self._inserted(self.after, statement, view)
+            own += _made(self.after.get(statement, []), view)
             # Blank lines on both sides of a statement that went would add up.
             while vanished and lines and own and is_blank(lines[-1]) and is_blank(own[0]):
                 del lines[-1]
             vanished = not any(map(is_code, own))
             lines += indented(own, self.indent * len(opened))
-            while opened and opened[-1][0] is statement:
+            while opened and opened[-1] is statement:
                 opened.pop()
         return lines
 
@@ -286,7 +305,7 @@ class Text:
         return (
             isinstance(statement, ast.With)
             and self._is_emptied(statement, view)
-            and (view.hidden(first := statement.body[0]) or self.hands_on_lead(first, view))
+            and ((first := statement.body[0]) in view.hidden or self.hands_on_lead(first, view))
         )
 
     def _is_emptied(self, statement: ast.stmt, view: View) -> bool:
@@ -295,25 +314,13 @@ class Text:
             bool(inner)
             and statement in self.edited
             and not any(self.before.get(child) or self.after.get(child) for child in inner)
-            and all(view.hidden(child) or self._is_emptied(child, view) for child in inner)
+            and all(child in view.hidden or self._is_emptied(child, view) for child in inner)
         )
-
-    def _inserted(
-        self, where: dict[ast.stmt, list[Callable[[], Lines]]], statement: ast.stmt, view: View
-    ) -> Lines:
-        makers = where.get(statement, []) if view.is_setup else []
-        return [line for make in makers for line in make()]
 
     def _is_restructured(self, statement: ast.stmt, view: View) -> bool:
-        tables = (
-            self.statements,
-            self.before,
-            self.after,
-            self.wrapped,
-            self.prefixed,
-            view.statements,
-        )
-        return view.hidden(statement) or any(statement in table for table in tables)
+        added = self.before, self.after, self.wrapped, self.prefixed
+        replaced = self.statements, view.statements, view.hidden
+        return any(statement in table for table in (*added, *replaced))
 
     def _untouched_row(self, body: Sequence[ast.stmt], index: int, view: View) -> list[ast.stmt]:
         """The statements that share a line through semicolons and can go on doing so."""
@@ -331,6 +338,10 @@ class Text:
         start, end = self._lead_start(statement), self._line_start(self.extent(statement)[0])
         return dedented(self.text[start:end].split("\n")[:-1], self.margin(statement))
 
+    def original(self, statement: ast.stmt, tail: str = "") -> Lines:
+        """A statement without any edit."""
+        return self.to_lines(self.source.text[slice(*self.extent(statement))] + tail, statement)
+
     def tail(self, statement: ast.stmt) -> str:
         """What follows a statement on its last line, unless that is another statement."""
         end = self.extent(statement)[1]
@@ -346,10 +357,9 @@ class Text:
 
     def unchanged(self, statement: ast.stmt, view: View) -> Lines:
         """A statement with the edits inside it, but none of itself."""
-        if isinstance(statement, ast.Assign) and not view.keeps_target(statement):
-            return self.to_lines(
-                self.value(statement.value, view) + self.tail(statement), statement
-            )
+        if isinstance(statement, ast.Assign) and view.drops_targets(statement):
+            text = self.value(statement.value, view)
+            return self.to_lines(text + self.tail(statement), statement)
         if blocks(statement) and statement in self.edited:
             return self._compound(statement, view)
         return self._simple([statement], view)
@@ -364,73 +374,49 @@ class Text:
 
     def _simple(self, row: list[ast.stmt], view: View) -> Lines:
         start, end = self.extent(row[0])[0], self.extent(row[-1])[1]
-        children = [child for statement in row for child in _placed_children(statement)]
-        lines = self.to_lines(self._splice(start, end, children, view) + self.tail(row[-1]), row[0])
+        parts = [child for statement in row for child in _placed_children(statement)]
+        lines = self.to_lines(self._splice(start, end, parts, view) + self.tail(row[-1]), row[0])
         if view.is_setup:  # Its other lines stay byte for byte.
             return lines
         return realigned(self.to_lines(self.text[start:end], row[0]), lines)
 
     def _compound(self, statement: ast.stmt, view: View) -> Lines:
-        children = [c for c in _placed_children(statement) if not isinstance(c, ast.stmt)]
+        in_headers = [c for c in _placed_children(statement) if not isinstance(c, ast.stmt)]
         margin, position = self.margin(statement), self.extent(statement)[0]
-        parts: list[tuple[Lines, Lines, str]] = []
+        clauses: list[Clause] = []
         for body in blocks(statement):
             first = body[0]
             if self.is_elif(first):
-                parts.append(([], self.block(body, view), ""))
+                clauses.append(Clause([], self.block(body, view), ""))
                 break
             inline = not self._starts_line(first)
             end = self.extent(first)[0] if inline else self._lead_start(first) - 1
-            text = self._splice(position, end, children, view)
-            header = dedented(text.split("\n"), margin) if parts else self.to_lines(text, statement)
-            lines, step = self.block(body, view), self.margin(first).removeprefix(margin)
-            if inline and len(lines) == 1 and not any(self._is_restructured(s, view) for s in body):
-                header[-1], lines, step = header[-1] + lines[0], [], "inline"
-            elif inline:
-                header[-1], step = header[-1].rstrip(), self.indent
-            elif not self.margin(first).startswith(margin):
-                step = self.indent
-            parts.append((header, lines, step))
+            text = self._splice(position, end, in_headers, view)
+            head = dedented(text.split("\n"), margin) if clauses else self.to_lines(text, statement)
+            lines, own = self.block(body, view), self.margin(first)
+            step = self.indent if inline or not own.startswith(margin) else own[len(margin) :]
+            is_intact = inline and not any(self._is_restructured(s, view) for s in body)
+            clauses.append(Clause(head, lines, step, is_intact and len(lines) == 1))
+            if inline and not clauses[-1].is_inline:
+                head[-1] = head[-1].rstrip()
             position = self._line_end(self.extent(body[-1])[1]) + 1
         if isinstance(statement, ast.With):
-            return self._with(statement, parts[0], view)
-        return self._join_parts(statement, parts)
+            return self._with(statement, clauses[0], view)
+        comments: Lines = []
+        needed = int(statement in self.acting_headers)
+        while isinstance(statement, ast.If | ast.For) and clauses[needed:] and clauses[-1].is_empty:
+            comments[:0] = (line for line in clauses.pop().body if not is_blank(line))
+        return [line for clause in clauses for line in clause.lines()] or comments
 
-    def _join_parts(self, statement: ast.stmt, parts: list[tuple[Lines, Lines, str]]) -> Lines:
-        def is_empty(part: tuple[Lines, Lines, str]) -> bool:
-            return part[2] != "inline" and not any(map(is_code, part[1]))
-
-        if isinstance(statement, ast.If | ast.For):
-            comments: Lines = []
-            while parts and is_empty(parts[-1]):
-                if len(parts) == 1 and statement in self.acting_headers:
-                    break
-                comments = [line for line in parts.pop()[1] if not is_blank(line)] + comments
-            if not parts:
-                return comments
-        lines: Lines = []
-        for part in parts:
-            header, body, step = part
-            filler = ["pass"] if header and is_empty(part) else []
-            lines += header + (indented(body + filler, step) if step != "inline" else [])
-        return lines
-
-    def _with(self, statement: ast.With, part: tuple[Lines, Lines, str], view: View) -> Lines:
-        header, body, step = part
+    def _with(self, statement: ast.With, clause: Clause, view: View) -> Lines:
         kept = [item for item in statement.items if item not in self.dropped_items]
-        if step == "inline" and len(kept) < len(statement.items):
-            body, step = self.block(statement.body, view), self.indent
-        if step != "inline" and (not kept or not any(map(is_code, body))):
-            if not kept or statement not in self.acting_headers:
-                return body
-        if len(kept) < len(statement.items):
-            items = [
-                self.render(item.context_expr, view)
-                + (f" as {self.render(item.optional_vars, view)}" if item.optional_vars else "")
-                for item in kept
-            ]
-            header = self.to_lines(f"with {', '.join(items)}:", statement)
-        return self._join_parts(statement, [(header, body, step)])
+        if not kept or (clause.is_empty and statement not in self.acting_headers):
+            return clause.body
+        if kept != statement.items:
+            pairs = (filter(None, (item.context_expr, item.optional_vars)) for item in kept)
+            items = ", ".join(" as ".join(self.render(n, view) for n in pair) for pair in pairs)
+            clause = Clause(self.to_lines(f"with {items}:", statement), clause.body, clause.step)
+        return clause.lines()
 
     def whole(self, view: View) -> str:
         body = self.source.tree.body
@@ -438,9 +424,8 @@ class Text:
             return self.source.text
         end = self._line_end(self.extent(body[-1])[1]) + 1
         lines = settle_gaps(self.block(body, view))
-        text = "".join(line + "\n" for line in lines) + self.text[end:]
-        self._rendered = text
-        return as_written(text)
+        self._rendered = "".join(line + "\n" for line in lines) + self.text[end:]
+        return as_written(self._rendered)
 
     @property
     def origins(self) -> list[int]:
@@ -448,22 +433,18 @@ class Text:
         return origins_of(self._rendered)
 
 
+def _made(insertions: list[Callable[[], Lines]], view: View) -> Lines:
+    return [line for make in insertions for line in make()] if view.is_setup else []
+
+
 def _placed_children(node: ast.AST) -> Iterable[ast.AST]:
     """The nearest nodes under `node` that have a place in the text of their own."""
-    for child in ast.iter_child_nodes(node):
+    for child in children(node):
         if hasattr(child, "lineno") and not isinstance(child, ast.ExceptHandler):
             yield child
         else:
             yield from _placed_children(child)
 
 
-def _parses_as(text: str, node: ast.expr | None) -> bool:
-    try:
-        parsed = ast.parse(as_written(text), mode="eval").body
-    except SyntaxError:
-        return False
-    return node is None or ast.dump(parsed) == ast.dump(node)
-
-
 def _closed(text: str) -> str:
-    return f"({text})" if "\n" in text and not _parses_as(text, None) else text
+    return f"({text})" if "\n" in text and not parsed(text) else text

@@ -322,9 +322,9 @@ class _Attempt:
     def _rewrite(self) -> Outcome:
         draft, facts = Draft(self.trace), self.trace.facts
         self.findings = draft.findings
+        edits = LibraryEdits(draft, self.catalog, self._dry_run)  # Finds the files' `tf` and `np`.
         for rule in self.converter.rules:
             self._check(rule, draft.editors, draft.findings)
-        edits = LibraryEdits(draft, self.catalog, self._dry_run)
         if not self.dialect.builds_graph or (facts.steps_by_rule and not self.trace.runs):
             if self.dialect.bare_is_tf1 and not self.dialect.builds_graph:
                 check_owns_graph(draft.index)

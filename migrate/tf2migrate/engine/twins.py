@@ -69,10 +69,8 @@ def _redirected(
             head, found, rest = editor.text[start:end].partition(f"{module} ")
             if not found:
                 raise NoTwin(min(twinned))
-            lines = editor.to_lines(
-                f"{head}{module}{SUFFIX} {rest}{editor.tail(statement)}", statement
-            )
-            editor.rewrite(statement, lambda _, lines=lines: lines)  # type: ignore[misc]
+            text = f"{head}{module}{SUFFIX} {rest}{editor.tail(statement)}"
+            editor.rewrite(statement, editor.to_lines(text, statement))
             continue
         for alias in statement.names:
             if twin := leads_to_twin(f"{module}.{alias.name}" if module else alias.name, level):

@@ -4,14 +4,13 @@ from __future__ import annotations
 
 import ast
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from itertools import takewhile
+from collections.abc import Sequence
 
 from tf2migrate.analysis.call import Call
 from tf2migrate.analysis.heap import Cell, Write
-from tf2migrate.analysis.syntax import blocks
 from tf2migrate.analysis.trace import Action, Frame, Read, Site, Trace, between
 from tf2migrate.analysis.values import Scope
+from tf2migrate.plan.tree import Tree
 from tf2migrate.source.parsing import children
 
 
@@ -28,15 +27,15 @@ def site_of(write: Write) -> Site:
     return Site(write.target or action.statement, action.frame, action, write.time)
 
 
-class Index:
+class Index(Tree):
     def __init__(self, trace: Trace) -> None:
+        super().__init__({})
+        for source in trace.sources.values():
+            self.parents |= source.parents
         self.trace = trace
         self.gone: set[ast.AST] = set()  # What the output will not contain.
         self.spelt_out: set[ast.AST] = set()  # Reads of local names for modules that are gone.
-        self._parents: dict[ast.AST, ast.AST] = {}
         self._around: dict[tuple[ast.AST, ast.AST], list[ast.AST]] = {}
-        for source in trace.sources.values():
-            self._parents |= source.parents
         self.actions_of: dict[ast.stmt, list[Action]] = defaultdict(list)
         for action in trace.actions:
             self.actions_of[action.statement].append(action)
@@ -53,26 +52,12 @@ class Index:
             for origin in read.write.origins() if read.write.joined else (read.write,):
                 self.readers[origin].append(read)
 
-    def parent(self, node: ast.AST) -> ast.AST | None:
-        return self._parents.get(node)
-
-    def ancestry(self, node: ast.AST | None) -> Iterator[ast.AST]:
-        while node:
-            yield node
-            node = self._parents.get(node)
-
     def within_function(self, site: Site) -> list[ast.AST]:
         """A site's node and those around it, as far as they belong to its own function."""
         key = site.node, site.frame.node
         if key not in self._around:
-            self._around[key] = [*takewhile(lambda n: n is not key[1], self.ancestry(site.node))]
+            self._around[key] = list(self.ancestry(*key))
         return self._around[key]
-
-    def siblings(self, statement: ast.stmt) -> list[ast.stmt]:
-        return next(block for block in blocks(self._parents[statement]) if statement in block)
-
-    def is_inside(self, node: ast.AST, outer: ast.AST | None) -> bool:
-        return any(found is outer for found in self.ancestry(node))
 
     def discard(self, node: ast.AST | None) -> None:
         waiting = [node] if node and node not in self.gone else []
@@ -82,6 +67,13 @@ class Index:
 
     def is_gone(self, node: ast.AST) -> bool:
         return node in self.gone
+
+    def is_dropped(self, site: Site) -> bool:
+        """Whether it is gone, or a call that led to it is."""
+        return any(outer.node in self.gone for outer in site.callers())
+
+    def has_run(self, statement: ast.stmt) -> bool:
+        return bool(self.actions_of.get(statement))
 
     def has_call(self, node: ast.AST) -> bool:
         """Also that of a property."""

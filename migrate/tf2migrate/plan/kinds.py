@@ -42,6 +42,10 @@ def fetched(run: Run) -> list[Node]:
     return nodes_in(run.fetches, run.site.time)
 
 
+def feed_keys(run: Run) -> list[Node]:
+    return [node for entry in run.feeds for node in nodes_in(entry.key)]
+
+
 def _has_lost_item(fetches: Value, time: int) -> bool:
     """Whether something is fetched that the analysis knows nothing of."""
     if isinstance(fetches, Container):
@@ -106,7 +110,7 @@ class Kinds:
         self.index, self.trace = index, index.trace
         trace = self.trace
         self.inputs = {node for node in trace.nodes if node.role is Role.PLACEHOLDER}
-        keys = (node for run in trace.runs for entry in run.feeds for node in nodes_in(entry.key))
+        keys = (node for run in trace.runs for node in feed_keys(run))
         fed = ancestors((n for n in keys if n.role is Role.TENSOR), stop=lambda n: not is_part(n))
         self.fed = fed - self.inputs  # The results that some run feeds.
         self.picks = self._picks()  # They stand for items that Python takes, and are no ops.
@@ -189,7 +193,7 @@ class Kinds:
         """Whether the run only needs variables, constants, and ops written in its own brackets."""
         if _has_lost_item(run.fetches, run.site.time):
             return False
-        keys = {node for entry in run.feeds for node in nodes_in(entry.key)}
+        keys = set(feed_keys(run))
         for node in ancestors(fetched(run)):
             if node in self.inputs or node in self._forced or node in keys:
                 return False

@@ -90,6 +90,10 @@ class Execution:
         action = self.actions[bisect_left(self.actions, write.time, key=lambda action: action.end)]
         return write.cell.at(action.end)
 
+    def inherited(self, write: Write) -> list[Write]:
+        """What a cell may still hold from before the block, where it holds `write`."""
+        return [origin for origin in write.origins() if origin not in self.writes]
+
     def received(self) -> list[tuple[Value, int]]:
         return [(read.value, read.site.time) for read in (*self.given.values(), *self.looked_up)]
 
@@ -121,6 +125,18 @@ class Block:
     @property
     def parts(self) -> list[ast.stmt | ast.expr]:
         return [self.expression] if self.expression else [*self.statements]
+
+    @property
+    def slots(self) -> list[Slot]:
+        return [*self.parameters, *self.results]
+
+    @property
+    def nodes(self) -> list[Node]:
+        return [node for run in self.executions for node in run.nodes]
+
+    @property
+    def calls(self) -> list[Call]:
+        return [call for run in self.executions for call in run.calls]
 
     @property
     def is_method(self) -> bool:
@@ -179,11 +195,9 @@ class Display:
 Source = Fed | Result | Outer | Display
 
 
-def leaves(source: Source) -> Iterator[Fed | Result | Outer]:
-    if isinstance(source, Display):
-        yield from (leaf for item in source.items for leaf in leaves(item))
-    else:
-        yield source
+def leaves(*sources: Source | None) -> Iterator[Fed | Result | Outer]:
+    for source in filter(None, sources):
+        yield from leaves(*source.items) if isinstance(source, Display) else [source]
 
 
 @dataclass(frozen=True)
@@ -193,12 +207,6 @@ class BlockCall:
     arguments: tuple[tuple[Slot, Source], ...]
     is_taped: bool
     extras: tuple[tuple[str, Source], ...] = ()  # What rules asked for, beyond the arguments.
-
-
-@dataclass(frozen=True)
-class Parameter:
-    spec: str
-    needs_cast: bool
 
 
 @dataclass(eq=False)
@@ -211,13 +219,14 @@ class Step:
     is_before: bool  # or before it.
     receiver: str  # What a method calls its object.
     calls: tuple[BlockCall, ...]
-    parameters: tuple[Parameter, ...]
+    parameters: tuple[str, ...]  # The paths to their specs.
     result: Source | None
+    needs_cast: bool = False  # A feed may be of another type than its input.
 
     def leaves(self) -> Iterator[Fed | Result | Outer]:
         """All that it hands to blocks, or returns."""
         given = (source for call in self.calls for _, source in (*call.arguments, *call.extras))
-        return (leaf for source in (*given, self.result) if source for leaf in leaves(source))
+        return leaves(*given, self.result)
 
 
 @dataclass(eq=False)
@@ -254,6 +263,19 @@ class Plan:
     computed_in_setup: set[ast.expr] = field(default_factory=set)  # Variables start from these.
     inputs: dict[Run, dict[Node, str]] = field(default_factory=dict)  # Paths from each run's step.
     feed_keys: dict[ast.expr, str] = field(default_factory=dict)  # Each becomes a keyword.
+
+    @cached_property
+    def moved(self) -> set[ast.stmt]:
+        """The statements that are in blocks."""
+        return {statement for block in self.blocks for statement in block.statements}
+
+    @cached_property
+    def roots(self) -> set[ast.expr]:
+        """The expressions that are blocks."""
+        return {block.expression for block in self.blocks if block.expression}
+
+    def steps_calling(self, block: Block) -> list[Step]:
+        return [step for step in self.steps if any(call.block is block for call in step.calls)]
 
     @cached_property
     def block_of(self) -> dict[Execution, Block]:

@@ -53,7 +53,7 @@ def _step(step: Step, name: str, numbers: dict[Block, str]) -> Iterator[str]:
             else source.path
         )
 
-    yield f"{name} ({', '.join(parameter.spec for parameter in step.parameters)})"
+    yield f"{name} ({', '.join(step.parameters)})"
     for call in step.calls:
         given = ", ".join(shown(source) for _, source in (*call.arguments, *call.extras))
         callee = f"{call.owner}.{numbers[call.block]}" if call.owner else numbers[call.block]

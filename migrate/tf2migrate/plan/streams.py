@@ -7,19 +7,10 @@ from tf2migrate.plan.plan import Plan, Style
 
 def part_random_streams(plan: Plan, kinds: Kinds) -> None:
     draws = {
-        block: [
-            n
-            for run in block.executions
-            for n in run.nodes
-            if n.has(Trait.RANDOM) and n in kinds.per_step
-        ]
+        block: [n for n in block.nodes if n.has(Trait.RANDOM) and n in kinds.per_step]
         for block in plan.blocks
     }
-    users = {
-        block: [step for step in plan.steps if any(call.block is block for call in step.calls)]
-        for block, nodes in draws.items()
-        if nodes
-    }
+    users = {block: plan.steps_calling(block) for block, nodes in draws.items() if nodes}
     needs = (
         [ancestors(n for run in site.runs for n in fetched(run)) for site in plan.sites]
         if users

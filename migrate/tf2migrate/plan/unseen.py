@@ -28,7 +28,7 @@ def unseen_reads(
                 for name in _loads([] if index.frames_of.get(statement) else statement.body):
                     found = () if name.id in own else slots.get(name.id, ())
                     yield from ((name, slot) for _, slot in found)
-            elif not index.actions_of.get(statement):
+            elif not index.has_run(statement):
                 for name in _loads([statement]):
                     found = slots.get(name.id, ())
                     yield from ((name, slot) for line, slot in found if line < name.lineno)

@@ -14,7 +14,7 @@ from tf2migrate.analysis.graph import (
     nodes_in,
 )
 from tf2migrate.analysis.trace import Refusal, Run
-from tf2migrate.plan.kinds import Kinds, fetched, has_text
+from tf2migrate.plan.kinds import Kinds, feed_keys, fetched, has_text
 from tf2migrate.plan.plan import Block, Execution, Fed, Plan, Result, Step, Style, leaves
 
 # Their gradient is computed from their own result.
@@ -43,7 +43,7 @@ def validate(plan: Plan, kinds: Kinds) -> None:
 def _check_ops_have_blocks(kinds: Kinds, block_of: dict[Node, Block]) -> None:
     for node in kinds.trace.nodes:
         if node in kinds.per_step and node not in kinds.picks and node not in block_of:
-            if not any(kinds.index.is_gone(site.node) for site in node.site.callers()):
+            if not kinds.index.is_dropped(node.site):
                 raise node.site.refuse(
                     "This builds a tensor in a place that cannot become a function. Give it a "
                     "statement of its own."
@@ -101,7 +101,7 @@ def _check_needs_are_seen(block: Block, run: Execution, kinds: Kinds) -> None:
             is_named = need in kinds.per_step or need in kinds.inputs
             is_lifted = block.lifted and need.site.time < run.end
             if is_named and need not in own and need not in seen and not is_lifted:
-                if not any(kinds.index.is_gone(site.node) for site in node.site.callers()):
+                if not kinds.index.is_dropped(node.site):
                     if not _comes_from_scope(need, node, kinds):
                         raise node.site.refuse(
                             f"The tensor from line {need.site.span.line} gets here in a way that "
@@ -117,7 +117,7 @@ def _comes_from_scope(need: Node, user: Node, kinds: Kinds) -> bool:
 
 def _check_step(step: Step, style: Style) -> None:
     """Each block runs once and after those that it reads, and each input that it needs is fed."""
-    specs = {parameter.spec for parameter in step.parameters}
+    specs = set(step.parameters)
     for number, call in enumerate(step.calls):
         span = call.block.source.span(call.block.parts[0])
         if any((c.block, c.owner) == (call.block, call.owner) for c in step.calls[:number]):
@@ -165,7 +165,7 @@ def _effects_behind_gradients(wanted: list[Node]) -> list[Node]:
 
 
 def _check_fed_variables(run: Run) -> None:
-    keys = [n for entry in run.feeds for n in nodes_in(entry.key) if n.role is Role.VARIABLE]
+    keys = [key for key in feed_keys(run) if key.role is Role.VARIABLE]
     effects = [node for node in ancestors(fetched(run)) if node.has(Trait.EFFECT)] if keys else []
     for variable in (key for key in keys if any(_may_change(effect, key) for effect in effects)):
         raise run.site.refuse(
@@ -184,7 +184,7 @@ def _may_change(effect: Node, variable: Node) -> bool:
 
 def fed_but_trained(run: Run, kinds: Kinds) -> Iterator[tuple[Node, Node]]:
     """The fed tensors that a gradient goes on through, as in TF1, each with that gradient."""
-    fed = {node for entry in run.feeds for node in nodes_in(entry.key)} & kinds.fed
+    fed = kinds.fed.intersection(feed_keys(run))
     needed = ancestors(fetched(run), stop=fed.__contains__) if fed else ()
     for gradient in (node for node in needed if node.has(Trait.GRADIENT)):
         sources = set(gradient.sources)

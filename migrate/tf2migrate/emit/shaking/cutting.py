@@ -8,25 +8,19 @@ import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
-from tf2migrate.emit.shaking.folding import folded, function_in
+from tf2migrate.emit.shaking.folding import body_in, folded, function_in
 from tf2migrate.emit.shaking.layout import laid_out
 from tf2migrate.emit.shaking.pieces import CLASS_LINE, Piece, owner_of, pieces_of
 from tf2migrate.emit.shaking.snippet import Edit, Snippet, blocks_in, dedented
-from tf2migrate.emit.shaking.uses import ANY_CLASS, Use, mentions, with_arguments
+from tf2migrate.emit.shaking.uses import ANY_CLASS, Use, mentions, unpacks
 from tf2migrate.emit.support_parts import (
     FOREIGN,
     MARKER,
-    Import,
     definition_of,
     global_names,
     load_parts,
     without_markers,
 )
-
-
-def conditions(marker: str) -> list[str]:
-    """The definitions, methods and `function(parameter)`s of which one must be in use."""
-    return marker.split(", ")
 
 
 @functools.cache
@@ -64,21 +58,14 @@ class Cut:
     needed: set[str]  # Options that no constant can replace.
 
     @functools.cached_property
-    def imports(self) -> set[Import]:
-        return self.piece.imports_for(self.code.text)
-
-    @functools.cached_property
     def parts(self) -> set[str]:
-        imported = {found.bound for found in self.imports}
-        return set(global_names(self.code.text) - imported) & load_parts().keys()
+        return load_parts().keys() & global_names(self.code.text)
 
     @functools.cached_property
     def calls(self) -> dict[ast.Call, Piece]:
         """Those that can mean only one piece, and whose arguments are all in sight."""
         found = (node for node in self.code.nodes if isinstance(node, ast.Call))
-        callees = (
-            (n, self._callee(n.func)) for n in found if not with_arguments(Use(""), n).is_open
-        )
+        callees = ((call, self._callee(call.func)) for call in found if not unpacks(call))
         return {call: callee for call, callee in callees if callee and callee.function}
 
     def _callee(self, node: ast.expr) -> Piece | None:
@@ -94,16 +81,16 @@ class Cut:
                 if receiver != "self":
                     is_shared = receiver in self.parts and definition_of(receiver)[1]
                     owner = owner_of(receiver) if is_shared else None
-                meant = {each.member(name) for each in (owner, *owner.heirs)} if owner else set()
+                meant = {each.member(name) for each in owner.family} if owner else set()
                 return meant.pop() if len(meant) == 1 else None
         return None
 
-    def _is_foreign(self, node: ast.expr) -> bool:
-        """Whether it is a library's object, as in `_step.reset(token)`."""
+    def _is_foreign(self, node: ast.AST) -> bool:
+        """Whether it is an attribute of a library's object, like `_step.reset`."""
         match node:
-            case ast.Name(name) if name in self.parts:
+            case ast.Attribute(ast.Name(name)) if name in self.parts:
                 return f"\n{name}: contextvars.ContextVar[" in "\n" + load_parts()[name].text()
-            case ast.Call(ast.Name(name)) if name in self.parts:
+            case ast.Attribute(ast.Call(ast.Name(name))) if name in self.parts:
                 return bool(FOREIGN.search("".join(load_parts()[name].lines)))
         return False
 
@@ -127,15 +114,14 @@ class Cut:
         if piece.owner:
             siblings = filter(piece.owner.member, global_names(self.code.text))
             uses |= {Use(name, is_open=True, is_member=True) for name in siblings}
-            names["cls"] = [owner.node.name for owner in (piece.owner, *piece.owner.heirs)]
+            names["cls"] = [owner.node.name for owner in piece.owner.family]
         settled: set[ast.AST] = {call.func for call in self.calls}
-        settled.update(
-            n for n in nodes if isinstance(n, ast.Attribute) and self._is_foreign(n.value)
-        )
+        settled.update(filter(self._is_foreign, nodes))
         # With several bases `super()` may mean any of them, so those count as passed around.
         if isinstance(node := self.code.tree.body[0], ast.ClassDef) and len(node.bases) == 1:
             settled.update(node.bases)
-        uses.update(mentions(nodes, names, {}, {found.bound for found in self.imports}, settled))
+        modules = {found.bound for found in piece.imports_for(self.code.text)}
+        uses.update(mentions(nodes, names, {}, modules, settled))
         if piece.owner:  # What is left of `super().__init__` has arguments out of sight.
             for use in [use for use in uses if use.name == "__init__"]:
                 bases = (owner.node.name for owner in piece.owner.lineage[1:2])
@@ -149,8 +135,8 @@ class Cut:
     @functools.cached_property
     def unread(self) -> set[str]:
         """The optional parameters that the function has no more use for."""
-        function = function_in(self.code.tree) if self.piece.optional else None
-        nodes = (node for part in getattr(function, "body", ()) for node in ast.walk(part))
+        body = body_in(self.code.tree) if self.piece.optional else []
+        nodes = (node for statement in body for node in ast.walk(statement))
         return self.piece.optional.keys() - {n.id for n in nodes if isinstance(n, ast.Name)}
 
     def text(self, dropped: Callable[[Piece], frozenset[str]]) -> str:
@@ -171,7 +157,7 @@ def _finished(piece_cut: Cut, losses: tuple[tuple[Piece, frozenset[str]], ...]) 
     piece, code, dropped = piece_cut.piece, piece_cut.code, dict(losses)
     edits = [e for c, to in piece_cut.calls.items() for e in _call_edits(code, c, to, dropped[to])]
     if dropped[piece]:
-        edits += [_signature(code, piece, dropped[piece]), *_docstring_edits(code, dropped[piece])]
+        edits += _head_edits(code, piece, dropped[piece])
     text = laid_out(code.edited(edits), piece.as_module(piece.text)).removeprefix(CLASS_LINE)
     gap = piece.text[: len(piece.text) - len(piece.text.lstrip("\n"))]
     return "" if text.strip() == "pass" else gap + text
@@ -194,36 +180,30 @@ def _call_edits(
     yield Edit(start, code.end(call), "()" if joint == "(" else ")")
 
 
-def _docstring_edits(code: Snippet, dropped: frozenset[str]) -> Iterator[Edit]:
-    """A later sentence that is about a lost parameter goes with it."""
+def _head_edits(code: Snippet, piece: Piece, dropped: frozenset[str]) -> Iterator[Edit]:
+    """A later sentence of the docstring that is about a lost parameter goes with it."""
     function = function_in(code.tree)
-    if function and ast.get_docstring(function):
+    assert function and function.returns, f"{piece.label} needs a return type"
+    parameters = _parameters(code, function.args, dropped, piece.is_private)
+    start = code.start(function) + len(f"def {function.name}")
+    yield Edit(start, code.start(function.returns), f"({parameters}) -> ")
+    if ast.get_docstring(function):
         about = rf'(?<=\.) [^."\n]*`({"|".join(dropped)})`[^."\n]*\.(?=[ "\n])'
         yield code.replace(function.body[0], re.sub(about, "", code.source(function.body[0])))
 
 
-def _signature(code: Snippet, piece: Piece, dropped: frozenset[str]) -> Edit:
+def _parameters(code: Snippet, args: ast.arguments, lost: frozenset[str], is_private: bool) -> str:
     """What follows a gap in a public function goes by keyword, so that no position changes."""
-    function = function_in(code.tree)
-    assert function
-    args = function.args
     padding = [None] * (len(args.args) - len(args.defaults))
     plain = list(zip(args.args, [*padding, *args.defaults], strict=True))
     named = list(zip(args.kwonlyargs, args.kw_defaults, strict=True))
-    if not piece.is_private:
-        gap = next((i for i, (arg, _) in enumerate(plain) if arg.arg in dropped), len(plain))
+    if not is_private:
+        gap = next((i for i, (arg, _) in enumerate(plain) if arg.arg in lost), len(plain))
         plain, named = plain[:gap], plain[gap:] + named
     before, after = (
-        [
-            code.source(arg) + (f" = {code.source(default)}" if default else "")
-            for arg, default in group
-            if arg.arg not in dropped
-        ]
-        for group in (plain, named)
+        [" = ".join(code.source(n) for n in p if n) for p in pairs if p[0].arg not in lost]
+        for pairs in (plain, named)
     )
     star = [f"*{code.source(args.vararg)}"] if args.vararg else ["*"] * bool(after)
     rest = [f"**{code.source(args.kwarg)}"] if args.kwarg else []
-    assert function.returns, f"{piece.label} needs a return type"
-    start = code.start(function) + len(f"def {function.name}")
-    parameters = ", ".join([*before, *star, *after, *rest])
-    return Edit(start, code.start(function.returns), f"({parameters}) -> ")
+    return ", ".join([*before, *star, *after, *rest])

@@ -39,25 +39,29 @@ def function_in(tree: ast.Module) -> ast.FunctionDef | None:
     return body[0] if isinstance(body[0], ast.FunctionDef) else None
 
 
+def body_in(tree: ast.Module) -> list[ast.stmt]:
+    function = function_in(tree)
+    return function.body if function else []
+
+
 def folded(text: str, constants: Mapping[str, str]) -> tuple[str, set[str]]:
     """The text with `constants` for parameters and for `self.name`, and the parameters it needs."""
     original = code = Snippet(text)
     while True:
-        function = function_in(code.tree)
+        body = body_in(code.tree)
         # One kind of edit a round, since each relies on what the others would change.
         for edits in (
             _attributes(code, constants),
-            _parameters(code, function, constants),
+            (code.replace(n, constants[n.id]) for c in constants for n in _first_reads(c, body)),
             _expressions(code),
             _statements(code),
-            _locals(code, function),
-            _returned_at_once(code, function),
+            _locals(code, body),
+            _returned_at_once(code, body),
         ):
             if (text := code.edited(edits)) != code.text:
                 code = Snippet(text)
                 break
         else:
-            body = function.body if function else []
             needed = {name for name in constants if _is_needed(name, body)}
             if any(map(is_option_value, _operands(code.nodes))):
                 needed |= constants.keys() & set(map(ast.unparse, _operands(original.nodes)))
@@ -112,14 +116,6 @@ def _with_pairs(
     return code.replace(old, f"{targets} = {bracketed(values)}")
 
 
-def _parameters(
-    code: Snippet, function: ast.FunctionDef | None, constants: Mapping[str, str]
-) -> Iterator[Edit]:
-    for name, value in constants.items() if function else ():
-        assert function
-        yield from (code.replace(read, value) for read in _first_reads(name, function.body))
-
-
 class _Names(NamedTuple):
     reads: list[ast.Name]
     bound: set[object]
@@ -132,10 +128,8 @@ def _names(root: ast.AST) -> _Names:
     for node in ast.walk(root):
         if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load):
             found.reads.append(node)
-        elif isinstance(node, ast.Name):
-            found.bound.add(node.id)
-        elif isinstance(node, ast.arg):
-            found.bound.add(node.arg)
+        elif isinstance(node, ast.Name | ast.arg):
+            found.bound.add(node.id if isinstance(node, ast.Name) else node.arg)
         elif not isinstance(node, ast.expr):
             found.bound.update((getattr(node, "name", None), *getattr(node, "names", ())))
         if isinstance(node, _SCOPES):
@@ -173,9 +167,8 @@ def _is_needed(name: str, block: list[ast.stmt]) -> bool:
     return not is_replaced or bool(_reads(name, *block[: block.index(binding) + 1]))
 
 
-def _locals(code: Snippet, function: ast.FunctionDef | None) -> Iterator[Edit]:
+def _locals(code: Snippet, body: list[ast.stmt]) -> Iterator[Edit]:
     """Constants that a function gives names to, and the names that it no longer reads."""
-    body = function.body if function else []
     for index, statement in enumerate(body):
         if isinstance(statement, ast.FunctionDef) and not statement.decorator_list:
             if not _reads(statement.name, *body):
@@ -195,9 +188,9 @@ def _locals(code: Snippet, function: ast.FunctionDef | None) -> Iterator[Edit]:
             yield from (code.replace(n, code.source(value)) for n in _first_reads(name, after))
 
 
-def _returned_at_once(code: Snippet, function: ast.FunctionDef | None) -> Iterator[Edit]:
+def _returned_at_once(code: Snippet, whole: list[ast.stmt]) -> Iterator[Edit]:
     """`x = f()` and `return x`, between which nothing is left."""
-    whole = body = function.body if function else []
+    body = whole
     while body and isinstance(body[-1], ast.With):
         body = body[-1].body
     match body:
@@ -265,7 +258,7 @@ def _statements(code: Snippet) -> Iterator[Edit]:
         for statement in block:
             match statement:
                 case ast.If() if (truth := _truth(statement.test)) is not None:
-                    edit = branch_taken(code, statement, block, truth)
+                    edit = _branch_taken(code, statement, block, truth)
                 case ast.For(iter=items, orelse=[]) if _truth(items) is False:
                     edit = code.remove(statement, block)
                 case ast.Pass() if len(block) > 1:
@@ -281,7 +274,7 @@ def _statements(code: Snippet) -> Iterator[Edit]:
             break  # Two removals could leave the block empty.
 
 
-def branch_taken(code: Snippet, node: ast.If, block: list[ast.stmt], truth: bool) -> Edit:
+def _branch_taken(code: Snippet, node: ast.If, block: list[ast.stmt], truth: bool) -> Edit:
     """Replaces an `if` or an `elif` by the branch that it takes."""
     taken, rows = node.body if truth else node.orelse, code.rows([node])
     text, indent = code.rows_text(code.rows(taken)) if taken else "", " " * node.col_offset

@@ -5,7 +5,6 @@ from __future__ import annotations
 import ast
 import functools
 from dataclasses import dataclass, field
-from itertools import groupby
 
 from tf2migrate.emit.shaking.folding import assigned_pairs, is_option_value, reads_well_in_place
 from tf2migrate.emit.support_parts import (
@@ -33,13 +32,13 @@ _IF_SCOPED = f"# if-used: add_arg_scope, _opened_arg_scope\n{_SCOPED}"
 @dataclass(eq=False)
 class Piece:
     part: Part
-    nodes: list[ast.stmt]  # Several for a property with its setter.
+    node: ast.stmt
     text: str  # With the gap and the comments above it.
     owner: Owner | None = None
 
     @functools.cached_property
     def names(self) -> tuple[str, ...]:
-        return bound_names(self.nodes[0]) if self.nodes else ()
+        return bound_names(self.node)
 
     @functools.cached_property
     def markers(self) -> list[str]:
@@ -48,40 +47,30 @@ class Piece:
     @functools.cached_property
     def label(self) -> str:
         """What a caller calls it."""
-        return self.part.names[0] if self.names == ("__init__",) else "".join(self.names[:1])
+        return self.part.names[0] if self.names == ("__init__",) else self.names[0]
 
     def as_module(self, text: str) -> str:
         return (CLASS_LINE if self.owner else "") + text.lstrip("\n")
 
     def imports_for(self, module: str) -> set[Import]:
         """Those of its own module's imports that this form of it needs."""
-        names, own = global_names(module), self.part.imports
-        return {found for found in own if found.bound in names or found.module == "__future__"}
+        return {found for found in self.part.imports if found.bound in global_names(module)}
 
     @property
     def function(self) -> ast.FunctionDef | None:
-        is_one = len(self.nodes) == 1
-        return self.nodes[0] if is_one and isinstance(self.nodes[0], ast.FunctionDef) else None
+        return self.node if isinstance(self.node, ast.FunctionDef) else None
 
     @property
     def is_private(self) -> bool:
         return self.label.startswith("_")
 
-    @functools.cached_property
-    def is_fixed(self) -> bool:
-        """Python or a library may call it in ways that no code shows."""
-        if self.owner and self.owner.is_open or not self.function:
-            return True
-        return self.label.endswith("__") or not decorators(self.function) <= _PLAIN
-
     @property
     def comes_with_class(self) -> bool:
-        if not self.owner or self.owner.is_open or not self.names:
+        if not self.owner or self.owner.is_open:
             return True
-        if isinstance(self.nodes[0], ast.AnnAssign):
+        if isinstance(self.node, ast.AnnAssign):
             return "dataclass" in decorators(self.owner.node)
-        is_special = any(name.endswith("__") for name in self.names)
-        return is_special or not isinstance(self.nodes[0], ast.FunctionDef | ast.Assign)
+        return any(name.endswith("__") for name in self.names)
 
     @functools.cached_property
     def positional(self) -> list[str]:
@@ -95,7 +84,9 @@ class Piece:
     @functools.cached_property
     def optional(self) -> dict[str, ast.expr]:
         """The parameters that can be left out, with the values that they then have."""
-        if self.is_fixed or not self.function:
+        # Python or a library may call it in ways that no code shows.
+        is_called_unseen = (self.owner and self.owner.is_open) or self.label.endswith("__")
+        if is_called_unseen or not self.function or not decorators(self.function) <= _PLAIN:
             return {}
         arguments, found = self.function.args, {}
         if not (arguments.vararg or arguments.posonlyargs):
@@ -115,7 +106,7 @@ class Piece:
         return {
             name: self.defaults[name]
             for name, value in self.optional.items()
-            if is_option_value(value) or reads_well_in_place(value, name, self.nodes[0])
+            if is_option_value(value) or reads_well_in_place(value, name, self.node)
         }
 
 
@@ -131,14 +122,14 @@ class Owner:
         return list(filter(None, (owner_of(node.name) for node in lineage(self.node))))
 
     @functools.cached_property
-    def heirs(self) -> list[Owner]:
-        return [owner_of(name) or self for name in _heirs().get(self.node.name, ())]
+    def family(self) -> list[Owner]:
+        """Itself and its subclasses."""
+        return list(filter(None, map(owner_of, _families()[self.node.name])))
 
     @functools.cached_property
     def is_open(self) -> bool:
         """A library or a computed name may reach any of its members."""
-        family = (node for owner in (self, *self.heirs) for node in lineage(owner.node))
-        return any(map(_opens, family))
+        return any(_opens(node) for owner in self.family for node in lineage(owner.node))
 
     def member(self, name: str) -> Piece | None:
         return next((p for owner in self.lineage for p in owner.members if name in p.names), None)
@@ -148,8 +139,7 @@ class Owner:
         """Attributes that hold an option of a constructor, each with both."""
         kept: dict[str, tuple[Piece, str]] = {}
         for init in (p for o in self.lineage for p in o.members if p.names == ("__init__",)):
-            pairs = (pair for s in getattr(init.function, "body", ()) for pair in assigned_pairs(s))
-            for pair in pairs:
+            for pair in (p for s in getattr(init.node, "body", ()) for p in assigned_pairs(s)):
                 match pair:
                     case ast.Attribute(ast.Name("self"), attribute), ast.Name(option):
                         if is_option_value(init.optional.get(option)):
@@ -175,20 +165,18 @@ def _is_computed_lookup(node: ast.AST) -> bool:
 
 
 @functools.cache
-def _heirs() -> dict[str, list[str]]:
-    heirs: dict[str, list[str]] = {}
-    for part in dict.fromkeys(load_parts().values()):
-        for base in lineage(part.node)[1:]:
-            heirs.setdefault(base.name, []).append(part.names[0])
-    return heirs
+def _families() -> dict[str, list[str]]:
+    families: dict[str, list[str]] = {}
+    for name, part in load_parts().items():
+        for base in lineage(part.node):
+            families.setdefault(base.name, []).append(name)
+    return families
 
 
 def owner_of(name: str) -> Owner | None:
     """The class that has this name, or whose instance has."""
     node, _ = definition_of(name)
-    if not isinstance(node, ast.ClassDef):
-        return None
-    return _split(load_parts()[node.name])[0]
+    return _split(load_parts()[node.name])[0] if isinstance(node, ast.ClassDef) else None
 
 
 def pieces_of(part: Part) -> list[Piece]:
@@ -198,17 +186,12 @@ def pieces_of(part: Part) -> list[Piece]:
 @functools.cache
 def _split(part: Part) -> tuple[Owner | None, list[Piece]]:
     if not isinstance(part.node, ast.ClassDef):
-        return None, [Piece(part, [part.node], "".join(part.lines).replace(_SCOPED, _IF_SCOPED))]
+        return None, [Piece(part, part.node, "".join(part.lines).replace(_SCOPED, _IF_SCOPED))]
     owner = Owner(part.node)
     done = last_line(part.node.body[0]) + 1 - part.first_line
-    head = Piece(part, [part.node], "".join(part.lines[:done]))
-    for nodes in grouped(part.node.body[1:]):
-        end = last_line(nodes[-1]) + 1 - part.first_line
-        owner.members.append(Piece(part, nodes, "".join(part.lines[done:end]), owner))
+    head = Piece(part, part.node, "".join(part.lines[:done]))
+    for node in part.node.body[1:]:
+        end = last_line(node) + 1 - part.first_line
+        owner.members.append(Piece(part, node, "".join(part.lines[done:end]), owner))
         done = end
-    registration = [Piece(part, [], "".join(part.lines[done:]))] if part.lines[done:] else []
-    return owner, [head, *owner.members, *registration]
-
-
-def grouped(statements: list[ast.stmt]) -> list[list[ast.stmt]]:
-    return [list(group) for _, group in groupby(statements, lambda s: bound_names(s) or s)]
+    return owner, [head, *owner.members]

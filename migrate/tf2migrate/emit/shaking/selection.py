@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from tf2migrate.emit.shaking.cutting import Cut, conditions, cut
+from tf2migrate.emit.shaking.cutting import Cut, cut
 from tf2migrate.emit.shaking.features import FEATURES
 from tf2migrate.emit.shaking.pieces import Piece, owner_of, pieces_of
 from tf2migrate.emit.shaking.uses import ANY_CLASS, ANY_MEMBER, Use
@@ -20,7 +20,6 @@ class Selection:
 
     passed: dict[Piece, set[str]] = field(default_factory=dict)  # Each piece's parameters in use.
     asked_for: set[str] = field(default_factory=set)
-    is_complete: bool = False  # Each definition comes with all its members and options.
 
     def cut(self, piece: Piece) -> Cut:
         passed = self.passed[piece]
@@ -28,14 +27,13 @@ class Selection:
         for attribute, (init, option) in piece.owner.kept_options.items() if piece.owner else ():
             if option not in self.passed[init] and f"self.{attribute}" in piece.text:
                 constants.add((f"self.{attribute}", init.options[option]))
-        unmet = (
-            marker for marker in piece.markers if not any(map(self._holds, conditions(marker)))
-        )
+        unmet = (marker for marker in piece.markers if not any(map(self._has, marker.split(", "))))
         return cut(piece, frozenset(constants), frozenset(unmet))
 
-    def _holds(self, condition: str) -> bool:
+    def _has(self, condition: str) -> bool:
+        """Whether a marker's definition, method or `function(parameter)` is in use."""
         is_hidden = condition.startswith("_") or condition in FEATURES
-        if self.is_complete or (is_hidden and condition in self.asked_for):
+        if is_hidden and condition in self.asked_for:
             return True
         label, _, parameter = condition.removesuffix(")").partition("(")
         named = (passed for piece, passed in self.passed.items() if piece.label == label)
@@ -57,7 +55,7 @@ class Selection:
         passed = {piece: set(names) for piece, names in self.passed.items()}
         asked_for = {use.name for use in known if not use.is_member}
         asked_for.update(FEATURES if any(use.name == ANY_MEMBER for use in known) else ())
-        wider = Selection(passed, asked_for, self.is_complete)
+        wider = Selection(passed, asked_for)
         size = None
         while size != (size := (len(known), len(passed), sum(map(len, passed.values())))):
             index: _Index = {}
@@ -80,16 +78,16 @@ class Selection:
         wanted |= {base.node.name for o in map(owner_of, wanted) if o for base in o.lineage}
         for piece in (piece for name in wanted for piece in pieces_of(parts[name])):
             is_named = any((name, True) in index for name in _member_names(piece))
-            if self.is_complete or piece.comes_with_class or is_named:
+            if piece.comes_with_class or is_named:
                 self.passed.setdefault(piece, set())
 
     def _add_parameters(self, piece: Piece, index: _Index) -> None:
         passed, owner = self.passed[piece], piece.owner
         own = [use for key in _callable_as(piece) for use in index.get(key, ())]
         # A class that is passed around may get a subclass, which may override any method.
-        family = (owner, *owner.heirs) if owner else ()
+        family = owner.family if owner else ()
         inherited = [use for each in family for use in index.get((each.node.name, False), ())]
-        if self.is_complete or any(use.is_open for use in own + inherited):
+        if any(use.is_open for use in own + inherited):
             passed.update(piece.optional)
         for use in own:
             passed.update(piece.positional[: use.positional], use.keywords)
@@ -110,6 +108,5 @@ def _callable_as(piece: Piece) -> list[tuple[str, bool]]:
         return [(name, False) for name in piece.names]
     if piece.names != ("__init__",):
         return [(name, True) for name in _member_names(piece)]
-    family = (piece.owner, *piece.owner.heirs)
-    classes = (owner.node.name for owner in family if owner.member("__init__") is piece)
+    classes = (owner.node.name for owner in piece.owner.family if owner.member("__init__") is piece)
     return [(name, False) for name in (ANY_CLASS, *classes)]

@@ -7,6 +7,9 @@ from collections.abc import Iterable, Iterator
 from itertools import accumulate
 from typing import NamedTuple
 
+from tf2migrate.analysis.syntax import blocks
+from tf2migrate.emit.lines import first_line
+
 Located = ast.expr | ast.stmt | ast.arg | ast.keyword
 
 
@@ -69,15 +72,9 @@ class Snippet:
         return "".join(pieces) + self.text[done:]
 
 
-def first_line(node: ast.stmt) -> int:
-    return min(part.lineno for part in (node, *getattr(node, "decorator_list", ())))
-
-
 def blocks_in(root: ast.AST) -> Iterator[list[ast.stmt]]:
-    for field in ("body", "handlers", "cases", "orelse", "finalbody"):
-        block = getattr(root, field, [])
-        if block and isinstance(block[0], ast.stmt):
-            yield block
+    for block in blocks(root):
+        yield block
         for child in block:
             yield from blocks_in(child)
 

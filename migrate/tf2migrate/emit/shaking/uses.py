@@ -8,16 +8,16 @@ from typing import NamedTuple
 from tf2migrate.analysis.finder import is_support_module
 from tf2migrate.emit.shaking.features import features_in
 from tf2migrate.emit.support_parts import find_part
+from tf2migrate.plan.tree import callee_name, first_name, last_name
 from tf2migrate.source import SourceFile
 
 # An attribute of these is never one of the support file's.
 _LIBRARIES = frozenset({"tensorflow", "numpy", "keras", "os", "re", "math", "time", "json", "sys"})
-_BY_NAME = ("getattr", "setattr", "hasattr", "attrgetter", "methodcaller")
+# Each with the place of the argument that is the name.
+_BY_NAME = {"getattr": 1, "setattr": 1, "hasattr": 1, "attrgetter": 0, "methodcaller": 0}
 _CALLABLE_PARTS = ("__init__", "__new__", "__func__", "__wrapped__")
 _WITH_TYPES = {ast.Call, ast.arg, ast.AnnAssign, ast.FunctionDef, ast.AsyncFunctionDef}
 ANY_CLASS = "__class__"  # Called, it makes an object of a class that the code does not name.
-
-
 # Asked for where code that is out of sight gets an object, and may call any of its public methods.
 ANY_MEMBER = "*"
 _FIELD = re.compile(r"\{\w*([.\[][^{}:!]*)")  # In a format string, as in "{0.output_size}".
@@ -108,15 +108,16 @@ def mentions(
     for node in (node for node in nodes if node not in settled):
         if isinstance(node, ast.Name):
             meant = [Use(name) for name in names.get(node.id, ())]
-        elif isinstance(node, ast.Attribute) and _root(node) not in modules:
+        elif isinstance(node, ast.Attribute) and first_name(node) not in modules:
             meant = _attribute(node.attr, exported)
-        elif isinstance(node, ast.Call) and node in calls and _word(node.func) == "type":
+        elif node in calls and callee_name(node) == "type":
             meant = [Use(ANY_CLASS)]
         else:
             continue
         for use in meant:
             if call := calls.get(node):
-                yield with_arguments(use, call)
+                keywords = frozenset(keyword.arg or "" for keyword in call.keywords)
+                yield Use(use.name, len(call.args), keywords, unpacks(call), use.is_member)
             else:
                 yield use._replace(is_open=node not in only_named and use.name != ANY_CLASS)
     for word in _quoted([node for node in nodes if node not in types]):
@@ -139,37 +140,24 @@ def _attribute(word: str, exported: Mapping[str, Iterable[str]]) -> list[Use]:
     return [Use(word, is_member=word != ANY_CLASS), *map(Use, exported.get(word, ()))]
 
 
-def with_arguments(use: Use, call: ast.Call) -> Use:
-    keywords = frozenset(keyword.arg or "" for keyword in call.keywords)
-    is_open = "" in keywords or any(isinstance(arg, ast.Starred) for arg in call.args)
-    return use._replace(positional=len(call.args), keywords=keywords, is_open=is_open)
-
-
-def _word(node: ast.AST) -> str | None:
-    return getattr(node, "id", None) or getattr(node, "attr", None)
-
-
-def _root(node: ast.expr) -> str:
-    while isinstance(node, ast.Attribute):
-        node = node.value
-    return getattr(node, "id", "")
+def unpacks(call: ast.Call) -> bool:
+    has_star = any(isinstance(given, ast.Starred) for given in call.args)
+    return has_star or not all(keyword.arg for keyword in call.keywords)
 
 
 def _types(node: ast.AST) -> list[ast.expr]:
     """Where a class is named only to say or to test what something is."""
-    if isinstance(node, ast.Call) and _word(node.func) in ("isinstance", "issubclass"):
+    if isinstance(node, ast.Call) and callee_name(node) in ("isinstance", "issubclass"):
         return node.args[1:]
     return list(filter(None, (getattr(node, "annotation", None), getattr(node, "returns", None))))
 
 
 def _quoted(nodes: list[ast.AST]) -> Iterator[str]:
     """The words in strings that may name an attribute. Once such a name is computed, all may."""
-    lookups = (n for n in nodes if isinstance(n, ast.Call) and _word(n.func) in _BY_NAME)
-    given: list[ast.AST] = [
-        name for call in lookups for name in call.args[str(_word(call.func))[-4:] == "attr" :][:1]
-    ]
+    calls = (n for n in nodes if isinstance(n, ast.Call) and callee_name(n) in _BY_NAME)
+    given = list[ast.AST](n for call in calls for n in call.args[_BY_NAME[callee_name(call)] :][:1])
     is_computed = not all(isinstance(name, ast.Constant) for name in given)
-    words = {_word(node) for node in nodes if type(node) in (ast.Name, ast.Attribute)}
+    words = {last_name(node) for node in nodes if type(node) in (ast.Name, ast.Attribute)}
     if is_computed or words & {"vars", "__dict__"}:
         given = nodes
     paths = [text for text in _strings(given) if " " not in text]

@@ -22,6 +22,7 @@ from tf2migrate.plan.lower.flow import Reads, gives_what_it_reads
 from tf2migrate.plan.lower.obstacles import Obstacle
 from tf2migrate.plan.lower.repeatable import ONCE, Repeatable, keep
 from tf2migrate.plan.plan import Execution
+from tf2migrate.plan.tree import is_target, last_name
 
 _READERS = "all any astype copy count dot get index items keys max mean min sum tolist values"
 
@@ -80,7 +81,7 @@ class Captures:
         site = reads[0].site
         is_kept = study.once.get(node) == ONCE and is_path(node)  # Which object, not its content.
         around = replace(site, node=parent) if is_kept and parent else site
-        if study.is_remembered(around, self.run) or _is_target(node):
+        if study.is_remembered(around, self.run) or is_target(node):
             return
         if any(
             r.write in self.run.writes and self.flow.has_tensors(r.value, None, self.run)
@@ -88,7 +89,7 @@ class Captures:
         ):
             return  # Each trace sets it anew.
         is_whole = not self._goes_on(node, outer) and not (
-            _is_item(parent, node) and _is_target(parent)
+            _is_item(parent, node) and is_target(parent)
         )
         changed = [write for read in reads if is_whole for write in self._changed_content(read)]
         if any(write in self.run.writes for write in changed) and not self._only_looks(parent):
@@ -132,17 +133,12 @@ def _is_item(parent: ast.AST | None, node: ast.AST) -> bool:
     return isinstance(parent, ast.Subscript) and parent.value is node
 
 
-def _is_target(node: ast.AST | None) -> bool:
-    return isinstance(getattr(node, "ctx", None), ast.Store)
-
-
 def _takes_all_attributes(read: Read) -> bool:
     """Whether an attribute is read as part of its object's copy or dict."""
     node = read.site.node
     if read.write.cell.place is not Place.ATTRIBUTE:
         return False
-    callee = getattr(node, "func", node)
-    name = getattr(callee, "attr", None) or getattr(callee, "id", "")
+    name = last_name(getattr(node, "func", node))
     return name != read.write.cell.name and name in ("__dict__", "copy", "deepcopy", "vars")
 
 

@@ -142,16 +142,11 @@ class Cutting:
         is_op = isinstance(statement, ast.AugAssign) and statement in self.builders.ops
         if statement in self.builders.opened and not is_op:
             return False
-        if not self._is_step(statement) or leaves_early(statement) or self._is_elif(statement):
+        if not self._is_step(statement) or leaves_early(statement) or self.index.is_elif(statement):
             return False
         if isinstance(statement, ast.With):
             return not self._is_better_opened(statement)
         return bool(blocks(statement)) or isinstance(statement, _SIMPLE)
-
-    def _is_elif(self, statement: ast.stmt) -> bool:
-        outer = self.index.parent(statement)
-        is_chained = isinstance(statement, ast.If) and isinstance(outer, ast.If)
-        return is_chained and getattr(outer, "col_offset", None) == statement.col_offset
 
     def _is_better_opened(self, scope: ast.With) -> bool:
         """A scope's variables can stay in setup, if the ops beside them need no scope."""
@@ -167,7 +162,7 @@ class Cutting:
     ) -> Iterator[tuple[ast.stmt, Scopes]]:
         """The statements that ran, with those of opened `with` blocks in their place."""
         for statement in body:
-            if not self.index.actions_of.get(statement) or self.index.is_gone(statement):
+            if not self.index.has_run(statement) or self.index.is_gone(statement):
                 continue
             is_open = statement in self.builders.stepping and (
                 fully or not self._is_whole(statement)

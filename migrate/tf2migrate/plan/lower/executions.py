@@ -29,8 +29,7 @@ def _turns(block: Block, footprints: Footprints) -> Iterator[tuple[Frame, list[A
         frames = index.frames_of[block.builder]
         yield from ((frame, [frame.caller.action]) for frame in frames if frame.caller)
         return
-    around = (node for node in index.ancestry(block.expression) if isinstance(node, ast.stmt))
-    statements = block.statements or [next(around)]
+    statements = block.statements or [index.statement_of(block.parts[0])]
     rows: dict[Frame, list[list[Action]]] = {}
     for action in sorted(
         (a for s in statements for a in index.actions_of[s]), key=lambda a: a.start

@@ -244,7 +244,7 @@ class Flow:
 
     def _is_outer(self, read: Read, run: Execution) -> bool:
         write = read.write
-        if any(origin not in run.writes for origin in write.origins()):
+        if run.inherited(write):
             return True
         function = write.cell.owner.frame.function if isinstance(write.cell.owner, Scope) else None
         if function and isinstance(write.target, ast.arg):

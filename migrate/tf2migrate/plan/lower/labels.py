@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 import keyword
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from itertools import count, islice, takewhile
 
 from tf2migrate.analysis.syntax import bindings, bound_names
@@ -34,17 +34,33 @@ def _words(node: ast.expr, index: Index) -> list[str]:
     return [node.id] if isinstance(node, ast.Name) else []
 
 
+def as_identifier(text: str, fallback: str = "value") -> str:
+    name = re.sub(r"\W+", "_", text).strip("_") if not text.isidentifier() else text
+    if not name.isidentifier():
+        return f"{fallback}_{name}".strip("_")
+    return f"{name}_" if keyword.iskeyword(name) else name
+
+
+def first_free(wishes: Iterable[str], taken: Container[str]) -> str:
+    """With a number only if no wish can be had."""
+    first = ""
+    for wish in wishes:
+        first = first or as_identifier(wish)
+        if wish.isidentifier() and as_identifier(wish) not in taken:
+            return as_identifier(wish)
+    return next(name for number in count(2) if (name := f"{first}_{number}") not in taken)
+
+
 def _wishes(slot: Slot, is_result: bool, index: Index) -> Iterator[str]:
     words = [
         w for w in _words(slot.written, index) if w.isidentifier() and not keyword.iskeyword(w)
     ]
     yield from (words := words or ["value"])
     yield from (f"{word}_{words[0]}" for word in ("new" if is_result else "given", "own", "other"))
-    yield from (f"{words[0]}_{number}" for number in count(2))
 
 
 def label_slots(block: Block, index: Index) -> None:
-    slots = [*block.parameters, *block.results]
+    slots = block.slots
     replaced = {part for slot in slots for place in slot.places for part in ast.walk(place)}
     taken = {_name_of(node) for node in own_code(block) - replaced} | {block.receiver}
     taken |= {slot.key for slot in slots if isinstance(slot.written, ast.Name)}
@@ -57,8 +73,8 @@ def label_slots(block: Block, index: Index) -> None:
         if (isinstance(slot.written, ast.Name) and not slot.is_lifted) or key in chosen:
             slot.name = chosen.get(key, slot.key)
         else:
-            free = (w for w in _wishes(slot, slot in block.results, index) if w not in taken)
-            slot.name = _alias_of(slot, block) or next(free)
+            wishes = _wishes(slot, slot in block.results, index)
+            slot.name = _alias_of(slot, block) or first_free(wishes, taken)
         chosen[key] = slot.name
         taken.add(slot.name)
 

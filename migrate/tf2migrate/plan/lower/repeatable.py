@@ -27,6 +27,7 @@ from tf2migrate.plan.index import site_of
 from tf2migrate.plan.lower.flow import Flow
 from tf2migrate.plan.lower.obstacles import Obstacle
 from tf2migrate.plan.plan import Execution
+from tf2migrate.plan.tree import is_target
 
 ONCE = "support.once(lambda: {})"
 
@@ -140,7 +141,7 @@ class Repeatable:
         """A later trace must not find the attributes that an object has got since."""
         passed = {place for slot in self.block.parameters for place in slot.places}
         for site, owner, name in (*self.facts.absent_attributes, *self.facts.missing_attributes):
-            is_read = not isinstance(getattr(site.node, "ctx", None), ast.Store)
+            is_read = not is_target(site.node)
             if (
                 name in owner.cells
                 and is_read
@@ -262,8 +263,7 @@ class Repeatable:
 
     def is_made_once(self, born: Site, run: Execution) -> bool:
         value = getattr(born.action.statement, "value", None)
-        is_target = isinstance(getattr(born.node, "ctx", None), ast.Store) and value
-        made = ast.walk(value) if is_target and value else ()
+        made = ast.walk(value) if is_target(born.node) and value else ()
         return self.is_remembered(born, run) or any(node in self.once for node in made)
 
     def _later_changes(self, write: Write) -> Iterator[Write]:
@@ -302,7 +302,7 @@ def _opens_file(node: ast.AST) -> bool:
 
 
 def _fits_in_lambda(node: ast.expr) -> bool:
-    if isinstance(getattr(node, "ctx", None), ast.Store) and is_path(node):
+    if is_target(node) and is_path(node):
         return False
     return not any(
         isinstance(part, ast.Yield | ast.YieldFrom | ast.NamedExpr)

@@ -24,9 +24,8 @@ def drop_first_traces(plan: Plan, kinds: Kinds) -> Plan | None:
     live = _Liveness(plan, kinds)
     if any(map(live.needs_names, plan.blocks)):
         return None
-    roots = {block.expression for block in plan.blocks}
     for part in dict(dropped_but_acting(index)).keys() - plan.acting_parts.keys():
-        if roots.isdisjoint(index.ancestry(part)):
+        if plan.roots.isdisjoint(index.ancestry(part)):
             return None
     for block in plan.blocks:
         block.is_built = block in live.built
@@ -106,12 +105,11 @@ class _Liveness:
 def _drop_fetches_and_groups(plan: Plan, kinds: Kinds) -> None:
     """Steps know what they fetch, and do their updates in order."""
     index = kinds.index
-    roots = {block.expression for block in plan.blocks}
 
     def drop_around_blocks(node: ast.expr) -> None:
-        if not any(part in roots for part in ast.walk(node)):
+        if not any(part in plan.roots for part in ast.walk(node)):
             index.discard(node)
-        elif node not in roots:
+        elif node not in plan.roots:
             for part in operands(node):
                 drop_around_blocks(part)
 
@@ -133,11 +131,11 @@ def _drop_fetches_and_groups(plan: Plan, kinds: Kinds) -> None:
 
 def _statements_that_move_names(plan: Plan, kinds: Kinds) -> dict[ast.stmt, list[Write]]:
     """Assignments in setup, such as `fetches = [loss, train]`, that do nothing else."""
-    index, roots = kinds.index, {block.expression for block in plan.blocks}
+    index = kinds.index
     inside = {write for run in plan.block_of for write in run.writes}
 
     def only_moves(node: ast.expr) -> bool:
-        if isinstance(node, ast.Constant) or node in roots:
+        if isinstance(node, ast.Constant) or node in plan.roots:
             return True
         if isinstance(node, ast.List | ast.Tuple | ast.Dict | ast.BinOp):
             return all(map(only_moves, operands(node)))

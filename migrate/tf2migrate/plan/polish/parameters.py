@@ -27,7 +27,6 @@ from tf2migrate.plan.plan import (
     Display,
     Fed,
     Outer,
-    Parameter,
     Plan,
     RunSite,
     Source,
@@ -116,7 +115,7 @@ def _with_parameters(
         for leaf in leaves(s)
         if isinstance(leaf, Fed)
     }
-    rows, casts, defaults = set(), set(), {}
+    rows, needs_cast, defaults = set(), False, {}
     for run in site.runs:
         paths, row = plan.inputs[run], []
         if not _keys_are_known(run) or (is_literal and len(values) != len(run.feeds)):
@@ -133,7 +132,7 @@ def _with_parameters(
             ):
                 return None
             row.append((path, value))
-            casts |= {path} if _needs_cast(entry.key, entry.value) else set()
+            needs_cast |= _needs_cast(entry.key, entry.value)
         for node, path in paths.items():
             if path in used and path not in dict(row):
                 if not isinstance(default := node.default, Const):
@@ -148,10 +147,8 @@ def _with_parameters(
         or (step.receiver and any("[" in p for p, _ in arguments))
     ):
         return None
-    parameters = tuple(Parameter(path, path in casts) for path, _ in arguments)
-    return replace(
-        site, step=_without(replace(step, parameters=parameters), defaults), arguments=arguments
-    )
+    step = replace(step, parameters=tuple(dict(arguments)), needs_cast=needs_cast)
+    return replace(site, step=_without(step, defaults), arguments=arguments)
 
 
 def _as_declared(run: Run, paths: dict[Node, str]) -> list[Entry]:

@@ -8,7 +8,7 @@ from dataclasses import replace
 from tf2migrate.analysis.graph import Node, Role, Trait
 from tf2migrate.analysis.values import NONE, Container, Items, Value, options
 from tf2migrate.plan.kinds import Kinds
-from tf2migrate.plan.plan import Display, Outer, Parameter, Plan, RunSite, Source, Step, Style
+from tf2migrate.plan.plan import Display, Outer, Plan, RunSite, Source, Step, Style
 
 _NOTHING = Outer("None")
 _SHAPELY = Trait.STRUCTURED | Trait.MAYBE_NONE
@@ -49,14 +49,9 @@ def trim_results(plan: Plan, kinds: Kinds) -> Plan:
         step = replace(site.step, result=_kept(site, site.step.result, kinds))
         if plan.style is Style.FEEDS or step.result is None:
             site.conversion = "{}"
-        specs = frozenset(parameter.spec for parameter in step.parameters)
-        site.step = shared.setdefault(
-            (step.anchor, step.is_before, step.calls, step.result, specs), step
-        )
-        casts = {p.spec for p in (*step.parameters, *site.step.parameters) if p.needs_cast}
-        site.step.parameters = tuple(
-            Parameter(p.spec, p.spec in casts) for p in site.step.parameters
-        )
+        key = step.anchor, step.is_before, step.calls, step.result, frozenset(step.parameters)
+        site.step = shared.setdefault(key, step)
+        site.step.needs_cast |= step.needs_cast
     return replace(plan, steps=list(shared.values()))
 
 

@@ -293,7 +293,7 @@ def _write_batch(program: Program, call: Call) -> None:
             elif ends != [ast.dump(stage.result)]:
                 raise NoFunctionForm("one read feeds several batchers")
     for node in _twins(program, call):
-        if node not in editor.expressions:
+        if node not in editor.expressions and node not in editor.wrappers:
             name = call.name if node is call.site.node else ast.unparse(node.func)
             editor.replace(node.func, editor.code(f"support.{_BATCHERS[name.rpartition('.')[2]]}"))
             unpacked = isinstance(getattr(editor.parents[node], "targets", [None])[0], ast.Tuple)

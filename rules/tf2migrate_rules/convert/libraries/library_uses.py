@@ -4,8 +4,8 @@ import ast
 import re
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from dataclasses import dataclass
+from functools import cached_property
 
 from tf2migrate.rule import Editor, Frame, Program, View
 from tf2migrate_rules.convert.libraries.provenance import Origin, Provenance
@@ -20,30 +20,6 @@ def files_of(program: Program) -> Iterator[tuple[Frame, Editor]]:
     """Each file that the program runs, once."""
     for frame in {frame.source.path: frame for frame in program.trace.modules}.values():
         yield frame, program.editor(frame)
-
-
-def enclose(editor: Editor, node: ast.AST, template: str) -> None:
-    """Wrap a node that may yet be replaced, as a run is. What holds it applies the template."""
-    holder = editor.parents[node]
-    while _is_quotient(holder):
-        holder = editor.parents[holder]
-
-    def wrapping(view: View) -> View:
-        text = editor.code(template).replace("{}", editor.render(node, view))
-        return replace(view, overlay=view.overlay | {node: text})
-
-    if isinstance(holder, ast.stmt):
-        lines = editor.statements.get(holder) or partial(editor.unchanged, holder)
-        editor.rewrite(holder, lambda view: lines(wrapping(view)))
-    else:
-        text = editor.expressions.get(holder) or partial(editor.written, holder)
-        editor.replace(holder, lambda view: text(wrapping(view)))
-    editor.touch(node)
-
-
-def _is_quotient(node: ast.AST) -> bool:
-    """The rule for Python 2 replaces these."""
-    return isinstance(node, ast.BinOp) and isinstance(node.op, ast.Div)
 
 
 class _Index:
@@ -200,11 +176,7 @@ class Use:
         calls += [node] if "support." in template else []
         if wrapper and any(called_name(call).endswith(wrapper[1]) for call in calls):
             return
-        run = node.value if isinstance(node, ast.Subscript) else node
-        if run in self.uses.index.runs or _is_quotient(node):
-            enclose(self.editor, node, template)
-        else:
-            self.editor.wrap(node, self.editor.code(template))
+        self.editor.wrap(node, self.editor.code(template))
         self.report(node)
 
     def wrap_receiver(self, helper: str) -> None:

@@ -20,7 +20,6 @@ from tf2migrate_rules.convert.libraries.library_uses import (
     Use,
     Uses,
     called_name,
-    enclose,
     files_of,
 )
 from tf2migrate_rules.convert.libraries.possible_arrays import (
@@ -209,5 +208,5 @@ def take_items(program: Program) -> None:
                 # In newer code, only what is sure to fail.
                 is_due = program.has_old_libraries or all(map(_is_drawn, uses.origins(number)))
                 if is_due and (may_be_array(uses, number) or _is_series(uses, frame, number)):
-                    enclose(editor, number, form or _form_for(uses, number, user))
+                    editor.wrap(number, editor.code(form or _form_for(uses, number, user)))
                     program.report(frame, number, rule.message)
