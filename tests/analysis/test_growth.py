@@ -4,8 +4,9 @@ import textwrap
 
 import pytest
 
+from idioms import SUPPORTED
 from running import Refused, assert_converts, conversion_of, convert
-from tf2migrate.analysis import machine
+from tf2migrate.analysis import machine, sharing
 from tf2migrate.findings import Status
 from tracing import trace_of
 
@@ -139,3 +140,35 @@ def test_short_loops_over_plain_data_are_not_unrolled_without_end():
         **LIST, trimmed="[]", loop=f"n = 0\n{loops}{'    ' * 12}n += 1\n{STEP}"
     )
     assert len(trace_of(program).actions) < 100_000
+
+
+RECORDS = """\
+import pickle
+records = pickle.loads(pickle.dumps([{'box': np.ones(2)}]))
+first = records[0]['box']
+scaled = w * first
+for epoch in range(2):
+"""
+PASS = """\
+    for i in range(len(records)):
+        records[i]['copy'] = records[i]['box']
+        records[i] = records[-1]
+        records = records[:] if np.random.rand() > 0.5 else records
+"""
+END = f"records[0]['copy'][0] = 5\nprint(sess.run(scaled + x, {{x: 1}}))\n{STEP}"
+
+
+def test_a_change_to_opaque_data_costs_the_same_however_many_names_it_has_had():
+    def writes(passes):
+        loop = RECORDS + PASS * passes + END
+        return len(trace_of(PROGRAM.format(**LIST, trimmed="[]", loop=loop)).writes)
+
+    assert writes(40) - writes(20) < 2.5 * (writes(20) - writes(10))
+    assert_converts(PROGRAM.format(**LIST, trimmed="[]", loop=RECORDS + PASS * 10 + END))
+
+
+def test_pooled_values_keep_their_changes(monkeypatch):
+    programs = [text for name, text in SUPPORTED.items() if name.startswith("shared_memory")]
+    apart = list(map(convert, programs))
+    monkeypatch.setattr(sharing, "MOST_APART", 1)
+    assert list(map(convert, programs)) == apart  # The idioms' own tests run these.

@@ -243,7 +243,7 @@ def _first_attribute(machine: Machine, owner: Unknown, name: str) -> Value:
         # The value that it had before the program touched it, on every path.
         array = owner.array and name not in ("shape", "size", "ndim")
         value = Unknown(owner.reason, array=array, is_flag=owner.holds_flags)
-        value = sharing(value, owner) if name in _VIEWING else value
+        value = sharing(value, owner) if name in _VIEWING or owner.pool else value
         value.outside_object = owner.outside_object
         value.attributes_of = owner if name == "__dict__" else None
         value.holds_flags = owner.holds_flags and name == "FLAGS"

@@ -15,7 +15,7 @@ from dataclasses import dataclass, field, replace
 from tf2migrate.analysis.heap import Cell, Place, Write
 from tf2migrate.analysis.machine import Machine
 from tf2migrate.analysis.outlines import NotPlain, Outline, Route
-from tf2migrate.analysis.sharing import change_content, sharing
+from tf2migrate.analysis.sharing import change_content, holding, picked_from, sharing
 from tf2migrate.analysis.trace import Read, Site
 from tf2migrate.analysis.values import (
     Argument,
@@ -244,15 +244,15 @@ class _Replay:
     def _made_again(self, value: Container | Instance | Unknown) -> Value:
         machine = self.machine
         if isinstance(value, Unknown):
-            made = replace(value, cells=None, shares=(), slots=None, number=Unknown().number)
-            self._copies[value] = made  # What it shares may lead back to it.
+            made = replace(value, cells=None, shares=(), slots=None, pool=None)
+            made.number = Unknown().number
             if value.outside_object is value:
                 made.outside_object = made
-            if value.slots:
-                made.slots = {
-                    key: sharing(Unknown(), self._copy(slot)) for key, slot in value.slots.items()
-                }
-            return sharing(made, *map(self._copy, value.shares))
+            if not value.shares and not value.slots:
+                return made
+            # Copies of what it shares would double with each turn.
+            new = [one for one in self.outline.route_of if one not in self.summary.outline.route_of]
+            return holding(picked_from(sharing(made, value), *new), *new)
         assert isinstance(value, Container)
         copy = Container(value.kind, machine.action, value.fields)
         copy.of, copy.factory, copy.has_limit = value.of, value.factory, value.has_limit

@@ -79,6 +79,7 @@ class Unknown(Value):
     is_missing: bool = False  # Asking for it raises an AttributeError or an IndexError.
     shares: tuple[Unknown | Container, ...] = ()  # What it may be, or be a part or a view of.
     slots: dict[str, Unknown] | None = None  # What stands for its items, by their keys.
+    pool: Unknown | None = None  # What stands for it, among too many others. A pool has itself.
     outside_object: Value | None = None  # The library's object that it is, or is a part of.
     fetched: frozenset[Value] = frozenset()  # What runs fetched for it, or for its operands.
     number: int = field(default_factory=count().__next__)  # Those made later have higher ones.
@@ -295,30 +296,30 @@ def content_cells(value: Value) -> Iterator[Cell]:
                 yield one.cells[""]
 
 
-def sharers(value: Value) -> list[Unknown | Container]:
+def sharers(value: Value) -> Iterator[Unknown | Container]:
     """The other objects that may change with an opaque one."""
     return linked(value, lambda one: one.shares)
 
 
-def overlapping(value: Value) -> list[Unknown | Container]:
+def overlapping(value: Value) -> Iterator[Unknown | Container]:
     """The other objects whose changes an opaque one may show."""
     return linked(value, lambda one: (*one.shares, *(one.slots or {}).values()))
 
 
 def linked(
     value: Value, links: Callable[[Unknown], tuple[Unknown | Container, ...]]
-) -> list[Unknown | Container]:
-    """All that `links` lead to from `value`, at any remove."""
-    if type(value) is not Unknown or not links(value):
-        return []
-    found: list[Unknown | Container] = [value]
+) -> Iterator[Unknown | Container]:
+    """All that `links` lead to from `value`, at any remove, the nearest first."""
+    if type(value) is not Unknown:
+        return
+    found: list[Value] = [value]
     seen = set(found)
     for one in found:
         for other in links(one) if type(one) is Unknown else ():
             if other not in seen:
                 seen.add(other)
                 found.append(other)
-    return found[1:]
+                yield other
 
 
 def either(values: Iterable[Value], widen: bool = False) -> Value:

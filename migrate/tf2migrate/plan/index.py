@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from tf2migrate.analysis.call import Call
 from tf2migrate.analysis.heap import Cell, Write
 from tf2migrate.analysis.trace import Action, Frame, Read, Site, Trace, between
-from tf2migrate.analysis.values import Scope
+from tf2migrate.analysis.values import Scope, Unknown, sharers
 from tf2migrate.plan.tree import Tree
 from tf2migrate.source.parsing import children
 
@@ -17,6 +17,9 @@ from tf2migrate.source.parsing import children
 def cells_behind(read: Read) -> list[Cell]:
     """A name that `import *` has brought shares its write, but is rebound in its own module."""
     cell, node, module = read.write.cell, read.site.node, read.site.frame.scope.module()
+    if isinstance(cell.owner, Unknown) and cell.owner.pool:  # Later changes only went to its pools.
+        pools = (one for one in sharers(cell.owner) if isinstance(one, Unknown) and one.pool)
+        return [cell, *filter(None, ((one.cells or {}).get(cell.name) for one in pools))]
     is_global = isinstance(cell.owner, Scope) and not cell.owner.parent
     own = module.cells.get(node.id) if is_global and isinstance(node, ast.Name) else None
     return [cell, own] if own and own is not cell else [cell]

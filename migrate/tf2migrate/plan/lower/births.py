@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+from itertools import chain
 
 from tf2migrate.analysis.heap import Cell, Write
 from tf2migrate.analysis.trace import Site
@@ -15,10 +16,11 @@ class Births:
     def __init__(self, index: Index) -> None:
         classes = index.trace.facts.classes
         self._definitions = {cls.scope: index.actions_of.get(cls.node, []) for cls in classes}
-        self._first_holders: dict[int, Write] = {}
+        self._first_holders: dict[object, Write] = {}
+        self._nearest_holders: dict[Unknown, Write | None] = {}
         for write in index.trace.writes:
             if type(write.value) is Unknown:
-                self._first_holders.setdefault(id(write.value), write)
+                self._first_holders.setdefault(write.value, write)
 
     def of(self, cell: Cell, run: Execution) -> Site | None:
         """Where an execution made the cell's owner, if it did."""
@@ -33,9 +35,12 @@ class Births:
 
     def _first_holder(self, owner: object) -> Write | None:
         """A value that nothing holds, like `m[0]` in `m[0][1] = 2`, is as old as its source."""
-        sources = sharers(owner) if isinstance(owner, Unknown) else ()
-        holders = (self._first_holders.get(id(one)) for one in (owner, *sources))
-        return next(filter(None, holders), None)
+        if not isinstance(owner, Unknown) or owner.pool is owner:  # A pool has members of any age.
+            return None
+        if owner not in self._nearest_holders:
+            holders = map(self._first_holders.get, chain([owner], sharers(owner)))
+            self._nearest_holders[owner] = next(filter(None, holders), None)
+        return self._nearest_holders[owner]
 
     def _of_scope(self, scope: Scope, first: Write | None, run: Execution) -> Site | None:
         definitions = self._definitions.get(scope, ())

@@ -141,14 +141,8 @@ class Repeatable:
         """A later trace must not find the attributes that an object has got since."""
         passed = {place for slot in self.block.parameters for place in slot.places}
         for site, owner, name in (*self.facts.absent_attributes, *self.facts.missing_attributes):
-            is_read = not is_target(site.node)
-            if (
-                name in owner.cells
-                and is_read
-                and self._is_own(site, run)
-                and site.node not in passed
-            ):
-                if self.lasts(owner.cells[name], run):
+            if self._is_own(site, run) and not is_target(site.node) and site.node not in passed:
+                if name in owner.cells and self.lasts(owner.cells[name], run):
                     self._remember(site, run)
 
     def _is_own(self, site: Site, run: Execution) -> bool:
