@@ -5,8 +5,10 @@ from typing import Any
 import tensorflow as tf
 
 from tf2migrate.support.layers.arg_scopes import add_arg_scope
+from tf2migrate.support.layers.convolutions import _per_axis
 from tf2migrate.support.layers.layer_parts import _activated
 from tf2migrate.support.layers.normalization import moments
+from tf2migrate.support.layers.slim import _XAVIER
 from tf2migrate.support.layers.slim_parts import _on_model_device
 from tf2migrate.support.variables.store import store
 
@@ -127,6 +129,40 @@ def slim_bias_add(
     with store.variable_scope(scope, "BiasAdd", reuse=reuse):
         biases = _own_variable("biases", x.shape[-1:], x.dtype, initializer, regularizer, trainable)
         return _activated(tf.nn.bias_add(x, biases), activation_fn)
+
+
+@add_arg_scope
+def slim_conv2d_in_plane(
+    inputs: Any,
+    kernel_size: Any,
+    stride: Any = 1,
+    padding: str = "SAME",
+    activation_fn: Any = tf.nn.relu,
+    normalizer_fn: Any = None,
+    normalizer_params: Any = None,
+    weights_initializer: Any = _XAVIER,
+    weights_regularizer: Any = None,
+    biases_initializer: Any = tf.zeros,
+    biases_regularizer: Any = None,
+    reuse: Any = None,
+    *,
+    trainable: bool = True,
+    scope: Any = None,
+) -> Any:
+    """Convolves each channel by itself, all with the same kernel."""
+    x = tf.convert_to_tensor(inputs)
+    with store.variable_scope(scope, "ConvInPlane", reuse=reuse):
+        shape = [*_per_axis(kernel_size, x), 1, 1]
+        options = weights_initializer, weights_regularizer, trainable
+        kernel = _own_variable("weights", shape, x.dtype, *options)
+        each = tf.repeat(kernel, x.shape[-1], axis=2)
+        x = tf.nn.depthwise_conv2d(x, each, [1, *_per_axis(stride, x), 1], padding)
+        if normalizer_fn:
+            x = normalizer_fn(x, **(normalizer_params or {}))
+        elif biases_initializer is not None:
+            options = biases_initializer, biases_regularizer, trainable
+            x = tf.nn.bias_add(x, _own_variable("biases", x.shape[-1:], x.dtype, *options))
+        return _activated(x, activation_fn)
 
 
 @add_arg_scope

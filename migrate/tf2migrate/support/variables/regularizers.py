@@ -8,6 +8,10 @@ import tensorflow as tf
 from tf2migrate.support.variables.store import store
 
 
+def no_regularizer(weights: Any) -> None:
+    """Adds no loss, also where a scope names a regularizer."""
+
+
 def _scaled_penalty(scale: Any, measure: Any) -> Any:
     """`scale` times `measure(weights)`; a scale of plain zero adds no loss at all."""
     if not tf.is_tensor(scale) and scale == 0:

@@ -77,6 +77,7 @@ _SYNONYMS = {
     "convolution1d": "conv1d",
     "convolution2d": "conv2d",
     "convolution3d": "conv3d",
+    "convolution2d_in_plane": "conv2d_in_plane",
     "convolution2d_transpose": "conv2d_transpose",
     "convolution3d_transpose": "conv3d_transpose",
     "separable_convolution2d": "separable_conv2d",
@@ -87,6 +88,7 @@ _FROM_LAYERS = """
     l1_regularizer l2_regularizer layer_norm linear max_pool2d one_hot_encoding optimize_loss relu
     repeat separable_conv2d softmax stack sum_regularizer variance_scaling_initializer
     xavier_initializer xavier_initializer_conv2d avg_pool3d max_pool3d conv3d_transpose group_norm
+    conv2d_in_plane
 """
 _FROM_FRAMEWORK = """
     get_global_step get_model_variables get_or_create_global_step get_trainable_variables
@@ -175,6 +177,7 @@ def _normalized(call: Call, tensor: Node) -> Node:
 
 
 _CONVOLUTIONS = "conv1d conv2d conv3d conv2d_transpose conv3d_transpose separable_conv2d".split()
+_CONVOLUTIONS += ["conv2d_in_plane"]
 
 
 @_scoped(

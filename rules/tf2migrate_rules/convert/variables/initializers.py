@@ -122,6 +122,11 @@ def regularizer(call: Call) -> Handle:
     return call.handle("Regularizer")
 
 
+@rule.support({"tf.no_regularizer": "no_regularizer"})
+def no_regularizer(call: Call) -> Value:
+    return NONE
+
+
 @rule.support({"tf.contrib.layers.sum_regularizer": "sum_regularizer"})
 def sum_regularizer(call: Call) -> Handle:
     return call.handle("Regularizer")
