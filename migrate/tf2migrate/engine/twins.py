@@ -38,7 +38,7 @@ def with_twins(
     result = texts
     while (changing := result.keys() & set(frozen)) != twinned:
         twinned = changing
-        for path in twinned:
+        for path in sorted(twinned):
             is_package = posixpath.basename(path) == "__init__.py"
             if path in entries or is_package or programs.project.exists(twin_path(path)):
                 raise NoTwin(path)
