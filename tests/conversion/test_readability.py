@@ -160,3 +160,21 @@ def test_blocks_find_a_parameter_in_one_attribute():
         Style.PARAMETERS,
     )
     assert re.findall(r"self\.(\w+) = scale", text) == ["scale"]
+
+
+def test_a_function_that_makes_variables_gets_a_memory_without_a_forwarder():
+    code = """\
+        import tensorflow as tf
+        def critic(x):
+            with tf.variable_scope("critic", reuse=tf.AUTO_REUSE):
+                return x * tf.get_variable("w", initializer=2.0)
+        real, fake = tf.placeholder(tf.float32, []), tf.placeholder(tf.float32, [])
+        on_real = critic(real)
+        on_fake = critic(fake)
+        train = tf.train.GradientDescentOptimizer(0.1).minimize(on_real * on_fake)
+        sess = tf.Session()
+        sess.run(tf.global_variables_initializer())
+        sess.run(train, {real: 1, fake: 2})
+        print(sess.run(on_real, {real: 1}), sess.run(on_fake, {fake: 3}))
+        """
+    assert checked(code, Style.PARAMETERS).count(" = keeps_state(critic)") == 2

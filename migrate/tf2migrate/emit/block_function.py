@@ -8,7 +8,7 @@ from itertools import dropwhile, takewhile
 
 from tf2migrate.analysis.syntax import bound_names
 from tf2migrate.emit.block_text import BlockText, definition
-from tf2migrate.emit.lines import GAP, Lines, indented, is_code
+from tf2migrate.emit.lines import GAP, Lines, as_written, indented, is_code
 from tf2migrate.emit.text import View
 from tf2migrate.plan.plan import Plan, Result, Slot, Style
 
@@ -69,8 +69,29 @@ class BlockFunction:
         body = self.text.reseeding() + head + self.text.body(view, self.results)
         comments = [*takewhile(lambda line: is_in_place and not head and not is_code(line), body)]
         decorators = [editor.code("@support.keeps_state")] * (block.remembers and not self.by_names)
-        own = definition(editor, name, self._parameters(), body[len(comments) :])
+        code = body[len(comments) :]
+        if decorators and (callee := self._forwarded_to(code)):
+            keeping = editor.code("support.keeps_state")
+            return [GAP, *comments, f"{name} = {keeping}({callee})", *[GAP] * (not is_in_place)]
+        own = definition(editor, name, self._parameters(), code)
         return [GAP, *comments, *decorators, *own, GAP]
+
+    def _forwarded_to(self, code: Lines) -> str | None:
+        """The author's plain function, if the code only hands it the parameters."""
+        block, index = self.block, self.text.index
+        call = block.expression or getattr(block.parts[0], "value", None)
+        if block.is_method or not isinstance(call, ast.Call) or not isinstance(call.func, ast.Name):
+            return None
+        frames = (frame for run in block.executions for frame in run.frames)
+        called = [frame.node for frame in frames if frame.caller and frame.caller.node is call]
+        is_plain = len(called) == len(block.executions) and all(
+            isinstance(node, ast.FunctionDef)
+            and not (node.decorator_list or isinstance(index.parent(node), ast.ClassDef))
+            for node in called
+        )
+        forwarding = f"return {call.func.id}({', '.join(self._parameters())})"
+        is_all = [as_written(line).strip() for line in code] == [forwarding]
+        return call.func.id if is_plain and is_all and "=" not in forwarding else None
 
     def _parameters(self) -> list[str]:
         block, local = self.block, self.editor.local
