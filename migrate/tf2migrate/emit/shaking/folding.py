@@ -174,6 +174,10 @@ def _locals(code: Snippet, body: list[ast.stmt]) -> Iterator[Edit]:
             if not _reads(statement.name, *body):
                 yield code.remove(statement, body)
                 return
+        for item in statement.items if isinstance(statement, ast.With) else ():
+            if isinstance(bound := item.optional_vars, ast.Name) and not _reads(bound.id, *body):
+                yield Edit(code.end(item.context_expr), code.end(bound), "")
+                return
         for pair in (pairs := assigned_pairs(statement)):
             target, value = pair
             if not isinstance(target, ast.Name) or _reads(target.id, *body[: index + 1]):

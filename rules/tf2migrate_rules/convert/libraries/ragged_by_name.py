@@ -13,7 +13,8 @@ from tf2migrate_rules.convert.libraries.provenance import Origin
 from tf2migrate_rules.convert.libraries.provenance_by_name import Fetched, ProvenanceByName
 
 _GIVES_ARRAY = re.compile(
-    r"^(np|numpy|Image|cv2|pd)\.|(range|todense|toarray|astype|imread|dense_array|_by_columns)$"
+    r"^(np|numpy|Image|cv2|pd)\."
+    r"|(range|todense|toarray|astype|imread|dense_array|_by_columns|\bfind)$"
 )
 _FIRST_TAKES_ROWS = "array asarray shape permutation choice unique transpose array_split delete"
 
@@ -45,7 +46,7 @@ class _Rows:
 
     def _may_differ(self, origin: Origin) -> bool:
         match origin:
-            case Fetched() | ast.Constant() | ast.Compare():
+            case Fetched() | ast.Constant() | ast.Compare() | ast.Attribute(attr="A"):
                 return False
             case ast.List(items) | ast.Tuple(items):
                 added = self.provenance.added_to(origin) if isinstance(origin, ast.List) else ()
