@@ -32,6 +32,7 @@ from tf2migrate.analysis.values import (
     either,
     is_data,
     is_function,
+    key_class,
     meet,
     options,
     picked,
@@ -203,8 +204,11 @@ def single(machine: Machine, rest: Value) -> Value:
 def with_entry(entries: tuple[Entry, ...], new: Entry) -> tuple[Entry, ...]:
     if any(isinstance(option, Unknown) for option in options(new.key)):
         new = replace(new, certain=False)
+    alike = key_class(new.key)
     for index, old in enumerate(entries):
-        if old.key == new.key or isinstance(old.key, Unknown) and isinstance(new.key, Unknown):
+        if key_class(old.key) == alike:
+            if old.key != new.key:
+                old, new = replace(old, certain=False), replace(new, certain=False)
             value = new.value if new.certain else either((old.value, new.value), widen=True)
             spelt = tuple(dict.fromkeys(old.spelt + new.spelt))
             merged = Entry(old.key, value, old.certain or new.certain, spelt)

@@ -385,20 +385,26 @@ def meet(values: list[Value], widen: bool) -> Value:
         extra = [value for items in sequences for value in items.every()[shared:]]
         return Items(known, either(extra, widen) if extra else None)
     if tables := [value for value in values if isinstance(value, Entries)]:
-        by_key: dict[Value | None, list[Entry]] = {}
+        by_key: dict[object, list[Entry]] = {}
         for entry in (entry for table in tables for entry in table.known):
-            by_key.setdefault(None if isinstance(entry.key, Unknown) else entry.key, []).append(
-                entry
-            )
+            by_key.setdefault(key_class(entry.key), []).append(entry)
         return Entries(tuple(_meet_entries(row, len(tables), widen) for row in by_key.values()))
     return either(values, widen)
 
 
+def key_class(key: Value) -> object:
+    """Equal for the keys that one entry stands for. Else each turn of a loop would add another."""
+    if type(key) is Choice and any(type(option) is Instance for option in key.options):
+        return frozenset(map(key_class, key.options))
+    return None if type(key) is Unknown else key
+
+
 def _meet_entries(entries: list[Entry], paths: int, widen: bool) -> Entry:
+    key = entries[0].key
     return Entry(
-        entries[0].key,
+        key,
         either((entry.value for entry in entries), widen),
-        len(entries) == paths and all(entry.certain for entry in entries),
+        len(entries) == paths and all(entry.certain and entry.key == key for entry in entries),
         tuple({node: None for entry in entries for node in entry.spelt}),
     )
 
