@@ -7,6 +7,7 @@ import pytest
 from idioms import SUPPORTED
 from running import Refused, assert_converts, conversion_of, convert
 from tf2migrate.analysis import machine, sharing
+from tf2migrate.analysis.values import Entries
 from tf2migrate.findings import Status
 from tracing import trace_of
 
@@ -172,3 +173,13 @@ def test_pooled_values_keep_their_changes(monkeypatch):
     apart = list(map(convert, programs))
     monkeypatch.setattr(sharing, "MOST_APART", 1)
     assert list(map(convert, programs)) == apart  # The idioms' own tests run these.
+
+
+def test_a_dict_has_one_entry_for_keys_that_may_be_the_same_objects():
+    loop = "class Job: pass\nfirst, second, load = Job(), Job(), {}\n"
+    loop += "load[first if np.random.rand() > 0.5 else second] = w * np.random.rand()\n" * 30
+    loop += f"print(len(load), sess.run(sum(load.values()) + x, {{x: 1}}))\n{STEP}"
+    program = PROGRAM.format(**LIST, trimmed="[]", loop=loop)
+    tables = (write.value for write in trace_of(program).writes)
+    assert max(len(table.known) for table in tables if isinstance(table, Entries)) == 1
+    assert_converts(program)
