@@ -77,13 +77,18 @@ class BlockWriter:
         written = editor.written(node, editor.setup) if node in editor.parents else slot.key
         return self.kept.lifted.get(slot, written)
 
+    def _passed(self, slot: Slot) -> str:
+        is_copied = slot.is_copied and self.by_names
+        template = self.editor.code("support.as_it_is_now({})") if is_copied else "{}"
+        return template.format(self._argument(slot))
+
     def _short_form(self) -> ShortForm | None:
         block, function = self.block, self.function
         if not self.by_names or block.gradient or block.reseeding or len(block.parts) > 1:
             return None
         passed, code = function.passed(as_lambda=True), function.code()
         if block.groups and not code:
-            return ShortForm("", [self._argument(slot) for slot in passed if slot.holds_names])
+            return ShortForm("", [self._passed(slot) for slot in passed if slot.holds_names])
         code[-1:] = (line.removesuffix(self._comment()) for line in code[-1:])
         is_simple = not blocks(block.parts[0]) and sum(map(starts_statement, code)) == 1
         line = on_one_line(code) if is_simple else None
@@ -91,7 +96,7 @@ class BlockWriter:
         is_update = block.acts and (is_unnamed or self._is_library_update())
         if not line or not (is_update or (line.startswith("return ") and not block.gives_op)):
             return None
-        arguments = {slot.name: self._argument(slot) for slot in passed}
+        arguments = {slot.name: self._passed(slot) for slot in passed}
         plain = {slot.name for slot in passed if not slot.holds_names}
         return short_form(line.removeprefix("return "), arguments, plain)
 
@@ -120,7 +125,7 @@ class BlockWriter:
         """The first trace, beside `used` columns."""
         name = f"{self.block.receiver}.{self.name}" if self.block.is_method else self.name
         short = None if self.name else self._short_form()
-        callee, arguments = short or (name, list(map(self._argument, self.function.passed())))
+        callee, arguments = short or (name, list(map(self._passed, self.function.passed())))
         head = self.editor.code(self._builder() if callee else "support.group")
         return self.editor.bracketed(f"{head}(", [callee] * bool(callee) + arguments, used=used)
 

@@ -34,6 +34,7 @@ class Slot:
     holds_names: bool = False
     is_op: bool = False  # It has no value.
     changes: bool = False  # Setup rebinds it while steps still need the old value.
+    is_copied: bool = False  # Setup changes its content later, and may find no name in it now.
     may_be_unset: bool = False
     is_inner: bool = False  # It belongs to a comprehension or a class, which no function sees.
     is_read: bool = False  # For a result: some code outside the block reads it.

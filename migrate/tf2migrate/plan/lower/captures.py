@@ -5,13 +5,18 @@ from __future__ import annotations
 import ast
 from dataclasses import replace
 
+from tf2migrate.analysis.graph import Node
 from tf2migrate.analysis.heap import Cell, Place, Write
 from tf2migrate.analysis.syntax import is_path
 from tf2migrate.analysis.trace import Read
 from tf2migrate.analysis.values import (
     CHANGED_INSIDE,
+    Choice,
     Const,
+    Container,
     Entries,
+    Items,
+    Value,
     content_cells,
     is_data,
     options,
@@ -50,6 +55,22 @@ class Captures:
             if is_start and is_plain and self._changed_content(read):
                 message = "starts from an array or a list that is changed later"
                 study.obstacles.append(Obstacle(study.block, message, is_in_operand=True))
+            holders = any(isinstance(option, Container) for option in options(read.value))
+            if holders and (not is_plain or self.kinds.named(read.value)):
+                is_sure = self._is_surely_named(read.value, read.site.time)
+                slot.is_copied |= not is_sure and bool(self._changed_content(read))
+
+    def _is_surely_named(self, value: Value, time: int, depth: int = 3) -> bool:
+        """On every path. Only then does `build` copy it by itself."""
+        if isinstance(value, Choice):
+            return all(self._is_surely_named(option, time, depth) for option in value.options)
+        if not isinstance(value, Container):
+            return isinstance(value, Node) and bool(self.kinds.named(value))
+        content = value.content(time)
+        entries = content.known if isinstance(content, Entries) else ()
+        sure = content.known if isinstance(content, Items) else ()
+        items = (*sure, *(entry.value for entry in entries if entry.certain))
+        return any(self._is_surely_named(item, time, depth - 1) for item in items if depth)
 
     def _later(self, cell: Cell, read: Read) -> list[Write]:
         if not cell.history or cell.history[-1][0] <= read.site.time:

@@ -137,9 +137,13 @@ def _snapshot(argument: Any) -> Any:
         return _Items(argument)
     if isinstance(argument, MappingView):
         return list(argument)  # type: ignore[call-overload]
-    leaves = {id(leaf): leaf for leaf in _leaves(argument)}
-    has_names = any(isinstance(leaf, Name) for leaf in leaves.values())
-    return copy.deepcopy(argument, leaves) if has_names else argument
+    has_names = any(isinstance(leaf, Name) for leaf in _leaves(argument))
+    return as_it_is_now(argument) if has_names else argument
+
+
+def as_it_is_now(items: Any) -> Any:
+    """New lists and dicts with the same content, which later changes do not reach."""
+    return copy.deepcopy(items, {id(leaf): leaf for leaf in _leaves(items)})
 
 
 def _needed(names: Iterable[Any], known: Any) -> list[_Block]:
