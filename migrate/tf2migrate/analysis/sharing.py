@@ -21,7 +21,7 @@ from tf2migrate.analysis.values import (
     within,
 )
 
-MOST_APART = 48  # The objects that one value may be, before they are pooled.
+MOST_APART = 128  # The objects that one value may be, before they are pooled.
 _ANY_ITEM = "*"  # The slot that may be any of the others.
 _UNNAMED = "?"  # The slot for what is kept under a number or a computed key.
 _Objects = tuple[Unknown | Container, ...]
