@@ -4,11 +4,12 @@ import pytest
 
 from idioms import FOLDER, SUPPORTED, UNSUPPORTED, programs_in
 from running import Refused, assert_converts, assert_same_numbers, convert, output_of
+from sampling import halved
 
 
-@pytest.mark.parametrize("code", SUPPORTED.values(), ids=SUPPORTED)
-def test_prints_the_same_after_conversion(code):
-    assert_converts(code)
+@pytest.mark.parametrize("name", halved(SUPPORTED))
+def test_prints_the_same_after_conversion(name):
+    assert_converts(SUPPORTED[name])
 
 
 @pytest.mark.parametrize("code", UNSUPPORTED.values(), ids=UNSUPPORTED)

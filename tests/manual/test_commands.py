@@ -117,7 +117,9 @@ INLINE = sorted({text for _, text in inline("code_inline") if RUNS_INLINE.match(
 
 def marked(cases):
     """The developers' own scripts are slow, and users never run them."""
-    is_slow = re.compile(r"benchmarks[/.]|generate\.py").search
+    is_slow = re.compile(
+        r"benchmarks[/.]|generate\.py|fuzzing|-m release|tests/running|tools/"
+    ).search
     return [pytest.param(c, marks=[pytest.mark.release] if is_slow(c) else []) for c in cases]
 
 

@@ -8,7 +8,9 @@ from running import Refused, assert_converts, convert
 from tf2migrate.plan.plan import Style
 
 
-@pytest.mark.parametrize("style", [Style.NAMES, Style.PARAMETERS])
+@pytest.mark.parametrize(
+    "style", [pytest.param(Style.NAMES, marks=pytest.mark.release), Style.PARAMETERS]
+)
 @pytest.mark.parametrize("name", HARD_SHAPES)
 def test_prints_the_same(name, style):
     with trials.polished_up_to(style):

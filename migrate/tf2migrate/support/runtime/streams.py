@@ -8,7 +8,7 @@ import tensorflow as tf
 
 def _global_seed() -> Any:
     with tf.init_scope():
-        return tf.function(lambda: None).get_concrete_function().graph.seed
+        return tf.function(lambda: None, autograph=False).get_concrete_function().graph.seed
 
 
 def restart_random_streams() -> None:

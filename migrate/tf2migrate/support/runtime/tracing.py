@@ -11,7 +11,7 @@ import tensorflow as tf
 @functools.cache
 def _scratch() -> Any:
     """The one trace that setup adds to. It never runs."""
-    return tf.function(lambda: None).get_concrete_function().graph
+    return tf.function(lambda: None, autograph=False).get_concrete_function().graph
 
 
 def _blank(spec: Any) -> Any:

@@ -64,7 +64,7 @@ class SavedGraph:
 
     def __init__(self) -> None:
         # A trace that never runs. Importing into it checks the ops, and numbers names as TF1 did.
-        self._trace = tf.function(lambda: None).get_concrete_function().graph
+        self._trace = tf.function(lambda: None, autograph=False).get_concrete_function().graph
         self.collections: dict[str, list[Any]] = {}
 
     def add(self, graph_def: Any, scope: str = "") -> None:
