@@ -5,11 +5,11 @@ import zlib
 import pytest
 
 
-def halved(names, always=()):
-    """Parameters of which `make test` runs about half. A new name moves none of the others."""
+def sampled(names, one_in, always=()):
+    """Parameters of which `make test` runs a share. A new name moves none of the others."""
     return [
         name
-        if name in always or zlib.crc32(name.encode()) % 2
+        if name in always or zlib.crc32(name.encode()) % one_in == 1
         else pytest.param(name, marks=pytest.mark.release)
         for name in names
     ]

@@ -4,10 +4,10 @@ import pytest
 
 from idioms import FOLDER, SUPPORTED, UNSUPPORTED, programs_in
 from running import Refused, assert_converts, assert_same_numbers, convert, output_of
-from sampling import halved
+from sampling import sampled
 
 
-@pytest.mark.parametrize("name", halved(SUPPORTED))
+@pytest.mark.parametrize("name", sampled(SUPPORTED, one_in=3))
 def test_prints_the_same_after_conversion(name):
     assert_converts(SUPPORTED[name])
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from sampling import halved
+from sampling import sampled
 
 PAIRS = Path(__file__).with_name("pairs")
 VARIANTS = {
@@ -39,7 +39,7 @@ def port_of(name, tmp_path):
     return pair / "tf1", tmp_path
 
 
-@pytest.mark.parametrize("name", halved(VARIANTS, always=DIAGNOSES))
+@pytest.mark.parametrize("name", sampled(VARIANTS, one_in=2, always=DIAGNOSES))
 def test_verdict_on_the_embedded_default(name, compare, tmp_path):
     result = compare(*port_of(name, tmp_path))
     assert result.verdict == VARIANTS[name][1]["verdict"], result.summary
