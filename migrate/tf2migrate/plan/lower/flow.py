@@ -388,7 +388,8 @@ class Flow:
         for node in filter(self._is_invariant, paths):
             for run in self.block.executions:
                 write = _held_at(node, run)
-                if write and (isinstance(node, ast.Name) or self.kinds.named(write.value)):
+                is_named = write and self.kinds.named(write.value, run.start)
+                if write and (isinstance(node, ast.Name) or is_named):
                     site = Site(node, run.frame, run.actions[0], run.start)
                     self._parameter(node, Read(site, write, write.value), run)
 
