@@ -37,10 +37,22 @@ class Width:
                 yield Obstacle(block, "uses a tensor of its own that a run feeds")
             if any({gradient, target} <= own for gradient, target in self.in_branches.items()):
                 yield Obstacle(block, "has a branch that takes a gradient of its tensor")
+            if self._only_passes_on_effect(run):
+                yield Obstacle(block, _TOO_WIDE, is_in_operand=True)
             if self._repeats_apart(run):
                 yield Obstacle(block, "")
             if block.lifted and self._is_overtaken(block, run):
                 yield Obstacle(block, "makes things in an order that would change")
+
+    def _only_passes_on_effect(self, run: Execution) -> bool:
+        """Whether a result holds an earlier update, which would then run with all the others."""
+        results = (run.value, *(write.value for write in run.left.values()))
+        holders = (value for value in results if isinstance(value, Container))
+        passed = {n for value in holders for n in self.kinds.computed(value, run.end)}
+        passed &= {node for pair in run.received() for node in nodes_in(*pair)}
+        idle = ancestors(passed) if passed else ()
+        effects = {node for node in idle if node.has(Trait.EFFECT)}
+        return bool(effects) and not effects <= {*ancestors(run.nodes)}
 
     def _is_overtaken(self, block: Block, run: Execution) -> bool:
         """Whether a lifted part would now draw numbers or make variables before the block does."""
